@@ -1,0 +1,38 @@
+"""Parse the command line and run one command.
+
+A command is a module with `add_arguments(parser)` and `run(args)`. It imports what it computes
+with inside `run`, so that `--help` loads no numerical library.
+"""
+
+import argparse
+import sys
+from collections.abc import Callable, Sequence
+from importlib import import_module
+
+from tuyere.engine.errors import InputError
+
+COMMANDS = {
+    "inspect": "show what is understood of a file",
+    "predict": "write an estimate, band and status for each row",
+    "compare": "score the models against each other",
+    "watch": "run live without a window",
+    "simulate": "serve a demo plant over OPC UA on this computer",
+}
+
+
+def run_command(argv: Sequence[str], draw_report: Callable[..., None]) -> int:
+    """Run the command `argv[0]` and give the exit status. Reports are drawn by the caller."""
+    command = import_module(f"tuyere.engine.cli.{argv[0]}")
+    parser = argparse.ArgumentParser(prog=f"tuyere {argv[0]}", description=COMMANDS[argv[0]])
+    command.add_arguments(parser)
+    parser.set_defaults(draw_report=draw_report)
+    try:
+        command.run(parser.parse_args(argv[1:]))
+    except BrokenPipeError:
+        sys.stdout = sys.stderr  # nothing more may be flushed into the closed pipe
+    except (InputError, OSError) as error:
+        print(f"tuyere: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0

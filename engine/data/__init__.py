@@ -1,0 +1,1 @@
+"""From plant files to a Record."""

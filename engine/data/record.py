@@ -1,0 +1,68 @@
+"""A Record: tags on a clock, plus lab results."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from tuyere.engine.arrays import Bools, Floats, Ints, Texts
+from tuyere.engine.data.clock import Clock
+
+
+@dataclass(frozen=True)
+class Tag:
+    """One input. Only a `measured` tag can be judged frozen, spiking or out of range.
+
+    A `flag` is 0 or 1 for one value of a text column. A `lab` tag is another lab result, already
+    delayed to its arrival and held.
+    """
+
+    name: str
+    unit: str = ""
+    kind: Literal["measured", "flag", "lab"] = "measured"
+
+
+@dataclass(frozen=True)
+class Plant:
+    """What a record's numbers stand for.
+
+    `delay` is the usual time from drawing a sample to its result, in the clock's units.
+    """
+
+    tags: tuple[Tag, ...]
+    target: str
+    unit: str = ""
+    clock: Clock = field(default_factory=Clock)
+    delay: float = 0.0
+    delay_assumed: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Labs:
+    """Lab results in order of drawing. All values are finite and `arrived >= drawn`."""
+
+    drawn: Floats = field(default_factory=lambda: np.empty(0))
+    arrived: Floats = field(default_factory=lambda: np.empty(0))
+    value: Floats = field(default_factory=lambda: np.empty(0))
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def __getitem__(self, which: slice | Bools | Ints) -> "Labs":
+        return Labs(self.drawn[which], self.arrived[which], self.value[which])
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """`time` never decreases. `values` has a row per time and a column per tag, NaN in gaps.
+
+    A lab may be drawn between rows. `grade` names each row's grade, where the file does.
+    `censored` lists the draw times of results given as a limit, such as `<0.05`.
+    """
+
+    plant: Plant
+    time: Floats
+    values: Floats
+    labs: Labs
+    grade: Texts | None = None
+    censored: Floats = field(default_factory=lambda: np.empty(0))

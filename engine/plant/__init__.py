@@ -1,0 +1,1 @@
+"""Live operation: sources, outputs, alarms and saved sensors."""

@@ -1,0 +1,1 @@
+"""The causal walk: features, lab feedback, blend, band and status."""

@@ -1,0 +1,61 @@
+"""The one frozen value that window, command line and saved file share."""
+
+from dataclasses import dataclass, field
+
+from tuyere.engine.data.options import ReadOptions
+
+
+@dataclass(frozen=True)
+class TagRule:
+    """The engineer's word on one tag, in place of what is learned.
+
+    `delay` is in the clock's units. `weight` is the tag's share of the relevance, 0 to 1.
+    """
+
+    name: str
+    delay: float | None = None
+    weight: float | None = None
+    excluded: bool = False
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The operator accepts or rejects the lab result with this draw time and value.
+
+    It holds for rows from time `at` on, or from the result's arrival when `at` is None.
+    Withdrawing a result is rejecting it; correcting it is that and a new result.
+    """
+
+    drawn: float
+    value: float
+    accept: bool
+    at: float | None = None
+
+
+@dataclass(frozen=True)
+class Running:
+    """The plant runs while `tag` is above `threshold`. At other times nothing is learned."""
+
+    tag: str
+    threshold: float
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`train` below 1 is the share, otherwise the count, of lab results that form the history.
+
+    `clusters` and `components` are ENLR's p and d ranges, ends included. `features` is the number
+    of slow features retained, or None to cross-validate it. Nothing is learned from the
+    `excluded` periods, each a start and an end.
+    """
+
+    model: str = "auto"
+    train: float = 0.7
+    clusters: tuple[int, int] = (2, 6)
+    components: tuple[int, int] = (2, 7)
+    features: int | None = None
+    rules: tuple[TagRule, ...] = ()
+    verdicts: tuple[Verdict, ...] = ()
+    excluded: tuple[tuple[float, float], ...] = ()
+    running: Running | None = None
+    reading: ReadOptions = field(default_factory=ReadOptions)

@@ -1,0 +1,53 @@
+"""The `tuyere` entry point. It imports Qt only when something is to be drawn."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from tuyere.engine.cli.main import COMMANDS, run_command
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, or open the window."""
+    argv = sys.argv[1:] if argv is None else argv
+    # Our matrices are small: one BLAS thread is faster, and leaves a core for refits and the window.
+    for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    if argv and argv[0] in COMMANDS:
+        return run_command(argv, _draw_report)
+    args = _parser().parse_args(argv)
+    if args.version:
+        from importlib.metadata import version
+
+        print("tuyere", version("tuyere"))
+        return 0
+    from tuyere.gui.launch import launch
+
+    return launch(args.file)
+
+
+def _parser() -> argparse.ArgumentParser:
+    commands = "\n".join(f"  {name:<10}{purpose}" for name, purpose in COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        prog="tuyere",
+        usage="tuyere [FILE]\n       tuyere COMMAND [--help] ...",
+        description="A soft sensor: the lab's quality figure now, from process tags.",
+        epilog=f"commands:\n{commands}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument(
+        "file",
+        nargs="?",
+        metavar="FILE",
+        help="open the window on a data file, a saved sensor, demo:furnace or demo:polymer",
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
+    return parser
+
+
+def _draw_report(*args: Any) -> None:
+    from tuyere.gui.report import write_report_offscreen
+
+    write_report_offscreen(*args)

@@ -1,0 +1,1 @@
+"""Panels: each shows a frozen result and emits what the user asked for."""

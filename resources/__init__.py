@@ -1,0 +1,1 @@
+"""Demo records, icon and themes."""

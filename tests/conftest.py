@@ -1,0 +1,18 @@
+"""Fixtures for the whole suite."""
+
+import os
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import pytest
+
+from support.paths import PLANT_DATA
+
+
+@pytest.fixture(scope="session")
+def plant_data():
+    """The folder of public plant records, which are not part of the project."""
+    if not PLANT_DATA.is_dir():
+        pytest.skip("the public plant records are absent")
+    return PLANT_DATA

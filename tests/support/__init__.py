@@ -1,0 +1,1 @@
+"""Code shared by tests and benchmarks."""
