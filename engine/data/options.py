@@ -6,7 +6,13 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The DATA options of the command line, and the editable guess in the window."""
+    """The DATA options of the command line, and the editable guess in the window.
+
+    `inputs`, if given, are the only tags used. `live` and `delayed` overrule the guess of which
+    columns are other lab results. `lab_held` says whether the target's column is held at its last
+    value between results. `zone` names the time zone of stamps that carry no offset. `missing`
+    lists codes, such as -9999, that stand for no value.
+    """
 
     target: str | None = None
     time: str | None = None
@@ -17,3 +23,12 @@ class ReadOptions:
     lab_stamp: Literal["drawn", "reported"] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     zone: str | None = None
+    sheet: str | None = None
+    lab_sheet: str | None = None
+    encoding: str | None = None
+    decimal: Literal["point", "comma"] | None = None
+    missing: tuple[str, ...] = ()
+    live: tuple[str, ...] = ()
+    delayed: tuple[str, ...] = ()
+    lab_held: bool | None = None
+    grade: str | None = None

@@ -1,0 +1,50 @@
+"""The DATA options, shared by the commands that read a file."""
+
+import argparse
+from dataclasses import fields
+from typing import Any
+
+from tuyere.engine.data.options import ReadOptions
+
+
+def add_data_options(parser: argparse.ArgumentParser) -> None:
+    """One option for each field of `ReadOptions`."""
+    add = parser.add_argument_group("data", "Whatever is left unsaid is guessed.").add_argument
+    names: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "NAME"}
+    add("--target", metavar="NAME", help="the lab result to estimate (default: last numeric)")
+    add("--time", metavar="NAME", help="the time column, or none")
+    add("--ignore", **names, help="columns to leave out")
+    add("--inputs", **names, help="the only columns to use as tags")
+    add("--live", **names, help="tags that are known at once, though they look like lab results")
+    add("--delayed", **names, help="other lab results, to be delayed like the target")
+    add("--grade", metavar="NAME", help="the column that names the grade")
+    add("--lab", dest="lab_file", metavar="LABFILE", help="a separate file of lab results")
+    add(
+        "--lab-delay",
+        metavar="2h",
+        help="time from drawing a sample to its result: 48min, 2h, 1d, or rows without a clock"
+        " (default: one median lab interval)",
+    )
+    add("--lab-stamp", choices=["drawn", "reported"], help="what a lab result's time stamp marks")
+    add(
+        "--lab-held",
+        action=argparse.BooleanOptionalAction,
+        help="whether the target's column repeats its last value between results",
+    )
+    add("--date-order", choices=["dmy", "mdy"], help="whether 01/02/2024 has its day first")
+    add("--zone", help="time zone of stamps without an offset, such as Europe/Berlin")
+    add("--missing", **(names | {"metavar": "CODE"}), help="codes for no value, such as -9999")
+    add("--decimal", choices=["point", "comma"], help="the decimal mark, where 1,234 leaves doubt")
+    add("--sheet", metavar="NAME", help="the workbook's sheet, by name or number from 1")
+    add("--lab-sheet", metavar="NAME", help="the sheet of lab results, in LABFILE or else in FILE")
+    add("--encoding", help="the text's encoding, such as cp1252")
+
+
+def read_options(args: argparse.Namespace) -> ReadOptions:
+    """What was said with the options of `add_data_options`."""
+    given: dict[str, Any] = {
+        field.name: tuple(value) if isinstance(value, list) else value
+        for field in fields(ReadOptions)
+        if (value := getattr(args, field.name)) is not None
+    }
+    return ReadOptions(**given)
