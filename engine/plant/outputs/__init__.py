@@ -1,0 +1,1 @@
+"""Where the estimate goes, beside the screen."""

@@ -1,0 +1,1 @@
+"""Where live rows and lab results come from."""
