@@ -1,0 +1,141 @@
+"""The figures by which predictions are judged against lab results."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from tuyere.engine.arrays import Floats
+
+TOLERANCE = 0.1  # of a hit, in the target's units: the ENLR paper's, for silicon in %
+BAND = 0.95
+NEAR_ZERO = 1e-3  # a result below this share of the mean size has no meaningful relative error
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """One entry per lab result. What a model does not give is NaN.
+
+    `lower` and `upper` bound the 95% band, `lower50` and `upper50` the 50% band, and `last_lab`
+    is the result that one would have held instead.
+    """
+
+    time: Floats
+    measured: Floats
+    estimate: Floats
+    std: Floats
+    lower: Floats
+    upper: Floats
+    lower50: Floats
+    upper50: Floats
+    last_lab: Floats
+
+    @property
+    def error(self) -> Floats:
+        return self.estimate - self.measured
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Shares are from 0 to 1, and whatever is undefined is NaN. `METRICS` explains each."""
+
+    rmse: float
+    mae: float
+    re: float
+    mre: float
+    hit_rate: float
+    tic: float
+    std: float
+    r2: float
+    skill: float
+    direction: float
+    mean_std: float
+    coverage: float
+    interval_score: float
+
+
+@dataclass(frozen=True)
+class Metric:
+    """How a figure is named, explained and written, and which way is better."""
+
+    label: str
+    about: str
+    better: Literal["lower", "higher", "nominal"] = "lower"
+    percent: bool = False
+
+    def text(self, value: float) -> str:
+        if not math.isfinite(value):
+            return "–"
+        if self.percent:
+            return f"{100 * value:.1f}%"
+        return f"{value:,.0f}" if 999.5 <= abs(value) < 1e9 else f"{value:#.3g}".rstrip(".")
+
+    def badness(self, value: float) -> float:
+        """A key that sorts the best first and the undefined last."""
+        if math.isnan(value):
+            return math.inf
+        return {"lower": value, "higher": -value, "nominal": abs(value - BAND)}[self.better]
+
+
+_RELATIVE = "Not given where a result is zero or next to it."
+METRICS = {
+    "mae": Metric("MAE", "Mean absolute error, in the target's units."),
+    "rmse": Metric("RMSE", "Root mean squared error, in the target's units."),
+    "skill": Metric("Skill", "Share of the last lab result's MAE that is saved.", "higher", True),
+    "r2": Metric("R²", "Share of the results' variance that is explained.", "higher"),
+    "hit_rate": Metric("Hits", "Share of errors smaller than the tolerance.", "higher", True),
+    "direction": Metric(
+        "Direction", "Share of moves from the last lab result called the right way.", "higher", True
+    ),
+    "coverage": Metric("In band", "Share of results inside the 95% band.", "nominal", True),
+    "interval_score": Metric("Band score", "Mean width of the band plus 40 times each miss."),
+    "mean_std": Metric("Mean σ", "Mean predicted standard deviation."),
+    "re": Metric("RE", f"Root mean squared relative error. {_RELATIVE}", percent=True),
+    "mre": Metric("MRE", f"Mean relative error. {_RELATIVE}", percent=True),
+    "tic": Metric("TIC", "Theil's inequality coefficient: 0 is perfect, 1 the worst."),
+    "std": Metric("STD", "Standard deviation of the signed error."),
+}
+
+
+def score(predictions: Predictions, tolerance: float = TOLERANCE) -> Scores:
+    """Every metric, over one or more results."""
+    y, m, error = predictions.measured, predictions.estimate, predictions.error
+    size, rmse = abs(error), _rms(error)
+    # Leaving out the results near zero would flatter a model, so the figure is withheld instead.
+    relative = size / abs(y) if abs(y).min() > NEAR_ZERO * abs(y).mean() else np.array([np.nan])
+    move = y - predictions.last_lab
+    known = np.isfinite(move)
+    called = np.sign(m - predictions.last_lab)[known & (move != 0)]
+    miss = np.maximum(np.maximum(predictions.lower - y, y - predictions.upper), 0)
+    return Scores(
+        rmse=rmse,
+        mae=_mean(size),
+        re=_rms(relative),
+        mre=_mean(relative),
+        hit_rate=_mean(np.where(size < tolerance * (1 - 1e-9), 1.0, 0.0)),
+        tic=_ratio(rmse, _rms(y) + _rms(m)),
+        std=float(error.std(ddof=1)) if len(y) > 1 else math.nan,
+        r2=1 - _ratio(rmse**2, float((y - y[0]).var())),
+        skill=1 - _ratio(_mean(size[known]), _mean(abs(move[known]))),
+        direction=(
+            float(np.mean(called == np.sign(move[known & (move != 0)])))
+            if called.any()
+            else math.nan
+        ),
+        mean_std=_mean(predictions.std),
+        coverage=_mean(1 - np.sign(miss)),
+        interval_score=_mean(predictions.upper - predictions.lower + 2 / (1 - BAND) * miss),
+    )
+
+
+def _mean(values: Floats) -> float:
+    return float(values.mean()) if len(values) else math.nan
+
+
+def _rms(values: Floats) -> float:
+    return math.sqrt(_mean(values**2))
+
+
+def _ratio(top: float, bottom: float) -> float:
+    return top / bottom if bottom > 0 else math.nan

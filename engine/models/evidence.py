@@ -1,0 +1,157 @@
+"""Sparse Bayesian regression by the sequential algorithm of Tipping and Faul (2003).
+
+Each step adds, re-estimates or deletes the one column that raises the evidence most. The data
+enter only through their Gram matrix, so a step costs the same however many rows there are.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+
+from tuyere.engine.arrays import Floats, Ints
+from tuyere.engine.progress import Progress
+
+TOLERANCE = 0.01  # the least gain in log evidence worth a step
+LEAST_NOISE = 1e-6  # as a share of the target's variance
+MOST_VECTORS = 500
+MOST_ROUNDS = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Phi'Phi and Phi'y for centred columns of unit length and a target of unit variance."""
+
+    gram: Floats
+    projection: Floats
+    rows: int
+
+
+@dataclass(frozen=True, eq=False)
+class Relevance:
+    """The columns that are kept, the precision of each one's prior, and the noise variance."""
+
+    columns: Ints
+    alpha: Floats
+    noise: float
+
+
+def maximise_evidence(moments: Moments, progress: Progress) -> Relevance:
+    """Take rounds of steps, re-estimating the noise after each, until neither moves."""
+    search = _Search(moments)
+    for done in range(MOST_ROUNDS):
+        progress(done / (done + 20), "Choosing relevance vectors")
+        # A refresh costs about a step for each vector kept, so larger models get longer rounds.
+        moving = all(search.step() for _ in range(max(10, search.size // 4)))
+        before = search.noise
+        search.refresh(search.best_noise())
+        if not moving and abs(math.log(search.noise / before)) < 0.01:
+            break
+    kept = slice(search.size)
+    return Relevance(search.columns[kept], search.alpha[kept], search.noise)
+
+
+class _Search:
+    """The posterior of the columns kept, and the sparsity S and quality Q of all the others."""
+
+    def __init__(self, moments: Moments) -> None:
+        self.moments = moments
+        room = min(len(moments.projection), MOST_VECTORS, moments.rows - 2)
+        self.size = 0
+        self.columns = np.zeros(max(room, 0), dtype=np.intp)
+        self.alpha = np.zeros(len(self.columns))
+        self.gram_rows = np.empty((len(self.columns), len(moments.projection)))
+        self.refresh(0.5)
+
+    def refresh(self, noise: float) -> None:
+        """Work everything out anew for this noise, which also clears the updates' rounding."""
+        self.noise = noise
+        columns, rows = self.columns[: self.size], self.gram_rows[: self.size]
+        precision = rows[:, columns] / noise + np.diag(self.alpha[: self.size])
+        factor = cholesky(precision, lower=True, check_finite=False)
+        root = solve_triangular(factor, np.eye(self.size), lower=True, check_finite=False)
+        spanned = root @ rows
+        self.sigma: Floats = root.T @ root
+        self.mu: Floats = root.T @ (root @ self.moments.projection[columns]) / noise
+        explained = np.einsum("ij,ij->j", spanned, spanned) / noise
+        self.sparsity: Floats = (self.moments.gram.diagonal() - explained) / noise
+        self.quality: Floats = (self.moments.projection - self.mu @ rows) / noise
+
+    def best_noise(self) -> float:
+        """|y - Phi mu|^2 / (N - sum g), the constant counting as one well-determined weight."""
+        columns, alpha = self.columns[: self.size], self.alpha[: self.size]
+        fitted = self.mu @ self.moments.projection[columns]
+        residual = self.moments.rows - fitted - self.noise * (alpha @ self.mu**2)
+        determined = 1 + self.size - alpha @ self.sigma.diagonal()
+        return float(max(residual / max(self.moments.rows - determined, 1), LEAST_NOISE))
+
+    def step(self) -> bool:
+        """Make the best change, or return False if none is worth making."""
+        column, add_gain = self._best_addition()
+        if self.size:
+            place, gain, alpha = self._best_revision()
+            if gain > max(add_gain - 1e-9, TOLERANCE) or (alpha == math.inf and gain > add_gain):
+                self._revise(place, alpha)
+                return True
+        if add_gain > TOLERANCE:
+            self._add(column)
+        return add_gain > TOLERANCE
+
+    def _best_addition(self) -> tuple[int, float]:
+        if self.size == len(self.columns):
+            return 0, 0.0
+        np.maximum(self.sparsity, 1e-10 / self.noise, out=self.sparsity)
+        ratio = self.quality**2 / self.sparsity
+        ratio[self.columns[: self.size]] = 0
+        column = int(ratio.argmax())
+        best = max(float(ratio[column]), 1.0)
+        return column, (best - 1 - math.log(best)) / 2
+
+    def _best_revision(self) -> tuple[int, float, float]:
+        """The kept column that gains most from a new alpha, which is infinite to delete it."""
+        alpha, variance = self.alpha[: self.size], self.sigma.diagonal()
+        # s and q taken from the posterior are free of the cancellation in alpha S / (alpha - S).
+        determined = np.maximum(1 - alpha * variance, 1e-12)
+        signal = self.mu**2 / variance
+        ratio = np.maximum(signal / determined, 1)
+        gains = ratio - signal - np.log(ratio * alpha * variance)
+        place = int(gains.argmax())
+        excess = float(ratio[place]) - 1
+        best = determined[place] / variance[place] / excess if excess else math.inf
+        return place, (float(gains[place]) - 1) / 2, best
+
+    def _add(self, column: int) -> None:
+        size, row = self.size, self.moments.gram[column]
+        s, q = self.sparsity[column], self.quality[column]
+        alpha = s * s / (q * q - s)
+        variance = 1 / (alpha + s)
+        weight = variance * q
+        overlap = self.sigma @ self.gram_rows[:size, column] / self.noise
+        fresh = (row - overlap @ self.gram_rows[:size]) / self.noise
+        self.sparsity -= variance * fresh**2
+        self.quality -= weight * fresh
+        change = np.append(overlap, -1.0)
+        sigma = variance * change[:, None] * change
+        sigma[:size, :size] += self.sigma
+        self.sigma, self.mu = sigma, np.append(self.mu - weight * overlap, weight)
+        self.columns[size], self.alpha[size], self.gram_rows[size] = column, alpha, row
+        self.size += 1
+
+    def _revise(self, place: int, alpha: float) -> None:
+        spread, weight = self.sigma[place].copy(), self.mu[place]
+        kappa = 1 / (spread[place] + 1 / (alpha - self.alpha[place]))
+        reach = (spread / self.noise) @ self.gram_rows[: self.size]
+        self.sparsity += kappa * reach**2
+        self.quality += kappa * weight * reach
+        self.sigma -= kappa * spread[:, None] * spread
+        self.mu -= kappa * weight * spread
+        self.alpha[place] = alpha
+        if alpha == math.inf:
+            self._drop(place)
+
+    def _drop(self, place: int) -> None:
+        self.size = last = self.size - 1
+        for values in (self.columns, self.alpha, self.gram_rows, self.mu, self.sigma, self.sigma.T):
+            values[place] = values[last]
+        self.sigma, self.mu = self.sigma[:last, :last], self.mu[:last]

@@ -1,0 +1,53 @@
+"""Radial basis columns, and a quick trial of their width."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from tuyere.engine.arrays import Bools, Floats
+
+TRIAL_CENTRES = 32
+_RIDGES = np.logspace(-7, 1, 17)  # as shares of the largest eigenvalue
+
+
+def rbf(X: Floats, centres: Floats, gamma: float) -> Floats:
+    """exp(-gamma |x - c|^2), a row for each x and a column for each centre."""
+    columns = cdist(X, centres, "sqeuclidean")
+    columns *= -gamma
+    # Denormal numbers would slow every product that they enter a hundredfold.
+    return np.exp(np.maximum(columns, -200, out=columns), out=columns)
+
+
+def spread_rows(X: Floats, most: int) -> Floats:
+    """At most `most` rows, evenly spaced."""
+    return X[np.linspace(0, len(X) - 1, min(most, len(X))).astype(np.intp)]
+
+
+def gammas(inputs: int, count: int) -> Floats:
+    """Widths to try on z-scores, from nearly linear, each half as wide as the one before."""
+    return 4.0 ** np.arange(count) / (32 * inputs)
+
+
+def trial_errors(
+    X: Floats, y: Floats, held: Bools, widths: Floats, centres: int = TRIAL_CENTRES
+) -> Floats:
+    """For each gamma in `widths`, the summed squared error on the `held` rows.
+
+    The model tried is RVR with a few centres and one alpha shared between them, chosen by the
+    evidence. It ranks widths and inputs much as RVR does, for one small eigendecomposition.
+    """
+    train, mean = X[~held], y[~held].mean()
+    chosen = spread_rows(train, centres)
+    target, count = y[~held] - mean, len(train)
+    ordered = np.concatenate([train, X[held]])
+    columns = np.stack([rbf(chosen, ordered, gamma) for gamma in widths])
+    columns -= columns[:, :, :count].mean(axis=2, keepdims=True)
+    fit, test = columns[:, :, :count], columns[:, :, count:]
+    strength, axes = np.linalg.eigh(fit @ fit.mT)
+    along = np.vecmat(fit @ target, axes)
+    ridge = (strength[:, -1:] + 1e-12) * _RIDGES
+    shrunk = strength[:, None, :] + ridge[:, :, None]
+    residual = np.maximum(target @ target - (along[:, None, :] ** 2 / shrunk).sum(axis=2), 1e-300)
+    cost = (count - 1) * np.log(residual) + np.log(shrunk / ridge[:, :, None]).sum(axis=2)
+    weights = np.matvec(axes, along / shrunk[np.arange(len(widths)), cost.argmin(axis=1)])
+    errors: Floats = ((np.vecmat(weights, test) + mean - y[held]) ** 2).sum(axis=1)
+    return errors

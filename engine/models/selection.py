@@ -1,0 +1,129 @@
+"""Regression on the first k features, tuned on contiguous blocks.
+
+QSFA-RVR and the baselines beside it share this tuning, so that none is favoured.
+"""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from tuyere.engine.arrays import Bools, Floats
+from tuyere.engine.errors import InputError
+from tuyere.engine.models.qsfa import LinearFeatures, checked_breaks
+from tuyere.engine.models.rbf import gammas, trial_errors
+from tuyere.engine.models.rvr import RVR
+from tuyere.engine.progress import Progress, silent
+
+FOLDS = 5
+MOST_FEATURES = 20  # that cross-validation tries; more can be set
+WIDTHS = 3
+CENTRES = 250
+_TIE = 1.01  # errors within this ratio tie, and the plainer choice wins
+
+
+def blocks(rows: int) -> list[Bools]:
+    """The rows that each fold holds out. Neighbours in time are too alike to be dealt singly."""
+    folds = min(FOLDS, rows)
+    return [np.arange(rows) * folds // rows == fold for fold in range(folds)]
+
+
+def plainest(errors: Floats) -> int:
+    """The first choice that ties with the best."""
+    return int((errors <= errors.min() * _TIE).argmax())
+
+
+class FeatureRegression(RegressorMixin, BaseEstimator):
+    """A subclass names the feature maps to choose between, and the regression that follows.
+
+    Fitted: `n_features_`, and `cv_errors_`, the held-out RMSE for k = 1, 2, ..., or None where
+    `n_features` was set. The other choices are made for each k apart, so setting `n_features`
+    to the k that was chosen gives the same model.
+    """
+
+    def __init__(self, n_features: int | None = None) -> None:
+        self.n_features = n_features
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        breaks: ArrayLike | None = None,
+        progress: Progress = silent,
+    ) -> Self:
+        """Rows are in time order. `breaks` is true where the sequence starts anew."""
+        inputs, target = validate_data(
+            self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2
+        )
+        if self.n_features is not None and self.n_features < 1:
+            raise InputError("At least one feature must be retained.")
+        target, marks = target.astype(np.float64), checked_breaks(breaks, len(inputs))
+        maps = [candidate.learn(inputs, target, marks) for candidate in self._maps()]
+        most = maps[0].weights_.shape[1]
+        counts = list(range(1, min(most, MOST_FEATURES) + 1))
+        if self.n_features is not None:
+            counts = [min(self.n_features, most)]
+        errors = self._cross_validate(inputs, target, marks, counts, progress)
+        by_map = errors.min(axis=2)
+        curve = np.array([row[plainest(row)] for row in by_map])
+        place = plainest(curve)
+        chosen = plainest(by_map[place])
+        self.cv_errors_ = curve if self.n_features is None else None
+        self.n_features_, self.map_ = counts[place], maps[chosen]
+        self.regressor_ = self._regress(
+            self._retained(inputs),
+            target,
+            int(errors[place, chosen].argmin()),
+            lambda done, doing: progress(0.8 + 0.2 * done, doing),
+        )
+        return self
+
+    def _cross_validate(
+        self, X: Floats, y: Floats, breaks: Bools, counts: list[int], progress: Progress
+    ) -> Floats:
+        """RMSE by count, map and the regression's own option, the maps refitted in each fold."""
+        folds, squares = blocks(len(y)), []
+        for fold, held in enumerate(folds):
+            kept, marks = ~held, breaks | np.roll(held, 1)
+            features = [m.learn(X[kept], y[kept], marks[kept]).project(X) for m in self._maps()]
+            for place, count in enumerate(counts):
+                progress(0.8 * (fold + place / len(counts)) / len(folds), "Cross-validating")
+                squares.append([self._trial(each[:, :count], y, held) for each in features])
+        by_fold = np.reshape(squares, (len(folds), len(counts), len(features), -1))
+        return np.asarray(np.sqrt(by_fold.sum(axis=0) / len(y)))
+
+    def _features(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        return self._retained(validate_data(self, X, dtype=np.float64, reset=False))
+
+    def _retained(self, inputs: Floats) -> Floats:
+        return self.map_.project(inputs)[:, : self.n_features_]
+
+    def _maps(self) -> list[LinearFeatures]:
+        """Unfitted, the preferred one first."""
+        raise NotImplementedError
+
+    def _trial(self, features: Floats, y: Floats, held: Bools) -> Floats:
+        """The summed squared error on the held rows, for each option of the regression."""
+        raise NotImplementedError
+
+    def _regress(self, features: Floats, y: Floats, option: int, progress: Progress) -> Any:
+        raise NotImplementedError
+
+
+class FeatureRVR(FeatureRegression):
+    """The regression is RVR, and its option is the kernel width."""
+
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
+        """The mean, and on request the standard deviation of a new result."""
+        features = self._features(X)
+        return self.regressor_.predict(features, return_std)
+
+    def _trial(self, features: Floats, y: Floats, held: Bools) -> Floats:
+        return trial_errors(features, y, held, gammas(features.shape[1], WIDTHS))
+
+    def _regress(self, features: Floats, y: Floats, option: int, progress: Progress) -> RVR:
+        gamma = float(gammas(features.shape[1], WIDTHS)[option])
+        return RVR(gamma, CENTRES).fit(features, y, progress)
