@@ -1,0 +1,34 @@
+"""What a worker is doing, how far it has come, and Cancel."""
+
+from PySide6.QtWidgets import QProgressBar, QWidget
+
+from tuyere.gui.widgets import ElidedLabel, button, row
+from tuyere.gui.worker import Worker
+
+_STEPS = 1000
+
+
+class JobBar(QWidget):
+    """Visible while the worker is busy. It keeps its place when hidden, so nothing jumps."""
+
+    def __init__(self, worker: Worker) -> None:
+        super().__init__()
+        self.doing = ElidedLabel(role="muted")
+        self.bar = QProgressBar(maximum=_STEPS, textVisible=False, accessibleName="Progress")
+        self.bar.setFixedWidth(140)
+        self.cancel = button("Cancel", worker.cancel, "Stop this work")
+        self.setLayout(row(None, self.doing, self.bar, self.cancel))
+        policy = self.sizePolicy()
+        policy.setRetainSizeWhenHidden(True)
+        self.setSizePolicy(policy)
+        worker.progressed.connect(self._show_progress)
+        worker.busy_changed.connect(self._show_busy)
+        self.hide()
+
+    def _show_progress(self, done: float, doing: str) -> None:
+        self.bar.setValue(round(min(max(done, 0), 1) * _STEPS))
+        self.doing.setText(doing)
+
+    def _show_busy(self, busy: bool) -> None:
+        self._show_progress(0, "Working")
+        self.setVisible(busy)

@@ -1,0 +1,60 @@
+"""A small read-only table of text."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem
+
+from tuyere.gui.widgets import tip
+
+
+class Table(QTableWidget):
+    """Columns listed in `words` are set left, the others right. Column `wide` takes spare room."""
+
+    def __init__(self, headers: Sequence[str], words: Sequence[int] = (0,), wide: int = 0) -> None:
+        super().__init__(0, 0)
+        self._words, self._wide = words, wide
+        self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.setTabKeyNavigation(False)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setAlternatingRowColors(True)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 9)
+        self.horizontalHeader().setHighlightSections(False)
+        self.horizontalHeader().setResizeContentsPrecision(20)
+        self.set_headers(headers)
+
+    def set_headers(self, headers: Sequence[str], tips: Sequence[str] = ()) -> None:
+        """Name the columns, and perhaps explain them."""
+        self.setColumnCount(len(headers))
+        for column, text in enumerate(headers):
+            item = self._cell(text, column)
+            item.setToolTip(tip(tips[column]) if tips else "")
+            self.setHorizontalHeaderItem(column, item)
+        if self._wide < len(headers):
+            self.horizontalHeader().setSectionResizeMode(self._wide, QHeaderView.ResizeMode.Stretch)
+
+    def fill(self, rows: Sequence[Sequence[str]]) -> None:
+        """Show these rows. The selection and the scrolling stay where they were."""
+        self.setRowCount(len(rows))
+        for index, cells in enumerate(rows):
+            for column, text in enumerate(cells):
+                old = self.item(index, column)
+                if old is None or old.text() != text:
+                    self.setItem(index, column, self._cell(text, column))
+        for column in range(self.columnCount()):
+            if column != self._wide:
+                self.resizeColumnToContents(column)
+                self.setColumnWidth(column, self.columnWidth(column) + 8)
+
+    def _cell(self, text: str, column: int) -> QTableWidgetItem:
+        item = QTableWidgetItem(text)
+        words = column in self._words
+        side = Qt.AlignmentFlag.AlignLeft if words else Qt.AlignmentFlag.AlignRight
+        item.setTextAlignment(side | Qt.AlignmentFlag.AlignVCenter)
+        if words:
+            item.setToolTip(tip(text))
+        return item

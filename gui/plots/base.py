@@ -1,0 +1,230 @@
+"""The plot that all others build on: themed, literal in its text, and saved as PNG on request."""
+
+import html
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pyqtgraph as pg
+from PySide6.QtCore import QIODevice, QSaveFile, Qt
+from PySide6.QtGui import QContextMenuEvent, QImage, QKeyEvent, QPainter, QPen
+from PySide6.QtWidgets import QMenu, QMessageBox
+
+from tuyere.gui import theme
+from tuyere.gui.theme import Ink
+from tuyere.gui.widgets import ask_save_path
+from tuyere.gui.worker import explain
+
+
+def pen(ink: Ink, width: float = 1.0, *, dashed: bool = False) -> QPen:
+    """A pen in a colour of the theme in force."""
+    made: QPen = pg.mkPen(theme.colour(ink), width=width)
+    if dashed:
+        made.setDashPattern([5, 4])
+    return made
+
+
+class Axis(pg.AxisItem):
+    """An axis with one level of well-spaced ticks, and a quiet grid."""
+
+    def __init__(self, orientation: str, **options: Any) -> None:
+        super().__init__(orientation, **options)
+        self.enableAutoSIPrefix(False)
+        self.setStyle(maxTickLevel=0, tickLength=0, tickAlpha=255, tickTextOffset=5)
+        self.setTickDensity(1.2)
+
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        if self.logMode or not 1 <= spacing < 1e7:
+            return list(super().tickStrings(values, scale, spacing))
+        return [f"{value:.12g}" for value in values]
+
+
+class Plot(pg.PlotWidget):
+    """Items made by `line`, `points` and `bars`, or passed to `add`, follow the theme.
+
+    Make items once and feed them with `setData`, or start afresh with `clear_items`.
+    An item with a `name` is listed in the legend.
+    """
+
+    def __init__(self, title: str = "", x: str = "", y: str = "", **options: Any) -> None:
+        axes = {"left": Axis("left"), "bottom": Axis("bottom")} | options.pop("axisItems", {})
+        super().__init__(enableMenu=False, axisItems=axes, **options)
+        self.box: pg.ViewBox = self.plotItem.vb
+        self._painters: dict[Any, Callable[[], object]] = {}
+        self._texts = {"title": title, "bottom": x, "left": y}
+        self.plotItem.hideButtons()
+        self.plotItem.layout.setContentsMargins(4, 6, 12, 4)
+        for side in ("left", "bottom"):
+            self.getAxis(side).setGrid(255)
+            self.getAxis(side).setZValue(-1000)
+        self.setMinimumSize(120, 80)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self._restyle()
+        theme.changed.connect(self._restyle)
+
+    def set_labels(
+        self, title: str | None = None, x: str | None = None, y: str | None = None
+    ) -> None:
+        """Change those of the title and the axis labels that are given."""
+        given = {"title": title, "bottom": x, "left": y}
+        texts = self._texts | {place: text for place, text in given.items() if text is not None}
+        if texts != self._texts:
+            self._texts = texts
+            self._write_labels()
+
+    def add(self, item: Any, paint: Callable[[], object], name: str = "", **options: Any) -> Any:
+        """Add any pyqtgraph item. `paint` sets its colours, now and when the theme changes."""
+        paint()
+        self._painters[item] = paint
+        self.plotItem.addItem(item, **options)
+        if name:
+            self._legend().addItem(item, html.escape(name))
+        return item
+
+    def remove(self, item: Any) -> None:
+        """Take away one item."""
+        del self._painters[item]
+        self.plotItem.removeItem(item)
+
+    def clear_items(self) -> None:
+        """Take away every item."""
+        for item in list(self._painters):
+            self.remove(item)
+        if self.plotItem.legend:
+            self.plotItem.legend.clear()
+
+    def line(
+        self, ink: Ink, width: float = 1.5, *, dashed: bool = False, name: str = ""
+    ) -> pg.PlotCurveItem:
+        """An empty curve, which NaN will break."""
+        item = pg.PlotCurveItem(connect="finite", antialias=True)
+        item.setSegmentedLineMode("off" if dashed else "on")
+        return self.add(item, lambda: item.setPen(pen(ink, width, dashed=dashed)), name)
+
+    def points(
+        self, ink: Ink, size: float = 6, symbol: str = "o", *, hollow: bool = False, name: str = ""
+    ) -> pg.ScatterPlotItem:
+        """An empty scatter."""
+        item = pg.ScatterPlotItem(size=size, symbol=symbol, antialias=True)
+
+        def paint() -> None:
+            item.setPen(pen(ink, 1.6) if hollow else pg.mkPen(None))
+            item.setBrush(pg.mkBrush(None if hollow else theme.colour(ink)))
+
+        return self.add(item, paint, name)
+
+    def bars(self, ink: Ink, *, name: str = "") -> pg.BarGraphItem:
+        """Empty bars, to be fed with `setOpts(x=, height=)`."""
+        item = pg.BarGraphItem(x=[], height=[], width=0.7, pen=pg.mkPen(None))
+        return self.add(item, lambda: item.setOpts(brush=theme.colour(ink)), name)
+
+    def marker(
+        self, ink: Ink, text: str = "", *, angle: int = 90, dashed: bool = True, width: float = 1
+    ) -> pg.InfiniteLine:
+        """A vertical line, or at angle 0 a horizontal one, to be placed with `setPos`."""
+        item = pg.InfiniteLine(angle=angle)
+        if text:
+            place = {"position": 0.0, "anchors": [(0, 1), (1, 1)]} if angle else {"position": 0.97}
+            item.label = pg.InfLineLabel(item, text.replace("{", "{{").replace("}", "}}"), **place)
+
+        def paint() -> None:
+            item.setPen(pen(ink, width, dashed=dashed))
+            if text:
+                item.label.setColor(theme.colour(ink))
+
+        item.setZValue(20)
+        return self.add(item, paint, ignoreBounds=True)
+
+    def reset_view(self) -> None:
+        """Show everything."""
+        self.box.enableAutoRange()
+
+    def image(self, scale: float = 2.0) -> QImage:
+        """The plot as it stands, with `scale` pixels to each of the screen's."""
+        image = QImage(self.viewport().size() * scale, QImage.Format.Format_RGB32)
+        image.fill(theme.colour("panel"))
+        with QPainter(image) as painter:
+            self.render(painter)
+        return image
+
+    def save_png(self, path: Path) -> None:
+        """Write the plot whole, or leave the file as it was and raise OSError."""
+        file = QSaveFile(str(path))
+        image: Any = self.image()
+        if not (
+            file.open(QIODevice.OpenModeFlag.WriteOnly)
+            and image.save(file, "PNG")
+            and file.commit()
+        ):
+            raise OSError(0, file.errorString(), str(path))
+
+    def ask_save_png(self) -> None:
+        """Ask where to save the plot, and save it."""
+        if path := ask_save_path(self, "Save plot", "plot.png", "PNG image (*.png)"):
+            try:
+                self.save_png(path)
+            except OSError as error:
+                box = QMessageBox(
+                    QMessageBox.Icon.Warning, "Not saved", explain(error), parent=self
+                )
+                box.setTextFormat(Qt.TextFormat.PlainText)
+                box.open()
+
+    def fill_menu(self, menu: QMenu, event: QContextMenuEvent) -> None:
+        """The context menu's entries. Subclasses add their own."""
+        menu.addAction("Show &all\tHome", self.reset_view)
+        menu.addAction("Save plot as &PNG…", self.ask_save_png)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.fill_menu(menu, event)
+        menu.popup(event.globalPos())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key = event.key()
+        if key == Qt.Key.Key_Home:
+            self.reset_view()
+        elif key in (Qt.Key.Key_Plus, Qt.Key.Key_Equal, Qt.Key.Key_Minus):
+            self.zoom(2.0 if key == Qt.Key.Key_Minus else 0.5)
+        elif key in (Qt.Key.Key_PageUp, Qt.Key.Key_PageDown):
+            pages = 0.5 if key == Qt.Key.Key_PageDown else -0.5
+            self.box.translateBy(x=pages * self.box.viewRect().width())
+            self.box.sigRangeChangedManually.emit([True, False])
+        else:
+            event.ignore()
+
+    def zoom(self, factor: float) -> None:
+        """Show `factor` times as much."""
+        self.box.scaleBy((factor, factor))
+
+    def _legend(self) -> pg.LegendItem:
+        if not self.plotItem.legend:
+            self.plotItem.addLegend(offset=(8, 4), verSpacing=-4)
+            self._restyle()
+        return self.plotItem.legend
+
+    def _restyle(self) -> None:
+        self.setBackground(theme.colour("panel"))
+        for side in ("left", "bottom"):
+            axis = self.getAxis(side)
+            axis.setPen(pen("line"))
+            axis.setTickPen(pen("grid"))
+            axis.setTextPen(pen("muted"))
+        if legend := self.plotItem.legend:
+            legend.setBrush(theme.colour("panel", 0.85))
+            legend.setLabelTextColor(theme.colour("text"))
+            for _, entry in legend.items:
+                entry.setText(entry.text, color=theme.colour("text"))
+        self._write_labels()
+        for paint in self._painters.values():
+            paint()
+
+    def _write_labels(self) -> None:
+        texts = {place: html.escape(text) for place, text in self._texts.items()}
+        self.setAccessibleName(self._texts["title"] or self._texts["left"])
+        self.plotItem.setTitle(texts["title"] or None, color=theme.current().text, size="10pt")
+        # A long title may be cut short, but must not push the plot out of its frame.
+        self.plotItem.titleLabel.setMinimumWidth(1)
+        for side in ("left", "bottom"):
+            self.getAxis(side).setLabel(texts[side] or None, color=theme.current().muted)

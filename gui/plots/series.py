@@ -1,0 +1,131 @@
+"""Lines, bands and dots on a time axis, which draw only what the screen can show."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPolygonF
+
+from tuyere.engine.arrays import Floats
+from tuyere.engine.evaluation.thinning import Bins, distinct_points
+
+_SMOOTH_POINTS = 1500
+_SLICE_POINTS = 24
+
+
+def _empty() -> Floats:
+    return np.empty(0)
+
+
+@dataclass(eq=False)
+class Trace:
+    """A line with one of `values` for each of the plot's times. NaN breaks it."""
+
+    item: pg.PlotCurveItem
+    values: Floats = field(default_factory=_empty)
+
+    def draw(self, bins: Bins) -> Floats:
+        """Draw these rows, and give the values drawn."""
+        x, y = bins.line(self.values) if len(self.values) >= len(bins.time) else (_empty(),) * 2
+        self.item.setData(x, y, connect="finite", antialias=len(x) <= _SMOOTH_POINTS)
+        return y
+
+
+class BandItem(pg.GraphicsObject):
+    """The area between two lines. Qt fills narrow slices far faster than one jagged polygon."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.colour = QColor()
+        self._slices: list[QPolygonF] = []
+        self._bounds = QRectF()
+
+    def set_colour(self, colour: QColor) -> None:
+        self.colour = colour
+        self.update()
+
+    def set_data(self, x: Floats, lower: Floats, upper: Floats) -> None:
+        self.prepareGeometryChange()
+        known = np.isfinite(lower + upper)
+        runs = np.flatnonzero(np.diff(known, prepend=False, append=False)).reshape(-1, 2)
+        below, above = np.column_stack([x, lower]), np.column_stack([x, upper])
+        self._slices = []
+        for first, end in runs.tolist():
+            for start in range(first, end - 1, _SLICE_POINTS):
+                part = slice(start, min(start + _SLICE_POINTS + 1, end))
+                polygon = pg.functions.create_qpolygonf(2 * (part.stop - start))
+                corners = pg.functions.ndarray_from_qpolygonf(polygon)
+                corners[: part.stop - start] = below[part]
+                corners[part.stop - start :] = above[part][::-1]
+                self._slices.append(polygon)
+        self._bounds = QRectF()
+        if self._slices:
+            low, high = lower[known].min(), upper[known].max()
+            self._bounds = QRectF(x[0], low, x[-1] - x[0], high - low)
+        self.update()
+
+    def boundingRect(self) -> QRectF:
+        return self._bounds
+
+    def paint(self, painter: QPainter, *_: Any) -> None:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(self.colour)
+        for polygon in self._slices:
+            painter.drawPolygon(polygon)
+
+
+@dataclass(eq=False)
+class Band:
+    """An area with a `lower` and an `upper` value for each of the plot's times."""
+
+    item: BandItem
+    lower: Floats = field(default_factory=_empty)
+    upper: Floats = field(default_factory=_empty)
+
+    def draw(self, bins: Bins) -> Floats:
+        """Draw these rows, and give the values drawn."""
+        filled = len(self.lower) >= len(bins.time)
+        x, lower, upper = bins.band(self.lower, self.upper) if filled else (_empty(),) * 3
+        self.item.set_data(x, lower, upper)
+        return np.concatenate([lower, upper])
+
+
+@dataclass(eq=False)
+class Dots:
+    """Points at times of their own, in order.
+
+    `pinned` ones do not stretch the scale, and when beyond it are drawn at its edge.
+    """
+
+    item: pg.ScatterPlotItem
+    size: float
+    pinned: bool
+    time: Floats = field(default_factory=_empty)
+    values: Floats = field(default_factory=_empty)
+
+    def within(self, start: float, end: float) -> slice:
+        """Those from `start` to `end`."""
+        return slice(np.searchsorted(self.time, start), np.searchsorted(self.time, end, "right"))
+
+    def heights(self, view: QRectF) -> Floats:
+        """Where each is drawn."""
+        edge = 0.03 * view.height()
+        if not self.pinned:
+            return self.values
+        return np.clip(self.values, view.top() + edge, view.bottom() - edge)
+
+    def draw(self, view: QRectF, pixels: QRectF) -> None:
+        """Draw those in view, smaller when they crowd."""
+        shown = self.within(view.left(), view.right())
+        x, y = self.time[shown], self.heights(view)[shown]
+        crowding = 0 if self.pinned else len(x) / max(pixels.width(), 1)
+        if crowding > 1:
+            cell = 2 * view.width() / pixels.width(), 2 * view.height() / max(pixels.height(), 1)
+            kept = distinct_points(x, y, *cell)
+            x, y = x[kept], y[kept]
+        share = 1.0 if crowding < 0.2 else 0.7 if crowding < 0.8 else 0.45
+        self.item.opts["size"] = self.size * share
+        self.item.setData(x, y)
