@@ -65,7 +65,16 @@ class Bins:
         x, low = self._broken(self.time[self.first], self._reduce(np.fmin, lower), self.breaks)
         return x, low, np.insert(self._reduce(np.fmax, upper), self.breaks, np.nan)
 
-    def _reduce(self, extreme: np.ufunc, values: Floats) -> Floats:
+    def spells(self, levels: Ints, level: int) -> Floats:
+        """The start and end of each run of bins whose highest entry in `levels` is `level`."""
+        inside = self._reduce(np.maximum, levels) == level
+        joined = inside[1:] & inside[:-1]
+        joined[self.breaks - 1] = False
+        starts = inside & ~np.r_[False, joined][: len(inside)]
+        ends = inside & ~np.r_[joined, False][: len(inside)]
+        return np.column_stack([self.time[self.first[starts]], self.time[self.last[ends]]])
+
+    def _reduce(self, extreme: np.ufunc, values: Floats | Ints) -> Floats:
         if not len(self.first):
             return np.empty(0)
         return np.asarray(extreme.reduceat(values[: self.last[-1] + 1], self.first))

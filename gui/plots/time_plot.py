@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QBrush, QContextMenuEvent, QShowEvent
+from PySide6.QtGui import QBrush, QContextMenuEvent, QImage, QShowEvent
 from PySide6.QtWidgets import QMenu
 
 from tuyere.engine.arrays import Floats
@@ -125,13 +125,13 @@ class TimePlot(Plot):
         times = [t for t in (self.time, *(dots.time for dots in self._dots)) if len(t)]
         return (min(t[0] for t in times), max(t[-1] for t in times)) if times else None
 
-    def show_period(self, start: float, end: float) -> None:
+    def show_period(self, start: float, end: float, padding: float = 0.01) -> None:
         """Bring this period into view, and keep panning and zooming near the data."""
         first, last = self.extent() or (start, end)
         first, last = min(first, start), max(last, end)
         reach = max(last - first, 1.0)
         self.box.setLimits(xMin=first - reach, xMax=last + reach, minXRange=min(reach, 5.0))
-        self.box.setXRange(start, max(end, start + 1), padding=0.01)
+        self.box.setXRange(start, max(end, start + 1), padding=padding)
 
     def reset_view(self) -> None:
         if extent := self.extent():
@@ -145,7 +145,7 @@ class TimePlot(Plot):
         """Draw the series anew, after their arrays or their visibility changed."""
         self._outdated = not self.isVisible()
         if not self._outdated:
-            self._draw()
+            self.draw_now()
 
     def set_excluded(self, periods: Periods) -> None:
         """Shade these periods, and from now on let the user add and remove them."""
@@ -173,8 +173,8 @@ class TimePlot(Plot):
             menu.addSeparator()
         super().fill_menu(menu, event)
 
-    def image(self, scale: float = 2.0) -> Any:
-        self._draw()
+    def image(self, scale: float = 2.0) -> QImage:
+        self.draw_now()
         return super().image(scale)
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -182,7 +182,8 @@ class TimePlot(Plot):
         if self._outdated:
             self.redraw()
 
-    def _draw(self) -> None:
+    def draw_now(self) -> Bins:
+        """Draw the series, visible or not, and give the rows in view."""
         start, end = self.box.viewRange()[0]
         bins = Bins.across(self.time, start, end, max(int(self.box.width()), 100), self._gap)
         drawn = [series.draw(bins) for series in self._series if series.item.isVisible()]
@@ -196,6 +197,7 @@ class TimePlot(Plot):
             self.box.setYRange(values.min(), values.max(), padding=0.07)
         for each in dots:
             each.draw(self.box.viewRect(), self.box.rect())
+        return bins
 
     def _shade(self, start: float, end: float) -> pg.LinearRegionItem:
         shade = pg.LinearRegionItem((start, end), movable=False)

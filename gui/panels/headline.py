@@ -1,0 +1,113 @@
+"""The estimate in large type with its band and status, beside the last lab result."""
+
+import math
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QLayout, QSizePolicy, QWidget
+
+from tuyere.engine.sensor.estimates import Status
+from tuyere.gui.scene import Scene
+from tuyere.gui.widgets import STRETCH, ElidedLabel, card, column, label, row, set_role, tip
+
+_SIGNS = {Status.GOOD: "✓", Status.UNCERTAIN: "▲", Status.BAD: "✕"}
+
+
+class Headline(QFrame):
+    """A figure that is stale or Bad is greyed, and the status beside it says why."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setProperty("role", "card")
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        self.target, self.time = ElidedLabel(role="heading"), label(role="muted")
+        self.value, self.unit = label("–", "headline"), ElidedLabel(role="unit")
+        self.band = ElidedLabel("–", "large")
+        self.status, self.reason = label(role="idle"), label(wrap=True)
+        self.lab, self.age = ElidedLabel("–", "figure"), ElidedLabel(role="muted")
+        self.lab_caption = ElidedLabel("Last lab result", "caption")
+        self.reason.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.reason.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.unit.setAlignment(Qt.AlignmentFlag.AlignBottom)
+        self._band_caption = label("95% band", "caption")
+        self._band_caption.setToolTip(tip("19 of 20 lab results should fall within this band"))
+        self._blocks = row(spacing=18)
+        self._blocks.setContentsMargins(18, 8, 18, 8)
+        self.setLayout(self._blocks)
+        figure = row(self.value, self.unit, STRETCH)
+        self.add_block(column(row(self.target, self.time, STRETCH), figure, spacing=0), 8)
+        self.add_block(column(self._band_caption, self.band, STRETCH, spacing=4), 4)
+        status = column(row(self.status, STRETCH), self.reason, spacing=4)
+        status.setStretch(1, 1)
+        self.add_block(status, 7)
+        self.add_block(column(self.lab_caption, self.lab, self.age, STRETCH, spacing=0), 5)
+        self.set_compact(False)
+
+    def add_block(self, layout: QLayout, stretch: int) -> QWidget:
+        """Add a block at the right. Its width is its share of `stretch`, whatever its text."""
+        if self._blocks.count():
+            rule = card(row(), "rule")
+            rule.setFixedWidth(1)
+            self._blocks.addWidget(rule)
+        block = card(layout, "")
+        block.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._blocks.addWidget(block, stretch)
+        return block
+
+    def set_compact(self, compact: bool) -> None:
+        """Smaller figures, to leave room for the diagnostics."""
+        set_role(self.value, "figure" if compact else "headline")
+        set_role(self.lab, "large" if compact else "figure")
+        set_role(self.band, "large" if compact else "band")
+        self.unit.setContentsMargins(0, 0, 0, 3 if compact else 10)
+
+    def show_scene(self, scene: Scene, time: float | None = None, now: float | None = None) -> None:
+        """Show the row in force at `time`, or the newest. The lab's age is counted to `now`."""
+        self.target.setText(scene.plant.target)
+        self.unit.setText(scene.plant.unit)
+        rows, index = scene.estimates, scene.row_at(time)
+        if rows is None or index is None:
+            self._show_no_row(scene, time)
+            return
+        clock, status = scene.plant.clock, Status(rows.status[index])
+        self.time.setText(f"estimate at {clock.label(rows.time[index])}")
+        self.value.setText(scene.figure(rows.estimate[index]))
+        self.band.setText(f"{scene.figure(rows.lower[index])} to {scene.figure(rows.upper[index])}")
+        self._show_status(
+            f"{_SIGNS[status]} {status.label}", status.name.lower(), rows.reason[index]
+        )
+        self._believe(status is not Status.BAD)
+        now = rows.time[index] if now is None else now
+        self._show_lab(scene, rows.last_lab[index], rows.last_drawn[index], now)
+
+    def set_stale(self, status: str, why: str, role: str = "idle") -> None:
+        """Grey the figures and put this in place of the status, until the next `show_scene`."""
+        self._show_status(status, role, why)
+        self._believe(False)
+
+    def _show_no_row(self, scene: Scene, time: float | None) -> None:
+        self.time.setText("" if time is None else scene.plant.clock.label(time))
+        self.value.setText("–")
+        self.band.setText("–")
+        self._show_lab(scene, math.nan, math.nan, math.nan)
+        if scene.estimates:
+            self.set_stale("History", "The sensor learned from this period, so it has no estimate.")
+        else:
+            self.set_stale("No estimate", "")
+
+    def _show_lab(self, scene: Scene, value: float, drawn: float, now: float) -> None:
+        known = math.isfinite(value)
+        rejected = known and scene.rejection(drawn, value) is not None
+        self.lab_caption.setText("Last lab result: rejected" if rejected else "Last lab result")
+        self.lab.setText(f"{scene.figure(value)} {scene.plant.unit}" if known else "–")
+        self.lab.setEnabled(known and not rejected)
+        self.age.setText(f"drawn {scene.plant.clock.span(now - drawn)} earlier" if known else "")
+
+    def _show_status(self, status: str, role: str, why: str) -> None:
+        self.status.setText(status)
+        set_role(self.status, role)
+        self.reason.setText(why)
+        self.reason.setToolTip(tip(why))
+
+    def _believe(self, believed: bool) -> None:
+        for figure in (self.value, self.unit, self.band):
+            figure.setEnabled(believed)

@@ -1,0 +1,45 @@
+"""Legend entries that stand above a plot, where they hide no data."""
+
+from typing import Literal
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QCheckBox, QLayout, QWidget
+
+from tuyere.gui import theme
+from tuyere.gui.plots.base import pen
+from tuyere.gui.theme import Ink
+from tuyere.gui.widgets import label, row
+
+Shape = Literal["line", "area", "dot", "cross"]
+
+
+class Swatch(QWidget):
+    """A sample of how something is drawn."""
+
+    def __init__(self, ink: Ink, shape: Shape) -> None:
+        super().__init__()
+        self._ink, self._shape = ink, shape
+        self.setFixedSize(18 if shape in ("line", "area") else 10, 12)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            if self._shape == "cross":
+                painter.setPen(pen(self._ink, 2.4))
+                painter.drawLine(1, 2, 9, 10)
+                painter.drawLine(1, 10, 9, 2)
+                return
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(theme.colour(self._ink))
+            if self._shape == "dot":
+                painter.drawEllipse(QRectF(1.5, 2.5, 7, 7))
+            else:
+                painter.drawRect(self.rect() if self._shape == "area" else QRectF(0, 5, 18, 2))
+
+
+def entry(ink: Ink, shape: Shape, name: str | QCheckBox) -> QLayout:
+    """A swatch with its name, or with the box that switches it on and off."""
+    if isinstance(name, str):
+        return row(Swatch(ink, shape), label(name, "muted"), spacing=5)
+    return row(name, Swatch(ink, shape), spacing=2)

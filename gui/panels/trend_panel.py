@@ -1,0 +1,72 @@
+"""The trend with its legend, and the lab result at hand with the operator's word on it."""
+
+from PySide6.QtWidgets import QCheckBox, QFrame
+
+from tuyere.gui.panels.legend import entry
+from tuyere.gui.plots.trend import ENGINES, TrendPlot
+from tuyere.gui.scene import Scene
+from tuyere.gui.widgets import STRETCH, ElidedLabel, button, column, row, tip
+
+
+class TrendPanel(QFrame):
+    """Listen to `plot` for what the user asks. Add widgets of your own to `header` and `footer`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setProperty("role", "card")
+        self.plot = TrendPlot()
+        self.switches = {name: self._switch(name) for name in ENGINES}
+        self.lab = ElidedLabel()
+        self.overrule = button("Reject", self._overrule, "Overrule the sensor on this lab result")
+        self.newest = button("Newest", lambda: self.plot.select(None), "Leave the selection (End)")
+        self.header = row(
+            entry("estimate", "line", "Estimate"),
+            entry("band", "area", "95% and 50% bands"),
+            entry("lab", "dot", "Lab"),
+            entry("bad", "cross", "Rejected"),
+            *(entry(ENGINES[name][1], "line", box) for name, box in self.switches.items()),
+            STRETCH,
+            spacing=16,
+        )
+        self.header.setContentsMargins(10, 0, 0, 0)
+        self.footer = row(STRETCH, self.lab, self.overrule, self.newest)
+        self.footer.setContentsMargins(4, 0, 4, 0)
+        self.setLayout(column(self.header, self.plot, self.footer, spacing=2, margin=6))
+        self.plot.selected.connect(self._show_lab)
+        self._show_lab()
+
+    def show_scene(self, scene: Scene) -> None:
+        """Draw these rows and lab results."""
+        self.plot.show_scene(scene)
+        for name, box in self.switches.items():
+            box.setEnabled(not scene.estimates or name in scene.estimates.traces)
+        self._show_lab()
+
+    def _switch(self, name: str) -> QCheckBox:
+        def toggle(on: bool) -> None:
+            self.plot.engines[name].item.setVisible(on)
+            self.plot.redraw()
+
+        words = ENGINES[name][0]
+        box = QCheckBox(words, checked=True, toolTip=tip(f"Show what {words} alone estimates"))
+        box.toggled.connect(toggle)
+        return box
+
+    def _show_lab(self) -> None:
+        scene = self.plot.shown
+        lab = scene.lab_near(self.plot.selection) if scene else None
+        self.newest.setEnabled(self.plot.selection is not None)
+        self.overrule.setEnabled(lab is not None)
+        if scene is None or lab is None:
+            self.lab.setText("")
+            return
+        drawn, value = scene.labs.drawn[lab], scene.labs.value[lab]
+        words = f"Lab {scene.figure(value)} of {scene.plant.clock.label(drawn)}"
+        if review := scene.rejection(drawn, value):
+            words += f", rejected: {review.reason}" if review.reason else ", rejected"
+        self.lab.setText(words)
+        self.overrule.setText("Accept" if review else "Reject")
+
+    def _overrule(self) -> None:
+        if (scene := self.plot.shown) and (lab := scene.lab_near(self.plot.selection)) is not None:
+            self.plot.verdict_given.emit(scene.overrule(lab))

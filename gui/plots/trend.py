@@ -1,0 +1,168 @@
+"""The trend: the estimate in its bands, the lab results, and the engines' own traces."""
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPointF, Qt, Signal
+from PySide6.QtGui import QContextMenuEvent, QKeyEvent
+from PySide6.QtWidgets import QMenu
+
+from tuyere.engine.evaluation.thinning import Bins, nearest
+from tuyere.engine.settings import Verdict
+from tuyere.gui.plots.overlays import Crosshair, Ribbon, Veil
+from tuyere.gui.plots.time_plot import TimePlot
+from tuyere.gui.scene import Scene
+
+ENGINES = {"enlr": ("ENLR", 0), "qsfa-rvr": ("QSFA-RVR", 1)}
+"""The label and ink of each engine's trace."""
+
+_AHEAD = 0.04
+_REACH = 12
+"""A click within this many pixels of a lab result selects it."""
+
+
+class TrendPlot(TimePlot):
+    """Draws a `Scene`. Extra series, such as limits, are made with `trace` and `marker`.
+
+    `selected` gives the time that the user chose, or None for the newest.
+    """
+
+    selected = Signal(object)
+    verdict_given = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.shown: Scene | None = None
+        self.selection: float | None = None
+        self.band95, self.band50 = self.band("band"), self.band("band50")
+        self.engines = {name: self.trace(ink, 1) for name, (_, ink) in ENGINES.items()}
+        self.estimate = self.trace("estimate", 2)
+        self.labs = self.dots("lab")
+        self.flagged = self.dots("bad", 13, "x", pinned=True)
+        self.history = self.marker("muted", "History ends")
+        self.cursor_line = self.marker("accent", dashed=False, width=2)
+        self.ribbon, self.veil = Ribbon(self.box), Veil(self.box)
+        self.crosshair = Crosshair(self.box)
+        self.history.hide()
+        self.cursor_line.hide()
+        self.scene().sigMouseMoved.connect(self._hover)
+        self.clicked.connect(self._select_near)
+
+    def show_scene(self, scene: Scene) -> None:
+        """Draw these rows and lab results. The period in view stays put."""
+        before, self.shown = self.shown, scene
+        if before is None or before.plant is not scene.plant:
+            self.set_clock(scene.plant.clock)
+            self.set_labels(y=scene.quantity, x="" if scene.plant.clock.stamped else "Row")
+            self.setAccessibleName(f"Trend of {scene.plant.target}")
+        rows, none = scene.estimates, np.empty(0)
+        self.estimate.values = rows.estimate if rows else none
+        self.band95.lower, self.band95.upper = (rows.lower, rows.upper) if rows else (none, none)
+        self.band50.lower = rows.lower50 if rows else none
+        self.band50.upper = rows.upper50 if rows else none
+        for name, trace in self.engines.items():
+            trace.values = rows.traces.get(name, none) if rows else none
+        for dots, labs in ((self.labs, ~scene.flagged), (self.flagged, scene.flagged)):
+            dots.time, dots.values = scene.labs.drawn[labs], scene.labs.value[labs]
+        self.history.setVisible(scene.history_end is not None)
+        self.history.setPos(scene.history_end or 0)
+        self.crosshair.hide()
+        self.set_time(rows.time if rows else none)
+
+    def follow(self, now: float, span: float | None = None) -> None:
+        """Put `now` near the right edge. Without a `span` the zoom stays as it is."""
+        span = span or self.box.viewRect().width()
+        self.show_period(now - (1 - _AHEAD) * span, now + _AHEAD * span, padding=0)
+
+    def set_stale(self, why: str) -> None:
+        """Fade the plot behind these words, or with none show it plainly."""
+        self.veil.say(why)
+
+    def select(self, time: float | None) -> None:
+        """Mark a time, bring it into view, and emit `selected`."""
+        if time == self.selection:
+            return
+        self.selection = time
+        self.cursor_line.setVisible(time is not None)
+        if time is not None:
+            self.cursor_line.setPos(time)
+            view = self.box.viewRect()
+            if not view.left() <= time <= view.right():
+                self.box.translateBy(x=time - view.center().x())
+                self.box.sigRangeChangedManually.emit([True, False])
+        self.selected.emit(time)
+
+    def step(self, direction: int, *, labs: bool = False) -> None:
+        """Select the next or the previous row, or lab result."""
+        if self.shown is None:
+            return
+        times = self.shown.labs.drawn if labs else self.time
+        at = np.inf if self.selection is None else self.selection
+        if direction > 0:
+            index = int(np.searchsorted(times, at, side="right"))
+        else:
+            index = int(np.searchsorted(times, at)) - 1
+        if 0 <= index < len(times):
+            self.select(float(times[index]))
+
+    def draw_now(self) -> Bins:
+        bins = super().draw_now()
+        view, rows = self.box.viewRect(), self.shown and self.shown.estimates
+        scale = self.box.width() / view.width()
+        self.ribbon.spells = {
+            ink: ((bins.spells(rows.status, level) - view.left()) * scale).tolist()
+            for level, (ink, _) in enumerate(Ribbon.HEIGHTS, start=1)
+            if rows
+        }
+        self.ribbon.update()
+        return bins
+
+    def fill_menu(self, menu: QMenu, event: QContextMenuEvent) -> None:
+        if event.reason() == QContextMenuEvent.Reason.Mouse:
+            at: float | None = self.box.mapSceneToView(self.mapToScene(event.pos())).x()
+        else:
+            at = self.selection
+        if (scene := self.shown) and (lab := scene.lab_near(at)) is not None:
+            verdict: Verdict = scene.overrule(lab)
+            verb = "A&ccept" if verdict.accept else "Re&ject"
+            words = f"{verb} the lab result {scene.figure(verdict.value)}"
+            when = scene.plant.clock.label(verdict.drawn)
+            menu.addAction(f"{words} of {when}", lambda: self.verdict_given.emit(verdict))
+            menu.addSeparator()
+        super().fill_menu(menu, event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Left, Qt.Key.Key_Right):
+            control = bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier)
+            self.step(1 if event.key() == Qt.Key.Key_Right else -1, labs=control)
+        elif event.key() == Qt.Key.Key_End:
+            self.select(None)
+        else:
+            super().keyPressEvent(event)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self.crosshair.hide()
+        super().leaveEvent(event)
+
+    def _snap(self, time: float) -> float | None:
+        """A lab result within reach, or else the nearest row or lab result."""
+        drawn = self.shown.labs.drawn if self.shown else ()
+        near = [float(t[nearest(t, time)]) for t in (np.asarray(drawn), self.time) if len(t)]
+        # Where results crowd, reaching for them would put the rows between out of reach.
+        view = self.box.viewRect()
+        crowd = np.diff(np.searchsorted(drawn, [view.left(), view.right()]))[0]
+        reach = view.width() * min(_REACH / self.box.width(), 0.25 / max(crowd, 1))
+        if near and abs(near[0] - time) <= reach:
+            return near[0]
+        return min(near, key=lambda each: abs(each - time), default=None)
+
+    def _select_near(self, time: float) -> None:
+        self.select(self._snap(time))
+
+    def _hover(self, position: QPointF) -> None:
+        point = self.box.mapSceneToView(position)
+        inside = self.box.sceneBoundingRect().contains(position) and not self.veil.isVisible()
+        if not inside or self.shown is None or (time := self._snap(point.x())) is None:
+            self.crosshair.hide()
+            return
+        engines = {n: ENGINES[n][0] for n, trace in self.engines.items() if trace.item.isVisible()}
+        at = self.box.mapFromView(QPointF(time, point.y()))
+        self.crosshair.point_at(at, self.shown.describe(time, engines))
