@@ -1,0 +1,195 @@
+"""Ensemble non-Gaussian local regression: fuzzy clusters, independent components, and GPs."""
+
+import copy
+from collections.abc import Iterator
+from dataclasses import replace
+from numbers import Integral
+from typing import Literal, Self, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted, check_random_state
+
+from tuyere.engine.arrays import Floats, Ints
+from tuyere.engine.errors import InputError
+from tuyere.engine.models.enlr_cluster import MOST_SAMPLES, Cluster, kept, recent_and_spread
+from tuyere.engine.models.enlr_members import Members, Range, SimilarSet
+from tuyere.engine.models.fcm import distinct_centres, squared_distances
+from tuyere.engine.models.ica import unmix
+from tuyere.engine.models.scored import ScoredRegressor
+from tuyere.engine.progress import Progress, silent
+
+__all__ = ["ENLR", "Members", "SimilarSet"]
+
+LEAST_CLUSTER = 20
+_CLUSTERED_SAMPLES = 1000
+_EXACT_HISTORY = 4000
+
+
+class ENLR(ScoredRegressor):
+    """A Gaussian process for each number of clusters p and of independent components d.
+
+    `clusters` and `components` are the ranges of p and d, ends included; they are clipped to what
+    the data allows. By default the history is clustered once and a query goes to its nearest
+    centre. With `exact`, each query joins the clustering and has its own members fitted, as in
+    the paper. Rows are in time order, oldest first: a large cluster favours its recent samples.
+    """
+
+    def __init__(
+        self,
+        clusters: Range = (2, 6),
+        components: Range = (2, 7),
+        fuzzifier: float = 1.5,
+        exact: bool = False,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.clusters = clusters
+        self.components = components
+        self.fuzzifier = fuzzifier
+        self.exact = exact
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, progress: Progress = silent) -> Self:
+        if not self.fuzzifier > 1:
+            raise InputError(f"The fuzzifier must be above 1, not {self.fuzzifier}.")
+        scores, target = self._scored_samples(X, y, reset=True)
+        distinct = len(np.unique(_clustered(scores), axis=0))
+        self.p_values_ = _clipped("clusters", self.clusters, distinct)
+        self.d_values_ = _clipped("components", self.components, scores.shape[1])
+        self.seed_ = int(check_random_state(self.random_state).randint(2**31 - 1))
+        self.centres_: dict[int, Floats] = {}
+        self.clusters_: dict[int, tuple[Cluster, ...]] = {}
+        if self.exact:
+            self._remember(scores, target)
+            return self
+        sets = []
+        for at, p in enumerate(self.p_values_):
+            progress(0.1 * at / len(self.p_values_), "Clustering the history")
+            self.centres_[p] = self._centres(scores, p)
+            sets += _similar_sets(scores, self.centres_[p])
+        fitted = self._fit_clusters(scores, target, sets, progress)
+        self.clusters_ = {p: tuple(next(fitted) for _ in range(p)) for p in self.p_values_}
+        return self
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn further labs, keeping clusters, components and hyperparameters.
+
+        Nothing fitted is changed in place, so a `copy.copy` taken before still answers as it did.
+        """
+        if not hasattr(self, "clusters_"):
+            return self.fit(X, y)
+        scores, target = self._scored_samples(X, y, reset=False)
+        if self.exact:
+            self._remember(np.vstack([self.scores_, scores]), np.append(self.target_, target))
+            return self
+        homes = {p: _nearest(scores, centres) for p, centres in self.centres_.items()}
+        self.clusters_ = {
+            p: tuple(
+                cluster.extended(scores[homes[p] == at], target[homes[p] == at])
+                for at, cluster in enumerate(clusters)
+            )
+            for p, clusters in self.clusters_.items()
+        }
+        return self
+
+    def light(self) -> Self:
+        """A copy for keeping: the same answers from a hundredth of the memory, but slower."""
+        check_is_fitted(self)
+        model = copy.copy(self)
+        model.clusters_ = {
+            p: tuple(replace(cluster, posterior=None) for cluster in clusters)
+            for p, clusters in self.clusters_.items()
+        }
+        return model
+
+    @overload
+    def predict(self, X: ArrayLike, return_std: Literal[False] = False) -> Floats: ...
+    @overload
+    def predict(self, X: ArrayLike, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+        """The mean, and with `return_std` the standard deviation of a lab result about it."""
+        mean, std = self.members(X).combine(self.clusters, self.components)
+        return (mean, std) if return_std else mean
+
+    def members(self, X: ArrayLike) -> Members:
+        """Every member's answer to every query."""
+        scores = self._scored_queries(X)
+        shape = (len(scores), len(self.p_values_), len(self.d_values_))
+        mean, variance = np.empty(shape), np.empty(shape)
+        for at, p in enumerate(self.p_values_):
+            for rows, cluster in self._route(scores, p):
+                mean[rows, at], variance[rows, at] = cluster.predict(scores[rows])
+        return Members(
+            tuple((p, d) for p in self.p_values_ for d in self.d_values_),
+            self.y_scaling_.undo(mean.reshape(len(scores), -1)),
+            variance.reshape(len(scores), -1) * self.y_scaling_.scale**2,
+        )
+
+    def similar_set(self, x: ArrayLike, p: int, d: int) -> SimilarSet:
+        """The samples from which the fitted member nearest to (p, d) answers the query `x`."""
+        scores = self._scored_queries(np.reshape(x, (1, -1)))
+        p = min(self.p_values_, key=lambda fitted: abs(fitted - p))
+        d = min(self.d_values_, key=lambda fitted: abs(fitted - d))
+        _, cluster = next(self._route(scores, p))
+        components = cluster.unmixing.components(cluster.scores)[self.d_values_.index(d)]
+        return SimilarSet(self.x_scaling_.undo(cluster.scores), components[:, :d])
+
+    def _route(self, scores: Floats, p: int) -> Iterator[tuple[Ints, Cluster]]:
+        """Groups of queries, each with the cluster that answers it."""
+        if self.exact:
+            for row, query in enumerate(scores[:, None]):
+                centres = self._centres(np.vstack([self.scores_, query]), p)
+                similar = _similar_sets(self.scores_, centres)[_nearest(query, centres)[0]]
+                fitted = self._fit_clusters(self.scores_, self.target_, [similar], silent)
+                yield np.array([row]), next(fitted)
+        else:
+            homes = _nearest(scores, self.centres_[p])
+            for home in np.unique(homes):
+                yield np.flatnonzero(homes == home), self.clusters_[p][home]
+
+    def _fit_clusters(
+        self, scores: Floats, target: Floats, sets: list[Ints], progress: Progress
+    ) -> Iterator[Cluster]:
+        progress(0.1, "Finding independent components")
+        padded = min(len(scores), MOST_SAMPLES)
+        unmixings = unmix([scores[rows] for rows in sets], self.d_values_, padded)
+        for at, (rows, unmixing) in enumerate(zip(sets, unmixings, strict=True)):
+            progress(0.2 + 0.8 * at / len(sets), "Fitting ENLR's members")
+            yield Cluster.fit(scores[rows], target[rows], unmixing)
+
+    def _centres(self, scores: Floats, p: int) -> Floats:
+        return distinct_centres(_clustered(scores), p, self.fuzzifier, self.seed_)
+
+    def _remember(self, scores: Floats, target: Floats) -> None:
+        keep = recent_and_spread(len(target), _EXACT_HISTORY)
+        self.scores_: Floats = scores[keep]
+        self.target_: Floats = target[keep]
+
+
+def _clipped(name: str, ends: Range, most: int) -> tuple[int, ...]:
+    whole = np.shape(ends) == (2,) and all(isinstance(end, Integral) for end in ends)
+    if not (whole and 1 <= ends[0] <= ends[1]):
+        raise InputError(f"{name} must be two whole numbers from 1 up, lower first, not {ends}.")
+    return tuple(range(min(ends[0], most), min(ends[1], most) + 1))
+
+
+def _clustered(scores: Floats) -> Floats:
+    return scores[recent_and_spread(len(scores), _CLUSTERED_SAMPLES)]
+
+
+def _nearest(scores: Floats, centres: Floats) -> Ints:
+    """The cluster of highest membership, whatever the fuzzifier."""
+    nearest: Ints = squared_distances(centres, scores).argmin(axis=0)
+    return nearest
+
+
+def _similar_sets(scores: Floats, centres: Floats) -> list[Ints]:
+    """Each cluster's rows. A small one borrows the samples nearest to its centre."""
+    homes = _nearest(scores, centres)
+    sets = []
+    for at, distances in enumerate(squared_distances(centres, scores)):
+        rows = np.flatnonzero(homes == at)
+        if len(rows) < LEAST_CLUSTER:
+            rows = np.sort(np.lexsort((distances, homes != at))[:LEAST_CLUSTER])
+        sets.append(rows[kept(len(rows))])
+    return sets

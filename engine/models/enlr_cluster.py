@@ -1,0 +1,104 @@
+"""One cluster's members: a Gaussian process on its independent components for each d."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from tuyere.engine.arrays import Floats, Ints
+from tuyere.engine.models.gp import Posterior
+from tuyere.engine.models.gp_evidence import fit_kernel
+from tuyere.engine.models.gp_kernel import Kernel
+from tuyere.engine.models.ica import Unmixing
+
+MOST_SAMPLES = 256
+_TRIMMED_SAMPLES = 192
+_KERNEL_SAMPLES = 128
+_QUERIES_AT_ONCE = 96
+# A cluster whose labs happen to agree must not claim certainty: the least spread of y, in z-scores.
+_LEAST_SPREAD = 0.05
+# How far past its samples a component is followed, in standard deviations.
+_MARGIN = 3.0
+
+
+def recent_and_spread(count: int, most: int) -> Ints:
+    """At most `most` of `count` positions: the latest half, and the rest evenly from before."""
+    if count <= most:
+        return np.arange(count)
+    older = most // 2
+    first_recent = count - (most - older)
+    return np.concatenate(
+        [np.arange(older) * first_recent // older, np.arange(first_recent, count)]
+    )
+
+
+def kept(count: int) -> Ints:
+    """The positions that a cluster of this size keeps. Trimming leaves room for labs to come."""
+    return recent_and_spread(count, count if count <= MOST_SAMPLES else _TRIMMED_SAMPLES)
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """`scores` and `y` are the similar set, oldest first, in z-scores of the whole history.
+
+    The processes model `(y - level) / spread`. Without its `posterior`, which is nearly all of
+    its memory, a cluster works that out again whenever it is asked.
+    """
+
+    scores: Floats
+    y: Floats
+    unmixing: Unmixing
+    level: float
+    spread: float
+    kernel: Kernel
+    posterior: Posterior | None = None
+
+    @classmethod
+    def fit(cls, scores: Floats, y: Floats, unmixing: Unmixing) -> Self:
+        level, spread = float(y.mean()), max(float(y.std()), _LEAST_SPREAD)
+        some = recent_and_spread(len(y), _KERNEL_SAMPLES)
+        kernel = fit_kernel(*_samples(unmixing, scores[some], (y[some] - level) / spread))
+        return cls(scores, y, unmixing, level, spread, kernel)._conditioned()
+
+    def extended(self, scores: Floats, y: Floats) -> Self:
+        """The cluster that has also seen these labs, with the same components and kernel."""
+        if not len(y):
+            return self
+        all_scores, all_y = np.vstack([self.scores, scores]), np.concatenate([self.y, y])
+        if self.posterior is None or len(all_y) > MOST_SAMPLES:
+            keep = kept(len(all_y))
+            return replace(self, scores=all_scores[keep], y=all_y[keep])._conditioned()
+        posterior = self.posterior.extended(*self._standardised(scores, y))
+        return replace(self, scores=all_scores, y=all_y, posterior=posterior)
+
+    def predict(self, scores: Floats) -> tuple[Floats, Floats]:
+        """Each member's mean and variance, as (queries, members).
+
+        Far from the samples the linear term would run away. There the mean stays where it was at
+        the margin, and only the variance goes on growing.
+        """
+        posterior = self.posterior or self._posterior()
+        known = np.ascontiguousarray(posterior.inputs.mT)
+        low, high = known.min(axis=2)[:, None] - _MARGIN, known.max(axis=2)[:, None] + _MARGIN
+        mean, variance = np.empty((2, len(known), len(scores)))
+        for start in range(0, len(scores), _QUERIES_AT_ONCE):
+            part = slice(start, start + _QUERIES_AT_ONCE)
+            components = self.unmixing.components(scores[part])
+            near = np.clip(components, low, high)
+            mean[:, part], variance[:, part] = posterior.predict(near)
+            variance[:, part] += self.kernel.slope * ((components - near) ** 2).sum(axis=2)
+        return self.level + self.spread * mean.T, self.spread**2 * variance.T
+
+    def _conditioned(self) -> Self:
+        return replace(self, posterior=self._posterior())
+
+    def _posterior(self) -> Posterior:
+        return Posterior.given(self.kernel, *self._standardised(self.scores, self.y))
+
+    def _standardised(self, scores: Floats, y: Floats) -> tuple[Floats, Floats]:
+        return _samples(self.unmixing, scores, (y - self.level) / self.spread)
+
+
+def _samples(unmixing: Unmixing, scores: Floats, y: Floats) -> tuple[Floats, Floats]:
+    components = unmixing.components(scores)
+    return components, np.broadcast_to(y, components.shape[:2])

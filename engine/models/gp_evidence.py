@@ -1,0 +1,103 @@
+"""Choosing the kernel's hyperparameters by the marginal likelihood, under weak priors."""
+
+import numpy as np
+
+from tuyere.engine.arrays import Floats, Ints
+from tuyere.engine.models.cholesky import inverse_factors
+from tuyere.engine.models.gp_kernel import Kernel
+from tuyere.engine.models.newton import Slope, minimise
+
+# For a0, a1, v0, b and each w, on standardised inputs and target. The bounds keep every
+# covariance positive definite in double precision. The priors are log-normal.
+LOWEST = (1e-6, 1e-6, 1e-6, 1e-4, 1e-6)
+HIGHEST = (1e2, 1e2, 1e2, 1e1, 1e2)
+_PRIOR_MEDIAN = (0.1, 0.03, 0.4, 0.3, 0.5)
+_PRIOR_SPREAD = (1.5, 1.5, 1.5, 1.5, 1.5)
+
+
+def fit_kernel(inputs: Floats, y: Floats, prior: float = 1.0, tolerance: float = 0.02) -> Kernel:
+    """The most probable kernel for each process; with `prior` 0, the most likely.
+
+    `y` is (processes, samples). `tolerance` is the gain in log probability not worth a step.
+    """
+    width = inputs.shape[2]
+    centre = prior_centre(inputs)
+    precision = prior / _per_parameter(_PRIOR_SPREAD, width) ** 2
+
+    def objective(theta: Floats, which: Ints) -> Slope:
+        fit = negative_log_likelihood(theta, inputs[which], y[which])
+        away = theta - centre[which]
+        return Slope(
+            fit.value + 0.5 * np.vecdot(away * precision, away),
+            fit.gradient + away * precision,
+            fit.curvature + np.diag(precision),
+        )
+
+    low, high = (np.log(_per_parameter(bound, width)) for bound in (LOWEST, HIGHEST))
+    return Kernel.from_logs(minimise(objective, centre, low, high, tolerance))
+
+
+def prior_centre(inputs: Floats) -> Floats:
+    """The logs of the priors' medians. The columns in use share one median relevance."""
+    theta = np.tile(np.log(_per_parameter(_PRIOR_MEDIAN, inputs.shape[2])), (len(inputs), 1))
+    used = inputs.any(axis=1).sum(axis=1, keepdims=True)
+    theta[:, 4:] -= np.log(np.maximum(used, 1))
+    return theta
+
+
+def negative_log_likelihood(theta: Floats, inputs: Floats, y: Floats) -> Slope:
+    """Its value, gradient and average information in the logs of the hyperparameters.
+
+    With `alpha = C^-1 y` and `u_i = dC/dtheta_i alpha`, the gradient is
+    `(tr(C^-1 dC/dtheta_i) - alpha' u_i) / 2`, and the average information `u_i' C^-1 u_j / 2`
+    stands in for the Hessian at almost no cost (Gilmour, Thompson and Cullis, 1995).
+    """
+    kernel = Kernel.from_logs(theta)
+    radial = kernel.radial(inputs, inputs)
+    covariance = kernel.linear(inputs, inputs)
+    covariance += radial
+    root = inverse_factors(kernel.add_noise(covariance))
+    whitened = root @ y[:, :, None]
+    alpha = root.mT @ whitened
+    moves = root @ _derivatives_times(kernel, inputs, radial, alpha)
+    value = 0.5 * (whitened**2 + np.log(2 * np.pi)).sum(axis=(1, 2))
+    value -= np.log(np.einsum("mii->mi", root)).sum(axis=1)
+    traces = _derivative_traces(kernel, inputs, radial, root.mT @ root)
+    return Slope(value, 0.5 * (traces - (whitened.mT @ moves)[:, 0]), 0.5 * (moves.mT @ moves))
+
+
+def _derivatives_times(kernel: Kernel, s: Floats, radial: Floats, alpha: Floats) -> Floats:
+    """`dC/dtheta_i alpha` in columns. Expanding `(s_i - s_j)^2` spares a matrix for each w."""
+    width = s.shape[2]
+    squares = s * s
+    sums = radial @ (np.concatenate([np.ones_like(alpha), s, squares], axis=2) * alpha)
+    plain, first, second = sums[:, :, :1], sums[:, :, 1 : 1 + width], sums[:, :, 1 + width :]
+    columns = np.empty((*s.shape[:2], 4 + width))
+    columns[:, :, 0] = kernel.offset * alpha.sum(axis=1)
+    columns[:, :, 1:2] = s @ (kernel.slope[:, None] * (s.mT @ alpha))
+    columns[:, :, 2:3] = plain
+    columns[:, :, 3:4] = kernel.noise[:, None] * alpha
+    columns[:, :, 4:] = kernel.relevance[:, None] * (2 * s * first - squares * plain - second)
+    return columns
+
+
+def _derivative_traces(kernel: Kernel, s: Floats, radial: Floats, precision: Floats) -> Floats:
+    """`tr(C^-1 dC/dtheta_i)`. It overwrites `precision`, which is `C^-1`."""
+    basis = np.concatenate([np.ones_like(s[:, :, :1]), s], axis=2)
+    linear = np.vecdot(precision @ basis, basis, axis=1)
+    noise = kernel.noise * np.einsum("mii->m", precision)[:, None]
+    precision *= radial
+    sums = precision @ basis
+    plain, first = sums[:, :, :1], sums[:, :, 1:]
+    parts = [
+        kernel.offset * linear[:, :1],
+        kernel.slope * linear[:, 1:].sum(axis=1, keepdims=True),
+        plain.sum(axis=1),
+        noise,
+        2 * kernel.relevance * np.vecdot(s, first - s * plain, axis=1),
+    ]
+    return np.concatenate(parts, axis=1)
+
+
+def _per_parameter(values: tuple[float, ...], width: int) -> Floats:
+    return np.array(values[:4] + values[4:] * width)

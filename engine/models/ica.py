@@ -1,0 +1,71 @@
+"""Symmetric FastICA with the log-cosh contrast (Hyvärinen, 1999), on many sample sets at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tuyere.engine.arrays import Floats
+
+# Nearly Gaussian sources never settle, and then any rotation serves as well as another.
+_MOST_STEPS = 30
+_NULL_VARIANCE = 1e-9
+_FARTHEST = 30.0
+
+
+@dataclass(frozen=True)
+class Unmixing:
+    """`matrices` is (sizes, inputs, components), with zero columns beyond each size."""
+
+    centre: Floats
+    matrices: Floats
+
+    def components(self, scores: Floats) -> Floats:
+        """Shape (sizes, samples, components), in standard deviations and never absurdly many."""
+        return np.clip((scores - self.centre) @ self.matrices, -_FARTHEST, _FARTHEST)
+
+
+def unmix(sets: Sequence[Floats], sizes: Sequence[int], rows: int) -> list[Unmixing]:
+    """For each set of z-scores, that many independent components of its leading principal ones.
+
+    A set of lower rank gives fewer. Sets are padded to `rows` rows rather than to the longest,
+    so that not even the rounding of one depends on the others.
+    """
+    centres = [points.mean(axis=0) for points in sets]
+    counts = np.array([len(points) for points in sets], dtype=np.float64)
+    centred = np.zeros((len(sets), rows, len(centres[0])))
+    for padded, points, centre in zip(centred, sets, centres, strict=True):
+        padded[: len(points)] = points - centre
+    variances, axes = np.linalg.eigh(centred.mT @ centred / counts[:, None, None])
+    ranks = (variances > _NULL_VARIANCE).sum(axis=1)
+    whitening = (axes / np.sqrt(np.maximum(variances, _NULL_VARIANCE))[:, None])[:, :, ::-1]
+    matrices = np.zeros((len(sets), len(sizes), centred.shape[2], max(sizes)))
+    for at, size in enumerate(sizes):
+        found = np.minimum(ranks, size)
+        for rank in np.unique(found[found > 0]):
+            which = found == rank
+            leading = np.ascontiguousarray(whitening[which, :, :rank])
+            rotation = rotations(centred[which] @ leading, counts[which])
+            matrices[which, at, :, :rank] = leading @ rotation.mT
+    return [Unmixing(*parts) for parts in zip(centres, matrices, strict=True)]
+
+
+def rotations(white: Floats, counts: Floats, tolerance: float = 1e-4) -> Floats:
+    """The orthogonal unmixing matrix of each whitened set, starting from its principal axes.
+
+    `white` is (sets, rows, columns); rows beyond a set's count are zero.
+    """
+    result = np.tile(np.eye(white.shape[2]), (len(white), 1, 1))
+    active, rotation = np.arange(len(white)), result.copy()
+    for _ in range(_MOST_STEPS):
+        bent = np.tanh(rotation @ white.mT)
+        slopes = counts[active, None] - np.vecdot(bent, bent)
+        left, _, right = np.linalg.svd(bent @ white - slopes[:, :, None] * rotation)
+        result[active] = turned = left @ right
+        moving = np.abs(np.vecdot(turned, rotation)).min(axis=1) < 1 - tolerance
+        rotation = turned
+        if not moving.all():
+            active, rotation, white = active[moving], rotation[moving], white[moving]
+        if not active.size:
+            break
+    return result

@@ -1,0 +1,34 @@
+"""The checks and z-scores that ENLR and its baselines share."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from tuyere.engine.arrays import Floats
+from tuyere.engine.models.scaling import Scaling
+
+# In standard deviations. Nothing is learned or told apart beyond it, and squares cannot overflow.
+_FARTHEST = 1e6
+
+
+class ScoredRegressor(RegressorMixin, BaseEstimator):
+    """A regressor that works on z-scores of the history given to `fit`."""
+
+    def _scored_samples(self, X: ArrayLike, y: ArrayLike, reset: bool) -> tuple[Floats, Floats]:
+        inputs, labs = validate_data(
+            self, X, y, reset=reset, dtype=np.float64, order="C", y_numeric=True
+        )
+        labs = np.ascontiguousarray(labs, dtype=np.float64)
+        if reset:
+            self.x_scaling_, self.y_scaling_ = Scaling.of(inputs), Scaling.of(labs)
+        return _limited(self.x_scaling_, inputs), _limited(self.y_scaling_, labs)
+
+    def _scored_queries(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        return _limited(self.x_scaling_, validate_data(self, X, reset=False, dtype=np.float64))
+
+
+def _limited(scaling: Scaling, values: Floats) -> Floats:
+    reach = _FARTHEST * scaling.scale
+    return scaling.apply(np.clip(values, scaling.mean - reach, scaling.mean + reach))
