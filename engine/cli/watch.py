@@ -1,0 +1,103 @@
+"""`tuyere watch`: run live without a window."""
+
+import argparse
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tuyere.engine.cli.data_options import add_data_options, read_options
+from tuyere.engine.cli.model_options import add_engine_options, add_model_choice, settings_from
+from tuyere.engine.errors import InputError
+from tuyere.engine.settings import Settings
+
+if TYPE_CHECKING:
+    from tuyere.engine.plant.session import Session
+    from tuyere.engine.plant.snapshot import Snapshot
+
+_PAUSE = 0.02
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file", metavar="FILE", help="a text file that is being appended to, or a saved sensor"
+    )
+    add_data_options(parser)
+    add_model_choice(parser)
+    add_engine_options(parser)
+    parser.add_argument(
+        "--save", type=Path, metavar="S.tuyere", help="keep the sensor in this file"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    from contextlib import closing
+
+    from tuyere.engine.export import write_estimates
+
+    settings = settings_from(args, read_options(args))
+    saved = Path(args.file).suffix.lower() == ".tuyere"
+    with closing(_resume(args, settings) if saved else _begin(args, settings)) as session:
+        write_estimates(session.shown(0, -1).estimates, session.plant, sys.stdout)
+        sys.stdout.flush()
+        _say(f"Ready: watching {session.setup.connection.label}. Ctrl+C stops.")
+        said: set[str] = set()
+        while True:
+            snapshot = session.step()
+            if snapshot.unsaved:
+                raise InputError(snapshot.unsaved)
+            if snapshot.fresh is not None:
+                write_estimates(snapshot.fresh, session.plant, sys.stdout, header=False)
+                sys.stdout.flush()
+            said = _report(snapshot, said)
+            if snapshot.fresh is None:
+                time.sleep(_PAUSE)
+
+
+def _begin(args: argparse.Namespace, settings: Settings) -> "Session":
+    from dataclasses import replace
+
+    from tzlocal import get_localzone_name
+
+    from tuyere.engine.data.follow import Follower
+    from tuyere.engine.plant.connection import Connection, FollowFile
+    from tuyere.engine.plant.database import check_free
+    from tuyere.engine.plant.session import Session
+
+    reading = settings.reading
+    if args.save:
+        if args.save.suffix.lower() != ".tuyere":
+            raise InputError(f"A sensor's file name ends in .tuyere, and {args.save} does not.")
+        check_free(args.save)
+    record = Follower(args.file, reading).reading.record  # leaves out a half-written last line
+    zone = reading.zone or get_localzone_name() or "UTC"
+    connection = Connection(FollowFile(args.file), reading.lab_file, zone)
+    return Session.create(args.save, record, replace(settings, train=len(record.labs)), connection)
+
+
+def _resume(args: argparse.Namespace, settings: Settings) -> "Session":
+    from getpass import getpass
+
+    from tuyere.engine.plant.opcua.passwords import needs_password
+    from tuyere.engine.plant.session import Session
+
+    if args.save or settings != Settings():
+        raise InputError("A saved sensor has its own settings and file. Leave out the options.")
+    session = Session.open(Path(args.file))
+    connection = session.setup.connection
+    if needs_password(connection) and sys.stdin.isatty():
+        session.reconnect(connection, getpass(f"Password for {connection.label}: "))
+    return session
+
+
+def _report(snapshot: "Snapshot", said: set[str]) -> set[str]:
+    """Say each trouble and alarm once, when it begins."""
+    alarms = [f"Alarm: {a.kind.label}. {a.detail}" for a in snapshot.alarms if a.active]
+    standing = {*snapshot.notices, *alarms}
+    for line in sorted(standing - said):
+        _say(line)
+    return standing
+
+
+def _say(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)

@@ -1,0 +1,137 @@
+"""Alarms with the states of ISA-18.2: delays, acknowledgement and timed shelving."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import Literal
+
+Change = Literal["raised", "returned", "acknowledged", "shelved", "unshelved"]
+
+
+class Kind(Enum):
+    """What an alarm is about, most urgent first."""
+
+    OFF_SPEC = "off-spec"
+    STALE = "stale"
+    BAD = "bad"
+    DRIFT = "drift"
+
+    @property
+    def label(self) -> str:
+        return _WORDS[self][0]
+
+    @property
+    def response(self) -> str:
+        """What the alarm asks of the operator."""
+        return _WORDS[self][1]
+
+
+_WORDS = {
+    Kind.OFF_SPEC: ("Likely off specification", "Correct the process, and draw a sample."),
+    Kind.STALE: ("Data has stopped", "Go by the lab, and have the connection checked."),
+    Kind.BAD: ("Estimate is Bad", "Go by the lab, and have the instruments checked."),
+    Kind.DRIFT: ("Estimate drifts from the lab", "Have the instruments and the lab checked."),
+}
+
+
+class State(Enum):
+    """An alarm's state. The value is its name on the screen."""
+
+    NORMAL = "Normal"
+    UNACKNOWLEDGED = "Unacknowledged"
+    ACKNOWLEDGED = "Acknowledged"
+    RETURNED = "Returned, unacknowledged"
+    SHELVED = "Shelved"
+
+
+@dataclass(frozen=True)
+class Alarm:
+    """One alarm as it stands. `since` is when it was last raised, and `detail` why.
+
+    `turning` is when its condition began to differ from `active`. Both times are the record's;
+    `shelved_until` is real time, in seconds since 1970 UTC.
+    """
+
+    kind: Kind
+    active: bool = False
+    acknowledged: bool = True
+    since: float | None = None
+    detail: str = ""
+    turning: float | None = None
+    shelved_until: float | None = None
+
+    @property
+    def state(self) -> State:
+        if self.shelved_until is not None:
+            return State.SHELVED
+        if self.active:
+            return State.ACKNOWLEDGED if self.acknowledged else State.UNACKNOWLEDGED
+        return State.NORMAL if self.acknowledged else State.RETURNED
+
+
+@dataclass(frozen=True)
+class AlarmEvent:
+    """A change of an alarm, at the record's `time`."""
+
+    time: float
+    kind: Kind
+    change: Change
+    detail: str = ""
+
+
+class Annunciator:
+    """Holds the alarms and turns their conditions into events."""
+
+    def __init__(self, alarms: Iterable[Alarm] = ()) -> None:
+        self.alarms = {kind: Alarm(kind) for kind in Kind} | {a.kind: a for a in alarms}
+        self._events: list[AlarmEvent] = []
+
+    def observe(
+        self, kind: Kind, time: float, holds: bool, delay: float = 0.0, detail: str = ""
+    ) -> None:
+        """Follow the condition once it has differed from the alarm for `delay` without a break."""
+        alarm = self.alarms[kind]
+        if holds == alarm.active:
+            if alarm.turning is not None:
+                self.alarms[kind] = replace(alarm, turning=None)
+            return
+        began = time if alarm.turning is None else alarm.turning
+        if time - began < delay:
+            self.alarms[kind] = replace(alarm, turning=began)
+        elif holds:
+            quiet = alarm.shelved_until is not None
+            raised = Alarm(kind, True, quiet, time, detail, None, alarm.shelved_until)
+            self._change(raised, time, "raised", detail)
+        else:
+            self._change(replace(alarm, active=False, turning=None), time, "returned")
+
+    def acknowledge(self, kind: Kind, time: float) -> None:
+        if not self.alarms[kind].acknowledged:
+            self._change(replace(self.alarms[kind], acknowledged=True), time, "acknowledged")
+
+    def shelve(self, kind: Kind, time: float, until: float, detail: str) -> None:
+        """Keep the alarm quiet until the real time `until`. Its condition is still followed."""
+        shelved = replace(self.alarms[kind], acknowledged=True, shelved_until=until)
+        self._change(shelved, time, "shelved", detail)
+
+    def unshelve(self, kind: Kind, time: float) -> None:
+        """Put the alarm back in service. If its condition holds, it asks to be acknowledged."""
+        alarm = self.alarms[kind]
+        if alarm.shelved_until is not None:
+            back = replace(alarm, acknowledged=not alarm.active, shelved_until=None)
+            self._change(back, time, "unshelved")
+
+    def expire(self, time: float, real_time: float) -> None:
+        """Unshelve whatever was shelved until `real_time` or before."""
+        for alarm in tuple(self.alarms.values()):
+            if alarm.shelved_until is not None and alarm.shelved_until <= real_time:
+                self.unshelve(alarm.kind, time)
+
+    def take_events(self) -> list[AlarmEvent]:
+        """The events since the last call."""
+        events, self._events = self._events, []
+        return events
+
+    def _change(self, alarm: Alarm, time: float, change: Change, detail: str = "") -> None:
+        self.alarms[alarm.kind] = alarm
+        self._events.append(AlarmEvent(time, alarm.kind, change, detail))

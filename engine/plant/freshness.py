@@ -1,0 +1,64 @@
+"""How old the newest data is, and what time it is at the plant."""
+
+import numpy as np
+
+from tuyere.engine.data.clock import Clock
+from tuyere.engine.plant.connection import Connection, FollowFile, OpcUa
+from tuyere.engine.plant.sources.base import Batch
+
+_GRACE = 10.0  # seconds that a source may falter, as when a file rotates, before the alarm
+
+
+class Freshness:
+    """`newest` is the newest row's time, and `heard` the real time at which it came.
+
+    Data is old if nothing has come for long, and also if a followed file's rows carry old stamps.
+    A replay has a time of its own, and an OPC UA source judges stamps by its server's clock.
+    """
+
+    def __init__(self, clock: Clock, connection: Connection, newest: float, heard: float) -> None:
+        self._clock = clock
+        self._zone = Clock(zone=connection.zone)
+        self._source = connection.source if clock.stamped else None
+        self._stale_from: float | None = None
+        self.newest = newest
+        self.heard = heard
+        self.now = newest
+        self.age = 0.0
+        self.stale = ""
+        self.lasting = False
+
+    def update(self, real_time: float, limit: float, batch: Batch) -> None:
+        """Set `now` on the record's clock, the `age` in seconds, and the words in `stale`."""
+        self.heard = min(self.heard, real_time)  # the computer's clock may have been set back
+        silence = real_time - self.heard
+        self.now = self.newest + (silence if isinstance(self._source, OpcUa) else 0.0)
+        if isinstance(self._source, FollowFile):
+            self.now = max(self.newest, self._on_record_clock(real_time))
+        self.age = max(silence, self.now - self.newest)
+        why = self._why_stale(silence, limit, batch)
+        self.stale = why and f"No data since {self._clock.label(self.newest)}: {why}"
+        if not self.stale:
+            self._stale_from = None
+        elif self._stale_from is None:
+            self._stale_from = real_time
+        began = self._stale_from
+        self.lasting = began is not None and real_time - began >= min(_GRACE, limit)
+
+    def report_time(self, real_time: float) -> float:
+        """When a result that is typed now was reported, on the record's clock."""
+        return min(self.now, self.newest + real_time - self.heard)
+
+    def _why_stale(self, silence: float, limit: float, batch: Batch) -> str:
+        if batch.problem:
+            return batch.problem
+        if batch.behind and isinstance(self._source, FollowFile | OpcUa):
+            return "catching up"
+        if silence > limit:
+            return "the source is silent"
+        return "rows come late, or the time zone is wrong" if self.age > limit else ""
+
+    def _on_record_clock(self, real_time: float) -> float:
+        if self._clock.zone is not None:
+            return real_time
+        return float(self._zone.wall(np.array([real_time]))[0])

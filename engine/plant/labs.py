@@ -1,0 +1,69 @@
+"""Lab results while live: when they count as arrived, and when a typed one is questioned."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from tuyere.engine.arrays import Floats
+from tuyere.engine.data.record import Labs
+from tuyere.engine.plant.limits import normal_score
+from tuyere.engine.sensor.estimates import Estimates
+
+Origin = Literal["history", "source", "form"]
+_IMPLAUSIBLE = 4.0  # in standard deviations of the calibrated band
+
+
+@dataclass(frozen=True)
+class LabEntry:
+    """A lab result and its standing. `accepted` is None until the sensor has reviewed it.
+
+    `estimate` is what was shown when the sample was drawn, if anything was.
+    """
+
+    drawn: float
+    arrived: float
+    value: float
+    origin: Origin
+    accepted: bool | None = None
+    reason: str = ""
+    withdrawn: bool = False
+    estimate: float | None = None
+
+
+def just_after(time: float) -> float:
+    """The first instant that a row at `time` cannot have known of."""
+    return math.nextafter(time, math.inf)
+
+
+def first_seen(labs: Labs, newest: float, coming: Floats) -> Labs:
+    """Put off each arrival to the row at which the result is first seen.
+
+    Rows up to `newest` were estimated without these results; `coming` are the rows seen with them.
+    """
+    seen = max(just_after(newest), coming[0]) if len(coming) else just_after(newest)
+    return Labs(labs.drawn, np.where(labs.arrived > newest, labs.arrived, seen), labs.value)
+
+
+def question(value: float, shown: Estimates, known: Floats) -> str | None:
+    """What to ask before taking a typed `value`, or None if it is plausible.
+
+    `shown` is the row at the draw time, if there is one; `known` are earlier results.
+    """
+    if len(shown):
+        expected = float(shown.estimate[0])
+        doubtful = abs(normal_score(shown, np.array([value]))[0]) > _IMPLAUSIBLE
+        usual = f"the sensor expected {shown.lower[0]:.4g} to {shown.upper[0]:.4g}"
+    else:
+        low, expected, high = np.quantile(known, [0.01, 0.5, 0.99]).tolist()
+        doubtful = not low - (high - low) / 2 <= value <= high + (high - low) / 2
+        usual = f"results have run from {low:.4g} to {high:.4g}"
+    if value < 0 <= known.min():
+        return f"{value:g} is negative, and no result has been before. Take it anyway?"
+    if not doubtful:
+        return None
+    slips = [value * 10.0**power for power in (-3, -2, -1, 1, 2, 3)]
+    meant = min(slips, key=lambda slip: abs(slip - expected))
+    hint = f" Did you mean {meant:g}?" if abs(meant - expected) < 0.4 * abs(expected) else ""
+    return f"{value:g} is unusual: {usual}.{hint} Take {value:g} anyway?"

@@ -1,0 +1,144 @@
+"""The conditions behind the alarms: off specification, Bad status and drift."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tuyere.engine.arrays import Bools, Floats
+from tuyere.engine.data.record import Record
+from tuyere.engine.errors import InputError
+from tuyere.engine.plant.alarms import Alarm, Annunciator, Kind
+from tuyere.engine.plant.trend import Trend
+from tuyere.engine.sensor.estimates import Status
+
+_SLACK = 0.5  # CUSUM's k: tuned to a shift of one standard deviation
+_WILDEST = 2.5  # no single lab result counts for more standard deviations
+
+
+@dataclass(frozen=True)
+class AlarmRules:
+    """When alarms are raised and return.
+
+    The off-specification alarm is raised at `probability` and returns `deadband` below it. It and
+    the Bad alarm wait for `on_delay` and `off_delay`, in the record's time. Data is stale after
+    `stale_after` seconds. `drift_limit` is CUSUM's h, in standard deviations of the lab errors.
+    """
+
+    probability: float = 0.7
+    deadband: float = 0.4
+    on_delay: float = 0.0
+    off_delay: float = 0.0
+    stale_after: float = 300.0
+    drift_limit: float = 8.0
+    sound: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.deadband < self.probability < 1:
+            raise InputError("The alarm's probability must be below 100%, and above its deadband.")
+        if not (0 <= self.on_delay < math.inf and 0 <= self.off_delay < math.inf):
+            raise InputError("An alarm's delays must be zero or more.")
+        if not (0 < self.stale_after < math.inf and 0 < self.drift_limit < math.inf):
+            raise InputError("The stale time and the drift limit must be above zero.")
+
+    @staticmethod
+    def suited_to(record: Record) -> "AlarmRules":
+        """The defaults, with their times scaled to the record's row and lab intervals."""
+        row, lab = usual_interval(record.time), usual_interval(record.labs.drawn)
+        stale_after = max(3 * row, 60.0) if record.plant.clock.stamped else AlarmRules.stale_after
+        return AlarmRules(
+            on_delay=row * (lab // (12 * row)),
+            off_delay=row * (lab // (2 * row)),
+            stale_after=stale_after,
+        )
+
+
+def usual_interval(times: Floats) -> float:
+    """The median step between the latest distinct times."""
+    steps = np.diff(np.unique(times[-2000:]))
+    return float(np.median(steps)) if len(steps) else 1.0
+
+
+@dataclass(frozen=True)
+class Cusum:
+    """Page's two one-sided sums of standardised lab errors."""
+
+    above: float = 0.0
+    below: float = 0.0
+
+    def add(self, score: float, limit: float) -> "Cusum":
+        """The sums after one more error. They stop at `limit`, so that they fall back soon."""
+        score = min(max(score, -_WILDEST), _WILDEST)
+        above, below = self.above + score - _SLACK, self.below - score - _SLACK
+        return Cusum(min(max(above, 0.0), limit), min(max(below, 0.0), limit))
+
+
+@dataclass(frozen=True)
+class MonitorState:
+    """All that a monitor needs to go on after a restart."""
+
+    alarms: tuple[Alarm, ...] = ()
+    cusum: Cusum = Cusum()
+
+
+class Monitor(Annunciator):
+    """An annunciator that reads its conditions from the trend and the lab errors."""
+
+    def __init__(self, state: MonitorState) -> None:
+        super().__init__(state.alarms)
+        self._cusum = state.cusum
+
+    @property
+    def state(self) -> MonitorState:
+        return MonitorState(tuple(self.alarms.values()), self._cusum)
+
+    def scan(
+        self,
+        rows: Trend,
+        running: Bools,
+        errors: Sequence[tuple[float, float]],
+        rules: AlarmRules,
+    ) -> None:
+        """Go through new rows. `errors` are each new lab result's arrival and normal score."""
+        waiting = sorted(errors, reverse=True)
+        for row, time in enumerate(rows.estimates.time.tolist()):
+            while waiting and waiting[-1][0] <= time:
+                self._cusum = self._cusum.add(waiting.pop()[1], rules.drift_limit)
+            if running[row]:
+                self._check_limits(rows, row, time, rules)
+                bad = rows.estimates.status[row] == Status.BAD
+                self._delayed(Kind.BAD, time, bool(bad), rules, rows.estimates.reason[row])
+                self._check_drift(time, rules.drift_limit)
+            else:
+                self._cusum = Cusum()
+                for kind in Kind:
+                    self.observe(kind, time, holds=False)
+
+    def _check_limits(self, rows: Trend, row: int, time: float, rules: AlarmRules) -> None:
+        active = self.alarms[Kind.OFF_SPEC].active
+        chance = rows.off_spec[row]
+        if math.isnan(rows.low[row]) and math.isnan(rows.high[row]):
+            self.observe(Kind.OFF_SPEC, time, holds=False)
+        elif math.isnan(chance):  # a Bad estimate neither raises the alarm nor clears it
+            self.observe(Kind.OFF_SPEC, time, holds=active)
+        else:
+            holds = bool(chance >= rules.probability - active * rules.deadband)
+            detail = _excursion(rows, row) if holds and not active else ""
+            self._delayed(Kind.OFF_SPEC, time, holds, rules, detail)
+
+    def _check_drift(self, time: float, limit: float) -> None:
+        above, below = self._cusum.above, self._cusum.below
+        holds = max(above, below) >= (limit / 2 if self.alarms[Kind.DRIFT].active else limit)
+        side = "above" if above > below else "below"
+        self.observe(Kind.DRIFT, time, holds, detail=f"Lab results run {side} the estimate")
+
+    def _delayed(self, kind: Kind, time: float, holds: bool, rules: AlarmRules, why: str) -> None:
+        self.observe(kind, time, holds, rules.on_delay if holds else rules.off_delay, why)
+
+
+def _excursion(rows: Trend, row: int) -> str:
+    estimate, low, high = rows.estimates.estimate[row], rows.low[row], rows.high[row]
+    is_high = math.isnan(low) or estimate - high > low - estimate
+    limit = f"high limit {high:g}" if is_high else f"low limit {low:g}"
+    return f"Estimate {estimate:.4g} against the {limit}: {rows.off_spec[row]:.0%} likely off"

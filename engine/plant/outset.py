@@ -1,0 +1,94 @@
+"""From an opened record to what a new live sensor starts with."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tuyere.engine.arrays import Floats
+from tuyere.engine.data.clock import Clock
+from tuyere.engine.data.record import Labs, Record
+from tuyere.engine.plant.connection import Connection, OpcUa, Replay
+from tuyere.engine.plant.limits import Spec
+from tuyere.engine.plant.monitor import AlarmRules, MonitorState
+from tuyere.engine.plant.setup import Setup, absolute, checked
+from tuyere.engine.plant.store import Store
+from tuyere.engine.plant.trend import Trend
+from tuyere.engine.sensor.estimates import Estimates
+from tuyere.engine.sensor.walk import history_end
+from tuyere.engine.settings import Settings
+
+
+def first_setup(
+    record: Record, settings: Settings, connection: Connection, specs: tuple[Spec, ...]
+) -> tuple[Record, Setup]:
+    """The part of the record that is known at the start, and the setup to run on it."""
+    clock = record.plant.clock
+    if isinstance(connection.source, OpcUa) and clock.stamped and clock.zone is None:
+        record, settings = _in_zone(record, settings, connection.zone)
+    end = history_end(record, settings)
+    settings = replace(
+        checked(settings, record.plant),
+        train=int(np.sum(record.labs.drawn <= end)),  # a share would grow with the record
+        reading=replace(settings.reading, lab_file=absolute(settings.reading.lab_file)),
+    )
+    if isinstance(connection.source, Replay):
+        rows = slice(int(np.searchsorted(record.time, end, side="right")))
+        record = replace(
+            record,
+            time=record.time[rows],
+            values=record.values[rows],
+            labs=record.labs[record.labs.drawn <= end],
+            grade=None if record.grade is None else record.grade[rows],
+        )
+    rules = AlarmRules.suited_to(record)
+    return record, Setup(settings, connection, specs, rules, end, float(record.time[-1]))
+
+
+def write_history(store: Store, record: Record, setup: Setup, parts: Sequence[Estimates]) -> None:
+    """Fill a new file. `parts` are the estimates between the history's end and going live."""
+    setup.save(store)
+    store.put("plant", record.plant)
+    store.put("censored", record.censored.tolist())
+    store.put("monitor", MonitorState())
+    store.add_rows(record.time, record.values, record.grade)
+    store.add_labs(record.labs, "history")
+    if not parts:
+        return
+    estimates = Estimates.join(parts)
+    rows = np.searchsorted(record.time, estimates.time, side="right") - 1
+    grade = None if record.grade is None else record.grade[rows]
+    store.add_trend(Trend.judge(estimates, setup.specs, grade), shown_at=None)
+    for review in estimates.reviews:
+        row = np.searchsorted(estimates.time, review.drawn, side="right") - 1
+        store.review_lab(review, float(estimates.estimate[row]) if row >= 0 else None)
+
+
+def _in_zone(record: Record, settings: Settings, zone: str) -> tuple[Record, Settings]:
+    """Wall-clock stamps as true UTC, so that they join a server's across a change of the clocks."""
+
+    def utc(times: Any) -> Floats:
+        wall = np.asarray(times, dtype=float)
+        stamps = pd.to_datetime(np.floor(wall), unit="s")
+        local = stamps.tz_localize(zone, np.ones(len(wall), bool), nonexistent="shift_forward")
+        return np.asarray(local.as_unit("s").asi8 + wall % 1)
+
+    labs = record.labs
+    moved = replace(
+        record,
+        plant=replace(record.plant, clock=Clock(zone=zone)),
+        time=np.maximum.accumulate(utc(record.time)),
+        labs=Labs(utc(labs.drawn), utc(labs.arrived), labs.value),
+        censored=utc(record.censored),
+    )
+    return moved, replace(
+        settings,
+        reading=replace(settings.reading, zone=zone),
+        excluded=tuple((start, end) for start, end in map(utc, settings.excluded)),
+        verdicts=tuple(
+            replace(v, drawn=utc([v.drawn])[0], at=v.at and utc([v.at])[0])
+            for v in settings.verdicts
+        ),
+    )

@@ -1,0 +1,71 @@
+"""Bring a sensor to the end of a stored record: at a restart, or beside the running one."""
+
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from tuyere.engine.data.record import Record
+from tuyere.engine.plant.setup import Setup
+from tuyere.engine.progress import Cancelled, Progress
+from tuyere.engine.sensor.estimates import Estimates
+from tuyere.engine.sensor.sensor import Sensor
+from tuyere.engine.sensor.walk import start
+
+
+def walked(
+    record: Record,
+    setup: Setup,
+    progress: Progress,
+    keep: Callable[[Estimates], object] = lambda part: None,
+) -> Sensor:
+    """A sensor that stands at the record's last row. `keep` is given the estimates on the way."""
+    sensor, parts = start(record, setup.settings, progress, history_end=setup.history_end)
+    try:
+        for part in parts:
+            keep(part)
+    except BaseException:
+        sensor.close()
+        raise
+    return sensor
+
+
+class Rebuild:
+    """Builds the sensor for new settings on a thread, while the old one goes on estimating."""
+
+    def __init__(self, record: Record, setup: Setup) -> None:
+        self.setup = setup
+        self.share = 0.0
+        self._missed: deque[Callable[[Sensor], object]] = deque()
+        self._cancelled = False
+        self._thread = ThreadPoolExecutor(1, "tuyere-apply")
+        self._built = self._thread.submit(self._build, record)
+
+    def follow(self, feed: Callable[[Sensor], object]) -> None:
+        """Note what the running sensor has been fed, to feed the new one the same."""
+        self._missed.append(feed)
+
+    def finished(self) -> Sensor | None:
+        """The new sensor, level with the running one, once it is ready. Raises what stopped it."""
+        if not self._built.done():
+            return None
+        self._thread.shutdown()
+        return self._catch_up(self._built.result())
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        self._thread.shutdown()
+        if self._built.exception() is None:
+            self._built.result().close()
+
+    def _build(self, record: Record) -> Sensor:
+        return self._catch_up(walked(record, self.setup, self._progress))
+
+    def _catch_up(self, sensor: Sensor) -> Sensor:
+        while self._missed:
+            self._missed.popleft()(sensor)
+        return sensor
+
+    def _progress(self, done: float, doing: str) -> None:
+        if self._cancelled:
+            raise Cancelled
+        self.share = done

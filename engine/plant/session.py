@@ -1,0 +1,267 @@
+"""A live sensor as its users meet it: set up, resumed, and what the operator may do to it."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from tuyere.engine.data.clock import Clock
+from tuyere.engine.data.record import Labs, Record
+from tuyere.engine.errors import InputError
+from tuyere.engine.plant.alarms import AlarmEvent, Kind
+from tuyere.engine.plant.connection import Connection
+from tuyere.engine.plant.database import Database, check_free
+from tuyere.engine.plant.labbook import News
+from tuyere.engine.plant.labs import just_after, question
+from tuyere.engine.plant.limits import Spec
+from tuyere.engine.plant.loop import Loop
+from tuyere.engine.plant.monitor import AlarmRules, Monitor
+from tuyere.engine.plant.outset import first_setup, write_history
+from tuyere.engine.plant.rebuild import Rebuild, walked
+from tuyere.engine.plant.setup import Setup, anchored, changes, checked, in_words
+from tuyere.engine.plant.sources.base import Batch
+from tuyere.engine.plant.store import LogEntry, Store
+from tuyere.engine.plant.trend import Trend
+from tuyere.engine.progress import Progress, silent
+from tuyere.engine.sensor import explain
+from tuyere.engine.sensor.estimates import Estimates
+from tuyere.engine.sensor.walk import history_end
+from tuyere.engine.settings import Settings
+
+LONGEST_SHELF = 24 * 3600.0
+
+
+class Session(Loop):
+    """Used from one thread at a time, never the window's.
+
+    An entry is on the disk when its method returns. If the method raises `InputError`, nothing has
+    changed. Times are on the record's clock.
+    """
+
+    @classmethod
+    def create(
+        cls,
+        path: Path | None,
+        record: Record,
+        settings: Settings,
+        connection: Connection,
+        progress: Progress = silent,
+        *,
+        specs: Sequence[Spec] = (),
+        password: str | None = None,
+        real_time: Callable[[], float] = time.time,
+    ) -> "Session":
+        """Learn from `record` and go live, saved in a new file. With no `path` nothing is kept."""
+        if path is not None:
+            check_free(path)
+        record, setup = first_setup(record, settings, anchored(connection, path), tuple(specs))
+        parts: list[Estimates] = []
+        with ExitStack() as undo:
+            sensor = walked(record, setup, progress, parts.append)
+            undo.callback(sensor.close)
+            with Store.create(path) as store:
+                write_history(store, record, setup, parts)
+                store.add_log(real_time(), f"Set up on {setup.connection.label}")
+                store.database.commit()
+                session = cls(store, setup, record, sensor, password, real_time)
+            undo.pop_all()
+        return session
+
+    @classmethod
+    def open(
+        cls,
+        path: Path,
+        progress: Progress = silent,
+        *,
+        password: str | None = None,
+        real_time: Callable[[], float] = time.time,
+    ) -> "Session":
+        """Resume a saved sensor. Its first steps catch up on what it missed."""
+        store = Store(Database.open(path))
+        with ExitStack() as undo:
+            undo.callback(store.database.close)
+            setup, record = Setup.load(store), store.record()
+            sensor = walked(record, setup, progress)
+            undo.callback(sensor.close)
+            session = cls(store, setup, record, sensor, password, real_time)
+            session._log("Resumed")
+            undo.pop_all()
+        return session
+
+    @property
+    def path(self) -> Path | None:
+        return self._store.database.path
+
+    def question_lab(self, value: float, drawn: float) -> str | None:
+        """What to ask before `enter_lab` or `correct_lab`, or None if the result is plausible."""
+        self._check_lab(value, drawn)
+        known = np.array([lab.value for lab in self._labs if lab.accepted is not False])
+        doubt = question(value, self._shown_at(drawn), known)
+        others = [lab.value for lab in self._book.standing_at(drawn) if lab.value != value]
+        if doubt or not others:
+            return doubt
+        return f"That sample already has the result {others[0]:g}. Replace it by {value:g}?"
+
+    def enter_lab(self, value: float, drawn: float) -> None:
+        """Take a typed result. It replaces any other for the same draw time."""
+        self._check_lab(value, drawn)
+        self._book_entry(f"Entered {self._name(drawn, value)}", lambda: self._typed(value, drawn))
+
+    def correct_lab(self, drawn: float, value: float, new_value: float, new_drawn: float) -> None:
+        """Withdraw a result and enter another in its place, as one entry."""
+        self._check_lab(new_value, new_drawn)
+        if (drawn, value) != (new_drawn, new_value):
+            self._book_entry(
+                f"Corrected {self._name(drawn, value)} to {self._name(new_drawn, new_value)}",
+                lambda: (
+                    self._typed(new_value, new_drawn)
+                    | self._book.withdraw(drawn, value, self._arrival(new_drawn))
+                ),
+            )
+
+    def withdraw_lab(self, drawn: float, value: float) -> None:
+        """Stop using a result. It stays on record, marked as withdrawn."""
+        self._book_entry(
+            f"Withdrew {self._name(drawn, value)}",
+            lambda: self._book.withdraw(drawn, value, just_after(self._freshness.newest)),
+        )
+
+    def judge_lab(self, drawn: float, value: float, accept: bool) -> None:
+        """Overrule the sensor's screening of a result, from the next row on."""
+        self._book_entry(
+            f"{'Accepted' if accept else 'Rejected'} {self._name(drawn, value)}",
+            lambda: self._book.judge(drawn, value, accept, just_after(self._freshness.newest)),
+        )
+
+    def acknowledge(self, kind: Kind) -> None:
+        if not self._monitor.alarms[kind].acknowledged:
+            with self._entry(f"Acknowledged: {kind.label}"):
+                self._monitor.acknowledge(kind, self._freshness.now)
+
+    def shelve(self, kind: Kind, seconds: float) -> None:
+        """Keep an alarm quiet for so much real time."""
+        if not 0 < seconds <= LONGEST_SHELF:
+            raise InputError("An alarm can be shelved for up to 24 hours.")
+        span = f"for {Clock().span(seconds)}"
+        with self._entry(f"Shelved {span}: {kind.label}"):
+            self._monitor.shelve(kind, self._freshness.now, self._real_time() + seconds, span)
+
+    def unshelve(self, kind: Kind) -> None:
+        with self._entry(f"Unshelved: {kind.label}"):
+            self._monitor.unshelve(kind, self._freshness.now)
+
+    def set_specs(self, specs: Sequence[Spec]) -> None:
+        """New limits, from the next row on."""
+        old, new = self.setup.specs, tuple(specs)
+        if new != old:
+            with self._entry(f"Changed the limits from {in_words(old)} to {in_words(new)}"):
+                self._keep(replace(self.setup, specs=new))
+
+    def set_rules(self, rules: AlarmRules) -> None:
+        if rules != self.setup.rules:
+            with self._entry(f"Changed the alarms: {changes(self.setup.rules, rules)}"):
+                self._keep(replace(self.setup, rules=rules))
+
+    def reconnect(self, connection: Connection, password: str | None = None) -> None:
+        """Change the source or the outputs, or give the password that the source has asked for."""
+        old, new, record = self.setup.connection, anchored(connection, self.path), self.record()
+        try:
+            with self._entry(f"Reconnected: {changes(old, new) or 'no change'}"):
+                self._wire(new, record, password)
+                self._keep(replace(self.setup, connection=new))
+        except InputError:
+            self._wire(old, record, None)
+            raise
+
+    def apply(self, settings: Settings) -> None:
+        """Learn again with these model settings, and change over in a later step.
+
+        The old model estimates meanwhile, and past estimates stay as they were shown. Verdicts
+        are left as they are: `judge_lab` makes them.
+        """
+        old = self.setup.settings
+        if settings.reading != old.reading:
+            raise InputError("A live sensor keeps its columns and lab delay. Set up a new one.")
+        self._cancel_apply()
+        new = checked(replace(settings, verdicts=old.verdicts), self.plant)
+        if new != old:
+            record = self.record()
+            end = self.setup.history_end if new.train == old.train else history_end(record, new)
+            self._rebuild = Rebuild(record, replace(self.setup, settings=new, history_end=end))
+
+    def record(self) -> Record:
+        """All rows and lab results so far. With `setup.settings` it predicts the live estimates."""
+        self._store.database.commit()
+        return self._store.record()
+
+    def shown(self, start: float = -math.inf, end: float = math.inf) -> Trend:
+        """The rows of any period, as they were shown."""
+        return self._store.trend(start, end)
+
+    def alarm_history(self, most: int = 500) -> tuple[AlarmEvent, ...]:
+        """Newest first."""
+        return self._store.events(most)
+
+    def log(self, most: int = 500) -> tuple[LogEntry, ...]:
+        """Newest first."""
+        return self._store.log(most)
+
+    def moment(self, at: float | None = None) -> explain.Moment:
+        """The sensor as it stood on a recent row, by default the newest."""
+        return self._sensor.moment(at)
+
+    def why(self, before: float, after: float | None = None) -> explain.Change:
+        """Each tag's part in the change between two recent rows."""
+        return explain.why(self.moment(before), self.moment(after))
+
+    def what_if(self, values: Mapping[str, float]) -> explain.WhatIf:
+        """The estimate now, had these tags these values."""
+        return explain.what_if(self.moment(), dict(values))
+
+    @contextmanager
+    def _entry(self, text: str) -> Iterator[None]:
+        """Log the block's changes and commit them, or take them back."""
+        setup, state = self.setup, self._monitor.state
+        try:
+            with self._store.database.confirmed():
+                yield
+                self._queue_alarms()
+                self._log(text)
+        except BaseException:
+            self.setup, self._monitor, self._saved_state = setup, Monitor(state), state
+            raise
+
+    def _book_entry(self, text: str, book: Callable[[], News]) -> None:
+        with self._entry(text):
+            news = book()
+            self._note(news)
+        self._tell(news, Batch.empty(self.plant))
+
+    def _typed(self, value: float, drawn: float) -> News:
+        labs = Labs(*np.array([[drawn], [self._arrival(drawn)], [value]], dtype=float))
+        return self._book.take(labs, "form", np.empty(0))
+
+    def _arrival(self, drawn: float) -> float:
+        reported = self._freshness.report_time(self._real_time())
+        return max(drawn, reported, just_after(self._freshness.newest))
+
+    def _check_lab(self, value: float, drawn: float) -> None:
+        if not (math.isfinite(value) and math.isfinite(drawn)):
+            raise InputError("A lab result needs a number and a draw time.")
+        clock, now = self.plant.clock, self._freshness.now
+        if drawn > now + (self.setup.rules.stale_after if clock.stamped else 0):
+            raise InputError(
+                f"{clock.label(drawn)} is in the future: it is {clock.label(now)} at the plant. "
+                "Check the draw time."
+            )
+        if drawn < self._first_row:
+            raise InputError(
+                f"{clock.label(drawn)} is before the sensor's first row. Check the draw time."
+            )
+
+    def _name(self, drawn: float, value: float) -> str:
+        return f"lab result {value:.10g} drawn {self.plant.clock.label(drawn)}"

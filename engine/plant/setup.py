@@ -1,0 +1,99 @@
+"""All that was chosen for a live sensor, how it is saved, and how a change to it reads."""
+
+from dataclasses import dataclass, fields, is_dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from tuyere.engine.data.names import find
+from tuyere.engine.data.record import Plant
+from tuyere.engine.errors import InputError
+from tuyere.engine.plant.connection import Connection, CsvOutput, OpcUa
+from tuyere.engine.plant.limits import Spec
+from tuyere.engine.plant.monitor import AlarmRules
+from tuyere.engine.plant.store import Store
+from tuyere.engine.settings import Settings
+
+Where = TypeVar("Where", str, None)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The history ends at `history_end`, and rows after `live_from` came from the source."""
+
+    settings: Settings
+    connection: Connection
+    specs: tuple[Spec, ...]
+    rules: AlarmRules
+    history_end: float
+    live_from: float
+
+    def __post_init__(self) -> None:
+        if len({spec.grade for spec in self.specs}) < len(self.specs):
+            raise InputError("A grade has two sets of limits. Keep one of them.")
+
+    def save(self, store: Store) -> None:
+        store.put("settings", self.settings)
+        store.put("connection", self.connection.to_json())
+        store.put("specs", self.specs)
+        store.put("rules", self.rules)
+        store.put("times", (self.history_end, self.live_from))
+
+    @staticmethod
+    def load(store: Store) -> "Setup":
+        try:
+            connection = Connection.from_json(store.get("connection", dict[str, Any]))
+        except (KeyError, TypeError) as error:
+            raise store.database.damaged() from error
+        return Setup(
+            store.get("settings", Settings),
+            connection,
+            store.get("specs", tuple[Spec, ...]),
+            store.get("rules", AlarmRules),
+            *store.get("times", tuple[float, float]),
+        )
+
+
+def changes(old: Any, new: Any) -> str:
+    """The fields in which two dataclasses of a kind differ, for the log."""
+    pairs = [(f.name, getattr(old, f.name), getattr(new, f.name)) for f in fields(old)]
+    return "; ".join(
+        f"{name.replace('_', ' ')} from {in_words(was)} to {in_words(now)}"
+        for name, was, now in pairs
+        if was != now
+    )
+
+
+def in_words(value: Any) -> str:
+    """A setting as the log shows it."""
+    if is_dataclass(value):
+        given = [(f.name, getattr(value, f.name)) for f in fields(value)]
+        named = [f"{name} {in_words(item)}" for name, item in given if item not in (None, "", ())]
+        return f"({', '.join(named)})"
+    if isinstance(value, tuple) and value:
+        return ", ".join(map(in_words, value))
+    return "none" if value in (None, ()) else str(value)
+
+
+def anchored(connection: Connection, sensor_file: Path | None) -> Connection:
+    """With absolute paths, since a sensor is resumed from any folder, and no input as an output."""
+    source, inputs = connection.source, [sensor_file, connection.lab_file]
+    if not isinstance(source, OpcUa):
+        source = replace(source, path=absolute(source.path))
+        inputs.append(source.path)
+    csv = connection.csv and CsvOutput(absolute(connection.csv.path))
+    if csv and Path(csv.path).resolve() in [Path(path).resolve() for path in inputs if path]:
+        raise InputError(f"{csv.path} is an input and would be written to. Choose another name.")
+    return replace(connection, source=source, lab_file=absolute(connection.lab_file), csv=csv)
+
+
+def absolute(path: Where) -> Where:
+    """A file's full name. A link stays a link, since whoever rotates the file may move it."""
+    return path if path is None or path.startswith("demo:") else str(Path(path).absolute())
+
+
+def checked(settings: Settings, plant: Plant) -> Settings:
+    """With the tag of the running condition spelt as the plant spells it."""
+    if settings.running is None:
+        return settings
+    tag = find(settings.running.tag, [tag.name for tag in plant.tags], "tag")
+    return replace(settings, running=replace(settings.running, tag=tag))

@@ -1,0 +1,69 @@
+"""All that is shown of a live sensor at one instant."""
+
+from dataclasses import dataclass
+
+from tuyere.engine.data.record import Plant
+from tuyere.engine.plant.alarms import Alarm, State
+from tuyere.engine.plant.labs import LabEntry
+from tuyere.engine.plant.setup import Setup
+from tuyere.engine.plant.trend import Trend
+from tuyere.engine.sensor.estimates import Estimates, Status
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """`trend` and `labs` are the recent ones, and stay the same objects until they change.
+
+    `fresh` are the rows of this step, with their traces and weights, or None. `now` is on the
+    record's clock, and `age` is that of the newest data in seconds. `stale` says why the newest
+    estimate no longer holds. `notices` are troubles that do not stop the estimates, and `unsaved`
+    says why the file cannot be written. `applying` is the share done of an Apply.
+    """
+
+    plant: Plant
+    setup: Setup
+    trend: Trend
+    fresh: Estimates | None
+    labs: tuple[LabEntry, ...]
+    alarms: tuple[Alarm, ...]
+    now: float
+    age: float
+    stale: str
+    running: bool
+    grade: str | None
+    advice: str
+    notices: tuple[str, ...]
+    unsaved: str
+    applying: float | None
+    behind: bool
+
+    @property
+    def status(self) -> Status:
+        """The headline's status: the newest row's, but Bad while that is stale or there is none."""
+        if self.stale or not len(self.trend):
+            return Status.BAD
+        return Status(self.trend.estimates.status[-1])
+
+    @property
+    def reason(self) -> str:
+        if self.stale or not len(self.trend):
+            return self.stale or "Waiting for the first row"
+        return str(self.trend.estimates.reason[-1])
+
+    @property
+    def off_spec(self) -> float | None:
+        """The probability of being off specification now. None without limits, and while Bad."""
+        if self.status == Status.BAD:
+            return None
+        chance = float(self.trend.off_spec[-1])
+        return chance if chance == chance else None
+
+    @property
+    def last_lab(self) -> LabEntry | None:
+        """The most recently drawn result that has not been withdrawn."""
+        return next((lab for lab in reversed(self.labs) if not lab.withdrawn), None)
+
+    @property
+    def sounding(self) -> bool:
+        """Whether the sound should be on."""
+        return self.setup.rules.sound and any(a.state is State.UNACKNOWLEDGED for a in self.alarms)

@@ -1,0 +1,208 @@
+"""What a `.tuyere` file holds, table by table. docs/live.md describes the format."""
+
+import getpass
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import astuple, dataclass, fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+
+from tuyere.engine.arrays import Floats, Texts
+from tuyere.engine.data.record import Labs, Plant, Record
+from tuyere.engine.errors import InputError
+from tuyere.engine.plant.alarms import AlarmEvent, Kind
+from tuyere.engine.plant.database import Database
+from tuyere.engine.plant.labs import LabEntry, Origin
+from tuyere.engine.plant.trend import LIMIT_COLUMNS, Trend
+from tuyere.engine.sensor.estimates import Estimates, LabReview
+
+T = TypeVar("T")
+
+_BLOCK = 4096
+_NUMBERS = np.dtype("<f8")
+_SHOWN = dict.fromkeys(("time", "estimate", "lower", "upper", "lower50", "upper50"), float) | {
+    "status": np.intp,
+    "reason": object,
+    "lab": float,
+    "last_lab": float,
+    "last_drawn": float,
+    "tags_help": bool,
+}
+_TREND = ", ".join([*_SHOWN, *LIMIT_COLUMNS])
+_LAB = ", ".join(field.name for field in fields(LabEntry))
+_SCHEMA = (
+    "CREATE TABLE documents (name TEXT PRIMARY KEY, json TEXT NOT NULL)",
+    "CREATE TABLE rows (numbers BLOB NOT NULL, crc32 INTEGER NOT NULL, grades TEXT NOT NULL)",
+    "CREATE TABLE labs (drawn REAL, arrived REAL, value REAL, origin TEXT, accepted INTEGER,"
+    " reason TEXT, withdrawn INTEGER, estimate REAL)",
+    "CREATE INDEX labs_by_time ON labs (drawn)",
+    "CREATE TABLE estimates (time REAL, estimate REAL, lower REAL, upper REAL, lower50 REAL,"
+    " upper50 REAL, status INTEGER, reason TEXT, lab REAL, last_lab REAL, last_drawn REAL,"
+    " tags_help INTEGER, low REAL, target REAL, high REAL, off_spec REAL, shown_at REAL)",
+    "CREATE INDEX estimates_by_time ON estimates (time)",
+    "CREATE TABLE alarms (time REAL, kind TEXT, change TEXT, detail TEXT)",
+    "CREATE TABLE log (at REAL, login TEXT, text TEXT)",
+)
+
+
+@dataclass(frozen=True)
+class LogEntry:
+    """What was changed, at what real time (seconds since 1970 UTC) and under which log-in."""
+
+    at: float
+    login: str
+    text: str
+
+
+class Store:
+    """Writes are queued, and reach the disk with `database.commit()`."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    @classmethod
+    @contextmanager
+    def create(cls, path: Path | None) -> Iterator["Store"]:
+        """A new file, filled by the block, or no file at all."""
+        with Database.create(path, _SCHEMA) as database:
+            yield cls(database)
+
+    def put(self, name: str, document: object) -> None:
+        """Keep a dataclass, or plain values, as JSON."""
+        text = msgspec.json.encode(document, enc_hook=lambda number: number.item()).decode()
+        self.database.write("REPLACE INTO documents VALUES (?, ?)", (name, text))
+
+    def get(self, name: str, kind: type[T]) -> T:
+        """A document. Fields that were added since it was saved take their defaults."""
+        with self._decoding():
+            [(text,)] = self.database.read("SELECT json FROM documents WHERE name = ?", name)
+            return msgspec.json.decode(text, type=kind)
+
+    def add_rows(self, time: Floats, values: Floats, grade: Texts | None) -> None:
+        for first in range(0, len(time), _BLOCK):
+            rows = slice(first, first + _BLOCK)
+            numbers = np.column_stack([time[rows], values[rows]]).astype(_NUMBERS).tobytes()
+            grades = msgspec.json.encode(None if grade is None else grade[rows].tolist()).decode()
+            block = (numbers, zlib.crc32(numbers), grades)
+            self.database.write("INSERT INTO rows VALUES (?, ?, ?)", block)
+
+    def record(self) -> Record:
+        """Every row, and every lab result as it was given, withdrawn ones too."""
+        plant = self.get("plant", Plant)
+        width = 1 + len(plant.tags)
+        numbers, grades = bytearray(), list[str | None]()
+        [(blocks,)] = self.database.read("SELECT coalesce(max(rowid), 0) FROM rows")
+        query = "SELECT * FROM rows WHERE rowid > ? ORDER BY rowid LIMIT 64"
+        with self._decoding():
+            for done in range(0, blocks, 64):
+                for block, crc32, named in self.database.read(query, done):
+                    if zlib.crc32(block) != crc32:
+                        raise self.database.damaged()
+                    numbers += block
+                    count = len(block) // (width * _NUMBERS.itemsize)
+                    grades += msgspec.json.decode(named) or [None] * count
+            table = np.frombuffer(numbers, _NUMBERS).reshape(len(grades), width)
+            labs = self.database.read("SELECT drawn, arrived, value FROM labs ORDER BY 1, rowid")
+            return Record(
+                plant,
+                table[:, 0].copy(),
+                table[:, 1:],
+                Labs(*np.array(labs, dtype=float).reshape(-1, 3).T.copy()),
+                np.array(grades, dtype=object) if any(grades) else None,
+                np.array(self.get("censored", list[float])),
+            )
+
+    def add_labs(self, labs: Labs, origin: Origin) -> None:
+        for drawn, arrived, value in zip(labs.drawn, labs.arrived, labs.value, strict=True):
+            entry = astuple(LabEntry(float(drawn), float(arrived), float(value), origin))
+            self.database.write(f"INSERT INTO labs ({_LAB}) VALUES {_marks(entry)}", entry)
+
+    def review_lab(self, review: LabReview, estimate: float | None) -> None:
+        self.database.write(
+            "UPDATE labs SET accepted = ?, reason = ?, estimate = ? WHERE drawn = ? AND value = ?",
+            (bool(review.accepted), review.reason, estimate, review.drawn, review.value),
+        )
+
+    def mark_withdrawn(self, drawn: float, value: float, withdrawn: bool) -> None:
+        self.database.write(
+            "UPDATE labs SET withdrawn = ? WHERE drawn = ? AND value = ?", (withdrawn, drawn, value)
+        )
+
+    def labs(self, start: float, end: float, most: int = -1) -> tuple[LabEntry, ...]:
+        """The lab results drawn from `start` to `end`, or the `most` newest, oldest first."""
+        found = self._newest(f"SELECT {_LAB} FROM labs", "drawn", start, end, most)
+        names = _LAB.split(", ")
+        with self._decoding():
+            named = [dict(zip(names, row, strict=True)) for row in found]
+            return msgspec.convert(named, tuple[LabEntry, ...], strict=False)
+
+    def add_trend(self, trend: Trend, shown_at: float | None) -> None:
+        """`shown_at` is the real time, or None for rows from before the sensor went live."""
+        columns = [getattr(trend.estimates, name).tolist() for name in _SHOWN]
+        columns += [getattr(trend, name).tolist() for name in LIMIT_COLUMNS]
+        columns.append([shown_at] * len(trend))
+        if len(trend):
+            statement = f"INSERT INTO estimates ({_TREND}, shown_at) VALUES {_marks(columns)}"
+            self.database.write(statement, *zip(*columns, strict=True))
+
+    def trend(self, start: float, end: float, most: int = -1) -> Trend:
+        """The rows from `start` to `end`, or the `most` newest of them, as they were shown."""
+        found = self._newest(f"SELECT {_TREND} FROM estimates", "time", start, end, most)
+        columns = np.array(found, dtype=object).reshape(-1, len(_SHOWN) + len(LIMIT_COLUMNS)).T
+        with self._decoding():  # SQLite keeps NaN as NULL, which numpy turns back into NaN
+            shown: dict[str, Any] = {
+                name: column.astype(kind)
+                for (name, kind), column in zip(_SHOWN.items(), columns, strict=False)
+            }
+            return Trend(Estimates(**shown), *columns[len(_SHOWN) :].astype(float))
+
+    def last_shown_at(self) -> float | None:
+        """The real time at which the newest row came, if any has since the sensor went live."""
+        found = self.database.read("SELECT shown_at FROM estimates ORDER BY rowid DESC LIMIT 1")
+        return found[0][0] if found else None
+
+    def add_events(self, events: Sequence[AlarmEvent]) -> None:
+        for event in events:
+            row = (event.time, event.kind.value, event.change, event.detail)
+            self.database.write("INSERT INTO alarms VALUES (?, ?, ?, ?)", row)
+
+    def events(self, most: int) -> tuple[AlarmEvent, ...]:
+        """The `most` newest changes of alarms, newest first."""
+        found = self.database.read("SELECT * FROM alarms ORDER BY rowid DESC LIMIT ?", most)
+        return tuple(AlarmEvent(time, Kind(kind), *rest) for time, kind, *rest in found)
+
+    def add_log(self, at: float, text: str) -> None:
+        self.database.write("INSERT INTO log VALUES (?, ?, ?)", (at, _login(), text))
+
+    def log(self, most: int) -> tuple[LogEntry, ...]:
+        """The `most` newest changes, newest first."""
+        found = self.database.read("SELECT * FROM log ORDER BY rowid DESC LIMIT ?", most)
+        return tuple(LogEntry(*row) for row in found)
+
+    def _newest(self, select: str, time: str, start: float, end: float, most: int) -> list[Any]:
+        order = f"WHERE {time} BETWEEN ? AND ? ORDER BY {time} DESC, rowid DESC LIMIT ?"
+        return self.database.read(f"{select} {order}", start, end, most)[::-1]
+
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError:
+            raise
+        except (ValueError, TypeError) as error:
+            raise self.database.damaged() from error
+
+
+def _marks(values: Sequence[object]) -> str:
+    return f"({', '.join('?' * len(values))})"
+
+
+def _login() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # an account with no name, as in some containers
+        return "unknown"
