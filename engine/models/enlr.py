@@ -14,7 +14,7 @@ from tuyere.engine.arrays import Floats, Ints
 from tuyere.engine.errors import InputError
 from tuyere.engine.models.enlr_cluster import MOST_SAMPLES, Cluster, kept, recent_and_spread
 from tuyere.engine.models.enlr_members import Members, Range, SimilarSet
-from tuyere.engine.models.fcm import distinct_centres, squared_distances
+from tuyere.engine.models.fcm import distinct_centres, nearest, squared_distances
 from tuyere.engine.models.ica import unmix
 from tuyere.engine.models.scored import ScoredRegressor
 from tuyere.engine.progress import Progress, silent
@@ -82,7 +82,7 @@ class ENLR(ScoredRegressor):
         if self.exact:
             self._remember(np.vstack([self.scores_, scores]), np.append(self.target_, target))
             return self
-        homes = {p: _nearest(scores, centres) for p, centres in self.centres_.items()}
+        homes = {p: nearest(scores, centres) for p, centres in self.centres_.items()}
         self.clusters_ = {
             p: tuple(
                 cluster.extended(scores[homes[p] == at], target[homes[p] == at])
@@ -139,11 +139,11 @@ class ENLR(ScoredRegressor):
         if self.exact:
             for row, query in enumerate(scores[:, None]):
                 centres = self._centres(np.vstack([self.scores_, query]), p)
-                similar = _similar_sets(self.scores_, centres)[_nearest(query, centres)[0]]
+                similar = _similar_sets(self.scores_, centres)[nearest(query, centres)[0]]
                 fitted = self._fit_clusters(self.scores_, self.target_, [similar], silent)
                 yield np.array([row]), next(fitted)
         else:
-            homes = _nearest(scores, self.centres_[p])
+            homes = nearest(scores, self.centres_[p])
             for home in np.unique(homes):
                 yield np.flatnonzero(homes == home), self.clusters_[p][home]
 
@@ -177,15 +177,9 @@ def _clustered(scores: Floats) -> Floats:
     return scores[recent_and_spread(len(scores), _CLUSTERED_SAMPLES)]
 
 
-def _nearest(scores: Floats, centres: Floats) -> Ints:
-    """The cluster of highest membership, whatever the fuzzifier."""
-    nearest: Ints = squared_distances(centres, scores).argmin(axis=0)
-    return nearest
-
-
 def _similar_sets(scores: Floats, centres: Floats) -> list[Ints]:
     """Each cluster's rows. A small one borrows the samples nearest to its centre."""
-    homes = _nearest(scores, centres)
+    homes = nearest(scores, centres)
     sets = []
     for at, distances in enumerate(squared_distances(centres, scores)):
         rows = np.flatnonzero(homes == at)

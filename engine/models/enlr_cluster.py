@@ -17,8 +17,6 @@ _KERNEL_SAMPLES = 128
 _QUERIES_AT_ONCE = 96
 # A cluster whose labs happen to agree must not claim certainty: the least spread of y, in z-scores.
 _LEAST_SPREAD = 0.05
-# How far past its samples a component is followed, in standard deviations.
-_MARGIN = 3.0
 
 
 def recent_and_spread(count: int, most: int) -> Ints:
@@ -35,6 +33,11 @@ def recent_and_spread(count: int, most: int) -> Ints:
 def kept(count: int) -> Ints:
     """The positions that a cluster of this size keeps. Trimming leaves room for labs to come."""
     return recent_and_spread(count, count if count <= MOST_SAMPLES else _TRIMMED_SAMPLES)
+
+
+def level_and_spread(y: Floats) -> tuple[Floats, Floats]:
+    """What standardises each similar set's target."""
+    return y.mean(axis=-1), np.maximum(y.std(axis=-1), _LEAST_SPREAD)
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ class Cluster:
 
     @classmethod
     def fit(cls, scores: Floats, y: Floats, unmixing: Unmixing) -> Self:
-        level, spread = float(y.mean()), max(float(y.std()), _LEAST_SPREAD)
+        level, spread = map(float, level_and_spread(y))
         some = recent_and_spread(len(y), _KERNEL_SAMPLES)
         kernel = fit_kernel(*_samples(unmixing, scores[some], (y[some] - level) / spread))
         return cls(scores, y, unmixing, level, spread, kernel)._conditioned()
@@ -72,21 +75,13 @@ class Cluster:
         return replace(self, scores=all_scores, y=all_y, posterior=posterior)
 
     def predict(self, scores: Floats) -> tuple[Floats, Floats]:
-        """Each member's mean and variance, as (queries, members).
-
-        Far from the samples the linear term would run away. There the mean stays where it was at
-        the margin, and only the variance goes on growing.
-        """
+        """Each member's mean and variance, as (queries, members)."""
         posterior = self.posterior or self._posterior()
-        known = np.ascontiguousarray(posterior.inputs.mT)
-        low, high = known.min(axis=2)[:, None] - _MARGIN, known.max(axis=2)[:, None] + _MARGIN
-        mean, variance = np.empty((2, len(known), len(scores)))
+        mean, variance = np.empty((2, len(posterior.inputs), len(scores)))
         for start in range(0, len(scores), _QUERIES_AT_ONCE):
             part = slice(start, start + _QUERIES_AT_ONCE)
             components = self.unmixing.components(scores[part])
-            near = np.clip(components, low, high)
-            mean[:, part], variance[:, part] = posterior.predict(near)
-            variance[:, part] += self.kernel.slope * ((components - near) ** 2).sum(axis=2)
+            mean[:, part], variance[:, part] = posterior.predict_warily(components)
         return self.level + self.spread * mean.T, self.spread**2 * variance.T
 
     def _conditioned(self) -> Self:

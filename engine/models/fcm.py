@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist, pdist
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.arrays import Floats, Ints
 from tuyere.engine.models.rbf import covering_rows
 
 _MOST_STEPS = 200
@@ -46,6 +46,12 @@ def memberships(points: Floats, centres: Floats, fuzzifier: float) -> Floats:
     shares: Floats = (distances.min(axis=0) / distances) ** (1 / (fuzzifier - 1))
     shares /= shares.sum(axis=0)
     return shares
+
+
+def nearest(points: Floats, centres: Floats) -> Ints:
+    """Each point's cluster of highest membership, whatever the fuzzifier."""
+    homes: Ints = squared_distances(centres, points).argmin(axis=0)
+    return homes
 
 
 def squared_distances(a: Floats, b: Floats) -> Floats:

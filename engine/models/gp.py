@@ -1,6 +1,7 @@
 """A stack of Gaussian processes conditioned on samples, which can take further samples."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -10,6 +11,8 @@ from tuyere.engine.models.cholesky import inverse_factors
 from tuyere.engine.models.gp_kernel import Kernel
 
 _BLOCK_ROWS = 64
+# How far past the samples an input is followed, in standard deviations.
+_MARGIN = 3.0
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,20 @@ class Posterior:
         reach = self._whiten(queries)
         variance = self.kernel.variance(queries) - np.einsum("mnq,mnq->mq", reach, reach)
         return (self.whitened[:, None] @ reach)[:, 0], np.maximum(variance, self.kernel.noise)
+
+    def predict_warily(self, queries: Floats) -> tuple[Floats, Floats]:
+        """As `predict`, but far from the samples, where the linear term would run away, the mean
+        stays as it was at the margin and only the variance goes on growing.
+        """
+        near = np.clip(queries, *self._margins)
+        mean, variance = self.predict(near)
+        beyond = queries - near
+        return mean, variance + self.kernel.slope * np.vecdot(beyond, beyond)
+
+    @cached_property
+    def _margins(self) -> tuple[Floats, Floats]:
+        columns = np.ascontiguousarray(self.inputs.mT)
+        return columns.min(axis=2)[:, None] - _MARGIN, columns.max(axis=2)[:, None] + _MARGIN
 
     def _whiten(self, queries: Floats) -> Floats:
         """`L^-1 k`, a column for each query."""

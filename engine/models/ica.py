@@ -10,7 +10,8 @@ from tuyere.engine.arrays import Floats
 # Nearly Gaussian sources never settle, and then any rotation serves as well as another.
 _MOST_STEPS = 30
 _NULL_VARIANCE = 1e-9
-_FARTHEST = 30.0
+# In standard deviations. A sample farther out would swamp a covariance matrix's precision.
+FARTHEST = 30.0
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Unmixing:
 
     def components(self, scores: Floats) -> Floats:
         """Shape (sizes, samples, components), in standard deviations and never absurdly many."""
-        return np.clip((scores - self.centre) @ self.matrices, -_FARTHEST, _FARTHEST)
+        return np.clip((scores - self.centre) @ self.matrices, -FARTHEST, FARTHEST)
 
 
 def unmix(sets: Sequence[Floats], sizes: Sequence[int], rows: int) -> list[Unmixing]:

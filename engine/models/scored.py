@@ -15,9 +15,18 @@ _FARTHEST = 1e6
 class ScoredRegressor(RegressorMixin, BaseEstimator):
     """A regressor that works on z-scores of the history given to `fit`."""
 
-    def _scored_samples(self, X: ArrayLike, y: ArrayLike, reset: bool) -> tuple[Floats, Floats]:
+    def _scored_samples(
+        self, X: ArrayLike, y: ArrayLike, reset: bool, least: int = 1
+    ) -> tuple[Floats, Floats]:
         inputs, labs = validate_data(
-            self, X, y, reset=reset, dtype=np.float64, order="C", y_numeric=True
+            self,
+            X,
+            y,
+            reset=reset,
+            dtype=np.float64,
+            order="C",
+            y_numeric=True,
+            ensure_min_samples=least,
         )
         labs = np.ascontiguousarray(labs, dtype=np.float64)
         if reset:
