@@ -100,6 +100,11 @@ class Connection:
         )
 
 
+def grouped(fingerprint: str) -> str:
+    """A fingerprint in fours, for reading out."""
+    return " ".join(fingerprint[at : at + 4] for at in range(0, len(fingerprint), 4))
+
+
 def _frozen(value: Any) -> Any:
     """JSON's lists as tuples again."""
     if isinstance(value, dict):

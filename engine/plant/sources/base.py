@@ -1,6 +1,7 @@
 """The one interface behind which every live source stands."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -35,6 +36,22 @@ class Batch:
         """No rows and no labs."""
         return Batch(np.empty(0), np.empty((0, len(plant.tags))), problem=problem)
 
+    def split(self, rows: int) -> tuple["Batch", "Batch"]:
+        """The first `rows` rows with the labs drawn by then, and the rest."""
+        more = len(self.time) > rows
+        early = self.labs.drawn < (self.time[rows] if more else np.inf)
+        first, rest = (
+            replace(
+                self,
+                time=self.time[part],
+                values=self.values[part],
+                labs=self.labs[results],
+                grade=None if self.grade is None else self.grade[part],
+            )
+            for part, results in ((slice(rows), early), (slice(rows, None), ~early))
+        )
+        return replace(first, behind=more or self.behind), rest
+
 
 class Source(Protocol):
     """Used from one thread, never the window's."""
@@ -44,3 +61,24 @@ class Source(Protocol):
 
     def close(self) -> None:
         """Let go of files, connections and threads."""
+
+
+def usual_step(times: Floats, otherwise: float = 60.0) -> float:
+    """The median time between the latest distinct `times`."""
+    steps = np.diff(np.unique(times[-1000:]))
+    return float(np.median(steps)) if len(steps) else otherwise
+
+
+def join_labs(*parts: Labs) -> Labs:
+    """All these results, in order of drawing."""
+    labs = Labs(
+        np.concatenate([part.drawn for part in parts]),
+        np.concatenate([part.arrived for part in parts]),
+        np.concatenate([part.value for part in parts]),
+    )
+    return labs[np.argsort(labs.drawn, kind="stable")]
+
+
+def file_trouble(path: Path, error: Exception) -> str:
+    """Why a followed file gives nothing."""
+    return f"Cannot read {path}: {error.strerror if isinstance(error, OSError) else error}"

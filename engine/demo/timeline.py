@@ -1,0 +1,46 @@
+"""The clock of a simulated plant, which goes on while its server is down."""
+
+import json
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from tuyere.engine.export import atomic_write
+
+_LONGEST_OUTAGE = 600.0  # real seconds of an outage through which the plant keeps its speed
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """The record begins at `start`. The plant's time was `plant` when the real time was `real`."""
+
+    start: float
+    plant: float
+    real: float
+    speed: float
+
+    @staticmethod
+    def begin(history: float, step: float, speed: float) -> "Timeline":
+        """A plant that has run for `history` seconds until now."""
+        now = time.time()
+        return Timeline((now - history) // step * step, now, now, speed)
+
+    def resumed(self, path: Path) -> "Timeline":
+        """The plant saved at `path` if there is one, else this one; at this one's speed."""
+        with suppress(OSError, ValueError, TypeError):
+            saved = Timeline(*json.loads(path.read_text(encoding="utf-8")))
+            outage = min(max(self.real - saved.real, 0.0), _LONGEST_OUTAGE)
+            plant = max(saved.plant + outage * saved.speed, self.real)
+            return Timeline(saved.start, plant, self.real, self.speed)
+        return self
+
+    def now(self) -> float:
+        """The plant's time."""
+        return self.plant + (time.time() - self.real) * self.speed
+
+    def save(self, path: Path) -> None:
+        """For `resumed`."""
+        with atomic_write(path) as scratch:
+            saved = [self.start, self.now(), time.time(), self.speed]
+            scratch.write_text(json.dumps(saved), encoding="utf-8")

@@ -1,0 +1,174 @@
+"""Make rows and lab results of a server's values. All times here are UTC.
+
+There is one row for each step in which some tag has a new source time. Values are polled: a
+subscription says nothing of two equal results in a row, and can fail without a word.
+"""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from asyncua import Client, ua
+
+from tuyere.engine.data.clock import Clock
+from tuyere.engine.data.record import Labs, Plant
+from tuyere.engine.plant.connection import OpcUa
+from tuyere.engine.plant.opcua.mapping import feed_of
+from tuyere.engine.plant.opcua.nodes import resolve
+from tuyere.engine.plant.opcua.results import ResultWatch
+from tuyere.engine.plant.opcua.samples import Sample, history, sample_of, seconds
+from tuyere.engine.plant.sources.base import Batch
+
+_ROWS_AT_ONCE = 500  # read from history in one go; doubled over stretches where it has nothing
+_MOST_ROWS_AT_ONCE = 32_000
+_NODES_AT_ONCE = 100
+_CLOCK_SLACK = 5.0  # seconds by which a source time may lead the server's own clock
+_STALE_STEPS = 5
+_NOTHING = Sample(-math.inf, None)
+
+_Row = tuple[float, dict[str, Sample]]
+
+
+class Collector:
+    """Goes on from the row at time `last`. A lab's stamp is given as both drawn and arrived."""
+
+    def __init__(
+        self, server: OpcUa, plant: Plant, step: float, last: float, results: ResultWatch
+    ) -> None:
+        self._server, self._plant, self._step, self._results = server, plant, step, results
+        self.last = last
+        self._feeds = dict(server.nodes)
+        self._saved = [node for node in (*self._feeds.values(), server.grade_node) if node]
+        self._nodes: dict[str, ua.NodeId] = {}
+        self._held: dict[str, Sample] = {}
+        self._reach = _ROWS_AT_ONCE
+        self._rejoined = False
+
+    async def attach(self, client: Client) -> None:
+        """Find the nodes on a new connection."""
+        namespaces = await client.get_namespace_array()
+        saved = filter(None, (*self._saved, self._server.lab_node))
+        self._nodes = {name: resolve(name, namespaces) for name in saved}
+        self._rejoined = True
+
+    async def collect(self, client: Client) -> Batch:
+        """The next rows that were missed or, once there are none, the present one."""
+        now, present = await self._present(client)
+        stamps = [present[node].stamp for node in self._feeds.values() if not present[node].fault]
+        if not stamps:
+            faults = self._faults(present) or "none is mapped"
+            return Batch.empty(self._plant, f"The server has no good value of any tag: {faults}")
+        newest = max(stamps)
+        steps = self._slot(newest) - self._slot(self.last)
+        if steps > 1:
+            return await self._missed(client, self._slot(newest) - 1)
+        results = await self._past_results(client, now) if self._rejoined else []
+        if self._rejoined:
+            self._results.interrupt()
+            self._rejoined = False
+        if (lab := present.get(self._server.lab_node)) and self._results.is_new(lab):
+            results.append(lab)
+        if steps == 1:
+            self.last, self._held = newest, present
+        batch = self._batch([(newest, present)] if steps == 1 else [], results)
+        return replace(batch, problem=self._problem(now, newest), notice=self._faults(present))
+
+    async def _present(self, client: Client) -> tuple[float, dict[str, Sample]]:
+        """The server's clock, and each node's sample with a stamp that is not in the future."""
+        nodes = [
+            *self._nodes.values(),
+            ua.NodeId(ua.Int32(ua.ObjectIds.Server_ServerStatus_CurrentTime)),
+        ]
+        values: list[ua.DataValue] = []
+        for first in range(0, len(nodes), _NODES_AT_ONCE):
+            request = ua.ReadParameters(
+                TimestampsToReturn=ua.TimestampsToReturn.Both,
+                NodesToRead=[
+                    ua.ReadValueId(NodeId=node, AttributeId=ua.AttributeIds.Value)
+                    for node in nodes[first : first + _NODES_AT_ONCE]
+                ],
+            )
+            values += await client.uaclient.read(request)
+        now = seconds(values.pop().to_python()) or time.time()
+        samples = (sample_of(value, now) for value in values)
+        return now, {
+            name: sample if sample.stamp <= now + _CLOCK_SLACK else replace(sample, stamp=now)
+            for name, sample in zip(self._nodes, samples, strict=True)
+        }
+
+    async def _missed(self, client: Client, through: int) -> Batch:
+        """Rows from history, each with the values in force at the start of its step."""
+        first = self._slot(self.last) + 1
+        final = min(through, first + self._reach - 1)
+        end = final * self._step
+        changes: dict[int, dict[str, Sample]] = {}
+        for name in dict.fromkeys(self._saved):
+            async for sample in history(client, self._nodes[name], self.last, end):
+                slot = (
+                    first - 1 if sample.stamp <= self.last else math.ceil(sample.stamp / self._step)
+                )
+                changes.setdefault(slot, {})[name] = sample
+        # A tag that the server keeps no history of is missing, not held over the gap.
+        logged = {name for changed in changes.values() for name in changed}
+        held = {name: sample for name, sample in self._held.items() if name in logged}
+        rows = []
+        for slot in sorted(changes):
+            held = held | changes[slot]
+            if slot >= first:
+                rows.append((slot * self._step, held))
+        results = await self._past_results(client, end)
+        self.last, self._held = end, held
+        self._reach = _ROWS_AT_ONCE if rows else min(2 * self._reach, _MOST_ROWS_AT_ONCE)
+        return replace(self._batch(rows, results), behind=True)
+
+    async def _past_results(self, client: Client, end: float) -> list[Sample]:
+        watch, node = self._results, self._nodes.get(self._server.lab_node)
+        start = max(watch.stamp, watch.since - watch.quiet)
+        if node is None or start >= end:
+            return []
+        samples = [sample async for sample in history(client, node, start, end)]
+        return [sample for sample in samples if sample.stamp > watch.stamp and watch.is_new(sample)]
+
+    def _slot(self, stamp: float) -> int:
+        return math.floor(stamp / self._step + 1e-6)
+
+    def _batch(self, rows: Sequence[_Row], results: Sequence[Sample]) -> Batch:
+        values = np.empty((len(rows), len(self._plant.tags)))
+        for column, tag in enumerate(self._plant.tags):
+            name, raised_by = feed_of(tag)
+            samples = [row.get(self._feeds.get(name, ""), _NOTHING) for _, row in rows]
+            values[:, column] = [_value(sample, raised_by) for sample in samples]
+        stamps = np.array([result.stamp for result in results])
+        grades = [row.get(self._server.grade_node, _NOTHING).text for _, row in rows]
+        return Batch(
+            np.array([stamp for stamp, _ in rows]),
+            values,
+            Labs(stamps, stamps, np.array([result.number for result in results])),
+            np.array(grades, dtype=object) if self._server.grade_node else None,
+        )
+
+    def _problem(self, now: float, newest: float) -> str:
+        limit = max(_STALE_STEPS * self._step, 60.0)
+        if now - newest > limit:
+            return f"The server's newest value is {Clock().span(now - newest)} old"
+        if self.last - newest > limit:
+            behind = Clock().span(self.last - newest)
+            return f"The server's time is {behind} before the last row's: check the time zone"
+        return ""
+
+    def _faults(self, present: dict[str, Sample]) -> str:
+        named = {**self._feeds, self._plant.target: self._server.lab_node}
+        faults = [
+            f"{name} is {present[node].fault}"
+            for name, node in named.items()
+            if node and present[node].fault
+        ]
+        return ", ".join(faults[:3]) + (f" and {len(faults) - 3} more" if faults[3:] else "")
+
+
+def _value(sample: Sample, raised_by: str | None) -> float:
+    if raised_by is None or sample.value is None:
+        return sample.number
+    return float(sample.text.casefold() == raised_by.casefold())

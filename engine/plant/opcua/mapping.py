@@ -1,0 +1,66 @@
+"""Which of a server's variables feeds which tag. This module does not load asyncua."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tuyere.engine.data.record import Tag
+
+_VALUE_LEAVES = ("pv", "value", "cv")
+
+
+@dataclass(frozen=True)
+class Variable:
+    """`path` holds the names from the server's top folder down to the variable's own."""
+
+    node: str
+    path: tuple[str, ...]
+
+    @property
+    def label(self) -> str:
+        return " / ".join(self.path)
+
+    @property
+    def name(self) -> str:
+        """Its own name, with its parent's where that says little: `FIC101.PV`."""
+        return ".".join(
+            self.path[-2:] if _plain(self.path[-1]) in _VALUE_LEAVES else self.path[-1:]
+        )
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """A server's variables. It is not `complete` if the server has too many to list."""
+
+    variables: tuple[Variable, ...]
+    complete: bool = True
+
+
+def feed_of(tag: Tag) -> tuple[str, str | None]:
+    """The name under which a tag is mapped and, for a flag, the text that raises it."""
+    if tag.kind != "flag":
+        return tag.name, None
+    column, _, text = tag.name.partition(" = ")
+    return column, text
+
+
+def match(names: Sequence[str], variables: Sequence[Variable]) -> dict[str, Variable]:
+    """The one variable that bears each name, whatever the case and punctuation.
+
+    A near name is no match, since TI101 is not TI102; nor is a name that two variables bear.
+    """
+    bearers: dict[str, set[Variable]] = {}
+    for variable in variables:
+        path = variable.path
+        spellings = ["".join(path[first:]) for first in range(len(path))]
+        spellings.append(variable.node.partition(";s=")[2])
+        if _plain(path[-1]) in _VALUE_LEAVES:
+            spellings += path[-2:-1]
+        for spelling in filter(None, map(_plain, spellings)):
+            bearers.setdefault(spelling, set()).add(variable)
+    found = {name: bearers.get(_plain(name), set()) for name in names}
+    return {name: next(iter(those)) for name, those in found.items() if len(those) == 1}
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.casefold())

@@ -1,0 +1,91 @@
+"""Our read-only server, run as a process of its own.
+
+A server's address space is a million Python objects, and each garbage collection over them would
+stall the window for a tenth of a second. The parent sends a line of JSON to set it up, then one for
+each report, and reads one line of trouble, mostly empty, after each. Its death closes the pipe.
+"""
+
+import asyncio
+import json
+import sys
+from dataclasses import replace
+
+from asyncua import Node, ua
+
+from tuyere.engine.errors import InputError
+from tuyere.engine.plant.opcua.certificates import Certificate, note_refused, own_identity
+from tuyere.engine.plant.opcua.samples import moment
+from tuyere.engine.plant.opcua.serving import add_variable, data_value, listen, secure_server
+from tuyere.engine.plant.outputs.server import Report
+from tuyere.engine.sensor.estimates import Status
+
+NAMESPACE = "urn:tuyere:sensor"
+_SILENCE = 30.0  # seconds without a report after which the estimate is Bad
+
+_NUMBER, _TEXT = ua.VariantType.Double, ua.VariantType.String
+_VARIABLES = {
+    "Estimate": _NUMBER,
+    "Lower": _NUMBER,
+    "Upper": _NUMBER,
+    "Status": ua.VariantType.Int32,
+    "StatusText": _TEXT,
+    "Reason": _TEXT,
+    "Heartbeat": ua.VariantType.UInt32,
+}
+
+
+async def _serve(url: str, trusted: list[str], target: str, unit: str) -> None:
+    def admits(client: Certificate) -> bool:
+        if client.fingerprint not in trusted:
+            note_refused(client)
+        return client.fingerprint in trusted
+
+    identity = own_identity("server")
+    server = await secure_server(f"Tuyere: {target}", url, identity, admits)
+    folder = await server.nodes.objects.add_folder(
+        await server.register_namespace(NAMESPACE), "Tuyere"
+    )
+    nodes = {
+        name: await add_variable(folder, name, kind, unit if kind == _NUMBER else "")
+        for name, kind in _VARIABLES.items()
+    }
+    await listen(server)
+    report = Report()
+    while True:
+        print(json.dumps(identity.warning()), flush=True)
+        coming = asyncio.create_task(asyncio.to_thread(sys.stdin.readline))
+        if not (await asyncio.wait([coming], timeout=_SILENCE))[0]:
+            await _show(nodes, replace(report, status=Status.BAD, reason="Tuyere does not respond"))
+        if not (line := await coming):
+            break
+        report = Report(**json.loads(line))
+        await _show(nodes, report)
+    await _show(nodes, replace(report, status=Status.BAD, reason="Tuyere has stopped"))
+    await asyncio.sleep(0.5)  # for subscribers to hear of it
+    await server.stop()
+
+
+async def _show(nodes: dict[str, Node], report: Report) -> None:
+    """The figures carry the status as their own, and the time of the row that they are for."""
+    status = Status(report.status).label
+    stamp = None if report.time is None else moment(report.time)
+    for name, value in (
+        ("Estimate", report.estimate),
+        ("Lower", report.lower),
+        ("Upper", report.upper),
+    ):
+        await nodes[name].write_value(data_value(value, _NUMBER, stamp, status))
+    for name, word in (
+        ("Status", int(report.status)),
+        ("StatusText", status),
+        ("Reason", report.reason),
+        ("Heartbeat", report.heartbeat),
+    ):
+        await nodes[name].write_value(word, _VARIABLES[name])
+
+
+if __name__ == "__main__":
+    try:
+        asyncio.run(_serve(**json.loads(sys.stdin.readline())))
+    except (InputError, OSError) as error:
+        print(json.dumps(str(error)), flush=True)

@@ -1,0 +1,54 @@
+"""Tell new lab results from the old one that a node goes on showing."""
+
+import math
+
+import numpy as np
+
+from tuyere.engine.data.record import Labs
+from tuyere.engine.plant.opcua.samples import Sample
+from tuyere.engine.plant.sources.base import usual_step
+
+_RECENT = 20  # known results against which a new one is checked
+
+
+class ResultWatch:
+    """A result is new if its value is, or if the same value has a new stamp after a long quiet.
+
+    The quiet, a quarter of the usual lab interval, tells two equal results in a row from a server
+    that stamps an unchanged value at every scan. `known` holds the results already had, with their
+    UTC stamps as `arrived`. Samples up to `since` are the past, and give no result.
+    """
+
+    def __init__(self, known: Labs, since: float) -> None:
+        self.quiet = usual_step(known.arrived, otherwise=3600.0) / 4
+        self.since = since
+        self._known = known[-_RECENT:]
+        self._last: Sample | None = None
+        self._unbroken = False
+
+    @property
+    def stamp(self) -> float:
+        """Of the last sample seen."""
+        return -math.inf if self._last is None else self._last.stamp
+
+    def interrupt(self) -> None:
+        """The next new stamp may be a restart's or a repair's, and no result."""
+        self._unbroken = False
+
+    def is_new(self, sample: Sample) -> bool:
+        """Look at the node's next sample."""
+        if math.isnan(sample.number):
+            self.interrupt()
+            return False
+        last, unbroken = self._last, self._unbroken
+        self._last, self._unbroken = sample, True
+        same = np.isclose(self._known.value, sample.number, rtol=1e-6, atol=0)  # a Float's digits
+        if sample.stamp <= self.since or any(
+            same & (abs(self._known.arrived - sample.stamp) < self.quiet)
+        ):
+            return False
+        if last is None:
+            return not same[-1:].any()
+        return sample.number != last.number or (
+            unbroken and sample.stamp - last.stamp >= self.quiet
+        )

@@ -1,0 +1,92 @@
+"""Values as a server gives them, now or from its history."""
+
+import math
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from asyncua import Client, ua
+
+_PAGE = 2000  # values: small enough that decoding a page stalls no other thread
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """`stamp` is in UTC seconds. Unless the status is Good, `value` is None and `fault` says why."""
+
+    stamp: float
+    value: float | str | None
+    fault: str = ""
+
+    @property
+    def number(self) -> float:
+        """NaN if there is none."""
+        try:
+            number = math.nan if self.value is None else float(self.value)
+        except ValueError:
+            return math.nan
+        return number if math.isfinite(number) else math.nan
+
+    @property
+    def text(self) -> str:
+        """As a file would spell it, or empty."""
+        return f"{self.value:.15g}" if isinstance(self.value, float) else (self.value or "").strip()
+
+
+def sample_of(data: ua.DataValue, otherwise: float) -> Sample:
+    """Stamped with its source time; failing that, the server's; failing that, `otherwise`."""
+    stamp = seconds(data.SourceTimestamp) or seconds(data.ServerTimestamp) or otherwise
+    if data.StatusCode is not None and not data.StatusCode.is_good():
+        return Sample(stamp, None, data.StatusCode.name)
+    value = data.Value.Value if data.Value is not None else None
+    if isinstance(value, int | float):
+        return Sample(stamp, float(value))
+    if isinstance(value, ua.LocalizedText):
+        value = value.Text
+    return Sample(stamp, value) if isinstance(value, str) else Sample(stamp, None, "no number")
+
+
+def seconds(stamp: object) -> float | None:
+    """None for a stamp that is missing, or is the protocol's null in 1601."""
+    return stamp.timestamp() if isinstance(stamp, datetime) and stamp.year > 1970 else None
+
+
+def moment(time: float) -> ua.DateTime:
+    """UTC seconds as the protocol's time."""
+    return ua.DateTime.fromtimestamp(time, UTC)
+
+
+async def history(
+    client: Client, node: ua.NodeId, start: float, end: float
+) -> AsyncIterator[Sample]:
+    """The samples up to `end`, oldest first, from the one in force at `start` if the server tells.
+
+    There are none where the server keeps no history of the node.
+    """
+    details = ua.ReadRawModifiedDetails(
+        IsReadModified=False,
+        StartTime=moment(start),
+        EndTime=moment(end),
+        NumValuesPerNode=ua.UInt32(_PAGE),
+        ReturnBounds=True,
+    )
+    point, newest = None, -math.inf
+    while True:
+        try:
+            result = await client.get_node(node).history_read(details, point)
+        except (ua.uaerrors.BadServiceUnsupported, ua.uaerrors.BadNotImplemented):
+            return
+        before = newest
+        page = getattr(result.HistoryData, "DataValues", None) or []
+        for data in page:
+            sample = sample_of(data, math.inf)
+            if newest < sample.stamp <= end and not sample.fault.startswith("BadBound"):
+                newest = sample.stamp
+                yield sample
+        if newest == before and (page or result.ContinuationPoint == point):
+            return  # a page that brings nothing new would come round again for ever
+        point = result.ContinuationPoint
+        if not point:
+            if len(page) < _PAGE:
+                return
+            details.StartTime, point = moment(newest), None  # some servers just stop at the limit

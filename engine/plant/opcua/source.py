@@ -1,0 +1,149 @@
+"""An OPC UA server as a source. It only ever reads."""
+
+import asyncio
+import threading
+import time
+from contextlib import AsyncExitStack
+from dataclasses import replace
+
+import numpy as np
+from asyncua import Client
+
+from tuyere.engine.data.record import Labs, Record
+from tuyere.engine.errors import InputError
+from tuyere.engine.plant.connection import OpcUa
+from tuyere.engine.plant.opcua.certificates import own_identity
+from tuyere.engine.plant.opcua.collector import Collector
+from tuyere.engine.plant.opcua.link import LogInRefused, connected, explained, watched
+from tuyere.engine.plant.opcua.results import ResultWatch
+from tuyere.engine.plant.sources.base import Batch, usual_step
+from tuyere.engine.plant.sources.patient import PatientSource
+from tuyere.engine.plant.utc import UtcBridge
+from tuyere.engine.progress import Cancelled
+
+_READ_EVERY = 0.25  # seconds
+_RETRY_EVERY = 2.0
+_RETRY_LOG_IN_EVERY = 600.0  # a wrong password, tried often, locks the account
+
+
+def lab_times(stamps: Labs, delay: float, stamped_when_drawn: bool) -> Labs:
+    """Results with their draw and report times, from the one stamp that a server gives."""
+    labs = stamps[np.argsort(stamps.drawn, kind="stable")]
+    if stamped_when_drawn:
+        return replace(labs, arrived=labs.drawn + delay)
+    return replace(labs, drawn=labs.arrived - delay)
+
+
+class OpcUaSource:
+    """Goes on after the `known` rows, and connects again for as long as it takes."""
+
+    def __init__(
+        self,
+        server: OpcUa,
+        known: Record,
+        zone: str,
+        stamped_when_drawn: bool,
+        password: str | None,
+    ) -> None:
+        if not known.plant.clock.stamped:
+            raise InputError("The history has no time stamps, so it cannot go on from OPC UA.")
+        reader = _Reader(server, known, zone, stamped_when_drawn, password)
+        self._closing = reader.closing
+        self._patient = PatientSource(reader, known.plant, server.url)
+
+    def poll(self) -> Batch:
+        return self._patient.poll()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._patient.close()
+
+
+class _Reader:
+    """Blocks while it talks to the server, until `closing` is set."""
+
+    def __init__(
+        self,
+        server: OpcUa,
+        known: Record,
+        zone: str,
+        stamped_when_drawn: bool,
+        password: str | None,
+    ) -> None:
+        self.closing = threading.Event()
+        self._server, self._password, self._plant = server, password, known.plant
+        self._utc = UtcBridge(known.plant.clock, zone)
+        self._stamped_when_drawn = stamped_when_drawn
+        self._newest = float(known.time[-1])
+        last, labs = self._utc.to_utc(self._newest), known.labs[-100:]
+        stamps = np.array([self._utc.to_utc(drawn) for drawn in labs.drawn])
+        stamps += 0 if stamped_when_drawn else known.plant.delay
+        results = ResultWatch(Labs(stamps, stamps, labs.value), min([last, *stamps[-1:]]))
+        step = server.step or usual_step(known.time)
+        self._collector = Collector(server, known.plant, step, last, results)
+        self._runner = asyncio.Runner()
+        self._session = AsyncExitStack()
+        self._client: Client | None = None
+        self._idle = Batch.empty(known.plant)
+        self._due = self._next_look = 0.0
+        self._expiring = ""
+
+    def poll(self) -> Batch:
+        if time.monotonic() < self._due:
+            return self._idle
+        try:
+            with explained(self._server.url):
+                batch = self._on_our_clock(self._runner.run(watched(self._read(), self._check)))
+            pause = 0.0 if batch.behind else _READ_EVERY
+        except Cancelled:
+            return self._idle
+        except Exception as error:  # whatever a server sends, the sensor must outlive it
+            self._hang_up()
+            words = str(error) if isinstance(error, InputError) else f"OPC UA failed: {error!r}"
+            batch = Batch.empty(self._plant, words)
+            pause = _RETRY_LOG_IN_EVERY if self._may_lock_out(error) else _RETRY_EVERY
+        self._due = time.monotonic() + pause
+        self._idle = replace(self._idle, problem=batch.problem, notice=batch.notice)
+        return batch
+
+    def close(self) -> None:
+        self._hang_up()
+        self._runner.close()
+
+    async def _read(self) -> Batch:
+        if self._client is None:
+            self._client = await self._session.enter_async_context(
+                connected(self._server, self._password)
+            )
+            await self._collector.attach(self._client)
+        if self._server.secure and time.monotonic() > self._next_look:
+            self._expiring = own_identity("client").warning()
+            self._next_look = time.monotonic() + 3600
+        return await self._collector.collect(self._client)
+
+    def _check(self) -> None:
+        if self.closing.is_set():
+            raise Cancelled
+
+    def _may_lock_out(self, error: Exception) -> bool:
+        return isinstance(error, LogInRefused) and bool(self._server.user)
+
+    def _hang_up(self) -> None:
+        self._client = None
+        self._runner.run(self._session.aclose())
+
+    def _on_our_clock(self, batch: Batch) -> Batch:
+        """A clock without a zone runs backwards in autumn: those rows have no place on it."""
+        times = self._utc.from_utc(batch.time)
+        kept = times > np.maximum.accumulate(np.concatenate([[self._newest], times]))[:-1]
+        self._newest = float(np.max(times, initial=self._newest))
+        labs = lab_times(batch.labs, self._plant.delay, self._stamped_when_drawn)
+        drawn = self._utc.from_utc(labs.drawn)
+        return replace(
+            batch,
+            time=times[kept],
+            values=batch.values[kept],
+            labs=Labs(drawn, np.maximum(drawn, self._utc.from_utc(labs.arrived)), labs.value),
+            grade=None if batch.grade is None else batch.grade[kept],
+            notice=batch.notice or self._expiring,
+        )

@@ -1,0 +1,33 @@
+"""Open the outputs that a connection describes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tuyere.engine.data.record import Plant
+from tuyere.engine.plant.connection import Connection
+from tuyere.engine.plant.outputs.appended import AppendedCsv
+from tuyere.engine.plant.outputs.base import Output
+from tuyere.engine.plant.outputs.server import ServerOutput
+from tuyere.engine.sensor.estimates import Estimates
+
+
+def open_outputs(connection: Connection, plant: Plant) -> Output:
+    """All of them as one, which may be none. Their trouble shows when they publish."""
+    outputs: list[Output] = []
+    if connection.csv:
+        outputs.append(AppendedCsv(connection.csv.path, plant, connection.zone))
+    if connection.server:
+        outputs.append(ServerOutput(connection.server, plant, connection.zone))
+    return _Together(outputs)
+
+
+@dataclass(frozen=True)
+class _Together:
+    outputs: Sequence[Output]
+
+    def publish(self, estimates: Estimates | None, stale: str = "") -> str:
+        return "; ".join(filter(None, [out.publish(estimates, stale) for out in self.outputs]))
+
+    def close(self) -> None:
+        for output in self.outputs:
+            output.close()

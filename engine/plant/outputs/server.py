@@ -1,0 +1,102 @@
+"""The estimate on our own OPC UA server, which runs in a child process."""
+
+import json
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+
+from tuyere.engine.data.record import Plant
+from tuyere.engine.plant.connection import OpcUaOutput
+from tuyere.engine.plant.utc import UtcBridge
+from tuyere.engine.sensor.estimates import Estimates, Status
+
+_BEAT_EVERY = 1.0  # seconds
+_RETRY_EVERY = 10.0
+
+
+@dataclass(frozen=True)
+class Report:
+    """What the server shows. `time` is the row's, in UTC."""
+
+    time: float | None = None
+    estimate: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+    status: int = Status.BAD
+    reason: str = "No estimate yet"
+    heartbeat: int = 0
+
+
+class ServerOutput:
+    """Starts the server, starts it again should it stop, and keeps it up to date."""
+
+    def __init__(self, output: OpcUaOutput, plant: Plant, zone: str) -> None:
+        self._setup = {
+            "url": output.url,
+            "trusted": output.trusted,
+            "target": plant.target,
+            "unit": plant.unit,
+        }
+        self._utc = UtcBridge(plant.clock, zone)
+        self._latest = self._shown = Report()
+        self._beats, self._beaten = 0, 0.0
+        self._trouble = ""
+        self._changed, self._closing = threading.Event(), threading.Event()
+        self._child: subprocess.Popen[str] | None = None
+        self._keeper = threading.Thread(target=self._keep, name="opcua-output", daemon=True)
+        self._keeper.start()
+
+    def publish(self, estimates: Estimates | None, stale: str = "") -> str:
+        if estimates is not None and len(estimates):
+            row = float(estimates.time[-1])
+            self._latest = Report(
+                self._utc.to_utc(row) if self._utc.clock.stamped else time.time(),
+                float(estimates.estimate[-1]),
+                float(estimates.lower[-1]),
+                float(estimates.upper[-1]),
+                int(estimates.status[-1]),
+                estimates.reason[-1],
+            )
+        if time.monotonic() - self._beaten >= _BEAT_EVERY:
+            self._beats, self._beaten = (self._beats + 1) % 2**32, time.monotonic()
+        report = replace(self._latest, heartbeat=self._beats)
+        if stale:
+            report = replace(report, status=Status.BAD, reason=stale)
+        if report != self._shown:
+            self._shown = report
+            self._changed.set()
+        return self._trouble
+
+    def close(self) -> None:
+        self._closing.set()
+        self._changed.set()
+        self._keeper.join(5.0)
+        if self._keeper.is_alive() and self._child is not None:
+            self._child.kill()
+            self._keeper.join()
+
+    def _keep(self) -> None:
+        while not self._closing.is_set():
+            with suppress(OSError):
+                self._run_child()
+            self._trouble = self._trouble or "Tuyere's OPC UA server has stopped"
+            self._closing.wait(_RETRY_EVERY)
+
+    def _run_child(self) -> None:
+        # -P: nothing is imported from the working folder, which may be anyone's share.
+        command = [sys.executable, "-P", "-m", "tuyere.engine.plant.opcua.publisher"]
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as child:
+            self._child = child
+            assert child.stdin is not None and child.stdout is not None
+            print(json.dumps(self._setup), file=child.stdin, flush=True)
+            for line in child.stdout:
+                self._trouble = json.loads(line)
+                self._changed.wait()
+                self._changed.clear()
+                if self._closing.is_set():
+                    return
+                print(json.dumps(asdict(self._shown)), file=child.stdin, flush=True)

@@ -1,0 +1,30 @@
+"""A source that may hang, made into one that always answers."""
+
+from dataclasses import replace
+
+from tuyere.engine.data.record import Plant
+from tuyere.engine.plant.errand import Errand
+from tuyere.engine.plant.sources.base import Batch, Source
+
+
+class PatientSource:
+    """Polls `source` on a thread of its own. `name` is for the message when it hangs."""
+
+    def __init__(self, source: Source, plant: Plant, name: str) -> None:
+        self._source, self._name = source, name
+        self._errand = Errand(source.poll)
+        self._waiting = replace(Batch.empty(plant), behind=True)
+
+    def poll(self) -> Batch:
+        batch = self._errand.answer()
+        if batch is None:
+            if self._errand.hung:
+                return replace(self._waiting, problem=f"{self._name} does not answer", behind=False)
+            return self._waiting
+        self._waiting = replace(
+            self._waiting, problem=batch.problem, notice=batch.notice, behind=batch.behind
+        )
+        return batch
+
+    def close(self) -> None:
+        self._errand.close(self._source.close)

@@ -1,0 +1,49 @@
+"""A record played back as if it were happening."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from tuyere.engine.data.record import Record
+from tuyere.engine.errors import InputError
+from tuyere.engine.plant.sources.base import MOST_ROWS, Batch, usual_step
+from tuyere.engine.plant.sources.ledger import Ledger
+
+_LONGEST_WAIT = 3  # rows: a shutdown is not sat through
+
+
+class ReplaySource:
+    """The rows of `record` after those `known`. A lab result comes with its draw row."""
+
+    def __init__(
+        self, record: Record, known: Record, speed: float, now: Callable[[], float] = time.monotonic
+    ) -> None:
+        if [tag.name for tag in record.plant.tags] != [tag.name for tag in known.plant.tags]:
+            raise InputError("The file to replay does not have the sensor's tags.")
+        if not 0 < speed < np.inf:
+            raise InputError("The speed of a replay must be a number above 0.")
+        ledger = Ledger(known)
+        self._record, self._now = record, now
+        self._first = self._next = int(np.sum(~ledger.unseen(record.time)))
+        self._labs = ledger.new_labs(record.labs)
+        waits = np.diff(record.time[self._first :], prepend=record.time[max(self._first - 1, 0)])
+        longest = _LONGEST_WAIT * usual_step(record.time)
+        self._due = now() + np.cumsum(np.minimum(waits, longest)) / speed
+
+    def poll(self) -> Batch:
+        record = self._record
+        due = self._first + int(np.searchsorted(self._due, self._now(), side="right"))
+        rows = slice(self._next, min(due, self._next + MOST_ROWS))
+        if self._next == len(record.time):
+            return Batch.empty(record.plant, "The replay has reached the end of the record")
+        if rows.start == rows.stop:
+            return Batch.empty(record.plant)
+        self._next = rows.stop
+        drawn = int(np.searchsorted(self._labs.drawn, record.time[rows.stop - 1], side="right"))
+        labs, self._labs = self._labs[:drawn], self._labs[drawn:]
+        grade = None if record.grade is None else record.grade[rows]
+        return Batch(record.time[rows], record.values[rows], labs, grade, behind=rows.stop < due)
+
+    def close(self) -> None:
+        """A replay holds nothing open."""
