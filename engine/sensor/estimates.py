@@ -87,7 +87,12 @@ class Estimates:
 
     @staticmethod
     def join(parts: Sequence["Estimates"]) -> "Estimates":
-        """One or more consecutive parts of the same walk as one."""
+        """Consecutive parts of the same walk as one. Without any, no rows."""
+        parts = [part for part in parts if len(part)] or parts[-1:]
+        if not parts:
+            kinds = {"status": np.intp, "reason": object, "tags_help": bool}
+            empty: dict[str, Any] = {name: np.empty(0, kinds.get(name)) for name in _ARRAYS}
+            return Estimates(**empty)
         whole: dict[str, Any] = {
             name: np.concatenate([getattr(part, name) for part in parts]) for name in _ARRAYS
         }

@@ -1,0 +1,161 @@
+"""A refit: everything that is learned from the remembered lab results at one go."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tuyere.engine.arrays import Floats, Ints
+from tuyere.engine.data.record import Plant
+from tuyere.engine.progress import Progress
+from tuyere.engine.sensor.estimates import TagFit
+from tuyere.engine.sensor.features import Aligned, Bands, best_alignment
+from tuyere.engine.sensor.filters import mixes
+from tuyere.engine.sensor.intake import tag_index
+from tuyere.engine.sensor.kernel import Evidence, Kernel, Points, Warp
+from tuyere.engine.sensor.memory import Samples, recent_and_varied
+from tuyere.engine.sensor.pace import Pace
+from tuyere.engine.sensor.posterior import Posterior
+from tuyere.engine.settings import TagRule
+
+TUNED_ON = 600
+"""The latest results on which the GP's hyperparameters are fitted."""
+
+CONDITIONED_ON = (600, 150)
+REMEMBERED = (1200, 300)
+"""Recent and varied older results: that the GP is conditioned on, and that are kept at all."""
+
+MOST_INPUTS = 8
+"""The engines take no more than this many tags."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """How stages and times become the GP's points, and results its targets."""
+
+    bands: Bands
+    interval: float
+    origin: float
+    first_shift: float
+
+    def points(self, stages: Floats, time: Floats, shifts: Floats) -> Points:
+        since = np.maximum(shifts - self.first_shift, 0.0)
+        return Points(self.bands(stages), (time - self.origin) / self.interval, since)
+
+    def of(self, samples: Samples) -> Points:
+        return self.points(samples.stages, samples.drawn, samples.shifts)
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """What holds from one refit to the next.
+
+    `remembered` and `conditioned` index the samples it was fitted on. `samples` are the remembered
+    ones, and `targets` what the engines learn of them: the warped result less drift and shifts.
+    `weight` is each plant tag's share of the relevance; `deviations` start the next refit.
+    """
+
+    scaling: Scaling
+    kernel: Kernel
+    warp: Warp
+    aligned: Aligned
+    tags: tuple[TagFit, ...]
+    weight: Floats
+    remembered: Ints
+    conditioned: Ints
+    samples: Samples
+    targets: Floats
+    deviations: Floats
+
+
+class Refitter:
+    """Makes a `Basis`, under the engineer's rules."""
+
+    def __init__(
+        self, plant: Plant, rules: tuple[TagRule, ...], pace: Pace, constants: Floats
+    ) -> None:
+        self._plant, self._pace, self._constants = plant, pace, constants
+        ruled = {tag_index(plant, rule.name): rule for rule in rules}
+        self._used = np.ones(len(plant.tags), dtype=bool)
+        self._used[[tag for tag, r in ruled.items() if r.excluded or r.weight == 0]] = False
+        self._shares = {tag: r.weight for tag, r in ruled.items() if r.weight}
+        delays = {tag: r.delay for tag, r in ruled.items() if r.delay is not None}
+        self._pinned = np.array(list(delays), dtype=np.intp)
+        self._delays = np.array(list(delays.values()), dtype=float)
+        self._pins = mixes(constants, pace.step, self._delays, np.zeros(len(delays)))
+
+    def __call__(self, samples: Samples, earlier: Basis | None, progress: Progress) -> Basis:
+        bands = Bands.of(samples.stages, self._used, self._pinned, self._pins)
+        scaling = Scaling(bands, self._pace.interval, samples.drawn[-1], samples.shifts.min())
+        active = np.flatnonzero(bands.active)
+        latest = samples[-TUNED_ON:]
+        points = scaling.of(latest)
+        evidence = Evidence(points, latest.value, max(len(active), 1))
+        warm = earlier is not None and np.array_equal(earlier.scaling.bands.active, bands.active)
+        start = earlier.deviations if earlier is not None and warm else None
+        deviations = evidence.maximise(start, 15 if warm else 35, progress)
+        kernel, warp = evidence.decode(deviations)
+
+        effects = self._effects(kernel, points, warp.forward(latest.value), active)
+        weight = _shares(effects.std(axis=0))
+        kernel, weight = self._overrule(kernel, weight, active)
+        aligned, tags = self._align(latest.stages[-len(effects) :], effects, weight)
+        progress(0.0, "Aligning the tags")
+
+        warped = warp.forward(samples.value)
+        places = np.column_stack([aligned(samples.stages), warped])
+        places = (places - places.mean(axis=0)) / np.maximum(places.std(axis=0), 1e-12)
+        remembered = recent_and_varied(places, *REMEMBERED)
+        conditioned = remembered[recent_and_varied(places[remembered], *CONDITIONED_ON)]
+        kept = samples[remembered]
+        targets = warped[remembered] - _levels(kernel, scaling.of(kept), warped[remembered])
+        return Basis(
+            scaling, kernel, warp, aligned, tags, weight,
+            remembered, conditioned, kept, targets, deviations,
+        )  # fmt: skip
+
+    def _effects(self, kernel: Kernel, points: Points, warped: Floats, active: Ints) -> Floats:
+        """Each plant tag's effect on the latest samples, against that tag standing at its mean."""
+        features = points.features[-200:]
+        effects = np.zeros((len(features), len(self._used)))
+        if len(active):
+            posterior = Posterior(kernel, points, warped)
+            effects[:, active] = posterior.effects(features, np.zeros_like(features), len(active))
+        return effects
+
+    def _overrule(self, kernel: Kernel, weight: Floats, active: Ints) -> tuple[Kernel, Floats]:
+        """Give the tags their set shares; the others divide the rest as before."""
+        ruled = [tag for tag in self._shares if tag in active]
+        if not ruled:
+            return kernel, weight
+        wanted = weight.copy()
+        wanted[ruled] = 0.0
+        shares = np.array([self._shares[tag] for tag in ruled])
+        wanted = _shares(wanted) * max(1 - shares.sum(), 0.0)
+        wanted[ruled] = shares
+        wanted = _shares(wanted)
+        change = np.minimum(wanted / np.maximum(weight, 1e-12), 30.0)[active] ** 2
+        change = np.repeat(change, len(kernel.linear) // len(active))
+        return replace(kernel, linear=kernel.linear * change, matern=kernel.matern * change), wanted
+
+    def _align(
+        self, stages: Floats, effects: Floats, weight: Floats
+    ) -> tuple[Aligned, tuple[TagFit, ...]]:
+        delay, lag, mix = best_alignment(stages, effects, self._constants, self._pace.step)
+        delay[self._pinned], lag[self._pinned], mix[self._pinned] = self._delays, 0.0, self._pins
+        chosen = np.sort(np.argsort(-weight, kind="stable")[: min(MOST_INPUTS, (weight > 0).sum())])
+        fits = zip(self._plant.tags, delay.tolist(), lag.tolist(), weight.tolist(), strict=True)
+        return Aligned(chosen, mix[chosen]), tuple(TagFit(tag.name, *fit) for tag, *fit in fits)
+
+
+def _shares(sizes: Floats) -> Floats:
+    return sizes / sizes.sum() if sizes.any() else sizes
+
+
+def _levels(kernel: Kernel, points: Points, warped: Floats) -> Floats:
+    """Drift and shifts at each point, worked out in stretches short enough to be quick."""
+    count = -(-len(points) // 800)
+    edges = np.linspace(0, len(points), count + 1).astype(int)
+    parts = [slice(*edge) for edge in zip(edges, edges[1:], strict=False)]
+    return np.concatenate(
+        [Posterior(kernel, points[part], warped[part]).level(points[part]) for part in parts]
+    )

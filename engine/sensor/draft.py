@@ -1,0 +1,110 @@
+"""Gathers rows between lab arrivals into a `Step`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from tuyere.engine.arrays import Floats
+from tuyere.engine.data.record import Plant
+from tuyere.engine.sensor.estimates import LabReview
+from tuyere.engine.sensor.health import Norms
+from tuyere.engine.sensor.intake import Rows
+from tuyere.engine.sensor.learner import Learner
+from tuyere.engine.sensor.memory import Sample, Samples
+from tuyere.engine.sensor.pace import Pace
+from tuyere.engine.sensor.status import Condition, assess
+from tuyere.engine.sensor.step import RECENT, Anchors, Result, Step
+
+MOST_ROWS = 2048
+
+
+@dataclass(frozen=True)
+class Known:
+    """What was known of the labs on some rows. `recent` are accepted ones, newest first."""
+
+    recent: list[Sample]
+    last_lab: float
+    last_drawn: float
+    doubted: float
+    signed: bool
+
+
+class Draft:
+    """A step in the making. It takes the learner's lessons with it."""
+
+    def __init__(self, learner: Learner, shown: bool, norms: Norms) -> None:
+        assert learner.model is not None
+        self._model, self._refit = learner.model, learner.refit
+        self._lessons, learner.lessons = tuple(learner.lessons), []
+        self._shown, self._norms = shown, norms
+        self._rows: list[Rows] = []
+        self._predicted: list[Floats] = []
+        self._known: list[Known] = []
+        self._heard: list[int] = []
+        self._results: list[Result] = []
+        self._reviews: list[LabReview] = []
+        self._size = self._taught = 0
+
+    def continues(self, learner: Learner) -> bool:
+        """Whether more rows can join: the members have nothing new to learn or to begin."""
+        same = learner.model is self._model and learner.refit is self._refit
+        return same and not learner.lessons and self._size < MOST_ROWS
+
+    def add(
+        self,
+        rows: Rows,
+        mean: Floats,
+        deviation: Floats,
+        known: Known,
+        results: Sequence[Result],
+        reviews: Sequence[LabReview],
+    ) -> None:
+        """Rows on which the same was known, after the `results` and `reviews` that led to it."""
+        self._results += results
+        self._reviews += reviews
+        self._rows.append(rows)
+        self._predicted.append(np.array([mean, deviation]))
+        self._known.append(known)
+        self._heard.append(len(self._results))
+        self._size += len(rows)
+        self._taught = len(self._model.posterior.warped)
+
+    def finish(self, plant: Plant, pace: Pace) -> tuple[Step, Floats]:
+        """The step, and its rows' filter stages."""
+        basis, posterior = self._model.basis, self._model.posterior
+        parts = ([getattr(rows, f.name) for rows in self._rows] for f in fields(Rows))
+        rows = Rows(*map(np.concatenate, parts))
+        run = np.repeat(np.arange(len(self._rows)), [len(rows) for rows in self._rows])
+        mean, deviation = np.hstack(self._predicted)
+        last_lab, last_drawn, doubted, signed = np.array(
+            [(k.last_lab, k.last_drawn, k.doubted, k.signed) for k in self._known]
+        )[run].T
+        index: dict[Sample, int] = {}
+        lines = [[index.setdefault(s, len(index)) for s in known.recent] for known in self._known]
+        recent = np.array([line + line[-1:] * (RECENT - len(line)) for line in lines])[run]
+        labs = Samples.of(list(index))
+        anchors = Anchors(labs.drawn, labs.value, labs.shifts, basis.aligned(labs.stages), recent)
+        assessed = assess(rows, basis.weight, labs.drawn[recent[:, 0]], doubted, plant, pace)
+        step = Step(
+            basis=basis,
+            refit=self._refit,
+            lessons=self._lessons,
+            shown=self._shown,
+            time=rows.time,
+            kept=rows.kept,
+            inputs=basis.aligned(rows.stages),
+            mean=mean,
+            deviation=deviation,
+            condition=Condition(*assessed, signed.astype(bool)),
+            last_lab=last_lab,
+            last_drawn=last_drawn,
+            anchors=anchors,
+            results=tuple(self._results),
+            heard=np.array(self._heard)[run],
+            reviews=tuple(self._reviews),
+            taught=posterior.warped[: self._taught],
+            taught_on=posterior.points[: self._taught],
+            seen=(self._norms.low, self._norms.high),
+        )
+        return step, rows.stages

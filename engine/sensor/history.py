@@ -1,0 +1,69 @@
+"""Where the history ends, and what the sensor takes from it before it starts to walk."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tuyere.engine.arrays import Floats
+from tuyere.engine.data.record import Labs, Record
+from tuyere.engine.errors import InputError
+from tuyere.engine.sensor.pace import Pace
+from tuyere.engine.settings import Settings
+
+LEAST_LABS = 5
+"""The fewest results that must have arrived by the history's end."""
+
+REHEARSED = 300
+"""At most this many of the history's last results, and half, are predicted to calibrate on."""
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """The rows up to `end` and the `labs` that had arrived by then.
+
+    From `rehearsal` on the sensor predicts those labs unseen, so that it has errors of its own to
+    weigh and calibrate on by the time that its estimates are shown.
+    """
+
+    end: float
+    rehearsal: float
+    time: Floats
+    values: Floats
+    labs: Labs
+    pace: Pace
+
+    @staticmethod
+    def of(record: Record, settings: Settings, end: float | None = None) -> "History":
+        end = history_end(record, settings) if end is None else end
+        rows = int(record.time.searchsorted(end, "right"))
+        labs = record.labs[due(record.labs) <= np.nextafter(end, np.inf)]
+        labs = labs[labs.drawn >= record.time[0]] if rows else Labs()
+        if len(labs) < LEAST_LABS:
+            raise too_few(len(labs))
+        pace = Pace.of(record.time[:rows], labs.drawn, record.plant.delay)
+        first = max(len(labs) - min(REHEARSED, len(labs) // 2), LEAST_LABS)
+        rehearsal = float(np.sort(due(labs))[first - 1])
+        return History(end, rehearsal, record.time[:rows], record.values[:rows], labs, pace)
+
+
+def history_end(record: Record, settings: Settings) -> float:
+    """The draw time of the history's last lab result."""
+    labs, train = len(record.labs), settings.train
+    count = int(train if train >= 1 else np.floor(train * labs + 1e-9))
+    if count > labs:
+        raise InputError(f"The history is to hold {count} lab results, but there are only {labs}.")
+    if count < LEAST_LABS:
+        raise too_few(max(count, 0))
+    return float(record.labs.drawn[count - 1])
+
+
+def due(labs: Labs) -> Floats:
+    """The first time at which each result may be used: on arrival, and after its own draw."""
+    return np.maximum(labs.arrived, np.nextafter(labs.drawn, np.inf))
+
+
+def too_few(count: int) -> InputError:
+    return InputError(
+        f"Too few lab results: {count} usable by the end of the history, and at least {LEAST_LABS} "
+        "are needed. Use a longer record, a larger history share or a shorter lab delay."
+    )

@@ -1,0 +1,116 @@
+"""Takes in lab results and the operator's verdicts, and keeps the accepted ones in draw order."""
+
+from bisect import insort
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from tuyere.engine.arrays import Floats
+from tuyere.engine.sensor.estimates import LabReview
+from tuyere.engine.sensor.memory import Sample
+from tuyere.engine.sensor.screen import Finding, Screen
+from tuyere.engine.settings import Verdict
+
+_SET_ASIDE = 500
+"""How many results that are not in use can still be accepted by the operator."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What changed. With `rewritten`, something learned before no longer holds."""
+
+    accepted: tuple[Sample, ...] = ()
+    rewritten: bool = False
+
+
+class LabBook:
+    """`reviews` collects what is decided, for the reader to take away."""
+
+    def __init__(self, history: Floats) -> None:
+        self.accepted: list[Sample] = []
+        self.reviews: list[LabReview] = []
+        self.shifts = 0
+        self.signed = False
+        self._screen = Screen(history)
+        self._aside: list[Sample] = []
+
+    @property
+    def doubted(self) -> Sample | None:
+        """A result newer than any accepted one that awaits confirmation."""
+        sample = self._screen.doubted
+        return sample if sample and sample.drawn >= self.accepted[-1].drawn else None
+
+    def enter(self, sample: Sample, estimate: float | None, ruling: bool | None) -> Entry:
+        """Screen a result, unless the operator has ruled on it already."""
+        at = sample.arrived
+        before = next((s for s in reversed(self.accepted) if s.drawn <= sample.drawn), None)
+        newest = not self.accepted or before is self.accepted[-1]
+        if ruling is False:
+            return self.set_aside(sample, at, "Rejected by the operator")
+        finding = self._screen.judge(sample, before.value if before else None, estimate)
+        if finding.doubt and not ruling:
+            return self.set_aside(sample, at, f"This result {finding.doubt}")
+        if finding.doubt:
+            self._screen.settle(sample)
+            finding = Finding(shift=True)
+        self.shifts += finding.shift and newest
+        shifts = self.shifts if newest else (before or self.accepted[0]).shifts
+        taken = [sample]
+        if finding.confirms is not None:
+            self._aside.remove(finding.confirms)
+            self._accept(finding.confirms, shifts, at, "Confirmed by the next result")
+            taken.insert(0, finding.confirms)
+        self._accept(sample, shifts, at, "Accepted by the operator" if ruling else "")
+        return Entry(tuple(taken))
+
+    def set_aside(self, sample: Sample, at: float, reason: str) -> Entry:
+        """Keep a result out of use."""
+        self._aside = [*self._aside[-_SET_ASIDE:], sample]
+        self.pass_over(sample.drawn, sample.value, at, reason)
+        return Entry()
+
+    def pass_over(self, drawn: float, value: float, at: float, reason: str) -> None:
+        """Record that a result is not used."""
+        self.reviews.append(LabReview(drawn, value, at, False, reason))
+
+    def rule(self, verdict: Verdict, at: float) -> Entry:
+        """Apply a verdict on a result that has arrived."""
+        pool = self._aside if verdict.accept else self.accepted
+        sample = next((s for s in reversed(pool) if _is_about(verdict, s)), None)
+        if sample is None:
+            self._note(verdict, at)
+            return Entry()
+        if not verdict.accept and len(self.accepted) <= 2:
+            return Entry()  # the sensor cannot go on from less
+        self._screen.settle(sample)
+        pool.remove(sample)
+        if not verdict.accept:
+            self.set_aside(sample, at, "Rejected by the operator")
+            return Entry(rewritten=True)
+        before = next((s for s in reversed(self.accepted) if s.drawn <= sample.drawn), None)
+        newest = bool(self.accepted) and before is self.accepted[-1]
+        self.shifts += newest
+        shifts = self.shifts if newest else before.shifts if before else 0
+        self._accept(sample, shifts, at, "Accepted by the operator")
+        return Entry((sample,))
+
+    def forget(self, samples: Collection[Sample]) -> None:
+        """Let go of old results."""
+        self.accepted = [sample for sample in self.accepted if sample not in samples]
+
+    def _note(self, verdict: Verdict, at: float) -> None:
+        """A verdict that changes nothing but the record, and ends any wait for confirmation."""
+        doubted = self._screen.doubted
+        if doubted is not None and _is_about(verdict, doubted):
+            self._screen.settle(doubted)
+        words = f"{'Accepted' if verdict.accept else 'Rejected'} by the operator"
+        self.reviews.append(LabReview(verdict.drawn, verdict.value, at, verdict.accept, words))
+
+    def _accept(self, sample: Sample, shifts: int, at: float, reason: str) -> None:
+        sample.shifts = shifts
+        self.signed |= sample.value < 0
+        insort(self.accepted, sample, key=lambda s: s.drawn)
+        self.reviews.append(LabReview(sample.drawn, sample.value, at, True, reason))
+
+
+def _is_about(verdict: Verdict, sample: Sample) -> bool:
+    return (sample.drawn, sample.value) == (verdict.drawn, verdict.value)

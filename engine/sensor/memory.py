@@ -1,0 +1,64 @@
+"""The lab results that the sensor has taken, each with the tags as they were at its draw."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tuyere.engine.arrays import Floats, Ints
+
+
+@dataclass(eq=False)
+class Sample:
+    """One lab result. `shifts` counts the shifts of level confirmed up to it."""
+
+    drawn: float
+    arrived: float
+    value: float
+    stages: Floats
+    shifts: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """Samples as arrays."""
+
+    drawn: Floats
+    arrived: Floats
+    value: Floats
+    stages: Floats
+    shifts: Floats
+
+    @staticmethod
+    def of(samples: Sequence[Sample]) -> "Samples":
+        drawn, arrived, value, shifts = np.array(
+            [(s.drawn, s.arrived, s.value, s.shifts) for s in samples]
+        ).T
+        return Samples(drawn, arrived, value, np.array([s.stages for s in samples]), shifts)
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def __getitem__(self, which: slice | Ints) -> "Samples":
+        parts = (self.drawn, self.arrived, self.value, self.stages, self.shifts)
+        return Samples(*(part[which] for part in parts))
+
+
+def recent_and_varied(places: Floats, recent: int, varied: int) -> Ints:
+    """The last `recent` rows, and `varied` older ones that cover what those do not.
+
+    Each older one is the farthest from all chosen so far, so a mode that was run once, long ago,
+    keeps its samples however long the plant stays in another.
+    """
+    old = len(places) - recent
+    if old <= varied:
+        return np.arange(len(places))
+    nearest = np.full(old, np.inf)
+    chosen: list[int] = []
+    for seed in places[old :: max(1, recent // 50)]:
+        nearest = np.minimum(nearest, ((places[:old] - seed) ** 2).sum(axis=1))
+    for _ in range(varied):
+        chosen.append(int(nearest.argmax()))
+        nearest = np.minimum(nearest, ((places[:old] - places[chosen[-1]]) ** 2).sum(axis=1))
+        nearest[chosen[-1]] = -1.0
+    return np.asarray(np.r_[np.sort(chosen), np.arange(old, len(places))], dtype=np.intp)

@@ -1,0 +1,102 @@
+"""The dynamic Gaussian process conditioned on lab results, one more row of its factor for each."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from tuyere.engine.arrays import Floats
+from tuyere.engine.sensor.kernel import Kernel, Points, factorise
+
+_BLOCK = 128
+"""Rows whose covariances are worked out together, so that they stay in the cache."""
+
+
+class Posterior:
+    """Holds `L`, with `L L' = K`, and `L^-1 z`. What it has been given is never overwritten."""
+
+    def __init__(self, kernel: Kernel, points: Points, warped: Floats, room: int = 0) -> None:
+        """`room` more results can be added."""
+        self.kernel = kernel
+        self._size = size = len(points)
+        self._all = Points(
+            np.pad(points.features, ((0, room), (0, 0))),
+            np.pad(points.time, (0, room)),
+            np.pad(points.shifts, (0, room)),
+        )
+        self._warped = np.pad(warped, (0, room))
+        self._lengths = kernel.lengths(self._all.features)
+        covariance = np.vstack([self._cross(points[at : at + _BLOCK]) for at in self._blocks(size)])
+        self._factor = np.zeros((size + room, size + room), order="F")
+        self._factor[:size, :size] = factorise(covariance, kernel.noise)
+        self._white = np.pad(self._solve(warped), (0, room))
+
+    @property
+    def points(self) -> Points:
+        return self._all[: self._size]
+
+    @property
+    def warped(self) -> Floats:
+        return self._warped[: self._size]
+
+    @property
+    def full(self) -> bool:
+        return self._size == len(self._warped)
+
+    def add(self, point: Points, warped: float) -> None:
+        """Condition on one more result."""
+        at = self._size
+        row = self._solve(self._cross(point)[0])
+        pivot = np.sqrt(max(self.kernel.variance(point)[0] - row @ row, self.kernel.noise))
+        self._factor[at, :at], self._factor[at, at] = row, pivot
+        self._white[at] = (warped - row @ self._white[:at]) / pivot
+        self._all.features[at], self._lengths[at] = (
+            point.features[0],
+            self.kernel.lengths(point.features)[0],
+        )
+        self._all.time[at], self._all.shifts[at] = point.time[0], point.shifts[0]
+        self._warped[at] = warped
+        self._size += 1
+
+    def predict(self, points: Points) -> tuple[Floats, Floats]:
+        """The mean and standard deviation of a lab result at each point."""
+        mean, variance = np.empty(len(points)), self.kernel.variance(points)
+        for at in self._blocks(len(points)):
+            block = slice(at, at + _BLOCK)
+            rows = self._solve(self._cross(points[block]).T)
+            mean[block] = self._white[: self._size] @ rows
+            variance[block] -= np.einsum("ij,ij->j", rows, rows)
+        return mean, np.sqrt(np.maximum(variance, self.kernel.noise))
+
+    def weights(self) -> Floats:
+        """`K^-1 z`."""
+        return self._solve(self._white[: self._size], transposed=True)
+
+    def level(self, points: Points) -> Floats:
+        """The part of the mean that is drift and shifts."""
+        return self.kernel.slow(points, self.points) @ self.weights()
+
+    def effects(self, features: Floats, other: Floats, tags: int) -> Floats:
+        """Shape (points, tags): how much lower the mean would be with one tag as in `other`."""
+        kernel, weights = self.kernel, self.weights()
+        known = self.points.features
+        slopes = (weights @ known) * kernel.linear
+        effects = ((features - other) * slopes).reshape(len(features), tags, -1).sum(axis=2)
+        here, there, known = (kernel.stretch(f) for f in (features, other, known))
+        squared = (here**2).sum(axis=1)[:, None] + self._lengths[: self._size] - 2 * here @ known.T
+        mean = kernel.of_distance(squared) @ weights
+        for tag, own in enumerate(np.split(np.arange(known.shape[1]), tags)):
+            longer = (there[:, own] ** 2 - here[:, own] ** 2).sum(axis=1)[:, None]
+            moved = squared + longer - 2 * (there[:, own] - here[:, own]) @ known[:, own].T
+            effects[:, tag] += mean - kernel.of_distance(moved) @ weights
+        return np.asarray(effects)
+
+    @staticmethod
+    def _blocks(count: int) -> range:
+        return range(0, count, _BLOCK)
+
+    def _cross(self, points: Points) -> Floats:
+        return self.kernel.between(points, self.points, self._lengths[: self._size])
+
+    def _solve(self, right: Floats, transposed: bool = False) -> Floats:
+        # The leading columns of the Fortran-ordered store are contiguous, so nothing is copied.
+        factor = self._factor[:, : self._size]
+        return np.asarray(lapack.dtrtrs(factor, right, lower=1, trans=int(transposed))[0])

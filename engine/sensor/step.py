@@ -1,0 +1,98 @@
+"""What the tracker hands to the members: a run of rows, and what was known on each."""
+
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+import numpy as np
+
+from tuyere.engine.arrays import Bools, Floats, Ints
+from tuyere.engine.sensor.basis import Basis
+from tuyere.engine.sensor.estimates import LabReview
+from tuyere.engine.sensor.kernel import Points
+from tuyere.engine.sensor.status import Condition
+
+RECENT = 16
+"""How many of the latest lab results the members are shown."""
+
+
+@dataclass(frozen=True)
+class Result:
+    """A lab result to be compared with the estimate of the row at time `row`."""
+
+    row: float
+    value: float
+    accepted: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Anchors:
+    """Accepted lab results, with their aligned inputs.
+
+    `recent` has a line for each row: the indices of the latest ones known there, newest first, the
+    oldest repeated where there are too few.
+    """
+
+    drawn: Floats
+    value: Floats
+    shifts: Floats
+    inputs: Floats
+    recent: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """New samples for the engines, in the form of `Basis.targets`."""
+
+    inputs: Floats
+    targets: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """Consecutive rows under one basis, during which the engines learn nothing new.
+
+    `shown` is false within the history. `mean` and `deviation` are the dynamic GP's, warped.
+    `results` arrived during the step; `heard` counts those known on each row. `lessons` are to be
+    learned before the first row. `refit`, if any, is the basis to come. `taught` and `taught_on`
+    are what the GP had been given by the last row. `seen` is each tag's range so far.
+    """
+
+    basis: Basis
+    refit: Future[Basis] | None
+    lessons: tuple[Lesson, ...]
+    shown: bool
+    time: Floats
+    kept: Bools
+    inputs: Floats
+    mean: Floats
+    deviation: Floats
+    condition: Condition
+    last_lab: Floats
+    last_drawn: Floats
+    anchors: Anchors
+    results: tuple[Result, ...]
+    heard: Ints
+    reviews: tuple[LabReview, ...]
+    taught: Floats
+    taught_on: Points
+    seen: tuple[Floats, Floats]
+
+    @property
+    def held(self) -> Floats:
+        """The last accepted result on each row."""
+        return self.anchors.value[self.anchors.recent[:, 0]]
+
+    @property
+    def floor(self) -> Floats:
+        """Zero on rows before which no accepted result was negative."""
+        return np.where(self.condition.signed, -np.inf, 0.0)
+
+    def unwarp(self, warped: Floats) -> Floats:
+        """In the target's units, and no further from the results so far than their own range."""
+        warp, recent = self.basis.warp, self.anchors.value[self.anchors.recent]
+        known = self.basis.samples.value
+        low = np.minimum(recent.min(axis=1), known.min())
+        high = np.maximum(recent.max(axis=1), known.max())
+        bottom, top = np.maximum(2 * low - high, self.floor), 2 * high - low
+        values = warp.back(np.clip(warped.T, warp.forward(bottom), warp.forward(top)))
+        return np.asarray(np.maximum(values, bottom).T)

@@ -1,0 +1,195 @@
+"""The causal walk: rows and lab arrivals in order of time, cut into steps for the members."""
+
+import heapq
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import count
+
+import numpy as np
+
+from tuyere.engine.arrays import Bools, Floats
+from tuyere.engine.data.record import Labs, Plant
+from tuyere.engine.sensor.background import Background
+from tuyere.engine.sensor.basis import Refitter
+from tuyere.engine.sensor.draft import Draft, Known
+from tuyere.engine.sensor.history import History, due, too_few
+from tuyere.engine.sensor.intake import Intake, Rows, excluded
+from tuyere.engine.sensor.labbook import LabBook
+from tuyere.engine.sensor.learner import Learner
+from tuyere.engine.sensor.memory import Sample
+from tuyere.engine.sensor.step import RECENT, Result, Step
+from tuyere.engine.sensor.tape import Tape
+from tuyere.engine.settings import Settings, Verdict
+
+_LAB, _VERDICT, _MARK = range(3)
+"""The order of events that fall at the same time."""
+
+
+class Tracker:
+    """Runs the dynamic GP and everything else that all models share.
+
+    `advance` yields each step with its rows' filter stages, and None now and then while it works
+    or waits, so that the caller can report progress or stop without spoiling anything.
+    """
+
+    def __init__(
+        self, plant: Plant, settings: Settings, history: History, background: Background
+    ) -> None:
+        self._plant, self._settings, self._history = plant, settings, history
+        self._pace = pace = history.pace
+        self._intake = Intake(plant, settings, pace, history.end)
+        self._book = LabBook(history.labs.value)
+        refitter = Refitter(plant, settings.rules, pace, self._intake.constants)
+        self._learner = Learner(self._book, refitter, background)
+        self._stages, self._idle = Tape(pace.patience), Tape(pace.patience)
+        self._estimates = Tape(pace.patience)
+        self._events: list[tuple[float, int, float, int, Callable[[], Iterator[None]]]] = []
+        self._serial = count()
+        self._rulings: dict[tuple[float, float], bool] = {}
+        self._awaited: set[tuple[float, float]] = set()
+        self._last_lab = (np.nan, np.nan)
+        self._results: list[Result] = []
+        self._draft: Draft | None = None
+        self._latest: Rows | None = None
+        self._shown = False
+        self._schedule(history.rehearsal, _MARK, 0.0, self._rehearse)
+        self._schedule(np.nextafter(history.end, np.inf), _MARK, 1.0, self._leave_history)
+        self.expect(Labs(), settings.verdicts)
+
+    @property
+    def time(self) -> float:
+        """That of the newest row."""
+        return -np.inf if self._latest is None else float(self._latest.time[0])
+
+    def stages_at(self, time: float) -> tuple[float, Floats] | None:
+        """The time and filter stages of the last remembered row at or before `time`."""
+        if self._latest is not None and time >= self.time:
+            return self.time, self._latest.stages[0]
+        return self._stages.at(time)
+
+    def expect(self, labs: Labs, verdicts: Sequence[Verdict] = ()) -> None:
+        """Queue results and verdicts. Each takes effect on the first row at or after its time."""
+        for time, *lab in zip(due(labs), labs.drawn, labs.arrived, labs.value, strict=True):
+            self._awaited.add((lab[0], lab[2]))
+            self._schedule(time, _LAB, lab[0], partial(self._receive, *map(float, lab)))
+        for verdict in verdicts:
+            at = verdict.drawn if verdict.at is None else verdict.at
+            self._schedule(at, _VERDICT, verdict.drawn, partial(self._rule, verdict, at))
+
+    def advance(
+        self, time: Floats, values: Floats, draws: Floats
+    ) -> Iterator[tuple[Step, Floats] | None]:
+        """Walk over these rows. Each of `draws`, which lie between or after them, gets a row."""
+        if self._latest is None:
+            yield from self._intake.study(self._history.time, self._history.values)
+        read = 0
+        for rows in self._intake.read(time, values):
+            read += len(rows)
+            self._latest = rows[np.array([-1])]
+            self._stages.append(rows.time[rows.kept], rows.stages[rows.kept])
+            self._idle.append(rows.time[rows.kept], rows.idle[rows.kept].astype(float))
+            until = time[read] if read < len(time) else np.inf
+            yield from self._walk(rows.with_draws(draws[(draws >= rows.time[0]) & (draws < until)]))
+            yield None
+        yield from self._close_draft()
+
+    def _walk(self, rows: Rows) -> Iterator[tuple[Step, Floats] | None]:
+        wanted = rows.time > self._history.end
+        if not wanted.all():
+            wanted |= self._drawn_on(rows)
+        first = 0
+        while first < len(rows):
+            while self._events and self._events[0][0] <= rows.time[first]:
+                yield from heapq.heappop(self._events)[-1]()
+            last = int(rows.time.searchsorted(self._events[0][0] if self._events else np.inf))
+            chosen = first + np.flatnonzero(wanted[first:last])
+            first = last
+            if len(chosen) and self._learner.model is not None:
+                if self._draft is not None and not self._draft.continues(self._learner):
+                    yield from self._close_draft()
+                self._predict(rows[chosen])
+
+    def _drawn_on(self, rows: Rows) -> Bools:
+        """The kept rows that the history's labs may be compared with."""
+        kept, draws = np.flatnonzero(rows.kept), self._history.labs.drawn
+        on = np.zeros(len(rows), dtype=bool)
+        if len(kept):
+            on[kept[np.maximum(rows.time[kept].searchsorted(draws, "right") - 1, 0)]] = True
+        return on
+
+    def _predict(self, rows: Rows) -> None:
+        model, book = self._learner.model, self._book
+        assert model is not None
+        if self._draft is None:
+            self._draft = Draft(self._learner, self._shown, self._intake.norms)
+        basis = model.basis
+        shifts = np.full(len(rows), float(book.shifts))
+        mean, deviation = model.posterior.predict(
+            basis.scaling.points(rows.stages, rows.time, shifts)
+        )
+        bounds = basis.warp.back(np.clip([mean, mean + deviation], -50, 50)).T
+        self._estimates.append(rows.time[rows.kept], bounds[rows.kept])
+        doubted = book.doubted.value if book.doubted else np.nan
+        known = Known(book.accepted[: -RECENT - 1 : -1], *self._last_lab, doubted, book.signed)
+        self._draft.add(rows, mean, deviation, known, self._results, book.reviews)
+        self._results, book.reviews = [], []
+
+    def _close_draft(self) -> Iterator[tuple[Step, Floats]]:
+        draft, self._draft = self._draft, None
+        if draft is not None:
+            yield draft.finish(self._plant, self._pace)
+
+    def _schedule(
+        self, time: float, kind: int, order: float, action: Callable[[], Iterator[None]]
+    ) -> None:
+        heapq.heappush(self._events, (float(time), kind, float(order), next(self._serial), action))
+
+    def _rehearse(self) -> Iterator[None]:
+        if len(self._book.accepted) >= 3:
+            yield from self._learner.fit_now()
+
+    def _leave_history(self) -> Iterator[None]:
+        if len(self._book.accepted) < 3:
+            raise too_few(len(self._book.accepted))
+        self._shown = True
+        yield from self._learner.fit_now()
+
+    def _rule(self, verdict: Verdict, at: float) -> Iterator[None]:
+        key = (verdict.drawn, verdict.value)
+        if key in self._awaited or at <= verdict.drawn:
+            self._rulings[key] = verdict.accept
+            return
+        if not verdict.accept and self._last_lab == (verdict.value, verdict.drawn):
+            earlier = [s for s in self._book.accepted[-2:] if (s.drawn, s.value) != key]
+            self._last_lab = (earlier[-1].value, earlier[-1].drawn) if earlier else self._last_lab
+        yield from self._learner.learn(self._book.rule(verdict, at), None, self._shown)
+
+    def _receive(self, drawn: float, arrived: float, value: float) -> Iterator[None]:
+        self._awaited.discard((drawn, value))
+        ruling = self._rulings.pop((drawn, value), None)
+        if ruling is not False and not drawn < self._last_lab[1]:
+            self._last_lab = (value, drawn)
+        found = self._stages.at(drawn)
+        if found is None or arrived - drawn > self._pace.patience:
+            self._book.pass_over(drawn, value, arrived, "There are no tags at hand for its draw")
+            return
+        row, stages = found
+        sample = Sample(drawn, arrived, value, stages)
+        unfit = self._unfit(row, drawn)
+        if unfit and not ruling:
+            self._book.set_aside(sample, arrived, unfit)
+            return
+        # Within the history, only rows with a result known by its end have an estimate.
+        rehearsed = row > self._history.end or not self._shown
+        bounds = self._estimates.exactly(row) if rehearsed else None
+        entry = self._book.enter(sample, None if bounds is None else bounds[0], ruling)
+        error = None
+        if bounds is not None and ruling is not False:
+            error = (value - bounds[0]) / max(bounds[1] - bounds[0], 1e-300)
+            self._results.append(Result(row, value, bool(entry.accepted)))
+        yield from self._learner.learn(entry, error, self._shown)
+
+    def _unfit(self, row: float, drawn: float) -> str:
+        if excluded(np.array([drawn]), self._settings)[0]:
+            return "Drawn in an excluded period"
+        return "Drawn while the plant was not running" if self._idle.exactly(row) else ""

@@ -1,0 +1,52 @@
+"""Extra-trees on what has changed since the last lab result, predicting the change in quality."""
+
+import numpy as np
+from sklearn.ensemble import ExtraTreesRegressor
+
+from tuyere.engine.arrays import Floats
+from tuyere.engine.sensor.basis import Basis
+from tuyere.engine.sensor.step import Anchors, Step
+
+TREES = 60
+RESULTS = 8
+"""How many of the latest results the trees are shown."""
+
+
+class Trees:
+    """They learn what a Gaussian model cannot: when a move goes on, and when it falls back."""
+
+    def __init__(self, basis: Basis) -> None:
+        samples = basis.samples
+        inputs = basis.aligned(samples.stages)
+        # The newest result that had arrived when each sample was drawn, and those before it.
+        first_arrival = np.minimum.accumulate(samples.arrived[::-1])[::-1]
+        newest = np.minimum(
+            first_arrival.searchsorted(samples.drawn, "right"),
+            samples.drawn.searchsorted(samples.drawn),
+        )
+        recent = np.maximum(newest[:, None] - 1 - np.arange(RESULTS), 0)
+        anchors = Anchors(samples.drawn, samples.value, samples.shifts, inputs, recent)
+        features, last = _features(basis, samples.drawn, inputs, anchors)
+        forest = ExtraTreesRegressor(TREES, min_samples_leaf=2, max_features=0.5, random_state=0)
+        forest.fit(features, basis.warp.forward(samples.value) - last)
+        self._trees = [tree.tree_ for tree in forest.estimators_]
+
+    def predict(self, step: Step) -> Floats:
+        """The median over the trees, which a few great changes do not sway."""
+        features, last = _features(step.basis, step.time, step.inputs, step.anchors)
+        single = np.ascontiguousarray(features, dtype=np.float32)
+        moves = np.array([tree.predict(single)[:, 0] for tree in self._trees])
+        return step.unwarp(last + np.median(moves, axis=0))
+
+
+def _features(
+    basis: Basis, time: Floats, inputs: Floats, anchors: Anchors
+) -> tuple[Floats, Floats]:
+    newest = anchors.recent[:, 0]
+    results = basis.warp.forward(anchors.value)[anchors.recent[:, :RESULTS]]
+    last = results[:, 0]
+    before = results[:, 1:] - last[:, None]
+    age = np.minimum((time - anchors.drawn[newest]) / basis.scaling.interval, 20.0)
+    levels = [last, age, before[:, :3], before[:, :3].mean(axis=1), np.median(before, axis=1)]
+    tags = [inputs - basis.aligned(basis.samples.stages[-1:]), inputs - anchors.inputs[newest]]
+    return np.column_stack(levels + tags), last

@@ -1,0 +1,43 @@
+"""Run the sensor through a whole record."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+from tuyere.engine.data.record import Record
+from tuyere.engine.progress import Progress, silent
+from tuyere.engine.sensor.estimates import Estimates
+from tuyere.engine.sensor.history import History, history_end
+from tuyere.engine.sensor.rows import rowless
+from tuyere.engine.sensor.sensor import Sensor
+from tuyere.engine.settings import Settings
+
+__all__ = ["history_end", "predict", "start"]
+
+_DEFAULT = Settings()
+
+
+def predict(
+    record: Record, settings: Settings = _DEFAULT, progress: Progress = silent
+) -> Estimates:
+    """An estimate, band and status for each row after the history."""
+    sensor, parts = start(record, settings, progress)
+    with closing(sensor):
+        return Estimates.join(list(parts))
+
+
+def start(
+    record: Record,
+    settings: Settings = _DEFAULT,
+    progress: Progress = silent,
+    *,
+    all_traces: bool = False,
+    history_end: float | None = None,
+) -> tuple[Sensor, Iterator[Estimates]]:
+    """A sensor and its walk through the record, after which it is ready for `extend`.
+
+    `history_end` fixes the history by time instead of by `settings.train`.
+    """
+    history = History.of(record, settings, history_end)
+    sensor = Sensor(record.plant, settings, history, record.time[-1], progress, all_traces)
+    draws = rowless(record.time, record.labs)
+    return sensor, sensor.walk(record.time, record.values, record.labs, draws[draws > history.end])
