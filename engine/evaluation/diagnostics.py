@@ -70,7 +70,7 @@ def ensemble(
     ranges: tuple[tuple[int, int], tuple[int, int]],
     pair: tuple[int, int] | None = None,
 ) -> Ensemble:
-    """The members within the p and d `ranges`. Unless `pair` is one of them, the heaviest is shown."""
+    """The members within the p and d `ranges`. Without such a `pair`, the heaviest is shown."""
     members = model.members(inputs[np.newaxis])
     shares = members.weights(*ranges)[0]
     weight = {each: share for each, share in zip(members.pairs, shares, strict=True) if share > 0}
@@ -118,3 +118,10 @@ def slow_features(model: QSFARVR, time: Floats, inputs: Floats) -> SlowFeatures:
         correlation=abs(model.qsfa_.correlation_),
         cv_errors=model.cv_errors_,
     )
+
+
+def stacked(weights: dict[str, Floats], rows: slice) -> dict[str, tuple[Floats, Floats]]:
+    """The lower and upper edge, in percent, of each member's layer in a stack of the weights."""
+    tops = 100 * np.cumsum([values[rows] for values in weights.values()], axis=0)
+    floors = [np.zeros_like(top) if k == 0 else tops[k - 1] for k, top in enumerate(tops)]
+    return dict(zip(weights, zip(floors, tops, strict=True), strict=True))

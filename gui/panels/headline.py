@@ -10,6 +10,7 @@ from tuyere.gui.scene import Scene
 from tuyere.gui.widgets import STRETCH, ElidedLabel, card, column, label, row, set_role, tip
 
 _SIGNS = {Status.GOOD: "✓", Status.UNCERTAIN: "▲", Status.BAD: "✕"}
+_TAGS_ADD_NOTHING = "Lately the tags add nothing to the last lab result"
 
 
 class Headline(QFrame):
@@ -72,9 +73,9 @@ class Headline(QFrame):
         self.time.setText(f"estimate at {clock.label(rows.time[index])}")
         self.value.setText(scene.figure(rows.estimate[index]))
         self.band.setText(f"{scene.figure(rows.lower[index])} to {scene.figure(rows.upper[index])}")
-        self._show_status(
-            f"{_SIGNS[status]} {status.label}", status.name.lower(), rows.reason[index]
-        )
+        why = [rows.reason[index], "" if rows.tags_help[index] else _TAGS_ADD_NOTHING]
+        sign = f"{_SIGNS[status]} {status.label}"
+        self._show_status(sign, status.name.lower(), ". ".join(filter(None, why)))
         self._believe(status is not Status.BAD)
         now = rows.time[index] if now is None else now
         self._show_lab(scene, rows.last_lab[index], rows.last_drawn[index], now)

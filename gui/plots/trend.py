@@ -44,7 +44,7 @@ class TrendPlot(TimePlot):
         self.history.hide()
         self.cursor_line.hide()
         self.scene().sigMouseMoved.connect(self._hover)
-        self.clicked.connect(self._select_near)
+        self.clicked.connect(self.select_near)
 
     def show_scene(self, scene: Scene) -> None:
         """Draw these rows and lab results. The period in view stays put."""
@@ -154,7 +154,8 @@ class TrendPlot(TimePlot):
             return near[0]
         return min(near, key=lambda each: abs(each - time), default=None)
 
-    def _select_near(self, time: float) -> None:
+    def select_near(self, time: float) -> None:
+        """Select the row or lab result that a click at this time means."""
         self.select(self._snap(time))
 
     def _hover(self, position: QPointF) -> None:

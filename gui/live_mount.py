@@ -1,0 +1,150 @@
+"""The Live view's place in the window, and the preview of its settings in the Model view."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QMessageBox
+
+from tuyere.engine.settings import Settings
+from tuyere.gui.study import Subject
+from tuyere.gui.widgets import button, card, label, row
+
+if TYPE_CHECKING:
+    from tuyere.engine.data.record import Record
+    from tuyere.gui.live.view import LiveView
+    from tuyere.gui.window import Window
+
+
+class LiveMount(QObject):
+    """While the study is of the live sensor's plant, its settings are a preview until Apply."""
+
+    def __init__(self, window: "Window") -> None:
+        super().__init__(window)
+        self._window, self._study = window, window.study
+        self.view: LiveView | None = None
+        self.name = ""
+        self._offered: Subject | None = None
+        self._record: Record | None = None
+        self.apply = button("&Apply", self._apply, "Make these the live settings", "primary")
+        self.discard = button("Discard", self._discard, "Go back to the live settings")
+        self.words = label(wrap=True)
+        layout = row(6, self.words, self.apply, self.discard, margin=6)
+        layout.setStretch(1, 1)
+        self.preview = card(layout, "notice")
+        self.preview.hide()
+        self._study.settings_changed.connect(self.show_preview)
+
+    @property
+    def settings(self) -> Settings | None:
+        """Those of the sensor that is running, if one is."""
+        return self.view.settings if self.view else None
+
+    @property
+    def previewed(self) -> bool:
+        """Whether the study is of the running sensor's record."""
+        subject = self._study.subject
+        return bool(self.settings and subject and subject.record is self._record)
+
+    def go_live(self) -> None:
+        """Ask how the open record, or with none an OPC UA server, is to be followed."""
+        subject = self._offered = self._study.subject if self._study.ready else None
+        record, path = (subject.record, subject.path or None) if subject else (None, None)
+        settings = self._study.settings if subject else Settings()
+        self._with_view(lambda view: view.go_live(record, path, settings))
+
+    def open_sensor(self, path: str) -> None:
+        """Resume a saved sensor."""
+        self._offered = None
+        self._with_view(lambda view: view.open_sensor(path))
+
+    def fetch_preview(self) -> None:
+        """With nothing else open, study what the live sensor holds."""
+        subject = self._study.subject
+        if self.view and self.settings and not (subject and subject.path) and not self._differs():
+            self.view.request_record()
+
+    def show_preview(self) -> None:
+        """Say, above the Trend and Model views, that they are not the live sensor."""
+        differs = self._differs()
+        self.preview.setVisible(bool(self.settings) and self._window.view in ("Trend", "Model"))
+        for control in (self.apply, self.discard):
+            control.setVisible(self.previewed)
+            control.setEnabled(differs)
+        if not self.previewed:
+            self.words.setText(
+                "This is a file under study. The running sensor is in the Live view."
+            )
+        elif differs:
+            self.words.setText("Preview. The live sensor keeps its own settings until you Apply.")
+        else:
+            self.words.setText(
+                "Preview on past rows, with the live settings. The present is in Live."
+            )
+
+    def may_close(self) -> bool:
+        """Ask first while a sensor is running."""
+        if self.settings is None:
+            return True
+        buttons = QMessageBox.StandardButton
+        answer = QMessageBox.question(
+            self._window,
+            "Stop the live sensor?",
+            "Closing stops the estimates, alarms and outputs until the sensor is opened again.",
+            buttons.Close | buttons.Cancel,
+            buttons.Cancel,
+        )
+        return answer == buttons.Close
+
+    def _with_view(self, act: "Callable[[LiveView], object]") -> None:
+        def build(module: ModuleType) -> None:
+            if self.view is None:
+                self.view = view = module.LiveView()
+                self._window.mount("Live", view)
+                view.starting.connect(self._start)
+                view.changed.connect(self._take_change)
+                view.record_ready.connect(self._study_record)
+                view.attention.connect(self._call_attention)
+            act(self.view)
+
+        self._window.load("tuyere.gui.live.view", build)
+
+    def _start(self) -> None:
+        self._record = self._offered.record if self._offered else None
+        self._window.show_view("Live")
+
+    def _take_change(self, path: str) -> None:
+        if path:
+            self._window.note_recent(path)
+        self.name = (Path(path).name or "Live sensor") if self.settings else ""
+        self._window.show_state()
+
+    def _study_record(self, record: "Record") -> None:
+        if self.settings:
+            self._record = record
+            self._study.adopt(self.name, record, self.settings)
+
+    def _call_attention(self, words: str) -> None:
+        self._window.set_view_note("Live", words)
+
+    def _differs(self) -> bool:
+        """Verdicts are left out: on the live sensor they are given in the Live view."""
+        live = self.settings
+        return bool(live and self.previewed and self._merged(live) != live)
+
+    def _merged(self, live: Settings) -> Settings:
+        names = ("model", "clusters", "components", "features", "rules", "excluded")
+        return replace(live, **{name: getattr(self._study.settings, name) for name in names})
+
+    def _apply(self) -> None:
+        if self.view and self.settings:
+            self.view.apply(self._merged(self.settings))
+            self.show_preview()
+
+    def _discard(self) -> None:
+        if self.settings:
+            ours = self._study.settings
+            self._study.change(replace(self.settings, reading=ours.reading, train=ours.train))

@@ -1,0 +1,81 @@
+"""The scores so far, beside those of holding the last lab result: in full, and in one line."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from tuyere.engine.evaluation.metrics import METRICS
+from tuyere.engine.models.registry import MODELS
+from tuyere.gui.panels.diagnostics.page import Focus, Page
+from tuyere.gui.panels.table import Table
+from tuyere.gui.plots.trend import TrendPlot
+from tuyere.gui.study import Study
+from tuyere.gui.widgets import STRETCH, ElidedLabel, column, label, row
+
+if TYPE_CHECKING:
+    from tuyere.engine.evaluation.scores import Summary
+
+_SHOWN = ("mae", "rmse", "skill", "r2", "direction", "coverage", "interval_score")
+_NONE_YET = "No lab result to score yet"
+
+
+def _basis(focus: Focus, summary: "Summary") -> str:
+    from tuyere.engine.evaluation.scores import delay_words
+
+    results = f"{summary.count:,} lab result{'' if summary.count == 1 else 's'}"
+    return f"{results if summary.count else _NONE_YET}, {delay_words(focus.scene.plant)}"
+
+
+class ScoresPage(Page):
+    def __init__(self, study: Study, trend: TrendPlot) -> None:
+        super().__init__(study, trend)
+        self.basis = label(wrap=True)
+        self.table = Table([])
+        self.table.setAccessibleName("Scores")
+        metrics = [METRICS[key] for key in _SHOWN]
+        self.table.set_headers(["", *(m.label for m in metrics)], ["", *(m.about for m in metrics)])
+        self.setLayout(column(self.basis, self.table, margin=4))
+
+    def question(self, focus: Focus) -> "Callable[[], Summary]":
+        return focus.summary
+
+    def show_answer(self, focus: Focus, answer: "Summary") -> None:
+        model = MODELS[focus.run.settings.model].label
+        groups = {"": answer.all, f", without the {answer.rejected} rejected": answer.accepted}
+        self.basis.setText(_basis(focus, answer))
+        self.table.fill(
+            [
+                [name + group, *(METRICS[key].text(getattr(scores, key)) for key in _SHOWN)]
+                for group, standing in groups.items()
+                if standing
+                for name, scores in ((model, standing.model), ("Last lab held", standing.last_lab))
+            ]
+        )
+
+
+class ScoreLine(Page):
+    """For the operator: is the estimate worth more than the last lab result?"""
+
+    def __init__(self, study: Study, trend: TrendPlot) -> None:
+        super().__init__(study, trend)
+        self.verdict, self.basis = ElidedLabel(), ElidedLabel(role="muted")
+        self.setLayout(row(4, self.verdict, STRETCH, self.basis, 4, spacing=12))
+
+    def follow(self, focus: Focus | None) -> None:
+        if not (focus and self.answered and self.answered.run.settings == focus.run.settings):
+            self.verdict.setText("")
+            self.basis.setText("")
+        super().follow(focus)
+
+    def question(self, focus: Focus) -> "Callable[[], Summary]":
+        return focus.summary
+
+    def show_answer(self, focus: Focus, answer: "Summary") -> None:
+        self.basis.setText(_basis(focus, answer))
+        self.verdict.setText("")
+        if standing := answer.all:
+            ours, held = (METRICS["mae"].text(s.mae) for s in (standing.model, standing.last_lab))
+            inside = METRICS["coverage"].text(standing.model.coverage)
+            self.verdict.setText(
+                f"Mean error {ours}, against {held} by holding the last lab result. "
+                f"The band held {inside}."
+            )

@@ -1,0 +1,96 @@
+"""The p x d grid of ENLR's member weights."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QPainter
+
+from tuyere.gui import theme
+from tuyere.gui.plots.base import Plot, pen
+
+if TYPE_CHECKING:
+    from tuyere.engine.evaluation.diagnostics import Ensemble
+
+_MOVES: dict[int, tuple[int, int]] = {
+    Qt.Key.Key_Up: (-1, 0),
+    Qt.Key.Key_Down: (1, 0),
+    Qt.Key.Key_Left: (0, -1),
+    Qt.Key.Key_Right: (0, 1),
+}
+
+
+class _Cells(pg.GraphicsObject):
+    """Row i and column j of the weights is the unit square at x = j, y = i."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.weights = np.zeros((0, 0))
+        self.marked = (0, 0)
+
+    def boundingRect(self) -> QRectF:
+        return QRectF(0, 0, self.weights.shape[1], self.weights.shape[0])
+
+    def paint(self, painter: QPainter, *_: Any) -> None:
+        to_screen = painter.transform()
+        painter.resetTransform()
+        for (i, j), weight in np.ndenumerate(self.weights):
+            cell = to_screen.mapRect(QRectF(j, i, 1, 1)).adjusted(1, 1, -1, -1)
+            depth = float(weight / self.weights.max())
+            painter.fillRect(cell, theme.colour("accent", 0.04 + 0.5 * depth**2))
+            text = f"{100 * weight:.1f}" if weight else "–"
+            if cell.height() >= 12 and cell.width() > painter.fontMetrics().horizontalAdvance(text):
+                painter.setPen(pen("text"))
+                painter.drawText(cell, Qt.AlignmentFlag.AlignCenter, text)
+            if (i, j) == self.marked:
+                painter.setPen(pen("text", 2))
+                painter.drawRect(cell)
+
+
+class WeightGrid(Plot):
+    """`chosen` gives the (p, d) of the member that was clicked, or reached with the arrow keys."""
+
+    chosen = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__("Member weights (%)", "Independent components, d", "Clusters, p")
+        self.shown: Ensemble | None = None
+        self.cells = _Cells()
+        self.add(self.cells, self.cells.update)
+        self.box.setMouseEnabled(False, False)
+        self.box.invertY()
+        for side in ("left", "bottom"):
+            self.getAxis(side).setGrid(False)
+        self.scene().sigMouseClicked.connect(self._click)
+
+    def show_ensemble(self, ensemble: "Ensemble") -> None:
+        self.shown = ensemble
+        p, d = ensemble.pair
+        self.cells.prepareGeometryChange()
+        self.cells.weights = ensemble.weights
+        self.cells.marked = ensemble.clusters.index(p), ensemble.components.index(d)
+        self.cells.update()
+        for side, values in (("left", ensemble.clusters), ("bottom", ensemble.components)):
+            self.getAxis(side).setTicks([[(i + 0.5, str(value)) for i, value in enumerate(values)]])
+        self.reset_view()
+
+    def reset_view(self) -> None:
+        if self.shown:
+            self.box.setRange(self.cells.boundingRect(), padding=0)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if move := _MOVES.get(event.key()):
+            self._choose(self.cells.marked[0] + move[0], self.cells.marked[1] + move[1])
+        else:
+            event.ignore()
+
+    def _click(self, event: Any) -> None:
+        point = self.box.mapSceneToView(event.scenePos())
+        if self.cells.boundingRect().contains(point):
+            self._choose(int(point.y()), int(point.x()))
+
+    def _choose(self, i: int, j: int) -> None:
+        rows, columns = self.cells.weights.shape
+        if self.shown and 0 <= i < rows and 0 <= j < columns and self.cells.weights[i, j]:
+            self.chosen.emit((self.shown.clusters[i], self.shown.components[j]))

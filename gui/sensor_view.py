@@ -1,0 +1,182 @@
+"""The estimate and its trend. For the engineer, the diagnostics and model settings open beside."""
+
+import math
+from dataclasses import replace
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QSplitter, QWidget
+
+from tuyere.engine.evaluation.timeline import decimals, lab_interval, rows_until
+from tuyere.gui.panels.diagnostics.page import Focus
+from tuyere.gui.panels.diagnostics.scores import ScoreLine
+from tuyere.gui.panels.diagnostics.tabs import Diagnostics
+from tuyere.gui.panels.headline import Headline
+from tuyere.gui.panels.model_settings import ModelSettings
+from tuyere.gui.panels.player import Player
+from tuyere.gui.panels.trend_panel import TrendPanel
+from tuyere.gui.plots.time_plot import Periods
+from tuyere.gui.scene import Scene
+from tuyere.gui.study import Study
+from tuyere.gui.widgets import column, row
+
+_REDRAW_MS = 100
+_HISTORY_IN_VIEW = 0.12
+_LABS_IN_REPLAY = 36
+
+
+class SensorView(QWidget):
+    """Draws a `Study`, as of the player's time and the trend's selection."""
+
+    def __init__(self, study: Study) -> None:
+        super().__init__()
+        self.study = study
+        self.headline, self.trend, self.player = Headline(), TrendPanel(), Player()
+        self.plot = self.trend.plot
+        self.diagnostics = Diagnostics(study, self.plot)
+        self.scores = ScoreLine(study, self.plot)
+        self.settings = ModelSettings()
+        self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
+        self._decimals, self._interval = 0, 1.0
+        self._framed: float | None = None
+        self._replaying = False
+        self._redraw = QTimer(self, singleShot=True, interval=_REDRAW_MS)
+        self._lay_out()
+        self._redraw.timeout.connect(self.refresh)
+        study.opened.connect(self._begin)
+        study.settings_changed.connect(self._show_settings)
+        study.run_changed.connect(self._take_run)
+        self.player.moved.connect(self._replay)
+        self.plot.selected.connect(self._select)
+        self.plot.verdict_given.connect(study.give_verdict)
+        self.plot.excluded_changed.connect(self._exclude)
+        self.settings.changed.connect(study.change)
+        self.settings.exclude.toggled.connect(self.plot.set_marking)
+        self.setFocusProxy(self.plot)
+
+    def set_engineering(self, on: bool) -> None:
+        """Show or hide the diagnostics and the model settings."""
+        self.headline.set_compact(on)
+        self.diagnostics.setVisible(on)
+        self.settings.setVisible(on)
+        self.settings.exclude.setChecked(False)
+
+    def refresh(self) -> None:
+        """Draw the study as it stands."""
+        self._redraw.stop()
+        if (subject := self.study.subject) is None:
+            return
+        record, run, now = subject.record, self.study.run, self.player.now
+        scene = Scene(record.plant, record.labs, self._decimals)
+        if run:
+            rows = run.estimates if now is None else rows_until(run.estimates, now)
+            scene = replace(scene, estimates=rows, rejected=rows.rejected())
+            scene = replace(scene, history_end=run.history_end)
+            self.player.set_rows(run.estimates.time, self.study.computing)
+        else:
+            self.player.set_rows(record.time[:0], growing=False)
+        if now is not None:
+            scene = replace(scene, labs=record.labs[record.labs.arrived <= now])
+        self.trend.show_scene(scene)
+        self._frame()
+        self._show_selection()
+
+    def _lay_out(self) -> None:
+        self.trend.footer.insertWidget(0, self.player)
+        self.splitter.addWidget(self.trend)
+        self.splitter.addWidget(self.diagnostics)
+        self.splitter.setSizes([1000, 1000])
+        page = column(self.headline, self.splitter)
+        page.setStretch(1, 1)
+        self.setLayout(row(page, self.settings))
+
+    def _begin(self) -> None:
+        self.diagnostics.forget()
+        self.plot.shown, self._framed = None, None
+        self.player.stop()
+        self.plot.select(None)
+        if subject := self.study.subject:
+            record = subject.record
+            self._decimals, self._interval = decimals(record.labs), lab_interval(record.labs)
+            self.player.set_pace(record.plant.clock, self._interval)
+            self.refresh()
+            self.plot.reset_view()
+
+    def _take_run(self) -> None:
+        """Parts of a run are drawn a few times a second, and all else at once."""
+        first_part = not (self.plot.shown and self.plot.shown.estimates)
+        if self.study.outdated:
+            self._show_selection()
+        elif first_part or not self.study.computing:
+            self.refresh()
+        elif not self._redraw.isActive():
+            self._redraw.start()
+
+    def _frame(self) -> None:
+        """Bring the period after the history into view, once for each end of the history."""
+        run = self.study.run
+        if run and self._framed != run.history_end and self.player.now is None:
+            self._framed, time = run.history_end, run.subject.record.time
+            start = run.history_end - _HISTORY_IN_VIEW * (time[-1] - run.history_end)
+            self.plot.show_period(max(start, time[0]), time[-1])
+
+    def _replay(self) -> None:
+        now, began = self.player.now, not self._replaying
+        self._replaying = now is not None
+        if now is None:
+            self._framed = None
+        elif self.player.playing or (self.plot.selection or -math.inf) > now:
+            self.plot.select(None)
+        self.refresh()
+        if now is not None:
+            self.plot.follow(now, _LABS_IN_REPLAY * self._interval if began else None)
+
+    def _select(self, time: float | None) -> None:
+        if time is not None and self.player.playing:
+            self.player.toggle()
+        if self._redraw.isActive():
+            self.refresh()
+        else:
+            self._show_selection()
+
+    def _show_selection(self) -> None:
+        if (scene := self.plot.shown) is None:
+            return
+        time, outdated = self.plot.selection, self.study.outdated
+        self.headline.show_scene(scene, time, self.player.now if time is None else None)
+        if outdated and scene.estimates:
+            self.headline.set_stale("Out of date", outdated)
+        elif not scene.estimates:
+            busy = self.study.computing
+            self.headline.set_stale(
+                "No estimate", "Learning the history" if busy else "Press Predict."
+            )
+        elif stopped := self._stopped_short():
+            self.headline.set_stale("Unfinished", stopped)
+        self.plot.set_stale(outdated)
+        focus = None if outdated else self._focus(scene)
+        self.diagnostics.follow(focus)
+        self.scores.follow(focus)
+
+    def _stopped_short(self) -> str:
+        """The last row of a run that was cancelled is not the record's newest."""
+        run = self.study.run
+        newest = self.plot.selection is None and self.player.now is None
+        if run and newest and not run.complete and not self.study.computing:
+            return "Stopped before the end of the record. Press Predict to finish."
+        return ""
+
+    def _focus(self, scene: Scene) -> Focus | None:
+        run, selection = self.study.run, self.plot.selection
+        if not (run and scene.estimates):
+            return None
+        time = float(scene.estimates.time[scene.row_at(selection) or 0])
+        until = min(t for t in (selection, self.player.now, math.inf) if t is not None)
+        return Focus(run, scene, time, until)
+
+    def _show_settings(self) -> None:
+        self.settings.show_settings(self.study.settings)
+        self.plot.set_excluded(self.study.settings.excluded)
+
+    def _exclude(self, periods: Periods) -> None:
+        self.settings.exclude.setChecked(False)
+        self.study.change(replace(self.study.settings, excluded=periods))

@@ -1,0 +1,65 @@
+"""Drive the real window as a user would, for tests, benchmarks and screenshots."""
+
+import time
+
+from PySide6.QtCore import QEvent, QEventLoop, QPointF, Qt, QTimer
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+
+def wait_until(done, seconds=120):
+    """Run the event loop until `done()`. QTest's own waits would keep the GIL from the worker."""
+    deadline, loop, timer = time.monotonic() + seconds, QEventLoop(), QTimer(interval=2)
+    timer.timeout.connect(lambda: (done() or time.monotonic() > deadline) and loop.quit())
+    timer.start()
+    loop.exec()
+    timer.stop()
+    assert time.monotonic() <= deadline, "the window did not get there in time"
+
+
+def settle(window):
+    """Wait until nothing is being computed."""
+    wait_until(lambda: not window.study.worker.running())
+
+
+def click(widget):
+    assert widget.isVisible() and widget.isEnabled()
+    QTest.mouseClick(widget, Qt.MouseButton.LeftButton)
+
+
+def pixel(plot, x, y=None):
+    """Where on its viewport a plot shows this point, by default half way up."""
+    y = plot.box.viewRect().center().y() if y is None else y
+    return plot.mapFromScene(plot.box.mapViewToScene(QPointF(x, y)))
+
+
+def click_plot(plot, x, y=None):
+    QTest.mouseClick(plot.viewport(), Qt.MouseButton.LeftButton, pos=pixel(plot, x, y))
+
+
+def drag(plot, start, end, keys=Qt.KeyboardModifier.NoModifier):
+    """Drag across a plot from one time to another."""
+    first, last, left = pixel(plot, start), pixel(plot, end), Qt.MouseButton.LeftButton
+    QTest.mousePress(plot.viewport(), left, keys, first)
+    for point in ((first + last) / 2, last):
+        time.sleep(0.02)  # pyqtgraph drops moves that come faster
+        move = QMouseEvent(
+            QEvent.Type.MouseMove,
+            point,
+            plot.viewport().mapToGlobal(point),
+            Qt.MouseButton.NoButton,
+            left,
+            keys,
+        )
+        QApplication.sendEvent(plot.viewport(), move)
+    QTest.mouseRelease(plot.viewport(), left, keys, last)
+
+
+def show_page(window, name):
+    """Turn to a page of the diagnostics, and give it once it is up to date."""
+    window.show_view("Model")
+    tabs = window.sensor.diagnostics.tabs
+    tabs.setCurrentIndex([tabs.tabText(i) for i in range(tabs.count())].index(name))
+    settle(window)
+    return window.sensor.diagnostics.page
