@@ -1,15 +1,19 @@
 """The figures by which predictions are judged against lab results."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from scipy import special
 
 from tuyere.engine.arrays import Floats
+from tuyere.engine.evaluation.plan import TOLERANCE
 
-TOLERANCE = 0.1  # of a hit, in the target's units: the ENLR paper's, for silicon in %
 BAND = 0.95
+Z95 = float(special.ndtri(0.975))
+Z50 = float(special.ndtri(0.75))
 NEAR_ZERO = 1e-3  # a result below this share of the mean size has no meaningful relative error
 
 
@@ -64,12 +68,14 @@ class Metric:
     better: Literal["lower", "higher", "nominal"] = "lower"
     percent: bool = False
 
-    def text(self, value: float) -> str:
+    def text(self, value: float, digits: int = 3) -> str:
         if not math.isfinite(value):
-            return "–"
+            return "-"
         if self.percent:
             return f"{100 * value:.1f}%"
-        return f"{value:,.0f}" if 999.5 <= abs(value) < 1e9 else f"{value:#.3g}".rstrip(".")
+        if 10**digits - 0.5 <= abs(value) < 1e9:
+            return f"{value:,.0f}"
+        return f"{value:#.{digits}g}".rstrip(".")
 
     def badness(self, value: float) -> float:
         """A key that sorts the best first and the undefined last."""
@@ -83,14 +89,14 @@ METRICS = {
     "mae": Metric("MAE", "Mean absolute error, in the target's units."),
     "rmse": Metric("RMSE", "Root mean squared error, in the target's units."),
     "skill": Metric("Skill", "Share of the last lab result's MAE that is saved.", "higher", True),
-    "r2": Metric("R²", "Share of the results' variance that is explained.", "higher"),
+    "r2": Metric("R2", "Share of the results' variance that is explained.", "higher"),
     "hit_rate": Metric("Hits", "Share of errors smaller than the tolerance.", "higher", True),
     "direction": Metric(
         "Direction", "Share of moves from the last lab result called the right way.", "higher", True
     ),
     "coverage": Metric("In band", "Share of results inside the 95% band.", "nominal", True),
     "interval_score": Metric("Band score", "Mean width of the band plus 40 times each miss."),
-    "mean_std": Metric("Mean σ", "Mean predicted standard deviation."),
+    "mean_std": Metric("Mean SD", "Mean predicted standard deviation."),
     "re": Metric("RE", f"Root mean squared relative error. {_RELATIVE}", percent=True),
     "mre": Metric("MRE", f"Mean relative error. {_RELATIVE}", percent=True),
     "tic": Metric("TIC", "Theil's inequality coefficient: 0 is perfect, 1 the worst."),
@@ -106,27 +112,41 @@ def score(predictions: Predictions, tolerance: float = TOLERANCE) -> Scores:
     relative = size / abs(y) if abs(y).min() > NEAR_ZERO * abs(y).mean() else np.array([np.nan])
     move = y - predictions.last_lab
     known = np.isfinite(move)
-    called = np.sign(m - predictions.last_lab)[known & (move != 0)]
+    moved = known & (move != 0)
+    called = np.sign(m - predictions.last_lab)[moved]
     miss = np.maximum(np.maximum(predictions.lower - y, y - predictions.upper), 0)
     return Scores(
         rmse=rmse,
         mae=_mean(size),
         re=_rms(relative),
         mre=_mean(relative),
+        # An error that is the tolerance on paper, such as 0.5 - 0.4, is no hit however it rounds.
         hit_rate=_mean(np.where(size < tolerance * (1 - 1e-9), 1.0, 0.0)),
         tic=_ratio(rmse, _rms(y) + _rms(m)),
         std=float(error.std(ddof=1)) if len(y) > 1 else math.nan,
         r2=1 - _ratio(rmse**2, float((y - y[0]).var())),
         skill=1 - _ratio(_mean(size[known]), _mean(abs(move[known]))),
-        direction=(
-            float(np.mean(called == np.sign(move[known & (move != 0)])))
-            if called.any()
-            else math.nan
-        ),
+        direction=float(np.mean(called == np.sign(move[moved]))) if called.any() else math.nan,
         mean_std=_mean(predictions.std),
         coverage=_mean(1 - np.sign(miss)),
         interval_score=_mean(predictions.upper - predictions.lower + 2 / (1 - BAND) * miss),
     )
+
+
+def calibration(runs: Sequence[Predictions]) -> tuple[Floats, Floats]:
+    """Nominal shares from 5% to 95%, and the share of results that a band of each one held.
+
+    Edges are interpolated, in normal scores, between the estimate and the 50% and 95% bands.
+    """
+    nominal = np.linspace(0.05, BAND, 19)
+    z = special.ndtri(0.5 + nominal / 2)
+    shares = np.column_stack([np.interp(z, [0, Z50, Z95], knot) for knot in np.eye(3)])
+    held = [
+        (shares @ np.array([run.estimate, run.lower50, run.lower]) <= run.measured)
+        & (shares @ np.array([run.estimate, run.upper50, run.upper]) >= run.measured)
+        for run in runs
+    ]
+    return nominal, np.hstack(held).mean(axis=1)
 
 
 def _mean(values: Floats) -> float:

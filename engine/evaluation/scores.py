@@ -6,11 +6,8 @@ import numpy as np
 
 from tuyere.engine.arrays import Bools, Floats
 from tuyere.engine.data.record import Plant
-from tuyere.engine.evaluation.metrics import METRICS, Predictions, Scores, score
+from tuyere.engine.evaluation.metrics import METRICS, Z50, Z95, Predictions, Scores, score
 from tuyere.engine.sensor.estimates import Estimates
-
-Z95 = 1.959963984540054
-Z50 = 0.6744897501960817
 
 
 @dataclass(frozen=True)
@@ -25,7 +22,7 @@ class Standing:
             return METRICS[key].text(getattr(scores, key))
 
         errors = [
-            f"{METRICS[key].label} {figure(key, self.model)} (last lab {figure(key, self.last_lab)})"
+            f"{key.upper()} {figure(key, self.model)} (last lab {figure(key, self.last_lab)})"
             for key in ("mae", "rmse")
         ]
         band = f"95% band held {figure('coverage', self.model)}"

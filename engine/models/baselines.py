@@ -15,7 +15,13 @@ from tuyere.engine.arrays import Bools, Floats
 from tuyere.engine.models.qsfa import QSFA, LinearFeatures, whitening
 from tuyere.engine.models.qsfa_rvr import KAPPAS
 from tuyere.engine.models.scaling import Scaling
-from tuyere.engine.models.selection import MOST_FEATURES, FeatureRegression, FeatureRVR, blocks
+from tuyere.engine.models.selection import (
+    MOST_FEATURES,
+    FeatureRegression,
+    FeatureRVR,
+    blocks,
+    line_error,
+)
 from tuyere.engine.progress import Progress
 
 
@@ -46,11 +52,9 @@ class _FeatureLine(FeatureRegression):
         return np.asarray(self.regressor_.predict(features))
 
     def _trial(self, features: Floats, y: Floats, held: Bools) -> Floats:
-        design = np.column_stack([features, np.ones(len(y))])
-        weights = np.linalg.lstsq(design[~held], y[~held])[0]
-        return np.array([((design[held] @ weights - y[held]) ** 2).sum()])
+        return line_error(features, y, held)
 
-    def _regress(self, features: Floats, y: Floats, option: int, progress: Progress) -> Any:
+    def _regress(self, features: Floats, y: Floats, errors: Floats, progress: Progress) -> Any:
         return LinearRegression().fit(features, y)
 
 

@@ -1,11 +1,13 @@
 """Sparse Bayesian regression by the sequential algorithm of Tipping and Faul (2003).
 
-Each step adds, re-estimates or deletes the one column that raises the evidence most. The data
+Each step adds, re-estimates or deletes one column so as to raise the evidence. The data
 enter only through their Gram matrix, so a step costs the same however many rows there are.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
@@ -14,17 +16,22 @@ from tuyere.engine.arrays import Floats, Ints
 from tuyere.engine.progress import Progress
 
 TOLERANCE = 0.01  # the least gain in log evidence worth a step
+CLEAR_GAIN = 0.1  # such additions go first: taking the best step each time stops at lower peaks
 LEAST_NOISE = 1e-6  # as a share of the target's variance
+LEAST_NOVELTY = 1e-7  # a column with less outside the span of those kept would add only rounding
+EAGER_NOISE = 1e-3
+EAGER_STEPS = 20
 MOST_VECTORS = 500
 MOST_ROUNDS = 400
 
 
 @dataclass(frozen=True, eq=False)
 class Moments:
-    """Phi'Phi and Phi'y for centred columns of unit length and a target of unit variance."""
+    """Phi'Phi, Phi'y and y'y, for centred columns of unit length and a z-scored target."""
 
     gram: Floats
     projection: Floats
+    energy: float
     rows: int
 
 
@@ -37,9 +44,17 @@ class Relevance:
     noise: float
 
 
-def maximise_evidence(moments: Moments, progress: Progress) -> Relevance:
-    """Take rounds of steps, re-estimating the noise after each, until neither moves."""
-    search = _Search(moments)
+def maximise_evidence(moments: Moments, eager: bool, progress: Progress) -> Relevance:
+    """Take rounds of steps, re-estimating the noise after each, until neither moves.
+
+    Wide kernels follow a bend only in groups, none of whose members would be added alone. An
+    `eager` search starts with too little noise and too many columns, and deletes the needless.
+    """
+    search = _Search(moments, EAGER_NOISE if eager else 0.5)
+    if eager:
+        for _ in range(min(EAGER_STEPS, moments.rows // 4)):
+            search.step()
+        search.refresh(search.best_noise())
     for done in range(MOST_ROUNDS):
         progress(done / (done + 20), "Choosing relevance vectors")
         # A refresh costs about a step for each vector kept, so larger models get longer rounds.
@@ -55,14 +70,14 @@ def maximise_evidence(moments: Moments, progress: Progress) -> Relevance:
 class _Search:
     """The posterior of the columns kept, and the sparsity S and quality Q of all the others."""
 
-    def __init__(self, moments: Moments) -> None:
+    def __init__(self, moments: Moments, noise: float) -> None:
         self.moments = moments
         room = min(len(moments.projection), MOST_VECTORS, moments.rows - 2)
         self.size = 0
         self.columns = np.zeros(max(room, 0), dtype=np.intp)
         self.alpha = np.zeros(len(self.columns))
         self.gram_rows = np.empty((len(self.columns), len(moments.projection)))
-        self.refresh(0.5)
+        self.refresh(noise)
 
     def refresh(self, noise: float) -> None:
         """Work everything out anew for this noise, which also clears the updates' rounding."""
@@ -82,27 +97,38 @@ class _Search:
         """|y - Phi mu|^2 / (N - sum g), the constant counting as one well-determined weight."""
         columns, alpha = self.columns[: self.size], self.alpha[: self.size]
         fitted = self.mu @ self.moments.projection[columns]
-        residual = self.moments.rows - fitted - self.noise * (alpha @ self.mu**2)
+        residual = self.moments.energy - fitted - self.noise * (alpha @ self.mu**2)
         determined = 1 + self.size - alpha @ self.sigma.diagonal()
         return float(max(residual / max(self.moments.rows - determined, 1), LEAST_NOISE))
 
     def step(self) -> bool:
-        """Make the best change, or return False if none is worth making."""
+        """Make one change, or return False if none is worth making."""
+        change = self._best_change()
+        if change is None:
+            return False
+        fragile = self._fragile()
+        change()
+        if fragile or self._fragile():
+            self.refresh(self.noise)
+        return True
+
+    def _fragile(self) -> bool:
+        """Whether the kept columns are so nearly collinear that an update loses its digits."""
+        return bool(self.size and self.sigma.diagonal().max() > 1e6 * self.noise)
+
+    def _best_change(self) -> Callable[[], None] | None:
         column, add_gain = self._best_addition()
-        if self.size:
+        if self.size and add_gain < CLEAR_GAIN:
             place, gain, alpha = self._best_revision()
             if gain > max(add_gain - 1e-9, TOLERANCE) or (alpha == math.inf and gain > add_gain):
-                self._revise(place, alpha)
-                return True
-        if add_gain > TOLERANCE:
-            self._add(column)
-        return add_gain > TOLERANCE
+                return partial(self._revise, place, alpha)
+        return partial(self._add, column) if add_gain > TOLERANCE else None
 
     def _best_addition(self) -> tuple[int, float]:
         if self.size == len(self.columns):
             return 0, 0.0
-        np.maximum(self.sparsity, 1e-10 / self.noise, out=self.sparsity)
-        ratio = self.quality**2 / self.sparsity
+        distinct = self.sparsity > LEAST_NOVELTY / self.noise
+        ratio = self.quality**2 / np.where(distinct, self.sparsity, np.inf)
         ratio[self.columns[: self.size]] = 0
         column = int(ratio.argmax())
         best = max(float(ratio[column]), 1.0)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from tuyere.engine.arrays import Bools, Floats
+from tuyere.engine.arrays import Bools, Floats, Ints
 
 TRIAL_CENTRES = 32
 _RIDGES = np.logspace(-7, 1, 17)  # as shares of the largest eigenvalue
@@ -20,6 +20,20 @@ def rbf(X: Floats, centres: Floats, gamma: float) -> Floats:
 def spread_rows(X: Floats, most: int) -> Floats:
     """At most `most` rows, evenly spaced."""
     return X[np.linspace(0, len(X) - 1, min(most, len(X))).astype(np.intp)]
+
+
+def covering_rows(X: Floats, most: int) -> Ints:
+    """At most `most` rows, each the farthest from those before, so that rare conditions get one."""
+    if len(X) <= most:
+        return np.arange(len(X))
+    chosen, gap = [0], np.full(len(X), np.inf)
+    while len(chosen) < most:
+        np.minimum(gap, cdist(X[None, chosen[-1]], X, "sqeuclidean")[0], out=gap)
+        farthest = int(gap.argmax())
+        if gap[farthest] == 0:
+            break
+        chosen.append(farthest)
+    return np.array(chosen)
 
 
 def gammas(inputs: int, count: int) -> Floats:

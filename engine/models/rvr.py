@@ -11,28 +11,32 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from tuyere.engine.arrays import Floats
 from tuyere.engine.errors import InputError
 from tuyere.engine.models.evidence import Moments, maximise_evidence
-from tuyere.engine.models.rbf import gammas, rbf, spread_rows, trial_errors
+from tuyere.engine.models.rbf import covering_rows, gammas, rbf, spread_rows, trial_errors
 from tuyere.engine.models.scaling import Scaling
 from tuyere.engine.progress import Progress, silent
 
 _CHUNK = 1000  # rows whose kernel columns are held at once
-_JITTER = 1e-9  # on the Gram matrix's unit diagonal, so that repeated rows still factorise
+_JITTER = 1e-8  # on the Gram matrix's unit diagonal, so that repeated rows still factorise
 
 
 class RVR(RegressorMixin, BaseEstimator):
     """y = a constant + a few columns exp(-gamma |x - x_i|^2) + noise.
 
     With `gamma=None` the inputs are z-scored and the width is cross-validated. Every sample is a
-    candidate, up to `max_centres` spread evenly; all samples inform the weights. The constant has
-    a flat prior, so a target unrelated to the inputs gives its mean.
+    candidate, up to `max_centres` that cover the rest; all samples inform the weights. The constant has
+    a flat prior, so a target unrelated to the inputs gives its mean. Unless `eager`, the search
+    takes only vectors that help one by one: it may miss a gentle bend, but extrapolates more tamely.
 
     Fitted: `relevance_vectors_` (in X's units), `gamma_`, and `noise_`, a variance in y's units.
     The predicted variance includes the noise. It does not grow far from the data.
     """
 
-    def __init__(self, gamma: float | None = None, max_centres: int = 1000) -> None:
+    def __init__(
+        self, gamma: float | None = None, max_centres: int = 1000, eager: bool = True
+    ) -> None:
         self.gamma = gamma
         self.max_centres = max_centres
+        self.eager = eager
 
     def fit(self, X: ArrayLike, y: ArrayLike, progress: Progress = silent) -> Self:
         """Choose the relevance vectors, their priors and the noise by the evidence."""
@@ -43,9 +47,9 @@ class RVR(RegressorMixin, BaseEstimator):
         self._unit = Scaling.of(inputs).scale if self.gamma is None else np.ones(inputs.shape[1])
         scaled, z = inputs / self._unit, self._target.apply(target)
         self.gamma_ = self.gamma or _best_gamma(scaled, z)
-        centres = spread_rows(inputs, self.max_centres)
+        centres = inputs[covering_rows(scaled, self.max_centres)]
         moments, mean, length = _moments(scaled, z, centres / self._unit, self.gamma_, progress)
-        found = maximise_evidence(moments, progress)
+        found = maximise_evidence(moments, self.eager, progress)
         kept = found.columns
         self.relevance_vectors_ = centres[kept]
         self.noise_ = found.noise * float(self._target.scale) ** 2
@@ -121,4 +125,4 @@ def _moments(
     gram /= length
     gram /= length[:, None]
     np.fill_diagonal(gram, 1 + _JITTER)
-    return Moments(gram, projection / length, len(X)), shift + total / len(X), length
+    return Moments(gram, projection / length, float(y @ y), len(X)), shift + total / len(X), length

@@ -21,6 +21,7 @@ FOLDS = 5
 MOST_FEATURES = 20  # that cross-validation tries; more can be set
 WIDTHS = 3
 CENTRES = 250
+_BENT = 0.7  # a kernel's error below this share of a line's, and of the mean's, shows a true bend
 _TIE = 1.01  # errors within this ratio tie, and the plainer choice wins
 
 
@@ -33,6 +34,13 @@ def blocks(rows: int) -> list[Bools]:
 def plainest(errors: Floats) -> int:
     """The first choice that ties with the best."""
     return int((errors <= errors.min() * _TIE).argmax())
+
+
+def line_error(features: Floats, y: Floats, held: Bools) -> Floats:
+    """The summed squared error of least squares on the held rows, as an array of one."""
+    design = np.column_stack([features, np.ones(len(y))])
+    weights = np.linalg.lstsq(design[~held], y[~held])[0]
+    return np.array([((design[held] @ weights - y[held]) ** 2).sum()])
 
 
 class FeatureRegression(RegressorMixin, BaseEstimator):
@@ -75,7 +83,7 @@ class FeatureRegression(RegressorMixin, BaseEstimator):
         self.regressor_ = self._regress(
             self._retained(inputs),
             target,
-            int(errors[place, chosen].argmin()),
+            errors[place, chosen],
             lambda done, doing: progress(0.8 + 0.2 * done, doing),
         )
         return self
@@ -109,12 +117,13 @@ class FeatureRegression(RegressorMixin, BaseEstimator):
         """The summed squared error on the held rows, for each option of the regression."""
         raise NotImplementedError
 
-    def _regress(self, features: Floats, y: Floats, option: int, progress: Progress) -> Any:
+    def _regress(self, features: Floats, y: Floats, errors: Floats, progress: Progress) -> Any:
+        """The fitted regression, given the held-out RMSE of each option."""
         raise NotImplementedError
 
 
 class FeatureRVR(FeatureRegression):
-    """The regression is RVR, and its option is the kernel width."""
+    """The regression is RVR, and its options are a line and each kernel width."""
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
         """The mean, and on request the standard deviation of a new result."""
@@ -122,8 +131,14 @@ class FeatureRVR(FeatureRegression):
         return self.regressor_.predict(features, return_std)
 
     def _trial(self, features: Floats, y: Floats, held: Bools) -> Floats:
-        return trial_errors(features, y, held, gammas(features.shape[1], WIDTHS))
+        kernels = trial_errors(features, y, held, gammas(features.shape[1], WIDTHS))
+        return np.append(line_error(features, y, held), kernels)
 
-    def _regress(self, features: Floats, y: Floats, option: int, progress: Progress) -> RVR:
-        gamma = float(gammas(features.shape[1], WIDTHS)[option])
-        return RVR(gamma, CENTRES).fit(features, y, progress)
+    def _regress(self, features: Floats, y: Floats, errors: Floats, progress: Progress) -> RVR:
+        line, kernels = errors[0], errors[1:]
+        # The widest kernel is all but a line. Drift passes for a bend in the evidence, so bends are
+        # sought eagerly only where the held-out blocks bear them out.
+        width = 0 if line <= kernels.min() else kernels.argmin()
+        gamma = float(gammas(features.shape[1], WIDTHS)[width])
+        bent = bool(kernels.min() < _BENT * min(line, y.std()))
+        return RVR(gamma, CENTRES, eager=bent).fit(features, y, progress)

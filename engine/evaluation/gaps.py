@@ -1,0 +1,54 @@
+"""Whether the gap between two models' absolute errors is more than noise."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from tuyere.engine.evaluation.metrics import Predictions
+
+LEVEL = 0.05
+_MOST_BLOCKS = 20
+
+
+@dataclass(frozen=True)
+class Gap:
+    """One model's MAE less another's, with half the width of its 95% interval.
+
+    `margin` and `p_value` are NaN where there are too few results to tell.
+    """
+
+    difference: float
+    margin: float
+    p_value: float
+
+    @property
+    def real(self) -> bool:
+        return self.p_value < LEVEL
+
+
+def gap(ours: Sequence[Predictions], theirs: Sequence[Predictions], history: int) -> Gap:
+    """A paired t-test of two models on the same splits, each of which learned from `history` labs.
+
+    One split is cut into blocks of time, because successive errors are alike. Repeated splits
+    share their samples, so their variance is widened as Nadeau and Bengio (2003) give it.
+    """
+    excess = np.array([abs(a.error) - abs(b.error) for a, b in zip(ours, theirs, strict=True)])
+    repeats, tested = excess.shape
+    difference = float(excess.mean())
+    if repeats > 1:
+        means, share = excess.mean(axis=1), 1 / repeats + tested / history
+    else:
+        blocks = np.array_split(excess[0], min(math.isqrt(tested), _MOST_BLOCKS))
+        means, share = np.array([block.mean() for block in blocks]), 1 / len(blocks)
+    if len(means) < 2:
+        return Gap(difference, math.nan, math.nan)
+    rounding = 1e-9 * float(abs(ours[0].error).mean()) + 1e-300
+    error = max(math.sqrt(share * means.var(ddof=1)), rounding)
+    return Gap(
+        difference,
+        margin=error * float(special.stdtrit(len(means) - 1, 1 - LEVEL / 2)),
+        p_value=2 * float(special.stdtr(len(means) - 1, -abs(difference) / error)),
+    )

@@ -1,0 +1,47 @@
+"""The inputs as the papers draw them: in clusters, and as slow features."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tuyere.engine.arrays import Floats, Ints
+from tuyere.engine.evaluation.diagnostics import SlowFeatures, slow_features
+from tuyere.engine.evaluation.samples import Samples
+from tuyere.engine.models.enlr import ENLR
+from tuyere.engine.models.fcm import distinct_centres, nearest
+from tuyere.engine.models.qsfa_rvr import QSFARVR
+from tuyere.engine.models.rbf import spread_rows
+from tuyere.engine.models.scaling import Scaling
+from tuyere.engine.settings import Settings
+
+_MOST_POINTS = 1500
+_MOST_CLUSTERS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class InputStudy:
+    """`values` holds the samples, thinned if many. `clusters[p]` gives each one's cluster of p."""
+
+    names: tuple[str, ...]
+    values: Floats
+    clusters: dict[int, Ints]
+    slow: SlowFeatures
+
+    def similar_set(self, p: int) -> Floats:
+        """The samples in the same cluster as the last one."""
+        return self.values[np.equal(self.clusters[p], self.clusters[p][-1])]
+
+
+def study_inputs(samples: Samples, history: Ints, settings: Settings) -> InputStudy:
+    """Clusters of all the samples, and slow features learned from the `history` rows."""
+    values = spread_rows(samples.inputs, _MOST_POINTS)
+    z, engine = Scaling.of(values).apply(values), ENLR()
+    low, high = (min(p, _MOST_CLUSTERS, len(z)) for p in settings.clusters)
+    clusters = {
+        p: nearest(z, distinct_centres(z, p, engine.fuzzifier, engine.random_state))
+        for p in range(low, high + 1)
+    }
+    model = QSFARVR(settings.features)
+    model.fit(samples.inputs[history], samples.labs.value[history], samples.breaks(history))
+    slow = slow_features(model, samples.labs.drawn, samples.inputs)
+    return InputStudy(samples.names, values, clusters, slow)

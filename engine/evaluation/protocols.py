@@ -1,0 +1,141 @@
+"""Put the models through a protocol: inside the sensor, or bare on splits of the samples."""
+
+import inspect
+import math
+import time
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import has_fit_parameter
+
+from tuyere.engine.arrays import Floats, Ints
+from tuyere.engine.data.record import Record
+from tuyere.engine.errors import InputError
+from tuyere.engine.evaluation.metrics import Predictions
+from tuyere.engine.evaluation.plan import Plan
+from tuyere.engine.evaluation.processes import run_apart
+from tuyere.engine.evaluation.samples import LEAST_SAMPLES, Samples
+from tuyere.engine.evaluation.scores import at_labs, with_normal_band
+from tuyere.engine.models.registry import MODELS
+from tuyere.engine.progress import Progress
+from tuyere.engine.sensor.analysis import Analysis
+from tuyere.engine.sensor.ensemble import ENGINES
+from tuyere.engine.sensor.estimates import Estimates
+from tuyere.engine.settings import Settings
+
+
+@dataclass(frozen=True)
+class Run:
+    """One model on one split."""
+
+    predictions: Predictions
+    seconds: float
+
+
+Runs = dict[str, Run]
+
+
+def splits(samples: Samples, settings: Settings, plan: Plan) -> list[Ints]:
+    """The rows of each split's history, in time order."""
+    total = len(samples.labs)
+    count = math.floor(settings.train * total + 1e-9) if settings.train < 1 else int(settings.train)
+    if not LEAST_SAMPLES <= count < total:
+        raise InputError(
+            f"A history of {count} out of {total} samples cannot be used: it takes at least "
+            f"{LEAST_SAMPLES}, and one more to test on. Change the history's size (--train)."
+        )
+    if plan.protocol != "random":
+        return [np.arange(count)]
+    random = np.random.default_rng(plan.seed)
+    return [np.sort(random.permutation(total)[:count]) for _ in range(plan.repeats)]
+
+
+def run_bare(
+    samples: Samples, settings: Settings, plan: Plan, progress: Progress, apart: bool
+) -> list[Runs]:
+    """Every split, on all cores if there are several."""
+    jobs = [
+        partial(_split, samples, history, settings, plan.names)
+        for history in splits(samples, settings, plan)
+    ]
+    return run_apart(jobs, progress) if apart or len(jobs) > 1 else [jobs[0](progress)]
+
+
+def run_causal(
+    record: Record, settings: Settings, plan: Plan, progress: Progress, apart: bool
+) -> list[Runs]:
+    """One walk through the record for each model."""
+    if not apart:
+        return [_walks(record, settings, plan.names, progress)]
+    # Sending a long record down a pipe would hold up every thread here. Writing a file does not.
+    with TemporaryDirectory(prefix="tuyere-") as folder:
+        values = Path(folder) / "values.npy"
+        np.save(values, record.values)
+        hollow = replace(record, values=np.empty(0), grade=None)
+        return run_apart([partial(_walks_from, values, hollow, settings, plan.names)], progress)
+
+
+def _split(
+    samples: Samples, history: Ints, settings: Settings, names: tuple[str, ...], progress: Progress
+) -> Runs:
+    test = np.setdiff1d(np.arange(len(samples.labs)), history)
+    labs, last_lab, runs = samples.labs[test], samples.last_lab()[test], {}
+    for done, name in enumerate(names):
+        progress(done / len(names), MODELS[name].label)
+        build = MODELS[name].build
+        model, start = build(settings) if build else None, time.perf_counter()
+        if model is None:
+            mean = np.where(np.isfinite(last_lab), last_lab, samples.labs.value[history].mean())
+            std = np.full(len(test), np.nan)
+        else:
+            marks = (
+                {"breaks": samples.breaks(history)} if has_fit_parameter(model, "breaks") else {}
+            )
+            model.fit(samples.inputs[history], samples.labs.value[history], **marks)
+            mean, std = _predict(model, samples.inputs[test])
+        predictions = with_normal_band(labs.drawn, labs.value, mean, std, last_lab)
+        runs[name] = Run(predictions, time.perf_counter() - start)
+    return runs
+
+
+def _predict(model: Any, queries: Floats) -> tuple[Floats, Floats]:
+    if "return_std" in inspect.signature(model.predict).parameters:
+        mean, std = model.predict(queries, return_std=True)
+        return mean, std
+    return model.predict(queries), np.full(len(queries), np.nan)
+
+
+def _walks(record: Record, settings: Settings, names: tuple[str, ...], progress: Progress) -> Runs:
+    """A first walk, with no engine, does the work that all share. Each model's time includes it."""
+    # Auto goes last and finds its engines fitted, so it is charged with their time too.
+    order = sorted(
+        {"last-lab", *names}, key=lambda name: (name != "last-lab", name == "auto", name)
+    )
+    own, found = {}, {}
+    with closing(Analysis(record)) as analysis:
+        for done, name in enumerate(order):
+
+            def report(share: float, doing: str, done: int = done, name: str = name) -> None:
+                progress((done + share) / len(order), MODELS[name].label if done else doing)
+
+            start = time.perf_counter()
+            parts = analysis.run(replace(settings, model=name), report, all_traces=False)
+            found[name] = at_labs(Estimates.join([part[np.isfinite(part.lab)] for part in parts]))
+            own[name] = time.perf_counter() - start
+            if not len(found[name].measured):
+                raise InputError("No lab result follows the history. Make it smaller (--train).")
+    needs = {name: {"last-lab", name} for name in names} | {"auto": {"last-lab", "auto", *ENGINES}}
+    return {
+        name: Run(found[name], sum(own.get(each, 0.0) for each in needs[name])) for name in names
+    }
+
+
+def _walks_from(
+    values: Path, record: Record, settings: Settings, names: tuple[str, ...], progress: Progress
+) -> Runs:
+    return _walks(replace(record, values=np.load(values)), settings, names, progress)

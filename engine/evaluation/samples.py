@@ -1,0 +1,95 @@
+"""A record as the papers see it: one row of tags for each lab result."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tuyere.engine.arrays import Bools, Floats, Ints
+from tuyere.engine.data.record import Labs, Record
+from tuyere.engine.errors import InputError
+from tuyere.engine.evaluation.plan import Plan
+from tuyere.engine.evaluation.thinning import gap_length
+from tuyere.engine.models.scaling import Scaling
+from tuyere.engine.sensor.history import due
+from tuyere.engine.settings import Settings
+
+LEAST_SAMPLES = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """In order of drawing. `inputs` has no gaps. `notes` say what was left out, and why."""
+
+    names: tuple[str, ...]
+    inputs: Floats
+    labs: Labs
+    notes: tuple[str, ...]
+
+    def breaks(self, rows: Ints) -> Bools:
+        """Which of these rows follows a gap in time."""
+        time = self.labs.drawn
+        return np.diff(time[rows], prepend=-np.inf) > gap_length(time)
+
+    def last_lab(self) -> Floats:
+        """For each sample, the latest drawn before it whose result had arrived, or NaN."""
+        labs = self.labs
+        known = due(labs)
+        order = np.argsort(known, kind="stable")
+        latest = np.append(np.nan, labs.value[np.maximum.accumulate(order)])
+        return latest[np.searchsorted(known[order], labs.drawn, "right")]
+
+
+def samples_of(record: Record, settings: Settings, plan: Plan) -> Samples:
+    """The tags as they stood when each sample was drawn, thinned as the plan asks."""
+    labs, tags = record.labs, record.plant.tags
+    inputs, notes = _inputs_at_draws(record)
+    unwanted = {rule.name for rule in settings.rules if rule.excluded}
+    wanted = np.array([tag.name not in unwanted for tag in tags], dtype=bool)
+    present = np.isfinite(inputs).mean(axis=0) >= 0.5
+    if absent := [tags[column].name for column in np.flatnonzero(wanted & ~present)]:
+        notes.append(f"Left out as mostly missing: {', '.join(absent)}.")
+    used = [tags[column] for column in np.flatnonzero(wanted & present)]
+    if not used:
+        raise InputError("No tag has values when the samples were drawn. Check the tags and times.")
+    inputs, kept = inputs[:, wanted & present], np.ones(len(labs), dtype=bool)
+
+    def keep(good: Bools, why: str) -> None:
+        if lost := int((kept & ~good).sum()):
+            notes.append(f"Left out {why}: {lost:,} of {kept.sum():,} samples.")
+        kept[~good] = False
+
+    keep(np.isfinite(inputs).all(axis=1), "for a missing tag")
+    for start, end in settings.excluded:
+        keep((labs.drawn < start) | (labs.drawn > end), "in an excluded period")
+    if plan.target_range:
+        low, high = plan.target_range
+        keep((labs.value >= low) & (labs.value <= high), f"as outside {low:g} to {high:g}")
+    if plan.clean and kept.any():
+        table = np.column_stack([inputs[:, [tag.kind != "flag" for tag in used]], labs.value])
+        scores = Scaling.of(table[kept]).apply(table)
+        keep((abs(scores) <= 3).all(axis=1), "as beyond 3 sigma of the whole record")
+    rows = np.flatnonzero(kept)[: plan.first]
+    if len(rows) < LEAST_SAMPLES:
+        raise InputError(
+            " ".join([f"Too few samples are left to compare on: {len(rows)}.", *notes])
+            + " Leave out fewer, or use a longer record."
+        )
+    return Samples(tuple(tag.name for tag in used), inputs[rows], labs[rows], tuple(notes))
+
+
+def _inputs_at_draws(record: Record) -> tuple[Floats, list[str]]:
+    """The last row at each draw, or each tag's last value if most such rows have a gap."""
+    inputs = _latest(record.time, record.values, record.labs.drawn)
+    if np.isfinite(inputs).all(axis=1).mean() >= 0.5:
+        return inputs, []
+    for column, values in enumerate(record.values.T):
+        known = np.isfinite(values)
+        inputs[:, column] = _latest(record.time[known], values[known], record.labs.drawn)
+    return inputs, ["Most samples lack some tag, so each tag's last value is held over its gaps."]
+
+
+def _latest(time: Floats, values: Floats, draws: Floats) -> Floats:
+    row = np.searchsorted(time, draws, "right") - 1
+    latest = np.full((len(draws), *values.shape[1:]), np.nan)
+    latest[row >= 0] = values[row[row >= 0]]
+    return latest
