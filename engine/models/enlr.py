@@ -22,6 +22,9 @@ from tuyere.engine.progress import Progress, silent
 __all__ = ["ENLR", "Members", "SimilarSet"]
 
 LEAST_CLUSTER = 20
+MOST_PROCESSES = 2000
+_QUERIES_AT_ONCE = 20_000
+_UNMIXED_AT_ONCE = 10
 _CLUSTERED_SAMPLES = 1000
 _EXACT_HISTORY = 4000
 
@@ -50,17 +53,14 @@ class ENLR(ScoredRegressor):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, progress: Progress = silent) -> Self:
-        if not self.fuzzifier > 1:
-            raise InputError(f"The fuzzifier must be above 1, not {self.fuzzifier}.")
+        vars(self).pop("clusters_", None)  # a fit that is refused or cancelled leaves no model
         scores, target = self._scored_samples(X, y, reset=True)
-        distinct = len(np.unique(_clustered(scores), axis=0))
-        self.p_values_ = _clipped("clusters", self.clusters, distinct)
-        self.d_values_ = _clipped("components", self.components, scores.shape[1])
+        self._choose_members(scores)
         self.seed_ = int(check_random_state(self.random_state).randint(2**31 - 1))
         self.centres_: dict[int, Floats] = {}
-        self.clusters_: dict[int, tuple[Cluster, ...]] = {}
         if self.exact:
             self._remember(scores, target)
+            self.clusters_: dict[int, tuple[Cluster, ...]] = {}
             return self
         sets = []
         for at, p in enumerate(self.p_values_):
@@ -76,7 +76,7 @@ class ENLR(ScoredRegressor):
 
         Nothing fitted is changed in place, so a `copy.copy` taken before still answers as it did.
         """
-        if not hasattr(self, "clusters_"):
+        if not self.__sklearn_is_fitted__():
             return self.fit(X, y)
         scores, target = self._scored_samples(X, y, reset=False)
         if self.exact:
@@ -93,7 +93,7 @@ class ENLR(ScoredRegressor):
         return self
 
     def light(self) -> Self:
-        """A copy for keeping: the same answers from a hundredth of the memory, but slower."""
+        """A copy for keeping: the same answers from a small part of the memory, but slower."""
         check_is_fitted(self)
         model = copy.copy(self)
         model.clusters_ = {
@@ -108,12 +108,41 @@ class ENLR(ScoredRegressor):
     def predict(self, X: ArrayLike, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
     def predict(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """The mean, and with `return_std` the standard deviation of a lab result about it."""
-        mean, std = self.members(X).combine(self.clusters, self.components)
+        scores = self._scored_queries(X)
+        parts = np.split(scores, range(_QUERIES_AT_ONCE, len(scores), _QUERIES_AT_ONCE))
+        answers = [self._members(part).combine(self.clusters, self.components) for part in parts]
+        mean, std = np.concatenate(answers, axis=1)
         return (mean, std) if return_std else mean
 
     def members(self, X: ArrayLike) -> Members:
         """Every member's answer to every query."""
-        scores = self._scored_queries(X)
+        return self._members(self._scored_queries(X))
+
+    def similar_set(self, x: ArrayLike, p: int, d: int) -> SimilarSet:
+        """The samples from which the fitted member nearest to (p, d) answers the query `x`."""
+        scores = self._scored_queries(np.reshape(x, (1, -1)))
+        p = min(self.p_values_, key=lambda fitted: abs(fitted - p))
+        d = min(self.d_values_, key=lambda fitted: abs(fitted - d))
+        _, cluster = next(self._route(scores, p))
+        components = cluster.unmixing.components(cluster.scores)[self.d_values_.index(d)]
+        return SimilarSet(self.x_scaling_.undo(cluster.scores), components[:, :d])
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "clusters_")
+
+    def _choose_members(self, scores: Floats) -> None:
+        if not self.fuzzifier > 1:
+            raise InputError(f"The fuzzifier must be above 1, not {self.fuzzifier}.")
+        distinct = len(np.unique(_clustered(scores), axis=0))
+        self.p_values_ = _clipped("clusters", self.clusters, distinct)
+        self.d_values_ = _clipped("components", self.components, scores.shape[1])
+        if (count := sum(self.p_values_) * len(self.d_values_)) > MOST_PROCESSES:
+            raise InputError(
+                f"These ranges of clusters and components need {count:,} local models, and "
+                f"{MOST_PROCESSES:,} is the limit. Narrow either range."
+            )
+
+    def _members(self, scores: Floats) -> Members:
         shape = (len(scores), len(self.p_values_), len(self.d_values_))
         mean, variance = np.empty(shape), np.empty(shape)
         for at, p in enumerate(self.p_values_):
@@ -124,15 +153,6 @@ class ENLR(ScoredRegressor):
             self.y_scaling_.undo(mean.reshape(len(scores), -1)),
             variance.reshape(len(scores), -1) * self.y_scaling_.scale**2,
         )
-
-    def similar_set(self, x: ArrayLike, p: int, d: int) -> SimilarSet:
-        """The samples from which the fitted member nearest to (p, d) answers the query `x`."""
-        scores = self._scored_queries(np.reshape(x, (1, -1)))
-        p = min(self.p_values_, key=lambda fitted: abs(fitted - p))
-        d = min(self.d_values_, key=lambda fitted: abs(fitted - d))
-        _, cluster = next(self._route(scores, p))
-        components = cluster.unmixing.components(cluster.scores)[self.d_values_.index(d)]
-        return SimilarSet(self.x_scaling_.undo(cluster.scores), components[:, :d])
 
     def _route(self, scores: Floats, p: int) -> Iterator[tuple[Ints, Cluster]]:
         """Groups of queries, each with the cluster that answers it."""
@@ -150,12 +170,13 @@ class ENLR(ScoredRegressor):
     def _fit_clusters(
         self, scores: Floats, target: Floats, sets: list[Ints], progress: Progress
     ) -> Iterator[Cluster]:
-        progress(0.1, "Finding independent components")
         padded = min(len(scores), MOST_SAMPLES)
-        unmixings = unmix([scores[rows] for rows in sets], self.d_values_, padded)
-        for at, (rows, unmixing) in enumerate(zip(sets, unmixings, strict=True)):
-            progress(0.2 + 0.8 * at / len(sets), "Fitting ENLR's members")
-            yield Cluster.fit(scores[rows], target[rows], unmixing)
+        for start in range(0, len(sets), _UNMIXED_AT_ONCE):
+            some = sets[start : start + _UNMIXED_AT_ONCE]
+            unmixings = unmix([scores[rows] for rows in some], self.d_values_, padded)
+            for at, (rows, unmixing) in enumerate(zip(some, unmixings, strict=True), start):
+                progress(0.1 + 0.9 * at / len(sets), "Fitting ENLR's members")
+                yield Cluster.fit(scores[rows], target[rows], unmixing)
 
     def _centres(self, scores: Floats, p: int) -> Floats:
         return distinct_centres(_clustered(scores), p, self.fuzzifier, self.seed_)
@@ -169,7 +190,7 @@ class ENLR(ScoredRegressor):
 def _clipped(name: str, ends: Range, most: int) -> tuple[int, ...]:
     whole = np.shape(ends) == (2,) and all(isinstance(end, Integral) for end in ends)
     if not (whole and 1 <= ends[0] <= ends[1]):
-        raise InputError(f"{name} must be two whole numbers from 1 up, lower first, not {ends}.")
+        raise InputError(f"The range of {name} must be like (2, 6), from 1 up, not {ends}.")
     return tuple(range(min(ends[0], most), min(ends[1], most) + 1))
 
 

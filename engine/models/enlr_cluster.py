@@ -13,8 +13,7 @@ from tuyere.engine.models.ica import Unmixing
 
 MOST_SAMPLES = 256
 _TRIMMED_SAMPLES = 192
-_KERNEL_SAMPLES = 128
-_QUERIES_AT_ONCE = 96
+KERNEL_SAMPLES = 100
 # A cluster whose labs happen to agree must not claim certainty: the least spread of y, in z-scores.
 _LEAST_SPREAD = 0.05
 
@@ -40,7 +39,7 @@ def level_and_spread(y: Floats) -> tuple[Floats, Floats]:
     return y.mean(axis=-1), np.maximum(y.std(axis=-1), _LEAST_SPREAD)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Cluster:
     """`scores` and `y` are the similar set, oldest first, in z-scores of the whole history.
 
@@ -59,7 +58,7 @@ class Cluster:
     @classmethod
     def fit(cls, scores: Floats, y: Floats, unmixing: Unmixing) -> Self:
         level, spread = map(float, level_and_spread(y))
-        some = recent_and_spread(len(y), _KERNEL_SAMPLES)
+        some = recent_and_spread(len(y), KERNEL_SAMPLES)
         kernel = fit_kernel(*_samples(unmixing, scores[some], (y[some] - level) / spread))
         return cls(scores, y, unmixing, level, spread, kernel)._conditioned()
 
@@ -77,11 +76,7 @@ class Cluster:
     def predict(self, scores: Floats) -> tuple[Floats, Floats]:
         """Each member's mean and variance, as (queries, members)."""
         posterior = self.posterior or self._posterior()
-        mean, variance = np.empty((2, len(posterior.inputs), len(scores)))
-        for start in range(0, len(scores), _QUERIES_AT_ONCE):
-            part = slice(start, start + _QUERIES_AT_ONCE)
-            components = self.unmixing.components(scores[part])
-            mean[:, part], variance[:, part] = posterior.predict_warily(components)
+        mean, variance = posterior.predict_warily(self.unmixing.components(scores))
         return self.level + self.spread * mean.T, self.spread**2 * variance.T
 
     def _conditioned(self) -> Self:

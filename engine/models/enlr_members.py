@@ -9,7 +9,7 @@ from tuyere.engine.arrays import Bools, Floats, Ints
 Range = tuple[int, int]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Members:
     """`mean` and `variance` have a row for each query and a column for each (p, d) of `pairs`."""
 
@@ -31,7 +31,7 @@ class Members:
         return mean, np.sqrt(np.vecdot(weights, self.variance + (self.mean - mean[:, None]) ** 2))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SimilarSet:
     """The samples behind one member's answer: their inputs, and their independent components."""
 

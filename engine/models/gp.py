@@ -11,11 +11,12 @@ from tuyere.engine.models.cholesky import inverse_factors
 from tuyere.engine.models.gp_kernel import Kernel
 
 _BLOCK_ROWS = 64
+_QUERIES_AT_ONCE = 96
 # How far past the samples an input is followed, in standard deviations.
 _MARGIN = 3.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Posterior:
     """`blocks` are the rows of `L^-1`, where `L L' = C`, without the zeros to their right.
 
@@ -43,9 +44,13 @@ class Posterior:
 
     def predict(self, queries: Floats) -> tuple[Floats, Floats]:
         """The mean `k' C^-1 y` and the variance `C(x, x) - k' C^-1 k`, noise included."""
-        reach = self._whiten(queries)
-        variance = self.kernel.variance(queries) - np.einsum("mnq,mnq->mq", reach, reach)
-        return (self.whitened[:, None] @ reach)[:, 0], np.maximum(variance, self.kernel.noise)
+        mean, variance = np.empty(queries.shape[:2]), self.kernel.variance(queries)
+        for start in range(0, queries.shape[1], _QUERIES_AT_ONCE):
+            part = slice(start, start + _QUERIES_AT_ONCE)
+            reach = self._whiten(queries[:, part])
+            mean[:, part] = (self.whitened[:, None] @ reach)[:, 0]
+            variance[:, part] -= np.einsum("mnq,mnq->mq", reach, reach)
+        return mean, np.maximum(variance, self.kernel.noise)
 
     def predict_warily(self, queries: Floats) -> tuple[Floats, Floats]:
         """As `predict`, but far from the samples, where the linear term would run away, the mean

@@ -9,20 +9,19 @@ from tuyere.engine.models.newton import Slope, minimise
 
 # For a0, a1, v0, b and each w, on standardised inputs and target. The bounds keep every
 # covariance positive definite in double precision. The priors are log-normal.
-LOWEST = (1e-6, 1e-6, 1e-6, 1e-4, 1e-6)
-HIGHEST = (1e2, 1e2, 1e2, 1e1, 1e2)
-_PRIOR_MEDIAN = (0.1, 0.03, 0.4, 0.3, 0.5)
-_PRIOR_SPREAD = (1.5, 1.5, 1.5, 1.5, 1.5)
+_LOWEST = (1e-6, 1e-6, 1e-6, 1e-4, 1e-6)
+_HIGHEST = (1e2, 1e2, 1e2, 1e1, 1e2)
+_PRIOR_MEDIAN = (0.1, 0.03, 0.4, 0.3, 2.0)
+_PRIOR_SPREAD = (1.5, 1.5, 1.5, 1.5, 2.0)
+# Gains in log probability that are not worth another step.
+_ROUGH, _FINE = 0.02, 1e-5
+_STARTS = (0.5, 2.0, 8.0)  # times the prior's median relevance
 
 
-def fit_kernel(inputs: Floats, y: Floats, prior: float = 1.0, tolerance: float = 0.02) -> Kernel:
-    """The most probable kernel for each process; with `prior` 0, the most likely.
-
-    `y` is (processes, samples). `tolerance` is the gain in log probability not worth a step.
-    """
-    width = inputs.shape[2]
-    centre = prior_centre(inputs)
-    precision = prior / _per_parameter(_PRIOR_SPREAD, width) ** 2
+def fit_kernel(inputs: Floats, y: Floats) -> Kernel:
+    """The most probable kernel for each process. `y` is (processes, samples)."""
+    centre = _prior_centre(inputs)
+    precision = _per_parameter(_PRIOR_SPREAD, inputs.shape[2]) ** -2
 
     def objective(theta: Floats, which: Ints) -> Slope:
         fit = negative_log_likelihood(theta, inputs[which], y[which])
@@ -33,11 +32,28 @@ def fit_kernel(inputs: Floats, y: Floats, prior: float = 1.0, tolerance: float =
             fit.curvature + np.diag(precision),
         )
 
-    low, high = (np.log(_per_parameter(bound, width)) for bound in (LOWEST, HIGHEST))
-    return Kernel.from_logs(minimise(objective, centre, low, high, tolerance))
+    return Kernel.from_logs(minimise(objective, centre, *_bounds(inputs), _ROUGH))
 
 
-def prior_centre(inputs: Floats) -> Floats:
+def likeliest_kernel(inputs: Floats, y: Floats) -> Kernel:
+    """The kernel of highest likelihood for a stack of one process, with no priors.
+
+    Without them the likelihood often has several peaks. So it is climbed roughly from a few
+    relevances, and only the highest climb is finished.
+    """
+
+    def objective(theta: Floats, which: Ints) -> Slope:
+        return negative_log_likelihood(theta, inputs, y)
+
+    centre, bounds = _prior_centre(inputs), _bounds(inputs)
+    relevance = _per_parameter((0, 0, 0, 0, 1), inputs.shape[2])
+    starts = [centre + np.log(times) * relevance for times in _STARTS]
+    peaks = [minimise(objective, start, *bounds, _ROUGH) for start in starts]
+    best = min(peaks, key=lambda peak: negative_log_likelihood(peak, inputs, y).value[0])
+    return Kernel.from_logs(minimise(objective, best, *bounds, _FINE))
+
+
+def _prior_centre(inputs: Floats) -> Floats:
     """The logs of the priors' medians. The columns in use share one median relevance."""
     theta = np.tile(np.log(_per_parameter(_PRIOR_MEDIAN, inputs.shape[2])), (len(inputs), 1))
     used = inputs.any(axis=1).sum(axis=1, keepdims=True)
@@ -97,6 +113,11 @@ def _derivative_traces(kernel: Kernel, s: Floats, radial: Floats, precision: Flo
         2 * kernel.relevance * np.vecdot(s, first - s * plain, axis=1),
     ]
     return np.concatenate(parts, axis=1)
+
+
+def _bounds(inputs: Floats) -> tuple[Floats, Floats]:
+    width = inputs.shape[2]
+    return np.log(_per_parameter(_LOWEST, width)), np.log(_per_parameter(_HIGHEST, width))
 
 
 def _per_parameter(values: tuple[float, ...], width: int) -> Floats:

@@ -17,7 +17,7 @@ from tuyere.engine.arrays import Floats
 _LEAST_EXPONENT = -100.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Kernel:
     """`offset` is a0, `slope` a1, `signal` v0, `noise` b, each (processes, 1); `relevance` is w."""
 

@@ -7,14 +7,15 @@ import numpy as np
 
 from tuyere.engine.arrays import Floats
 
-# Nearly Gaussian sources never settle, and then any rotation serves as well as another.
+# Nearly Gaussian sources are slow to settle, and then any rotation serves as well as another.
 _MOST_STEPS = 30
-_NULL_VARIANCE = 1e-9
+_DAMPING = 0.04
+_NULL_SPREAD = 1e-5
 # In standard deviations. A sample farther out would swamp a covariance matrix's precision.
 FARTHEST = 30.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Unmixing:
     """`matrices` is (sizes, inputs, components), with zero columns beyond each size."""
 
@@ -37,9 +38,10 @@ def unmix(sets: Sequence[Floats], sizes: Sequence[int], rows: int) -> list[Unmix
     centred = np.zeros((len(sets), rows, len(centres[0])))
     for padded, points, centre in zip(centred, sets, centres, strict=True):
         padded[: len(points)] = points - centre
-    variances, axes = np.linalg.eigh(centred.mT @ centred / counts[:, None, None])
-    ranks = (variances > _NULL_VARIANCE).sum(axis=1)
-    whitening = (axes / np.sqrt(np.maximum(variances, _NULL_VARIANCE))[:, None])[:, :, ::-1]
+    _, lengths, axes = np.linalg.svd(centred, full_matrices=False)
+    spreads = lengths / np.sqrt(counts[:, None])
+    ranks = (spreads > _NULL_SPREAD).sum(axis=1)
+    whitening = axes.mT / np.maximum(spreads, _NULL_SPREAD)[:, None]
     matrices = np.zeros((len(sets), len(sizes), centred.shape[2], max(sizes)))
     for at, size in enumerate(sizes):
         found = np.minimum(ranks, size)
@@ -59,9 +61,7 @@ def rotations(white: Floats, counts: Floats, tolerance: float = 1e-4) -> Floats:
     result = np.tile(np.eye(white.shape[2]), (len(white), 1, 1))
     active, rotation = np.arange(len(white)), result.copy()
     for _ in range(_MOST_STEPS):
-        bent = np.tanh(rotation @ white.mT)
-        slopes = counts[active, None] - np.vecdot(bent, bent)
-        left, _, right = np.linalg.svd(bent @ white - slopes[:, :, None] * rotation)
+        left, _, right = np.linalg.svd(_fixed_point(rotation, white, counts[active, None]))
         result[active] = turned = left @ right
         moving = np.abs(np.vecdot(turned, rotation)).min(axis=1) < 1 - tolerance
         rotation = turned
@@ -70,3 +70,16 @@ def rotations(white: Floats, counts: Floats, tolerance: float = 1e-4) -> Floats:
         if not active.size:
             break
     return result
+
+
+def _fixed_point(rotation: Floats, white: Floats, counts: Floats) -> Floats:
+    """FastICA's update `E[x g(w'x)] - E[g'(w'x)] w`, damped, and signed to keep each row's sense.
+
+    The update's part along `w` measures non-Gaussianity and divides the step. Undamped, a nearly
+    Gaussian source makes the iteration chaotic, and a change of units changes the answer.
+    """
+    bent = np.tanh(rotation @ white.mT)
+    slopes = counts - np.vecdot(bent, bent)
+    update: Floats = (bent @ white - slopes[:, :, None] * rotation) / counts[:, :, None]
+    sense = np.where(np.vecdot(update, rotation) < 0, -1.0, 1.0)
+    return sense[:, :, None] * update + _DAMPING * rotation

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from tuyere.engine.arrays import Floats, Ints
 from tuyere.engine.errors import InputError
 from tuyere.engine.models.enlr import LEAST_CLUSTER
-from tuyere.engine.models.enlr_cluster import level_and_spread, recent_and_spread
+from tuyere.engine.models.enlr_cluster import KERNEL_SAMPLES, level_and_spread, recent_and_spread
 from tuyere.engine.models.fcm import squared_distances
 from tuyere.engine.models.gp import Posterior
 from tuyere.engine.models.gp_evidence import fit_kernel
@@ -16,7 +16,6 @@ from tuyere.engine.models.ica import FARTHEST, unmix
 from tuyere.engine.models.lssvr import least_error, tuned_lssvr
 from tuyere.engine.models.scored import ScoredRegressor
 
-MOST_SIMILAR = 100
 _MOST_HISTORY = 4000
 _MOST_COMPONENTS = 7
 _QUERIES_RANKED = 256
@@ -26,7 +25,7 @@ _QUERIES_SOLVED = 12
 class JustInTime(ScoredRegressor):
     """The similar set is the smallest that holds `share` of the summed `exp(-distance)`.
 
-    It has no fewer samples than ENLR's least cluster, and no more than `MOST_SIMILAR`.
+    It has no fewer samples than ENLR's least cluster, and no more than ENLR tunes a kernel on.
     """
 
     def __init__(self, share: float = 0.8) -> None:
@@ -52,8 +51,7 @@ class JustInTime(ScoredRegressor):
                 for rows in np.array_split(alike, -(-len(alike) // _QUERIES_SOLVED)):
                     at = start + rows
                     mean[at], variance[at] = self._answer(ranked[rows, :size], queries[at])
-        mean = self.y_scaling_.undo(mean)
-        return (mean, np.sqrt(variance) * self.y_scaling_.scale) if return_std else mean
+        return self._unscored(mean, variance, return_std)
 
     def _rank(self, queries: Floats) -> tuple[Ints, Ints]:
         """The history from nearest to farthest, the newer first of equals, and each set's size."""
@@ -63,7 +61,7 @@ class JustInTime(ScoredRegressor):
         held = np.exp(distances[:, :1] - distances).cumsum(axis=1)
         sizes = (held < self.share * held[:, -1:]).sum(axis=1) + 1
         count = len(self.scores_)
-        return count - 1 - order, np.minimum(np.clip(sizes, LEAST_CLUSTER, MOST_SIMILAR), count)
+        return count - 1 - order, np.minimum(np.clip(sizes, LEAST_CLUSTER, KERNEL_SAMPLES), count)
 
     def _answer(self, similar: Ints, queries: Floats) -> tuple[Floats, Floats]:
         inputs, y = self.scores_[similar], self.target_[similar]

@@ -1,4 +1,6 @@
-"""The checks and z-scores that ENLR and its baselines share."""
+"""The checks and z-scores that ENLR and its kin share."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,6 +38,11 @@ class ScoredRegressor(RegressorMixin, BaseEstimator):
     def _scored_queries(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
         return _limited(self.x_scaling_, validate_data(self, X, reset=False, dtype=np.float64))
+
+    def _unscored(self, mean: Floats, variance: Floats, return_std: bool) -> Any:
+        """What `predict` returns, in the target's units."""
+        mean = self.y_scaling_.undo(mean)
+        return (mean, np.sqrt(variance) * self.y_scaling_.scale) if return_std else mean
 
 
 def _limited(scaling: Scaling, values: Floats) -> Floats:

@@ -64,3 +64,17 @@ def stock_enlr(X, y, query, clusters=(2, 6), components=(2, 7), seed=0):
             means.append(mean[0])
             variances.append(std[0] ** 2)
     return np.average(means, weights=1 / np.array(variances))
+
+
+def stock_gp(theta, X, y):
+    """scikit-learn's GP with the kernel fixed at log(a0, a1, v0, b, w...)."""
+    a0, a1, v0, b, *w = theta
+    lengths = -0.5 * (np.array(w) + np.log(2))
+    kernel = stock_kernel(len(w)).clone_with_theta(np.r_[a0, a1, v0, lengths, b])
+    return GaussianProcessRegressor(kernel, alpha=0, optimizer=None).fit(X, y)
+
+
+def kernel_logs(kernel):
+    """A row of log(a0, a1, v0, b, w...) for each process of one of our kernels."""
+    parts = kernel.offset, kernel.slope, kernel.signal, kernel.noise, kernel.relevance
+    return np.log(np.hstack(parts))

@@ -1,0 +1,30 @@
+"""One Gaussian process with ENLR's kernel, on the whole history."""
+
+from typing import Any, Self
+
+from numpy.typing import ArrayLike
+
+from tuyere.engine.errors import InputError
+from tuyere.engine.models.gp import Posterior
+from tuyere.engine.models.gp_evidence import likeliest_kernel
+from tuyere.engine.models.scored import ScoredRegressor
+
+MOST_ROWS = 4000
+
+
+class GPR(ScoredRegressor):
+    """Its hyperparameters maximise the marginal likelihood of the z-scores, with no priors."""
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        scores, target = self._scored_samples(X, y, reset=True)
+        if len(target) > MOST_ROWS:
+            raise InputError(f"GPR takes at most {MOST_ROWS:,} samples. Use ENLR for more.")
+        stack = scores[None], target[None]
+        self.posterior_ = Posterior.given(likeliest_kernel(*stack), *stack)
+        return self
+
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
+        """The mean, and on request the standard deviation of a lab result about it."""
+        queries = self._scored_queries(X)
+        mean, variance = self.posterior_.predict_warily(queries[None])
+        return self._unscored(mean[0], variance[0], return_std)
