@@ -14,7 +14,7 @@ from tuyere.engine.demo.signals import DAY, HOUR, Signals
 
 def furnace(s: Signals) -> Process:
     """Reduced, normal and hard driving, with stove changes, hanging burden and wear."""
-    drive = s.lag(s.modes(3, 3 * DAY) - 1.0, HOUR)
+    drive = s.lag(s.modes(3, 3 * DAY).astype(np.float64) - 1, HOUR)
     hanging = s.lag(s.upsets(1.5 * DAY, 2 * HOUR), 0.3 * HOUR)
     coke = s.wander(14 * HOUR)
     wear = s.wander(40 * DAY)

@@ -37,7 +37,7 @@ class Signals:
     def moves(self, every: float) -> Floats:
         """An operator's set point: uniform on -1 to 1, moved about `every` so many seconds."""
         spell = self._spells(every)
-        return self.stream().uniform(-1, 1, spell[-1] + 1)[spell]
+        return self.stream().uniform(-1, 1, int(spell[-1]) + 1)[spell]
 
     def modes(self, count: int, every: float) -> Ints:
         """Operating modes numbered from 0, each giving way to another about `every` seconds.

@@ -6,7 +6,10 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from asyncua import Client, ua
+from asyncua import ua
+from asyncua.client.client import Client
+from asyncua.ua.object_ids import ObjectIds
+from asyncua.ua.uaerrors import UaStatusCodeError
 
 from tuyere.engine.data.clock import Clock
 from tuyere.engine.data.record import Labs, Plant, Record, Tag
@@ -59,12 +62,12 @@ class _Archive:
             namespaces = await client.get_namespace_array()
             nodes = {name: resolve(node, namespaces) for name, node in self._server.nodes}
             lab = resolve(self._server.lab_node, namespaces)
-            clock = client.get_node(ua.ObjectIds.Server_ServerStatus_CurrentTime)
+            clock = client.get_node(ObjectIds.Server_ServerStatus_CurrentTime)
             now = seconds(await clock.read_value()) or 0.0
             target = (await client.get_node(lab).read_display_name()).Text or "Lab"
             tags = tuple([Tag(name, await _unit(client, node)) for name, node in nodes.items()])
             plant = Plant(tags, target, await _unit(client, lab), self._clock, self._delay)
-            step = self._server.step or await _logging_step(client, [*nodes.values()][0], now)
+            step = self._server.step or await _logging_step(client, next(iter(nodes.values())), now)
             if self._span / step * len(tags) > _MOST_VALUES:
                 raise InputError(f"That is over {_MOST_VALUES:,} values. Read fewer days.")
             results = ResultWatch(Labs(), now - self._span)
@@ -98,7 +101,7 @@ class _Archive:
 
 
 async def _unit(client: Client, node: ua.NodeId) -> str:
-    with suppress(ua.UaStatusCodeError):
+    with suppress(UaStatusCodeError):
         unit = await (await client.get_node(node).get_child("0:EngineeringUnits")).read_value()
         if isinstance(unit, ua.EUInformation):
             return unit.DisplayName.Text or ""

@@ -2,7 +2,9 @@
 
 import asyncio
 
-from asyncua import Client, ua
+from asyncua import ua
+from asyncua.client.client import Client
+from asyncua.ua.object_ids import ObjectIds
 
 from tuyere.engine.plant.connection import OpcUa
 from tuyere.engine.plant.opcua.link import connected, explained, watched
@@ -57,6 +59,6 @@ async def _children(client: Client, node: ua.NodeId) -> list[ua.ReferenceDescrip
         reference
         for reference in await client.get_node(node).get_children_descriptions()
         if reference.NodeClass in (ua.NodeClass.Object, ua.NodeClass.Variable)
-        and reference.ReferenceTypeId != ua.NodeId(ua.Int32(ua.ObjectIds.HasProperty))
+        and reference.ReferenceTypeId != ua.NodeId(ua.Int32(ObjectIds.HasProperty))
         and not getattr(reference.NodeId, "ServerIndex", 0)  # on some other server
     ]

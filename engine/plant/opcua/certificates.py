@@ -3,6 +3,7 @@
 import hashlib
 import os
 import socket
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
@@ -109,8 +110,8 @@ def _refused_files() -> list[Path]:
 
 
 def _from_der(content: bytes) -> x509.Certificate:
-    found = uacrypto.x509_from_der(content)
-    if not isinstance(found, x509.Certificate):
+    first_of_chain: Callable[[bytes], x509.Certificate | None] = uacrypto.x509_from_der
+    if (found := first_of_chain(content)) is None:
         raise ValueError("empty certificate")
     return found
 

@@ -10,7 +10,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from asyncua import Client, ua
+from asyncua import ua
+from asyncua.client.client import Client
+from asyncua.ua.attribute_ids import AttributeIds
+from asyncua.ua.object_ids import ObjectIds
 
 from tuyere.engine.data.clock import Clock
 from tuyere.engine.data.record import Labs, Plant
@@ -57,13 +60,10 @@ class Collector:
         """The next rows that were missed or, once there are none, the present one."""
         now, present = await self._present(client)
         stamps = [present[node].stamp for node in self._feeds.values() if not present[node].fault]
-        if not stamps:
-            faults = self._faults(present) or "none is mapped"
-            return Batch.empty(self._plant, f"The server has no good value of any tag: {faults}")
-        newest = max(stamps)
+        newest = max(stamps, default=self.last)
         steps = self._slot(newest) - self._slot(self.last)
         if steps > 1:
-            return await self._missed(client, self._slot(newest) - 1)
+            return await self._missed(client, self._slot(newest) - 1, present)
         results = await self._past_results(client, now) if self._rejoined else []
         if self._rejoined:
             self._results.interrupt()
@@ -73,20 +73,22 @@ class Collector:
         if steps == 1:
             self.last, self._held = newest, present
         batch = self._batch([(newest, present)] if steps == 1 else [], results)
+        if not stamps:
+            return replace(batch, problem=f"The server has no good tag: {self._faults(present)}")
         return replace(batch, problem=self._problem(now, newest), notice=self._faults(present))
 
     async def _present(self, client: Client) -> tuple[float, dict[str, Sample]]:
         """The server's clock, and each node's sample with a stamp that is not in the future."""
         nodes = [
             *self._nodes.values(),
-            ua.NodeId(ua.Int32(ua.ObjectIds.Server_ServerStatus_CurrentTime)),
+            ua.NodeId(ua.Int32(ObjectIds.Server_ServerStatus_CurrentTime)),
         ]
         values: list[ua.DataValue] = []
         for first in range(0, len(nodes), _NODES_AT_ONCE):
             request = ua.ReadParameters(
                 TimestampsToReturn=ua.TimestampsToReturn.Both,
                 NodesToRead=[
-                    ua.ReadValueId(NodeId=node, AttributeId=ua.AttributeIds.Value)
+                    ua.ReadValueId(NodeId=node, AttributeId=AttributeIds.Value)
                     for node in nodes[first : first + _NODES_AT_ONCE]
                 ],
             )
@@ -98,7 +100,7 @@ class Collector:
             for name, sample in zip(self._nodes, samples, strict=True)
         }
 
-    async def _missed(self, client: Client, through: int) -> Batch:
+    async def _missed(self, client: Client, through: int, present: dict[str, Sample]) -> Batch:
         """Rows from history, each with the values in force at the start of its step."""
         first = self._slot(self.last) + 1
         final = min(through, first + self._reach - 1)
@@ -110,14 +112,13 @@ class Collector:
                     first - 1 if sample.stamp <= self.last else math.ceil(sample.stamp / self._step)
                 )
                 changes.setdefault(slot, {})[name] = sample
-        # A tag that the server keeps no history of is missing, not held over the gap.
-        logged = {name for changed in changes.values() for name in changed}
-        held = {name: sample for name, sample in self._held.items() if name in logged}
+        # What has not changed since the last row is known without any history.
+        steady = {name: sample for name, sample in present.items() if sample.stamp <= self.last}
+        held = self._held | changes.pop(first - 1, {}) | steady
         rows = []
         for slot in sorted(changes):
             held = held | changes[slot]
-            if slot >= first:
-                rows.append((slot * self._step, held))
+            rows.append((slot * self._step, held))
         results = await self._past_results(client, end)
         self.last, self._held = end, held
         self._reach = _ROWS_AT_ONCE if rows else min(2 * self._reach, _MOST_ROWS_AT_ONCE)
@@ -129,7 +130,11 @@ class Collector:
         if node is None or start >= end:
             return []
         samples = [sample async for sample in history(client, node, start, end)]
-        return [sample for sample in samples if sample.stamp > watch.stamp and watch.is_new(sample)]
+        return [
+            sample
+            for sample in samples
+            if (sample.fault or sample.stamp > watch.stamp) and watch.is_new(sample)
+        ]
 
     def _slot(self, stamp: float) -> int:
         return math.floor(stamp / self._step + 1e-6)

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import urlparse
 
-from asyncua import Client, ua
+from asyncua import ua
+from asyncua.client.client import Client
 from asyncua.crypto import security_policies as policies
 from asyncua.crypto.uacrypto import CertProperties
+from asyncua.ua.uaerrors import UaError, UaStatusCodeError
 
 from tuyere.engine.errors import InputError
 from tuyere.engine.plant.connection import OpcUa
@@ -79,7 +81,7 @@ def explained(url: str) -> Iterator[None]:
     """Turn whatever the network or the server does wrong into an InputError."""
     try:
         yield
-    except ua.UaStatusCodeError as error:
+    except UaStatusCodeError as error:
         name = ua.StatusCode(error.code).name
         if name in _LOG_IN_REFUSED:
             raise LogInRefused(
@@ -92,8 +94,8 @@ def explained(url: str) -> Iterator[None]:
                 f"Have its administrator trust {own_identity('client').file}"
             ) from error
         raise InputError(f"{url} answered {name}") from error
-    except (OSError, ua.UaError) as error:
-        reason = f" ({error})" if isinstance(error, ua.UaError) else ""
+    except (OSError, UaError) as error:
+        reason = f" ({error})" if isinstance(error, UaError) else ""
         raise InputError(f"No connection to {url}{reason}") from error
 
 

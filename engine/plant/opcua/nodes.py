@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from urllib.parse import unquote
 
 from asyncua import ua
+from asyncua.ua.uaerrors import UaError
 
 from tuyere.engine.errors import InputError
 
@@ -19,7 +20,7 @@ def resolve(saved: str, namespaces: Sequence[str]) -> ua.NodeId:
     """The node on this server. One in a namespace that it lacks is the null node."""
     try:
         node = ua.NodeId.from_string(saved)
-    except ua.UaError:
+    except UaError:
         raise InputError(f"{saved!r} is not a node. Write it as ns=2;s=FIC101.PV") from None
     if not isinstance(node, ua.ExpandedNodeId) or node.NamespaceUri is None:
         return node

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
-from asyncua import Server, ua
+from asyncua import ua
 from asyncua.server.history import HistoryDict
+from asyncua.server.server import Server
+from asyncua.ua.attribute_ids import AttributeIds
 
 from tuyere.engine.arrays import Floats, Texts
 from tuyere.engine.data.record import Record
@@ -73,7 +75,7 @@ class PlantServer(HistoryDict):
         folder = await server.nodes.objects.add_folder(space, self._title)
         for name, series in self._series.items():
             node = await add_variable(folder, name, series.kind, series.unit)
-            for attribute in (ua.AttributeIds.AccessLevel, ua.AttributeIds.UserAccessLevel):
+            for attribute in (AttributeIds.AccessLevel, AttributeIds.UserAccessLevel):
                 await node.set_attr_bit(attribute, ua.AccessLevel.HistoryRead)
             self._nodes[name] = node.nodeid
         self._server = server

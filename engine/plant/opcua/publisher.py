@@ -7,10 +7,12 @@ each report, and reads one line of trouble, mostly empty, after each. Its death 
 
 import asyncio
 import json
+import signal
 import sys
 from dataclasses import replace
 
-from asyncua import Node, ua
+from asyncua import ua
+from asyncua.common.node import Node
 
 from tuyere.engine.errors import InputError
 from tuyere.engine.plant.opcua.certificates import Certificate, note_refused, own_identity
@@ -85,6 +87,7 @@ async def _show(nodes: dict[str, Node], report: Report) -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent, which then stops us
     try:
         asyncio.run(_serve(**json.loads(sys.stdin.readline())))
     except (InputError, OSError) as error:

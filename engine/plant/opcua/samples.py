@@ -5,14 +5,17 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from asyncua import Client, ua
+from asyncua import ua
+from asyncua.client.client import Client
+from asyncua.ua.uaerrors import UaStatusCodeError
 
 _PAGE = 2000  # values: small enough that decoding a page stalls no other thread
+_PASSING = ("BadSession", "BadSecureChannel", "BadTimeout", "BadShutdown", "BadConnection")
 
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    """`stamp` is in UTC seconds. Unless the status is Good, `value` is None and `fault` says why."""
+    """`stamp` is in UTC seconds. Unless its status is Good it has no `value`, and a `fault`."""
 
     stamp: float
     value: float | str | None
@@ -61,7 +64,7 @@ async def history(
 ) -> AsyncIterator[Sample]:
     """The samples up to `end`, oldest first, from the one in force at `start` if the server tells.
 
-    There are none where the server keeps no history of the node.
+    Where the server keeps no history of the node, there is one at `start`, with that fault.
     """
     details = ua.ReadRawModifiedDetails(
         IsReadModified=False,
@@ -74,7 +77,12 @@ async def history(
     while True:
         try:
             result = await client.get_node(node).history_read(details, point)
-        except (ua.uaerrors.BadServiceUnsupported, ua.uaerrors.BadNotImplemented):
+            result.StatusCode.check()
+        except UaStatusCodeError as error:
+            if (fault := ua.StatusCode(error.code).name).startswith(_PASSING):
+                raise
+            if fault != "BadNoData":
+                yield Sample(max(start, newest), None, fault)
             return
         before = newest
         page = getattr(result.HistoryData, "DataValues", None) or []

@@ -5,10 +5,14 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
-from asyncua import Node, Server, ua
-from asyncua.crypto.permission_rules import SimpleRoleRuleset, User, UserRole
+from asyncua import ua
+from asyncua.common.node import Node
+from asyncua.crypto.permission_rules import USER_TYPES, SimpleRoleRuleset, User, UserRole
 from asyncua.server.internal_server import InternalServer
+from asyncua.server.server import Server
 from asyncua.server.user_managers import UserManager
+from asyncua.ua.object_ids import ObjectIds
+from asyncua.ua.status_codes import StatusCodes
 
 from tuyere.engine.errors import InputError
 from tuyere.engine.plant.opcua.certificates import Certificate, Identity
@@ -19,8 +23,8 @@ _POLICIES = [
     ua.SecurityPolicyType.Basic256Sha256_SignAndEncrypt,
 ]
 _FORBIDDEN = (
-    ua.ObjectIds.WriteRequest_Encoding_DefaultBinary,
-    ua.ObjectIds.CallRequest_Encoding_DefaultBinary,
+    ObjectIds.WriteRequest_Encoding_DefaultBinary,
+    ObjectIds.CallRequest_Encoding_DefaultBinary,
 )
 
 
@@ -46,9 +50,11 @@ class _Doorkeeper(UserManager):
 
 
 class _Reading(SimpleRoleRuleset):
+    def __init__(self) -> None:
+        self._allowed = set(USER_TYPES) - set(_FORBIDDEN)
+
     def check_validity(self, user: User, action_type_id: ua.NodeId, body: object) -> bool:
-        allowed = self._permission_dict[user.role]
-        return action_type_id in allowed and action_type_id.Identifier not in _FORBIDDEN
+        return user.role == UserRole.User and action_type_id.Identifier in self._allowed
 
 
 class _Closed(InternalServer):
@@ -115,4 +121,4 @@ def data_value(
 ) -> ua.DataValue:
     """`status` is the name of a status code."""
     variant = ua.Variant() if value is None else ua.Variant(value, kind)
-    return ua.DataValue(variant, ua.StatusCode(getattr(ua.StatusCodes, status)), stamp)
+    return ua.DataValue(variant, ua.StatusCode(getattr(StatusCodes, status)), stamp)

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 
 import numpy as np
-from asyncua import Client
+from asyncua.client.client import Client
 
 from tuyere.engine.data.record import Labs, Record
 from tuyere.engine.errors import InputError

@@ -19,7 +19,7 @@ class Growth:
 
 
 class Tail:
-    """Follows `path` from `offset`. It keeps no file open: on Windows that would stop a rotation."""
+    """Follows `path` from `offset`. No file is kept open: on Windows that stops a rotation."""
 
     def __init__(self, path: Path, offset: int) -> None:
         self._path, self._offset = path, offset

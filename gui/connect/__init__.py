@@ -1,0 +1,1 @@
+"""The dialog in which a live sensor is wired to the plant."""

@@ -1,0 +1,112 @@
+"""Where the rows and lab results come from, and the plant's time zone."""
+
+from pathlib import Path
+from zoneinfo import available_timezones
+
+import tzlocal
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QRadioButton, QWidget
+
+from tuyere.engine.data.record import Plant
+from tuyere.engine.plant.connection import Connection, FollowFile, OpcUa, Replay
+from tuyere.gui.connect.fields import PathField, form
+from tuyere.gui.connect.server_form import ServerForm
+from tuyere.gui.widgets import STRETCH, card, column, label, row, tip
+from tuyere.gui.worker import Worker
+
+
+class SourcePage(QWidget):
+    """With no `plant` there is no history yet, and only a server can give one."""
+
+    kind_changed = Signal()
+
+    def __init__(
+        self, plant: Plant | None, path: str | None, current: Connection | None, worker: Worker
+    ) -> None:
+        super().__init__()
+        source = current.source if current else _likely_source(plant, path)
+        self._replayed = source.path if isinstance(source, Replay) else _absolute(path)
+        self.replay = QRadioButton("&Replay the record", enabled=bool(plant and self._replayed))
+        self.follow = QRadioButton("&Follow a growing file", enabled=plant is not None)
+        self.opcua = QRadioButton("OPC &UA server", enabled=plant is None or plant.clock.stamped)
+        self.speed = QDoubleSpinBox(minimum=0.1, maximum=1e6, decimals=1, accessibleName="Speed")
+        self.speed.setSuffix(" × plant pace" if self.opcua.isEnabled() else " rows a second")
+        self.speed.setValue(source.speed if isinstance(source, Replay) else 600.0)
+        self.file = PathField("File to follow", "A CSV file to which the historian appends rows")
+        self.file.edit.setText(source.path if isinstance(source, FollowFile) else _file(path))
+        self.server = ServerForm(source if current and isinstance(source, OpcUa) else None, worker)
+        self.lab_file = PathField("Lab file", "None: results come from the source or are typed in")
+        self.lab_file.edit.setText((current and current.lab_file) or "")
+        self.zone = _zone_box(current.zone if current else _likely_zone(plant), worker)
+        pace = row(self.speed, label("The rows after the history, as if live", "muted"), STRETCH)
+        self._forms = {
+            self.replay: card(form(("Speed", pace)), ""),
+            self.follow: card(form(("File", self.file)), ""),
+            self.opcua: self.server,
+        }
+        kinds = row(self.replay, self.follow, self.opcua, STRETCH, spacing=24)
+        shared = form(("Lab file", self.lab_file), ("Time zone", row(self.zone, STRETCH)))
+        self.setLayout(column(kinds, 4, *self._forms.values(), 8, shared, STRETCH, margin=12))
+        by_kind = {Replay: self.replay, FollowFile: self.follow, OpcUa: self.opcua}
+        by_kind[type(source)].setChecked(True)
+        for choice in self._forms:
+            choice.toggled.connect(self._show_kind)
+        self._show_kind()
+
+    def connection(self) -> Connection:
+        """Without outputs, and for a server without nodes."""
+        source: Replay | FollowFile | OpcUa = self.server.server()
+        if self.replay.isChecked():
+            source = Replay(self._replayed, self.speed.value())
+        elif self.follow.isChecked():
+            source = FollowFile(self.file.path())
+        return Connection(source, self.lab_file.path() or None, self.zone.currentText().strip())
+
+    def _show_kind(self) -> None:
+        for choice, fields in self._forms.items():
+            fields.setVisible(choice.isChecked())
+        if self.opcua.isChecked():
+            self.server.ours.load()
+        self.kind_changed.emit()
+
+
+def _likely_source(plant: Plant | None, path: str | None) -> Replay | FollowFile | OpcUa:
+    if plant is None:
+        return OpcUa("")
+    if path and not _file(path):
+        return Replay(path, 600.0)
+    return FollowFile(_file(path)) if plant.clock.stamped else Replay(_absolute(path), 1.0)
+
+
+def _file(path: str | None) -> str:
+    """The opened file, unless a demo was opened."""
+    return "" if not path or path.startswith("demo:") else str(Path(path).absolute())
+
+
+def _absolute(path: str | None) -> str:
+    return _file(path) or path or ""
+
+
+def _likely_zone(plant: Plant | None) -> str:
+    zone = plant and plant.clock.zone
+    return zone if zone and "/" in zone else tzlocal.get_localzone_name() or "UTC"
+
+
+def _zone_box(zone: str, worker: Worker) -> QComboBox:
+    box = QComboBox(editable=True, minimumContentsLength=24, accessibleName="Time zone")
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    box.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+    box.setToolTip(tip("The zone of the plant's clocks and files. OPC UA itself is in UTC."))
+    box.setEditText(zone)
+    if completer := box.completer():
+        completer.setFilterMode(Qt.MatchFlag.MatchContains)
+        completer.setCompletionMode(completer.CompletionMode.PopupCompletion)
+
+    def fill(zones: list[str]) -> None:
+        typed = box.currentText()
+        box.addItems(zones)
+        box.setCurrentIndex(box.findText(typed))
+        box.setEditText(typed)
+
+    worker.submit("zones", lambda progress: sorted(available_timezones()), fill, quiet=True)
+    return box

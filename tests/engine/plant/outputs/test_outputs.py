@@ -1,0 +1,173 @@
+import asyncio
+import csv
+import socket
+from dataclasses import fields, replace
+
+import numpy as np
+import pytest
+from asyncua import ua
+
+from support.opcua import free_port, private_home  # noqa: F401
+from support.sources import until
+from tuyere.engine.data.record import Plant, Tag
+from tuyere.engine.errors import InputError
+from tuyere.engine.plant.connection import Connection, CsvOutput, FollowFile, OpcUa, OpcUaOutput
+from tuyere.engine.plant.opcua.browse import browse
+from tuyere.engine.plant.opcua.certificates import own_identity, refused
+from tuyere.engine.plant.opcua.link import ask_offer, connected
+from tuyere.engine.plant.outputs.opening import open_outputs
+from tuyere.engine.sensor.estimates import Estimates
+
+PLANT = Plant((Tag("Flow"),), "Silicon", "%")
+NOON = 1_709_294_400.0  # 2024-03-01 12:00
+
+
+def estimate(minute, value, status=0, reason=""):
+    given = {
+        "time": NOON + 60 * minute,
+        "lower": value - 1,
+        "upper": value + 1,
+        "lab": np.nan,
+        "status": status,
+    }
+    arrays = {f.name: np.array([given.get(f.name, value)]) for f in fields(Estimates)[:12]}
+    return Estimates(**{**arrays, "reason": np.array([reason], dtype=object)})
+
+
+def opened(**outputs):
+    return open_outputs(Connection(FollowFile("tags.csv"), zone="Asia/Tokyo", **outputs), PLANT)
+
+
+def lines(path, *columns):
+    with path.open(encoding="utf-8", newline="") as file:
+        return [tuple(row[name] for name in columns) for row in csv.DictReader(file)]
+
+
+def test_the_csv_gets_each_estimate_and_is_bad_when_stale_or_stopped(tmp_path):
+    path = tmp_path / "out.csv"
+    for minute in (0, 1):  # the second run appends, under the same header
+        output = opened(csv=CsvOutput(str(path)))
+        output.publish(estimate(minute, 2.5, 1, '=Flow, "frozen"'))
+        output.publish(None)
+        output.publish(None, "No data")
+        output.publish(None, "No data")
+        output.close()
+    run = [("Uncertain", '\'=Flow, "frozen"'), ("Bad", "No data"), ("Bad", "Tuyere has stopped")]
+    assert lines(path, "status", "reason") == 2 * run
+    assert lines(path, "time", "estimate", "lower", "upper")[3] == (
+        ("2024-03-01T12:01:00", "2.5", "1.5", "3.5")
+    )
+    assert all(beat.endswith("+09:00") for (beat,) in lines(path, "heartbeat"))
+
+
+def test_estimates_wait_while_the_csv_cannot_be_written(tmp_path):
+    path = tmp_path / "share" / "out.csv"
+    output = opened(csv=CsvOutput(str(path)))
+    output.publish(estimate(0, 1.0))
+    assert "Cannot write" in until(lambda: output.publish(None))
+    output.publish(estimate(1, 2.0))
+    path.parent.mkdir()
+    until(lambda: not output.publish(None))
+    with path.open("a") as file:
+        file.write("torn")
+    output.close()
+    assert lines(path, "estimate") == [("1",), ("2",), (None,), ("2",)]
+
+
+def test_a_file_that_holds_something_else_is_left_alone(tmp_path):
+    path = tmp_path / "tags.csv"
+    path.write_text("time,Flow\n")
+    output = opened(csv=CsvOutput(str(path)))
+    output.publish(estimate(0, 1.0))
+    assert "left alone" in until(lambda: output.publish(None))
+    output.close()
+    assert path.read_text() == "time,Flow\n"
+
+
+def answers(url):
+    try:
+        return ask_offer(url)
+    except InputError:
+        return None
+
+
+@pytest.fixture(scope="module")
+def served():
+    trusted = (own_identity("client").certificate.fingerprint,)
+    described = OpcUaOutput(port=free_port(), trusted=trusted)
+    output = opened(server=described)
+    offer = until(lambda: answers(described.url))
+    assert not offer.unsecured
+    yield output, OpcUa(described.url, own_identity("server").certificate.fingerprint)
+    output.close()
+    assert answers(described.url) is None
+
+
+def shown(server):
+    async def read():
+        names = ("Estimate", "Lower", "Upper", "Status", "StatusText", "Reason", "Heartbeat")
+        async with connected(server, None) as client:
+            nodes = [client.get_node(f"ns=2;s={name}") for name in names]
+            return dict(zip(names, await client.read_attributes(nodes), strict=True))
+
+    return asyncio.run(read())
+
+
+def shown_once(server, name, value):
+    return until(lambda: (now := shown(server))[name].Value.Value == value and now)
+
+
+def test_the_server_shows_estimate_band_status_and_heartbeat(served):
+    output, server = served
+    assert shown(server)["Estimate"].StatusCode.is_bad()
+    assert not output.publish(estimate(0, 2.5))
+    good = shown_once(server, "StatusText", "Good")
+    assert [good[name].Value.Value for name in ("Lower", "Estimate", "Upper")] == [1.5, 2.5, 3.5]
+    assert good["Estimate"].StatusCode.is_good()
+    assert good["Estimate"].SourceTimestamp.isoformat() == "2024-03-01T03:00:00+00:00"
+    output.publish(estimate(1, 2.6, 1, "Flow frozen"))
+    assert shown_once(server, "Reason", "Flow frozen")["Estimate"].StatusCode.is_uncertain()
+    output.publish(None, "No data")
+    stale = shown_once(server, "Status", 2)
+    assert stale["Estimate"].StatusCode.is_bad()
+    beat = stale["Heartbeat"].Value.Value
+    until(lambda: output.publish(None, "No data") or shown(server)["Heartbeat"].Value.Value > beat)
+
+
+def test_a_trusted_client_can_subscribe_but_not_write(served):
+    output, server = served
+
+    class Heard(list):
+        def datachange_notification(self, node, value, data):
+            self.append(value)
+
+    async def use():
+        async with connected(server, None) as client, asyncio.timeout(60):
+            node, heard = client.get_node("ns=2;s=Estimate"), Heard()
+            with pytest.raises(ua.uaerrors.BadUserAccessDenied):
+                await node.write_value(99.0)
+            await (await client.create_subscription(20, heard)).subscribe_data_change(node)
+            output.publish(estimate(2, 7.25))
+            while 7.25 not in heard:
+                await asyncio.sleep(0.02)
+            return heard
+
+    assert 99.0 not in asyncio.run(use())
+
+
+def test_other_clients_are_refused_and_noted(served, monkeypatch):
+    _, server = served
+    stranger = own_identity("simulator")
+    monkeypatch.setattr("tuyere.engine.plant.opcua.link.own_identity", lambda role: stranger)
+    with pytest.raises(InputError, match="refused"):
+        browse(server)
+    assert refused() == (stranger.certificate,)
+    with pytest.raises(InputError):
+        browse(replace(server, secure=False))
+
+
+def test_a_port_in_use_is_trouble_that_stops_nothing():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        output = opened(server=OpcUaOutput(port=taken.getsockname()[1]))
+        assert "port is in use" in until(lambda: output.publish(estimate(0, 1.0)))
+        output.close()

@@ -1,0 +1,213 @@
+import json
+from dataclasses import replace
+
+import pytest
+from numpy.testing import assert_array_equal
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox
+
+from support.opcua import Simulator, StockServer, free_port, private_home  # noqa: F401
+from tuyere.engine.data.record import Plant, Tag
+from tuyere.engine.demo.plants import simulate
+from tuyere.engine.plant.connection import (
+    Connection,
+    CsvOutput,
+    FollowFile,
+    OpcUa,
+    OpcUaOutput,
+    Replay,
+    grouped,
+)
+from tuyere.engine.plant.opcua.certificates import home, note_refused, own_identity
+from tuyere.engine.plant.opcua.passwords import stored_password
+from tuyere.gui.connect.dialog import ConnectDialog
+
+RECORD = simulate("polymer", labs=30)
+STOCK = Plant((Tag("flow"), Tag("Temperature")), "Lab")
+
+
+@pytest.fixture(scope="module")
+def simulator():
+    with Simulator(RECORD, 300) as running:
+        yield running
+
+
+@pytest.fixture
+def show(qtbot):
+    """Opens a dialog, whose `press(button)` clicks and waits for the work that follows."""
+    dialogs = []
+
+    def opened(plant, path="demo:polymer", current=None):
+        dialog = ConnectDialog(plant, path, current)
+        dialogs.append(dialog)
+
+        def press(button=None):
+            if button:
+                assert button.isVisibleTo(button.parentWidget()) and button.isEnabled()
+                button.click()
+            qtbot.waitUntil(lambda: not dialog.worker.running(), timeout=60_000)
+
+        dialog.press = press
+        dialog.show()
+        press()
+        return dialog
+
+    yield opened
+    for dialog in dialogs:
+        dialog.reject()
+        dialog.deleteLater()
+
+
+def call(dialog, url):
+    dialog.source.opcua.click()
+    dialog.source.server.address.setText(url)
+    dialog.press(dialog.source.server.call)
+    return dialog.source.server
+
+
+def choose(dialog, words):
+    dialog.tags.search.setText(words)
+    dialog.tags.variables.selectAll()
+    if not dialog.tags.variables.selectedIndexes():
+        dialog.tags.variables.setCurrentIndex(dialog.tags.variables.model().index(0, 0))
+
+
+def accepted(dialog):
+    dialog.press(dialog.ok)
+    return dialog.result() == QDialog.DialogCode.Accepted
+
+
+def said(dialog):
+    return dialog.banner.message.text() if dialog.banner.isVisibleTo(dialog) else ""
+
+
+def test_a_demo_is_replayed_with_no_outputs(show):
+    dialog = show(RECORD.plant)
+    dialog.source.zone.setEditText("Europe/Berlin")
+    assert accepted(dialog)
+    assert dialog.connection() == Connection(Replay("demo:polymer", 600), zone="Europe/Berlin")
+
+
+def test_a_followed_file_is_checked_with_its_zone_and_output(show, tmp_path):
+    file = tmp_path / "tags.csv"
+    dialog = show(RECORD.plant, str(file))
+    assert not accepted(dialog) and "no file" in said(dialog)
+    file.write_text("time,a\n")
+    dialog.source.zone.setEditText("Mars/Olympus")
+    assert not accepted(dialog) and "not a time zone" in said(dialog)
+    dialog.source.zone.setEditText("UTC")
+    dialog.outputs.append.click()
+    dialog.outputs.file.edit.setText(f'"{file}"')
+    assert not accepted(dialog) and "is an input" in said(dialog)
+    dialog.outputs.file.edit.setText(str(tmp_path / "out.csv"))
+    assert accepted(dialog)
+    output = CsvOutput(str(tmp_path / "out.csv"))
+    assert dialog.connection() == Connection(FollowFile(str(file)), csv=output)
+
+
+def test_a_server_is_trusted_by_a_click_and_its_tags_are_matched(show, simulator):
+    dialog = show(RECORD.plant)
+    form = call(dialog, simulator.url)
+    assert grouped(simulator.described().fingerprint) in form.standing.text()
+    assert not dialog.connection().source.fingerprint
+    assert not accepted(dialog) and "Connect to the server first" in said(dialog)
+    dialog.press(form.trust)
+    assert dialog.pages.currentWidget() is dialog.tags
+    assert dialog.connection().source == simulator.described()
+    form.address.setText(f"opc.tcp://127.0.0.1:{free_port()}")
+    assert not dialog.connection().source.fingerprint
+    form.address.setText(simulator.url)
+    assert accepted(dialog)
+
+
+def test_a_changed_certificate_is_called_so(show, simulator):
+    current = Connection(replace(simulator.described(), fingerprint="AB" * 32))
+    dialog = show(RECORD.plant, current=current)
+    dialog.press(dialog.source.server.call)
+    assert "CHANGED" in dialog.source.server.standing.text()
+    assert dialog.connection() == current
+
+
+def test_a_saved_connection_comes_back_whole_while_its_server_is_down(show, simulator, tmp_path):
+    server = replace(simulator.described(), url=f"opc.tcp://127.0.0.1:{free_port()}", step=30.0)
+    outputs = CsvOutput(str(tmp_path / "out.csv")), OpcUaOutput(port=5000, trusted=("CD" * 32,))
+    current = Connection(server, __file__, "Asia/Tokyo", *outputs)
+    dialog = show(RECORD.plant, None, current)
+    dialog.press(dialog.source.server.call)
+    assert "No connection" in said(dialog)
+    assert accepted(dialog)
+    assert Connection.from_json(json.loads(json.dumps(dialog.connection().to_json()))) == current
+
+
+def test_without_a_file_the_picked_tags_history_is_read(show, simulator):
+    dialog = show(None, None)
+    assert not dialog.source.replay.isEnabled()
+    dialog.press(call(dialog, simulator.url).trust)
+    for words in ("Reactor", "Melt"):
+        choose(dialog, words)
+        dialog.press(dialog.tags.add)
+    dialog.press(dialog.tags.assign)  # as the lab result, which takes it from the inputs
+    assert not accepted(dialog) and "lab delay" in said(dialog)
+    dialog.tags.delay.setText("90min")
+    assert accepted(dialog), said(dialog)
+    record = dialog.record()
+    assert record.plant.tags == RECORD.plant.tags[7:4:-1]
+    assert_array_equal(record.values, RECORD.values[:301, 7:4:-1])
+    assert_array_equal(record.labs.drawn, RECORD.labs.drawn[:24])
+
+
+def test_an_unsecured_server_needs_the_tick_and_an_unmatched_tag_a_second_thought(show):
+    with StockServer(secure=False) as stock:
+        dialog = show(STOCK)
+        form = call(dialog, stock.url)
+        assert "no signed and encrypted" in said(dialog)
+        dialog.press(form.unsecured)
+        assert not form.user.isEnabled()
+        dialog.press(form.call)
+    assert dialog.tags.table.item(0, 2).text() == "Unit <b>1</b> / Flow"
+    assert not accepted(dialog) and "No variable feeds Temperature" in said(dialog)
+    choose(dialog, "heat")
+    dialog.press(dialog.tags.assign)
+    assert accepted(dialog)
+    nodes = (("flow", "nsu=urn:stock;s=Flow"), ("Temperature", "nsu=urn:stock;s=Heat"))
+    assert dialog.connection().source == OpcUa(
+        stock.url, "", False, "", nodes, "nsu=urn:stock;s=Lab"
+    )
+
+
+def test_a_password_goes_to_the_keyring_and_into_no_file(show):
+    with StockServer(secure=True) as stock:
+        dialog = show(replace(STOCK, tags=STOCK.tags[:1]))
+        form = call(dialog, stock.url)
+        form.user.setText("ann")
+        form.secret.setText("wrong")
+        dialog.press(form.call)
+        dialog.press(form.trust)
+        assert "refused the log-in" in said(dialog)
+        form.secret.setText("open sesame")
+        form.remember.click()
+        dialog.press(form.call)
+    assert accepted(dialog)
+    assert dialog.password() == stored_password(dialog.connection().source) == "open sesame"
+    assert "sesame" not in json.dumps(dialog.connection().to_json())
+    assert not any(b"sesame" in file.read_bytes() for file in home().iterdir())
+
+
+def test_our_server_trusts_only_the_clients_that_are_ticked_or_added(show, monkeypatch):
+    turned_away, added = own_identity("simulator").certificate, own_identity("client")
+    note_refused(turned_away)
+    dialog = show(RECORD.plant)
+    dialog.press(dialog.outputs.serve)
+    assert dialog.connection().server == OpcUaOutput("127.0.0.1", trusted=())
+    dialog.outputs.clients.item(0).setCheckState(Qt.CheckState.Checked)
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(added.file), ""))
+    dialog.press(dialog.outputs.add)
+    trusted = (turned_away.fingerprint, added.certificate.fingerprint)
+    assert dialog.connection().server.trusted == trusted
+
+    before = own_identity("server").certificate
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Yes)
+    dialog.press(dialog.outputs.ours.renew)
+    after = own_identity("server").certificate
+    assert after != before
+    assert grouped(after.fingerprint) in dialog.outputs.ours.words.text()
