@@ -18,7 +18,7 @@ def check_connection(connection: Connection, inputs: Iterable[str | None] = ()) 
     for path in (followed, connection.lab_file):
         if path is not None and not Path(path).is_file():
             raise InputError(f"There is no file {path}." if path else "Choose the file to follow.")
-    if followed and Path(followed).suffix.lower() in _NOT_TEXT:
+    if followed and not can_be_followed(followed):
         raise InputError("Only a text file, such as CSV, can be followed as it grows.")
     if connection.csv:
         output = Path(connection.csv.path)
@@ -27,6 +27,11 @@ def check_connection(connection: Connection, inputs: Iterable[str | None] = ()) 
         for path in filter(None, (followed, connection.lab_file, *inputs)):
             if output.exists() and Path(path).exists() and output.samefile(path):
                 raise InputError(f"{output} is an input. Append the estimates to another file.")
+
+
+def can_be_followed(path: str) -> bool:
+    """Whether rows can be appended to a file of this kind."""
+    return Path(path).suffix.lower() not in _NOT_TEXT
 
 
 def _check_zone(zone: str) -> None:

@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 _PATIENCE = 0.25  # seconds for which a caller waits, once, for an answer
+_GLANCE = 0.005  # and each time after that, so that asking in a loop does not spin
 _HUNG = 15.0
 
 
@@ -22,10 +23,11 @@ class Errand(Generic[T]):
 
     def answer(self) -> T | None:
         """Start the work unless it is under way, and give its answer if that has come."""
+        patience = _GLANCE
         if self._running is None:
             self._running, self._began = self._thread.submit(self._work), time.monotonic()
-            wait([self._running], _PATIENCE)
-        if not self._running.done():
+            patience = _PATIENCE
+        if not wait([self._running], patience).done:
             return None
         finished, self._running = self._running, None
         return finished.result()

@@ -1,11 +1,14 @@
 """Small parts of the connection dialog."""
 
 from pathlib import Path
+from typing import TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QFormLayout, QLabel, QLayout, QLineEdit, QWidget
 
 from tuyere.gui.widgets import button, label, row
+
+W = TypeVar("W", bound=QWidget)
 
 _NAME_WIDTH = 110
 
@@ -16,7 +19,7 @@ class PathField(QWidget):
     def __init__(self, purpose: str, hint: str = "", new: bool = False) -> None:
         super().__init__()
         self._purpose, self._new = purpose, new
-        self.edit = QLineEdit(placeholderText=hint, accessibleName=purpose)
+        self.edit = named(QLineEdit(placeholderText=hint), purpose)
         self.setLayout(row(self.edit, button("Choose…", self._choose, purpose)))
         self.setFocusProxy(self.edit)
 
@@ -35,6 +38,12 @@ class PathField(QWidget):
             chosen, _ = QFileDialog.getOpenFileName(self, self._purpose, self.path())
         if chosen:
             self.edit.setText(chosen)
+
+
+def named(field: W, name: str) -> W:
+    """The field, with a name for screen readers."""
+    field.setAccessibleName(name)
+    return field
 
 
 def form(*rows: tuple[str, QWidget | QLayout]) -> QFormLayout:

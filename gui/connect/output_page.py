@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 
 from tuyere.engine.plant.connection import Connection, CsvOutput, OpcUaOutput, grouped
 from tuyere.gui.connect import jobs
-from tuyere.gui.connect.fields import PathField, form
+from tuyere.gui.connect.fields import PathField, form, named
 from tuyere.gui.connect.own_certificate import OwnCertificate
 from tuyere.gui.widgets import STRETCH, button, card, column, label, row, tip
 from tuyere.gui.worker import Worker
@@ -37,10 +37,10 @@ class OutputPage(QWidget):
         self.file = PathField("File for the estimates", new=True)
         self.file.edit.setText(csv.path if csv else "")
         self.serve = QCheckBox("&Serve the estimate over OPC UA: read-only, signed and encrypted")
-        self.host = QLineEdit(shown.host, accessibleName="Address to listen on")
+        self.host = named(QLineEdit(shown.host), "Address to listen on")
         self.host.setToolTip(tip("127.0.0.1 admits this computer only; 0.0.0.0 every network"))
-        self.port = QSpinBox(minimum=1, maximum=65535, value=shown.port, accessibleName="Port")
-        self.clients = QListWidget(accessibleName="Trusted clients")
+        self.port = named(QSpinBox(minimum=1, maximum=65535, value=shown.port), "Port")
+        self.clients = named(QListWidget(), "Trusted clients")
         self._items: dict[str, QListWidgetItem] = {}
         for fingerprint in shown.trusted:
             self._item(fingerprint).setCheckState(Qt.CheckState.Checked)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 from tuyere.engine.plant.connection import OpcUa, grouped
 from tuyere.engine.plant.opcua.mapping import Catalogue
 from tuyere.gui.connect import jobs
-from tuyere.gui.connect.fields import copyable, form
+from tuyere.gui.connect.fields import copyable, form, named
 from tuyere.gui.connect.own_certificate import OwnCertificate
 from tuyere.gui.widgets import STRETCH, button, column, row, tip
 from tuyere.gui.worker import Worker
@@ -34,11 +34,12 @@ class ServerForm(QWidget):
         self._pins = {start.url: start.fingerprint}
         self._offered = ""
         self._reached = saved and OpcUa(saved.url, saved.fingerprint, saved.secure, saved.user)
-        self.address = QLineEdit(start.url, accessibleName="Address")
-        self.unsecured = QCheckBox("Connect &without security", checked=not start.secure)
+        self.address = named(QLineEdit(start.url), "Address")
+        self.unsecured = QCheckBox("Connect &without security")
+        self.unsecured.setChecked(not start.secure)
         self.unsecured.setToolTip(tip("Anyone on the network can then read and alter the values"))
-        self.user = QLineEdit(start.user, placeholderText="Anonymous", accessibleName="User")
-        self.secret = QLineEdit(placeholderText="Password", accessibleName="Password")
+        self.user = named(QLineEdit(start.user, placeholderText="Anonymous"), "User")
+        self.secret = named(QLineEdit(placeholderText="Password"), "Password")
         self.secret.setEchoMode(QLineEdit.EchoMode.Password)
         self.remember = QCheckBox("Remember in the system &keyring")
         self.call = button("C&onnect", self._call, "Call the server and list its variables")

@@ -8,11 +8,14 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QRadioButton, QWidget
 
 from tuyere.engine.data.record import Plant
+from tuyere.engine.plant.checks import can_be_followed
 from tuyere.engine.plant.connection import Connection, FollowFile, OpcUa, Replay
-from tuyere.gui.connect.fields import PathField, form
+from tuyere.gui.connect.fields import PathField, form, named
 from tuyere.gui.connect.server_form import ServerForm
 from tuyere.gui.widgets import STRETCH, card, column, label, row, tip
 from tuyere.gui.worker import Worker
+
+_SPEED = 600.0
 
 
 class SourcePage(QWidget):
@@ -26,12 +29,15 @@ class SourcePage(QWidget):
         super().__init__()
         source = current.source if current else _likely_source(plant, path)
         self._replayed = source.path if isinstance(source, Replay) else _absolute(path)
-        self.replay = QRadioButton("&Replay the record", enabled=bool(plant and self._replayed))
-        self.follow = QRadioButton("&Follow a growing file", enabled=plant is not None)
-        self.opcua = QRadioButton("OPC &UA server", enabled=plant is None or plant.clock.stamped)
-        self.speed = QDoubleSpinBox(minimum=0.1, maximum=1e6, decimals=1, accessibleName="Speed")
+        self.replay = QRadioButton("&Replay the record")
+        self.replay.setEnabled(bool(plant and self._replayed))
+        self.follow = QRadioButton("&Follow a growing file")
+        self.follow.setEnabled(plant is not None)
+        self.opcua = QRadioButton("OPC &UA server")
+        self.opcua.setEnabled(plant is None or plant.clock.stamped)
+        self.speed = named(QDoubleSpinBox(minimum=0.1, maximum=1e6, decimals=1), "Speed")
         self.speed.setSuffix(" × plant pace" if self.opcua.isEnabled() else " rows a second")
-        self.speed.setValue(source.speed if isinstance(source, Replay) else 600.0)
+        self.speed.setValue(source.speed if isinstance(source, Replay) else _SPEED)
         self.file = PathField("File to follow", "A CSV file to which the historian appends rows")
         self.file.edit.setText(source.path if isinstance(source, FollowFile) else _file(path))
         self.server = ServerForm(source if current and isinstance(source, OpcUa) else None, worker)
@@ -73,9 +79,9 @@ class SourcePage(QWidget):
 def _likely_source(plant: Plant | None, path: str | None) -> Replay | FollowFile | OpcUa:
     if plant is None:
         return OpcUa("")
-    if path and not _file(path):
-        return Replay(path, 600.0)
-    return FollowFile(_file(path)) if plant.clock.stamped else Replay(_absolute(path), 1.0)
+    if not path or (plant.clock.stamped and _file(path) and can_be_followed(path)):
+        return FollowFile(_file(path))
+    return Replay(_absolute(path), _SPEED if plant.clock.stamped else 1.0)
 
 
 def _file(path: str | None) -> str:
@@ -93,7 +99,7 @@ def _likely_zone(plant: Plant | None) -> str:
 
 
 def _zone_box(zone: str, worker: Worker) -> QComboBox:
-    box = QComboBox(editable=True, minimumContentsLength=24, accessibleName="Time zone")
+    box = named(QComboBox(editable=True, minimumContentsLength=24), "Time zone")
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     box.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
     box.setToolTip(tip("The zone of the plant's clocks and files. OPC UA itself is in UTC."))

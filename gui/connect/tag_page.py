@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QAbstractItemView, QLineEdit, QListView, QSpinBox,
 from tuyere.engine.data.record import Plant
 from tuyere.engine.plant.connection import OpcUa
 from tuyere.engine.plant.opcua.mapping import Catalogue, Variable, feed_of, match
+from tuyere.gui.connect.fields import named
 from tuyere.gui.connect.jobs import HistoryWanted
 from tuyere.gui.panels.table import Table
 from tuyere.gui.widgets import STRETCH, button, card, column, label, row, tip
@@ -46,7 +47,7 @@ class TagPage(QWidget):
         self.assign = button("&Use for the selected row", self._assign)
         self.clear = button("C&lear row", self._clear)
         self.days = QSpinBox(minimum=1, maximum=3650, value=30, suffix=" days")
-        self.delay = QLineEdit(placeholderText="such as 45min or 2h", accessibleName="Lab delay")
+        self.delay = named(QLineEdit(placeholderText="such as 45min or 2h"), "Lab delay")
         self.delay.setToolTip(tip("From drawing a sample until its result is on the server"))
         self._arrange()
         self._show(0)
@@ -97,7 +98,7 @@ class TagPage(QWidget):
         return f"{inputs - len(self.unmapped())} of {inputs} inputs have one: check each."
 
     def _variable_list(self) -> QListView:
-        view = QListView(uniformItemSizes=True, accessibleName="The server's variables")
+        view = named(QListView(uniformItemSizes=True), "The server's variables")
         view.setModel(self._found)
         view.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
         view.setLayoutMode(QListView.LayoutMode.Batched)

@@ -57,25 +57,32 @@ class Collector:
         self._rejoined = True
 
     async def collect(self, client: Client) -> Batch:
-        """The next rows that were missed or, once there are none, the present one."""
+        """The next rows that were missed and, once there are no more, the present one."""
         now, present = await self._present(client)
         stamps = [present[node].stamp for node in self._feeds.values() if not present[node].fault]
         newest = max(stamps, default=self.last)
-        steps = self._slot(newest) - self._slot(self.last)
-        if steps > 1:
-            return await self._missed(client, self._slot(newest) - 1, present)
-        results = await self._past_results(client, now) if self._rejoined else []
+        rows: list[_Row] = []
+        through = self._slot(newest) - 1
+        filling = self._slot(self.last) < through
+        if filling:
+            rows = await self._missed(client, through, present)
+        if self._slot(self.last) < through:
+            results = await self._past_results(client, self.last)
+            return replace(self._batch(rows, results), behind=True)
+        lab = present.get(self._server.lab_node)
+        shown = now if lab is None or lab.fault else lab.stamp  # history may since have got ahead
+        results = await self._past_results(client, shown) if filling or self._rejoined else []
         if self._rejoined:
             self._results.interrupt()
             self._rejoined = False
-        if (lab := present.get(self._server.lab_node)) and self._results.is_new(lab):
+        if lab and self._results.is_new(lab):
             results.append(lab)
-        if steps == 1:
+        if self._slot(self.last) == through:
             self.last, self._held = newest, present
-        batch = self._batch([(newest, present)] if steps == 1 else [], results)
-        if not stamps:
-            return replace(batch, problem=f"The server has no good tag: {self._faults(present)}")
-        return replace(batch, problem=self._problem(now, newest), notice=self._faults(present))
+            rows.append((newest, present))
+        faults = self._faults(present)
+        problem = self._problem(now, newest) if stamps else f"The server has no good tag: {faults}"
+        return replace(self._batch(rows, results), problem=problem, notice=faults)
 
     async def _present(self, client: Client) -> tuple[float, dict[str, Sample]]:
         """The server's clock, and each node's sample with a stamp that is not in the future."""
@@ -100,7 +107,7 @@ class Collector:
             for name, sample in zip(self._nodes, samples, strict=True)
         }
 
-    async def _missed(self, client: Client, through: int, present: dict[str, Sample]) -> Batch:
+    async def _missed(self, client: Client, through: int, present: dict[str, Sample]) -> list[_Row]:
         """Rows from history, each with the values in force at the start of its step."""
         first = self._slot(self.last) + 1
         final = min(through, first + self._reach - 1)
@@ -119,10 +126,9 @@ class Collector:
         for slot in sorted(changes):
             held = held | changes[slot]
             rows.append((slot * self._step, held))
-        results = await self._past_results(client, end)
         self.last, self._held = end, held
         self._reach = _ROWS_AT_ONCE if rows else min(2 * self._reach, _MOST_ROWS_AT_ONCE)
-        return replace(self._batch(rows, results), behind=True)
+        return rows
 
     async def _past_results(self, client: Client, end: float) -> list[Sample]:
         watch, node = self._results, self._nodes.get(self._server.lab_node)

@@ -14,6 +14,7 @@ from tuyere.engine.plant.sources.ledger import Ledger
 from tuyere.engine.plant.sources.tail import Tail
 
 _RETRY_EVERY = 2.0  # seconds, for a file that cannot be understood
+_MOMENT = 2.0  # for which a writer may lock the file or, in rotating it, leave none
 _NOTICE_FOR = 600.0
 
 
@@ -27,6 +28,7 @@ class FollowedFile:
         self._waiting = Batch.empty(known.plant)
         self._refusal, self._retry_at = "", 0.0
         self._notice, self._notice_until = "", 0.0
+        self._read_at = -_MOMENT
 
     def poll(self) -> Batch:
         if time.monotonic() < self._retry_at:
@@ -35,11 +37,13 @@ class FollowedFile:
             if not len(self._waiting.time):
                 self._waiting = self._read_on(*self._open) if self._open else self._read_whole()
         except OSError as error:
-            return Batch.empty(self._plant, file_trouble(self._path, error))
+            lasting = time.monotonic() - self._read_at >= _MOMENT
+            return Batch.empty(self._plant, file_trouble(self._path, error) if lasting else "")
         except InputError as error:
             self._open, self._refusal = None, file_trouble(self._path, error)
             self._retry_at = time.monotonic() + _RETRY_EVERY
             return Batch.empty(self._plant, self._refusal)
+        self._read_at = time.monotonic()
         batch, self._waiting = self._waiting.split(MOST_ROWS)
         return replace(batch, notice=self._notice if time.monotonic() < self._notice_until else "")
 
@@ -65,7 +69,8 @@ class FollowedFile:
         if added.notes:
             self._notice = f"{self._path.name}: {added.notes[-1]}"
             self._notice_until = time.monotonic() + _NOTICE_FOR
-        return replace(self._take(added, added.time >= self._ledger.last), behind=growth.more)
+        batch = self._take(added, added.time >= self._ledger.last)
+        return replace(batch, behind=growth.more and len(batch.time) > 0)
 
     def _take(self, rows: Record | Appended, new: Bools) -> Batch:
         self._ledger.enter(rows.time[new])

@@ -38,7 +38,7 @@ class Tail:
                 return Growth()
             anew = not self._continues(file)
             if (anew or not self._offset) and (rest := self._rest_of_rotated(stat.st_ino)):
-                return Growth(rest, more=True)
+                return Growth(rest, more=len(rest) == _AT_ONCE)
             if anew:
                 file.seek(0)
             data = file.read(_AT_ONCE)

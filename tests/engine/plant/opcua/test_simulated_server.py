@@ -76,6 +76,13 @@ def test_a_restart_catches_up_with_equal_results_and_bad_values(standing, known)
     assert_gave(listener, RECORD, known, NOW)
 
 
+def test_a_short_gap_is_filled_without_falling_behind(standing):
+    with listen(standing.described(), first_rows(RECORD, NOW - 3)) as listener:
+        batch = listener.until(lambda batch: len(batch.time))
+    assert_array_equal(batch.time, RECORD.time[NOW - 3 : NOW + 1])
+    assert not batch.behind
+
+
 def test_history_comes_whole_through_its_pages_and_never_from_the_future(standing):
     async def read():
         async with connected(standing.described(), None) as client:

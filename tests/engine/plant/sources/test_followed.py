@@ -110,11 +110,14 @@ def test_a_rewritten_file_repeats_nothing(file, listener, first):
 def test_rotation_loses_nothing_written_just_before_it(file, listener):
     append(file, lines(160, 165))
     file.rename(file.with_suffix(".1"))
+    listener.until(lambda batch: True)
     file.write_bytes(HEADER + lines(165, 170))
     assert_gives(listener, 170)
+    assert not any(batch.problem for batch in listener.batches)
 
 
-def test_a_share_that_vanishes_is_a_problem_until_it_is_back(file, listener):
+def test_a_share_that_vanishes_is_a_problem_until_it_is_back(file, listener, monkeypatch):
+    monkeypatch.setattr("tuyere.engine.plant.sources.followed._MOMENT", 0.1)
     away = file.parent.rename(file.parent.with_name("away"))
     assert str(file) in listener.until(lambda batch: batch.problem).problem
     append(away / file.name, lines(160, 170))
