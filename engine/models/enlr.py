@@ -24,9 +24,8 @@ __all__ = ["ENLR", "Members", "SimilarSet"]
 LEAST_CLUSTER = 20
 MOST_PROCESSES = 2000
 _QUERIES_AT_ONCE = 20_000
-_UNMIXED_AT_ONCE = 10
+_COLUMNS_UNMIXED_AT_ONCE = 200
 _CLUSTERED_SAMPLES = 1000
-_EXACT_HISTORY = 4000
 
 
 class ENLR(ScoredRegressor):
@@ -53,13 +52,13 @@ class ENLR(ScoredRegressor):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, progress: Progress = silent) -> Self:
-        vars(self).pop("clusters_", None)  # a fit that is refused or cancelled leaves no model
+        self.__dict__.pop("clusters_", None)  # a fit that is refused or cancelled leaves no model
         scores, target = self._scored_samples(X, y, reset=True)
         self._choose_members(scores)
         self.seed_ = int(check_random_state(self.random_state).randint(2**31 - 1))
         self.centres_: dict[int, Floats] = {}
         if self.exact:
-            self._remember(scores, target)
+            self.scores_, self.target_ = scores, target
             self.clusters_: dict[int, tuple[Cluster, ...]] = {}
             return self
         sets = []
@@ -80,7 +79,8 @@ class ENLR(ScoredRegressor):
             return self.fit(X, y)
         scores, target = self._scored_samples(X, y, reset=False)
         if self.exact:
-            self._remember(np.vstack([self.scores_, scores]), np.append(self.target_, target))
+            self.scores_ = np.vstack([self.scores_, scores])
+            self.target_ = np.append(self.target_, target)
             return self
         homes = {p: nearest(scores, centres) for p, centres in self.centres_.items()}
         self.clusters_ = {
@@ -171,20 +171,17 @@ class ENLR(ScoredRegressor):
         self, scores: Floats, target: Floats, sets: list[Ints], progress: Progress
     ) -> Iterator[Cluster]:
         padded = min(len(scores), MOST_SAMPLES)
-        for start in range(0, len(sets), _UNMIXED_AT_ONCE):
-            some = sets[start : start + _UNMIXED_AT_ONCE]
-            unmixings = unmix([scores[rows] for rows in some], self.d_values_, padded)
-            for at, (rows, unmixing) in enumerate(zip(some, unmixings, strict=True), start):
+        serials = [kept(np.arange(len(rows))) for rows in sets]
+        sets = [rows[keep] for rows, keep in zip(sets, serials, strict=True)]
+        at_once = max(_COLUMNS_UNMIXED_AT_ONCE // scores.shape[1], 1)
+        for start in range(0, len(sets), at_once):
+            some = [scores[rows] for rows in sets[start : start + at_once]]
+            for at, unmixing in enumerate(unmix(some, self.d_values_, padded), start):
                 progress(0.1 + 0.9 * at / len(sets), "Fitting ENLR's members")
-                yield Cluster.fit(scores[rows], target[rows], unmixing)
+                yield Cluster.fit(scores[sets[at]], target[sets[at]], serials[at], unmixing)
 
     def _centres(self, scores: Floats, p: int) -> Floats:
         return distinct_centres(_clustered(scores), p, self.fuzzifier, self.seed_)
-
-    def _remember(self, scores: Floats, target: Floats) -> None:
-        keep = recent_and_spread(len(target), _EXACT_HISTORY)
-        self.scores_: Floats = scores[keep]
-        self.target_: Floats = target[keep]
 
 
 def _clipped(name: str, ends: Range, most: int) -> tuple[int, ...]:
@@ -206,5 +203,5 @@ def _similar_sets(scores: Floats, centres: Floats) -> list[Ints]:
         rows = np.flatnonzero(homes == at)
         if len(rows) < LEAST_CLUSTER:
             rows = np.sort(np.lexsort((distances, homes != at))[:LEAST_CLUSTER])
-        sets.append(rows[kept(len(rows))])
+        sets.append(rows)
     return sets

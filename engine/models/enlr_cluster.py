@@ -16,22 +16,27 @@ _TRIMMED_SAMPLES = 192
 KERNEL_SAMPLES = 100
 # A cluster whose labs happen to agree must not claim certainty: the least spread of y, in z-scores.
 _LEAST_SPREAD = 0.05
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 def recent_and_spread(count: int, most: int) -> Ints:
-    """At most `most` of `count` positions: the latest half, and the rest evenly from before."""
-    if count <= most:
-        return np.arange(count)
-    older = most // 2
-    first_recent = count - (most - older)
-    return np.concatenate(
-        [np.arange(older) * first_recent // older, np.arange(first_recent, count)]
-    )
+    """At most `most` of `count` positions: the latest half, and the rest spread over all before."""
+    return _thinned(np.arange(count), most)
 
 
-def kept(count: int) -> Ints:
-    """The positions that a cluster of this size keeps. Trimming leaves room for labs to come."""
-    return recent_and_spread(count, count if count <= MOST_SAMPLES else _TRIMMED_SAMPLES)
+def kept(serials: Ints) -> Ints:
+    """The positions that a cluster keeps of these samples. Trimming leaves room for more."""
+    return _thinned(serials, len(serials) if len(serials) <= MOST_SAMPLES else _TRIMMED_SAMPLES)
+
+
+def _thinned(serials: Ints, most: int) -> Ints:
+    """Older samples are ranked by the golden-ratio sequence of their serial numbers.
+
+    Its lowest values are evenly spread, and stay so however often a set is thinned and grown.
+    """
+    rank = serials * _GOLDEN % 1
+    rank[-((most + 1) // 2) :] = -1
+    return np.sort(rank.argsort()[:most])
 
 
 def level_and_spread(y: Floats) -> tuple[Floats, Floats]:
@@ -43,12 +48,15 @@ def level_and_spread(y: Floats) -> tuple[Floats, Floats]:
 class Cluster:
     """`scores` and `y` are the similar set, oldest first, in z-scores of the whole history.
 
+    `serials` number them among all the samples that the cluster has ever had.
+
     The processes model `(y - level) / spread`. Without its `posterior`, which is nearly all of
     its memory, a cluster works that out again whenever it is asked.
     """
 
     scores: Floats
     y: Floats
+    serials: Ints
     unmixing: Unmixing
     level: float
     spread: float
@@ -56,22 +64,27 @@ class Cluster:
     posterior: Posterior | None = None
 
     @classmethod
-    def fit(cls, scores: Floats, y: Floats, unmixing: Unmixing) -> Self:
+    def fit(cls, scores: Floats, y: Floats, serials: Ints, unmixing: Unmixing) -> Self:
         level, spread = map(float, level_and_spread(y))
         some = recent_and_spread(len(y), KERNEL_SAMPLES)
         kernel = fit_kernel(*_samples(unmixing, scores[some], (y[some] - level) / spread))
-        return cls(scores, y, unmixing, level, spread, kernel)._conditioned()
+        return cls(scores, y, serials, unmixing, level, spread, kernel)._conditioned()
 
     def extended(self, scores: Floats, y: Floats) -> Self:
         """The cluster that has also seen these labs, with the same components and kernel."""
         if not len(y):
             return self
-        all_scores, all_y = np.vstack([self.scores, scores]), np.concatenate([self.y, y])
-        if self.posterior is None or len(all_y) > MOST_SAMPLES:
-            keep = kept(len(all_y))
-            return replace(self, scores=all_scores[keep], y=all_y[keep])._conditioned()
-        posterior = self.posterior.extended(*self._standardised(scores, y))
-        return replace(self, scores=all_scores, y=all_y, posterior=posterior)
+        serials = np.append(self.serials, self.serials[-1] + 1 + np.arange(len(y)))
+        keep = kept(serials)
+        grown = replace(
+            self,
+            scores=np.vstack([self.scores, scores])[keep],
+            y=np.append(self.y, y)[keep],
+            serials=serials[keep],
+        )
+        if self.posterior is None or len(keep) < len(serials):
+            return grown._conditioned()
+        return replace(grown, posterior=self.posterior.extended(*self._standardised(scores, y)))
 
     def predict(self, scores: Floats) -> tuple[Floats, Floats]:
         """Each member's mean and variance, as (queries, members)."""

@@ -11,7 +11,7 @@ from tuyere.engine.models.cholesky import inverse_factors
 from tuyere.engine.models.gp_kernel import Kernel
 
 _BLOCK_ROWS = 64
-_QUERIES_AT_ONCE = 96
+_QUERIES_AT_ONCE = 64
 # How far past the samples an input is followed, in standard deviations.
 _MARGIN = 3.0
 

@@ -7,9 +7,10 @@ from tuyere.engine.models.cholesky import inverse_factors
 from tuyere.engine.models.gp_kernel import Kernel
 from tuyere.engine.models.newton import Slope, minimise
 
+LEAST_NOISE = 1e-4
 # For a0, a1, v0, b and each w, on standardised inputs and target. The bounds keep every
 # covariance positive definite in double precision. The priors are log-normal.
-_LOWEST = (1e-6, 1e-6, 1e-6, 1e-4, 1e-6)
+_LOWEST = (1e-6, 1e-6, 1e-6, LEAST_NOISE, 1e-6)
 _HIGHEST = (1e2, 1e2, 1e2, 1e1, 1e2)
 _PRIOR_MEDIAN = (0.1, 0.03, 0.4, 0.3, 2.0)
 _PRIOR_SPREAD = (1.5, 1.5, 1.5, 1.5, 2.0)
@@ -100,7 +101,7 @@ def _derivatives_times(kernel: Kernel, s: Floats, radial: Floats, alpha: Floats)
 def _derivative_traces(kernel: Kernel, s: Floats, radial: Floats, precision: Floats) -> Floats:
     """`tr(C^-1 dC/dtheta_i)`. It overwrites `precision`, which is `C^-1`."""
     basis = np.concatenate([np.ones_like(s[:, :, :1]), s], axis=2)
-    linear = np.vecdot(precision @ basis, basis, axis=1)
+    linear = np.vecdot((precision @ basis).mT, basis.mT)
     noise = kernel.noise * np.einsum("mii->m", precision)[:, None]
     precision *= radial
     sums = precision @ basis
@@ -110,7 +111,7 @@ def _derivative_traces(kernel: Kernel, s: Floats, radial: Floats, precision: Flo
         kernel.slope * linear[:, 1:].sum(axis=1, keepdims=True),
         plain.sum(axis=1),
         noise,
-        2 * kernel.relevance * np.vecdot(s, first - s * plain, axis=1),
+        2 * kernel.relevance * np.vecdot(s.mT, (first - s * plain).mT),
     ]
     return np.concatenate(parts, axis=1)
 

@@ -11,7 +11,7 @@ from tuyere.engine.models.enlr import LEAST_CLUSTER
 from tuyere.engine.models.enlr_cluster import KERNEL_SAMPLES, level_and_spread, recent_and_spread
 from tuyere.engine.models.fcm import squared_distances
 from tuyere.engine.models.gp import Posterior
-from tuyere.engine.models.gp_evidence import fit_kernel
+from tuyere.engine.models.gp_evidence import LEAST_NOISE, fit_kernel
 from tuyere.engine.models.ica import FARTHEST, unmix
 from tuyere.engine.models.lssvr import least_error, tuned_lssvr
 from tuyere.engine.models.scored import ScoredRegressor
@@ -72,7 +72,7 @@ class JustInTime(ScoredRegressor):
             (y - level[:, None]) / spread[:, None],
             np.clip(queries[:, None] - centre, -FARTHEST, FARTHEST),
         )
-        return level + spread * mean, spread**2 * variance
+        return level + spread * mean, spread**2 * np.maximum(variance, LEAST_NOISE)
 
     def _regress(self, inputs: Floats, y: Floats, queries: Floats) -> tuple[Floats, Floats]:
         """The mean and variance from each centred similar set, at its one query."""

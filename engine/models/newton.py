@@ -9,6 +9,7 @@ from tuyere.engine.arrays import Floats, Ints
 
 _MOST_STEPS = 100
 _LONGEST_STEP = 2.0
+_NEAR_BOUND = 0.05
 
 
 class Slope(NamedTuple):
@@ -51,15 +52,16 @@ def minimise(
 
 
 def _newton_step(point: Floats, slope: Slope, low: Floats, high: Floats) -> Floats:
-    """The step over the coordinates that no bound holds back.
+    """The step over the free coordinates. One pressed close to a bound goes onto it instead.
 
     Damping each coordinate by its own gradient keeps a flat direction from taking the whole step,
     and fades as the minimum nears.
     """
-    held = np.where(slope.gradient > 0, point <= low, point >= high)
+    to_bound = np.where(slope.gradient > 0, low, high) - point
+    held = np.abs(to_bound) < _NEAR_BOUND
     gradient = np.where(held, 0.0, slope.gradient)
     damping = np.abs(gradient) / _LONGEST_STEP + np.where(held, 1e12, 1e-8)
     curvature = slope.curvature + damping[:, :, None] * np.eye(point.shape[1])
-    step: Floats = -np.linalg.solve(curvature, gradient[:, :, None])[:, :, 0]
+    step = -np.linalg.solve(curvature, gradient[:, :, None])[:, :, 0]
     longest = np.abs(step).max(axis=1, keepdims=True)
-    return step * (_LONGEST_STEP / np.maximum(longest, _LONGEST_STEP))
+    return np.where(held, to_bound, step * (_LONGEST_STEP / np.maximum(longest, _LONGEST_STEP)))
