@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from tuyere.engine.cli.data_options import add_data_options, read_options
 from tuyere.engine.cli.model_options import add_engine_options, add_model_choice, settings_from
 from tuyere.engine.errors import InputError
+from tuyere.engine.plant.database import SUFFIX, check_free
 from tuyere.engine.settings import Settings
 
 if TYPE_CHECKING:
@@ -34,11 +35,12 @@ def run(args: argparse.Namespace) -> None:
     from contextlib import closing
 
     from tuyere.engine.export import write_estimates
+    from tuyere.engine.sensor.estimates import Estimates
 
     settings = settings_from(args, read_options(args))
-    saved = Path(args.file).suffix.lower() == ".tuyere"
+    saved = Path(args.file).suffix.lower() == SUFFIX
     with closing(_resume(args, settings) if saved else _begin(args, settings)) as session:
-        write_estimates(session.shown(0, -1).estimates, session.plant, sys.stdout)
+        write_estimates(Estimates.join([]), session.plant, sys.stdout)
         sys.stdout.flush()
         _say(f"Ready: watching {session.setup.connection.label}. Ctrl+C stops.")
         said: set[str] = set()
@@ -61,18 +63,15 @@ def _begin(args: argparse.Namespace, settings: Settings) -> "Session":
 
     from tuyere.engine.data.follow import Follower
     from tuyere.engine.plant.connection import Connection, FollowFile
-    from tuyere.engine.plant.database import check_free
     from tuyere.engine.plant.session import Session
 
-    reading = settings.reading
     if args.save:
-        if args.save.suffix.lower() != ".tuyere":
-            raise InputError(f"A sensor's file name ends in .tuyere, and {args.save} does not.")
         check_free(args.save)
-    record = Follower(args.file, reading).reading.record  # leaves out a half-written last line
-    zone = reading.zone or get_localzone_name() or "UTC"
-    connection = Connection(FollowFile(args.file), reading.lab_file, zone)
-    return Session.create(args.save, record, replace(settings, train=len(record.labs)), connection)
+    reading = Follower(args.file, settings.reading).reading  # leaves out a half-written last line
+    settings = replace(settings, train=len(reading.record.labs), reading=reading.options)
+    zone = reading.options.zone or get_localzone_name() or "UTC"
+    connection = Connection(FollowFile(args.file), reading.options.lab_file, zone)
+    return Session.create(args.save, reading.record, settings, connection)
 
 
 def _resume(args: argparse.Namespace, settings: Settings) -> "Session":

@@ -9,6 +9,7 @@ from typing import Any
 from tuyere.engine.errors import InputError
 
 FORMAT = 1
+SUFFIX = ".tuyere"
 _APPLICATION = int.from_bytes(b"TUYR")
 
 
@@ -163,6 +164,8 @@ class Database:
 
 def check_free(path: Path) -> None:
     """Refuse a name that is taken: a new sensor never replaces a file."""
+    if path.suffix.lower() != SUFFIX:
+        raise StoreError(f"A sensor's file name ends in {SUFFIX}, and {path} does not.")
     if path.exists():
         raise StoreError(f"{path} already exists and would be lost. Open it, or give another name.")
     if not path.parent.is_dir():

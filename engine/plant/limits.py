@@ -68,4 +68,5 @@ def off_spec(estimates: Estimates, low: Floats, high: Floats) -> Floats:
     """
     below = ndtr(normal_score(estimates, low))
     above = ndtr(-normal_score(estimates, high))
-    return np.where(np.isnan(low) & np.isnan(high), np.nan, np.nansum([below, above], axis=0))
+    chance: Floats = np.nansum([below, above], axis=0)
+    return np.where(np.isnan(low) & np.isnan(high), np.nan, chance)

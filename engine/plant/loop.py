@@ -15,12 +15,12 @@ from tuyere.engine.plant.connection import Connection
 from tuyere.engine.plant.database import StoreError
 from tuyere.engine.plant.freshness import Freshness
 from tuyere.engine.plant.labbook import LabBook, News
-from tuyere.engine.plant.labs import first_seen
+from tuyere.engine.plant.labs import first_seen, just_after
 from tuyere.engine.plant.limits import normal_score
 from tuyere.engine.plant.monitor import Monitor, MonitorState
 from tuyere.engine.plant.outputs.opening import open_outputs
 from tuyere.engine.plant.rebuild import Rebuild
-from tuyere.engine.plant.setup import Setup, changes
+from tuyere.engine.plant.setup import Setup, changes, history_pace
 from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.engine.plant.sources.base import Batch
 from tuyere.engine.plant.sources.opening import open_source
@@ -31,6 +31,7 @@ from tuyere.engine.sensor.sensor import Sensor
 
 RECENT_ROWS = 10_080
 """The rows of a snapshot's trend: a week of minutes. Older ones are read from the file."""
+_RETRY_EVERY = 5.0  # seconds
 
 
 class Loop:
@@ -55,15 +56,17 @@ class Loop:
         self._saved_state = store.get("monitor", MonitorState)
         self._monitor = Monitor(self._saved_state)
         self._trend = store.trend(-math.inf, math.inf, RECENT_ROWS)
-        self._labs = self._book.recent()
-        self._labs_changed = False
+        self._pace = history_pace(record, setup.history_end)
+        self._advice = advise(self._trend, self._pace)
         self._grade = None if record.grade is None else record.grade[-1]
         self._running = True
         self._follow_running(record.values)
         self._rebuild: Rebuild | None = None
-        self._apply_failure = ""
+        self._apply_failure = self._unsaved = ""
+        self._tried = 0.0
         self._wires = ExitStack()
         self._wire(setup.connection, record, password)
+        self._read_labs()
 
     def step(self) -> Snapshot:
         """Take in whatever is new. Call it several times a second, and at once while `behind`."""
@@ -72,10 +75,10 @@ class Loop:
         real_time = self._real_time()
         fresh = self._take(batch, real_time) if len(batch.time) or len(batch.labs) else None
         self._check_freshness(batch, real_time)
-        unsaved = self._save()
+        self._save(real_time)
         trouble = self._output.publish(fresh, self._freshness.stale)
         notices = tuple(filter(None, (batch.notice, trouble, self._apply_failure)))
-        in_service = self._running and len(self._trend) and not self._freshness.stale
+        in_service = self._running and not self._freshness.stale
         return Snapshot(
             plant=self.plant,
             setup=self.setup,
@@ -88,9 +91,9 @@ class Loop:
             stale=self._freshness.stale,
             running=self._running,
             grade=self._grade,
-            advice=advise(self._trend) if in_service else "",
+            advice=self._advice.value if in_service else "",
             notices=notices,
-            unsaved=unsaved,
+            unsaved=self._unsaved,
             applying=self._rebuild.share if self._rebuild else None,
             behind=batch.behind,
         )
@@ -113,7 +116,7 @@ class Loop:
             self._output = open_outputs(connection, self.plant)
             wires.callback(self._output.close)
             self._wires = wires.pop_all()
-        heard = self._store.last_shown_at() or self._real_time()
+        heard = self._store.last_heard()
         self._freshness = Freshness(self.plant.clock, connection, float(record.time[-1]), heard)
 
     def _take(self, batch: Batch, real_time: float) -> Estimates | None:
@@ -131,12 +134,14 @@ class Loop:
         if not len(fresh):
             return None
         self._grade = None if batch.grade is None else batch.grade[-1]
+        self._advice = advise(self._trend, self._pace)
         self._freshness.newest, self._freshness.heard = float(batch.time[-1]), real_time
         return fresh
 
     def _note(self, news: News) -> None:
         """Keep the verdicts with the settings, where a restart finds them."""
-        self._labs_changed |= bool(len(news.labs) or news.verdicts)
+        if len(news.labs) or news.verdicts:
+            self._labs_due = -math.inf
         if news.verdicts:
             settings = self.setup.settings
             judged = replace(settings, verdicts=settings.verdicts + news.verdicts)
@@ -154,7 +159,7 @@ class Loop:
         """Book the sensor's word on a result, and give the error that it adds to the CUSUM."""
         shown = self._shown_at(review.drawn)
         self._store.review_lab(review, float(shown.estimate[0]) if len(shown) else None)
-        self._labs_changed = True
+        self._labs_due = -math.inf
         if not (review.accepted and len(shown)):
             return None
         return review.at, float(normal_score(shown, np.array([review.value]))[0])
@@ -175,7 +180,7 @@ class Loop:
         known = ~np.isnan(level)
         states = np.concatenate([[self._running], level[known] > rule.threshold])
         self._running = bool(states[-1])
-        return states[np.cumsum(known)]
+        return np.asarray(states[np.cumsum(known)])
 
     def _check_freshness(self, batch: Batch, real_time: float) -> None:
         freshness = self._freshness
@@ -191,16 +196,24 @@ class Loop:
             self._saved_state = self._monitor.state
             self._store.put("monitor", self._saved_state)
 
-    def _save(self) -> str:
-        """Commit this step. If that fails the estimates go on, and the next step tries again."""
+    def _save(self, real_time: float) -> None:
+        """Commit this step. If that fails the estimates go on, and a later step tries again."""
         self._queue_alarms()
+        if self._unsaved and abs(real_time - self._tried) < _RETRY_EVERY:
+            return
+        self._unsaved, self._tried = "", real_time
         try:
             self._store.database.commit()
-            if self._labs_changed:
-                self._labs, self._labs_changed = self._book.recent(), False
+            if just_after(self._freshness.now) >= self._labs_due:
+                self._read_labs()
         except StoreError as error:
-            return str(error)
-        return ""
+            self._unsaved = str(error)
+
+    def _read_labs(self) -> None:
+        """The recent results, but for those that are still in the lab, as in a replay."""
+        now, held = just_after(self._freshness.now), self._book.recent()
+        self._labs = tuple(lab for lab in held if lab.arrived <= now or lab.origin == "form")
+        self._labs_due = min((lab.arrived for lab in held if lab.arrived > now), default=math.inf)
 
     def _keep(self, setup: Setup) -> None:
         self.setup = setup

@@ -4,14 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from tuyere.engine.arrays import Bools, Floats
-from tuyere.engine.data.record import Record
+from tuyere.engine.arrays import Bools
+from tuyere.engine.data.clock import Clock
 from tuyere.engine.errors import InputError
 from tuyere.engine.plant.alarms import Alarm, Annunciator, Kind
 from tuyere.engine.plant.trend import Trend
 from tuyere.engine.sensor.estimates import Status
+from tuyere.engine.sensor.pace import Pace
 
 _SLACK = 0.5  # CUSUM's k: tuned to a shift of one standard deviation
 _WILDEST = 2.5  # no single lab result counts for more standard deviations
@@ -43,21 +42,14 @@ class AlarmRules:
             raise InputError("The stale time and the drift limit must be above zero.")
 
     @staticmethod
-    def suited_to(record: Record) -> "AlarmRules":
-        """The defaults, with their times scaled to the record's row and lab intervals."""
-        row, lab = usual_interval(record.time), usual_interval(record.labs.drawn)
-        stale_after = max(3 * row, 60.0) if record.plant.clock.stamped else AlarmRules.stale_after
+    def suited_to(pace: Pace, clock: Clock) -> "AlarmRules":
+        """The defaults, with their times scaled to the plant's pace, in whole rows."""
+        silence = max(3 * pace.step, pace.gap / 3, 60.0)
         return AlarmRules(
-            on_delay=row * (lab // (12 * row)),
-            off_delay=row * (lab // (2 * row)),
-            stale_after=stale_after,
+            on_delay=pace.step * (pace.interval // (12 * pace.step)),
+            off_delay=pace.step * (pace.interval // (2 * pace.step)),
+            stale_after=silence if clock.stamped else AlarmRules.stale_after,
         )
-
-
-def usual_interval(times: Floats) -> float:
-    """The median step between the latest distinct times."""
-    steps = np.diff(np.unique(times[-2000:]))
-    return float(np.median(steps)) if len(steps) else 1.0
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from tuyere.engine.data.record import Labs, Record
 from tuyere.engine.plant.connection import Connection, OpcUa, Replay
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.monitor import AlarmRules, MonitorState
-from tuyere.engine.plant.setup import Setup, absolute, checked
+from tuyere.engine.plant.setup import Setup, absolute, checked, history_pace
 from tuyere.engine.plant.store import Store
 from tuyere.engine.plant.trend import Trend
 from tuyere.engine.sensor.estimates import Estimates
@@ -28,11 +28,11 @@ def first_setup(
     clock = record.plant.clock
     if isinstance(connection.source, OpcUa) and clock.stamped and clock.zone is None:
         record, settings = _in_zone(record, settings, connection.zone)
-    end = history_end(record, settings)
+    end, reading = history_end(record, settings), settings.reading
     settings = replace(
         checked(settings, record.plant),
         train=int(np.sum(record.labs.drawn <= end)),  # a share would grow with the record
-        reading=replace(settings.reading, lab_file=absolute(settings.reading.lab_file)),
+        reading=replace(reading, lab_file=reading.lab_file and absolute(reading.lab_file)),
     )
     if isinstance(connection.source, Replay):
         rows = slice(int(np.searchsorted(record.time, end, side="right")))
@@ -43,7 +43,7 @@ def first_setup(
             labs=record.labs[record.labs.drawn <= end],
             grade=None if record.grade is None else record.grade[rows],
         )
-    rules = AlarmRules.suited_to(record)
+    rules = AlarmRules.suited_to(history_pace(record, end), clock)
     return record, Setup(settings, connection, specs, rules, end, float(record.time[-1]))
 
 

@@ -2,18 +2,17 @@
 
 from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from tuyere.engine.data.names import find
-from tuyere.engine.data.record import Plant
+from tuyere.engine.data.record import Plant, Record
 from tuyere.engine.errors import InputError
 from tuyere.engine.plant.connection import Connection, CsvOutput, OpcUa
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.monitor import AlarmRules
 from tuyere.engine.plant.store import Store
+from tuyere.engine.sensor.pace import Pace
 from tuyere.engine.settings import Settings
-
-Where = TypeVar("Where", str, None)
 
 
 @dataclass(frozen=True)
@@ -53,6 +52,12 @@ class Setup:
         )
 
 
+def history_pace(record: Record, end: float) -> Pace:
+    """How fast rows and lab results came in the history that ends at `end`."""
+    drawn = record.labs.drawn
+    return Pace.of(record.time[record.time <= end], drawn[drawn <= end], record.plant.delay)
+
+
 def changes(old: Any, new: Any) -> str:
     """The fields in which two dataclasses of a kind differ, for the log."""
     pairs = [(f.name, getattr(old, f.name), getattr(new, f.name)) for f in fields(old)]
@@ -83,12 +88,13 @@ def anchored(connection: Connection, sensor_file: Path | None) -> Connection:
     csv = connection.csv and CsvOutput(absolute(connection.csv.path))
     if csv and Path(csv.path).resolve() in [Path(path).resolve() for path in inputs if path]:
         raise InputError(f"{csv.path} is an input and would be written to. Choose another name.")
-    return replace(connection, source=source, lab_file=absolute(connection.lab_file), csv=csv)
+    lab_file = connection.lab_file and absolute(connection.lab_file)
+    return replace(connection, source=source, lab_file=lab_file, csv=csv)
 
 
-def absolute(path: Where) -> Where:
+def absolute(path: str) -> str:
     """A file's full name. A link stays a link, since whoever rotates the file may move it."""
-    return path if path is None or path.startswith("demo:") else str(Path(path).absolute())
+    return path if path.startswith("demo:") else str(Path(path).absolute())
 
 
 def checked(settings: Settings, plant: Plant) -> Settings:

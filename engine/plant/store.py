@@ -105,6 +105,8 @@ class Store:
                     numbers += block
                     count = len(block) // (width * _NUMBERS.itemsize)
                     grades += msgspec.json.decode(named) or [None] * count
+            if not grades:
+                raise self.database.damaged()
             table = np.frombuffer(numbers, _NUMBERS).reshape(len(grades), width)
             labs = self.database.read("SELECT drawn, arrived, value FROM labs ORDER BY 1, rowid")
             return Record(
@@ -160,10 +162,13 @@ class Store:
             }
             return Trend(Estimates(**shown), *columns[len(_SHOWN) :].astype(float))
 
-    def last_shown_at(self) -> float | None:
-        """The real time at which the newest row came, if any has since the sensor went live."""
-        found = self.database.read("SELECT shown_at FROM estimates ORDER BY rowid DESC LIMIT 1")
-        return found[0][0] if found else None
+    def last_heard(self) -> float:
+        """The real time at which the newest row came, or else the sensor was set up."""
+        [(heard,)] = self.database.read(
+            "SELECT coalesce((SELECT shown_at FROM estimates ORDER BY rowid DESC LIMIT 1),"
+            " (SELECT at FROM log ORDER BY rowid LIMIT 1), 0)"
+        )
+        return float(heard)
 
     def add_events(self, events: Sequence[AlarmEvent]) -> None:
         for event in events:

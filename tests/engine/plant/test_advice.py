@@ -1,0 +1,35 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from support.live import banded
+from tuyere.engine.plant.advice import Advice, advise
+from tuyere.engine.plant.limits import Spec
+from tuyere.engine.plant.trend import Trend
+from tuyere.engine.sensor.estimates import Status
+from tuyere.engine.sensor.pace import Pace
+
+PACE = Pace(step=60, interval=600, delay=300, gap=600, overdue=3000)
+
+
+def advice(estimate=0.0, spread=1.0, status=Status.GOOD, lab_age=600, high=10.0):
+    rows = banded([0.0] * 99 + [estimate], np.r_[np.ones(99), spread], status)
+    rows = replace(rows, last_drawn=rows.time - lab_age)
+    return advise(Trend.judge(rows, [Spec(high=high)]), PACE)
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [
+        ({}, Advice.SKIP),
+        ({"high": None}, Advice.NONE),
+        ({"lab_age": 2000}, Advice.NONE),
+        ({"status": Status.UNCERTAIN}, Advice.NONE),
+        ({"estimate": 9.0}, Advice.NONE),
+        ({"estimate": 9.8}, Advice.STRADDLING),
+        ({"status": Status.BAD}, Advice.UNTRUSTED),
+    ],
+)
+def test_the_advice_follows_the_band_the_limits_and_the_last_lab(row, expected):
+    assert advice(**row) is expected

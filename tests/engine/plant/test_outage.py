@@ -1,0 +1,63 @@
+import socket
+import subprocess
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+
+import numpy as np
+
+from support.live import step_until
+from support.paths import TUYERE
+from tuyere.engine.plant.alarms import Kind
+from tuyere.engine.plant.connection import Connection, OpcUa
+from tuyere.engine.plant.opcua.archive import server_history
+from tuyere.engine.plant.opcua.browse import browse
+from tuyere.engine.plant.opcua.link import ask_offer
+from tuyere.engine.plant.session import Session
+from tuyere.engine.sensor.estimates import Status
+from tuyere.engine.sensor.walk import predict
+from tuyere.engine.settings import Settings
+
+
+@contextmanager
+def simulator(port):
+    """The demo furnace, at four rows a second. It ends by a kill."""
+    command = [TUYERE, "simulate", "--port", str(port), "--speed", "2400"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert any("opc.tcp://" in line for line in process.stderr)
+            yield
+        finally:
+            process.kill()
+
+
+def go_live(url, path):
+    server = OpcUa(url, ask_offer(url).certificate.fingerprint)
+    nodes = {variable.name: variable.node for variable in browse(server).variables}
+    server = replace(server, lab_node=nodes.pop("Silicon"), nodes=tuple(nodes.items()))
+    record = server_history(server, "Europe/Berlin", days=4, delay=3600)
+    connection = Connection(server, zone="Europe/Berlin")
+    return Session.create(path, record, Settings(model="pls"), connection)
+
+
+def test_a_stopped_server_makes_the_status_bad_and_its_return_mends_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("TUYERE_HOME", str(tmp_path))
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with ExitStack() as stack:
+        with simulator(port):
+            session = go_live(f"opc.tcp://127.0.0.1:{port}", tmp_path / "s.tuyere")
+            stack.enter_context(closing(session))
+            step_until(session, lambda s: s.fresh and s.status != Status.BAD)
+        down = step_until(session, lambda s: s.stale)
+        assert (down.status, "No data since" in down.reason) == (Status.BAD, True)
+        step_until(session, lambda s: any(a.kind is Kind.STALE and a.active for a in s.alarms))
+        with simulator(port):
+            back = step_until(session, lambda s: s.fresh and s.status != Status.BAD)
+        assert not any(alarm.kind is Kind.STALE and alarm.active for alarm in back.alarms)
+        assert back.last_lab.drawn > down.last_lab.drawn
+        record, shown = session.record(), session.shown().estimates
+        offline = predict(record, session.setup.settings)
+    np.testing.assert_array_equal(np.unique(np.diff(record.time)), [600])
+    assert np.isfinite(record.values).all(axis=1).mean() > 0.95
+    expected = offline.estimate[np.isin(offline.time, shown.time)]
+    np.testing.assert_allclose(shown.estimate, expected, atol=1e-6 * record.labs.value.std())

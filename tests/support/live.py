@@ -1,0 +1,120 @@
+"""A small plant file that grows, and a live session on it."""
+
+import itertools
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.data.reader import read_record
+from tuyere.engine.demo.plants import simulate
+from tuyere.engine.plant.alarms import Kind
+from tuyere.engine.plant.connection import Connection, FollowFile
+from tuyere.engine.plant.limits import Spec
+from tuyere.engine.plant.session import Session
+from tuyere.engine.sensor.estimates import Estimates
+from tuyere.engine.settings import Settings
+
+READING = ReadOptions(lab_delay="1h")
+STEP = 1800.0
+ROWS_PER_LAB = 4
+
+
+def small_record(name="furnace", labs=80, seed=0):
+    return simulate(
+        name, seed, labs=labs, step=STEP, lab_interval=ROWS_PER_LAB * STEP, faults=False
+    )
+
+
+def csv_lines(record):
+    """The header and a line for each row, with each lab result on the row nearest to its draw."""
+    lab = np.full(len(record.time), np.nan)
+    lab[np.searchsorted(record.time, record.labs.drawn, side="right") - 1] = record.labs.value
+    lines = [",".join(["time", *(tag.name for tag in record.plant.tags), "lab"])]
+    for stamp, row in zip(
+        record.plant.clock.iso(record.time), np.c_[record.values, lab], strict=True
+    ):
+        lines.append(",".join([stamp, *("" if np.isnan(x) else f"{x:.7g}" for x in row)]))
+    return [f"{line}\n" for line in lines]
+
+
+class GrowingFile:
+    """A record's first `rows` in a CSV file. Its clock, `now`, moves with the rows appended."""
+
+    def __init__(self, folder, record, rows):
+        self.path, self.saved = folder / "plant.csv", folder / "sensor.tuyere"
+        self.time, self.lines = record.time, csv_lines(record)
+        self.path.write_text(self.lines[0], encoding="utf-8")
+        self.rows = 0
+        self.append(rows)
+
+    def append(self, rows=1):
+        with self.path.open("a", encoding="utf-8") as stream:
+            stream.writelines(self.lines[1 + self.rows : 1 + self.rows + rows])
+        self.rows = min(self.rows + rows, len(self.time))
+        self.now = float(self.time[self.rows - 1])
+
+    def go_live(self, specs=(), connection=None, **settings):
+        record = read_record(self.path, READING)
+        settings = {"model": "pls", "train": len(record.labs), "reading": READING} | settings
+        connection = replace(connection or Connection(None), source=FollowFile(str(self.path)))
+        return Session.create(
+            self.saved, record, Settings(**settings), connection, specs=specs, real_time=self.clock
+        )
+
+    def resume(self):
+        return Session.open(self.saved, real_time=self.clock)
+
+    def feed(self, session, rows=1):
+        """Append rows, and give the snapshot that has them."""
+        self.append(rows)
+        return step_until(session, lambda s: self.time[self.rows - 1] in s.trend.estimates.time)
+
+    def clock(self):
+        return self.now
+
+
+def step_until(session, wanted):
+    """The first snapshot that is as wanted and not behind, with all the rows since as `fresh`."""
+    deadline, fresh = time.monotonic() + 120, []
+    while time.monotonic() < deadline:
+        snapshot = session.step()
+        fresh += [snapshot.fresh] if snapshot.fresh else []
+        if wanted(snapshot) and not snapshot.behind:
+            return replace(snapshot, fresh=Estimates.join(fresh) if fresh else None)
+        time.sleep(0.002)
+    raise TimeoutError(f"Still waiting, with {snapshot.reason!r} and {snapshot.notices}")
+
+
+def banded(estimate, spread=1.0, status=0, step=60.0):
+    """Estimates with normal bands, a row every `step`."""
+    estimate = np.asarray(estimate, dtype=float)
+    count = len(estimate)
+    nothing = np.full(count, np.nan)
+    return Estimates(
+        step * np.arange(count),
+        estimate,
+        *(estimate + score * spread for score in (-1.959964, 1.959964, -0.6744898, 0.6744898)),
+        np.broadcast_to(status, count),
+        np.full(count, "", dtype=object),
+        nothing,
+        nothing,
+        nothing,
+        np.ones(count, dtype=bool),
+    )
+
+
+def operate_until_killed(path, confirmations, first_value):
+    """Enter results and acknowledge alarms without pause, and report each once it is confirmed."""
+    session = Session.open(path)
+    for count in itertools.count():
+        snapshot = session.step()
+        value, drawn = first_value + count * 1e-6, snapshot.now - 1 - first_value - count * 1e-3
+        session.enter_lab(value, drawn)
+        confirmations.send(("lab", drawn, value))
+        alarm = snapshot.alarms[0]
+        if not alarm.acknowledged:
+            session.acknowledge(Kind.OFF_SPEC)
+            confirmations.send(("acknowledged", snapshot.now))
+        session.set_specs(() if alarm.active else [Spec(high=-1.0)])
