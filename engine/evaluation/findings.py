@@ -60,15 +60,14 @@ def conclusion(comparison: Comparison) -> str:
     best, *others = comparison.outcomes
     scores = comparison.outcomes[best].scores
     error = f"{METRICS['mae'].text(scores.mae)} {comparison.plant.unit}".strip()
-    words = f"{MODELS[best].label} has {'the lowest' if others else 'a'} mean error"
-    words += f"{',' if others else ' of'} {error}"
-    if abs(scores.skill) >= 0.0005:
-        side = "below" if scores.skill > 0 else "above"
-        words += f", {abs(scores.skill):.1%} {side} that of holding the last lab result"
+    words = f"{MODELS[best].label} has {'the lowest' if others else 'this'} mean error: {error}."
+    if abs(scores.skill) >= 0.005:
+        side = "less" if scores.skill > 0 else "more"
+        words += f" That is {abs(scores.skill):.0%} {side} than holding the last lab result."
     level = [MODELS[name].label for name in others if not comparison.gaps[name, best].real]
     if level:
-        return f"{words}. Its lead over {', '.join(level)} could be noise."
-    return f"{words}. Its lead is more than noise." if others else f"{words}."
+        return f"{words} Its lead over {', '.join(level)} could be noise."
+    return f"{words} Its lead is more than noise." if others else words
 
 
 def method(comparison: Comparison) -> list[str]:
@@ -83,6 +82,41 @@ def method(comparison: Comparison) -> list[str]:
         f"{delay_words(plant)}; a hit is within {tolerance}.",
         *comparison.notes,
     ]
+
+
+def particulars(comparison: Comparison) -> dict[str, str]:
+    """The data and settings, from which the comparison can be repeated."""
+    plant, settings, plan = comparison.plant, comparison.settings, comparison.plan
+
+    def period(ends: tuple[float, float]) -> str:
+        return " to ".join(map(plant.clock.label, ends))
+
+    def said(choices: Any) -> str:
+        given = {key: value for key, value in asdict(choices).items() if value not in (None, ())}
+        return "; ".join(
+            f"{key.replace('_', ' ')}: {', '.join(value) if isinstance(value, tuple) else value}"
+            for key, value in given.items()
+        )
+
+    told = {
+        "Target": f"{plant.target} {plant.unit}",
+        "Tags": ", ".join(tag.name for tag in plant.tags),
+        "Samples drawn": period(comparison.period),
+        "Reading options": said(settings.reading),
+        "Protocol": PROTOCOLS[plan.protocol].label,
+        "Seed of the splits": str(plan.seed) if plan.protocol == "random" else "",
+        "First results only": str(plan.first or ""),
+        "3-sigma cleaning": "yes" if plan.clean else "no",
+        "Target range": "{:g} to {:g}".format(*plan.target_range) if plan.target_range else "",
+        "ENLR clusters": "{} to {}".format(*settings.clusters),
+        "ENLR components": "{} to {}".format(*settings.components),
+        "Slow features": str(settings.features or "cross-validated"),
+        "Tag overrides": " / ".join(map(said, settings.rules)),
+        "Excluded periods": "; ".join(map(period, settings.excluded)),
+        "Labs overruled": str(len(settings.verdicts) or ""),
+        "Plant running": said(settings.running) if settings.running else "",
+    }
+    return {term: words for term, words in told.items() if words}
 
 
 def as_json(comparison: Comparison) -> dict[str, Any]:

@@ -149,6 +149,15 @@ def calibration(runs: Sequence[Predictions]) -> tuple[Floats, Floats]:
     return nominal, np.hstack(held).mean(axis=1)
 
 
+def usual_range(values: Floats) -> tuple[float, float]:
+    """The range of the values but for wild ones, which would squash a plot of the others."""
+    low = np.quantile(values, 0.03, method="higher")
+    high = np.quantile(values, 0.97, method="lower")
+    reach = 2 * (high - low) if high > low else np.inf
+    usual = values[(values >= low - reach) & (values <= high + reach)]
+    return float(usual.min()), float(usual.max())
+
+
 def _mean(values: Floats) -> float:
     return float(values.mean()) if len(values) else math.nan
 

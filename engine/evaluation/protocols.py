@@ -130,8 +130,10 @@ def _walks(record: Record, settings: Settings, names: tuple[str, ...], progress:
             if not len(found[name].measured):
                 raise InputError("No lab result follows the history. Make it smaller (--train).")
     needs = {name: {"last-lab", name} for name in names} | {"auto": {"last-lab", "auto", *ENGINES}}
+    held = found["last-lab"].estimate  # it passes over rejected results: the harder one to beat
     return {
-        name: Run(found[name], sum(own.get(each, 0.0) for each in needs[name])) for name in names
+        name: Run(replace(found[name], last_lab=held), sum(own.get(n, 0.0) for n in needs[name]))
+        for name in names
     }
 
 

@@ -23,9 +23,10 @@ class RVR(RegressorMixin, BaseEstimator):
     """y = a constant + a few columns exp(-gamma |x - x_i|^2) + noise.
 
     With `gamma=None` the inputs are z-scored and the width is cross-validated. Every sample is a
-    candidate, up to `max_centres` that cover the rest; all samples inform the weights. The constant has
-    a flat prior, so a target unrelated to the inputs gives its mean. Unless `eager`, the search
-    takes only vectors that help one by one: it may miss a gentle bend, but extrapolates more tamely.
+    candidate, up to `max_centres` that cover the rest; all samples inform the weights. The
+    constant has a flat prior, so a target unrelated to the inputs gives its mean. Unless `eager`,
+    only vectors that help one by one are taken: a gentle bend may be missed, but the fit
+    extrapolates more tamely.
 
     Fitted: `relevance_vectors_` (in X's units), `gamma_`, and `noise_`, a variance in y's units.
     The predicted variance includes the noise. It does not grow far from the data.

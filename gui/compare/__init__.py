@@ -1,0 +1,1 @@
+"""The Compare view, and the figures that it shares with the report."""
