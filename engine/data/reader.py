@@ -1,37 +1,138 @@
-"""Read a plant file into a Record."""
+"""Read a plant's files into a Record."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
+from tuyere.engine.data import account
+from tuyere.engine.data.assembly import Assembler
+from tuyere.engine.data.files import read_table
 from tuyere.engine.data.options import ReadOptions
-from tuyere.engine.data.record import Labs, Plant, Record, Tag
+from tuyere.engine.data.planning import check_overlap, exact_names, make_plan, stamps_are_reports
+from tuyere.engine.data.reading import Reading
+from tuyere.engine.data.record import Record
+from tuyere.engine.data.refusal import Refusal
+from tuyere.engine.data.series import Series, Sheet, open_sheet
+from tuyere.engine.data.stamps import Hints
+from tuyere.engine.data.table import Table
 from tuyere.engine.progress import Progress, silent
 
-_GUESS = ReadOptions()
+GUESS = ReadOptions()
+
+
+@dataclass(frozen=True, eq=False)
+class Understanding:
+    """A reading, with what it takes to read on where the file grows."""
+
+    reading: Reading
+    sheet: Sheet
+    assembler: Assembler
 
 
 def read_record(
-    path: str | Path, options: ReadOptions = _GUESS, progress: Progress = silent
+    path: str | Path, options: ReadOptions = GUESS, progress: Progress = silent
 ) -> Record:
-    """The record in a clean CSV file whose first column is the time, or a demo."""
-    if str(path).startswith("demo:"):
-        from tuyere.engine.demo.plants import simulate
+    """The record in a file, or that of `demo:furnace` or `demo:polymer`."""
+    return read(path, options, progress).record
 
-        return simulate(str(path).removeprefix("demo:"))
-    table = pd.read_csv(path)
-    stamps = pd.to_datetime(table.pop(table.columns[0]))
-    time = ((stamps - pd.Timestamp(0)) / pd.Timedelta(seconds=1)).to_numpy()
-    target = options.target or table.columns[-1]
-    lab = table.pop(target).to_numpy(float)
-    table = table[list(options.inputs or table.columns)].drop(columns=list(options.ignore))
-    drawn = time[np.isfinite(lab)]
-    plant = Plant(tuple(map(Tag, table.columns)), target)
-    if options.lab_delay:
-        plant = replace(plant, delay=pd.Timedelta(options.lab_delay).total_seconds())
-    else:
-        plant = replace(plant, delay=float(np.median(np.diff(drawn))), delay_assumed=True)
-    labs = Labs(drawn, drawn + plant.delay, lab[np.isfinite(lab)])
-    return Record(plant, time, np.ascontiguousarray(table.to_numpy(float)), labs)
+
+def read(path: str | Path, options: ReadOptions = GUESS, progress: Progress = silent) -> Reading:
+    """The record, and all that was understood on the way to it."""
+    if str(path).startswith("demo:"):
+        from tuyere.engine.data.demos import read_demo
+
+        return read_demo(str(path), options, progress)
+    table = read_table(Path(path), options.sheet, options, _between(progress, 0.0, 0.8))
+    return understand(str(path), table, options, _between(progress, 0.8, 1.0)).reading
+
+
+def understand(
+    path: str, table: Table, options: ReadOptions, progress: Progress, growing: bool = False
+) -> Understanding:
+    """Make a record of a table, and of the lab file that `options` may name."""
+    seen = list(table.names)
+    try:
+        sheets = [open_sheet(table, options, Hints(options.date_order), None, progress)]
+        seen = list(dict.fromkeys([*sheets[0].split.series, *table.names]))
+        if options.lab_file or options.lab_sheet:
+            sheets.append(_lab_sheet(path, sheets[0], options, progress))
+            seen = list(dict.fromkeys([*seen, *sheets[1].split.series, *sheets[1].table.names]))
+        return _join(path, sheets, options, exact_names(options, seen), progress, growing)
+    except Refusal as refusal:
+        refusal.sheets, refusal.columns = table.sheets, tuple(seen)
+        raise
+
+
+def _join(
+    path: str,
+    sheets: list[Sheet],
+    given: ReadOptions,
+    options: ReadOptions,
+    progress: Progress,
+    growing: bool,
+) -> Understanding:
+    main = sheets[0]
+    from_lab: dict[str, Series] = sheets[1].split.series if len(sheets) > 1 else {}
+    series = {**main.split.series, **from_lab}
+    plan = make_plan(series, list(from_lab), main.splitter.clock, options, progress)
+    habits = replace(
+        plan.plant.habits,
+        date_order=main.splitter.order,
+        lab_order=sheets[-1].splitter.order,
+        decimal=main.table.decimal,
+    )
+    plant = replace(plan.plant, habits=habits)
+    reported = stamps_are_reports(options, plant.habits.lab_held)
+    assembler = Assembler(plant, reported, late=(*from_lab, *options.delayed))
+    record = assembler.add(series, not growing, progress)
+    if not len(record.time):
+        raise Refusal(f"{main.table.file} has no complete row of tags yet.")
+    check_overlap(record)
+    reading = account.give(path, record, sheets, plan.parts, given, progress)
+    return Understanding(reading, main, assembler)
+
+
+def _lab_sheet(path: str, main: Sheet, options: ReadOptions, progress: Progress) -> Sheet:
+    """The lab file's series, which keep their names where the data file has the same."""
+    clock = main.splitter.clock
+    if not clock.stamped:
+        raise Refusal(
+            f"{main.table.file} has no time column, so a lab file cannot be joined to it."
+            " Name the column with --time, or put the results in the same file.",
+            "time",
+        )
+    table = read_table(Path(options.lab_file or path), options.lab_sheet, options, progress)
+    if options.lab_file is None and not table.sheets:
+        raise Refusal(f"{table.file} has no sheets. Leave out --lab-sheet.", "lab_sheet")
+    times = [s.time for s in main.split.series.values() if len(s.time)]
+    span = clock.wall(np.array([min(t[0] for t in times), max(t[-1] for t in times)]))
+    hints = Hints(options.date_order, False, main.splitter.order, (span[0], span[1]))
+    sheet = open_sheet(table, options, hints, clock, progress, lab=True)
+    if main.splitter.offset_varies and not sheet.splitter.offsets_given and not options.zone:
+        raise Refusal(
+            f"The stamps in {main.table.file} change their offset from UTC, and those in"
+            f" {table.file} give none. Name the plant's time zone with --zone.",
+            "zone",
+        )
+    # A historian's copy of a lab column would be a live tag that gives the answer away.
+    for name in sheet.split.series.keys() & main.split.series.keys():
+        copy = main.split.series.pop(name)
+        if name == options.grade or not copy.cells.numbered.any():
+            sheet.split.series.pop(name)
+            main.split.series[name] = copy
+        else:
+            main.split.notes.append(f"'{name}' is taken from {table.file} alone.")
+    return sheet
+
+
+def _between(progress: Progress, start: float, end: float) -> Progress:
+    """One stage of the work, whose share never falls back."""
+    reached = 0.0
+
+    def report(done: float, doing: str) -> None:
+        nonlocal reached
+        reached = max(reached, done)
+        progress(start + (end - start) * reached, doing)
+
+    return report

@@ -13,13 +13,32 @@ from tuyere.engine.data.clock import Clock
 class Tag:
     """One input. Only a `measured` tag can be judged frozen, spiking or out of range.
 
-    A `flag` is 0 or 1 for one value of a text column. A `lab` tag is another lab result, already
-    delayed to its arrival and held.
+    A `flag`, named like `Grade = A`, is 0 or 1 for one value of a text column. A `lab` tag is
+    another lab result, already delayed to its arrival and held.
     """
 
     name: str
     unit: str = ""
     kind: Literal["measured", "flag", "lab"] = "measured"
+
+
+@dataclass(frozen=True)
+class Habits:
+    """How the plant writes its files, as learned from the history. A new day's file is too short
+    to show it.
+
+    `lab_order` is the date order of the lab file.
+    `holds` gives the tags logged less often than the rows, each with how long a value stands.
+    `grid` is the step of the rows where the tags share no stamps, or else 0.
+    """
+
+    date_order: str | None = None
+    lab_order: str | None = None
+    decimal: Literal["point", "comma"] | None = None
+    lab_held: bool = False
+    grade: str | None = None
+    holds: tuple[tuple[str, float], ...] = ()
+    grid: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -35,6 +54,7 @@ class Plant:
     clock: Clock = field(default_factory=Clock)
     delay: float = 0.0
     delay_assumed: bool = False
+    habits: Habits = field(default_factory=Habits, compare=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,24 @@
+"""`tuyere inspect`: show what is understood of a file."""
+
+import argparse
+import sys
+
+from tuyere.engine.cli.data_options import add_data_options, read_options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a data file, demo:furnace or demo:polymer")
+    add_data_options(parser)
+    parser.add_argument("--json", action="store_true", help="print it as JSON")
+
+
+def run(args: argparse.Namespace) -> None:
+    import json
+
+    from tuyere.engine.data.printout import as_json, as_lines
+    from tuyere.engine.data.reader import read
+
+    reading = read(args.file, read_options(args))
+    text = json.dumps(as_json(reading), indent=2) if args.json else "\n".join(as_lines(reading))
+    encoding = sys.stdout.encoding or "utf-8"  # a console's code page may lack a tag's letters
+    print(text.encode(encoding, "backslashreplace").decode(encoding))

@@ -1,0 +1,126 @@
+"""Give an account of a record: each column's role and figures, and what was set aside."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from tuyere.engine.data import table
+from tuyere.engine.data.labs import result_rows
+from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.data.planning import stamps_are_reports
+from tuyere.engine.data.reading import Column, Reading, describe, set_aside, suspect_codes
+from tuyere.engine.data.record import Record
+from tuyere.engine.data.roles import Part, content_of
+from tuyere.engine.data.series import Series, Sheet
+from tuyere.engine.data.stamps import order_note
+from tuyere.engine.data.table import Aside
+from tuyere.engine.progress import Progress
+
+
+def give(
+    path: str,
+    record: Record,
+    sheets: Sequence[Sheet],
+    parts: Mapping[str, Part],
+    options: ReadOptions,
+    progress: Progress,
+) -> Reading:
+    """The reading of these sheets: the data file's, and then any lab file's."""
+    main = sheets[0]
+    columns: list[Column] = []
+    asides: list[Aside] = []
+    suspects: list[str] = []
+    for sheet in sheets:
+        asides += [*sheet.table.asides, *sheet.split.asides]
+        own = list(_other_columns(sheet))
+        for name, series in sheet.split.series.items():
+            progress(1.0, "Summing up the columns")
+            own.append(column := _column(series, parts[name], record))
+            if column.role != "ignored" and np.isfinite(column.mean):
+                asides += set_aside(series)
+                suspects += suspect_codes(column, series.cells)
+            if column.role == "target":
+                target = series
+                asides += _lab_asides(series)
+        places = {name: place for place, name in enumerate(sheet.table.names)}
+        columns += sorted(own, key=lambda column: places.get(column.name, len(places)))
+    reported = stamps_are_reports(options, record.plant.habits.lab_held) and target.reported is None
+    notes = [note for sheet in sheets for note in sheet.split.notes]
+    notes += _notes(record, target, reported)
+    time = main.splitter.shape.groups[0].time
+    return Reading(
+        record,
+        path,
+        Path(path).name,
+        options,
+        tuple(columns),
+        time.name if time else None,
+        table.merged(asides),
+        tuple(dict.fromkeys(notes)),
+        tuple(dict.fromkeys(suspects)),
+        reported,
+        main.table.encoding,
+        main.table.sheet,
+        main.table.sheets,
+    )
+
+
+def _other_columns(sheet: Sheet) -> Iterator[Column]:
+    shape = sheet.splitter.shape
+    for group in shape.groups:
+        for time, reason in ((group.time, ""), (group.reported, "when results were reported")):
+            for name in time.names if time else ():
+                count = int(np.count_nonzero(sheet.table[name].filled))
+                yield Column(name, "time", reason, count=count, gaps=len(sheet.table) - count)
+    for name, reason in shape.unused.items():
+        yield Column(name, "ignored", reason, count=int(sheet.table[name].filled.sum()))
+
+
+def _column(series: Series, part: Part, record: Record) -> Column:
+    named = Column(series.name, part.role, part.reason, series.unit)
+    span = record.time[0], record.time[-1]
+    if part.role == "target":
+        rows = result_rows(series, record.plant.habits.lab_held)
+        lost = np.flatnonzero(series.cells.worded & ~series.cells.numbered)
+        rows = np.union1d(rows, lost)
+        return describe(named, series.time[rows], series.cells.numbers[rows], span)
+    if content_of(series.cells) == "numbers":
+        return describe(named, series.time, series.cells.numbers, span)
+    count = 0 if part.reason == "it has no values" else int(np.count_nonzero(series.cells.filled))
+    return Column(series.name, part.role, part.reason, series.unit, count, len(series.time) - count)
+
+
+def _lab_asides(target: Series) -> Iterator[Aside]:
+    numbered = target.cells.numbered
+    twice = target.lines[target.copied & numbered]
+    yield Aside(target.file, target.name, "repeats the line before, counted once", twice)
+    if target.reported is not None:
+        wrong = target.lines[numbered & ~(target.reported >= target.time)]
+        yield Aside(target.file, target.name, "no report time after its draw, delay used", wrong)
+
+
+def _notes(record: Record, target: Series, reported: bool) -> Iterator[str]:
+    plant = record.plant
+    clock, habits = plant.clock, plant.habits
+    if not clock.stamped:
+        yield "There is no clock: time is the row number, and the lab delay a number of rows."
+    if habits.date_order:
+        yield order_note(habits.date_order)
+    if habits.lab_held:
+        yield f"'{plant.target}' is held at its last value, so each change counts as one result."
+    if target.reported is not None:
+        yield "Each result arrives at its own report time."
+    elif reported:
+        yield f"A result's stamp is its report time: it was drawn {clock.span(plant.delay)} before."
+    if plant.delay_assumed:
+        yield f"The lab delay is assumed to be one lab interval, {clock.span(plant.delay)}."
+    if habits.grid:
+        yield f"The tags share no stamps, so they are put on a row every {clock.span(habits.grid)}."
+    if habits.holds:
+        yield f"Tags logged less often than the rows keep their last value: {len(habits.holds)}."
+    if len(record.censored):
+        yield f"Results given as a limit are kept at that limit: {len(record.censored)}."
+    drawn = record.labs.drawn + (plant.delay if reported else 0)
+    if outside := np.count_nonzero((drawn < record.time[0]) | (drawn > record.time[-1])):
+        yield f"Lab results drawn before or after the tags were logged: {outside}."

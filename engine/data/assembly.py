@@ -1,0 +1,208 @@
+"""Put series on the rows of a record. A whole file and its lines one by one give the same."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tuyere.engine.arrays import Floats, Texts
+from tuyere.engine.data import limits
+from tuyere.engine.data.labs import Timing, result_rows
+from tuyere.engine.data.record import Labs, Plant, Record, Tag
+from tuyere.engine.data.roles import EARLY_ROWS, text_values
+from tuyere.engine.data.series import Series
+from tuyere.engine.progress import Progress
+
+FLAG = " = "
+FOR_EVER = 1e12
+_CELLS_AT_ONCE = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class _Column:
+    """A column's values on the rows. Those of text are places in `names`."""
+
+    values: Floats
+    names: Sequence[str] = ()
+
+
+class _Memory:
+    """The values of one column that rows to come may still need."""
+
+    def __init__(self) -> None:
+        self.time, self.value = np.empty(0), np.empty(0)
+        self.names: dict[str, int] = {}
+
+    def add(self, time: Floats, value: Floats) -> None:
+        self.time, self.value = np.append(self.time, time), np.append(self.value, value)
+        if np.any(np.diff(self.time) < 0):
+            order = np.argsort(self.time, kind="stable")
+            self.time, self.value = self.time[order], self.value[order]
+
+    def at(self, rows: Floats, hold: float, to_come: Floats | None = None) -> Floats:
+        """The newest value at each row. `to_come` counts the values that stand on later rows."""
+        if not len(self.time) or not len(rows):
+            return np.full(len(rows), np.nan)
+        place = np.searchsorted(self.time, rows, "right") - 1
+        if to_come is not None:  # among rows with one stamp, order decides
+            place = np.minimum(place, len(self.time) - 1 - to_come.astype(np.intp))
+        values = np.where(
+            (place >= 0) & (rows - self.time[place] <= hold), self.value[place], np.nan
+        )
+        self.time, self.value = self.time[max(place[-1], 0) :], self.value[max(place[-1], 0) :]
+        return values
+
+
+class Assembler:
+    """Builds a plant's rows and labs from series, in one call or in many.
+
+    `reported` says that lab stamps mark the report. `late` names columns that come with the labs.
+    """
+
+    def __init__(self, plant: Plant, reported: bool, late: Sequence[str] = ()) -> None:
+        self._delayed = {*late, *(tag.name for tag in plant.tags if tag.kind == "lab")}
+        self._plant, self._timing = plant, Timing(plant.delay, reported)
+        self._holds = dict(plant.habits.holds)
+        self._memories: dict[str, _Memory] = {}
+        self._unfinished = np.empty(0)
+        self._last_lab = (-np.inf, np.nan)
+
+    def add(self, series: Mapping[str, Series], final: bool, progress: Progress) -> Record:
+        """The rows and labs that these series complete.
+
+        Unless `final`, a row made of separately stamped tags waits for a later stamp.
+        """
+        plant = self._plant
+        sources = [source_of(tag, series) for tag in plant.tags]
+        live = [s for s, tag in zip(sources, plant.tags, strict=True) if tag.kind == "measured"]
+        rows = self._rows([series[name] for name in live if name in series], series, final)
+        limits.check_shape("The record", len(rows), len(plant.tags))
+        texts = {name for name, t in zip(sources, plant.tags, strict=True) if name != t.name}
+        grade = plant.habits.grade
+        columns = {}
+        for name in dict.fromkeys([*sources, *([grade] if grade else [])]):
+            progress(1.0, "Joining the tags")
+            text = name in texts or name == grade
+            columns[name] = self._column(name, series.get(name), rows, text)
+        tags = [_tag_values(t, columns[s], s) for t, s in zip(plant.tags, sources, strict=True)]
+        labs, censored = self._labs(series.get(plant.target))
+        named = _grades(columns[grade]) if grade else None
+        return Record(plant, rows, _side_by_side(tags, progress), labs, named, censored)
+
+    def _rows(self, tags: list[Series], series: Mapping[str, Series], final: bool) -> Floats:
+        clocks = tags or [s for s in series.values() if not s.long][:1]
+        if share_rows(clocks):
+            return clocks[0].time
+        times = [s.time[s.cells.filled] for s in clocks]
+        if grid := self._plant.habits.grid:
+            times = [np.unique(np.ceil(time / grid) * grid) for time in times]
+        rows = self._unfinished
+        for time in times:
+            rows = np.union1d(rows, time)
+        newest = max((s.time[-1] for s in series.values() if len(s.time)), default=-np.inf)
+        done = len(rows) if final else np.searchsorted(rows, newest)
+        self._unfinished = rows[done:]
+        return rows[:done]
+
+    def _column(self, name: str, series: Series | None, rows: Floats, text: bool) -> _Column:
+        delayed = name in self._delayed
+        hold = FOR_EVER if text or delayed else self._holds.get(name, 0.0)
+        if series is not None and series.time is rows and not hold:
+            return _Column(series.cells.numbers)
+        memory = self._memories.setdefault(name, _Memory())
+        to_come = None
+        if series is not None:
+            values, filled = series.cells.numbers, series.cells.filled
+            if text:
+                codes, words = text_values(series.cells)
+                places = [memory.names.setdefault(word, len(memory.names)) for word in words]
+                values = np.array([*places, np.nan])[codes]
+            given = np.flatnonzero(np.isfinite(values) if text or delayed else filled)
+            time = series.time[given]
+            if delayed:
+                drawn, arrived = self._timing.times(series, given)
+                time = np.maximum(arrived, np.nextafter(drawn, np.inf))
+            elif series.time is rows:
+                to_come = len(given) - np.searchsorted(given, np.arange(len(rows)), "right") * 1.0
+            memory.add(time, values[given])
+        return _Column(memory.at(rows, hold, to_come), list(memory.names))
+
+    def _labs(self, target: Series | None) -> tuple[Labs, Floats]:
+        if target is None:
+            return Labs(), np.empty(0)
+        rows = result_rows(target, self._plant.habits.lab_held, self._last_lab)
+        if len(rows):
+            self._last_lab = target.time[rows[-1]], target.cells.numbers[rows[-1]]
+        labs = self._timing.labs(target, rows)
+        return labs, labs.drawn[target.cells.worded[rows]]
+
+
+def source_of(tag: Tag, names: Mapping[str, object]) -> str:
+    """The column that a tag comes from."""
+    if tag.kind != "flag":
+        return tag.name
+    owners = (name for name in names if tag.name.startswith(name + FLAG))
+    return max(owners, key=len, default=tag.name.partition(FLAG)[0])
+
+
+def share_rows(tags: Sequence[Series]) -> bool:
+    """Whether the tags stand on the rows of one table."""
+    return bool(tags) and all(s.time is tags[0].time and not s.long for s in tags)
+
+
+def find_pace(tags: Sequence[Series]) -> tuple[float, tuple[tuple[str, float], ...]]:
+    """The `grid` and `holds` of `Habits`, from each tag's first values.
+
+    A tag that is missing from the odd row has a gap there. One that is logged less often than the
+    rows stands until its next value is well overdue.
+    """
+    times = {s.name: np.unique(s.time[s.cells.filled][:EARLY_ROWS]) for s in tags}
+    shared, grid = share_rows(tags), 0.0
+    if not any(len(time) > 1 for time in times.values()):
+        return grid, ()
+    if shared:
+        rows = np.unique(tags[0].time)
+    else:
+        end = min(time[-1] for time in times.values() if len(time) == max(map(len, times.values())))
+        early = [time[time <= end] for time in times.values()]
+        rows = np.unique(np.concatenate(early))
+        if len(rows) > 3 * max(map(len, early)):
+            grid = min(float(np.median(np.diff(time))) for time in times.values() if len(time) > 1)
+            grid = _round_step(grid)
+        rows = np.unique(np.concatenate(list(times.values())))
+    holds = []
+    for name, time in times.items():
+        apart = np.minimum(np.diff(np.searchsorted(rows, time)), 10)
+        if len(time) < 2:
+            holds += [] if shared else [(name, FOR_EVER)]
+        elif grid or (np.median(apart) > 1 if shared else np.mean(apart) > 1.3):
+            holds.append((name, max(grid, 3 * float(np.quantile(np.diff(time), 0.95)))))
+    return grid, tuple(holds)
+
+
+def _round_step(step: float) -> float:
+    steps = np.array([1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600])
+    return float(steps[np.argmin(np.abs(np.log(steps / step)))])
+
+
+def _tag_values(tag: Tag, column: _Column, source: str) -> Floats:
+    if tag.kind != "flag":
+        return column.values
+    value = tag.name.removeprefix(source + FLAG)
+    place = column.names.index(value) if value in column.names else -1
+    return np.where(np.isnan(column.values), np.nan, column.values == place)
+
+
+def _grades(column: _Column) -> Texts:
+    places = np.nan_to_num(column.values, nan=-1).astype(np.intp)
+    return np.array([*column.names, ""], object)[places]
+
+
+def _side_by_side(columns: list[Floats], progress: Progress) -> Floats:
+    """Copied in slabs that stay in the processor's cache."""
+    values = np.empty((len(columns[0]), len(columns)))
+    step = max(256, _CELLS_AT_ONCE // len(columns))
+    for first in range(0, len(values), step):
+        progress(1.0, "Joining the tags")
+        values[first : first + step] = np.array([c[first : first + step] for c in columns]).T
+    return values

@@ -1,0 +1,171 @@
+"""A column's cells as numbers, and the words that stood in their place."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tuyere.engine.arrays import Bools, Floats, Ints
+
+Mark = Literal["point", "comma"]
+
+_POWER = r"(?:[eE][-+]?[0-9]+)?"
+_PLAIN = rf"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+){_POWER}"
+_SPELLINGS: dict[Mark, str] = {
+    "point": rf"{_PLAIN}|"
+    r"[-+]?[1-9][0-9]{0,2}(?:[, '’][0-9]{2,3})*[, '’][0-9]{3}(?:\.[0-9]*)?",
+    "comma": rf"[-+]?(?:[0-9]+,?[0-9]*|,[0-9]+){_POWER}"
+    r"|[-+]?[1-9][0-9]{0,2}(?:[. '’][0-9]{3})+(?:,[0-9]*)?",
+}
+_LIMIT = r"^[<>≤≥]=?\s*"
+_NUMBER = re.compile(rf"(?:{_LIMIT})?(?:{'|'.join(_SPELLINGS.values())})\s*%?")
+DOUBTFUL = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+
+NO_VALUE = re.compile(
+    r"[-?!*_.—–]+|#.*|\[-?\d+\].*|bad(?:[ _].*)?|n\.?/?a\.?|nan|nat|null|none|[-+]?inf(?:inity)?"
+    r"|i/o timeout|timeout|no (?:data|value|result|sample)|shutdown|error|missing|invalid"
+    r"|(?:comm|calc|scan|intf) (?:fail(?:ed)?|off|shut|timeout)|pt created|configure|not connect"
+    r"|(?:over|under) ?range|out of serv(?:ice)?|arc off-line",
+    re.IGNORECASE,
+)
+"""What historians and spreadsheets write where they have no number."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """`numbers` is NaN where there is none. `words` is null but for cells of text, or None.
+
+    A limit such as `<0.05` is both a number and a word.
+    """
+
+    numbers: Floats
+    words: pa.Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, rows: Ints) -> "Cells":
+        return Cells(self.numbers[rows], None if self.words is None else self.words.take(rows))
+
+    @property
+    def worded(self) -> Bools:
+        return np.zeros(len(self), bool) if self.words is None else _mask(self.words.is_valid())
+
+    @property
+    def numbered(self) -> Bools:
+        return np.isfinite(self.numbers)
+
+    @property
+    def filled(self) -> Bools:
+        return self.numbered if self.words is None else self.numbered | self.worded
+
+    def vocabulary(self) -> tuple[Ints, list[str]]:
+        """Each cell's place, or -1, among the distinct words in order of first appearance."""
+        if self.words is None:
+            return np.full(len(self), -1), []
+        return coded(self.words)
+
+    def text(self, row: int) -> str:
+        """One cell for a message."""
+        word = None if self.words is None else self.words[row].as_py()
+        return word or ("" if np.isnan(self.numbers[row]) else f"{self.numbers[row]:.15g}")
+
+    def as_words(self) -> "Cells":
+        """Every cell as text, for a column of names of which some look like numbers."""
+        if not self.numbered.any():
+            return self
+        figures = pa.array(self.numbers, from_pandas=True).cast(pa.string())
+        words = figures if self.words is None else pc.coalesce(self.words, figures)
+        return Cells(np.full(len(self), np.nan), words)
+
+    def blanked(self, rows: Bools, words: pa.Array | str) -> "Cells":
+        """These rows with words in place of their numbers."""
+        if not rows.any():
+            return self
+        others = pa.nulls(len(self), pa.string()) if self.words is None else self.words
+        return Cells(np.where(rows, np.nan, self.numbers), pc.if_else(rows, words, others))
+
+    @staticmethod
+    def join(parts: Sequence["Cells"]) -> "Cells":
+        """Consecutive parts as one."""
+        numbers = np.concatenate([part.numbers for part in parts])
+        if all(part.words is None for part in parts):
+            return Cells(numbers)
+        words = [pa.nulls(len(p), pa.string()) if p.words is None else p.words for p in parts]
+        return Cells(numbers, pa.concat_arrays(words))
+
+
+def coded(words: pa.Array) -> tuple[Ints, list[str]]:
+    """Each word's place, or -1 for a null, among the distinct words."""
+    encoded = words.dictionary_encode()
+    distinct = encoded.dictionary
+    return encoded.indices.fill_null(-1).to_numpy().astype(np.intp), [
+        word
+        for first in range(0, len(distinct), 10_000)
+        for word in distinct[first:][:10_000].tolist()
+    ]
+
+
+def is_number(text: str) -> bool:
+    """Whether a cell reads as a number with either decimal mark."""
+    return _NUMBER.fullmatch(" ".join(text.split())) is not None
+
+
+def marks_seen(texts: Iterable[str]) -> Mark | None:
+    """The decimal mark of most cells that can be read only one way."""
+    lead = 0
+    for text in map(" ".join, map(str.split, texts)):
+        lead += bool(re.fullmatch(_SPELLINGS["point"], text))
+        lead -= bool(re.fullmatch(_SPELLINGS["comma"], text))
+    return None if lead == 0 else "point" if lead > 0 else "comma"
+
+
+def from_numbers(column: pa.Array) -> Cells:
+    """Cells from an array of floats. NaN and infinity count as words."""
+    numbers = column.to_numpy(zero_copy_only=False)
+    odd = ~np.isfinite(numbers)
+    if np.count_nonzero(odd) == column.null_count:
+        return Cells(numbers)
+    return Cells(numbers).blanked(odd, column.cast(pa.string()))
+
+
+def from_text(column: pa.Array, mark: Mark) -> Cells:
+    """Cells from an array of text. `mark` settles those, like 1,234, that read both ways."""
+    column = pc.utf8_trim(column, ' \t\n\r"\xa0\u3000\ufeff\x00\x1a')
+    numbers = np.full(len(column), np.nan)
+    worded = _mask(pc.not_equal(column, ""))
+    rows = np.flatnonzero(worded & ~_mask(pc.match_substring(column, ":")))
+    if len(rows):
+        numbers[rows] = _spelled(column.take(rows), mark)
+        worded &= ~np.isfinite(numbers)
+        rows = rows[worded[rows]]
+    if len(rows):
+        tidy = pc.replace_substring(pc.utf8_normalize(column.take(rows), "NFKC"), "−", "-")
+        numbers[rows] = _spelled(pc.replace_substring_regex(tidy, rf"{_LIMIT}|\s*%$", ""), mark)
+        worded[rows] = np.isnan(numbers[rows]) | _mask(pc.match_substring_regex(tidy, _LIMIT))
+    return Cells(numbers, pc.if_else(worded, column, None) if worded.any() else None)
+
+
+def _spelled(texts: pa.Array, mark: Mark) -> Floats:
+    numbers = np.full(len(texts), np.nan)
+    rows = np.arange(len(texts))
+    for spelling in sorted(_SPELLINGS, key=lambda other: other != mark):
+        fits = _mask(pc.match_substring_regex(texts, f"^(?:{_SPELLINGS[spelling]})$"))
+        figures = texts.filter(fits)
+        written = figures.buffers()[2].to_pybytes() if len(figures) else b""
+        for separator in " '’" + ("," if spelling == "point" else "."):
+            if separator.encode() in written:
+                figures = pc.replace_substring(figures, separator, "")
+        if spelling == "comma":
+            figures = pc.replace_substring(figures, ",", ".")
+        numbers[rows[fits]] = figures.cast(pa.float64()).to_numpy()
+        texts, rows = texts.filter(~fits), rows[~fits]
+    return np.where(np.isfinite(numbers), numbers, np.nan)
+
+
+def _mask(flags: pa.Array) -> Bools:
+    return np.array(flags.fill_null(False).to_numpy(zero_copy_only=False), bool)

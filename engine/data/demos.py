@@ -1,0 +1,44 @@
+"""The simulated plants, read as a file would be, so that every option applies to them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from tuyere.engine.arrays import Floats
+from tuyere.engine.data.cells import Cells
+from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.data.reader import understand
+from tuyere.engine.data.reading import Reading
+from tuyere.engine.data.record import Record
+from tuyere.engine.data.table import Table
+from tuyere.engine.demo.plants import DEMOS, simulate
+from tuyere.engine.progress import Progress
+
+
+def read_demo(path: str, options: ReadOptions, progress: Progress) -> Reading:
+    """The reading of `demo:furnace` or `demo:polymer`, with its true lab delay."""
+    name = path.removeprefix("demo:")
+    record = simulate(name)
+    known = replace(options, lab_delay=options.lab_delay or f"{record.plant.delay:.0f}s")
+    reading = understand(path, _as_table(path, record), known, progress).reading
+    return replace(reading, name=DEMOS[name].title, options=options)
+
+
+def _as_table(path: str, record: Record) -> Table:
+    """The tags on one time column and the lab results on another."""
+    plant, rows = record.plant, len(record.time)
+
+    def padded(values: Floats) -> Cells:
+        return Cells(np.pad(values, (0, rows - len(values)), constant_values=np.nan))
+
+    columns = {"Time": (Cells(record.time), "")}
+    for tag, values in zip(plant.tags, record.values.T, strict=True):
+        if tag.kind != "flag":
+            columns[tag.name] = Cells(values), tag.unit
+    if record.grade is not None:
+        columns["Grade"] = Cells(np.full(rows, np.nan), pa.array(record.grade, pa.string())), ""
+    columns["Sample time"] = padded(record.labs.drawn), ""
+    columns[plant.target] = padded(record.labs.value), plant.unit
+    cells, units = zip(*columns.values(), strict=True)
+    return Table(path, tuple(columns), units, cells, np.arange(rows) + 1)

@@ -1,0 +1,158 @@
+"""Read a text file as it grows, giving the rows and labs that reading it whole would give."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tuyere.engine.arrays import Floats, Texts
+from tuyere.engine.data import table
+from tuyere.engine.data.assembly import Assembler, source_of
+from tuyere.engine.data.files import form_of, read_table
+from tuyere.engine.data.labs import Timing, result_rows
+from tuyere.engine.data.names import find, fold, listed
+from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.data.planning import stamps_are_reports
+from tuyere.engine.data.reader import GUESS, understand
+from tuyere.engine.data.reading import Reading
+from tuyere.engine.data.record import Labs, Plant, Record
+from tuyere.engine.data.refusal import NoRows, Refusal
+from tuyere.engine.data.series import Series, open_sheet
+from tuyere.engine.data.stamps import Hints
+from tuyere.engine.data.table import Table
+from tuyere.engine.data.text import TextFile
+from tuyere.engine.progress import Progress, silent
+
+
+@dataclass(frozen=True, eq=False)
+class Appended:
+    """New rows and labs, as in a `Record`. `notes` tell of lines that were set aside."""
+
+    time: Floats
+    values: Floats
+    labs: Labs
+    grade: Texts | None
+    notes: tuple[str, ...] = ()
+
+
+class Follower:
+    """Reads the complete lines of a file into `reading`, and then whatever is appended.
+
+    Given a `plant`, nothing is guessed: the file, however short, is read as that plant's.
+    """
+
+    def __init__(
+        self,
+        path: str | Path,
+        options: ReadOptions = GUESS,
+        progress: Progress = silent,
+        plant: Plant | None = None,
+    ) -> None:
+        path = Path(path)
+        if form_of(path) != "text":
+            raise Refusal(f"Only a text file can be followed. Export {path.name} as CSV.")
+        self._file = TextFile(path, options, plant.habits.decimal if plant else None)
+        whole = self._file.read(progress, growing=True)
+        if plant is None:
+            understood = understand(str(path), whole, options, progress, growing=True)
+            self.reading, self._assembler = understood.reading, understood.assembler
+            self._splitter = understood.sheet.splitter
+            self._plant = self.reading.record.plant
+        else:
+            hints = Hints(options.date_order, False, plant.habits.date_order)
+            sheet = open_sheet(whole, options, hints, plant.clock, progress)
+            reported = stamps_are_reports(options, plant.habits.lab_held)
+            self._plant, self._splitter = plant, sheet.splitter
+            self._assembler = Assembler(plant, reported, options.delayed)
+            record = self._assembler.add(self._renamed(sheet.split.series), False, progress)
+            self.reading = Reading(record, str(path), path.name, options, ())
+        time = self.reading.record.time
+        self._newest = time[-1] if len(time) else -np.inf
+        self._names, self._first = whole.names, _first_row(whole)
+        self._head: bytes | None = None
+        self._repeating = False
+
+    @property
+    def offset(self) -> int:
+        """The bytes taken so far."""
+        return self._file.offset if self._head is None else len(self._head)
+
+    def restart(self) -> None:
+        """The file was rewritten or rotated, and will be fed from its first byte.
+
+        Rows that were given are not given again. Labs are, since a rewrite may have changed them.
+        """
+        self._head, self._repeating = b"", True
+
+    def feed(self, data: bytes) -> Appended:
+        """What the bytes after `offset` complete. They may be cut anywhere."""
+        anew = self._head is not None
+        if self._head is not None:
+            self._head += data
+            data = self._head if self._file.adopt(self._head) else b""
+            if not data:
+                return self._new(self._assembler.add({}, False, silent), [])
+            self._head = None
+        rows = table.join(self._file.feed(data), silent)
+        if anew:
+            self._begin_again(rows)
+        split = self._splitter.split(rows, silent)
+        record = self._assembler.add(self._renamed(split.series), False, silent)
+        asides = table.merged([*rows.asides, *split.asides])
+        notes = [f"Line {a.lines[-1]} is set aside: it has {a.reason}." for a in asides]
+        return self._new(record, notes)
+
+    def _begin_again(self, rows: Table) -> None:
+        if missing := [name for name in self._names if name not in rows.names]:
+            raise Refusal(f"{rows.file} no longer has the column {listed(missing)}. Put it back.")
+        first = _first_row(rows)
+        same = np.array_equal(first, self._first, equal_nan=True)
+        self._splitter.rewind(0 if same else self._splitter.rows)
+        self._first = first
+
+    def _renamed(self, series: dict[str, Series]) -> dict[str, Series]:
+        """The series under the plant's names. A long export need not hold every tag."""
+        plant = self._plant
+        named = {fold(name): own for name, own in series.items()}
+        wanted = {source_of(tag, series): tag.kind for tag in plant.tags}
+        if series and not self._splitter.shape.tag:
+            for name in (name for name, kind in wanted.items() if kind == "measured"):
+                find(name, list(series))
+        names = (*wanted, plant.target, plant.habits.grade or "")
+        return {name: named[fold(name)] for name in names if fold(name) in named} | series
+
+    def _new(self, record: Record, notes: list[str]) -> Appended:
+        new = record.time > self._newest if self._repeating else record.time >= self._newest
+        if not new.all() and not self._repeating:
+            stamp = self._plant.clock.label(record.time[0])
+            notes.append(f"A row of {stamp} is set aside: it is older than the newest.")
+        if new.any():
+            self._newest, self._repeating = record.time[-1], False
+        grade = None if record.grade is None else record.grade[new]
+        return Appended(record.time[new], record.values[new], record.labs, grade, tuple(notes))
+
+
+def read_labs(path: str | Path, options: ReadOptions, plant: Plant) -> Labs:
+    """The plant's results in a lab file, which may be half written or hold none yet."""
+    path = Path(path)
+    hints = Hints(options.date_order, False, plant.habits.lab_order or plant.habits.date_order)
+    try:
+        if form_of(path) == "text":
+            whole = TextFile(path, options).read(silent, growing=True)
+        else:
+            whole = read_table(path, options.lab_sheet, options, silent)
+        series = open_sheet(whole, options, hints, plant.clock, silent, lab=True).split.series
+    except NoRows:
+        return Labs()
+    if all(own.long and fold(name) != fold(plant.target) for name, own in series.items()):
+        return Labs()
+    numeric = [name for name, own in series.items() if own.cells.numbered.any()]
+    named = len(numeric) > 1 or fold(plant.target) in map(fold, series)
+    target = series[find(plant.target, list(series)) if named else numeric[0]]
+    held = bool(options.lab_held)
+    timing = Timing(plant.delay, stamps_are_reports(options, held))
+    return timing.labs(target, result_rows(target, held))
+
+
+def _first_row(rows: Table) -> Floats:
+    return np.concatenate([column.numbers[:1] for column in rows.columns])

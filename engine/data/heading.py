@@ -1,0 +1,204 @@
+"""Find the names, the units and the first row of data among a table's first rows."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from tuyere.engine.data import limits
+from tuyere.engine.data.cells import DOUBTFUL, NO_VALUE, Mark, is_number, marks_seen
+from tuyere.engine.data.dates import is_stamp
+from tuyere.engine.data.names import BRACKETED, distinct, fold
+from tuyere.engine.data.refusal import Refusal
+
+HEAD_ROWS = 300
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|.{0,6}[%°℃‰].{0,6}|\S{1,6}/.{1,8}|-+|units?|deg ?[cfk]?"
+    r"|[kmµμ]?(?:pa|bar|psi)[ag]?|.*(?:yy|hh:).*|utc"
+    r"|[kmµμ]?(?:g|m|l|w|wh|v|a|s|j|hz)|[cfkth]|pp[mb]v?|rpm|min|ph|cp|cst|n?m[23]"
+)
+_GENERIC = ("value", "values", "val", "pv", "wert", "")
+
+
+class Row(NamedTuple):
+    """A row's line in the file, from 1, and its cells."""
+
+    line: int
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Heading:
+    """`start` is the first line of data, and `titles` are the lines above it that go unused."""
+
+    names: tuple[str, ...]
+    units: tuple[str, ...]
+    marks: tuple[Mark, ...]
+    start: int
+    titles: tuple[int, ...]
+    named: bool
+
+
+@lru_cache(maxsize=16384)
+def kind_of(cell: str) -> str:
+    """`number`, `stamp`, `gap` (a historian's word), `word` or `empty`."""
+    if not (cell := cell.strip()):
+        return "empty"
+    if len(cell) > 60:
+        return "word"
+    if is_number(cell):
+        return "number"
+    return "gap" if NO_VALUE.fullmatch(cell) else "stamp" if is_stamp(cell) else "word"
+
+
+def find_heading(
+    file: str, rows: Sequence[Row], mark: Mark | None, usual: Mark | None, exact: bool = False
+) -> Heading | None:
+    """None if the rows hold no numbers.
+
+    `mark` is the decimal mark as the user gave it, and `usual` the one to assume where no cell
+    shows it. With `exact`, as for blank-separated text, a header names every column.
+    """
+    rows = [Row(line, [cell.strip() for cell in cells]) for line, cells in rows]
+    rows = [row for row in rows if any(row.cells)]
+    limits.check_shape(file, 0, max((len(row.cells) for row in rows), default=0))
+    rows = rows[: max(30, 30_000 // max((len(row.cells) for row in rows), default=1))]
+    kinds = _column_kinds(rows)
+    start = _first_data_row(rows, kinds)
+    if start is None:
+        return None
+    top, data = rows[:start], rows[start:]
+    width = Counter(_extent(row) for row in data).most_common(1)[0][0]
+    header = _header(top, width, len(kinds), exact)
+    if header is None:
+        width = max(width, max(kinds) + 1)
+    elif width > len(header.cells):
+        raise Refusal(
+            f"{file}: the rows from line {data[0].line} on have {width} cells, but the header on"
+            f" line {header.line} has {len(header.cells)} names. Name every column, and put quotes"
+            " around numbers that hold the separator."
+        )
+    else:
+        width = max(_extent(header), min(max(kinds) + 1, len(header.cells)))
+    below = [row for row in top if header and row.line > header.line]
+    units = next((row for row in below if _has_units(row)), None) or next(
+        (row for row in below if max(map(len, row.cells)) <= 12), None
+    )
+    names = _names(header, top, width)
+    return Heading(
+        names,
+        tuple(map(_unit, names, _padded(units, width))),
+        _marks(file, data, width, mark, usual),
+        data[0].line,
+        tuple(row.line for row in top if row not in (header, units)),
+        header is not None,
+    )
+
+
+def _column_kinds(rows: Sequence[Row]) -> dict[int, str]:
+    """What each column mostly holds, judged on the later rows that have a value."""
+    valued = [row for row in rows if {"number", "stamp"} & set(map(kind_of, row.cells))]
+    seen: dict[int, Counter[str]] = {}
+    for row in valued[len(valued) // 3 :]:
+        for column, kind in enumerate(map(kind_of, row.cells)):
+            if kind != "empty":
+                seen.setdefault(column, Counter())["number" if kind == "gap" else kind] += 1
+    return {column: counts.most_common(1)[0][0] for column, counts in seen.items()}
+
+
+def _first_data_row(rows: Sequence[Row], kinds: dict[int, str]) -> int | None:
+    stamps = [column for column, kind in kinds.items() if kind == "stamp"]
+    numbers = [column for column, kind in kinds.items() if kind == "number"]
+
+    def is_data(row: Row) -> bool:
+        found = dict(enumerate(map(kind_of, row.cells)))
+        if stamps:
+            return any(found.get(column) == "stamp" for column in stamps)
+        counts = Counter(found.get(column) for column in numbers)
+        return counts["number"] > counts["word"]
+
+    def is_names(row: Row) -> bool:
+        return sum(kind_of(cell) == "word" for cell in row.cells) > 0.6 * len(kinds)
+
+    headed = False
+    for index, row in enumerate(rows if numbers else ()):
+        if not is_data(row):
+            headed = headed or is_names(row)
+        elif headed or not any(is_names(r) and not is_data(r) for r in rows[index + 1 :][:4]):
+            return index
+    return None
+
+
+def _header(top: Sequence[Row], width: int, used: int, exact: bool) -> Row | None:
+    """Of the last rows above the data, the one that names the most columns."""
+    wide = [row for row in top[-6:] if sum(map(bool, row.cells)) >= max(used / 2, min(used, 2))]
+    if exact:
+        wide = [row for row in wide if max(width, used) == len(row.cells)]
+    plain = [row for row in wide if not _has_units(row)] or wide[:1]
+
+    def naming(row: Row) -> int:
+        words = [c for c in row.cells if kind_of(c) in ("word", "gap") and not c.endswith(":")]
+        return len(words) + len(set(words))
+
+    return max(plain if used > 2 else plain[::-1], key=naming, default=None)
+
+
+def _has_units(row: Row) -> bool:
+    cells = [fold(cell) for cell in row.cells if cell]
+    return 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells) >= len(cells)
+
+
+def _names(header: Row | None, top: Sequence[Row], width: int) -> tuple[str, ...]:
+    """A name such as `Value`, if repeated, gives way to the tag's name above or beside it."""
+    names = [" ".join(cell.split()) for cell in _padded(header, width)]
+    repeats = Counter(map(fold, names))
+    index = top.index(header) if header else 0
+    upper = _padded(top[index - 1] if index else header, width)
+    for column, name in enumerate(names if sum(map(bool, upper)) > 1 else ()):
+        if fold(name) in _GENERIC and repeats[fold(name)] > 1 and column:
+            owner = (upper[column] if index else "") or upper[column - 1]
+            if owner and upper.count(owner) <= (2 if index else 1):
+                names = [*names[:column], owner, *names[column + 1 :]]
+                names[column - 1] += " time" if names[column - 1] == owner else ""
+    return distinct(name or f"c{number}" for number, name in enumerate(names, 1))
+
+
+def _unit(name: str, cell: str) -> str:
+    if cell:
+        return cell[1:-1] if BRACKETED.fullmatch(cell) else cell.strip("-")
+    found = BRACKETED.search(name)
+    return found[1] if found and _UNIT.fullmatch(fold(found[1])) else ""
+
+
+def _marks(
+    file: str, data: Sequence[Row], width: int, given: Mark | None, usual: Mark | None
+) -> tuple[Mark, ...]:
+    """Each column's decimal mark: its own cells decide, or else the rest of the table's."""
+    if given:
+        return (given,) * width
+    columns = list(zip(*(_padded(row, width) for row in data), strict=True))
+    own = [marks_seen(column) for column in columns]
+    common = next((mark for mark, _ in Counter(filter(None, own)).most_common(1)), None)
+    if common is None:
+        doubts = [
+            (row.line, cell) for row in data for cell in row.cells if DOUBTFUL.fullmatch(cell)
+        ]
+        commas = [(line, cell) for line, cell in doubts if "," in cell]
+        if commas and (usual is None or len(commas) < len(doubts)):
+            raise Refusal(
+                f"{file}, line {commas[0][0]}: the comma in '{commas[0][1]}' may mark decimals or"
+                " thousands. Give the decimal mark with --decimal comma or --decimal point.",
+                "decimal",
+            )
+        common = "point" if doubts and not commas else usual
+    return tuple(mark or common or "point" for mark in own)
+
+
+def _extent(row: Row) -> int:
+    return max(column for column, cell in enumerate(row.cells, 1) if cell)
+
+
+def _padded(row: Row | None, width: int) -> list[str]:
+    return ((row.cells if row else []) + [""] * width)[:width]

@@ -1,0 +1,55 @@
+"""Names of columns and sheets, as people type them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+from tuyere.engine.data.refusal import Refusal
+
+BRACKETED = re.compile(r"\s*[(\[]([^()\[\]]+)[)\]]$")
+
+
+def fold(name: str) -> str:
+    """A name without its case and padding."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def find(name: str, names: Sequence[str], what: str = "column", option: str | None = None) -> str:
+    """The one of `names` that is meant. A unit in brackets may be left off."""
+    for form in (str.strip, fold, lambda text: fold(BRACKETED.sub("", text))):
+        for known in names:
+            if form(known) in (name.strip(), None if form is str.strip else fold(name)):
+                return known
+    folded = {fold(known): known for known in names}
+    if nearest := get_close_matches(fold(name), folded, n=1, cutoff=0.5):
+        remedy = f"Did you mean '{folded[nearest[0]]}'?"
+    else:
+        remedy = f"Choose from {listed(names)}."
+    raise Refusal(f"There is no {what} named '{name}'. {remedy}", option)
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    """Names for a message."""
+    shown = ", ".join(f"'{name}'" for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+def distinct(names: Iterable[str], taken: Iterable[str] = ()) -> tuple[str, ...]:
+    """The names with repeats numbered: `Flow`, `Flow (2)`."""
+    used = set(taken)
+    result = []
+    for name in names:
+        unique, number = name, 1
+        while unique in used:
+            number += 1
+            unique = f"{name} ({number})"
+        used.add(unique)
+        result.append(unique)
+    return tuple(result)
+
+
+def says(name: str, words: str) -> bool:
+    """Whether a name holds one of the `|`-separated words, as `SampleTime` holds `time`."""
+    spaced = fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+    return re.search(rf"(?<![a-z])(?:{words})(?![a-z])", spaced) is not None

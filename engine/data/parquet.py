@@ -1,0 +1,58 @@
+"""Read a Parquet file."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet
+
+from tuyere.engine.data import limits, table
+from tuyere.engine.data.cells import Cells, Mark, from_numbers, from_text
+from tuyere.engine.data.names import distinct
+from tuyere.engine.data.refusal import NoRows, Refusal
+from tuyere.engine.data.table import Table
+from tuyere.engine.progress import Progress
+
+
+def read_parquet(path: Path, mark: Mark | None, progress: Progress) -> Table:
+    """The table, whose lines are its rows counted from 1."""
+    try:
+        with pyarrow.parquet.ParquetFile(path) as file:
+            limits.check_shape(path.name, file.metadata.num_rows, file.metadata.num_columns)
+            if not file.metadata.num_rows or not file.metadata.num_columns:
+                raise NoRows(path.name)
+            return table.join(_blocks(path.name, file, mark or "point", progress), progress)
+    except (pa.ArrowException, OSError) as error:
+        raise Refusal(
+            f"{path.name} is a damaged Parquet file ({error}). Export it again."
+        ) from None
+
+
+def _blocks(
+    name: str, file: pyarrow.parquet.ParquetFile, mark: Mark, progress: Progress
+) -> Iterator[Table]:
+    schema = file.schema_arrow
+    names = distinct(field.name.strip() or f"c{n}" for n, field in enumerate(schema, 1))
+    zone = next((field.type.tz for field in schema if getattr(field.type, "tz", None)), None)
+    done = 0
+    for batch in file.iter_batches(max(1000, 500_000 // len(names)), use_threads=False):
+        progress(done / file.metadata.num_rows, f"Reading {name}")
+        columns = tuple(_cells(column, mark) for column in batch.columns)
+        lines = np.arange(done, done := done + batch.num_rows) + 1
+        yield Table(name, names, ("",) * len(names), columns, lines, zone=zone)
+
+
+def _cells(column: pa.Array, mark: Mark) -> Cells:
+    kind = column.type
+    if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind):
+        return from_numbers(column.cast(pa.float64(), safe=False))
+    if pa.types.is_nested(kind) or pa.types.is_binary(kind):
+        return Cells(np.full(len(column), np.nan))
+    if pa.types.is_timestamp(kind):  # naive UTC, which needs no zone database to be written
+        words = column.cast(pa.timestamp("us"), safe=False).cast(pa.string())
+        if kind.tz:
+            words = pc.binary_join_element_wise(words, "Z", "")
+        return from_text(words, mark)
+    return from_text(column.cast(pa.string()), mark)

@@ -1,0 +1,143 @@
+"""A reading in words and as JSON, for the command line and the window."""
+
+import math
+import unicodedata
+from typing import Any
+
+import numpy as np
+
+from tuyere.engine.arrays import Ints
+from tuyere.engine.data.reading import Column, Reading
+from tuyere.engine.data.table import Aside
+
+ROLES = {
+    "time": "Time",
+    "target": "Target",
+    "input": "Input",
+    "delayed": "Delayed lab",
+    "ignored": "Ignored",
+}
+_BARS = "▁▂▃▄▅▆▇█"
+_SPARK_BARS = 20
+
+
+def overview(reading: Reading) -> str:
+    """The record in one line."""
+    record = reading.record
+    plant, label = record.plant, record.plant.clock.label
+    delay = plant.clock.span(plant.delay) + (" (assumed)" if plant.delay_assumed else "")
+    return (
+        f"{len(record.time):,} rows, {label(record.time[0])} to {label(record.time[-1])};"
+        f" {len(plant.tags)} inputs; {len(record.labs):,} lab results; lab delay {delay}"
+    )
+
+
+def value_range(column: Column) -> str:
+    """A column's least and greatest value, or nothing."""
+    return "" if math.isnan(column.low) else f"{column.low:.5g} to {column.high:.5g}"
+
+
+def line_ranges(lines: Ints, most: int | None = None) -> str:
+    """Ascending line numbers as `3, 7-12`: all of them, or the `most` first runs."""
+    ends = np.flatnonzero(np.diff(lines, append=lines[-1] + 2) > 1)
+    starts = np.append(0, ends[:-1] + 1)
+    runs = zip(lines[starts[:most]].tolist(), lines[ends[:most]].tolist(), strict=True)
+    text = ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in runs)
+    return text if most is None or len(ends) <= most else f"{text}, ..."
+
+
+def as_lines(reading: Reading) -> list[str]:
+    """What `tuyere inspect` prints."""
+    about = [reading.name, reading.sheet and f"sheet {reading.sheet}", reading.encoding]
+    table = [("Column", "Role", "Unit", "Count", "Gaps", "Range", "Trend", "")]
+    table += [
+        (
+            c.name,
+            ROLES[c.role],
+            c.unit,
+            f"{c.count}",
+            f"{c.gaps}",
+            value_range(c),
+            _spark(c),
+            c.reason,
+        )
+        for c in reading.columns
+    ]
+    lines = [", ".join(filter(None, about)), overview(reading), "", *_aligned(table)]
+    notes = list(reading.notes)
+    if codes := " ".join(reading.suspects):
+        notes.append(f"If {codes} stands for no value, say so with --missing {codes}.")
+    lines += ["", *notes] if notes else []
+    lines += ["", "Set aside:", *map(_aside, reading.asides)] if reading.asides else []
+    return ["".join(c if c.isprintable() else " " for c in line) for line in lines]
+
+
+def as_json(reading: Reading) -> dict[str, Any]:
+    """What `tuyere inspect --json` prints. `columns` are those of numbers."""
+    record = reading.record
+    plant = record.plant
+    ends = record.time[[0, -1]]
+    start, end = plant.clock.iso(ends) if plant.clock.stamped else ends.astype(int).tolist()
+    numeric = [column for column in reading.columns if math.isfinite(column.mean)]
+    return {
+        "rows": len(record.time),
+        "time": reading.time,
+        "start": start,
+        "end": end,
+        "target": plant.target,
+        "labs": len(record.labs),
+        "lab_delay": plant.delay,
+        "lab_delay_assumed": plant.delay_assumed,
+        "lab_held": plant.habits.lab_held,
+        "lab_stamp": "reported" if reading.lab_reported else "drawn",
+        "censored": len(record.censored),
+        "inputs": [tag.name for tag in plant.tags],
+        "columns": {
+            c.name: _role(c) | {"mean": c.mean, "min": c.low, "max": c.high} for c in numeric
+        },
+        "other_columns": {c.name: _role(c) for c in reading.columns if c not in numeric},
+        "set_aside": [
+            {
+                "file": a.file,
+                "column": a.column or None,
+                "reason": a.reason,
+                "lines": a.lines.tolist(),
+            }
+            for a in reading.asides
+        ],
+        "suspected_missing_codes": list(reading.suspects),
+        "notes": list(reading.notes),
+    }
+
+
+def _role(column: Column) -> dict[str, Any]:
+    return {name: getattr(column, name) for name in ("role", "reason", "unit", "count", "gaps")}
+
+
+def _aside(aside: Aside) -> str:
+    count = len(aside.lines)
+    what = f"{count} {'cell' if aside.column else 'row'}{'s' * (count > 1)}"
+    where = f" of '{aside.column}'" if aside.column else ""
+    lines = f"line{'s' * (count > 1)} {line_ranges(aside.lines)}"
+    return f"  {what}{where}: {aside.reason} ({aside.file}, {lines})"
+
+
+def _spark(column: Column) -> str:
+    if math.isnan(column.low):
+        return ""
+    stretches = column.spark.reshape(_SPARK_BARS, -1)
+    middles = np.fmin.reduce(stretches, axis=1) / 2 + np.fmax.reduce(stretches, axis=1) / 2
+    low, high = np.nanmin(middles) / 2, np.nanmax(middles) / 2
+    levels = (middles / 2 - low) / ((high - low) or 1) * (len(_BARS) - 1)
+    return "".join(" " if math.isnan(level) else _BARS[round(level)] for level in levels)
+
+
+def _aligned(rows: list[tuple[str, ...]]) -> list[str]:
+    def width(text: str) -> int:
+        return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
+
+    widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(c + " " * (w - width(c)) for c, w in zip(row, widths, strict=True)).rstrip()
+        for row in rows
+    ]

@@ -1,0 +1,118 @@
+"""All that was understood of a file, for people to check."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tuyere.engine.arrays import Floats
+from tuyere.engine.data.cells import Cells
+from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.data.record import Record
+from tuyere.engine.data.roles import Role
+from tuyere.engine.data.series import Series
+from tuyere.engine.data.table import Aside
+
+SPARK_POINTS = 120
+_MOST_WORDS = 30
+_CODE = re.compile(r"-99(?:\.9+)?|-?9{3,}(?:\.9+)?|-?3276[78]|65535|.*e\+[2-9]\d")
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One column or tag. `count` is its values, and `gaps` its cells without one.
+
+    The figures are NaN for a column that is not of numbers. `spark` holds the least and the
+    greatest value in each of a few equal stretches of time.
+    """
+
+    name: str
+    role: Role
+    reason: str = ""
+    unit: str = ""
+    count: int = 0
+    gaps: int = 0
+    low: float = np.nan
+    high: float = np.nan
+    mean: float = np.nan
+    spark: Floats = field(default_factory=lambda: np.empty((0, 2)))
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """The record, and how it came from the file. `options` are as the user gave them.
+
+    `time` names the time column. `suspects` are numbers that look like codes for no value.
+    `lab_reported` says that the target's stamps were taken as report times.
+    """
+
+    record: Record
+    path: str
+    name: str
+    options: ReadOptions
+    columns: tuple[Column, ...]
+    time: str | None = None
+    asides: tuple[Aside, ...] = ()
+    notes: tuple[str, ...] = ()
+    suspects: tuple[str, ...] = ()
+    lab_reported: bool = False
+    encoding: str | None = None
+    sheet: str | None = None
+    sheets: tuple[str, ...] = ()
+
+
+def describe(named: Column, time: Floats, values: Floats, span: tuple[float, float]) -> Column:
+    """A column of numbers with its figures filled in. `span` is that of the sparkline."""
+    known = np.isfinite(values)
+    count = int(np.count_nonzero(known))
+    if count < len(values):
+        time, values = time[known], values[known]
+    spark = np.full((SPARK_POINTS, 2), np.nan)
+    low = high = mean = np.nan
+    if count:
+        starts = np.searchsorted(time, np.linspace(*span, SPARK_POINTS, endpoint=False))
+        starts[0] = 0
+        used = np.diff(starts, append=count) > 0
+        spark[used, 0] = np.minimum.reduceat(values, starts[used])
+        spark[used, 1] = np.maximum.reduceat(values, starts[used])
+        low, high = float(np.nanmin(spark)), float(np.nanmax(spark))
+        scale = 2.0**64 if max(-low, high) > 1e290 else 1.0
+        mean = float(np.mean(values / scale if scale > 1 else values)) * scale
+    gaps = len(known) - count
+    return Column(
+        named.name, named.role, named.reason, named.unit, count, gaps, low, high, mean, spark
+    )
+
+
+def set_aside(series: Series) -> list[Aside]:
+    """The cells of a column of numbers that hold words, by word."""
+    codes, words = series.cells.vocabulary()
+    rows = np.flatnonzero(codes >= 0)
+    limit = series.cells.numbered[rows]
+    asides = [
+        Aside(series.file, series.name, "a limit, kept at its value", series.lines[rows[limit]])
+    ]
+    rows = rows[~limit]
+    counts = np.bincount(codes[rows])
+    for code in np.argsort(-counts, kind="stable")[:_MOST_WORDS]:
+        word = words[code]
+        reason = word if word.startswith(("missing code", "bad quality")) else f"'{word[:60]}'"
+        own = codes[rows] == code
+        asides.append(
+            Aside(series.file, series.name, f"{reason}, read as a gap", series.lines[rows[own]])
+        )
+        rows = rows[~own]
+    return [
+        *asides,
+        Aside(series.file, series.name, "other text, read as a gap", series.lines[rows]),
+    ]
+
+
+def suspect_codes(column: Column, cells: Cells) -> list[str]:
+    """A column's extremes that are written like a code, and stand well apart from the rest."""
+    codes = [code for code in (column.low, column.high) if _CODE.fullmatch(f"{code:.15g}")]
+    if not codes:
+        return []
+    rest = cells.numbers[cells.numbered & ~np.isin(cells.numbers, codes)]
+    low, high = (rest.min(), rest.max()) if len(rest) else (0.0, 0.0)
+    return [f"{code:.15g}" for code in codes if max(low - code, code - high) > (high - low) / 2]

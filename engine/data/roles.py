@@ -1,0 +1,211 @@
+"""Decide what each column is for.
+
+Guesses rest on a column's structure or on its early part, so that later values cannot change
+earlier rows of the record.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from tuyere.engine.arrays import Floats, Ints
+from tuyere.engine.data.cells import NO_VALUE, Cells
+from tuyere.engine.data.labs import EARLY_LABS, result_rows
+from tuyere.engine.data.names import find, fold, listed, says
+from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.data.refusal import Refusal
+from tuyere.engine.data.series import Series
+from tuyere.engine.data.shapes import GRADE_WORDS, TIME_WORDS
+
+Role = Literal["time", "target", "input", "delayed", "ignored"]
+Content = Literal["numbers", "text", "nothing"]
+
+EARLY_ROWS = 2000
+MOST_VALUES = 20
+_COUNTER_WORDS = "index|idx|id|no|nr|row|sample|record|counter|seq|sequence|unnamed|序号"
+_LAB_WORDS = "lab|target|result|y"
+_LAGS = 20
+
+
+@dataclass(frozen=True)
+class Part:
+    """A column's role with its reason. `values` are those of a text column that is used."""
+
+    role: Role
+    reason: str = ""
+    values: tuple[str, ...] = ()
+
+
+def content_of(cells: Cells) -> Content:
+    """What a column holds, historian words aside."""
+    numbers = np.count_nonzero(cells.numbered)
+    if cells.words is None:
+        return "numbers" if numbers else "nothing"
+    codes, words = cells.vocabulary()
+    own = np.array([*(not NO_VALUE.fullmatch(word) for word in words), False])[codes]
+    texts = np.count_nonzero(own & ~cells.numbered)
+    varied = len(np.unique(cells.numbers[cells.numbered][:EARLY_ROWS])) > MOST_VALUES
+    if numbers and (numbers > 2 * texts or (varied and (numbers > texts or len(words) < 50))):
+        return "numbers"
+    return "text" if texts else "nothing"
+
+
+def is_counter(series: Series) -> bool:
+    """Whether a column merely numbers the rows or the samples."""
+    numbers = series.cells.numbers[series.cells.numbered][:EARLY_ROWS]
+    steps = np.diff(numbers)
+    if len(steps) < 2 or series.long:
+        return False
+    counts = np.mean(np.abs(steps) == 1) > 0.9 and abs(np.mean(np.sign(steps))) > 0.9
+    named = says(series.name, f"{_COUNTER_WORDS}|{TIME_WORDS}|t|minutes?|hours?|seconds?")
+    running = np.all(steps > 0) or np.all(steps < 0)
+    regular = np.all(numbers % 1 == 0) or np.ptp(steps) < 0.1 * abs(steps[0])
+    return bool((counts and np.all(numbers % 1 == 0)) or (named and running and regular))
+
+
+def choose_target(
+    candidates: Sequence[Series], everything: Sequence[Series], options: ReadOptions
+) -> Series:
+    """The named column, or else the last of numbers. In a long export, the last sparse tag."""
+    if options.target is not None:
+        named = {series.name: series for series in (*everything, *candidates)}
+        return named[find(options.target, list(named), option="target")]
+    spoken = {fold(name) for name in (*options.ignore, *options.live, *options.delayed)}
+    spoken |= {fold(name) for name in (options.time, options.grade) if name}
+    free = [s for s in candidates if fold(s.name) not in spoken and not is_counter(s)]
+    numeric = [series for series in free if content_of(series.cells) == "numbers"]
+    inputs = set(map(fold, options.inputs))
+    numeric = [series for series in numeric if fold(series.name) not in inputs] or numeric
+    if not numeric:
+        raise Refusal(
+            f"{candidates[0].file} has no column of numbers left to be the target. Name one of"
+            f" {listed([series.name for series in candidates])} with --target.",
+            "target",
+        )
+    if numeric[-1].long:
+        usual = np.max([len(series.time) for series in numeric])
+        fewest = min(len(series.time) for series in numeric)
+        labs = [s for s in numeric if says(s.name, _LAB_WORDS)]
+        sparse = [s for s in numeric if len(s.time) <= min(0.6 * usual, 1.5 * fewest)]
+        return (labs or sparse or numeric)[-1]
+    after = free[free.index(numeric[-1]) + 1 :]
+    empty = [s for s in after if says(s.name, _LAB_WORDS) and content_of(s.cells) == "nothing"]
+    return (empty or numeric)[-1]
+
+
+def part_of(series: Series, target: Series, rows: Ints, options: ReadOptions, lab: bool) -> Part:
+    """The role of a column other than the target, whose results are in `rows`.
+
+    Names in `options` are exact by now. `lab` says that the column is from the lab file.
+    """
+    name, content = series.name, content_of(series.cells)
+    wanted = name in (*options.inputs, *options.live, *options.delayed)
+    if name in options.ignore or (options.inputs and not wanted):
+        return Part("ignored", "left out by choice")
+    if content == "nothing":
+        return Part("ignored", "it has no values")
+    if lab and not wanted:
+        return Part("ignored", "another column of the lab file")
+    if not wanted and (name == options.time or is_counter(series)):
+        return Part("ignored", "it counts the rows")
+    if content == "text" or is_grade(series, options):
+        return _text_part(series, options, wanted, lab)
+    if name in options.live:
+        return Part("input", "known at once, by choice")
+    if lab or name in options.delayed:
+        return Part("delayed", "another lab result" if lab else "a lab result, by choice")
+    reason = _lab_like(series, target, rows)
+    return Part("delayed", reason) if reason else Part("input")
+
+
+def is_grade(series: Series, options: ReadOptions) -> bool:
+    """Whether a column names the grade, in words or by a few whole numbers."""
+    if options.grade is not None:
+        return series.name == options.grade
+    if not says(series.name, GRADE_WORDS):
+        return False
+    numbers = series.cells.numbers[series.cells.numbered][:EARLY_ROWS]
+    coded = says(series.name, "grade|recipe") and not np.any(numbers % 1)
+    return content_of(series.cells) == "text" or (coded and len(np.unique(numbers)) <= 8)
+
+
+def text_values(cells: Cells) -> tuple[Ints, list[str]]:
+    """A text column's values in order of first appearance, and each cell's place or -1."""
+    codes, words = cells.as_words().vocabulary()
+    gap = re.compile(
+        r"(?i)#.*|bad\b.*|bad quality|missing code .*|i/o timeout|no data|n/a|nan|null"
+    )
+    kept = np.array([*(not gap.fullmatch(word) for word in words), False])
+    places = np.where(kept, np.cumsum(kept) - 1, -1)
+    return places[codes], [word for word, keep in zip(words, kept, strict=False) if keep]
+
+
+def _text_part(series: Series, options: ReadOptions, wanted: bool, lab: bool) -> Part:
+    codes, values = text_values(series.cells)
+    early = codes[:EARLY_ROWS]
+    distinct, filled = early.max(initial=-1) + 1, np.count_nonzero(early >= 0)
+    if not wanted and not is_grade(series, options):
+        if distinct > min(MOST_VALUES, max(2, filled / 3)):
+            return Part("ignored", "text with too many values")
+        if filled < 0.9 * len(early):
+            return Part("ignored", "text on only some rows")
+    if len(values) < 2:
+        return Part("ignored", "text that never changes")
+    role: Role = "delayed" if lab or series.name in options.delayed else "input"
+    used = tuple(values[:MOST_VALUES])
+    return Part(role, f"text with the values {listed(used, 6)}", used)
+
+
+def _lab_like(series: Series, target: Series, rows: Ints) -> str:
+    """Why a column of numbers is a lab result, or nothing."""
+    stamps = target.time[rows[: EARLY_LABS + 1]]
+    early = series.time <= stamps[-1]
+    filled = series.time[early & series.cells.numbered]
+    slow = len(stamps) < 0.8 * np.count_nonzero(target.time <= stamps[-1])
+    if series.time is not target.time:
+        slow = series.long
+    changes = series.time[result_rows(series, held=True)]
+    changes = changes[changes <= stamps[-1]]
+    if not len(filled):  # it starts later, so its own first values must show it
+        filled, stamps = series.time[series.cells.numbered][:20], target.time[rows]
+    if slow and np.mean(np.isin(filled, stamps)) >= 0.95:
+        return "filled only on lab rows"
+    if (
+        slow
+        and len(changes) > max(4, len(stamps) / 2)
+        and np.isin(changes[1:], stamps).mean() >= 0.95
+    ):
+        return "changes only on lab rows"
+    at = np.searchsorted(series.time, stamps, "right") - 1
+    if series.time is target.time:
+        at = rows[: len(stamps)]
+    values = np.where(at >= 0, series.cells.numbers[at], np.nan)[: EARLY_LABS + 1]
+    if _echoes(values, target.cells.numbers[rows[: len(values)]]):
+        return f"almost wholly explained by earlier results of '{target.name}'"
+    return ""
+
+
+def _echoes(values: Floats, results: Floats) -> bool:
+    """Whether earlier results explain a column far better than they explain the next result.
+
+    A true tag that follows the quality shares in what is new about each result. A running mean of
+    earlier results does not.
+    """
+    for lags in (2, 6, 12, _LAGS):
+        if len(results) < 3 * lags + 8:
+            break
+        earlier = np.lib.stride_tricks.sliding_window_view(results[:-1], lags)
+        known = np.isfinite(values[lags:])
+        both = np.column_stack([values[lags:], results[lags:]])[known]
+        if len(both) < 2 * lags + 8 or not np.ptp(both, axis=0).all():
+            break
+        with np.errstate(all="ignore"):
+            both = np.nan_to_num((both - both.mean(axis=0)) / both.std(axis=0))
+            design = np.nan_to_num(earlier[known] - earlier[known].mean(axis=0))
+        own, next_result = np.var(both - design @ np.linalg.lstsq(design, both)[0], axis=0)
+        if own < 0.01 * next_result and next_result > 0.01:
+            return True
+    return False

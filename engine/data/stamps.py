@@ -1,0 +1,157 @@
+"""From a table's time columns to times on the record's clock."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from tuyere.engine.arrays import Floats
+from tuyere.engine.data import dates, zones
+from tuyere.engine.data.cells import Cells
+from tuyere.engine.data.clock import Clock
+from tuyere.engine.data.dates import DAY, ORDERS, Parts
+from tuyere.engine.data.refusal import Refusal
+from tuyere.engine.data.shapes import TimeColumn
+from tuyere.engine.data.table import Table
+from tuyere.engine.progress import Progress
+
+_AT_ONCE = 25_000
+_ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What may settle the order of day and month where a column does not.
+
+    `given` is the user's word, and with `binding` the column may not contradict it. `usual` is the
+    plant's habit, and `period` the wall-clock span in which the stamps should lie.
+    """
+
+    given: str | None = None
+    binding: bool = True
+    usual: str | None = None
+    period: tuple[float, float] | None = None
+
+
+def read_parts(table: Table, column: TimeColumn, progress: Progress) -> Parts:
+    """One time column of a table, taken apart."""
+    pieces = []
+    for first in range(0, len(table), _AT_ONCE):
+        progress(first / len(table), f"Reading the times in {table.file}")
+        rows = np.arange(first, min(first + _AT_ONCE, len(table)))
+        parts = _parts(table[column.name][rows])
+        if column.time_of_day:
+            cells = table[column.time_of_day][rows]
+            own = _parts(cells)
+            fraction = np.where((cells.numbers >= 0) & (cells.numbers <= 1), cells.numbers, np.nan)
+            parts = Parts(parts.days, np.fmax(own.clock, np.round(fraction * DAY)), own.offset)
+        pieces.append(parts)
+    return Parts(
+        np.concatenate([piece.days for piece in pieces], axis=1),
+        np.concatenate([piece.clock for piece in pieces]),
+        np.concatenate([piece.offset for piece in pieces]),
+    )
+
+
+def settle_order(table: Table, columns: dict[TimeColumn, Parts], hints: Hints) -> str | None:
+    """The one order in which the table's dates are read, or None where it makes no difference."""
+    days = np.concatenate([parts.days for parts in columns.values()], axis=1)
+    dmy, mdy, ymd = valid = np.isfinite(days)
+    differ = np.flatnonzero((days[0] != days[1]) & valid.any(axis=0))
+
+    def cell(index: int) -> str:
+        column, row = divmod(index, len(table))
+        return f"'{table[list(columns)[column].name].text(row)}' on line {table.lines[row]}"
+
+    if hints.given is None and _year_first(days[:, dmy | mdy | ymd], hints.usual):
+        return "ymd"
+    if not len(differ):
+        return hints.given or hints.usual
+    only = {"dmy": np.flatnonzero(dmy & ~mdy), "mdy": np.flatnonzero(mdy & ~dmy)}
+    weaker, stronger = sorted(only, key=lambda order: (len(only[order]), order == hints.given))
+    if len(only[weaker]) > len(only[stronger]) / 50:
+        raise Refusal(
+            f"{table.file} mixes date orders: {cell(only['dmy'][0])} has its day first, and"
+            f" {cell(only['mdy'][0])} its month. Export it again with one date format."
+        )
+    if len(only[stronger]) and hints.binding and hints.given not in (None, stronger):
+        raise Refusal(
+            f"{table.file}: {cell(only[stronger][0])} has its {_ORDER_WORDS[stronger]}, against"
+            f" --date-order {hints.given}. Leave the option out, or give --date-order {stronger}.",
+            "date_order",
+        )
+    order = stronger if len(only[stronger]) else _by_period(days, hints)
+    if order is None:
+        raise Refusal(
+            f"{table.file}: the dates could have the day or the month first, such as"
+            f" {cell(differ[0])}. Say which with --date-order dmy or --date-order mdy.",
+            "date_order",
+        )
+    return order
+
+
+def order_note(order: str) -> str:
+    """The date order in words."""
+    return f"Dates are read {_ORDER_WORDS[order]}."
+
+
+def wall_times(parts: Parts, order: str | None) -> Floats:
+    """The stamps as written, NaN where there is none."""
+    return np.asarray(parts.days[ORDERS.index(order or "dmy")] + parts.clock)
+
+
+def place(wall: Floats, offset: Floats, zone: str | None) -> Floats:
+    """Stamps, in the file's order, as times on a clock with this zone."""
+    if zone is None:
+        return zones.squeeze_repeated_hour(wall)
+    times = wall - offset
+    if (naive := np.isnan(offset)).any():
+        times[naive] = zones.to_utc(wall[naive], zone)
+    return times
+
+
+def parse_time(text: str, clock: Clock, date_order: str | None = None) -> float:
+    """One typed time."""
+    if not clock.stamped and text.strip().isdecimal():
+        return float(text)
+    cells = Cells(np.array([np.nan]), pa.array([text.strip()]))
+    parts = _parts(cells)
+    days = set(parts.days[:2, 0][np.isfinite(parts.days[:2, 0])].tolist())
+    if len(days) == 2 and date_order:
+        days = {parts.days[ORDERS.index(date_order), 0]}
+    if not clock.stamped or len(days) != 1 or np.isnan(parts.clock[0]):
+        example = "2024-03-01 14:05" if clock.stamped else "the row number 17"
+        raise Refusal(f"The time '{text}' is not understood. Write it like {example}.")
+    return float(place(days.pop() + parts.clock, parts.offset, clock.zone)[0])
+
+
+def _parts(cells: Cells) -> Parts:
+    """Text and numbers may be mixed, as where a spreadsheet has converted only some dates."""
+    seconds = dates.from_numbers(cells.numbers)
+    clock = seconds % DAY
+    days = np.tile(seconds - clock, (len(ORDERS), 1))
+    if cells.words is None:
+        return Parts(days, clock, np.full(len(cells), np.nan))
+    parts = dates.parse(cells.words)
+    return Parts(np.fmax(parts.days, days), np.fmax(parts.clock, clock), parts.offset)
+
+
+def _year_first(days: Floats, usual: str | None) -> bool:
+    """Dates like 24-03-10, 24-03-11 would, in any other order, leap a year at every midnight."""
+    if not days.size or np.isnan(days[2]).any():
+        return False
+    spans = np.nan_to_num(np.ptp(days, axis=1), nan=np.inf)
+    steps = [np.median(np.diff(np.unique(row))) if len(np.unique(row)) > 1 else 0 for row in days]
+    others = min(
+        step if span < np.inf else np.inf for step, span in zip(steps[:2], spans, strict=False)
+    )
+    return usual == "ymd" or bool(0 < 10 * steps[2] < others and spans[2] < spans[:2].min())
+
+
+def _by_period(days: Floats, hints: Hints) -> str | None:
+    if hints.period:
+        start, end = hints.period
+        dmy, mdy = np.count_nonzero((days[:2] > start - DAY) & (days[:2] <= end), axis=1)
+        if max(dmy, mdy) > 2 * min(dmy, mdy) and not hints.given:
+            return "dmy" if dmy > mdy else "mdy"
+    return hints.given or hints.usual

@@ -1,0 +1,111 @@
+"""A table as a file holds it, before its columns have roles."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from tuyere.engine.arrays import Ints
+from tuyere.engine.data import limits
+from tuyere.engine.data.cells import Cells, Mark, from_text
+from tuyere.engine.data.heading import Heading, Row
+from tuyere.engine.progress import Progress
+
+
+@dataclass(frozen=True, eq=False)
+class Aside:
+    """Cells of one column, or whole rows where `column` is empty, set aside for one reason."""
+
+    file: str
+    column: str
+    reason: str
+    lines: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`lines` holds each row's line in the file, from 1. `zone` is given by Parquet alone."""
+
+    file: str
+    names: tuple[str, ...]
+    units: tuple[str, ...]
+    columns: tuple[Cells, ...]
+    lines: Ints
+    asides: tuple[Aside, ...] = ()
+    encoding: str | None = None
+    decimal: Mark | None = None
+    sheet: str | None = None
+    sheets: tuple[str, ...] = ()
+    zone: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __getitem__(self, name: str) -> Cells:
+        return self.columns[self.names.index(name)]
+
+    def take(self, rows: Ints) -> "Table":
+        """These rows only."""
+        columns = tuple(column[rows] for column in self.columns)
+        return replace(self, columns=columns, lines=self.lines[rows])
+
+
+def from_rows(file: str, heading: Heading, rows: Sequence[Row]) -> Table:
+    """Rows of text under a heading. Short rows are padded and overlong ones set aside."""
+    width = len(heading.names)
+    kept, overlong = [], []
+    for row in rows:
+        if "".join(row.cells[width:]).strip():
+            overlong.append(row.line)
+        else:
+            kept.append(row)
+    texts = pa.array(
+        [cell for row in kept for cell in (row.cells + [""] * (width - len(row.cells)))[:width]],
+        pa.string(),
+    )
+    columns = tuple(
+        from_text(texts.take(np.arange(column, len(texts), width)), mark)
+        for column, mark in enumerate(heading.marks)
+    )
+    asides = (Aside(file, "", f"more than the table's {width} cells", np.array(overlong)),)
+    lines = np.array([row.line for row in kept], np.intp)
+    return Table(file, heading.names, heading.units, columns, lines, asides if overlong else ())
+
+
+def above(file: str, heading: Heading) -> tuple[Aside, ...]:
+    """The titles that were passed over."""
+    lines = np.array(heading.titles)
+    return (Aside(file, "", "above the table", lines),) if len(lines) else ()
+
+
+def join(blocks: Iterable[Table], progress: Progress) -> Table:
+    """One or more consecutive blocks as one table. Each part is let go once it is copied."""
+    parts: list[list[Cells]] = []
+    lines: list[Ints] = []
+    asides: list[Aside] = []
+    rows = 0
+    for block in blocks:
+        parts = parts or [[] for _ in block.names]
+        for column, cells in zip(parts, block.columns, strict=True):
+            column.append(cells)
+        lines.append(block.lines)
+        asides += block.asides
+        rows += len(block)
+        limits.check_shape(block.file, rows, len(parts))
+    columns = []
+    while parts:
+        progress(1.0, f"Reading {block.file}")
+        columns.append(Cells.join(parts.pop(0)))
+    return replace(
+        block, columns=tuple(columns), lines=np.concatenate(lines), asides=merged(asides)
+    )
+
+
+def merged(asides: Iterable[Aside]) -> tuple[Aside, ...]:
+    """One entry for each file, column and reason, with its lines in order."""
+    groups: dict[tuple[str, str, str], list[Ints]] = {}
+    for aside in asides:
+        if len(aside.lines):
+            groups.setdefault((aside.file, aside.column, aside.reason), []).append(aside.lines)
+    return tuple(Aside(*key, np.sort(np.concatenate(lines))) for key, lines in groups.items())

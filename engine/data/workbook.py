@@ -1,0 +1,129 @@
+"""Read one sheet of a workbook."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import replace
+from datetime import datetime, timedelta
+from itertools import chain, islice
+from pathlib import Path
+
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from tuyere.engine.data import limits, table
+from tuyere.engine.data.cells import DOUBTFUL, Mark
+from tuyere.engine.data.heading import HEAD_ROWS, Heading, Row, find_heading
+from tuyere.engine.data.names import find
+from tuyere.engine.data.refusal import NoRows, Refusal
+from tuyere.engine.data.table import Table
+from tuyere.engine.progress import Progress
+
+_CELLS_AT_ONCE = 40_000
+_LEAST_ROWS = 10
+
+
+def read_workbook(path: Path, sheet: str | None, mark: Mark | None, progress: Progress) -> Table:
+    """The named sheet, or else the first that holds a table of numbers."""
+    sheets: tuple[str, ...] = ()
+    try:
+        _check_size(path)
+        with path.open("rb") as stream:
+            book = CalamineWorkbook.from_filelike(stream)
+        found = [m for m in book.sheets_metadata if m.typ == SheetTypeEnum.WorkSheet]
+        found.sort(key=lambda m: m.visible != SheetVisibleEnum.Visible)
+        sheets = tuple(m.name for m in found)
+        tables = []
+        for name in sheets if sheet is None else [_named(sheet, sheets)]:
+            tables += _read_sheet(path.name, _load(book, name, progress), mark, progress)
+            if tables and len(tables[-1]) >= _LEAST_ROWS:
+                break
+        if not tables:
+            raise NoRows(path.name if sheet is None else f"Sheet '{sheet}' of {path.name}")
+        return replace(max(tables, key=len), sheets=sheets)
+    except Refusal as refusal:
+        refusal.sheets = sheets
+        raise
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise Refusal(
+            f"{path.name} is a binary file that cannot be read as a workbook ({error})."
+            " Save it again as xlsx or CSV, without a password."
+        ) from None
+
+
+def _named(sheet: str, sheets: tuple[str, ...]) -> str:
+    if sheet not in sheets and sheet.isdecimal() and 1 <= int(sheet) <= len(sheets):
+        return sheets[int(sheet) - 1]
+    return find(sheet, sheets, "sheet", "sheet")
+
+
+def _check_size(path: Path) -> None:
+    """A sheet is unpacked whole, into a full grid however few of its cells are filled."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+        limits.check(path.name, unpacked, limits.MAX_UNPACKED_BYTES, "bytes when unpacked")
+        for member in archive.infolist():
+            if member.filename.startswith("xl/worksheets/") and not member.flag_bits & 1:
+                with archive.open(member) as stream:
+                    corner = re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', stream.read(4096))
+                if corner:
+                    width = sum((c - 64) * 26**n for n, c in enumerate(reversed(corner[1])))
+                    cells = width * int(corner[2])
+                    limits.check(path.name, cells, limits.MAX_SHEET_CELLS, "cells in a sheet")
+
+
+def _load(book: CalamineWorkbook, name: str, progress: Progress) -> CalamineSheet:
+    """Unpacking is one long call, so it runs aside while `progress` may cancel."""
+    pool = ThreadPoolExecutor(1)
+    loading = pool.submit(book.get_sheet_by_name, name, load_merged_cells=False)
+    pool.shutdown(wait=False)
+    while wait([loading], timeout=0.1).not_done:
+        progress(0.0, f"Unpacking sheet {name}")
+    return loading.result()
+
+
+def _read_sheet(
+    file: str, sheet: CalamineSheet, mark: Mark | None, progress: Progress
+) -> list[Table]:
+    """The sheet's table, if it has one."""
+    if sheet.start is None:
+        return []
+    limits.check_shape(file, sheet.height, sheet.width)
+    rows = (
+        Row(line, [_text(cell) for cell in cells])
+        for line, cells in enumerate(sheet.iter_rows(preserve_errors=True), 1)
+    )
+    head = list(islice(rows, sheet.start[0] + HEAD_ROWS))
+    heading = find_heading(file, head, mark, None)
+    if heading is None:
+        return []
+    data = chain((row for row in head if row.line >= heading.start), rows)
+    whole = table.join(_blocks(file, heading, data, sheet.total_height + 1, progress), progress)
+    return [replace(whole, sheet=sheet.name, asides=table.above(file, heading) + whole.asides)]
+
+
+def _blocks(
+    file: str, heading: Heading, rows: Iterator[Row], height: int, progress: Progress
+) -> Iterator[Table]:
+    while block := list(islice(rows, max(50, _CELLS_AT_ONCE // len(heading.names)))):
+        progress(min(1.0, block[-1].line / height), f"Reading {file}")
+        yield table.from_rows(file, heading, block)
+
+
+def _text(cell: object) -> str:
+    """A cell as text that can be read in one way only."""
+    if isinstance(cell, float):
+        text = repr(cell).removesuffix(".0")
+        return f"{text}0" if DOUBTFUL.fullmatch(text) else text
+    if isinstance(cell, datetime):  # a serial's last bit leaves a stamp a moment short
+        return (cell + timedelta(microseconds=5000)).isoformat(timespec="milliseconds")[:-1]
+    return cell.value if isinstance(cell, CellError) else str(cell)
