@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-import pandas as pd
+import numpy as np
 
 from tuyere.engine.arrays import Floats
 from tuyere.engine.data.clock import Clock
+from tuyere.engine.data.zones import to_utc
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,4 @@ class UtcBridge:
 
     def to_utc(self, time: float) -> float:
         """One of the record's times in UTC. Of a repeated hour, the first is meant."""
-        if self.clock.zone:
-            return time
-        wall = pd.Timestamp(time, unit="s")
-        return wall.tz_localize(self.zone, ambiguous=True, nonexistent="shift_forward").timestamp()
+        return time if self.clock.zone else float(to_utc(np.array([time]), self.zone)[0])

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tuyere.engine.data.assembly import FLAG, source_of
 from tuyere.engine.data.record import Tag
 
 _VALUE_LEAVES = ("pv", "value", "cv")
@@ -38,10 +39,8 @@ class Catalogue:
 
 def feed_of(tag: Tag) -> tuple[str, str | None]:
     """The name under which a tag is mapped and, for a flag, the text that raises it."""
-    if tag.kind != "flag":
-        return tag.name, None
-    column, _, text = tag.name.partition(" = ")
-    return column, text
+    column = source_of(tag, {})
+    return column, tag.name.removeprefix(column + FLAG) if tag.kind == "flag" else None
 
 
 def match(names: Sequence[str], variables: Sequence[Variable]) -> dict[str, Variable]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from tuyere.engine.arrays import Bools
 from tuyere.engine.data.follow import Appended, Follower
 from tuyere.engine.data.options import ReadOptions
-from tuyere.engine.data.record import Record
+from tuyere.engine.data.record import Labs, Record
 from tuyere.engine.errors import InputError
 from tuyere.engine.plant.sources.base import MOST_ROWS, Batch, file_trouble
 from tuyere.engine.plant.sources.ledger import Ledger
@@ -56,6 +56,9 @@ class FollowedFile:
         record = follower.reading.record
         if not self._plant.clock.stamped and len(record.time) <= self._ledger.last:
             raise InputError("It has no time stamps, and fewer rows than the sensor has had")
+        labs = record.labs
+        if self._plant.habits.lab_held and len(labs) and self._ledger.held_over(labs):
+            record = replace(record, labs=labs[1:])
         self._open = follower, Tail(self._path, follower.offset)
         return replace(self._take(record, self._ledger.unseen(record.time)), behind=True)
 
@@ -75,4 +78,6 @@ class FollowedFile:
     def _take(self, rows: Record | Appended, new: Bools) -> Batch:
         self._ledger.enter(rows.time[new])
         grade = None if rows.grade is None else rows.grade[new]
-        return Batch(rows.time[new], rows.values[new], self._ledger.new_labs(rows.labs), grade)
+        # Where the history's results came from a lab file, a column of them here is only a copy.
+        labs = Labs() if self._reading.lab_file else self._ledger.new_labs(rows.labs)
+        return Batch(rows.time[new], rows.values[new], labs, grade)

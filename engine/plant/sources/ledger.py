@@ -28,6 +28,11 @@ class Ledger:
             self.last = float(time[-1])
             self._repeats = earlier + int(np.sum(time == self.last))
 
+    def held_over(self, first: Labs) -> bool:
+        """Whether the `first` result of a held column is only an earlier one, still standing."""
+        before = [result for result in self._labs if result[0] <= first.drawn[0]]
+        return bool(before) and max(before)[1] == first.value[0]
+
     def new_labs(self, labs: Labs) -> Labs:
         """Those of these results that have not been met before."""
         results = list(zip(labs.drawn.tolist(), labs.value.tolist(), strict=True))

@@ -1,7 +1,5 @@
 """Open the source that a connection describes, loading only what that source needs."""
 
-from dataclasses import replace
-
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.reader import read_record
 from tuyere.engine.data.record import Record
@@ -26,7 +24,7 @@ def open_source(
         from tuyere.engine.plant.sources.followed import FollowedFile
 
         lab_file = lab_file or reading.lab_file
-        followed = FollowedFile(described.path, known, replace(reading, lab_file=None))
+        followed = FollowedFile(described.path, known, reading)
         source = PatientSource(followed, known.plant, described.path)
     else:
         from tuyere.engine.plant.opcua.source import OpcUaSource

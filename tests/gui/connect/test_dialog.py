@@ -146,6 +146,7 @@ def test_without_a_file_the_picked_tags_history_is_read(show, simulator):
     for words in ("Reactor", "Melt"):
         choose(dialog, words)
         dialog.press(dialog.tags.add)
+    choose(dialog, "Melt")
     dialog.press(dialog.tags.assign)  # as the lab result, which takes it from the inputs
     assert not accepted(dialog) and "lab delay" in said(dialog)
     dialog.tags.delay.setText("90min")

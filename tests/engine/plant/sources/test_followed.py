@@ -165,3 +165,37 @@ def test_a_source_that_hangs_is_a_problem_and_holds_nobody_up(monkeypatch):
         freed.set()
         assert not listener.reach(1).problem
     assert listener.time.tolist() == [0, 1]
+
+
+def held_lines(first, end):
+    """As a historian logs the lab: its last value on every row."""
+    latest = np.maximum(np.searchsorted(RECORD.labs.drawn, RECORD.time, side="right") - 1, 0)
+    return "".join(
+        f"{STAMPS[row]},{RECORD.values[row, 0]},{RECORD.values[row, 1]},{100 + latest[row]}\n"
+        for row in range(first, end)
+    ).encode()
+
+
+@pytest.mark.parametrize("first", [100, 160])
+@pytest.mark.parametrize("running", [True, False])
+def test_a_held_result_is_not_new_at_the_top_of_a_rotated_file(file, running, first):
+    file.write_bytes(HEADER + held_lines(0, 160))
+    with listen(file, read_record(str(file), OPTIONS)) as listener:
+        if running:
+            listener.until(lambda batch: not batch.behind)
+        file.write_bytes(HEADER + held_lines(first, 170))
+        listener.reach(RECORD.time[169])
+    assert listener.labs.value.tolist() == [140, 141]
+    assert_array_equal(listener.labs.arrived, RECORD.time[[162, 166]])
+
+
+def test_the_historys_lab_file_is_followed_in_place_of_the_column(file):
+    labs = file.with_name("labs.csv")
+    labs.write_text("time,Si\n" + "".join(f"{STAMPS[row]},{row}.5\n" for row in range(0, 160, 4)))
+    options = ReadOptions(lab_delay="1h", lab_file=str(labs), inputs=("Heat", "Blast"))
+    known = read_record(str(file), options)
+    with Listener(open_source(Connection(FollowFile(str(file))), known, options)) as listener:
+        append(file, lines(160, 170))
+        append(labs, f"{STAMPS[160]},7\n".encode())
+        listener.until(lambda batch: len(listener.labs) and len(listener.time) == 10)
+    assert listener.labs.value.tolist() == [7]
