@@ -1,0 +1,132 @@
+"""The alarm list of ISA-18.2: what stands, what it asks for, acknowledging and shelving."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QApplication, QFrame, QMenu, QScrollArea, QToolButton
+
+from tuyere.engine.data.clock import Clock
+from tuyere.engine.plant.alarms import Alarm, Kind, State
+from tuyere.engine.plant.snapshot import Snapshot
+from tuyere.gui.live.runner import Runner
+from tuyere.gui.live.typed import short
+from tuyere.gui.widgets import STRETCH, ElidedLabel, button, card, column, label, row, set_role, tip
+
+_SHELVES = (900, 3600, 4 * 3600, 8 * 3600, 24 * 3600)
+_BEEP_MS = 1500
+_ORDER = (State.UNACKNOWLEDGED, State.ACKNOWLEDGED, State.RETURNED, State.SHELVED)
+
+
+def summary(alarms: tuple[Alarm, ...]) -> str:
+    """Such as `2 alarms`, or nothing. Shelved ones do not count."""
+    count = sum(alarm.state not in (State.NORMAL, State.SHELVED) for alarm in alarms)
+    return f"{count} alarm{'s' * (count > 1)}" if count else ""
+
+
+class AlarmRow(QFrame):
+    """Filled with colour only while it is unacknowledged. Its state is also in words."""
+
+    def __init__(self, kind: Kind, runner: Runner) -> None:
+        super().__init__()
+        self._kind, self._runner = kind, runner
+        self.title, self.state = ElidedLabel(kind.label), ElidedLabel(role="caption")
+        self.words = label(wrap=True)
+        self.acknowledge = button("Acknowledge", self._acknowledge, "I have seen this alarm (F9)")
+        self.unshelve = button("Unshelve", self._unshelve, "Put this alarm back in service")
+        self.shelve = QToolButton(text="Shelve", toolTip=tip("Keep it quiet for a set time"))
+        self.shelve.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        menu = QMenu(self.shelve)
+        for seconds in _SHELVES:
+            menu.addAction(f"For {Clock().span(seconds)}", partial(self._shelve, seconds))
+        self.shelve.setMenu(menu)
+        for control in (self.acknowledge, self.shelve, self.unshelve):
+            control.setAccessibleDescription(kind.label)
+        foot = row(self.state, self.acknowledge, self.shelve, self.unshelve, spacing=6)
+        foot.setStretch(0, 1)
+        self.setLayout(column(self.title, self.words, foot, spacing=3, margin=5))
+        self.hide()
+
+    def show_alarm(self, alarm: Alarm, snapshot: Snapshot, roomy: bool) -> None:
+        state, urgent = alarm.state, alarm.kind is not Kind.DRIFT
+        if state is State.UNACKNOWLEDGED:
+            set_role(self.title, "bad" if urgent else "uncertain")
+        else:
+            set_role(self.title, "large" if state is State.ACKNOWLEDGED else "heading")
+        if state in (State.UNACKNOWLEDGED, State.ACKNOWLEDGED):
+            set_role(self, "error" if urgent else "warning")
+        else:
+            set_role(self, "notice" if state is State.RETURNED else "card")
+        since = alarm.since is not None and short(alarm.since, snapshot.plant.clock, snapshot.now)
+        words = f"Raised {since}. {alarm.detail.rstrip('.')}.\n{alarm.kind.response}"
+        self.words.setText(words)
+        self.setToolTip(tip(words if since else ""))
+        self.words.setVisible(roomy and alarm.active and state is not State.SHELVED)
+        self.state.setText(_standing(alarm, Clock(zone=snapshot.setup.connection.zone)))
+        self.acknowledge.setVisible(not alarm.acknowledged)
+        self.shelve.setVisible(state in (State.UNACKNOWLEDGED, State.ACKNOWLEDGED))
+        self.unshelve.setVisible(state is State.SHELVED)
+
+    def _acknowledge(self) -> None:
+        self._runner.do(lambda session: session.acknowledge(self._kind))
+
+    def _shelve(self, seconds: float) -> None:
+        self._runner.do(lambda session: session.shelve(self._kind, seconds))
+
+    def _unshelve(self) -> None:
+        self._runner.do(lambda session: session.unshelve(self._kind))
+
+
+def _standing(alarm: Alarm, real_clock: Clock) -> str:
+    if alarm.shelved_until is None:
+        return alarm.state.value
+    until = real_clock.label(alarm.shelved_until)[-5:]
+    return f"Shelved until {until}" + (", still holds" if alarm.active else "")
+
+
+class AlarmList(QFrame):
+    """Rows keep their order, most urgent first, so that none moves from under the pointer."""
+
+    def __init__(self, runner: Runner) -> None:
+        super().__init__()
+        self.setProperty("role", "card")
+        self.rows = {kind: AlarmRow(kind, runner) for kind in Kind}
+        self.heading = label(role="heading")
+        self._shown: object = None
+        self._horn = QTimer(self, interval=_BEEP_MS)
+        self._horn.timeout.connect(lambda: QApplication.beep())
+        scroll = QScrollArea(widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+        scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        scroll.setWidget(card(column(*self.rows.values(), STRETCH, spacing=4), ""))
+        self.setLayout(column(self.heading, scroll, spacing=4, margin=8))
+
+    def show_snapshot(self, snapshot: Snapshot) -> None:
+        self.sound(snapshot.sounding)
+        shown = snapshot.alarms, snapshot.running, snapshot.now // 900
+        if shown == self._shown:
+            return
+        self._shown = shown
+        listed = [alarm for alarm in snapshot.alarms if alarm.state is not State.NORMAL]
+        first = min(listed, key=lambda alarm: _ORDER.index(alarm.state), default=None)
+        for alarm in snapshot.alarms:
+            if alarm in listed:
+                roomy = alarm is first and len(listed) < len(Kind) - 1
+                self.rows[alarm.kind].show_alarm(alarm, snapshot, roomy)
+            self.rows[alarm.kind].setVisible(alarm in listed)
+        calm = "No alarms" if snapshot.running else "Alarms suspended: the plant is stopped"
+        shelved = sum(alarm.state is State.SHELVED for alarm in listed)
+        counts = filter(None, [summary(snapshot.alarms), f"{shelved} shelved" if shelved else ""])
+        self.heading.setText(", ".join(counts) or calm)
+
+    def acknowledge_first(self) -> None:
+        """Acknowledge the most urgent alarm that is waiting for it."""
+        for each in self.rows.values():
+            if each.acknowledge.isVisibleTo(self):
+                each.acknowledge.click()
+                return
+
+    def sound(self, on: bool) -> None:
+        if not on:
+            self._horn.stop()
+        elif not self._horn.isActive():
+            QApplication.beep()
+            self._horn.start()

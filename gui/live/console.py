@@ -1,0 +1,175 @@
+"""The operator's screen for one running sensor."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QPushButton, QSplitter, QWidget
+
+from tuyere.engine.plant.connection import Replay
+from tuyere.engine.plant.snapshot import Snapshot
+from tuyere.engine.settings import Verdict
+from tuyere.gui.live.alarms import AlarmList
+from tuyere.gui.live.export import export
+from tuyere.gui.live.headline import LiveHeadline
+from tuyere.gui.live.lab_form import LabForm
+from tuyere.gui.live.notice import Notice
+from tuyere.gui.live.panes.journal import Journal
+from tuyere.gui.live.panes.pane import Pane
+from tuyere.gui.live.panes.results import Results
+from tuyere.gui.live.panes.what_if import WhatIf
+from tuyere.gui.live.panes.why import Why
+from tuyere.gui.live.runner import Runner
+from tuyere.gui.live.setup_menu import SetupMenu
+from tuyere.gui.live.sight import Sight
+from tuyere.gui.live.trend import LiveTrend
+from tuyere.gui.live.typed import age
+from tuyere.gui.widgets import (
+    Banner,
+    ElidedLabel,
+    ask_save_path,
+    button,
+    card,
+    column,
+    row,
+    set_role,
+    tip,
+)
+
+_PANES = (Results, Why, WhatIf, Journal)
+_SIDE_WIDTH = 360
+
+
+class Console(QWidget):
+    """The headline, the trend and the alarms are never covered: panes open beside the trend."""
+
+    stop_wanted = Signal()
+
+    def __init__(self, runner: Runner, path: Path) -> None:
+        super().__init__()
+        self._runner, self._path = runner, path
+        self.sight: Sight | None = None
+        self.headline, self.trend = LiveHeadline(), LiveTrend()
+        self.alarms, self.form = AlarmList(runner), LabForm(runner)
+        self.advice, self.source = ElidedLabel(role="large"), ElidedLabel(role="muted")
+        self.trouble, self.banner = Notice(), Banner()
+        self.menu = SetupMenu(runner, self)
+        self.pane: Pane | None = None
+        self.switches = {kind: self._switch(kind) for kind in _PANES}
+        self._panes: dict[type[Pane], Pane] = {}
+        self._advice = card(row(4, self.advice, margin=4))
+        self._splitter = QSplitter(childrenCollapsible=False, handleWidth=8)
+        self._lay_out()
+        self._key("F2", self.form.begin)
+        self._key("F9", self.alarms.acknowledge_first)
+        self.trend.plot.selected.connect(self._pick)
+        self.trend.plot.verdict_given.connect(self._judge)
+        self.setFocusProxy(self.trend.plot)
+
+    def show_snapshot(self, snapshot: Snapshot, silence: float) -> None:
+        """`silence` is the seconds since the snapshot was taken."""
+        sight = self.sight = Sight.of(snapshot, silence, self.sight)
+        snapshot = sight.snapshot
+        self.headline.show_sight(sight)
+        self.trend.show_sight(sight)
+        self.alarms.show_snapshot(snapshot)
+        self.form.show_snapshot(snapshot)
+        self.advice.setText(snapshot.advice or "No sampling advice: keep to the schedule.")
+        self.advice.setEnabled(bool(snapshot.advice))
+        set_role(self._advice, "notice" if snapshot.advice.startswith("Sample now") else "card")
+        self.source.setText(_source(snapshot))
+        troubles = "\n".join(filter(None, (snapshot.unsaved, *snapshot.notices)))
+        self.trouble.say(troubles, "error" if snapshot.unsaved else "warning")
+        if self.pane and self.isVisible():
+            self.pane.show_sight(sight)
+
+    def toggle(self, kind: type[Pane]) -> None:
+        """Open this pane in place of any other, or close it if it is open."""
+        before, self.pane = self.pane, None
+        if before:
+            before.hide()
+        if self.sight and not isinstance(before, kind):
+            self.pane = self._panes.get(kind) or self._build(kind, self.sight)
+            self.pane.show_sight(self.sight, at_once=True)
+            self.pane.show()
+            self._splitter.setSizes([1000] * self._splitter.count())
+        else:
+            self.trend.plot.select(None)
+        (self.pane or self.trend.plot).setFocus()
+        for each, switch in self.switches.items():
+            switch.setChecked(isinstance(self.pane, each))
+
+    def export(self) -> None:
+        """Ask where to save all estimates so far, as they were shown."""
+        name = self._path.with_name(f"{self._path.stem} estimates.csv")
+        if self.sight and not len(self.sight.snapshot.trend):
+            self.banner.say("There is no estimate to export yet.", "notice")
+        elif path := ask_save_path(self, "Export estimates", str(name), "CSV (*.csv)"):
+            self._export(path)
+
+    def retire(self) -> None:
+        """The sensor has stopped."""
+        self.alarms.sound(False)
+        self.menu.close_dialog()
+        self.hide()
+        self.deleteLater()
+
+    def _lay_out(self) -> None:
+        self._splitter.addWidget(self.trend)
+        side = card(column(self.alarms, self.form), "")
+        side.setFixedWidth(_SIDE_WIDTH)
+        left = column(self._splitter, self._advice)
+        left.setStretch(0, 1)
+        setup = QPushButton("Set up", toolTip=tip("Limits, alarm rules, source and outputs"))
+        setup.setMenu(self.menu)
+        self.stop = button("Stop", self.stop_wanted.emit, "Stop the sensor. Its file is kept.")
+        save = button("Export…", self.export, "Save the estimates, as they were shown, as CSV")
+        foot = row(*self.switches.values(), 8, self.source, setup, save, self.stop, spacing=6)
+        foot.setStretchFactor(self.source, 1)
+        page = column(self.headline, self.trouble, self.banner, row(left, side), foot)
+        page.setStretch(3, 1)
+        self.setLayout(page)
+
+    def _switch(self, kind: type[Pane]) -> QPushButton:
+        switch = button(kind.NAME, partial(self.toggle, kind), f"Open or close ({kind.KEY})")
+        switch.setCheckable(True)
+        self._key(kind.KEY, switch.click)
+        return switch
+
+    def _key(self, key: str, action: Callable[[], object]) -> None:
+        shortcut = QShortcut(QKeySequence(key), self, autoRepeat=False)
+        shortcut.setContext(Qt.ShortcutContext.WindowShortcut)
+        shortcut.activated.connect(action)
+
+    def _build(self, kind: type[Pane], sight: Sight) -> Pane:
+        pane = self._panes[kind] = kind(self._runner, sight)
+        self._splitter.addWidget(pane)
+        if isinstance(pane, Results):
+            pane.correction_wanted.connect(self.form.correct)
+        return pane
+
+    def _pick(self, time: float | None) -> None:
+        if self.pane:
+            self.pane.pick(time)
+
+    def _judge(self, verdict: Verdict) -> None:
+        self._runner.do(lambda s: s.judge_lab(verdict.drawn, verdict.value, verdict.accept))
+
+    def _export(self, path: Path) -> None:
+        def tell(words: str) -> None:
+            self.banner.say(words or f"Saving {path}", "notice")
+
+        if snapshot := self._runner.snapshot:
+            self._runner.stream(partial(export, path, snapshot), tell, kind="export")
+
+
+def _source(snapshot: Snapshot) -> str:
+    """Where the data comes from and how old it is, or how far an Apply has come."""
+    connection = snapshot.setup.connection
+    if snapshot.applying is not None:
+        return f"Applying new settings: {snapshot.applying:.0%}. The old model runs meanwhile."
+    if isinstance(connection.source, Replay):
+        return f"Not the plant: {connection.label}"
+    return f"Newest row {age(snapshot.age)} old · {connection.zone} · {connection.label}"

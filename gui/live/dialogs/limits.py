@@ -1,0 +1,80 @@
+"""Specification limits and target, for each grade."""
+
+from collections.abc import Iterable
+
+from PySide6.QtWidgets import QGridLayout, QLineEdit, QScrollArea, QWidget
+
+from tuyere.engine.errors import InputError
+from tuyere.engine.plant.limits import Spec
+from tuyere.engine.plant.snapshot import Snapshot
+from tuyere.gui.live import typed
+from tuyere.gui.live.dialogs.form import FormDialog, Request
+from tuyere.gui.live.runner import Runner
+from tuyere.gui.widgets import STRETCH, ElidedLabel, card, column, label
+
+_COLUMNS = {"low": "Low limit", "target": "Target", "high": "High limit"}
+_ROWS_UNSCROLLED = 9
+
+
+class LimitsDialog(FormDialog):
+    """`grades` are those seen so far. The last line takes one that is yet to be made."""
+
+    def __init__(
+        self, runner: Runner, snapshot: Snapshot, grades: Iterable[str], parent: QWidget
+    ) -> None:
+        super().__init__(runner, parent)
+        specs = {spec.grade: spec for spec in snapshot.setup.specs}
+        named = sorted(filter(None, {*grades, *specs}))
+        self._grid = QGridLayout()
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setColumnStretch(0, bool(named))
+        for place, title in enumerate(_COLUMNS.values(), start=1):
+            self._grid.addWidget(label(title, "caption"), 0, place)
+        self.fields: dict[str | None, list[QLineEdit]] = {
+            grade: self._line(
+                ElidedLabel(grade or ("Any other grade" if named else "")), specs.get(grade, Spec())
+            )
+            for grade in (*named, None)
+        }
+        self.new_grade = QLineEdit(placeholderText="New grade", accessibleName="New grade")
+        self.new_fields = self._line(self.new_grade, Spec()) if named else []
+        lines: QWidget = card(column(self._grid, STRETCH), "")
+        if len(named) > _ROWS_UNSCROLLED:
+            scroll = QScrollArea(widgetResizable=True, minimumHeight=320)
+            scroll.setWidget(lines)
+            lines = scroll
+        plant = snapshot.plant
+        unit = f" in {plant.unit}" if plant.unit else ""
+        about = (
+            f"{plant.target}{unit}. Leave empty what does not apply. "
+            "A change holds from the next row, and is logged."
+        )
+        self.lay_out("Limits and target", about, lines)
+
+    def request(self) -> Request:
+        specs = [_spec(grade, fields) for grade, fields in self.fields.items()]
+        if any(field.text().strip() for field in self.new_fields):
+            if not (grade := self.new_grade.text().strip()):
+                raise InputError("Name the new grade, as the plant's data spells it.")
+            specs.append(_spec(grade, self.new_fields))
+        given = [spec for spec in specs if spec != Spec(grade=spec.grade)]
+        return lambda session: session.set_specs(given)
+
+    def _line(self, name: ElidedLabel | QLineEdit, spec: Spec) -> list[QLineEdit]:
+        line = self._grid.rowCount()
+        self._grid.addWidget(name, line, 0)
+        fields = []
+        for place, (key, title) in enumerate(_COLUMNS.items(), start=1):
+            field = QLineEdit(typed.written(getattr(spec, key)))
+            field.setAccessibleName(f"{name.text()} {title}".strip())
+            self._grid.addWidget(field, line, place)
+            fields.append(field)
+        return fields
+
+
+def _spec(grade: str | None, fields: list[QLineEdit]) -> Spec:
+    try:
+        low, target, high = (typed.optional_number(f.text(), "A limit or target") for f in fields)
+        return Spec(low, target, high, grade)
+    except InputError as error:
+        raise InputError(f"{grade}: {error}" if grade else str(error)) from None

@@ -1,0 +1,52 @@
+"""The condition under which the plant counts as running."""
+
+from dataclasses import replace
+
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
+
+from tuyere.engine.plant.snapshot import Snapshot
+from tuyere.engine.settings import Running
+from tuyere.gui.live import typed
+from tuyere.gui.live.dialogs.form import FormDialog, Request
+from tuyere.gui.live.runner import Runner
+from tuyere.gui.widgets import label, row
+
+_ABOUT = (
+    "During a shutdown the sensor learns nothing and raises no alarm. After a change it learns "
+    "its history again, and goes on estimating meanwhile."
+)
+
+
+class RunningDialog(FormDialog):
+    def __init__(self, runner: Runner, snapshot: Snapshot, parent: QWidget) -> None:
+        super().__init__(runner, parent)
+        rule, self._tags = snapshot.setup.settings.running, snapshot.plant.tags
+        self.used = QCheckBox("The plant &runs only while", checked=rule is not None)
+        self.tag = QComboBox(accessibleName="Tag", minimumContentsLength=20)
+        self.tag.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.tag.addItems([tag.name for tag in self._tags])
+        self.threshold = QLineEdit(accessibleName="Threshold", maximumWidth=90)
+        self._unit = label()
+        if rule:
+            self.tag.setCurrentText(rule.tag)
+            self.threshold.setText(typed.written(rule.threshold))
+        condition = row(self.tag, label("is above"), self.threshold, self._unit)
+        condition.setStretch(0, 1)
+        self.lay_out("Plant running", _ABOUT, self.used, condition)
+        self.used.toggled.connect(self._show_choice)
+        self.tag.currentIndexChanged.connect(self._show_choice)
+        self._show_choice()
+
+    def request(self) -> Request:
+        rule = None
+        if self.used.isChecked():
+            threshold = typed.number(self.threshold.text(), "The threshold")
+            rule = Running(self.tag.currentText(), threshold)
+        return lambda session: session.apply(replace(session.setup.settings, running=rule))
+
+    def _show_choice(self) -> None:
+        self._unit.setText(self._tags[self.tag.currentIndex()].unit)
+        for field in (self.tag, self.threshold):
+            field.setEnabled(self.used.isChecked())

@@ -1,0 +1,44 @@
+"""Write a live sensor's estimates, as they were shown, without holding it up."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+from tuyere.engine.evaluation.thinning import gap_length
+from tuyere.engine.export import atomic_write, write_estimates
+from tuyere.engine.plant.connection import OpcUa
+from tuyere.engine.plant.labs import just_after
+from tuyere.engine.plant.session import Session
+from tuyere.engine.plant.snapshot import Snapshot
+
+_GAPS_AT_ONCE = 100
+"""A part spans this many of the shortest gaps: about 500 rows."""
+
+
+def export(path: Path, snapshot: Snapshot, session: Session) -> Iterator[str]:
+    """Yields after each part, and at last the words for the user."""
+    times, count = snapshot.trend.estimates.time, 0
+    span = _GAPS_AT_ONCE * gap_length(times)
+    with (
+        atomic_write(path, protect=_in_use(session)) as scratch,
+        scratch.open("w", encoding="utf-8", newline="") as stream,
+    ):
+        start, end = -math.inf, session.setup.history_end
+        while start <= times[-1]:
+            end = min(end + span, float(times[-1]))
+            rows = session.shown(start, end).estimates
+            write_estimates(rows, session.plant, stream, header=start == -math.inf)
+            start, count = just_after(end), count + len(rows)
+            yield ""
+    yield f"Saved {count:,} estimates to {path}"
+
+
+def _in_use(session: Session) -> list[str | Path | None]:
+    connection = session.setup.connection
+    return [
+        session.path,
+        None if isinstance(connection.source, OpcUa) else connection.source.path,
+        connection.lab_file,
+        connection.csv and connection.csv.path,
+        session.setup.settings.reading.lab_file,
+    ]

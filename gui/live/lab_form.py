@@ -1,0 +1,159 @@
+"""The two fields in which a lab result is entered or corrected."""
+
+from dataclasses import dataclass
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QFrame, QLineEdit
+
+from tuyere.engine.errors import InputError
+from tuyere.engine.plant.labs import LabEntry
+from tuyere.engine.plant.session import Session
+from tuyere.engine.plant.snapshot import Snapshot
+from tuyere.gui.live import typed
+from tuyere.gui.live.notice import Notice
+from tuyere.gui.live.runner import Runner
+from tuyere.gui.widgets import STRETCH, ElidedLabel, button, card, column, row, tip
+
+_TITLE = "Enter a lab result (F2)"
+
+
+@dataclass(frozen=True)
+class _Entry:
+    value: float
+    drawn: float
+    replaces: LabEntry | None
+
+    def take(self, session: Session, asked: bool) -> str | None:
+        """Save the result, unless there is first something to ask: then give the question."""
+        if not asked and (question := session.question_lab(self.value, self.drawn)):
+            return question
+        if self.replaces:
+            session.correct_lab(self.replaces.drawn, self.replaces.value, self.value, self.drawn)
+        else:
+            session.enter_lab(self.value, self.drawn)
+        return None
+
+
+class LabForm(QFrame):
+    """The draw time has no default: one left standing would be wrong by the lab's delay."""
+
+    def __init__(self, runner: Runner) -> None:
+        super().__init__()
+        self.setProperty("role", "card")
+        self._runner = runner
+        self._replaces: LabEntry | None = None
+        self._questioned: _Entry | None = None
+        self.title = ElidedLabel(_TITLE, "heading")
+        self.value = QLineEdit(placeholderText="Value", accessibleName="Lab result")
+        self.drawn = QLineEdit(placeholderText="Drawn at", accessibleName="Draw time")
+        self.drawn.setToolTip(tip("When the sample was drawn: 14:05, or 2024-03-01 14:05"))
+        self.enter = button("Enter", self._submit, "Save this result", "primary")
+        self.cancel = button("Cancel", self.reset, "Leave the result as it is (Esc)")
+        self.change = button("Change it", self.begin)
+        self.take = button("Take it", self._confirm)
+        self._answers = card(row(STRETCH, self.change, self.take), "")
+        self.message = Notice(self._answers)
+        fields = row(self.value, self.drawn, self.enter, spacing=6)
+        fields.setStretch(0, 2)
+        fields.setStretch(1, 3)
+        head = row(self.title, self.cancel)
+        head.setStretch(0, 1)
+        self.setLayout(column(head, fields, self.message, spacing=5, margin=8))
+        self.value.returnPressed.connect(self._next_field)
+        self.drawn.returnPressed.connect(self._submit)
+        for field in (self.value, self.drawn):
+            field.textEdited.connect(lambda: self._say(""))
+        self.reset()
+
+    def show_snapshot(self, snapshot: Snapshot) -> None:
+        plant = snapshot.plant
+        self.value.setPlaceholderText(f"Value, {plant.unit}" if plant.unit else "Value")
+        self.drawn.setPlaceholderText("Drawn at, hh:mm" if plant.clock.stamped else "Drawn on row")
+
+    def begin(self) -> None:
+        """Ready to type."""
+        self._say("")
+        self.value.setFocus()
+        self.value.selectAll()
+
+    def correct(self, lab: LabEntry) -> None:
+        """Fill the fields with a result, to be replaced by what is entered."""
+        if snapshot := self._runner.snapshot:
+            self._replaces, clock = lab, snapshot.plant.clock
+            self.title.setText(f"Correct {lab.value:g} of {clock.label(lab.drawn)}")
+            self.value.setText(typed.written(lab.value))
+            self.drawn.setText(clock.label(lab.drawn))
+            self.cancel.show()
+            self.begin()
+
+    def reset(self) -> None:
+        """Empty, for a new result."""
+        self._replaces = None
+        self.title.setText(_TITLE)
+        self.value.clear()
+        self.drawn.clear()
+        self.cancel.hide()
+        self._say("")
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.reset()
+        else:
+            super().keyPressEvent(event)
+
+    def _next_field(self) -> None:
+        if self.drawn.text():
+            self._submit()
+        else:
+            self.drawn.setFocus()
+
+    def _submit(self) -> None:
+        if (snapshot := self._runner.snapshot) is None or self.value.isReadOnly():
+            return
+        clock, old, field = snapshot.plant.clock, self._replaces, self.value
+        try:
+            value = typed.number(self.value.text(), "The result")
+            field = self.drawn
+            if old and self.drawn.text() == clock.label(old.drawn):
+                drawn = old.drawn  # the label leaves out the seconds
+            else:
+                drawn = typed.moment(self.drawn.text(), clock, snapshot.now)
+        except InputError as error:
+            self._say(str(error), "error")
+            field.setFocus()
+            field.selectAll()
+            return
+        self._send(_Entry(value, drawn, old), clock.label(drawn), asked=False)
+
+    def _confirm(self) -> None:
+        if (entry := self._questioned) and (snapshot := self._runner.snapshot):
+            self._send(entry, snapshot.plant.clock.label(entry.drawn), asked=True)
+
+    def _send(self, entry: _Entry, when: str, asked: bool) -> None:
+        def answered(question: str | None) -> None:
+            self._hold(False)
+            if question:
+                self._say(question, "warning", entry)
+                self.change.setFocus()
+            else:
+                self.reset()
+                self._say(f"Saved {entry.value:g}, drawn {when}.")
+
+        def refused(why: str) -> None:
+            self._hold(False)
+            self._say(f"Not saved. {why}", "error")
+
+        self.value.setFocus()
+        self._say("")
+        self._hold(True)
+        self._runner.do(lambda session: entry.take(session, asked), answered, refused)
+
+    def _hold(self, held: bool) -> None:
+        for field in (self.value, self.drawn):
+            field.setReadOnly(held)
+
+    def _say(self, words: str, role: str = "notice", about: _Entry | None = None) -> None:
+        self._questioned = about
+        self._answers.setVisible(about is not None)
+        self.message.say(words, role)

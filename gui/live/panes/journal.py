@@ -1,0 +1,74 @@
+"""What has happened: each change of an alarm, and each entry with its log-in."""
+
+import time
+
+from PySide6.QtWidgets import QTabWidget
+
+from tuyere.engine.data.clock import Clock
+from tuyere.engine.plant.session import Session
+from tuyere.gui.live.panes.pane import Pane
+from tuyere.gui.live.runner import Runner
+from tuyere.gui.live.sight import Sight
+from tuyere.gui.live.typed import labels
+from tuyere.gui.panels.table import Table
+from tuyere.gui.widgets import column, label
+
+Rows = list[tuple[str, ...]]
+_LISTED = 200
+
+
+class Journal(Pane):
+    """Newest first. The selected line is given in full below."""
+
+    NAME, KEY = "Alarm history and log", "F8"
+
+    def __init__(self, runner: Runner, sight: Sight) -> None:
+        super().__init__(runner, sight)
+        self.alarms = Table(["Time", "Change", "Alarm"], words=(0, 1, 2), wide=2)
+        self.log = Table(["Time", "Log-in", "Entry"], words=(0, 1, 2), wide=2)
+        self.line = label(wrap=True)
+        self.tabs = QTabWidget(documentMode=True)
+        self._filled: dict[Table, Rows] = {}
+        for table, name in ((self.alarms, "Alarm history"), (self.log, "Log")):
+            table.setAccessibleName(name)
+            table.itemSelectionChanged.connect(self._spell_out)
+            self.tabs.addTab(table, name)
+        self.tabs.currentChanged.connect(self._spell_out)
+        self.setLayout(column(self.tabs, self.line, margin=8))
+        self.setFocusProxy(self.tabs)
+        self._spell_out()
+
+    def subject(self) -> object:
+        return time.monotonic()  # no snapshot tells of a new line in the log
+
+    def refresh(self) -> None:
+        self.runner.do(_read, self._fill, kind="journal")
+
+    def _fill(self, read: tuple[Rows, Rows]) -> None:
+        for table, rows in zip((self.alarms, self.log), read, strict=True):
+            if rows != self._filled.get(table):
+                self._filled[table] = rows
+                table.fill(rows)
+        self._spell_out()
+
+    def _spell_out(self) -> None:
+        cells = (self.log if self.tabs.currentIndex() else self.alarms).selectedItems()
+        self.line.setText(cells[-1].text() if cells else "")
+        self.line.setVisible(bool(cells))
+
+
+def _read(session: Session) -> tuple[Rows, Rows]:
+    events, entries = session.alarm_history(_LISTED), session.log(_LISTED)
+    times = labels([event.time for event in events], session.plant.clock)
+    real_times = labels([e.at for e in entries], Clock(zone=session.setup.connection.zone))
+    return (
+        [
+            (
+                at,
+                event.change.capitalize(),
+                ": ".join(filter(None, [event.kind.label, event.detail])),
+            )
+            for at, event in zip(times, events, strict=True)
+        ],
+        [(at, entry.login, entry.text) for at, entry in zip(real_times, entries, strict=True)],
+    )

@@ -1,0 +1,105 @@
+"""The recent lab results, to be corrected, withdrawn or used again."""
+
+from PySide6.QtCore import Signal
+
+from tuyere.engine.plant.labs import LabEntry
+from tuyere.gui.live.panes.pane import Pane
+from tuyere.gui.live.runner import Runner
+from tuyere.gui.live.sight import Sight
+from tuyere.gui.live.typed import labels
+from tuyere.gui.panels.table import Table
+from tuyere.gui.widgets import STRETCH, button, column, label, row
+
+_LISTED = 150
+
+
+class Results(Pane):
+    """The selection stays on its result as newer ones push it down."""
+
+    NAME, KEY = "Lab results", "F3"
+    REST = 0.0
+    correction_wanted = Signal(object)
+
+    def __init__(self, runner: Runner, sight: Sight) -> None:
+        super().__init__(runner, sight)
+        self._labs: tuple[LabEntry, ...] = ()
+        self.table = Table(["Drawn", "Result", "Estimate", "Standing"], words=(0, 3), wide=3)
+        self.table.setAccessibleName(self.NAME)
+        self.correct = button("Correct", self._correct, "Change its value or its draw time")
+        self.withdraw = button("Withdraw", self._withdraw, "Stop using it. It stays on record.")
+        self.use = button("Use it", self._use, "Use this result after all")
+        actions = row(self.correct, self.withdraw, self.use, STRETCH)
+        self.setLayout(column(label(self.NAME, "heading"), self.table, actions, margin=8))
+        self.table.itemSelectionChanged.connect(self._offer)
+        self.table.activated.connect(self.correct.click)
+        self.setFocusProxy(self.table)
+
+    @property
+    def selected(self) -> LabEntry | None:
+        rows = self.table.selectionModel().selectedRows()
+        return self._labs[rows[0].row()] if rows and rows[0].row() < len(self._labs) else None
+
+    def subject(self) -> object:
+        return self.sight.labs
+
+    def refresh(self) -> None:
+        chosen, scene = self.selected, self.sight.scene
+        self._labs = labs = self.sight.labs[: -_LISTED - 1 : -1]
+        times = labels([lab.drawn for lab in labs], scene.plant.clock)
+        estimates = ["" if lab.estimate is None else scene.figure(lab.estimate) for lab in labs]
+        self.table.fill(
+            [
+                (drawn, scene.figure(lab.value), estimate, _standing(lab))
+                for drawn, lab, estimate in zip(times, labs, estimates, strict=True)
+            ]
+        )
+        self._select_again(chosen)
+        self._offer()
+
+    def pick(self, time: float | None) -> None:
+        if time is not None and self._labs:
+            distances = [abs(lab.drawn - time) for lab in self._labs]
+            self.table.selectRow(distances.index(min(distances)))
+
+    def _select_again(self, chosen: LabEntry | None) -> None:
+        """The same result or, if it has just been corrected, the one in its place."""
+        if chosen is None:
+            self.table.selectRow(0)
+            return
+        sample = [lab for lab in self._labs if lab.drawn == chosen.drawn]
+        same = next((lab for lab in sample if lab.value == chosen.value), None)
+        if same and same.withdrawn and not chosen.withdrawn:
+            same = next((lab for lab in sample if not lab.withdrawn), same)
+        self.table.setAutoScroll(False)
+        self.table.clearSelection()
+        if same:
+            self.table.selectRow(self._labs.index(same))
+        self.table.setAutoScroll(True)
+
+    def _offer(self) -> None:
+        lab = self.selected
+        for control in (self.correct, self.withdraw):
+            control.setEnabled(lab is not None and not lab.withdrawn)
+        self.use.setEnabled(lab is not None and (lab.withdrawn or lab.accepted is False))
+
+    def _correct(self) -> None:
+        self.correction_wanted.emit(self.selected)
+
+    def _withdraw(self) -> None:
+        if lab := self.selected:
+            self.table.setFocus()
+            self.runner.do(lambda session: session.withdraw_lab(lab.drawn, lab.value))
+
+    def _use(self) -> None:
+        if lab := self.selected:
+            self.table.setFocus()
+            self.runner.do(lambda session: session.judge_lab(lab.drawn, lab.value, True))
+
+
+def _standing(lab: LabEntry) -> str:
+    if lab.withdrawn:
+        return "Withdrawn"
+    if lab.accepted is False:
+        return ": ".join(filter(None, ["Rejected", lab.reason]))
+    words = "Used from the next row" if lab.accepted is None and lab.origin != "history" else "Used"
+    return f"{words}, typed in" if lab.origin == "form" else words

@@ -1,0 +1,198 @@
+"""Going live, stopping and resuming, through the whole window."""
+
+from dataclasses import replace
+
+import pytest
+from PySide6.QtWidgets import QMessageBox
+
+from support.live import small_record
+from support.opcua import Simulator, StockServer, private_home  # noqa: F401
+from support.shift import Shift, answer, wait_for_start
+from support.window import click, settle, wait_until
+from tuyere.engine.data.record import Tag
+from tuyere.engine.plant.connection import Connection, OpcUa, Replay
+from tuyere.engine.plant.limits import Spec
+from tuyere.engine.plant.session import Session
+from tuyere.engine.settings import Settings
+from tuyere.gui.connect.dialog import ConnectDialog
+from tuyere.gui.live import view as view_module
+from tuyere.gui.window import Window
+
+QUICK = Settings(model="last-lab", train=30)
+
+
+@pytest.fixture
+def window(qapp):
+    made = Window()
+    made.show()
+    yield made
+    if made.live.view:
+        made.live.view.shutdown()
+    made.close()
+    made.deleteLater()
+
+
+def go_live(window, monkeypatch, *paths):
+    """Accept the dialog as it stands, and give these names when asked for the sensor's file."""
+    names = iter(paths)
+    monkeypatch.setattr(view_module, "ask_save_path", lambda *_: next(names))
+    window.study.open("demo:furnace")
+    settle(window)
+    window.study.change(replace(window.study.settings, model="last-lab", train=40))
+    click(window.live_button)
+    wait_until(lambda: window.findChild(ConnectDialog))
+    click(window.findChild(ConnectDialog).ok)
+    wait_until(lambda: window.view == "Live")
+    return window.live.view
+
+
+def test_a_demo_goes_live_stops_on_request_and_resumes(window, monkeypatch, tmp_path):
+    view = go_live(window, monkeypatch, tmp_path / "furnace.tuyere")
+    wait_for_start(view)
+    wait_until(lambda: len(view.console.sight.snapshot.trend))
+    setup = view.runner.snapshot.setup
+    assert setup.specs == (Spec(0.3, 0.45, 0.7),) and isinstance(setup.connection.source, Replay)
+    assert view.console.source.text().startswith("Not the plant")
+    assert window.preferences.recent[0] == str(tmp_path / "furnace.tuyere")
+    click(view.console.stop)
+    answer(window, "Keep it running")
+    assert view.settings is not None
+    click(view.console.stop)
+    answer(window, "Stop it")
+    assert view.settings is None and view.console is None
+    assert view.standby.title.text() == "The sensor is stopped"
+    click(view.standby.again)
+    wait_for_start(view)
+    assert view.runner.snapshot.setup == setup
+
+
+def test_a_name_that_is_taken_is_kept_and_another_asked_for(window, monkeypatch, tmp_path):
+    taken = tmp_path / "taken.tuyere"
+    taken.write_text("last year's sensor")
+    view = go_live(window, monkeypatch, taken, tmp_path / "line.1")
+    wait_until(lambda: not view.runner.active)
+    assert "already exists" in view.standby.banner.message.text()
+    click(view.standby.again)
+    wait_for_start(view)
+    assert taken.read_text() == "last year's sensor" and (tmp_path / "line.1.tuyere").exists()
+
+
+def test_settings_are_a_preview_until_apply_and_closing_asks(window, monkeypatch, tmp_path):
+    view = go_live(window, monkeypatch, tmp_path / "furnace.tuyere")
+    wait_for_start(view)
+    window.show_view("Model")
+    settle(window)
+    window.study.change(replace(window.study.settings, model="pls"))
+    settle(window)
+    assert view.runner.snapshot.setup.settings.model == "last-lab"
+    click(window.live.apply)
+    assert view.settings.model == "pls"
+    wait_until(lambda: view.runner.snapshot.setup.settings.model == "pls")
+    for choice, closed in ((QMessageBox.Cancel, False), (QMessageBox.Close, True)):
+        monkeypatch.setattr(QMessageBox, "question", lambda *_, choice=choice: choice)
+        assert window.close() is closed and view.runner.active is not closed
+    Session.open(tmp_path / "furnace.tuyere").close()
+
+
+def test_a_saved_sensor_resumes_with_no_click_and_a_damaged_one_says_so(window, view, tmp_path):
+    shift = Shift(view, tmp_path, small_record(), 200).start([Spec(high=0.05)], rows=4)
+    shift.click(shift.console.alarms.rows[shift.snapshot.alarms[0].kind].acknowledge)
+    window.open(str(shift.file.saved))
+    wait_until(lambda: window.live.view and not window.live.view.runner.active)
+    second = window.live.view
+    assert "open in another Tuyere" in second.standby.banner.message.text()
+    view.shutdown()
+    (tmp_path / "bad.tuyere").write_bytes(b"not a sensor" * 500)
+    window.open(str(tmp_path / "bad.tuyere"))
+    wait_until(lambda: "is damaged" in second.standby.banner.message.text())
+    shift.file.append(3)
+    window.open(str(shift.file.saved))
+    wait_until(lambda: second.console and shift.file.now in second.console.trend.plot.time)
+    assert window.view == "Live" and second.runner.snapshot.alarms[0].acknowledged
+
+
+def test_another_sensor_replaces_the_running_one_only_when_agreed(shift, tmp_path):
+    shift.start()
+    view = shift.view
+    view.open_sensor(str(shift.file.saved))
+    assert not view.findChildren(QMessageBox)
+    view.open_sensor(str(tmp_path / "other.tuyere"))
+    assert "sensor.tuyere is running" in answer(view, "Keep it running")
+    shift.feed()
+    view.open_sensor(str(tmp_path / "other.tuyere"))
+    answer(view, "Stop it")
+    wait_until(lambda: "no sensor file" in view.standby.banner.message.text())
+    shift.resume()
+    assert shift.log()[:2] == ["Resumed", "Stopped"]
+
+
+def test_cancelling_the_start_leaves_no_file(view, tmp_path):
+    path, record = tmp_path / "new.tuyere", small_record(labs=400)
+    connection = Connection(Replay("demo:furnace"))
+    view.start(
+        path, lambda progress: Session.create(path, record, Settings(), connection, progress)
+    )
+    view.runner.worker.cancel()
+    assert view.standby.title.text() == "The sensor did not start"
+    view.shutdown()
+    assert not path.exists()
+
+
+def test_a_fault_in_a_step_takes_the_figures_off_the_screen(shift, monkeypatch):
+    shift.start()
+    view, told = shift.view, []
+    view.attention.connect(told.append)
+    with monkeypatch.context() as patch:
+        patch.setattr(Session, "step", lambda session: 1 / 0)
+        wait_until(lambda: view.console is None)
+    assert "ZeroDivisionError" in view.standby.banner.message.text() and told[-1] == "stopped"
+    click(view.standby.again)
+    wait_for_start(view)
+
+
+def test_a_server_that_stops_and_returns_shows_on_the_headline(view, tmp_path):
+    record, path = small_record(), tmp_path / "server.tuyere"
+    known = replace(
+        record,
+        time=record.time[:200],
+        values=record.values[:200],
+        labs=record.labs[record.labs.arrived <= record.time[199]],
+    )
+    with Simulator(record, 204) as server:
+        connection = Connection(server.described())
+        view.start(path, lambda _: Session.create(path, known, QUICK, connection))
+        wait_for_start(view)
+        headline = view.console.headline
+        wait_until(headline.value.isEnabled)
+        server.stop()
+        wait_until(lambda: headline.status.text().startswith("✕ No data for"))
+        assert not headline.value.isEnabled()
+        server.start(210)
+        wait_until(
+            lambda: (
+                headline.value.isEnabled() and view.console.trend.plot.time[-1] >= record.time[209]
+            )
+        )
+        view.shutdown()
+
+
+def test_a_password_is_asked_for_and_kept_out_of_the_file(view, tmp_path, private_home):  # noqa: F811
+    record, path = small_record(), tmp_path / "server.tuyere"
+    plant = replace(record.plant, tags=(Tag("Flow"),))
+    record = replace(record, plant=plant, values=record.values[:, :1])
+    with StockServer(secure=True) as server:
+        server.set(record.time[-1] + 1800, Flow=record.values[-1, 0])
+        fingerprint = server.identity.certificate.fingerprint
+        source = OpcUa(
+            server.url, fingerprint, user="ann", nodes=(("Flow", "nsu=urn:stock;s=Flow"),)
+        )
+        Session.create(path, record, QUICK, Connection(source)).close()
+        view.open_sensor(str(path))
+        wait_for_start(view)
+        wait_until(lambda: view.console.menu.dialog)
+        dialog = view.console.menu.dialog
+        dialog.password.setText("open sesame")
+        click(dialog.ok)
+        wait_until(lambda: "ann" in server.log_ins and not view.console.sight.snapshot.stale)
+        view.shutdown()
+    assert b"sesame" not in path.read_bytes() and not private_home

@@ -1,0 +1,109 @@
+"""An operator at the real live view, for tests, benchmarks and screenshots."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QMessageBox
+
+from support.live import GrowingFile
+from support.window import click, wait_until
+from tuyere.engine.data.clock import Clock
+
+
+class Shift:
+    """A view on a growing file, whose clock moves only with the rows appended."""
+
+    def __init__(self, view, folder, record, rows):
+        self.view, self.file = view, GrowingFile(folder, record, rows)
+
+    @property
+    def console(self):
+        return self.view.console
+
+    @property
+    def snapshot(self):
+        """The one on the screen."""
+        return self.console.sight.snapshot
+
+    def start(self, specs=(), rows=1, **settings):
+        """Go live, and feed the first rows."""
+        self.view.start(self.file.saved, lambda _: self.file.go_live(specs, **settings))
+        wait_for_start(self.view)
+        self.feed(rows)
+        return self
+
+    def resume(self):
+        self.view.start(self.file.saved, lambda _: self.file.resume())
+        wait_for_start(self.view)
+
+    def feed(self, rows=1):
+        """Append rows, and wait until they are on the screen."""
+        self.file.append(rows)
+        shown = lambda: self.file.now in self.snapshot.trend.estimates.time[-1:]  # noqa: E731
+        wait_until(lambda: not rows or (shown() and not self.snapshot.stale))
+
+    def settle(self):
+        """Wait until all that was asked for has been done, and is on the screen."""
+        for _ in range(2):
+            self.ask(lambda session: None)
+        before = self.view.runner.snapshot
+        self.view.runner.do(lambda session: None)
+        wait_until(lambda: self.snapshot.now >= before.now and self._shows(before))
+
+    def ask(self, work):
+        """What `work` makes of the session."""
+        found = []
+        self.view.runner.do(work, found.append, lambda why: found.append(RuntimeError(why)))
+        wait_until(lambda: found)
+        assert not isinstance(found[0], RuntimeError), found[0]
+        return found[0]
+
+    def press(self, key, modifier=Qt.KeyboardModifier.NoModifier):
+        QTest.keyClick(self._focus(), getattr(Qt.Key, f"Key_{key}"), modifier)
+        self.settle()
+
+    def type(self, text):
+        """Type into whatever has the focus. A line break is the Enter key."""
+        for letter in text:
+            if letter in "\n\t":
+                self.press("Return" if letter == "\n" else "Tab")
+            else:
+                QTest.keyClicks(self._focus(), letter)
+
+    def click(self, widget):
+        click(widget)
+        self.settle()
+
+    def time_of_day(self, rows_ago=0):
+        return Clock().label(self.file.time[self.file.rows - 1 - rows_ago])[-5:]
+
+    def log(self):
+        return [entry.text for entry in self.ask(lambda session: session.log())]
+
+    def _shows(self, snapshot):
+        shown = self.snapshot
+        return (shown.alarms, shown.labs, shown.setup) == (
+            snapshot.alarms,
+            snapshot.labs,
+            snapshot.setup,
+        ) or shown is self.view.runner.snapshot
+
+    def _focus(self):
+        return QApplication.focusWidget() or self.view
+
+
+def wait_for_start(view):
+    wait_until(lambda: view.console or not view.runner.active)
+    assert view.console, view.standby.banner.message.text()
+
+
+def answer(window, words):
+    """Press this button of the question that is open, and give the question."""
+    [box] = [box for box in window.findChildren(QMessageBox) if box.isVisible()]
+    question = box.text()
+    next(each for each in box.buttons() if each.text() == words).click()
+    return question
+
+
+def cells(table):
+    columns = range(table.columnCount())
+    return [[table.item(row, at).text() for at in columns] for row in range(table.rowCount())]
