@@ -12,7 +12,7 @@ from tuyere.engine.cli.main import COMMANDS, run_command
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, or open the window."""
     argv = sys.argv[1:] if argv is None else argv
-    # Our matrices are small: one BLAS thread is faster, and leaves a core for refits and the window.
+    # Our matrices are small: one BLAS thread is faster, and leaves a core for the window.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
     if argv and argv[0] in COMMANDS:

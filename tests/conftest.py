@@ -10,6 +10,12 @@ import pytest
 from support.paths import PLANT_DATA
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_home(tmp_path_factory):
+    """Keep certificates out of the user's own folder."""
+    os.environ["TUYERE_HOME"] = str(tmp_path_factory.mktemp("home"))
+
+
 @pytest.fixture(scope="session")
 def plant_data():
     """The folder of public plant records, which are not part of the project."""

@@ -76,7 +76,7 @@ class Analysis:
     def run(
         self, settings: Settings, progress: Progress = silent, *, all_traces: bool = True
     ) -> Iterator[Estimates]:
-        """Consecutive parts of the estimates. `all_traces` runs both engines, whatever the model."""
+        """The estimates, in parts. `all_traces` runs both engines, whatever the model."""
         shared = self._share(settings)
         history = shared.history
         self._ensemble = Ensemble(shared.members, settings, history.pace.patience, all_traces)
@@ -94,7 +94,7 @@ class Analysis:
                 yield estimates
 
     def moment(self, time: float) -> Moment:
-        """The last row at or before `time` of those yielded by the latest run, or else the first."""
+        """The latest run's last row at or before `time`, or else its first."""
         if not self._shown or self._ensemble is None:
             raise InputError("There is no estimate yet. Click Predict.")
         kept, estimates = self._shown[_last([kept.time[0] for kept, _ in self._shown], time)]

@@ -17,8 +17,11 @@ ENOUGH = 19
 """With fewer errors, no 95% quantile can be told from them."""
 
 MISS = 0.05
-STEERING = 0.002
+STEERING = 0.005
 """Each miss makes the band aim this much higher, and each hit a little lower."""
+
+QUICK = 0.3
+"""The share of the error level that follows the last five results or so, and not the last fifty."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +66,9 @@ class Band:
             table[rows, 3:], enough[rows] = self._state, len(self._errors) >= ENOUGH
             self._tape.append(step.time[rows][step.kept[rows]], table[rows][step.kept[rows]])
         wide, narrow = np.minimum(spread * table[:, 3] * table[:, 4:].T, 5.0)
-        lower, upper, lower50, upper50 = warp.knee * np.sinh(bent + [-wide, wide, -narrow, narrow])
+        lower, upper, lower50, upper50 = warp.knee * np.sinh(
+            bent + np.array([-wide, wide, -narrow, narrow])
+        )
         return Bounds(
             np.clip(lower, step.floor, estimate),
             np.maximum(upper, estimate),
@@ -91,7 +96,7 @@ class Band:
 
     def _widths(self) -> tuple[float, float, float]:
         """The level, and the 95% and 50% half-widths in units of it."""
-        level, count = 0.4 * self._quick + 0.6 * self._slow, len(self._ranked)
+        level, count = QUICK * self._quick + (1 - QUICK) * self._slow, len(self._ranked)
         if count < ENOUGH:  # those of a heavy-tailed error, wider the less is known
             return level, 2.8 + 8 / (count + 3), 0.8
         wide = self._ranked[min(int(np.ceil((count + 1) * (1 - self._aim))), count) - 1]

@@ -1,6 +1,7 @@
 """A refit: everything that is learned from the remembered lab results at one go."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -81,7 +82,10 @@ class Refitter:
         delays = {tag: r.delay for tag, r in ruled.items() if r.delay is not None}
         self._pinned = np.array(list(delays), dtype=np.intp)
         self._delays = np.array(list(delays.values()), dtype=float)
-        self._pins = mixes(constants, pace.step, self._delays, np.zeros(len(delays)))
+        lags = np.r_[0.0, constants]
+        self._pins = np.array(
+            [mixes(constants, pace.step, np.full(len(lags), delay), lags) for delay in self._delays]
+        )
 
     def __call__(self, samples: Samples, earlier: Basis | None, progress: Progress) -> Basis:
         bands = Bands.of(samples.stages, self._used, self._pinned, self._pins)
@@ -92,7 +96,7 @@ class Refitter:
         evidence = Evidence(points, latest.value, max(len(active), 1))
         warm = earlier is not None and np.array_equal(earlier.scaling.bands.active, bands.active)
         start = earlier.deviations if earlier is not None and warm else None
-        deviations = evidence.maximise(start, 15 if warm else 35, progress)
+        deviations = evidence.maximise(start, 10 if warm else 30, progress)
         kernel, warp = evidence.decode(deviations)
 
         effects = self._effects(kernel, points, warp.forward(latest.value), active)
@@ -140,9 +144,14 @@ class Refitter:
     def _align(
         self, stages: Floats, effects: Floats, weight: Floats
     ) -> tuple[Aligned, tuple[TagFit, ...]]:
-        delay, lag, mix = best_alignment(stages, effects, self._constants, self._pace.step)
-        delay[self._pinned], lag[self._pinned], mix[self._pinned] = self._delays, 0.0, self._pins
-        chosen = np.sort(np.argsort(-weight, kind="stable")[: min(MOST_INPUTS, (weight > 0).sum())])
+        constants, step = self._constants, self._pace.step
+        tried = np.r_[0.0, np.geomspace(constants[0], 0.8 * constants.sum(), 24)]
+        delay, lag, mix = best_alignment(stages, effects, tried, constants, step)
+        for tag, given in zip(self._pinned[:, None], self._delays[:, None], strict=True):
+            best = best_alignment(stages[:, tag], effects[:, tag], given, constants, step)
+            delay[tag], lag[tag], mix[tag] = best
+        relevant = np.count_nonzero(weight > 0.03 / max(len(weight), 1))
+        chosen = np.sort(np.argsort(-weight, kind="stable")[: min(MOST_INPUTS, relevant)])
         fits = zip(self._plant.tags, delay.tolist(), lag.tolist(), weight.tolist(), strict=True)
         return Aligned(chosen, mix[chosen]), tuple(TagFit(tag.name, *fit) for tag, *fit in fits)
 
@@ -155,7 +164,7 @@ def _levels(kernel: Kernel, points: Points, warped: Floats) -> Floats:
     """Drift and shifts at each point, worked out in stretches short enough to be quick."""
     count = -(-len(points) // 800)
     edges = np.linspace(0, len(points), count + 1).astype(int)
-    parts = [slice(*edge) for edge in zip(edges, edges[1:], strict=False)]
+    parts = [slice(*edge) for edge in pairwise(edges)]
     return np.concatenate(
         [Posterior(kernel, points[part], warped[part]).level(points[part]) for part in parts]
     )

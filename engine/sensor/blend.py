@@ -10,10 +10,10 @@ from tuyere.engine.arrays import Floats
 from tuyere.engine.sensor.step import Step
 from tuyere.engine.sensor.tape import Tape
 
-MEMORY = 0.995
+MEMORY = 0.985
 """What an error still counts after one more result."""
 
-CAUTION = 1.0
+CAUTION = 3.0
 """How many results' worth of belief the starting weights have."""
 
 

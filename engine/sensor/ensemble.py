@@ -169,9 +169,9 @@ class Ensemble:
         with it how far the members lie apart and how unsure ENLR is."""
         warp = step.basis.warp
         centre = warp.forward(estimate)
-        variance = step.deviation**2 + 0.25 * (step.mean.clip(-50, 50) - centre) ** 2
+        variance = step.deviation**2
         for name, weight in weights.items():
-            variance += weight * (warp.forward(traces[name]) - centre) ** 2
+            variance += 0.5 * weight * (warp.forward(traces[name]) - centre) ** 2
         if "enlr" in weights:
             own = self._engines["enlr"](step, waiting).read(self._settings)[1][: len(centre)]
             variance += 0.25 * weights["enlr"] * own**2

@@ -16,7 +16,7 @@ class Bands:
     """Each stage less the next, and the last stage itself, standardised.
 
     The stages are nearly alike; their differences are what a tag did on each time scale. A tag in
-    `pinned` has a delay set by the engineer: its one feature is its row of `pins`, a mix of stages.
+    `pinned` has a delay set by the engineer: `pins` mixes its stages into that delay at each lag.
     """
 
     pinned: Ints
@@ -51,10 +51,9 @@ class Bands:
 
 def _split(stages: Floats, pinned: Ints, pins: Floats) -> Floats:
     bands = stages.copy()
-    bands[:, :, :-1] -= stages[:, :, 1:]
     if len(pinned):
-        bands[:, pinned] = 0.0
-        bands[:, pinned, -1] = (stages[:, pinned] * pins).sum(axis=2)
+        bands[:, pinned] = (stages[:, pinned, None] * pins).sum(axis=3)
+    bands[:, :, :-1] -= bands[:, :, 1:].copy()
     return bands
 
 
@@ -73,17 +72,11 @@ class Aligned:
 
 
 def best_alignment(
-    stages: Floats, effects: Floats, constants: Floats, step: float
+    stages: Floats, effects: Floats, delays: Floats, constants: Floats, step: float
 ) -> tuple[Floats, Floats, Floats]:
-    """Per tag, the dead time, lag and mix of stages that follow its effect most closely."""
-    reach = constants.sum()
-    delays, lags = (
-        grid.ravel()
-        for grid in np.meshgrid(
-            np.r_[0.0, np.geomspace(constants[0], 0.8 * reach, 24)],
-            np.r_[0.0, np.geomspace(constants[0], reach, 10)],
-        )
-    )
+    """Per tag, the one of `delays`, the lag and the mix of stages that best follow its effect."""
+    lags = np.r_[0.0, np.geomspace(constants[0], constants.sum(), 10)]
+    delays, lags = (grid.ravel() for grid in np.meshgrid(delays, lags))
     candidates = mixes(constants, step, delays, lags)
     centred = (stages - stages.mean(axis=0)).transpose(1, 0, 2)
     shared = np.einsum("tns,nt->ts", centred, effects - effects.mean(axis=0)) @ candidates.T

@@ -6,7 +6,7 @@ from scipy.linalg import lapack
 from tuyere.engine.arrays import Floats
 from tuyere.engine.sensor.pace import Pace
 
-FILTERS = 7
+FILTERS = 6
 
 
 def time_constants(pace: Pace, reach: float = 0.0) -> Floats:

@@ -94,6 +94,9 @@ class Survey:
         """What is normal now. The range takes in the `earlier` one, so old modes stay familiar."""
         self._trim()
         time, (value, jump, absent, still) = self._times[0], self._vitals[0]
+        if earlier is not None:  # what was implausible stays so until it is the rule
+            wild = (value < earlier.floor) | (value > earlier.ceiling)
+            value = np.where(wild & (wild.mean(axis=0) < 0.5), np.nan, value)
         low, centre, high = _quantiles(value, 0.05, 0.5, 0.95)
         reach = np.where(self._measured & (high > low), 10 * (high - low), np.inf)
         floor, ceiling = low - reach, high + reach

@@ -68,20 +68,14 @@ class Intake:
         self._cascade = Cascade(self.constants)
         self._survey = Survey(plant.tags, pace)
         self._vitals = Vitals(len(plant.tags))
-        self._health: Health | None = None
+        self._health = Health(plant.tags, Survey(plant.tags, pace).norms())
         self._renewal = history_end + NORMS_LAST * pace.interval
         self._time = -np.inf
         self._resumed = np.array([-np.inf])
 
     @property
     def norms(self) -> Norms:
-        return self._judge.norms
-
-    @property
-    def _judge(self) -> Health:
-        if self._health is None:
-            self._health = Health(self._tags, self._survey.norms())
-        return self._health
+        return self._health.norms
 
     def study(self, time: Floats, values: Floats) -> Iterator[None]:
         """Learn what is normal from the history's rows, before any is read. Yields as it goes."""
@@ -90,13 +84,14 @@ class Intake:
             rows = slice(first, first + 4 * CHUNK_ROWS)
             self._sample(time[rows], vitals.run(time[rows], values[rows]))
             yield
+        self._health = Health(self._tags, self._survey.norms())
 
     def read(self, time: Floats, values: Floats) -> Iterator[Rows]:
         """The rows, a chunk at a time."""
         first = 0
         while first < len(time):
             if time[first] >= self._renewal:
-                self._judge.norms = self._survey.norms(self.norms)
+                self._health.norms = self._survey.norms(self.norms)
                 self._renewal = time[first] + NORMS_LAST * self._pace.interval
             last = min(first + CHUNK_ROWS, int(time.searchsorted(self._renewal)))
             yield self._chunk(time[first:last], values[first:last])
@@ -106,7 +101,7 @@ class Intake:
         vitals = self._vitals.run(time, values)
         new = time > self._history_end
         self._sample(time[new], vitals[:, new])
-        clean, fault, since = self._judge.judge(time, vitals)
+        clean, fault, since = self._health.judge(time, vitals)
         before = np.r_[self._time, time[:-1]]
         after_gap = np.isfinite(before) & (time - before > self._pace.gap)
         resumed = hold(time[:, None], after_gap[:, None], self._resumed)

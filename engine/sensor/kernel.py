@@ -35,7 +35,7 @@ _SIZE_PRIORS = np.array(
         (2.0, 1.5),  # knee
     ]
 )
-_TAG_SPREAD, _SCALE_SPREAD = 2.0, 1.5
+_TAG_SPREAD, _SCALE_SPREAD = 1.7, 2.0
 
 
 @dataclass(frozen=True, eq=False)

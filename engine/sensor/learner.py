@@ -14,7 +14,7 @@ from tuyere.engine.sensor.memory import Sample, Samples
 from tuyere.engine.sensor.posterior import Posterior
 from tuyere.engine.sensor.step import Lesson
 
-GROWTH, SOONEST, LATEST = 0.25, 10, 250
+GROWTH, SOONEST, LATEST = 0.25, 10, 350
 """A refit is due when the results have grown by this share, within these counts."""
 
 LEAD = 3

@@ -1,4 +1,4 @@
-"""The sensor: rows and lab results go in, as many at a time as there are, and estimates come out."""
+"""The sensor: rows and lab results go in, any number at a time, and estimates come out."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

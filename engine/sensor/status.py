@@ -64,7 +64,7 @@ def assess(
 
     late = np.clip(age / (pace.delay + pace.interval), 1.0, 50.0)
     unknown = np.where(no_data, 1.0, lost + 0.3 * (faulty.sum(axis=1) - lost))
-    return status, reason, late**0.1 * (1 + 2 * unknown + 0.05 * matters)
+    return status, reason, late**0.1 * (1 + unknown + 0.05 * matters)
 
 
 class _Words:

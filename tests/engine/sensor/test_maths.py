@@ -1,0 +1,130 @@
+"""Each fast path of the sensor against the slow, obvious one."""
+
+import numpy as np
+import pytest
+from scipy.optimize import approx_fprime, minimize
+from scipy.stats import multivariate_normal
+
+from tuyere.engine.progress import silent
+from tuyere.engine.sensor import blend
+from tuyere.engine.sensor.filters import Cascade
+from tuyere.engine.sensor.health import hold
+from tuyere.engine.sensor.kernel import SHIFT_VARIANCE, Evidence, Points
+from tuyere.engine.sensor.posterior import Posterior
+from tuyere.engine.sensor.tape import Tape
+
+
+def problem(seed, count=30):
+    rng = np.random.default_rng(seed)
+    time = np.cumsum(rng.exponential(size=count))
+    points = Points(rng.normal(size=(count, 6)), time, np.arange(count) // 20 * 1.0)
+    values = np.exp(points.features[:, 0] / 2 + rng.normal(size=count) / 5)
+    evidence = Evidence(points, values, tags=2)
+    deviations = rng.normal(size=len(evidence.maximise(None, 1, silent))) / 2
+    return points, values, evidence, deviations
+
+
+def dense(kernel, points):
+    size, quick, short, slow, long, swell, smooth, _, _ = kernel.sizes
+    rows = list(zip(points.features, points.time, points.shifts, strict=True))
+
+    def covariance(x, t, n, y, u, m):
+        r, s = np.sqrt(3 * kernel.matern @ (x - y) ** 2), abs(t - u) / smooth
+        tags = kernel.linear @ (x * y) + size * (1 + r) * np.exp(-r)
+        time = quick * np.exp(-abs(t - u) / short) + slow * np.exp(-abs(t - u) / long)
+        return (
+            1 + tags + time + swell * (1 + s + s * s / 3) * np.exp(-s) + SHIFT_VARIANCE * min(n, m)
+        )
+
+    return np.array([[covariance(*a, *b) for b in rows] for a in rows]) + kernel.noise * np.eye(
+        len(rows)
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_evidence_is_the_warped_density_and_its_gradient_is_right(seed):
+    points, values, evidence, deviations = problem(seed)
+    kernel, warp = evidence.decode(deviations)
+    slope = (warp.forward(values + 1e-6) - warp.forward(values - 1e-6)) / 2e-6
+    density = multivariate_normal(cov=dense(kernel, points)).logpdf(warp.forward(values))
+    expected = -density - np.log(slope).sum() - 15 * np.log(2 * np.pi) + deviations @ deviations / 2
+    value, gradient = evidence(deviations)
+    assert value == pytest.approx(expected, abs=1e-6)
+    numeric = approx_fprime(deviations, lambda at: evidence(at)[0], 1e-7)
+    np.testing.assert_allclose(gradient, numeric, atol=1e-3)
+    np.testing.assert_allclose(warp.back(warp.forward(values)), values)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_adding_results_one_by_one_equals_a_dense_solve(seed):
+    points, values, evidence, deviations = problem(seed)
+    kernel, _ = evidence.decode(deviations)
+    posterior = Posterior(kernel, points[:10], values[:10], room=15)
+    for at in range(10, 25):
+        posterior.add(points[at : at + 1], values[at])
+    full = dense(kernel, points)
+    gain = np.linalg.solve(full[:25, :25], full[:25, 25:]).T
+    mean, deviation = posterior.predict(points[25:])
+    np.testing.assert_allclose(mean, gain @ values[:25])
+    np.testing.assert_allclose(deviation**2, np.diag(full[25:, 25:] - gain @ full[:25, 25:]))
+
+    query = points[25:]
+    other = query.features.copy()
+    other[:, 3:] = 0.5
+    moved = posterior.predict(Points(other, query.time, query.shifts))[0]
+    effects = posterior.effects(query.features, np.full((5, 6), 0.5), tags=2)
+    np.testing.assert_allclose(effects[:, 1], mean - moved, atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_cascade_equals_a_loop_and_is_the_same_to_the_bit_in_pieces(seed):
+    rng = np.random.default_rng(seed)
+    time, values = np.cumsum(rng.choice([0, 1, 1, 7.5], 60)), rng.normal(size=(60, 3))
+    constants = np.array([1.0, 2.0, 9.0])
+    expected = np.repeat(values[:, :, None], 4, axis=2)
+    for row in range(1, 60):
+        for stage, constant in enumerate(constants, 1):
+            before = expected[row - 1, :, stage]
+            share = 1 - np.exp((time[row - 1] - time[row]) / constant)
+            expected[row, :, stage] = before + share * (expected[row, :, stage - 1] - before)
+    whole = Cascade(constants).run(time, values)
+    np.testing.assert_allclose(whole, expected, atol=1e-12)
+    cascade = Cascade(constants)
+    pieces = np.split(np.arange(60), np.unique(rng.integers(1, 60, 25)))
+    np.testing.assert_array_equal(
+        np.vstack([cascade.run(time[p], values[p]) for p in pieces]), whole
+    )
+
+
+def test_hold_keeps_the_last_fresh_value():
+    values = np.arange(8.0).reshape(4, 2)
+    fresh = np.array([[0, 1], [1, 0], [0, 0], [1, 1]], dtype=bool)
+    assert hold(values, fresh, np.array([-1.0, -2.0])).tolist() == [[-1, 1], [2, 1], [2, 1], [6, 7]]
+
+
+def test_the_tape_keeps_its_span_and_no_more():
+    tape = Tape(span=10)
+    for first in range(0, 3000, 3):
+        time = first + np.arange(3.0)
+        tape.append(time, time[:, None] * 2)
+        wanted = max(first - 10.5, 0)
+        assert tape.at(wanted)[1] == 2 * np.floor(wanted)
+    assert tape.at(2900) is None
+    assert tape.exactly(2998.5) is None
+
+
+def test_the_blend_finds_the_best_convex_weights(monkeypatch):
+    monkeypatch.setattr(blend, "MEMORY", 1.0)
+    rng = np.random.default_rng(0)
+    errors = rng.normal(size=(3000, 3)) * [1, 2, 0.3]
+    errors[:, 2] += 1.5 * errors[:, 0]
+    learner = blend.Blend(np.ones(3), 1.0)
+    for row in errors:
+        learner._learn(row)
+    best = minimize(
+        lambda w: np.abs(errors @ w).mean(),
+        np.ones(3) / 3,
+        bounds=[(0, 1)] * 3,
+        constraints={"type": "eq", "fun": lambda w: w.sum() - 1},
+    )
+    np.testing.assert_allclose(learner._weights, best.x, atol=0.02)
