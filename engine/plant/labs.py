@@ -1,6 +1,5 @@
 """Lab results while live: when they count as arrived, and when a typed one is questioned."""
 
-import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -33,8 +32,8 @@ class LabEntry:
 
 
 def just_after(time: float) -> float:
-    """The first instant that a row at `time` cannot have known of."""
-    return math.nextafter(time, math.inf)
+    """An instant that neither a row at `time`, nor a history that ends there, has known of."""
+    return time + 1e-3
 
 
 def first_seen(labs: Labs, newest: float, coming: Floats) -> Labs:

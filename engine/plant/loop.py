@@ -124,13 +124,16 @@ class Loop:
         news = self._book.take(labs, "source", batch.time)
         self._note(news)
         fresh = self._tell(news, batch)
-        rows = Trend.judge(fresh, self.setup.specs, batch.grade)
+        shown = batch.time > self.setup.history_end  # a repeat of its last stamp is history too
+        grade = None if batch.grade is None else batch.grade[shown]
+        rows = Trend.judge(fresh, self.setup.specs, grade)
         self._store.add_rows(batch.time, batch.values, batch.grade)
         self._store.add_trend(rows, real_time)
         self._trend = Trend.join([self._trend, rows])
         errors = [error for review in fresh.reviews if (error := self._review(review))]
         self._trend = self._trend[-RECENT_ROWS:]
-        self._monitor.scan(rows, self._follow_running(batch.values), errors, self.setup.rules)
+        running = self._follow_running(batch.values)[shown]
+        self._monitor.scan(rows, running, errors, self.setup.rules)
         if not len(fresh):
             return None
         self._grade = None if batch.grade is None else batch.grade[-1]

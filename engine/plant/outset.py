@@ -13,11 +13,10 @@ from tuyere.engine.data.record import Labs, Record
 from tuyere.engine.plant.connection import Connection, OpcUa, Replay
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.monitor import AlarmRules, MonitorState
-from tuyere.engine.plant.setup import Setup, absolute, checked, history_pace
+from tuyere.engine.plant.setup import Setup, absolute, checked, history_among_rows, history_pace
 from tuyere.engine.plant.store import Store
 from tuyere.engine.plant.trend import Trend
 from tuyere.engine.sensor.estimates import Estimates
-from tuyere.engine.sensor.walk import history_end
 from tuyere.engine.settings import Settings
 
 
@@ -28,7 +27,7 @@ def first_setup(
     clock = record.plant.clock
     if isinstance(connection.source, OpcUa) and clock.stamped and clock.zone is None:
         record, settings = _in_zone(record, settings, connection.zone)
-    end, reading = history_end(record, settings), settings.reading
+    end, reading = history_among_rows(record, settings), settings.reading
     settings = replace(
         checked(settings, record.plant),
         train=int(np.sum(record.labs.drawn <= end)),  # a share would grow with the record

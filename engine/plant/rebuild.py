@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from tuyere.engine.data.record import Record
 from tuyere.engine.plant.setup import Setup
@@ -19,10 +20,14 @@ def walked(
     keep: Callable[[Estimates], object] = lambda part: None,
 ) -> Sensor:
     """A sensor that stands at the record's last row. `keep` is given the estimates on the way."""
-    sensor, parts = start(record, setup.settings, progress, history_end=setup.history_end)
+    # The walk would add a row for a sample drawn after the last one, and so pass rows yet to come.
+    ahead = record.labs.drawn > record.time[-1]
+    so_far = replace(record, labs=record.labs[~ahead])
+    sensor, parts = start(so_far, setup.settings, progress, history_end=setup.history_end)
     try:
         for part in parts:
             keep(part)
+        sensor.extend(record.time[:0], record.values[:0], record.labs[ahead])
     except BaseException:
         sensor.close()
         raise

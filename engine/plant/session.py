@@ -22,14 +22,20 @@ from tuyere.engine.plant.loop import Loop
 from tuyere.engine.plant.monitor import AlarmRules, Monitor
 from tuyere.engine.plant.outset import first_setup, write_history
 from tuyere.engine.plant.rebuild import Rebuild, walked
-from tuyere.engine.plant.setup import Setup, anchored, changes, checked, in_words
+from tuyere.engine.plant.setup import (
+    Setup,
+    anchored,
+    changes,
+    checked,
+    history_among_rows,
+    in_words,
+)
 from tuyere.engine.plant.sources.base import Batch
 from tuyere.engine.plant.store import LogEntry, Store
 from tuyere.engine.plant.trend import Trend
 from tuyere.engine.progress import Progress, silent
 from tuyere.engine.sensor import explain
 from tuyere.engine.sensor.estimates import Estimates
-from tuyere.engine.sensor.walk import history_end
 from tuyere.engine.settings import Settings
 
 LONGEST_SHELF = 24 * 3600.0
@@ -189,8 +195,9 @@ class Session(Loop):
         self._cancel_apply()
         new = checked(replace(settings, verdicts=old.verdicts), self.plant)
         if new != old:
-            record = self.record()
-            end = self.setup.history_end if new.train == old.train else history_end(record, new)
+            record, end = self.record(), self.setup.history_end
+            if new.train != old.train:
+                end = history_among_rows(record, new)
             self._rebuild = Rebuild(record, replace(self.setup, settings=new, history_end=end))
 
     def record(self) -> Record:

@@ -11,6 +11,7 @@ from tuyere.engine.plant.connection import Connection, CsvOutput, OpcUa
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.monitor import AlarmRules
 from tuyere.engine.plant.store import Store
+from tuyere.engine.sensor.history import history_end
 from tuyere.engine.sensor.pace import Pace
 from tuyere.engine.settings import Settings
 
@@ -50,6 +51,11 @@ class Setup:
             store.get("rules", AlarmRules),
             *store.get("times", tuple[float, float]),
         )
+
+
+def history_among_rows(record: Record, settings: Settings) -> float:
+    """The history's end. It cannot lie after the last row: rows to come are all estimated."""
+    return min(history_end(record, settings), float(record.time[-1]))
 
 
 def history_pace(record: Record, end: float) -> Pace:

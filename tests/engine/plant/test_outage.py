@@ -1,4 +1,3 @@
-import socket
 import subprocess
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
@@ -6,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from support.live import step_until
+from support.opcua import free_port
 from support.paths import TUYERE
 from tuyere.engine.plant.alarms import Kind
 from tuyere.engine.plant.connection import Connection, OpcUa
@@ -41,8 +41,7 @@ def go_live(url, path):
 
 def test_a_stopped_server_makes_the_status_bad_and_its_return_mends_it(tmp_path, monkeypatch):
     monkeypatch.setenv("TUYERE_HOME", str(tmp_path))
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     with ExitStack() as stack:
         with simulator(port):
             session = go_live(f"opc.tcp://127.0.0.1:{port}", tmp_path / "s.tuyere")

@@ -1,0 +1,316 @@
+from contextlib import closing
+from dataclasses import replace
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from support.live import READING, STEP, GrowingFile, small_record, step_until
+from tuyere.engine.data.reader import read_record
+from tuyere.engine.errors import InputError
+from tuyere.engine.plant import loop
+from tuyere.engine.plant.alarms import Kind, State
+from tuyere.engine.plant.connection import Connection, CsvOutput, FollowFile, OpcUa
+from tuyere.engine.plant.limits import Spec
+from tuyere.engine.plant.outset import first_setup
+from tuyere.engine.plant.session import Session
+from tuyere.engine.sensor.estimates import Estimates, Status
+from tuyere.engine.sensor.walk import predict
+from tuyere.engine.settings import Running, Settings
+
+
+@pytest.fixture
+def plant(tmp_path):
+    return GrowingFile(tmp_path, small_record(), rows=160)
+
+
+@pytest.fixture
+def session(plant):
+    with closing(plant.go_live()) as session:
+        plant.feed(session, 12)
+        yield session
+
+
+def state(snapshot, kind):
+    return next(alarm.state for alarm in snapshot.alarms if alarm.kind is kind)
+
+
+def assert_same(live, offline, scale):
+    offline = offline[np.isin(offline.time, live.time)]
+    np.testing.assert_array_equal(live.time, offline.time)
+    for name in ("estimate", "lower", "upper", "lower50", "upper50"):
+        np.testing.assert_allclose(
+            getattr(live, name), getattr(offline, name), rtol=0, atol=1e-6 * scale
+        )
+    np.testing.assert_array_equal(live.status, offline.status)
+
+
+def assert_predictable(session):
+    """What was shown is what `predict` gives for the rows, arrivals and verdicts in the file."""
+    record = session.record()
+    offline = predict(record, session.setup.settings)
+    assert_same(session.shown().estimates, offline, record.labs.value.std())
+
+
+def test_live_equals_predict_across_refits_and_a_restart(tmp_path):
+    plant = GrowingFile(tmp_path, small_record(labs=110), rows=120)
+    rng, parts = np.random.default_rng(0), []
+    with closing(plant.go_live(model="auto")) as session:
+        history = session.setup.settings.train
+        while plant.rows < 280:
+            parts.append(plant.feed(session, rng.integers(1, 6)).fresh)
+    plant.append(30)
+    with closing(plant.resume()) as session:
+        while plant.rows < len(plant.time):
+            parts.append(plant.feed(session, rng.integers(1, 6)).fresh)
+        shown = session.shown(plant.time[120]).estimates
+    record = read_record(plant.path, READING)
+    offline = predict(record, Settings(train=history))
+    assert parts[0].tags != parts[-1].tags, "no refit took place"
+    np.testing.assert_array_equal(shown.time, plant.time[120:])
+    assert_same(Estimates.join(parts), offline, record.labs.value.std())
+    assert_same(shown, offline, record.labs.value.std())
+
+
+def test_typed_corrected_and_withdrawn_results_replay_the_same_after_a_restart(plant):
+    with closing(plant.go_live()) as session:
+        usual = plant.feed(session, 12).last_lab.value
+        first, second = plant.now - 100, plant.now - 5.5 * STEP
+        session.enter_lab(1.1 * usual, first)
+        plant.feed(session, 3)
+        session.correct_lab(first, 1.1 * usual, 0.9 * usual, first)
+        session.enter_lab(usual, second)
+        plant.feed(session, 3)
+        session.withdraw_lab(second, usual)
+    with closing(plant.resume()) as session:
+        typed = [lab for lab in plant.feed(session, 12).labs if lab.origin == "form"]
+        assert [(lab.drawn, lab.value, lab.withdrawn) for lab in typed] == [
+            (second, usual, True),
+            (first, 1.1 * usual, True),
+            (first, 0.9 * usual, False),
+        ]
+        assert [lab.accepted for lab in typed] == [False, False, True]
+        assert_predictable(session)
+
+
+def test_a_sample_drawn_after_the_last_row_hides_no_row_after_a_restart(plant):
+    with closing(plant.go_live()) as session:
+        plant.feed(session, 12)
+        plant.now += 2.5 * STEP
+        session.step()
+        session.enter_lab(0.45, plant.now)
+    with closing(plant.resume()) as session:
+        assert len(plant.feed(session, 8).fresh) == 8
+        assert_predictable(session)
+
+
+def test_a_history_whose_last_result_lies_after_its_last_row_hides_no_row(plant):
+    record = read_record(plant.path, READING)
+    record.labs.drawn[-1] = record.labs.arrived[-1] = plant.now + 2.5 * STEP
+    settings = Settings(model="pls", train=len(record.labs), reading=READING)
+    source = Connection(FollowFile(str(plant.path)))
+    with closing(Session.create(None, record, settings, source)) as session:
+        assert len(plant.feed(session, 8).fresh) == 8
+
+
+def test_a_result_typed_before_the_first_live_row_does_not_join_the_history(tmp_path):
+    plant = GrowingFile(tmp_path, small_record(), rows=159)
+    with closing(plant.go_live()) as session:
+        assert session.setup.history_end == plant.now
+        session.enter_lab(0.45, plant.now - 2.5 * STEP)
+        plant.feed(session, 8)
+        assert_predictable(session)
+
+
+def test_a_typed_result_moves_later_estimates_only(plant, session):
+    before = session.shown().estimates
+    session.enter_lab(float(before.upper50[-1]), plant.now)
+    plant.feed(session)
+    after = session.shown().estimates
+    untold = predict(read_record(plant.path, READING), session.setup.settings)
+    np.testing.assert_array_equal(after.estimate[:-1], before.estimate)
+    assert after.estimate[-1] > untold.estimate[-1]
+
+
+def test_a_result_arrives_at_its_report_time_or_when_first_seen(plant, tmp_path):
+    record = read_record(plant.path, READING)
+    sheet, clock = tmp_path / "lab.csv", record.plant.clock
+    sheet.write_text("time,lab\n")
+    with closing(plant.go_live(connection=Connection(None, lab_file=str(sheet)))) as session:
+        plant.feed(session, 12)
+        late, early = plant.now - 7.5 * STEP, plant.now - 0.5 * STEP
+        stamps = clock.iso(np.array([late, early]))
+        sheet.write_text(f"time,lab\n{stamps[0]},0.51\n{stamps[1]},0.52\n")
+        step_until(session, lambda s: late in [lab.drawn for lab in s.labs])
+        seen_after = plant.now
+        arrived = {lab.drawn: lab.arrived for lab in plant.feed(session, 2).labs}
+        assert seen_after < arrived[late] <= seen_after + STEP
+        assert arrived[early] == early + 3600
+        sheet.write_text(f"time,lab\n{stamps[0]},0.41\n{stamps[1]},0.52\n")
+        labs = step_until(session, lambda s: 0.41 in [lab.value for lab in s.labs]).labs
+        corrected = [(lab.value, lab.withdrawn) for lab in labs if lab.drawn == late]
+        assert corrected == [(0.51, True), (0.41, False)]
+        plant.feed(session, 8)
+        assert_predictable(session)
+
+
+def test_the_form_questions_what_is_implausible_and_refuses_what_is_impossible(plant, session):
+    snapshot = session.step()
+    usual, last = round(float(snapshot.trend.estimates.estimate[-1]), 2), snapshot.last_lab
+    drawn = plant.now - 1
+    assert session.question_lab(usual, drawn) is None
+    assert f"Did you mean {usual:g}?" in session.question_lab(10 * usual, drawn)
+    assert "unusual" in session.question_lab(10 * usual, plant.time[5] + 1)
+    assert "negative" in session.question_lab(-usual, drawn)
+    assert "Replace" in session.question_lab(last.value + 1e-3, last.drawn)
+    for value, time, words in [
+        (1, drawn + 86400, "future"),
+        (1, 0, "before"),
+        (np.nan, 0, "number"),
+    ]:
+        with pytest.raises(InputError, match=words):
+            session.enter_lab(value, time)
+    with pytest.raises(InputError, match="no lab result"):
+        session.correct_lab(drawn, 77.0, usual, drawn)
+    assert session.step().labs == snapshot.labs
+
+
+def test_a_result_entered_twice_counts_once_and_can_be_reinstated(plant, session):
+    for act in (session.enter_lab, session.enter_lab):
+        act(0.5, plant.now - 1)
+    session.withdraw_lab(plant.now - 1, 0.5)
+    session.enter_lab(0.5, plant.now - 1)
+    [typed] = [lab for lab in plant.feed(session, 2).labs if lab.origin == "form"]
+    assert (typed.accepted, typed.withdrawn) == (True, False)
+
+
+def test_stale_data_is_bad_with_its_age_on_the_outputs_too(plant, tmp_path):
+    output = tmp_path / "out.csv"
+    wired = Connection(None, csv=CsvOutput(str(output)))
+    with closing(plant.go_live([Spec(high=0.6)], wired)) as session:
+        good = plant.feed(session, 12)
+        assert (good.status != Status.BAD, good.age) == (True, 0)
+        plant.now += 4 * STEP
+        stale = session.step()
+        assert (stale.status, stale.age, stale.off_spec) == (Status.BAD, 4 * STEP, None)
+        assert "No data since" in stale.reason
+        step_until(session, lambda _: output.exists() and ",Bad,No data" in output.read_text())
+        plant.now += 10
+        assert state(session.step(), Kind.STALE) is State.UNACKNOWLEDGED
+    with closing(plant.resume()) as session:
+        assert session.step().age == 4 * STEP + 10
+        back = plant.feed(session, 4)
+        assert (back.stale, state(back, Kind.STALE)) == ("", State.RETURNED)
+
+
+@pytest.mark.parametrize(("zone", "stale"), [("Asia/Tokyo", False), ("Pacific/Auckland", True)])
+def test_rows_that_come_with_old_stamps_are_stale(plant, zone, stale):
+    with closing(plant.go_live(connection=Connection(None, zone=zone))) as session:
+        plant.append(4)
+        plant.now -= 9 * 3600  # the real time, in UTC, of a plant in Japan
+        assert bool(step_until(session, lambda s: len(s.trend) > 3).stale) is stale
+
+
+def test_a_history_in_wall_time_joins_a_server_in_utc():
+    record = small_record()
+    shift = pd.Timestamp("2024-03-28").timestamp() - record.time[0]  # over a change of the clocks
+    labs = replace(
+        record.labs, drawn=record.labs.drawn + shift, arrived=record.labs.arrived + shift
+    )
+    record = replace(record, time=record.time + shift, labs=labs)
+    server = Connection(OpcUa("opc.tcp://127.0.0.1:1"), zone="Europe/Berlin")
+    ends = (record.time[0], record.time[-1])
+    moved, setup = first_setup(record, Settings(excluded=(ends,)), server, ())
+    expected = [
+        pd.Timestamp(end, unit="s")
+        .to_pydatetime()
+        .replace(tzinfo=ZoneInfo(server.zone))
+        .timestamp()
+        for end in ends
+    ]
+    assert [moved.time[0], moved.time[-1]] == list(setup.settings.excluded[0]) == expected
+    assert expected[1] - expected[0] == ends[1] - ends[0] - 3600
+
+
+def test_alarms_and_shelving_outlast_a_restart(plant):
+    with closing(plant.go_live([Spec(high=-1.0)])) as session:
+        assert state(plant.feed(session, 12), Kind.OFF_SPEC) is State.UNACKNOWLEDGED
+        session.acknowledge(Kind.OFF_SPEC)
+        session.shelve(Kind.DRIFT, 2 * STEP)
+    with closing(plant.resume()) as session:
+        snapshot = plant.feed(session)
+        assert state(snapshot, Kind.OFF_SPEC) is State.ACKNOWLEDGED
+        assert state(snapshot, Kind.DRIFT) is State.SHELVED
+        assert state(plant.feed(session), Kind.DRIFT) is State.NORMAL
+
+
+def test_a_shutdown_suspends_alarms_through_a_gap_in_its_tag(tmp_path):
+    record = small_record()
+    record.values[170:180, 0], record.values[174:176, 0] = 0.0, np.nan
+    plant = GrowingFile(tmp_path, record, rows=160)
+    running = Running(record.plant.tags[0].name.upper(), 1.0)
+    with closing(plant.go_live([Spec(high=-1.0)], running=running)) as session:
+        assert plant.feed(session, 10).alarms[0].active
+        for _ in range(10):
+            stopped = plant.feed(session)
+            assert not (stopped.running or stopped.advice or any(a.active for a in stopped.alarms))
+        assert plant.feed(session, 8).alarms[0].active
+
+
+def test_apply_changes_later_estimates_and_is_logged(plant, session):
+    past = session.shown().estimates
+    session.apply(replace(session.setup.settings, model="last-lab"))
+    session.enter_lab(0.5, plant.now - 1)
+    plant.feed(session, 2)
+    step_until(session, lambda s: s.applying is None)
+    fresh = plant.feed(session, 8).fresh
+    assert_same(fresh, predict(session.record(), session.setup.settings), 0.1)
+    np.testing.assert_array_equal(
+        session.shown(end=past.time[-1]).estimates.estimate, past.estimate
+    )
+    assert session.log()[0].text == "Applied settings: model from pls to last-lab"
+
+
+def test_settings_that_cannot_be_applied_leave_the_old_ones_running(plant, session):
+    settings = session.setup.settings
+    with pytest.raises(InputError, match="new one"):
+        session.apply(replace(settings, reading=replace(READING, lab_delay="5h")))
+    session.apply(replace(settings, excluded=((0.0, 1e12),)))
+    snapshot = step_until(session, lambda s: s.applying is None)
+    assert "not applied" in snapshot.notices[0]
+    assert (session.setup.settings, len(plant.feed(session).fresh)) == (settings, 1)
+
+
+def test_new_limits_hold_from_the_next_row_and_are_logged_with_the_login(
+    plant, session, monkeypatch
+):
+    monkeypatch.setenv("LOGNAME", "shift-b")
+    session.set_specs([Spec(0.3, 0.5, 0.7)])
+    entry, changed_at = session.log()[0], plant.now
+    np.testing.assert_array_equal(plant.feed(session).trend.high[-2:], [np.nan, 0.7])
+    assert (entry.at, entry.login) == (changed_at, "shift-b")
+    assert entry.text == "Changed the limits from none to (low 0.3, target 0.5, high 0.7)"
+
+
+def test_an_output_may_not_be_an_input(plant, session):
+    for path in (plant.path, plant.saved):
+        with pytest.raises(InputError, match="is an input"):
+            session.reconnect(replace(session.setup.connection, csv=CsvOutput(str(path))))
+    assert len(plant.feed(session).fresh) == 1
+
+
+def test_the_snapshot_keeps_recent_rows_and_the_file_keeps_all(plant, session, monkeypatch):
+    monkeypatch.setattr(loop, "RECENT_ROWS", 5)
+    snapshot = plant.feed(session, 40)
+    assert session.step().trend is snapshot.trend
+    np.testing.assert_array_equal(snapshot.trend.estimates.time, plant.time[207:212])
+    assert len(session.shown(plant.time[160])) == 52
+
+
+def test_a_move_is_explained_and_a_tag_can_be_tried(plant, session):
+    shown = session.step().trend.estimates
+    change = session.why(shown.time[-4])
+    assert change.total == pytest.approx(shown.estimate[-1] - shown.estimate[-4])
+    name = session.plant.tags[0].name
+    assert session.what_if({name: 1e6}).outside == (name,)

@@ -1,0 +1,186 @@
+import multiprocessing
+import sqlite3
+import subprocess
+import time
+from contextlib import closing, suppress
+from dataclasses import fields
+
+import numpy as np
+import pytest
+
+from support.live import READING, STEP, GrowingFile, operate_until_killed, small_record
+from support.paths import TUYERE
+from tuyere.engine.data.reader import read_record
+from tuyere.engine.plant.alarms import Kind, State
+from tuyere.engine.plant.connection import Connection, Replay
+from tuyere.engine.plant.database import Database, StoreError
+from tuyere.engine.plant.limits import Spec
+from tuyere.engine.plant.session import Session
+from tuyere.engine.plant.store import Store
+from tuyere.engine.settings import Settings
+
+
+@pytest.fixture
+def plant(tmp_path):
+    plant = GrowingFile(tmp_path, small_record(), rows=160)
+    with closing(plant.go_live([Spec(high=-1.0)])) as session:
+        plant.feed(session, 12)
+    return plant
+
+
+def alter(path, statement):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute(statement)
+
+
+def test_a_record_with_grades_and_gaps_comes_back_bit_for_bit(tmp_path):
+    record = small_record("polymer", labs=1100)
+    record.values[::7, 2] = np.nan
+    with Store.create(tmp_path / "s.tuyere") as store:
+        store.put("plant", record.plant)
+        store.put("censored", [])
+        store.add_rows(record.time, record.values, record.grade)
+        store.add_labs(record.labs, "history")
+    with closing(store.database):
+        back = store.record()
+    assert back.plant == record.plant
+    for name in ("time", "values", "grade"):
+        np.testing.assert_array_equal(getattr(back, name), getattr(record, name))
+    for field in fields(record.labs):
+        np.testing.assert_array_equal(*(getattr(r.labs, field.name) for r in (back, record)))
+
+
+def test_estimates_come_back_as_they_were_shown(plant):
+    with closing(plant.resume()) as session:
+        shown = plant.feed(session, 9).trend
+    with closing(plant.resume()) as session:
+        back = session.step().trend
+    for field in fields(shown.estimates):
+        np.testing.assert_equal(*(getattr(t.estimates, field.name) for t in (back, shown)))
+    np.testing.assert_array_equal([back.high, back.off_spec], [shown.high, shown.off_spec])
+
+
+def test_settings_added_later_take_their_defaults(plant):
+    alter(plant.saved, """UPDATE documents SET json = '{"model":"pls"}' WHERE name = 'settings'""")
+    with closing(Database.open(plant.saved)) as database:
+        assert Store(database).get("settings", Settings) == Settings(model="pls")
+
+
+def test_a_new_sensor_never_replaces_a_file(plant):
+    before = plant.saved.read_bytes()
+    with pytest.raises(StoreError, match="already exists"):
+        plant.go_live()
+    assert plant.saved.read_bytes() == before
+
+
+def test_a_set_up_that_fails_leaves_no_file(tmp_path):
+    with pytest.raises(ZeroDivisionError), Store.create(tmp_path / "s.tuyere") as store:
+        store.database.commit()
+        raise ZeroDivisionError
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_second_instance_is_turned_away(plant):
+    with closing(plant.resume()) as session:
+        with pytest.raises(StoreError, match="open in another Tuyere"):
+            plant.resume()
+        other = subprocess.run(
+            [TUYERE, "watch", plant.saved], capture_output=True, text=True, timeout=120
+        )
+        assert (other.returncode, "open in another Tuyere" in other.stderr) == (2, True)
+        assert not plant.feed(session).unsaved
+
+
+def rewrite(change):
+    return lambda path: path.write_bytes(change(path.read_bytes()))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda path: alter(path, "PRAGMA user_version = 2"), "newer Tuyere"),
+        (lambda path: alter(path, "PRAGMA application_id = 0"), "not a Tuyere sensor"),
+        (lambda path: alter(path, "DROP TABLE labs"), "damaged"),
+        (lambda path: alter(path, "DELETE FROM rows"), "damaged"),
+        (lambda path: alter(path, "DELETE FROM documents WHERE name = 'monitor'"), "damaged"),
+        (lambda path: alter(path, "UPDATE documents SET json = '{'"), "damaged"),
+        (
+            lambda path: alter(path, "UPDATE rows SET numbers = zeroblob(length(numbers))"),
+            "damaged",
+        ),
+        (rewrite(lambda data: b""), "damaged"),
+        (rewrite(lambda data: b"time,lab\n" * 500), "damaged"),
+        (rewrite(lambda data: data[: len(data) // 2]), "damaged"),
+        (rewrite(lambda data: data[:8192] + b"\xff" * 4096 + data[12288:]), "damaged"),
+    ],
+)
+def test_a_file_that_cannot_be_used_is_named_and_left_as_it_was(plant, spoil, words):
+    spoil(plant.saved)
+    before = plant.saved.read_bytes()
+    with pytest.raises(StoreError, match=words):
+        plant.resume()
+    assert plant.saved.read_bytes() == before
+
+
+def test_a_full_disk_refuses_entries_and_loses_no_row(plant):
+    with closing(plant.resume()) as session:
+        database = session._store.database
+        session.step()
+        database.read("PRAGMA max_page_count = 1")  # SQLite's own way to report a full disk
+        before = plant.saved.read_bytes()
+        full = plant.feed(session, 100)
+        assert "disk is full" in full.unsaved
+        assert len(full.fresh) == 100
+        with pytest.raises(StoreError, match="disk is full"):
+            session.enter_lab(0.5, plant.now - 1)
+        with pytest.raises(StoreError, match="disk is full"):
+            session.acknowledge(Kind.OFF_SPEC)
+        assert plant.saved.read_bytes() == before
+        database.read("PRAGMA max_page_count = 100000")
+        plant.now += 5
+        assert not session.step().unsaved
+    with closing(plant.resume()) as session:
+        snapshot = session.step()
+        np.testing.assert_array_equal(session.record().time, plant.time[:272])
+        assert snapshot.alarms[0].state is State.UNACKNOWLEDGED
+        assert all(lab.origin != "form" for lab in snapshot.labs)
+
+
+def run_and_kill(context, path, rng):
+    """What an operating process had confirmed when it was killed, at a random moment."""
+    heard, told = context.Pipe(duplex=False)
+    process = context.Process(target=operate_until_killed, args=(path, told, rng.uniform(0.4, 0.6)))
+    process.start()
+    told.close()
+    confirmed = [heard.recv()]
+    while rng.random() < 0.85:
+        confirmed.append(heard.recv())
+    time.sleep(rng.uniform(0, 0.02))
+    process.kill()
+    process.join()
+    with heard, suppress(EOFError, OSError):
+        while True:
+            confirmed.append(heard.recv())
+    return confirmed
+
+
+def test_twenty_kills_lose_no_confirmed_result_or_acknowledgement(tmp_path):
+    record = small_record(labs=500)
+    plant = GrowingFile(tmp_path, record, rows=len(record.time))
+    replay = Connection(Replay(str(plant.path), speed=100 * STEP))
+    settings = Settings(model="last-lab", train=30, reading=READING)
+    Session.create(plant.saved, read_record(plant.path, READING), settings, replay).close()
+    quick = "forkserver" in multiprocessing.get_all_start_methods()  # imports once, not 20 times
+    context = multiprocessing.get_context("forkserver" if quick else "spawn")
+    if quick:
+        context.set_forkserver_preload(["tuyere.engine.plant.session"])
+    rng = np.random.default_rng(0)
+    confirmed = {entry for _ in range(20) for entry in run_and_kill(context, plant.saved, rng)}
+    with closing(Session.open(plant.saved)) as session:
+        held, events = session.record(), session.alarm_history(10**6)
+        np.testing.assert_array_equal(held.time, record.time[: len(held.time)])
+        np.testing.assert_array_equal(np.unique(np.diff(session.shown().estimates.time)), [STEP])
+    kept = {("lab", *lab) for lab in zip(held.labs.drawn, held.labs.value, strict=True)}
+    kept |= {(event.change, event.time) for event in events}
+    assert {entry[0] for entry in confirmed} == {"lab", "acknowledged"}
+    assert confirmed <= kept
