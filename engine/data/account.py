@@ -37,7 +37,7 @@ def give(
         for name, series in sheet.split.series.items():
             progress(1.0, "Summing up the columns")
             own.append(column := _column(series, parts[name], record))
-            if column.role != "ignored" and np.isfinite(column.mean):
+            if column.role != "ignored" and column.numeric:
                 asides += set_aside(series)
                 suspects += suspect_codes(column, series.cells)
             if column.role == "target":
@@ -47,6 +47,10 @@ def give(
         columns += sorted(own, key=lambda column: places.get(column.name, len(places)))
     reported = stamps_are_reports(options, record.plant.habits.lab_held) and target.reported is None
     notes = [note for sheet in sheets for note in sheet.split.notes]
+    late = [column for column in columns if column.role == "delayed"]
+    notes += [
+        f"'{column.name}' is delayed like the target: {column.reason}." for column in late[:3]
+    ]
     notes += _notes(record, target, reported)
     time = main.splitter.shape.groups[0].time
     return Reading(
@@ -63,6 +67,8 @@ def give(
         main.table.encoding,
         main.table.sheet,
         main.table.sheets,
+        sheets[-1].table.sheet if len(sheets) > 1 else None,
+        sheets[-1].table.sheets,
     )
 
 

@@ -63,6 +63,11 @@ class Cells:
     def filled(self) -> Bools:
         return self.numbered if self.words is None else self.numbered | self.worded
 
+    def first_numbers(self, count: int) -> Floats:
+        """The first numbers, found without looking through a column that is full."""
+        numbers = self.numbers[:count]
+        return numbers if np.isfinite(numbers).all() else self.numbers[self.numbered][:count]
+
     def vocabulary(self) -> tuple[Ints, list[str]]:
         """Each cell's place, or -1, among the distinct words in order of first appearance."""
         if self.words is None:

@@ -4,6 +4,7 @@ A column of half a million stamps has a few hundred dates and a few thousand tim
 stamp is cut at its first colon and only the distinct pieces are parsed.
 """
 
+import math
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -78,10 +79,10 @@ def is_stamp(text: str) -> bool:
         text = re.sub(pattern, colons, text)
     left, colon, right = text.partition(":")
     if not colon:
-        return _days(left) != _NO_DAYS
+        return _is_date(left)
     (before, hour), (seconds, _, _, after) = _left(left), _right(right)
     dated = f"{before} {after}".strip()
-    return bool(np.isfinite(hour + seconds)) and (not dated or _days(dated) != _NO_DAYS)
+    return bool(np.isfinite(hour + seconds)) and (not dated or _is_date(dated))
 
 
 def from_numbers(numbers: Floats) -> Floats:
@@ -121,6 +122,10 @@ def _parse_halves(halves: pa.Array) -> Parts:
     garbled = np.array([bool(text.strip()) for text in texts])[which] & np.isnan(days).all(axis=0)
     empty = np.array([text == " 0" for text in lefts])[left]
     return Parts(days, np.where(garbled | empty | (clock > DAY), np.nan, clock), offset)
+
+
+def _is_date(text: str) -> bool:
+    return not all(map(math.isnan, _days(text)))
 
 
 def _chinese_half(text: str) -> float:

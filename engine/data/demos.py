@@ -15,12 +15,16 @@ from tuyere.engine.data.table import Table
 from tuyere.engine.demo.plants import DEMOS, simulate
 from tuyere.engine.progress import Progress
 
+_GRADE = "Grade"
+
 
 def read_demo(path: str, options: ReadOptions, progress: Progress) -> Reading:
     """The reading of `demo:furnace` or `demo:polymer`, with its true lab delay."""
     name = path.removeprefix("demo:")
     record = simulate(name)
     known = replace(options, lab_delay=options.lab_delay or f"{record.plant.delay:.0f}s")
+    if record.grade is not None and _GRADE not in (*options.inputs, *options.live):
+        known = replace(known, ignore=(*options.ignore, _GRADE))  # its tags are the paper's alone
     reading = understand(path, _as_table(path, record), known, progress).reading
     return replace(reading, name=DEMOS[name].title, options=options)
 
@@ -34,10 +38,9 @@ def _as_table(path: str, record: Record) -> Table:
 
     columns = {"Time": (Cells(record.time), "")}
     for tag, values in zip(plant.tags, record.values.T, strict=True):
-        if tag.kind != "flag":
-            columns[tag.name] = Cells(values), tag.unit
+        columns[tag.name] = Cells(values), tag.unit
     if record.grade is not None:
-        columns["Grade"] = Cells(np.full(rows, np.nan), pa.array(record.grade, pa.string())), ""
+        columns[_GRADE] = Cells(np.full(rows, np.nan), pa.array(record.grade, pa.string())), ""
     columns["Sample time"] = padded(record.labs.drawn), ""
     columns[plant.target] = padded(record.labs.value), plant.unit
     cells, units = zip(*columns.values(), strict=True)

@@ -1,6 +1,6 @@
 """Read a text file as it grows, giving the rows and labs that reading it whole would give."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -65,6 +65,8 @@ class Follower:
             self._plant, self._splitter = plant, sheet.splitter
             self._assembler = Assembler(plant, reported, options.delayed)
             record = self._assembler.add(self._renamed(sheet.split.series), False, progress)
+            if plant.habits.lab_held:  # the file starts with a result that was already standing
+                record = replace(record, labs=record.labs[1:])
             self.reading = Reading(record, str(path), path.name, options, ())
         time = self.reading.record.time
         self._newest = time[-1] if len(time) else -np.inf
@@ -119,7 +121,10 @@ class Follower:
             for name in (name for name, kind in wanted.items() if kind == "measured"):
                 find(name, list(series))
         names = (*wanted, plant.target, plant.habits.grade or "")
-        return {name: named[fold(name)] for name in names if fold(name) in named} | series
+        renamed = {name: named[fold(name)] for name in names if fold(name) in named} | series
+        if plant.habits.lab_apart:
+            renamed.pop(plant.target, None)
+        return renamed
 
     def _new(self, record: Record, notes: list[str]) -> Appended:
         new = record.time > self._newest if self._repeating else record.time >= self._newest

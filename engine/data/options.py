@@ -1,7 +1,7 @@
 """What the user may say about a file. Whatever is left unsaid is guessed."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 
 @dataclass(frozen=True)
@@ -32,3 +32,19 @@ class ReadOptions:
     delayed: tuple[str, ...] = ()
     lab_held: bool | None = None
     grade: str | None = None
+
+    def with_role(self, name: str, role: str) -> "ReadOptions":
+        """With one column as `time`, `target`, `input`, `delayed` or `ignored` alone."""
+        said: dict[str, Any] = {}
+        for field, own in (("live", "input"), ("delayed", "delayed"), ("ignore", "ignored")):
+            others = tuple(other for other in getattr(self, field) if other != name)
+            said[field] = (*others, name) if role == own else others
+        for field in ("time", "target"):
+            chosen = getattr(self, field)
+            said[field] = name if role == field else None if chosen == name else chosen
+        return replace(self, **said)
+
+    def without_columns(self) -> "ReadOptions":
+        """Without what was said of single columns, which another sheet will not have."""
+        unnamed = replace(self, ignore=(), inputs=(), live=(), delayed=())
+        return replace(unnamed, target=None, time=None, grade=None)

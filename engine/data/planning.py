@@ -61,18 +61,16 @@ def make_plan(
     """`from_lab` names the series of the lab file."""
     everything = list(series.values())
     target = roles.choose_target([series[n] for n in from_lab] or everything, everything, options)
-    held = options.lab_held
+    held, lab_apart = options.lab_held, target.name in from_lab
     if held is None:
-        held = target.name not in from_lab and labs.looks_held(target)
+        held = not lab_apart and labs.looks_held(target)
     rows = labs.result_rows(target, held)
     _check_target(target, rows, options)
-    parts = {}
-    for name, own in series.items():
+    results = roles.early_results(target, rows, everything)
+    parts = {target.name: Part("target")}
+    for name in (name for name in series if name != target.name):
         progress(1.0, "Judging the columns")
-        lab = name in from_lab
-        parts[name] = (
-            Part("target") if own is target else roles.part_of(own, target, rows, options, lab)
-        )
+        parts[name] = roles.part_of(series[name], results, options, name in from_lab)
     parts = _keep_some_live(parts)
     tags = tuple(tag for name, part in parts.items() for tag in _tags(series[name], part))
     if not tags:
@@ -82,10 +80,11 @@ def make_plan(
             "ignore",
         )
     grid, holds = find_pace([series[tag.name] for tag in tags if tag.kind == "measured"])
-    grades = [s.name for s in everything if s is not target and roles.is_grade(s, options)]
-    grade = next((name for name in grades if name not in options.ignore), None)
+    grades = (s.name for s in everything if s is not target and roles.is_grade(s, options))
     delay, assumed = labs.find_delay(target, rows, options.lab_delay, clock)
-    habits = Habits(lab_held=held, grade=grade, holds=holds, grid=grid)
+    habits = Habits(
+        lab_held=held, lab_apart=lab_apart, grade=next(grades, None), holds=holds, grid=grid
+    )
     return Plan(Plant(tags, target.name, target.unit, clock, delay, assumed, habits), parts)
 
 

@@ -37,13 +37,24 @@ def value_range(column: Column) -> str:
     return "" if math.isnan(column.low) else f"{column.low:.5g} to {column.high:.5g}"
 
 
-def line_ranges(lines: Ints, most: int | None = None) -> str:
-    """Ascending line numbers as `3, 7-12`: all of them, or the `most` first runs."""
+def spark_levels(column: Column, count: int) -> list[list[float]]:
+    """A sparkline of `count` bars, each from its low to its high on a scale of 0 to 1, or NaN."""
+    if not column.numeric or count < 1:
+        return []
+    starts = np.linspace(0, len(column.spark), count, endpoint=False).astype(np.intp)
+    lows = np.fmin.reduceat(column.spark[:, 0], starts)
+    highs = np.fmax.reduceat(column.spark[:, 1], starts)
+    reach = column.high / 2 - column.low / 2
+    levels = (np.column_stack([lows, highs]) / 2 - column.low / 2) / (reach or 1)
+    return list((levels + (0 if reach else 0.5)).tolist())
+
+
+def line_ranges(lines: Ints) -> str:
+    """Ascending line numbers as `3, 7-12`."""
     ends = np.flatnonzero(np.diff(lines, append=lines[-1] + 2) > 1)
     starts = np.append(0, ends[:-1] + 1)
-    runs = zip(lines[starts[:most]].tolist(), lines[ends[:most]].tolist(), strict=True)
-    text = ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in runs)
-    return text if most is None or len(ends) <= most else f"{text}, ..."
+    runs = zip(lines[starts].tolist(), lines[ends].tolist(), strict=True)
+    return ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in runs)
 
 
 def as_lines(reading: Reading) -> list[str]:
@@ -78,7 +89,7 @@ def as_json(reading: Reading) -> dict[str, Any]:
     plant = record.plant
     ends = record.time[[0, -1]]
     start, end = plant.clock.iso(ends) if plant.clock.stamped else ends.astype(int).tolist()
-    numeric = [column for column in reading.columns if math.isfinite(column.mean)]
+    numeric = [column for column in reading.columns if column.numeric]
     return {
         "rows": len(record.time),
         "time": reading.time,
@@ -123,13 +134,8 @@ def _aside(aside: Aside) -> str:
 
 
 def _spark(column: Column) -> str:
-    if math.isnan(column.low):
-        return ""
-    stretches = column.spark.reshape(_SPARK_BARS, -1)
-    middles = np.fmin.reduce(stretches, axis=1) / 2 + np.fmax.reduce(stretches, axis=1) / 2
-    low, high = np.nanmin(middles) / 2, np.nanmax(middles) / 2
-    levels = (middles / 2 - low) / ((high - low) or 1) * (len(_BARS) - 1)
-    return "".join(" " if math.isnan(level) else _BARS[round(level)] for level in levels)
+    middles = [(low + high) / 2 for low, high in spark_levels(column, _SPARK_BARS)]
+    return "".join(" " if math.isnan(m) else _BARS[round(m * (len(_BARS) - 1))] for m in middles)
 
 
 def _aligned(rows: list[tuple[str, ...]]) -> list[str]:

@@ -51,15 +51,18 @@ def understand(
     path: str, table: Table, options: ReadOptions, progress: Progress, growing: bool = False
 ) -> Understanding:
     """Make a record of a table, and of the lab file that `options` may name."""
-    seen = list(table.names)
+    seen, lab_sheets = list(table.names), table.sheets[:0]
     try:
         sheets = [open_sheet(table, options, Hints(options.date_order), None, progress)]
         seen = list(dict.fromkeys([*sheets[0].split.series, *table.names]))
         if options.lab_file or options.lab_sheet:
-            sheets.append(_lab_sheet(path, sheets[0], options, progress))
+            labs = _lab_table(path, sheets[0], options, progress)
+            lab_sheets = labs.sheets
+            sheets.append(_lab_sheet(labs, sheets[0], options, progress))
             seen = list(dict.fromkeys([*seen, *sheets[1].split.series, *sheets[1].table.names]))
         return _join(path, sheets, options, exact_names(options, seen), progress, growing)
     except Refusal as refusal:
+        refusal.lab_sheets = refusal.sheets or lab_sheets
         refusal.sheets, refusal.columns = table.sheets, tuple(seen)
         raise
 
@@ -93,10 +96,8 @@ def _join(
     return Understanding(reading, main, assembler)
 
 
-def _lab_sheet(path: str, main: Sheet, options: ReadOptions, progress: Progress) -> Sheet:
-    """The lab file's series, which keep their names where the data file has the same."""
-    clock = main.splitter.clock
-    if not clock.stamped:
+def _lab_table(path: str, main: Sheet, options: ReadOptions, progress: Progress) -> Table:
+    if not main.splitter.clock.stamped:
         raise Refusal(
             f"{main.table.file} has no time column, so a lab file cannot be joined to it."
             " Name the column with --time, or put the results in the same file.",
@@ -105,6 +106,12 @@ def _lab_sheet(path: str, main: Sheet, options: ReadOptions, progress: Progress)
     table = read_table(Path(options.lab_file or path), options.lab_sheet, options, progress)
     if options.lab_file is None and not table.sheets:
         raise Refusal(f"{table.file} has no sheets. Leave out --lab-sheet.", "lab_sheet")
+    return table
+
+
+def _lab_sheet(table: Table, main: Sheet, options: ReadOptions, progress: Progress) -> Sheet:
+    """The lab file's series, which take the place of any of the same name in the data file."""
+    clock = main.splitter.clock
     times = [s.time for s in main.split.series.values() if len(s.time)]
     span = clock.wall(np.array([min(t[0] for t in times), max(t[-1] for t in times)]))
     hints = Hints(options.date_order, False, main.splitter.order, (span[0], span[1]))

@@ -37,6 +37,18 @@ class Column:
     mean: float = np.nan
     spark: Floats = field(default_factory=lambda: np.empty((0, 2)))
 
+    @property
+    def numeric(self) -> bool:
+        return bool(np.isfinite(self.mean))
+
+    def possible_roles(self) -> tuple[Role, ...]:
+        """The roles that this column could be given."""
+        if self.numeric:
+            return "target", "input", "delayed", "ignored"
+        if self.role == "time" or "time" in self.reason.split():
+            return "time", "ignored"
+        return "input", "delayed", "ignored"
+
 
 @dataclass(frozen=True, eq=False)
 class Reading:
@@ -59,6 +71,8 @@ class Reading:
     encoding: str | None = None
     sheet: str | None = None
     sheets: tuple[str, ...] = ()
+    lab_sheet: str | None = None
+    lab_sheets: tuple[str, ...] = ()
 
 
 def describe(named: Column, time: Floats, values: Floats, span: tuple[float, float]) -> Column:

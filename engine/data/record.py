@@ -27,7 +27,7 @@ class Habits:
     """How the plant writes its files, as learned from the history. A new day's file is too short
     to show it.
 
-    `lab_order` is the date order of the lab file.
+    With `lab_apart` the results come in a file of their own, whose date order is `lab_order`.
     `holds` gives the tags logged less often than the rows, each with how long a value stands.
     `grid` is the step of the rows where the tags share no stamps, or else 0.
     """
@@ -36,6 +36,7 @@ class Habits:
     lab_order: str | None = None
     decimal: Literal["point", "comma"] | None = None
     lab_held: bool = False
+    lab_apart: bool = False
     grade: str | None = None
     holds: tuple[tuple[str, float], ...] = ()
     grid: float = 0.0

@@ -13,6 +13,7 @@ class Refusal(InputError):
         super().__init__(message)
         self.option = option
         self.sheets: tuple[str, ...] = ()
+        self.lab_sheets: tuple[str, ...] = ()
         self.columns: tuple[str, ...] = ()
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from tuyere.engine.arrays import Floats, Ints
 from tuyere.engine.data.cells import NO_VALUE, Cells
-from tuyere.engine.data.labs import EARLY_LABS, result_rows
+from tuyere.engine.data.labs import EARLY_LABS
 from tuyere.engine.data.names import find, fold, listed, says
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.refusal import Refusal
@@ -39,15 +39,35 @@ class Part:
     values: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True, eq=False)
+class Results:
+    """The target's `rows` that bring a result. `sparse` says that some tag is logged more often."""
+
+    target: Series
+    rows: Ints
+    sparse: bool
+
+
+def early_results(target: Series, rows: Ints, everything: Sequence[Series]) -> Results:
+    """What the other columns are judged against."""
+    early = target.time[rows[: EARLY_LABS + 1]]
+
+    def logged(series: Series) -> int:
+        start, end = np.searchsorted(series.time, [early[0], np.nextafter(early[-1], np.inf)])
+        return int(np.count_nonzero(np.isfinite(series.cells.numbers[start:end])))
+
+    return Results(target, rows, len(early) < 0.8 * max(map(logged, everything)))
+
+
 def content_of(cells: Cells) -> Content:
     """What a column holds, historian words aside."""
-    numbers = np.count_nonzero(cells.numbered)
     if cells.words is None:
-        return "numbers" if numbers else "nothing"
+        return "numbers" if len(cells.first_numbers(1)) else "nothing"
+    numbers = np.count_nonzero(cells.numbered)
     codes, words = cells.vocabulary()
     own = np.array([*(not NO_VALUE.fullmatch(word) for word in words), False])[codes]
     texts = np.count_nonzero(own & ~cells.numbered)
-    varied = len(np.unique(cells.numbers[cells.numbered][:EARLY_ROWS])) > MOST_VALUES
+    varied = len(np.unique(cells.first_numbers(EARLY_ROWS))) > MOST_VALUES
     if numbers and (numbers > 2 * texts or (varied and (numbers > texts or len(words) < 50))):
         return "numbers"
     return "text" if texts else "nothing"
@@ -55,7 +75,7 @@ def content_of(cells: Cells) -> Content:
 
 def is_counter(series: Series) -> bool:
     """Whether a column merely numbers the rows or the samples."""
-    numbers = series.cells.numbers[series.cells.numbered][:EARLY_ROWS]
+    numbers = series.cells.first_numbers(EARLY_ROWS)
     steps = np.diff(numbers)
     if len(steps) < 2 or series.long:
         return False
@@ -96,15 +116,15 @@ def choose_target(
     return (empty or numeric)[-1]
 
 
-def part_of(series: Series, target: Series, rows: Ints, options: ReadOptions, lab: bool) -> Part:
-    """The role of a column other than the target, whose results are in `rows`.
+def part_of(series: Series, results: Results, options: ReadOptions, lab: bool) -> Part:
+    """The role of a column other than the target.
 
     Names in `options` are exact by now. `lab` says that the column is from the lab file.
     """
     name, content = series.name, content_of(series.cells)
     wanted = name in (*options.inputs, *options.live, *options.delayed)
     if name in options.ignore or (options.inputs and not wanted):
-        return Part("ignored", "left out by choice")
+        return Part("ignored", "names the grade" if is_grade(series, options) else "left out")
     if content == "nothing":
         return Part("ignored", "it has no values")
     if lab and not wanted:
@@ -117,7 +137,7 @@ def part_of(series: Series, target: Series, rows: Ints, options: ReadOptions, la
         return Part("input", "known at once, by choice")
     if lab or name in options.delayed:
         return Part("delayed", "another lab result" if lab else "a lab result, by choice")
-    reason = _lab_like(series, target, rows)
+    reason = _lab_like(series, results)
     return Part("delayed", reason) if reason else Part("input")
 
 
@@ -127,7 +147,7 @@ def is_grade(series: Series, options: ReadOptions) -> bool:
         return series.name == options.grade
     if not says(series.name, GRADE_WORDS):
         return False
-    numbers = series.cells.numbers[series.cells.numbered][:EARLY_ROWS]
+    numbers = series.cells.first_numbers(EARLY_ROWS)
     coded = says(series.name, "grade|recipe") and not np.any(numbers % 1)
     return content_of(series.cells) == "text" or (coded and len(np.unique(numbers)) <= 8)
 
@@ -159,33 +179,31 @@ def _text_part(series: Series, options: ReadOptions, wanted: bool, lab: bool) ->
     return Part(role, f"text with the values {listed(used, 6)}", used)
 
 
-def _lab_like(series: Series, target: Series, rows: Ints) -> str:
+def _lab_like(series: Series, results: Results) -> str:
     """Why a column of numbers is a lab result, or nothing."""
-    stamps = target.time[rows[: EARLY_LABS + 1]]
-    early = series.time <= stamps[-1]
-    filled = series.time[early & series.cells.numbered]
-    slow = len(stamps) < 0.8 * np.count_nonzero(target.time <= stamps[-1])
-    if series.time is not target.time:
-        slow = series.long
-    changes = series.time[result_rows(series, held=True)]
-    changes = changes[changes <= stamps[-1]]
+    target, stamps = results.target, results.target.time[results.rows]
+    early = stamps[: EARLY_LABS + 1]
+    end = np.searchsorted(series.time, early[-1], "right")
+    numbers = series.cells.numbers[:end]
+    filled = series.time[:end][np.isfinite(numbers)]
+    changes = filled[1:][np.diff(numbers[np.isfinite(numbers)]) != 0]
     if not len(filled):  # it starts later, so its own first values must show it
-        filled, stamps = series.time[series.cells.numbered][:20], target.time[rows]
-    if slow and np.mean(np.isin(filled, stamps)) >= 0.95:
+        filled = series.time[series.cells.numbered][:20]
+    if results.sparse and _share_among(filled, stamps) >= 0.95:
         return "filled only on lab rows"
-    if (
-        slow
-        and len(changes) > max(4, len(stamps) / 2)
-        and np.isin(changes[1:], stamps).mean() >= 0.95
-    ):
+    often = len(changes) > max(4, len(early) / 2)
+    if results.sparse and often and _share_among(changes, stamps) >= 0.95:
         return "changes only on lab rows"
-    at = np.searchsorted(series.time, stamps, "right") - 1
-    if series.time is target.time:
-        at = rows[: len(stamps)]
-    values = np.where(at >= 0, series.cells.numbers[at], np.nan)[: EARLY_LABS + 1]
-    if _echoes(values, target.cells.numbers[rows[: len(values)]]):
+    rows = results.rows[: len(early)]
+    at = rows if series.time is target.time else np.searchsorted(series.time, early, "right") - 1
+    if _echoes(np.where(at >= 0, series.cells.numbers[at], np.nan), target.cells.numbers[rows]):
         return f"almost wholly explained by earlier results of '{target.name}'"
     return ""
+
+
+def _share_among(times: Floats, stamps: Floats) -> float:
+    places = np.minimum(np.searchsorted(stamps, times), len(stamps) - 1)
+    return float(np.mean(stamps[places] == times))
 
 
 def _echoes(values: Floats, results: Floats) -> bool:

@@ -81,6 +81,7 @@ class Splitter:
         self.offsets_given = self.offset_varies = False
         self._sets_zone = clock is None
         self._hints, self._codes = hints, _codes(options.missing)
+        self._good: dict[str, tuple[int, int]] = {}
         self.rewind(0)
 
     def rewind(self, rows: int) -> None:
@@ -182,7 +183,8 @@ class Splitter:
         for code, number in self._codes.items():
             cells = cells.blanked(cells.numbers == number, f"missing code {code}")
         if quality := self.shape.quality.get(name):
-            cells = cells.blanked(_is_bad(table[quality]) & cells.filled, "bad quality")
+            good = self._good.setdefault(quality, _good_codes(table[quality]))
+            cells = cells.blanked(_is_bad(table[quality], good) & cells.filled, "bad quality")
         return cells
 
     def _by_tag(self, table: Table, rows: Ints, values: Series, split: Split) -> Iterator[Series]:
@@ -268,15 +270,19 @@ def _data_rows(table: Table, split: Split) -> Ints:
     return np.flatnonzero(filled & ~aside)
 
 
-def _is_bad(quality: Cells) -> Bools:
+def _good_codes(quality: Cells) -> tuple[int, int]:
     """As a number, good is 192 to 219 in classic OPC, and otherwise 0, as in OPC UA, or else 1."""
+    numbers = quality.first_numbers(_RECALLED)
+    if np.any((numbers >= 192) & (numbers <= 219)):
+        return 192, 219
+    return (1, 1) if np.count_nonzero(numbers == 1) > np.count_nonzero(numbers == 0) else (0, 0)
+
+
+def _is_bad(quality: Cells, good: tuple[int, int]) -> Bools:
     codes, words = quality.vocabulary()
     bad = [bool(BAD_QUALITY.search(word) or NO_VALUE.fullmatch(word)) for word in words]
-    numbers = quality.numbers
-    good = (numbers >= 192) & (numbers <= 219)
-    if not good.any():
-        good = numbers == (np.count_nonzero(numbers == 1) > np.count_nonzero(numbers == 0))
-    return np.asarray(np.array([*bad, False])[codes] | (quality.numbered & ~good))
+    outside = (quality.numbers < good[0]) | (quality.numbers > good[1])
+    return np.asarray(np.array([*bad, False])[codes] | outside)
 
 
 def _copied(time: Floats, columns: list[Cells]) -> Bools:

@@ -30,6 +30,7 @@ _VALUE_WORDS = "value|val|result|reading|wert|数值"
 _QUALITY_WORDS = "quality|status|q|flag|qualität"
 BAD_QUALITY = re.compile(r"bad|uncertain|questionable|fail|reject|suspect|stale", re.IGNORECASE)
 _SAMPLE = 200
+_YEAR = 366 * dates.DAY
 
 
 @dataclass(frozen=True)
@@ -75,16 +76,14 @@ class Shape:
 def find_shape(table: Table, time: str | None, lab: bool, ignored: frozenset[str]) -> Shape:
     """`time` is the user's choice of time column. `ignored` holds folded names."""
     samples = {name: _sample(table[name]) for name in table.names}
-    kinds = {
-        name: _time_kind(name, cells, name == table.names[0]) for name, cells in samples.items()
-    }
-    timed = {name: kind for name, kind in kinds.items() if kind and fold(name) not in ignored}
-    times = _time_columns(table, timed, samples, time)
+    kinds = _time_kinds(samples)
+    timed = {name: kind for name, kind in kinds.items() if fold(name) not in ignored}
+    times = _time_columns(table, timed, samples, time, lab)
     taken = {name for column in times for name in column.names}
     unused = {
         name: "a time of day without a date" if kind == "clock" else "another time column"
         for name, kind in kinds.items()
-        if kind and name not in taken
+        if name not in taken
     }
     rest = [name for name in table.names if name not in taken and name not in unused]
     groups = _groups(table.names, times, rest, lab)
@@ -110,6 +109,23 @@ def _sample(cells: Cells) -> Cells:
     return cells[np.flatnonzero(cells.filled)[:_SAMPLE]]
 
 
+def _time_kinds(samples: dict[str, Cells]) -> dict[str, str]:
+    """The columns of times. Running hours can pass for dates, but not for those of the others."""
+    found = {n: _time_kind(n, cells, n == next(iter(samples))) for n, cells in samples.items()}
+    kinds = {name: kind for name, kind in found.items() if kind}
+    starts = {}
+    for name in (name for name, kind in kinds.items() if kind != "clock"):
+        cells = samples[name]
+        worded = cells.worded.mean() > 0.5
+        days = dates.parse(cells.words).days if worded else dates.from_numbers(cells.numbers)
+        starts[name] = worded, np.nanmin(np.atleast_2d(days)[:2], initial=np.inf)
+    _, reference = max(starts.values(), key=lambda start: start[0], default=(True, 0.0))
+    strays = [
+        n for n, (worded, day) in starts.items() if not worded and abs(day - reference) > _YEAR
+    ]
+    return {name: kind for name, kind in kinds.items() if name not in strays}
+
+
 def _time_kind(name: str, cells: Cells, first: bool) -> str | None:
     """`stamp`, `date` (all at midnight), `clock` (a time of day) or None."""
     if not len(cells):
@@ -123,16 +139,18 @@ def _time_kind(name: str, cells: Cells, first: bool) -> str | None:
     seconds = dates.from_numbers(cells.numbers)
     named = says(name, TIME_WORDS)
     steps = np.diff(seconds)
-    running = len(steps) > 1 and (np.mean(steps >= 0) > 0.9 or np.mean(steps <= 0) > 0.9)
+    running = max(np.sum(steps >= 0), np.sum(steps <= 0)) >= 0.75 * len(steps)
     unnamed = re.fullmatch(r"c\d+|t", fold(name)) or np.nanmin(cells.numbers) > 1e9
-    if np.isfinite(seconds).mean() > 0.8 and (named or (first and unnamed and running)):
+    if np.isfinite(seconds).mean() > 0.8 and (
+        (named and first) or (running and (named or (first and unnamed)))
+    ):
         return "stamp" if np.any(seconds % dates.DAY > 0) else "date"
     fraction = np.all((cells.numbers >= 0) & (cells.numbers < 1))
     return "clock" if fraction and fold(name) in ("time", "zeit", "uhrzeit") else None
 
 
 def _time_columns(
-    table: Table, kinds: dict[str, str], samples: dict[str, Cells], chosen: str | None
+    table: Table, kinds: dict[str, str], samples: dict[str, Cells], chosen: str | None, lab: bool
 ) -> list[TimeColumn]:
     if chosen is not None and fold(chosen) == "none" and "none" not in map(fold, table.names):
         return []
@@ -156,11 +174,17 @@ def _time_columns(
         clock = beside[0] if beside and kinds[name] == "date" else None
         clocks = [other for other in clocks if other != clock]
         columns.append(TimeColumn(name, clock))
-    if chosen is None:
-        return columns
-    return [c for c in columns if chosen in c.names] + [
-        c for c in columns if chosen not in c.names and says(c.name, _REPORT_WORDS)
-    ]
+    first = next((place for place, column in enumerate(columns) if chosen in column.names), 0)
+    reports = [column for column in columns[:first] if says(column.name, _REPORT_WORDS)]
+    others = [c for c in columns[first + 1 :] if _is_own_clock(c, samples[c.name], lab)]
+    return [*columns[first : first + 1], *others, *reports]
+
+
+def _is_own_clock(column: TimeColumn, cells: Cells, lab: bool) -> bool:
+    """A further time column that seldom changes, such as a batch's start, times nothing."""
+    codes, _ = cells.as_words().vocabulary()
+    named = says(column.name, f"{_REPORT_WORDS}|sampl\\w*|drawn?|lab")
+    return lab or named or bool(column.time_of_day) or len(set(codes)) > len(codes) / 2
 
 
 def _groups(

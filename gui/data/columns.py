@@ -1,0 +1,212 @@
+"""The table of columns: role, unit, count, gaps, range and sparkline. The role can be changed."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QLineF,
+    QModelIndex,
+    QPersistentModelIndex,
+    QPointF,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import QKeyEvent, QPainter
+from PySide6.QtWidgets import (
+    QHeaderView,
+    QMenu,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableView,
+)
+
+from tuyere.engine.data.printout import ROLES, spark_levels, value_range
+from tuyere.engine.data.reading import Column
+from tuyere.gui import theme
+from tuyere.gui.widgets import tip
+
+Index = QModelIndex | QPersistentModelIndex
+_Role = Qt.ItemDataRole
+NAME, ROLE, UNIT, COUNT, GAPS, RANGE, TREND, NOTE = range(8)
+_HEADERS = ("Column", "Role", "Unit", "Count", "Gaps", "Range", "Trend", "Note")
+_FIRST = {"target": 0, "delayed": 1}
+_MEANINGS = {
+    "time": "gives each row's time",
+    "target": "the lab result to be estimated",
+    "input": "a tag, known at once",
+    "delayed": "known only after the lab delay",
+    "ignored": "left out",
+}
+
+
+class TextModel(QAbstractTableModel):
+    """Rows that are put into words only when they are seen. `figures` columns are set right."""
+
+    def __init__(self, headers: Sequence[str], figures: Sequence[int]) -> None:
+        super().__init__()
+        self._headers, self._figures = headers, figures
+
+    def text(self, row: int, column: int) -> str:
+        raise NotImplementedError
+
+    def columnCount(self, parent: Index | None = None) -> int:
+        return len(self._headers)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
+        if orientation != Qt.Orientation.Horizontal:
+            return None
+        return self._headers[section] if role == _Role.DisplayRole else self._side(section, role)
+
+    def data(self, index: Index, role: int = 0) -> Any:
+        if role == _Role.DisplayRole:
+            return self.text(index.row(), index.column())
+        if role == _Role.ToolTipRole:
+            return tip(self.text(index.row(), index.column()))
+        return self._side(index.column(), role)
+
+    def _side(self, column: int, role: int) -> Qt.AlignmentFlag | None:
+        if role != _Role.TextAlignmentRole:
+            return None
+        side = (
+            Qt.AlignmentFlag.AlignRight if column in self._figures else Qt.AlignmentFlag.AlignLeft
+        )
+        return side | Qt.AlignmentFlag.AlignVCenter
+
+
+class TextTable(QTableView):
+    """A quiet, read-only view of a `TextModel`, whose last column takes the spare room."""
+
+    def __init__(self, model: TextModel, name: str) -> None:
+        super().__init__(showGrid=False, wordWrap=False, alternatingRowColors=True)
+        self.setModel(model)
+        model.setParent(self)
+        self.setAccessibleName(name)
+        self.setTabKeyNavigation(False)
+        self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
+        self.setSelectionMode(self.SelectionMode.SingleSelection)
+        self.setStyleSheet("QTableView::item { padding: 0 5px; }")
+        self.verticalHeader().hide()
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 10)
+        self.horizontalHeader().setHighlightSections(False)
+        self.horizontalHeader().setStretchLastSection(True)
+
+    def fit(self, column: int, texts: Sequence[str], most: int) -> None:
+        """Make a column wide enough for the longest of these texts, up to `most` pixels."""
+        header = self.model().headerData(column, Qt.Orientation.Horizontal)
+        longest = sorted(texts, key=len)[-5:]
+        wanted = max(map(self.fontMetrics().horizontalAdvance, [header, *longest]))
+        self.setColumnWidth(column, min(wanted + 22, most))
+
+
+class _Columns(TextModel):
+    def __init__(self) -> None:
+        super().__init__(_HEADERS, (COUNT, GAPS))
+        self.columns: Sequence[Column] = ()
+
+    def rowCount(self, parent: Index | None = None) -> int:
+        return len(self.columns)
+
+    def text(self, row: int, column: int) -> str:
+        own = self.columns[row]
+        figures = f"{own.count:,}", f"{own.gaps:,}", value_range(own)
+        note = own.reason[:1].upper() + own.reason[1:]
+        return (own.name, f"{ROLES[own.role]}  ▾", own.unit, *figures, "", note)[column]
+
+    def data(self, index: Index, role: int = 0) -> Any:
+        own = self.columns[index.row()]
+        if role == _Role.ForegroundRole:
+            if index.column() == ROLE:
+                return theme.colour("accent")
+            quiet = own.role == "ignored" or index.column() == NOTE
+            return theme.colour("muted" if quiet else "text")
+        if role == _Role.ToolTipRole and index.column() == ROLE:
+            return tip(f"{ROLES[own.role]}: {_MEANINGS[own.role]}. Click to change.")
+        return super().data(index, role)
+
+
+class _Sparkline(QStyledItemDelegate):
+    def __init__(self, model: _Columns) -> None:
+        super().__init__(model)
+        self._model = model
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        super().paint(painter, option, index)
+        column = self._model.columns[index.row()]
+        box = option.rect.adjusted(6, 4, -6, -4)
+        ink = theme.colour({"target": "accent", "ignored": "faint"}.get(column.role, "muted"))
+        levels = spark_levels(column, len(column.spark))
+        points = [
+            QPointF(box.left() + box.width() * place / len(levels), box.bottom() - box.height() * y)
+            for place, ends in enumerate(levels)
+            for y in ends
+            if not math.isnan(y)
+        ]
+        # A stretch without values breaks the line, unless the column is that sparse throughout.
+        usual = box.width() / max(len(points) / 2, 1)
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(ink)
+        painter.drawLines(
+            [QLineF(a, b) for a, b in pairwise(points) if b.x() - a.x() < 2.5 * usual]
+        )
+        painter.restore()
+
+
+class ColumnTable(TextTable):
+    """A click on a role, or Space, Enter or F2 on a row, offers the others.
+
+    `role_chosen` gives the column's name and its new role.
+    """
+
+    role_chosen = Signal(str, str)
+
+    def __init__(self) -> None:
+        self._model = _Columns()
+        super().__init__(self._model, "Columns")
+        self.setItemDelegateForColumn(TREND, _Sparkline(self._model))
+        self.menu = QMenu(self)
+        self.menu.triggered.connect(lambda action: self.role_chosen.emit(*action.data()))
+        self.clicked.connect(lambda index: index.column() == ROLE and self._offer(index.row()))
+
+    def show_columns(self, columns: Sequence[Column]) -> None:
+        """Show these columns, lab results first. The current one stays current."""
+        current, scrolled = self.currentIndex().row(), self.verticalScrollBar().value()
+        name = self._model.columns[current].name if current >= 0 else None
+        self._model.beginResetModel()
+        self._model.columns = sorted(columns, key=lambda column: _FIRST.get(column.role, 2))
+        self._model.endResetModel()
+        names = [column.name for column in self._model.columns]
+        if name in names:
+            self.verticalScrollBar().setValue(scrolled)
+            self.setCurrentIndex(self._model.index(names.index(name), ROLE))
+        self.fit(NAME, names, 250)
+        self.fit(ROLE, [f"{words}  ▾" for words in ROLES.values()], 150)
+        self.fit(UNIT, [column.unit for column in columns], 100)
+        self.fit(COUNT, [f"{max((column.count for column in columns), default=0):,}"], 120)
+        self.fit(GAPS, [f"{max((column.gaps for column in columns), default=0):,}"], 120)
+        self.fit(RANGE, [value_range(column) for column in columns], 190)
+        self.setColumnWidth(TREND, 133)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        keys = (Qt.Key.Key_Space, Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_F2)
+        if event.key() in keys and self.currentIndex().isValid():
+            self._offer(self.currentIndex().row())
+        else:
+            super().keyPressEvent(event)
+
+    def _offer(self, row: int) -> None:
+        column = self._model.columns[row]
+        self.menu.clear()
+        for role in column.possible_roles():
+            action = self.menu.addAction(f"{ROLES[role]}: {_MEANINGS[role]}")
+            action.setData((column.name, role))
+            action.setCheckable(True)
+            action.setChecked(role == column.role)
+            if role == column.role:
+                self.menu.setActiveAction(action)
+        cell = self.visualRect(self._model.index(row, ROLE))
+        self.menu.popup(self.viewport().mapToGlobal(cell.bottomLeft()))

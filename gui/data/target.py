@@ -1,0 +1,60 @@
+"""The target's trend, on which dragging excludes a period."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame
+
+from tuyere.engine.data.record import Record
+from tuyere.engine.errors import InputError
+from tuyere.engine.sensor.history import history_end
+from tuyere.engine.settings import Settings
+from tuyere.gui.plots.time_plot import TimePlot
+from tuyere.gui.widgets import ElidedLabel, button, column, row, set_role
+
+
+class TargetTrend(QFrame):
+    """`excluded_changed` gives all the periods that are now to be excluded."""
+
+    excluded_changed = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._record: Record | None = None
+        self.title, self.hint = ElidedLabel(role="heading"), ElidedLabel(role="muted")
+        self.restore = button("&Use all periods", lambda: self.excluded_changed.emit(()))
+        self.plot = TimePlot()
+        self.plot.setAccessibleName("Lab results")
+        self.plot.set_marking(True)
+        self.plot.excluded_changed.connect(self.excluded_changed)
+        self._labs = self.plot.dots("lab", 4)
+        self._history = self.plot.marker("accent", "End of history")
+        header = row(self.title, self.hint, self.restore, spacing=12)
+        header.setStretch(1, 1)
+        header.setContentsMargins(6, 0, 0, 0)
+        self.setLayout(column(header, self.plot, spacing=2, margin=6))
+        set_role(self, "card")
+
+    def show_record(self, record: Record) -> None:
+        plant = record.plant
+        self._record = record
+        unit = plant.unit if plant.unit not in plant.target else ""
+        self.title.setText(f"{plant.target}, {unit}" if unit else plant.target)
+        self._labs.time, self._labs.values = record.labs.drawn, record.labs.value
+        self.plot.set_labels(y=plant.unit)
+        self.plot.set_clock(plant.clock)
+        self.plot.set_time(record.time[[0, -1]])
+        self.plot.reset_view()
+
+    def show_settings(self, settings: Settings) -> None:
+        count = len(settings.excluded)
+        hint = "Drag across a period to exclude it."
+        if count:
+            hint = f"{count} period{'s' * (count > 1)} excluded: nothing is learned there."
+        self.plot.set_excluded(settings.excluded)
+        self.restore.setEnabled(count > 0)
+        self._history.setVisible(self._record is not None)
+        try:
+            self._history.setPos(history_end(self._record, settings) if self._record else 0)
+        except InputError as error:
+            self._history.hide()
+            hint = str(error)
+        self.hint.setText(hint)

@@ -1,0 +1,90 @@
+"""Opening minute data with 30 tags, beside a bare `pandas.read_csv` of the same file."""
+
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from tuyere.engine.data.reader import read
+
+YEAR = 525_600
+
+
+def write(path, rows, messy):
+    """Messy is day-first stamps, semicolons, decimal commas and a `Bad` in every 1,000 cells."""
+    random = np.random.default_rng(0)
+    options = pyarrow.csv.WriteOptions(delimiter=";" if messy else ",", quoting_style="none")
+    with path.open("wb") as stream:
+        for first in range(0, rows, 50_000):
+            minutes = np.arange(first, min(first + 50_000, rows))
+            stamps = pa.array((1_672_531_200 + 60 * minutes).astype("datetime64[s]"))
+            columns = {f"tag{n}": random.normal(100, 5, len(minutes)).round(3) for n in range(30)}
+            columns["lab"] = pa.array(columns["tag0"] + columns["tag1"], mask=minutes % 120 > 0)
+            for name, values in columns.items() if messy else ():
+                text = pc.replace_substring(pa.array(values).cast(pa.string()), ".", ",")
+                columns[name] = pc.if_else(random.random(len(minutes)) < 0.001, "Bad", text)
+            stamps = pc.strftime(stamps, "%d.%m.%Y %H:%M") if messy else stamps
+            options.include_header = first == 0
+            pyarrow.csv.write_csv(pa.table({"time": stamps, **columns}), stream, options)
+
+
+def watched(path):
+    """The longest stall of this thread, the longest silence of progress, and the memory taken."""
+    process, calls = psutil.Process(), [time.perf_counter()]
+    before = peak = process.memory_info().rss
+    work = threading.Thread(
+        target=read, args=(path,), kwargs={"progress": lambda *_: calls.append(time.perf_counter())}
+    )
+    stall, last = 0.0, time.perf_counter()
+    work.start()
+    while work.is_alive():
+        time.sleep(0.001)
+        peak = max(peak, process.memory_info().rss)
+        now = time.perf_counter()
+        stall, last = max(stall, now - last), now
+    return stall, np.diff([*calls, last]).max(), peak - before
+
+
+def seconds(work, repeats):
+    def once():
+        start = time.perf_counter()
+        work()
+        return time.perf_counter() - start
+
+    return min(once() for _ in range(repeats))
+
+
+def measure(path, what, rows, messy):
+    write(path, rows, messy)
+    stall, silence, memory = watched(path)
+    dialect = {"sep": ";", "decimal": ",", "na_values": ["Bad"]} if messy else {}
+    repeats = 1 if rows > YEAR else 3
+    ours = seconds(lambda: read(path), repeats)
+    peer = seconds(lambda: pd.read_csv(path, **dialect), repeats)
+    print(
+        f"| {what} | {rows:,} | {ours:.2f} s | {peer:.2f} s | {ours / peer:.2f} |"
+        f" {stall * 1e3:.0f} ms | {silence * 1e3:.0f} ms | {memory / 2**20:.0f} MiB |",
+        flush=True,
+    )
+
+
+def main():
+    print("| File | Rows | Ours | read_csv | Ratio | Longest stall | Progress gap | Memory added |")
+    print("|---|---|---|---|---|---|---|---|")
+    cases = [("A month", 43_200, False), ("A year", YEAR, False), ("A messy year", YEAR, True)]
+    cases += [] if "--quick" in sys.argv else [("A decade", 10 * YEAR, False)]
+    with tempfile.TemporaryDirectory() as folder:
+        for case in cases:
+            measure(Path(folder) / "plant.csv", *case)
+
+
+if __name__ == "__main__":
+    main()
