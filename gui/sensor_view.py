@@ -142,6 +142,8 @@ class SensorView(QWidget):
         if (scene := self.plot.shown) is None:
             return
         time, outdated = self.plot.selection, self.study.outdated
+        newest = "estimate at" if self.player.now is None else "replay at"
+        self.headline.what = newest if time is None else "selected,"
         self.headline.show_scene(scene, time, self.player.now if time is None else None)
         if outdated and scene.estimates:
             self.headline.set_stale("Out of date", outdated)

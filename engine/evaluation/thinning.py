@@ -34,7 +34,7 @@ class Bins:
         """The rows from `start` to `end`, and one beyond each so that lines reach the edges."""
         low = max(int(np.searchsorted(time, start)) - 1, 0)
         high = min(int(np.searchsorted(time, end, side="right")) + 1, len(time))
-        if high - low <= pixels or end <= start:
+        if high - low <= 2 * pixels or end <= start:
             edges = np.arange(low, high + 1)
         else:
             # Edges at whole multiples of the width keep the picture still while it is panned.

@@ -3,28 +3,44 @@
 import math
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QLayout, QSizePolicy, QWidget
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QFrame, QLabel, QLayout, QSizePolicy, QWidget
 
 from tuyere.engine.sensor.estimates import Status
 from tuyere.gui.scene import Scene
-from tuyere.gui.widgets import STRETCH, ElidedLabel, card, column, label, row, set_role, tip
+from tuyere.gui.widgets import (
+    STRETCH,
+    ElidedLabel,
+    card,
+    column,
+    label,
+    restyle,
+    row,
+    set_role,
+    tip,
+)
 
+_WIDE, _TALL = 1800, 950
 _SIGNS = {Status.GOOD: "✓", Status.UNCERTAIN: "▲", Status.BAD: "✕"}
 _TAGS_ADD_NOTHING = "Lately the tags add nothing to the last lab result"
 
 
 class Headline(QFrame):
-    """A figure that is stale or Bad is greyed, and the status beside it says why."""
+    """A figure that is stale or Bad is greyed, and the status beside it says why.
+
+    `what` stands before the time.
+    """
 
     def __init__(self) -> None:
         super().__init__()
         self.setProperty("role", "card")
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        self.what = "estimate at"
         self.target, self.time = ElidedLabel(role="heading"), label(role="muted")
-        self.value, self.unit = label("–", "headline"), ElidedLabel(role="unit")
-        self.band = ElidedLabel("–", "large")
-        self.status, self.reason = label(role="idle"), label(wrap=True)
-        self.lab, self.age = ElidedLabel("–", "figure"), ElidedLabel(role="muted")
+        self.value, self.unit = label("–", "estimate"), ElidedLabel(role="unit")
+        self.band = ElidedLabel("–", "band")
+        self.status, self.reason = label(role="idle"), label(role="reason", wrap=True)
+        self.lab, self.age = ElidedLabel("–", "lab"), ElidedLabel(role="muted")
         self.lab_caption = ElidedLabel("Last lab result", "caption")
         self.reason.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.reason.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
@@ -35,11 +51,11 @@ class Headline(QFrame):
         self._blocks.setContentsMargins(18, 8, 18, 8)
         self.setLayout(self._blocks)
         figure = row(self.value, self.unit, STRETCH)
-        self.add_block(column(row(self.target, self.time, STRETCH), figure, spacing=0), 8)
-        self.add_block(column(self._band_caption, self.band, STRETCH, spacing=4), 4)
+        self.add_block(column(row(self.target, self.time, STRETCH), figure, spacing=0), 9)
+        self.add_block(column(self._band_caption, self.band, STRETCH, spacing=4), 5)
         status = column(row(self.status, STRETCH), self.reason, spacing=4)
         status.setStretch(1, 1)
-        self.add_block(status, 7)
+        self.add_block(status, 8)
         self.add_block(column(self.lab_caption, self.lab, self.age, STRETCH, spacing=0), 5)
         self.set_compact(False)
 
@@ -56,10 +72,18 @@ class Headline(QFrame):
 
     def set_compact(self, compact: bool) -> None:
         """Smaller figures, to leave room for the diagnostics."""
-        set_role(self.value, "figure" if compact else "headline")
-        set_role(self.lab, "large" if compact else "figure")
-        set_role(self.band, "large" if compact else "band")
-        self.unit.setContentsMargins(0, 0, 0, 3 if compact else 10)
+        self._compact = compact
+        usual = "large" if self.width() >= _WIDE and self.window().height() >= _TALL else "usual"
+        stature = "small" if compact else usual
+        if stature != self.property("stature"):
+            self.setProperty("stature", stature)
+            for each in self.findChildren(QLabel):
+                restyle(each)
+            drop = self.value.fontMetrics().descent() - self.unit.fontMetrics().descent()
+            self.unit.setContentsMargins(0, 0, 0, drop)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.set_compact(self._compact)
 
     def show_scene(self, scene: Scene, time: float | None = None, now: float | None = None) -> None:
         """Show the row in force at `time`, or the newest. The lab's age is counted to `now`."""
@@ -70,7 +94,7 @@ class Headline(QFrame):
             self._show_no_row(scene, time)
             return
         clock, status = scene.plant.clock, Status(rows.status[index])
-        self.time.setText(f"estimate at {clock.label(rows.time[index])}")
+        self.time.setText(f"{self.what} {clock.label(rows.time[index])}")
         self.value.setText(scene.figure(rows.estimate[index]))
         self.band.setText(f"{scene.figure(rows.lower[index])} to {scene.figure(rows.upper[index])}")
         why = [rows.reason[index], "" if rows.tags_help[index] else _TAGS_ADD_NOTHING]

@@ -9,17 +9,18 @@ from PySide6.QtWidgets import QCheckBox, QLayout, QWidget
 from tuyere.gui import theme
 from tuyere.gui.plots.base import pen
 from tuyere.gui.theme import Ink
-from tuyere.gui.widgets import label, row
+from tuyere.gui.widgets import ElidedLabel, row
 
-Shape = Literal["line", "area", "dot", "cross"]
+Shape = Literal["line", "area", "dot", "cross", "low", "high"]
+_BARS = {"line": (5, 2), "area": (0, 12), "low": (7, 5), "high": (0, 12)}
 
 
 class Swatch(QWidget):
     """A sample of how something is drawn."""
 
-    def __init__(self, ink: Ink, shape: Shape) -> None:
+    def __init__(self, ink: Ink, shape: Shape, alpha: float = 1.0) -> None:
         super().__init__()
-        self._ink, self._shape = ink, shape
+        self._ink, self._shape, self._alpha = ink, shape, alpha
         self.setFixedSize(18 if shape in ("line", "area") else 10, 12)
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -31,15 +32,16 @@ class Swatch(QWidget):
                 painter.drawLine(1, 10, 9, 2)
                 return
             painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(theme.colour(self._ink))
+            painter.setBrush(theme.colour(self._ink, self._alpha))
             if self._shape == "dot":
                 painter.drawEllipse(QRectF(1.5, 2.5, 7, 7))
             else:
-                painter.drawRect(self.rect() if self._shape == "area" else QRectF(0, 5, 18, 2))
+                top, height = _BARS[self._shape]
+                painter.drawRect(QRectF(0, top, self.width(), height))
 
 
 def entry(ink: Ink, shape: Shape, name: str | QCheckBox) -> QLayout:
     """A swatch with its name, or with the box that switches it on and off."""
     if isinstance(name, str):
-        return row(Swatch(ink, shape), label(name, "muted"), spacing=5)
+        return row(Swatch(ink, shape), ElidedLabel(name, "muted"), spacing=5)
     return row(name, Swatch(ink, shape), spacing=2)

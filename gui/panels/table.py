@@ -7,6 +7,8 @@ from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTab
 
 from tuyere.gui.widgets import tip
 
+_WIDEST = 380
+
 
 class Table(QTableWidget):
     """Columns listed in `words` are set left, the others right. Column `wide` takes spare room."""
@@ -48,7 +50,7 @@ class Table(QTableWidget):
         for column in range(self.columnCount()):
             if column != self._wide:
                 self.resizeColumnToContents(column)
-                self.setColumnWidth(column, self.columnWidth(column) + 8)
+                self.setColumnWidth(column, min(self.columnWidth(column) + 20, _WIDEST))
 
     def _cell(self, text: str, column: int) -> QTableWidgetItem:
         item = QTableWidgetItem(text)

@@ -24,11 +24,13 @@ class TrendPanel(QFrame):
             entry("band", "area", "95% and 50% bands"),
             entry("lab", "dot", "Lab"),
             entry("bad", "cross", "Rejected"),
-            *(entry(ENGINES[name][1], "line", box) for name, box in self.switches.items()),
+            entry("uncertain", "low", "Uncertain"),
+            entry("bad", "high", "Bad"),
             STRETCH,
+            *(entry(ENGINES[name][1], "line", box) for name, box in self.switches.items()),
             spacing=16,
         )
-        self.header.setContentsMargins(10, 0, 0, 0)
+        self.header.setContentsMargins(10, 0, 12, 0)
         self.footer = row(STRETCH, self.lab, self.overrule, self.newest)
         self.footer.setContentsMargins(4, 0, 4, 0)
         self.setLayout(column(self.header, self.plot, self.footer, spacing=2, margin=6))
@@ -61,9 +63,11 @@ class TrendPanel(QFrame):
             self.lab.setText("")
             return
         drawn, value = scene.labs.drawn[lab], scene.labs.value[lab]
-        words = f"Lab {scene.figure(value)} of {scene.plant.clock.label(drawn)}"
+        words = f"Lab {scene.figure(value)}, drawn {scene.plant.clock.label(drawn)}"
         if review := scene.rejection(drawn, value):
             words += f", rejected: {review.reason}" if review.reason else ", rejected"
+        elif scene.estimates and scene.labs.arrived[lab] > scene.estimates.time[-1]:
+            words += ", reported after the last row"
         self.lab.setText(words)
         self.overrule.setText("Accept" if review else "Reject")
 

@@ -31,12 +31,13 @@ class Axis(pg.AxisItem):
         super().__init__(orientation, **options)
         self.enableAutoSIPrefix(False)
         self.setStyle(maxTickLevel=0, tickLength=0, tickAlpha=255, tickTextOffset=5)
-        self.setTickDensity(1.2)
+        self.setTickDensity(1.2 if orientation == "bottom" else 1.6)
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
-        if self.logMode or not 1 <= spacing < 1e7:
+        if self.logMode or not 1e-5 <= spacing < 1e7:
             return list(super().tickStrings(values, scale, spacing))
-        return [f"{value:.12g}" for value in values]
+        places = len(f"{spacing:.7f}".rstrip("0").partition(".")[2])
+        return [f"{value:z.{places}f}" for value in values]
 
 
 class Plot(pg.PlotWidget):
@@ -53,7 +54,7 @@ class Plot(pg.PlotWidget):
         self._painters: dict[Any, Callable[[], object]] = {}
         self._texts = {"title": title, "bottom": x, "left": y}
         self.plotItem.hideButtons()
-        self.plotItem.layout.setContentsMargins(4, 6, 12, 4)
+        self.plotItem.layout.setContentsMargins(4, 8, 12, 7)
         for side in ("left", "bottom"):
             self.getAxis(side).setGrid(255)
             self.getAxis(side).setZValue(-1000)
@@ -106,7 +107,9 @@ class Plot(pg.PlotWidget):
     ) -> pg.ScatterPlotItem:
         """An empty scatter."""
         item = pg.ScatterPlotItem(size=size, symbol=symbol, antialias=True)
+        return self._add_points(item, ink, hollow, name)
 
+    def _add_points(self, item: Any, ink: Ink, hollow: bool, name: str) -> Any:
         def paint() -> None:
             item.setPen(pen(ink, 1.6) if hollow else pg.mkPen(None))
             item.setBrush(pg.mkBrush(None if hollow else theme.colour(ink)))

@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
+from pyqtgraph.graphicsItems.ScatterPlotItem import renderSymbol
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPolygonF
+from PySide6.QtGui import QColor, QPainter, QPixmap, QPolygonF
 
 from tuyere.engine.arrays import Floats
 from tuyere.engine.evaluation.thinning import Bins, distinct_points
 
-_SMOOTH_POINTS = 1500
-_SLICE_POINTS = 24
+_SMOOTH_SWEEPS = 60
+"""Smoothing is slow, so a line that goes up and down its range more often is left rough."""
+_SLICE_POINTS = 48
 
 
 def _empty() -> Floats:
@@ -29,7 +31,10 @@ class Trace:
     def draw(self, bins: Bins) -> Floats:
         """Draw these rows, and give the values drawn."""
         x, y = bins.line(self.values) if len(self.values) >= len(bins.time) else (_empty(),) * 2
-        self.item.setData(x, y, connect="finite", antialias=len(x) <= _SMOOTH_POINTS)
+        travel = np.nansum(abs(np.diff(y)))
+        span = np.fmax.reduce(y, initial=-np.inf) - np.fmin.reduce(y, initial=np.inf)
+        smooth = not bins.thinned and travel <= _SMOOTH_SWEEPS * span
+        self.item.setData(x, y, connect="finite", antialias=bool(smooth))
         return y
 
 
@@ -93,6 +98,37 @@ class Band:
         return np.concatenate([lower, upper])
 
 
+class StampsItem(pg.ScatterPlotItem):
+    """A scatter of like points. pyqtgraph's own styles each point in Python, at every change."""
+
+    def __init__(self, **options: Any) -> None:
+        self.places, self._size, self._bounds = np.empty((0, 2)), 0.0, QRectF()
+        self._stamps = pg.Qt.internals.PrimitiveArray(QPainter.PixmapFragment, 10)
+        super().__init__(**options)
+
+    def stamp(self, x: Floats, y: Floats, size: float, view: QRectF) -> None:
+        self.prepareGeometryChange()
+        self.places, self._size, self._bounds = np.column_stack([x, y]), size, view
+        self.update()
+
+    def boundingRect(self) -> QRectF:
+        return self._bounds
+
+    def paint(self, painter: QPainter, *_: Any) -> None:
+        to_screen, ratio = painter.transform(), painter.device().devicePixelRatioF()
+        look = self.opts["symbol"], self._size, self.opts["pen"], self.opts["brush"]
+        symbol = QPixmap.fromImage(renderSymbol(*look, dpr=ratio))
+        self._stamps.resize(len(self.places))
+        # Each row is a fragment: its centre, source rectangle, scales, rotation and opacity.
+        stamps = self._stamps.ndarray()
+        stamps[:, :2] = self.places * (to_screen.m11(), to_screen.m22())
+        stamps[:, :2] += to_screen.dx(), to_screen.dy()
+        stamps[:, 2:] = 0, 0, symbol.width(), symbol.height(), 1 / ratio, 1 / ratio, 0, 1
+        painter.resetTransform()
+        if len(stamps):
+            painter.drawPixmapFragments(*self._stamps.drawargs(), symbol)
+
+
 @dataclass(eq=False)
 class Dots:
     """Points at times of their own, in order.
@@ -100,7 +136,7 @@ class Dots:
     `pinned` ones do not stretch the scale, and when beyond it are drawn at its edge.
     """
 
-    item: pg.ScatterPlotItem
+    item: StampsItem
     size: float
     pinned: bool
     time: Floats = field(default_factory=_empty)
@@ -122,10 +158,9 @@ class Dots:
         shown = self.within(view.left(), view.right())
         x, y = self.time[shown], self.heights(view)[shown]
         crowding = 0 if self.pinned else len(x) / max(pixels.width(), 1)
-        if crowding > 1:
+        if crowding > 4:
             cell = 2 * view.width() / pixels.width(), 2 * view.height() / max(pixels.height(), 1)
             kept = distinct_points(x, y, *cell)
             x, y = x[kept], y[kept]
         share = 1.0 if crowding < 0.2 else 0.7 if crowding < 0.8 else 0.45
-        self.item.opts["size"] = self.size * share
-        self.item.setData(x, y)
+        self.item.stamp(x, y, round(self.size * share), view)

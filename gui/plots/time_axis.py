@@ -4,8 +4,8 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pyqtgraph as pg
 
+from tuyere.engine.arrays import Floats
 from tuyere.gui.plots.base import Axis
 
 if TYPE_CHECKING:
@@ -13,27 +13,36 @@ if TYPE_CHECKING:
 
 _EPOCH = datetime(1970, 1, 1)
 _DAY = 86400
-_ROOM = 0.45
-"""pyqtgraph spaces ticks for its own short labels, so it is told of only this share of the axis."""
+_MONTH = 30 * _DAY
+_FIRST_MONDAY = 4 * _DAY
+_STEPS = (
+    *(1, 5, 15, 30),
+    *(60 * minutes for minutes in (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720)),
+    *(_DAY * days for days in (1, 2, 7, 14)),
+    *(_MONTH * months for months in (1, 2, 3, 6, 12, 24, 60, 240, 1200)),
+)
+_LABEL_PIXELS = 85
 
 
-class TimeAxis(Axis, pg.DateAxisItem):
-    """pyqtgraph knows only a fixed offset from UTC, so ticks are found in wall-clock time."""
+class TimeAxis(Axis):
+    """pyqtgraph's date axis knows no named zones, and spaces days unevenly across a month's end."""
 
     def __init__(self) -> None:
-        super().__init__("bottom", utcOffset=0)
+        super().__init__("bottom")
         self.clock: Clock | None = None
 
     def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
         if self.clock is None:
             return []
         if not self.clock.stamped:
-            return list(pg.AxisItem.tickValues(self, low, high, size))
-        first, last = self.clock.wall(np.array([low, high]))
-        levels = pg.DateAxisItem.tickValues(self, first, max(last, first + 1), size * _ROOM)
-        wall = np.unique([tick for _, ticks in levels for tick in ticks])
-        guess = wall - (first - low)
-        return [(levels[-1][0], list(guess + wall - self.clock.wall(guess)))]
+            return list(super().tickValues(low, high, size))
+        least = (high - low) * _LABEL_PIXELS / max(size, 1)
+        step = next((step for step in _STEPS if step >= least), _STEPS[-1])
+        offset = self.clock.wall(np.array([low]))[0] - low
+        wall = _round_times(low + offset - 3600, high + offset + 3600, step)
+        if step >= 3600:  # the clocks may change within the view
+            offset = self.clock.wall(wall - offset) - (wall - offset)
+        return [(step, [tick for tick in (wall - offset).tolist() if low <= tick <= high])]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         if self.clock is None or not self.clock.stamped:
@@ -41,10 +50,20 @@ class TimeAxis(Axis, pg.DateAxisItem):
         return [_written(wall, spacing) for wall in self.clock.wall(np.array(values, dtype=float))]
 
 
-def _written(wall: float, spacing: float) -> str:
+def _round_times(first: float, last: float, step: int) -> Floats:
+    if step < _MONTH:
+        counts = np.arange((first - _FIRST_MONDAY) // step, (last - _FIRST_MONDAY) // step + 1)
+        return np.asarray(counts * step + _FIRST_MONDAY, dtype=float)
+    ends = np.array([first, last]).astype("datetime64[s]").astype("datetime64[M]").astype(int)
+    months = np.arange(ends[0], ends[1] + 1)
+    starts = months[months % (step // _MONTH) == 0].astype("datetime64[M]")
+    return starts.astype("datetime64[s]").astype(float)
+
+
+def _written(wall: float, step: float) -> str:
     moment = _EPOCH + timedelta(seconds=wall)
-    if spacing >= 28 * _DAY:
+    if step >= _MONTH:
         return f"{moment:%b %Y}"
     if wall % _DAY == 0:
         return f"{moment.day} {moment:%b}"
-    return f"{moment:%H:%M}" if spacing >= 60 else f"{moment:%H:%M:%S}"
+    return f"{moment:%H:%M}" if step >= 60 else f"{moment:%H:%M:%S}"

@@ -13,7 +13,7 @@ from tuyere.engine.arrays import Floats
 from tuyere.engine.evaluation.thinning import Bins, gap_length
 from tuyere.gui import theme
 from tuyere.gui.plots.base import Plot, pen
-from tuyere.gui.plots.series import Band, BandItem, Dots, Trace
+from tuyere.gui.plots.series import Band, BandItem, Dots, StampsItem, Trace
 from tuyere.gui.plots.time_axis import TimeAxis
 from tuyere.gui.theme import Ink
 
@@ -86,19 +86,27 @@ class TimePlot(Plot):
         self._series.append(made := Trace(self.line(ink, width, name=name)))
         return made
 
-    def band(self, ink: Ink) -> Band:
+    def band(self, ink: Ink, alpha: float = 1.0) -> Band:
         """A new, empty area, behind the lines."""
         item = BandItem()
         item.setZValue(-10)
-        self.add(item, lambda: item.set_colour(theme.colour(ink)))
+        self.add(item, lambda: item.set_colour(theme.colour(ink, alpha)))
         self._series.append(made := Band(item))
         return made
 
     def dots(
-        self, ink: Ink, size: float = 7, symbol: str = "o", *, pinned: bool = False, **options: Any
+        self,
+        ink: Ink,
+        size: float = 7,
+        symbol: str = "o",
+        *,
+        pinned: bool = False,
+        hollow: bool = False,
+        name: str = "",
     ) -> Dots:
-        """New, empty points, before the lines. The options are those of `points`."""
-        self._dots.append(made := Dots(self.points(ink, size, symbol, **options), size, pinned))
+        """New, empty points, before the lines."""
+        item = self._add_points(StampsItem(size=size, symbol=symbol), ink, hollow, name)
+        self._dots.append(made := Dots(item, size, pinned))
         made.item.setZValue(10)
         return made
 

@@ -63,3 +63,24 @@ def show_page(window, name):
     tabs.setCurrentIndex([tabs.tabText(i) for i in range(tabs.count())].index(name))
     settle(window)
     return window.sensor.diagnostics.page
+
+
+def made_up_scene(time, level, every=10, **plant):
+    """A scene whose estimate is `level`, with a lab result near it on every so many rows."""
+    import numpy as np
+
+    from tuyere.engine.data.record import Labs, Plant, Tag
+    from tuyere.engine.sensor.estimates import Estimates
+    from tuyere.gui.scene import Scene
+
+    drawn, rows = time[::every].copy(), len(time)
+    labs = Labs(drawn, drawn, level[::every] + np.random.default_rng(0).normal(0, 0.1, len(drawn)))
+    lab, latest = np.full(rows, np.nan), np.arange(rows) // every
+    lab[::every] = labs.value
+    estimates = Estimates(
+        *(time, level, level - 0.2, level + 0.2, level - 0.07, level + 0.07),
+        *(np.zeros(rows, dtype=np.intp), np.full(rows, "", dtype=object)),
+        *(lab, labs.value[latest], drawn[latest], np.ones(rows, dtype=bool)),
+        traces={"enlr": level + 0.05, "qsfa-rvr": level - 0.05},
+    )
+    return Scene(Plant(**{"tags": (Tag("flow"),), "target": "Silicon"} | plant), labs, 3, estimates)

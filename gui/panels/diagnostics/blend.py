@@ -15,6 +15,7 @@ from tuyere.gui.widgets import STRETCH, ElidedLabel, card, column, row
 
 Layers = dict[str, tuple[Floats, Floats]]
 
+_DEPTH = 0.6
 _MOST_ROWS = 50_000
 """Weights move only as lab results arrive, so on a long record rows can be passed over."""
 
@@ -59,9 +60,11 @@ class BlendPage(Page):
             self.plot.remove(layer.item)
         others = [name for name in names if name not in ENGINES]
         inks = {n: ENGINES[n][1] if n in ENGINES else len(ENGINES) + others.index(n) for n in names}
-        self.layers = {name: self.plot.band(ink) for name, ink in inks.items()}
+        self.layers = {name: self.plot.band(ink, _DEPTH) for name, ink in inks.items()}
         self.shares = {name: ElidedLabel() for name in names}
-        keys = (row(Swatch(ink, "area"), self.shares[n], spacing=5) for n, ink in inks.items())
+        keys = (
+            row(Swatch(ink, "area", _DEPTH), self.shares[n], spacing=5) for n, ink in inks.items()
+        )
         old, self._keys = self._keys, card(row(10, *keys, STRETCH, spacing=14), "")
         self._page.replaceWidget(old, self._keys)
         old.hide()

@@ -76,8 +76,8 @@ class EnlrPage(Page):
         if shown := self.grid.shown:
             plot, (p, d) = shown.plots[self.quantity.currentIndex()], shown.pair
             self.normal.show_plot(plot, self.quantity.currentText())
-            shape = f"Straightness {plot.straightness:.3f}, where a Gaussian has 1."
+            shape = f"Straightness {plot.straightness:.3f}\n(a Gaussian has 1)"
             self.about.setText(
-                f"{len(plot.values)} samples, of the member with p = {p} and d = {d}. "
-                + (shape if plot.straightness > 0 else "All have the same value.")
+                f"Member p = {p}, d = {d}\n{len(plot.values)} samples\n"
+                + (shape if plot.straightness > 0 else "All have the same value")
             )

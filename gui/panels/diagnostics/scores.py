@@ -58,7 +58,7 @@ class ScoreLine(Page):
     def __init__(self, study: Study, trend: TrendPlot) -> None:
         super().__init__(study, trend)
         self.verdict, self.basis = ElidedLabel(), ElidedLabel(role="muted")
-        self.setLayout(row(4, self.verdict, STRETCH, self.basis, 4, spacing=12))
+        self.setLayout(row(self.verdict, self.basis, STRETCH, spacing=12))
 
     def follow(self, focus: Focus | None) -> None:
         if not (focus and self.answered and self.answered.run.settings == focus.run.settings):

@@ -93,7 +93,7 @@ class FeatureChoicePage(_SlowPage):
         super().__init__(study, trend)
         self.slowness = Plot("Slowness index (less is slower)", "Feature")
         self.correlation = Plot("Correlation with the lab", "Feature")
-        self.validation = Plot("Cross-validation error (RMSE)", "Features retained")
+        self.validation = Plot("Cross-validation error (scaled)", "Features retained")
         self.bars = [
             (plot.bars(_RETAINED), plot.bars(_DROPPED))
             for plot in (self.slowness, self.correlation)
@@ -116,7 +116,7 @@ class FeatureChoicePage(_SlowPage):
         self.tried.setData(tried, errors)
         self.chosen.setData(tried[kept - 1 : kept], errors[kept - 1 : kept])
         self.validation.set_labels(
-            "Cross-validation error (RMSE)" if len(errors) else "Not cross-validated: choose Auto"
+            "Cross-validation error (scaled)" if len(errors) else "Not cross-validated: choose Auto"
         )
         ticks = [[(number, str(number)) for number in numbers[:: 1 + len(numbers) // 13]]]
         for plot in (self.slowness, self.correlation, self.validation):

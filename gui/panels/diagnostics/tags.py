@@ -31,7 +31,7 @@ class TagsPage(Page):
         assert study.subject
         self._plant = study.subject.record.plant
         self._fits: dict[str, TagFit] = {}
-        self.table = Table(list(_COLUMNS), words=(0, 4))
+        self.table = Table(list(_COLUMNS), words=(0, 4), wide=4)
         self.table.set_headers(list(_COLUMNS), list(_COLUMNS.values()))
         self.table.setAccessibleName("Tags")
         self.name, self.problem = ElidedLabel(role="heading"), label(wrap=True)
