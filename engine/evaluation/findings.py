@@ -12,8 +12,8 @@ from tuyere.engine.models.registry import MODELS
 
 _TIME = "Seconds to learn and predict one split. In the sensor it includes the work that all share."
 _GAP = (
-    "Whether the MAE is above the best one by more than noise (worse) or not (level), by a paired "
-    "test at the 5% level."
+    "Whether the MAE is above the best one by more than noise (worse) or not (unclear), by a "
+    "paired test at the 5% level."
 )
 
 
@@ -142,4 +142,4 @@ def _verdict(comparison: Comparison, name: str) -> str:
     if name == comparison.best:
         return "best"
     gap = comparison.gaps[name, comparison.best]
-    return "-" if math.isnan(gap.p_value) else "worse" if gap.real else "level"
+    return "-" if math.isnan(gap.p_value) else "worse" if gap.real else "unclear"

@@ -63,7 +63,9 @@ def run_bare(
         partial(_split, samples, history, settings, plan.names)
         for history in splits(samples, settings, plan)
     ]
-    return run_apart(jobs, progress) if apart or len(jobs) > 1 else [jobs[0](progress)]
+    if apart or len(jobs) > 1:
+        return run_apart(jobs, progress, gently=apart)
+    return [jobs[0](progress)]
 
 
 def run_causal(

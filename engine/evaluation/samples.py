@@ -42,9 +42,9 @@ class Samples:
 def samples_of(record: Record, settings: Settings, plan: Plan) -> Samples:
     """The tags as they stood when each sample was drawn, thinned as the plan asks."""
     labs, tags = record.labs, record.plant.tags
-    inputs, notes = _inputs_at_draws(record)
     unwanted = {rule.name for rule in settings.rules if rule.excluded}
     wanted = np.array([tag.name not in unwanted for tag in tags], dtype=bool)
+    inputs, notes = _inputs_at_draws(record, wanted)
     present = np.isfinite(inputs).mean(axis=0) >= 0.5
     if absent := [tags[column].name for column in np.flatnonzero(wanted & ~present)]:
         notes.append(f"Left out as mostly missing: {', '.join(absent)}.")
@@ -77,10 +77,10 @@ def samples_of(record: Record, settings: Settings, plan: Plan) -> Samples:
     return Samples(tuple(tag.name for tag in used), inputs[rows], labs[rows], tuple(notes))
 
 
-def _inputs_at_draws(record: Record) -> tuple[Floats, list[str]]:
+def _inputs_at_draws(record: Record, wanted: Bools) -> tuple[Floats, list[str]]:
     """The last row at each draw, or each tag's last value if most such rows have a gap."""
     inputs = _latest(record.time, record.values, record.labs.drawn)
-    if np.isfinite(inputs).all(axis=1).mean() >= 0.5:
+    if np.isfinite(inputs[:, wanted]).all(axis=1).mean() >= 0.5:
         return inputs, []
     for column, values in enumerate(record.values.T):
         known = np.isfinite(values)

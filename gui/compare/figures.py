@@ -166,7 +166,7 @@ def _slow_features(plot: TimePlot, comparison: Comparison, shown: Shown) -> None
         plot.trace(INKS["qsfa-rvr"] if number < slow.retained else "faint", 1).values = lane
     plot.getAxis("left").setTicks([[(-k, str(k)) for k in range(1, len(lanes) + 1)]])
     plot.y_range = (-len(lanes) - 0.6, -0.4)
-    plot.set_labels(f"Slow features, the first {slow.retained} retained", y="Feature")
+    plot.set_labels(f"Slow features ({slow.retained} retained, in colour)", y="Feature")
     _show_time(plot, comparison, slow.time)
 
 

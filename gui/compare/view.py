@@ -52,9 +52,8 @@ class CompareView(QWidget):
             label(role="heading", wrap=True),
             label("", "muted", wrap=True),
         )
-        self.outdated = label(
-            "The choices or settings have changed since. Click Compare.", "caption"
-        )
+        changed = label("The choices or settings have changed since these results. Click Compare.")
+        self.outdated = card(row(6, changed, margin=6), "warning")
         self.invitation = label(role="muted", wrap=True)
         self._lay_out()
         self.worker.failed.connect(self.banner.say)
@@ -66,6 +65,7 @@ class CompareView(QWidget):
             QShortcut(QKeySequence(keys), self).activated.connect(action.click)
         self._escape = QShortcut(QKeySequence("Esc"), self)
         self._escape.activated.connect(self.worker.cancel)
+        self._escape.activatedAmbiguously.connect(self.worker.cancel)  # the window is busy too
         self._show_state()
 
     def set_record(
@@ -122,7 +122,7 @@ class CompareView(QWidget):
         self.table.show_comparison(comparison)
         self._show_state()
         room = self._splitter.height()
-        rows = min(self.table.height_needed(), room // 2)
+        rows = min(self.table.height_needed(), room * 2 // 5)
         self._splitter.setSizes([rows, room - rows - self._splitter.handleWidth()])
         self._show_figures()
 

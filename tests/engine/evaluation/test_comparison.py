@@ -1,0 +1,98 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from support.toy import toy
+from tuyere.engine.errors import InputError
+from tuyere.engine.evaluation.comparison import compare
+from tuyere.engine.evaluation.findings import conclusion, method
+from tuyere.engine.evaluation.plan import Plan
+from tuyere.engine.evaluation.protocols import splits
+from tuyere.engine.evaluation.samples import samples_of
+from tuyere.engine.models.baselines import PLS
+from tuyere.engine.models.qsfa_rvr import QSFARVR
+from tuyere.engine.sensor.walk import predict
+from tuyere.engine.settings import Settings
+
+RECORD = toy(labs=200)
+X, Y = RECORD.values[3::4], RECORD.labs.value
+
+
+def test_split_trains_on_the_first_119_of_170_and_tests_on_the_rest():
+    found = compare(RECORD, Settings(), Plan("split", first=170))
+    assert (found.history, found.tested, len(found.outcomes)) == (119, 51, 5)
+    run = found.outcomes["qsfa-rvr"].runs[0]
+    assert_allclose(
+        (run.estimate, run.std), QSFARVR().fit(X[:119], Y[:119]).predict(X[119:170], True)
+    )
+    assert_array_equal(run.last_lab, Y[118:169])
+    errors = [outcome.scores.mae for outcome in found.outcomes.values()]
+    assert errors == sorted(errors)
+
+
+def test_no_bare_engine_sees_the_results_that_it_is_tested_on():
+    plan = Plan("split", ("qsfa-rvr", "rvr", "qsfr", "pca-rvr", "lasso", "pls"))
+    changed = replace(RECORD, labs=replace(RECORD.labs, value=np.r_[Y[:140], -Y[140:]]))
+    before, after = (compare(record, Settings(), plan).outcomes for record in (RECORD, changed))
+    for name in plan.models:
+        assert_array_equal(before[name].runs[0].estimate, after[name].runs[0].estimate)
+
+
+def test_random_repeats_equal_a_plain_loop_and_say_that_they_flatter():
+    settings, plan = Settings(train=150), Plan("random", ("pls", "last-lab"), repeats=6)
+    found, errors = compare(RECORD, settings, plan), []
+    for history in splits(samples_of(RECORD, settings, plan), settings, plan):
+        test = np.setdiff1d(np.arange(200), history)
+        errors.append(abs(PLS().fit(X[history], Y[history]).predict(X[test]) - Y[test]).mean())
+    assert len(set(errors)) == 6
+    assert found.outcomes["pls"].scores.mae == pytest.approx(np.mean(errors))
+    assert found.outcomes["pls"].spread.mae == pytest.approx(np.std(errors, ddof=1))
+    assert found.outcomes["last-lab"].scores.skill == 0
+    assert "flatters" in method(found)[0]
+
+
+@pytest.mark.parametrize("apart", [False, True])
+def test_causal_gives_the_numbers_of_predict(apart):
+    plan = Plan(models=("auto", "pls", "last-lab"), first=70)
+    found = compare(RECORD, Settings(train=50), plan, apart=apart)
+    assert (found.history, found.tested) == (50, 20)
+    short = replace(
+        RECORD, time=RECORD.time[:280], values=RECORD.values[:280], labs=RECORD.labs[:70]
+    )
+    for name in plan.models:
+        rows, run = predict(short, Settings(name, train=50)), found.outcomes[name].runs[0]
+        assert_allclose((run.estimate, run.upper), (rows.estimate[3::4], rows.upper[3::4]))
+    assert found.outcomes["last-lab"].scores.skill == 0
+    assert found.gaps["last-lab", "auto"].difference > 0
+
+
+def test_the_conclusion_names_the_best_and_what_could_be_noise():
+    record = replace(RECORD, labs=replace(RECORD.labs, value=X[:, 0] + np.cos(np.arange(200) ** 2)))
+    clear = conclusion(compare(record, Settings(), Plan("split", ("last-lab", "pls"))))
+    assert clear.startswith("PLS has the lowest mean error")
+    assert clear.endswith("less than holding the last lab result. Its lead is more than noise.")
+    assert "could be noise" in conclusion(
+        compare(record, Settings(), Plan("split", ("qsfr", "pls")))
+    )
+
+
+@pytest.mark.parametrize(
+    ("plan", "train", "cause"),
+    [
+        (Plan("leave-one-out"), 0.7, "no protocol leave-one-out"),
+        (Plan(models=("svm",)), 0.7, "no model svm"),
+        (Plan("split", ("auto",)), 0.7, "whole sensor"),
+        (Plan(clean=True), 0.7, "split or the random"),
+        (Plan("random", repeats=10**6), 0.7, "1,000 repeats"),
+        (Plan("split", tolerance=np.nan), 0.7, "tolerance"),
+        (Plan("split", target_range=(5, 2)), 0.7, "lower number first"),
+        (Plan("split"), 200, "200 out of 200"),
+        (Plan("split"), 0.01, "2 out of 200"),
+        (Plan(models=("last-lab",), first=40), 40, "No lab result follows"),
+    ],
+)
+def test_what_cannot_be_done_is_refused_with_its_cause(plan, train, cause):
+    with pytest.raises(InputError, match=cause):
+        compare(RECORD, Settings(train=train), plan)

@@ -1,0 +1,36 @@
+import os
+from functools import partial
+
+import psutil
+import pytest
+
+from support.jobs import endless_job, refusing_job, thread_job
+from tuyere.engine.errors import InputError
+from tuyere.engine.evaluation.processes import run_apart
+from tuyere.engine.progress import Cancelled, silent
+
+
+def test_results_come_in_order_from_other_processes_with_one_thread_each(monkeypatch):
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "7")
+    found = run_apart([partial(thread_job, number) for number in range(5)], silent)
+    assert [(number, threads) for number, threads, _ in found] == [(n, "1") for n in range(5)]
+    assert os.getpid() not in {pid for *_, pid in found}
+    assert os.environ["OPENBLAS_NUM_THREADS"] == "7"
+
+
+def test_cancel_ends_a_job_that_never_asks():
+    workers = []
+
+    def cancel_once_begun(done, doing):
+        if doing.isdigit():
+            workers.append(int(doing))
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        run_apart([endless_job] * 5, cancel_once_begun)
+    assert not psutil.pid_exists(workers[0])
+
+
+def test_a_refusal_comes_back_as_it_was_raised():
+    with pytest.raises(InputError, match="Too few"):
+        run_apart([refusing_job, endless_job], silent)
