@@ -10,13 +10,14 @@ from tuyere.engine.models.newton import Slope, minimise
 LEAST_NOISE = 1e-4
 # For a0, a1, v0, b and each w, on standardised inputs and target. The bounds keep every
 # covariance positive definite in double precision. The priors are log-normal.
-_LOWEST = (1e-6, 1e-6, 1e-6, LEAST_NOISE, 1e-6)
+_LOWEST = (1e-6, 1e-6, 1e-6, LEAST_NOISE, 1e-10)
 _HIGHEST = (1e2, 1e2, 1e2, 1e1, 1e2)
-_PRIOR_MEDIAN = (0.1, 0.03, 0.4, 0.3, 2.0)
-_PRIOR_SPREAD = (1.5, 1.5, 1.5, 1.5, 2.0)
+_PRIOR_MEDIAN = (0.05, 0.01, 0.5, 0.2, 3.0)
+_PRIOR_SPREAD = (1.5, 2.0, 1.0, 1.5, 2.5)
 # Gains in log probability that are not worth another step.
-_ROUGH, _FINE = 0.02, 1e-5
-_STARTS = (0.5, 2.0, 8.0)  # times the prior's median relevance
+_ROUGH, _FINE = 0.02, 1e-4
+_SCREENED_SAMPLES = 400
+_STARTS = (0.3, 1.3, 5.0)  # times the prior's median relevance
 
 
 def fit_kernel(inputs: Floats, y: Floats) -> Kernel:
@@ -40,18 +41,23 @@ def likeliest_kernel(inputs: Floats, y: Floats) -> Kernel:
     """The kernel of highest likelihood for a stack of one process, with no priors.
 
     Without them the likelihood often has several peaks. So it is climbed roughly from a few
-    relevances, and only the highest climb is finished.
+    relevances, on a few hundred samples, and only the highest climb is finished, on all.
     """
-
-    def objective(theta: Floats, which: Ints) -> Slope:
-        return negative_log_likelihood(theta, inputs, y)
-
     centre, bounds = _prior_centre(inputs), _bounds(inputs)
     relevance = _per_parameter((0, 0, 0, 0, 1), inputs.shape[2])
-    starts = [centre + np.log(times) * relevance for times in _STARTS]
-    peaks = [minimise(objective, start, *bounds, _ROUGH) for start in starts]
-    best = min(peaks, key=lambda peak: negative_log_likelihood(peak, inputs, y).value[0])
-    return Kernel.from_logs(minimise(objective, best, *bounds, _FINE))
+    starts = np.vstack([centre + np.log(times) * relevance for times in _STARTS])
+    every = -(-y.shape[1] // _SCREENED_SAMPLES)
+
+    def rough(theta: Floats, which: Ints) -> Slope:
+        copies = np.zeros_like(which)
+        return negative_log_likelihood(theta, inputs[copies, ::every], y[copies, ::every])
+
+    def whole(theta: Floats, which: Ints) -> Slope:
+        return negative_log_likelihood(theta, inputs, y)
+
+    peaks = minimise(rough, starts, *bounds, _ROUGH)
+    best = peaks[[rough(peaks, np.arange(len(peaks))).value.argmin()]]
+    return Kernel.from_logs(minimise(whole, best, *bounds, _FINE))
 
 
 def _prior_centre(inputs: Floats) -> Floats:

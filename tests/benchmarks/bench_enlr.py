@@ -13,6 +13,7 @@ from tuyere.engine.models.local import ICAJLSSVR, JGPR, JLSSVR
 
 SPLITS = range(10, 20)
 STOCK_QUERIES = 3  # of each split's 110: the stock steps take seconds for each
+ENDS = "ENLR", "Stock libraries"
 
 
 def timed(job, *arguments):
@@ -47,6 +48,9 @@ def against_the_paper(name, X, y):
         error, gap = (np.sqrt(np.mean((mean - other) ** 2)) for other in (truths, stock[:, 1:]))
         ratio = stock[:, 0].mean() / seconds
         print(f"| {form} | {seconds:.2f} s | {ratio:,.0f}x | {error:.4f} | {gap / y.std():.2f} |")
+    excess = np.subtract(*((np.array(forms[form])[:, 1:] - truths) ** 2 for form in ENDS))
+    doubt = excess.std(ddof=1) / np.sqrt(excess.size * 4 * np.mean((stock[:, 1:] - truths) ** 2))
+    print(f"\nOn {excess.size} queries the difference in RMSE has a standard error of {doubt:.4f}.")
 
 
 def as_records_grow():

@@ -71,7 +71,7 @@ def test_ica_jlssvr_matches_a_brute_force_search_on_whitened_inputs():
 
 def test_jgpr_matches_scikit_learns_gp_under_the_same_priors():
     mean, std = JGPR().fit(HISTORY, LABS).predict(QUERIES, return_std=True)
-    centre, width = np.log([0.1, 0.03, 0.4, 0.3, *[2 / 4] * 4]), np.repeat([1.5, 2.0], 4)
+    centre, width = np.log([0.05, 0.01, 0.5, 0.2, *[3 / 4] * 4]), np.r_[1.5, 2, 1, 1.5, [2.5] * 4]
     for at, query in enumerate(QUERIES):
         inputs, labs, point = similar_set(query)
         samples = inputs - inputs.mean(axis=0), (labs - labs.mean()) / labs.std()
