@@ -10,32 +10,33 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QMessageBox
 
 from tuyere.engine.settings import Settings
-from tuyere.gui.study import Subject
-from tuyere.gui.widgets import button, card, label, row
+from tuyere.gui.widgets import button, label, notice
 
 if TYPE_CHECKING:
     from tuyere.engine.data.record import Record
     from tuyere.gui.live.view import LiveView
     from tuyere.gui.window import Window
 
+_PREVIEWED = ("model", "clusters", "components", "features", "rules", "excluded")
+"""Verdicts are left out: on the live sensor they are given in the Live view."""
+
 
 class LiveMount(QObject):
-    """While the study is of the live sensor's plant, its settings are a preview until Apply."""
+    """While the study is of the live sensor's record, its settings are a preview until Apply."""
 
     def __init__(self, window: "Window") -> None:
         super().__init__(window)
         self._window, self._study = window, window.study
         self.view: LiveView | None = None
+        self.started = False
         self.name = ""
-        self._offered: Subject | None = None
         self._record: Record | None = None
+        self._left_behind: object = None
+        self.words = label(wrap=True)
         self.apply = button("&Apply", self._apply, "Make these the live settings", "primary")
         self.discard = button("Discard", self._discard, "Go back to the live settings")
-        self.words = label(wrap=True)
-        layout = row(6, self.words, self.apply, self.discard, margin=6)
-        layout.setStretch(1, 1)
-        self.preview = card(layout, "notice")
-        self.preview.hide()
+        self.fetch = button("Take the live record", self._fetch, "Study all rows up to now")
+        self.preview = notice(self.words, self.fetch, self.discard, self.apply)
         self._study.settings_changed.connect(self.show_preview)
 
     @property
@@ -51,39 +52,38 @@ class LiveMount(QObject):
 
     def go_live(self) -> None:
         """Ask how the open record, or with none an OPC UA server, is to be followed."""
-        subject = self._offered = self._study.subject if self._study.ready else None
+        subject = self._study.subject if self._study.ready else None
         record, path = (subject.record, subject.path or None) if subject else (None, None)
-        settings = self._study.settings if subject else Settings()
+        settings = self._study.settings
         self._with_view(lambda view: view.go_live(record, path, settings))
 
     def open_sensor(self, path: str) -> None:
         """Resume a saved sensor."""
-        self._offered = None
         self._with_view(lambda view: view.open_sensor(path))
 
+    def export(self) -> None:
+        if self.view and self.view.console:
+            self.view.console.export()
+
     def fetch_preview(self) -> None:
-        """With nothing else open, study what the live sensor holds."""
-        subject = self._study.subject
-        if self.view and self.settings and not (subject and subject.path) and not self._differs():
-            self.view.request_record()
+        """Study the sensor's record, unless another file has been opened since it started."""
+        if self._study.source is self._left_behind and not self.previewed:
+            self._fetch()
 
     def show_preview(self) -> None:
         """Say, above the Trend and Model views, that they are not the live sensor."""
-        differs = self._differs()
-        self.preview.setVisible(bool(self.settings) and self._window.view in ("Trend", "Model"))
+        live = self.settings
+        differs = bool(live and self._with_preview(live) != live)
+        self.preview.setVisible(bool(live) and self._window.view in ("Trend", "Model"))
         for control in (self.apply, self.discard):
             control.setVisible(self.previewed)
             control.setEnabled(differs)
         if not self.previewed:
-            self.words.setText(
-                "This is a file under study. The running sensor is in the Live view."
-            )
+            self.words.setText("This is a file under study. The running sensor is under Live.")
         elif differs:
             self.words.setText("Preview. The live sensor keeps its own settings until you Apply.")
         else:
-            self.words.setText(
-                "Preview on past rows, with the live settings. The present is in Live."
-            )
+            self.words.setText("Preview on past rows, with the live settings. Now is under Live.")
 
     def may_close(self) -> bool:
         """Ask first while a sensor is running."""
@@ -113,38 +113,39 @@ class LiveMount(QObject):
         self._window.load("tuyere.gui.live.view", build)
 
     def _start(self) -> None:
-        self._record = self._offered.record if self._offered else None
+        self.started = True
         self._window.show_view("Live")
 
     def _take_change(self, path: str) -> None:
-        if path:
+        name = Path(path).name if self.settings else ""
+        if name and not self.name:
+            self._left_behind, self._record = self._study.source, None
             self._window.note_recent(path)
-        self.name = (Path(path).name or "Live sensor") if self.settings else ""
+        self.name = name
         self._window.show_state()
 
+    def _fetch(self) -> None:
+        if self.view and self.settings:
+            self.view.request_record()
+
     def _study_record(self, record: "Record") -> None:
-        if self.settings:
-            self._record = record
-            self._study.adopt(self.name, record, self.settings)
+        if live := self.settings:
+            settings, self._record = self._with_preview(live), record
+            self._study.adopt(f"{self.name} (preview)", record, settings)
 
     def _call_attention(self, words: str) -> None:
         self._window.set_view_note("Live", words)
 
-    def _differs(self) -> bool:
-        """Verdicts are left out: on the live sensor they are given in the Live view."""
-        live = self.settings
-        return bool(live and self.previewed and self._merged(live) != live)
-
-    def _merged(self, live: Settings) -> Settings:
-        names = ("model", "clusters", "components", "features", "rules", "excluded")
-        return replace(live, **{name: getattr(self._study.settings, name) for name in names})
+    def _with_preview(self, live: Settings) -> Settings:
+        if not self.previewed:
+            return live
+        return replace(live, **{name: getattr(self._study.settings, name) for name in _PREVIEWED})
 
     def _apply(self) -> None:
         if self.view and self.settings:
-            self.view.apply(self._merged(self.settings))
+            self.view.apply(self._with_preview(self.settings))
             self.show_preview()
 
     def _discard(self) -> None:
         if self.settings:
-            ours = self._study.settings
-            self._study.change(replace(self.settings, reading=ours.reading, train=ours.train))
+            self._study.change(self.settings)

@@ -29,7 +29,7 @@ class Menus:
         demos = file.addMenu("Open a &demo")
         for name, demo in DEMOS.items():
             _add(demos, demo.title, partial(window.open, f"demo:{name}"))
-        self.reload = _add(file, "Read the file &again", study.reload, "F5")
+        self.reload = _add(file, "Read the file &again", window.reload, "F5")
         file.addSeparator()
         self.export = _add(file, "&Export estimates as CSV…", window.ask_export, "Ctrl+E")
         self.save_plot = _add(file, "Save plot as &PNG…", window.ask_save_plot, "Ctrl+Shift+E")

@@ -145,8 +145,8 @@ class SensorView(QWidget):
         newest = "estimate at" if self.player.now is None else "replay at"
         self.headline.what = newest if time is None else "selected,"
         self.headline.show_scene(scene, time, self.player.now if time is None else None)
-        if outdated and scene.estimates:
-            self.headline.set_stale("Out of date", outdated)
+        if scene.estimates and (outdated or self.study.file_changed):
+            self.headline.set_stale("Out of date", outdated or "The file has changed on disk.")
         elif not scene.estimates:
             busy = self.study.computing
             self.headline.set_stale(

@@ -62,6 +62,7 @@ class Study(QObject):
     """Once Predict has been asked for, a change of settings recomputes with no further request.
 
     `opened` follows every change of `source`, and says whether that is another file than before.
+    `file_changed` is set once the file has been written to since it was read.
     """
 
     opened = Signal(bool)
@@ -79,7 +80,7 @@ class Study(QObject):
         self._read_as = ReadOptions()
         self._retired: list[Subject] = []
         self._wanted = False
-        self._file_changed = False
+        self.file_changed = False
         self._watcher = QFileSystemWatcher(self)
         self._watcher.fileChanged.connect(self._notice_change)
         self.worker.cancelled.connect(self._stopped)
@@ -95,17 +96,14 @@ class Study(QObject):
 
     @property
     def ready(self) -> bool:
-        """Whether `subject` is what the file and the settings would give."""
-        read = self.subject is not None and self._read_as == self.settings.reading
-        return read and not self._file_changed
+        """Whether `subject` was read as the settings now say."""
+        return self.subject is not None and self._read_as == self.settings.reading
 
     @property
     def outdated(self) -> str:
-        """Why what is held is not what the file and the settings would give, or nothing."""
+        """Why what is held is not what the settings would give, or nothing."""
         if self.worker.running("read") and not self.ready:
             return "Reading the file again"
-        if self._file_changed:
-            return "The file has changed on disk. Press Predict to read it again."
         if self.ready and (self.run is None or self.run.settings == self.settings):
             return ""
         return "Recomputing" if self.computing else "The settings have changed. Press Predict."
@@ -154,8 +152,8 @@ class Study(QObject):
             return
         if settings.reading != before.reading:
             self.reload()
-        elif self._wanted and self.ready:
-            self.predict()
+        elif self._wanted:
+            self._compute()
         self.settings_changed.emit()
         self.run_changed.emit()
 
@@ -170,11 +168,8 @@ class Study(QObject):
 
     def predict(self) -> None:
         """Compute the estimates, reading the file first if need be."""
-        if self.subject and self.ready:
-            self._wanted = True
-            work = partial(_predict, self.subject, self.settings)
-            self.worker.stream("predict", work, self._advance, self._finish, self._fail)
-            self.run_changed.emit()
+        if self.ready and not self.file_changed:
+            self._compute()
         else:
             self.reload(predict=True)
 
@@ -192,12 +187,19 @@ class Study(QObject):
         self._retire()
         self._close_retired()
 
+    def _compute(self) -> None:
+        if self.subject and self.ready:
+            self._wanted = True
+            work = partial(_predict, self.subject, self.settings)
+            self.worker.stream("predict", work, self._advance, self._finish, self._fail)
+            self.run_changed.emit()
+
     def _take(self, source: Subject | Refused, *, new: bool, predict: bool) -> None:
         self.worker.cancel("predict")
         self._retire()
         self.worker.submit("retire", lambda _: self._close_retired(), lambda _: None, quiet=True)
         self.source, self.run, self._read_as = source, None, self.settings.reading
-        self._wanted = self._file_changed = False
+        self._wanted = self.file_changed = False
         if watched := self._watcher.files():
             self._watcher.removePaths(watched)
         for file in (source.path, self.settings.reading.lab_file):
@@ -205,8 +207,8 @@ class Study(QObject):
                 self._watcher.addPath(file)
         self.opened.emit(new)
         self.settings_changed.emit()
-        if predict and self.subject:
-            self.predict()
+        if predict:
+            self._compute()
         self.run_changed.emit()
 
     def _retire(self) -> None:
@@ -234,8 +236,9 @@ class Study(QObject):
             self.run_changed.emit()
 
     def _notice_change(self) -> None:
-        self._file_changed = True
-        self.run_changed.emit()
+        if not self.file_changed:
+            self.file_changed = True
+            self.run_changed.emit()
 
 
 def _subject(name: str, path: str, record: "Record", reading: "Reading | None" = None) -> Subject:

@@ -143,6 +143,15 @@ class Banner(QFrame):
         self.show()
 
 
+def notice(words: QLabel, *buttons: QPushButton, role: str = "notice") -> QFrame:
+    """Words with the buttons that answer them, in the flow of a view. It starts hidden."""
+    layout = row(6, words, *buttons, margin=6)
+    layout.setStretch(1, 1)
+    frame = card(layout, role)
+    frame.hide()
+    return frame
+
+
 def ask_save_path(parent: QWidget, title: str, name: str, kinds: str) -> Path | None:
     """Ask where to save. A name typed without an ending gets that of `name`."""
     dialog = QFileDialog(parent, title, name, kinds)

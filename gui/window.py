@@ -28,6 +28,8 @@ from tuyere.gui.widgets import (
     button,
     card,
     column,
+    label,
+    notice,
     row,
     set_role,
     tip,
@@ -70,6 +72,11 @@ class Window(QMainWindow):
         self.job_bar = JobBar(self.study.worker)
         self.predict_button = button("Predict", self.predict, "Compute the estimates (Ctrl+P)")
         self.live_button = button("Go live…", self.live.go_live, "Run on the plant (Ctrl+G)")
+        self.file_notice = notice(
+            label("The file has changed on disk since it was read. What you see is out of date."),
+            button("Read it again", self.reload, "F5"),
+            role="warning",
+        )
         self._stack = QStackedWidget()
         self._pages: dict[str, QWidget] = {"Trend": self.sensor, "Model": self.sensor}
         self._lay_out()
@@ -102,9 +109,15 @@ class Window(QMainWindow):
         if self.view != "Model" and self.study.subject:
             self.show_view("Trend")
 
+    def reload(self) -> None:
+        """Read the file again, and predict if that had been done."""
+        self.study.reload(predict=self.study.run is not None)
+
     def ask_export(self) -> None:
-        """Ask where to write the estimates."""
-        if subject := self.study.subject:
+        """Ask where to write the estimates in view."""
+        if self.view == "Live":
+            self.live.export()
+        elif subject := self.study.subject:
             source = Path(subject.path.replace("demo:", "demo-") or "sensor")
             name = str(source.with_name(f"{source.stem}-estimates.csv"))
             if path := ask_save_path(self, "Export estimates", name, "CSV (*.csv)"):
@@ -132,6 +145,7 @@ class Window(QMainWindow):
         self.show_state()
         if name in ("Trend", "Model"):
             self.sensor.set_engineering(name == "Model")
+        if name in ("Trend", "Model", "Compare"):
             self.live.fetch_preview()
         if page := self._pages.get(name):
             self._stack.setCurrentWidget(page)
@@ -169,8 +183,8 @@ class Window(QMainWindow):
             "Data": bool(source and source.path),
             "Trend": studied,
             "Model": studied,
-            "Compare": study.subject is not None,
-            "Live": self.view == "Live" or self.live.settings is not None,
+            "Compare": studied,
+            "Live": self.live.started,
         }
         with QSignalBlocker(self.tabs):
             for index, name in enumerate(self.VIEWS):
@@ -179,6 +193,7 @@ class Window(QMainWindow):
                 if name == self.view:
                     self.tabs.setCurrentIndex(index)
         self._bar.setVisible(self.view != "Welcome")
+        self.file_notice.setVisible(study.file_changed and self.view != "Live")
         self.sensor.scores.setVisible(self.view in ("Trend", "Model"))
         name = self.live.name if self.view == "Live" else source.name if source else ""
         self.name.setText(name)
@@ -191,7 +206,7 @@ class Window(QMainWindow):
         for button_ in (self.predict_button, self.live_button):
             button_.setVisible(self.view != "Live")
         menus.reload.setEnabled(usable["Data"])
-        menus.export.setEnabled(study.finished)
+        menus.export.setEnabled(bool(self.live.settings) if self.view == "Live" else study.finished)
         menus.play.setEnabled(study.run is not None and self.view in ("Trend", "Model"))
         menus.cancel.setEnabled(study.worker.busy)
         menus.recent.setEnabled(bool(self.welcome.recent))
@@ -229,8 +244,8 @@ class Window(QMainWindow):
         self._bar = card(bar, "bar")
         self._stack.addWidget(self.sensor)
         self.mount("Welcome", self.welcome)
-        body = column(self.banner, self.live.preview, self._stack)
-        body.setStretch(2, 1)
+        body = column(self.banner, self.file_notice, self.live.preview, self._stack)
+        body.setStretch(3, 1)
         body.setContentsMargins(8, 8, 8, 0)
         self.setCentralWidget(card(column(self._bar, body, spacing=0), ""))
         self.statusBar().setSizeGripEnabled(False)
@@ -257,9 +272,10 @@ class Window(QMainWindow):
         path = source.path if source else ""
         self._feed_data()
         if isinstance(source, Refused) or (new and path and not path.startswith("demo:")):
-            self.note_recent(path)
+            if new:
+                self.note_recent(path)
             self.show_view("Data")
-        elif new and self.view != "Model":
+        elif new and path and self.view != "Model":
             self.show_view("Trend")
 
     def _share_settings(self) -> None:

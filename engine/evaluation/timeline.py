@@ -1,13 +1,15 @@
 """Estimates as they pile up, and what of them was known at a given time."""
 
 from dataclasses import fields, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tuyere.engine.data.record import Labs
 from tuyere.engine.sensor.estimates import Estimates
+
+if TYPE_CHECKING:
+    from tuyere.engine.data.record import Labs
 
 
 class GrowingArray:
@@ -68,7 +70,7 @@ def rows_until(estimates: Estimates, now: float) -> Estimates:
     return replace(rows, reviews=tuple(review for review in rows.reviews if review.at <= now))
 
 
-def scorable(estimates: Estimates, labs: Labs, now: float) -> Estimates:
+def scorable(estimates: Estimates, labs: "Labs", now: float) -> Estimates:
     """The rows whose lab result had arrived by `now`."""
     rows = rows_until(estimates, now)
     rows = rows[np.isfinite(rows.lab)]
@@ -76,13 +78,13 @@ def scorable(estimates: Estimates, labs: Labs, now: float) -> Estimates:
     return rows[~np.isin(rows.time + 1j * rows.lab, waiting.drawn + 1j * waiting.value)]
 
 
-def lab_interval(labs: Labs) -> float:
+def lab_interval(labs: "Labs") -> float:
     """The usual time between samples, or 1 where there is none."""
     steps = np.diff(labs.drawn)
     return float(np.median(steps[steps > 0])) if steps.any() else 1.0
 
 
-def decimals(labs: Labs) -> int:
+def decimals(labs: "Labs") -> int:
     """Decimal places that show a hundredth of the spread of the lab results."""
     if not len(labs):
         return 3

@@ -17,18 +17,25 @@ _ON_THE_TREND = {
     "Shift+drag": "Exclude a period from learning",
     "Right click, or the Menu key": "Accept or reject a result, exclude, save as PNG",
 }
+_LIVE = {
+    "F2": "Enter a lab result",
+    "F9": "Acknowledge the alarms",
+    "F3, F4, F7, F8": "Lab results, why it moved, what if, history and log",
+}
 
 
 def show_shortcuts(parent: QWidget) -> None:
-    """What the trend answers to. The menus list their own shortcuts."""
+    """What the trend and the Live view answer to. The menus list their own shortcuts."""
     dialog = QDialog(parent, windowTitle="Keyboard and mouse")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     form = QFormLayout(horizontalSpacing=24)
-    for keys, effect in _ON_THE_TREND.items():
-        form.addRow(label(keys, "caption"), label(effect))
+    for heading, effects in (("On the trend", _ON_THE_TREND), ("In the Live view", _LIVE)):
+        form.addRow(label(heading, "heading"))
+        for keys, effect in effects.items():
+            form.addRow(label(keys, "muted"), label(effect))
     rest = label("Tab moves between controls. The menus show the other shortcuts.", "muted")
     close = row(STRETCH, button("Close", dialog.accept))
-    dialog.setLayout(column(label("On the trend", "heading"), form, rest, close, margin=18))
+    dialog.setLayout(column(form, 6, rest, close, margin=18))
     dialog.open()
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from tuyere.engine.evaluation.metrics import METRICS
 from tuyere.engine.models.registry import MODELS
 from tuyere.gui.panels.diagnostics.page import Focus, Page
 from tuyere.gui.panels.table import Table
@@ -27,11 +26,14 @@ def _basis(focus: Focus, summary: "Summary") -> str:
 
 class ScoresPage(Page):
     def __init__(self, study: Study, trend: TrendPlot) -> None:
+        from tuyere.engine.evaluation.metrics import METRICS
+
         super().__init__(study, trend)
         self.basis = label(wrap=True)
         self.table = Table([])
         self.table.setAccessibleName("Scores")
-        metrics = [METRICS[key] for key in _SHOWN]
+        self._metrics = {key: METRICS[key] for key in _SHOWN}
+        metrics = self._metrics.values()
         self.table.set_headers(["", *(m.label for m in metrics)], ["", *(m.about for m in metrics)])
         self.setLayout(column(self.basis, self.table, margin=4))
 
@@ -44,7 +46,7 @@ class ScoresPage(Page):
         self.basis.setText(_basis(focus, answer))
         self.table.fill(
             [
-                [name + group, *(METRICS[key].text(getattr(scores, key)) for key in _SHOWN)]
+                [name + group, *(m.text(getattr(scores, key)) for key, m in self._metrics.items())]
                 for group, standing in groups.items()
                 if standing
                 for name, scores in ((model, standing.model), ("Last lab held", standing.last_lab))
@@ -70,6 +72,8 @@ class ScoreLine(Page):
         return focus.summary
 
     def show_answer(self, focus: Focus, answer: "Summary") -> None:
+        from tuyere.engine.evaluation.metrics import METRICS
+
         self.basis.setText(_basis(focus, answer))
         self.verdict.setText("")
         if standing := answer.all:
