@@ -108,7 +108,8 @@ class ServerForm(QWidget):
                 f"The server's certificate {news}.\n"
                 "Trust it only if the server's administrator confirms this fingerprint:\n"
                 f"SHA-256 {grouped(certificate.fingerprint)}\n"
-                f"{offer.name}, valid until {certificate.expires:%Y-%m-%d}\n{certificate.subject}"
+                f"{' '.join(offer.name.split())}, valid until {certificate.expires:%Y-%m-%d}\n"
+                f"{certificate.subject}"
             )
             self.trust.show()
         else:

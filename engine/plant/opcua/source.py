@@ -17,7 +17,6 @@ from tuyere.engine.plant.opcua.collector import Collector
 from tuyere.engine.plant.opcua.link import LogInRefused, connected, explained, watched
 from tuyere.engine.plant.opcua.results import ResultWatch
 from tuyere.engine.plant.sources.base import Batch, usual_step
-from tuyere.engine.plant.sources.patient import PatientSource
 from tuyere.engine.plant.utc import UtcBridge
 from tuyere.engine.progress import Cancelled
 
@@ -35,7 +34,10 @@ def lab_times(stamps: Labs, delay: float, stamped_when_drawn: bool) -> Labs:
 
 
 class OpcUaSource:
-    """Goes on after the `known` rows, and connects again for as long as it takes."""
+    """Goes on after the `known` rows, and connects again for as long as it takes.
+
+    A poll blocks while it talks to the server, unless another thread sets `closing`.
+    """
 
     def __init__(
         self,
@@ -47,29 +49,6 @@ class OpcUaSource:
     ) -> None:
         if not known.plant.clock.stamped:
             raise InputError("The history has no time stamps, so it cannot go on from OPC UA.")
-        reader = _Reader(server, known, zone, stamped_when_drawn, password)
-        self._closing = reader.closing
-        self._patient = PatientSource(reader, known.plant, server.url)
-
-    def poll(self) -> Batch:
-        return self._patient.poll()
-
-    def close(self) -> None:
-        self._closing.set()
-        self._patient.close()
-
-
-class _Reader:
-    """Blocks while it talks to the server, until `closing` is set."""
-
-    def __init__(
-        self,
-        server: OpcUa,
-        known: Record,
-        zone: str,
-        stamped_when_drawn: bool,
-        password: str | None,
-    ) -> None:
         self.closing = threading.Event()
         self._server, self._password, self._plant = server, password, known.plant
         self._utc = UtcBridge(known.plant.clock, zone)

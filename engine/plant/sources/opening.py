@@ -30,7 +30,8 @@ def open_source(
         from tuyere.engine.plant.opcua.source import OpcUaSource
 
         when_drawn = reading.lab_stamp == "drawn"
-        source = OpcUaSource(described, known, connection.zone, when_drawn, password)
+        client = OpcUaSource(described, known, connection.zone, when_drawn, password)
+        source = PatientSource(client, known.plant, described.url, client.closing)
     if lab_file:
         from tuyere.engine.plant.sources.lab_file import WithLabFile
 

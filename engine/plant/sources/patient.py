@@ -1,6 +1,7 @@
 """A source that may hang, made into one that always answers."""
 
 from dataclasses import replace
+from threading import Event
 
 from tuyere.engine.data.record import Plant
 from tuyere.engine.plant.errand import Errand
@@ -8,10 +9,15 @@ from tuyere.engine.plant.sources.base import Batch, Source
 
 
 class PatientSource:
-    """Polls `source` on a thread of its own. `name` is for the message when it hangs."""
+    """Polls `source` on a thread of its own. `name` is for the message when it hangs.
 
-    def __init__(self, source: Source, plant: Plant, name: str) -> None:
-        self._source, self._name = source, name
+    `closing` is set on closing, for a source that can then cut its poll short.
+    """
+
+    def __init__(
+        self, source: Source, plant: Plant, name: str, closing: Event | None = None
+    ) -> None:
+        self._source, self._name, self._closing = source, name, closing or Event()
         self._errand = Errand(source.poll)
         self._waiting = replace(Batch.empty(plant), behind=True)
 
@@ -27,4 +33,5 @@ class PatientSource:
         return batch
 
     def close(self) -> None:
+        self._closing.set()
         self._errand.close(self._source.close)

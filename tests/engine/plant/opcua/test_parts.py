@@ -7,11 +7,12 @@ from types import SimpleNamespace
 import keyring
 import pytest
 from asyncua import ua
+from asyncua.server.internal_server import InternalServer
 
 from support.opcua import private_home  # noqa: F401
 from tuyere.engine.errors import InputError
 from tuyere.engine.plant.connection import OpcUa
-from tuyere.engine.plant.opcua import certificates, samples
+from tuyere.engine.plant.opcua import certificates, samples, serving
 from tuyere.engine.plant.opcua.certificates import Certificate, home, own_identity
 from tuyere.engine.plant.opcua.mapping import Variable, match
 from tuyere.engine.plant.opcua.nodes import resolve, saved_name
@@ -113,3 +114,10 @@ def test_history_paging_ends_and_loses_nothing_whatever_the_servers_habit(monkey
     assert read_history(lambda start, point: next(empty_page)) == [1, 2]
     assert read_history(lambda start, point: (range(int(start), 8)[:3], None)) == [*range(1, 8)]
     assert read_history(lambda start, point: ([-1, 5, 9], None)) == [5]
+
+
+@pytest.mark.parametrize(("kind", "moves"), [(InternalServer, True), (serving._Closed, False)])
+def test_on_our_servers_no_session_moves_to_another_channel(kind, moves):
+    server = kind()
+    session = server.create_session("client", external=True)
+    assert (server.lookup_external_session(session.auth_token) is session) == moves

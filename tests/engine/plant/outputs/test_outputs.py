@@ -1,7 +1,10 @@
 import asyncio
 import csv
+import json
 import socket
-from dataclasses import fields, replace
+import subprocess
+import sys
+from dataclasses import asdict, fields, replace
 
 import numpy as np
 import pytest
@@ -16,6 +19,7 @@ from tuyere.engine.plant.opcua.browse import browse
 from tuyere.engine.plant.opcua.certificates import own_identity, refused
 from tuyere.engine.plant.opcua.link import ask_offer, connected
 from tuyere.engine.plant.outputs.opening import open_outputs
+from tuyere.engine.plant.outputs.server import Report
 from tuyere.engine.sensor.estimates import Estimates
 
 PLANT = Plant((Tag("Flow"),), "Silicon", "%")
@@ -171,3 +175,23 @@ def test_a_port_in_use_is_trouble_that_stops_nothing():
         output = opened(server=OpcUaOutput(port=taken.getsockname()[1]))
         assert "port is in use" in until(lambda: output.publish(estimate(0, 1.0)))
         output.close()
+
+
+def test_the_server_turns_bad_when_the_sensor_falls_silent_and_ends_with_it():
+    script = (
+        "import asyncio, json; from tuyere.engine.plant.opcua import publisher\n"
+        "publisher._SILENCE = 0.2; asyncio.run(publisher._serve(**json.loads(input())))"
+    )
+    url, trusted = OpcUaOutput(port=free_port()).url, own_identity("client").certificate.fingerprint
+    server = OpcUa(url, own_identity("server").certificate.fingerprint)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as child:
+        setup = {"url": url, "trusted": [trusted], "target": "Silicon", "unit": "%"}
+        for line in (setup, asdict(Report(NOON, 1.0, 0.5, 1.5, 0, "", 7))):
+            print(json.dumps(line), file=child.stdin, flush=True)
+            child.stdout.readline()
+        silent = shown_once(server, "Reason", "Tuyere does not respond")
+        child.stdin.close()
+        assert child.wait(60) == 0
+    assert silent["Estimate"].StatusCode.is_bad()
+    assert silent["Heartbeat"].Value.Value == 7

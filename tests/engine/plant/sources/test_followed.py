@@ -132,7 +132,7 @@ def test_a_file_that_has_lost_a_column_is_a_problem_until_it_is_mended(file, lis
     assert_gives(listener, 170)
 
 
-def test_a_lab_file_gives_new_and_corrected_results_and_stops_no_rows(file, known):
+def test_a_lab_file_gives_new_and_corrected_results_and_stops_no_rows(file, known, monkeypatch):
     labs = file.with_name("labs.csv")
     with listen(file, known, str(labs)) as listener:
         append(file, lines(160, 161))
@@ -140,8 +140,10 @@ def test_a_lab_file_gives_new_and_corrected_results_and_stops_no_rows(file, know
         labs.write_text(f"time,Si\n{STAMPS[158]},{known.labs.value[-1]}\n{STAMPS[159]},0.45\n")
         append(labs, f"{STAMPS[160]},0.6".encode())
         assert not listener.until(lambda batch: len(batch.labs)).notice
+        monkeypatch.setattr("tuyere.engine.plant.sources.lab_file._WRITING", 0.0)
+        listener.until(lambda batch: "ended with Enter" in batch.notice)
         append(labs, b"1\n")
-        listener.until(lambda batch: len(batch.labs))
+        assert not listener.until(lambda batch: len(batch.labs)).notice
         labs.write_text(labs.read_text().replace(",0.45\n", ",0.545\n"))
         listener.until(lambda batch: len(batch.labs))
     assert listener.labs.value.tolist() == [0.45, 0.545, 0.61]
