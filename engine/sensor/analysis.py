@@ -36,7 +36,7 @@ class _Kept:
 class _Shared:
     """What does not depend on the model: the tracker's steps, made once and as far as needed."""
 
-    def __init__(self, record: Record, settings: Settings) -> None:
+    def __init__(self, record: Record, settings: Settings, labs_only: bool) -> None:
         self.settings = settings
         self.history = history = History.of(record, settings)
         self.background = Background()
@@ -44,6 +44,8 @@ class _Shared:
         self.kept: list[_Kept] = []
         tracker = Tracker(record.plant, settings, history, self.background)
         tracker.expect(record.labs)
+        if labs_only:
+            tracker.skim(np.inf, record.labs)
         draws = rowless(record.time, record.labs)
         self._making = tracker.advance(record.time, record.values, draws[draws > history.end])
         self._rows = len(record.time) - len(history.time)
@@ -67,8 +69,9 @@ class _Shared:
 class Analysis:
     """Used from one thread. A run may be cancelled or dropped at any point."""
 
-    def __init__(self, record: Record) -> None:
-        self._record = record
+    def __init__(self, record: Record, *, labs_only: bool = False) -> None:
+        """With `labs_only`, most rows without a lab result are left out: enough for scoring."""
+        self._record, self._labs_only = record, labs_only
         self._shared: _Shared | None = None
         self._ensemble: Ensemble | None = None
         self._shown: list[tuple[_Kept, Estimates]] = []
@@ -136,7 +139,7 @@ class Analysis:
         if self._shared is None or self._shared.broken or self._shared.settings != settings:
             self.close()
             self._shown = []
-            self._shared = _Shared(self._record, settings)
+            self._shared = _Shared(self._record, settings, self._labs_only)
         return self._shared
 
 

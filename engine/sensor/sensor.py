@@ -86,6 +86,10 @@ class Sensor:
         self._tracker.expect(_NO_LABS, verdicts)
         return Estimates.join(list(self.walk(time, values, labs, np.empty(0))))
 
+    def skim(self, until: float, labs: Labs) -> None:
+        """See `Tracker.skim`."""
+        self._tracker.skim(until, labs)
+
     def walk(self, time: Floats, values: Floats, labs: Labs, draws: Floats) -> Iterator[Estimates]:
         """As `extend`, in parts, and with a row for each of `draws` as well."""
         self._tracker.expect(labs)

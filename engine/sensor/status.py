@@ -1,5 +1,6 @@
 """Good, Uncertain or Bad, the reason in words, and how much wider the band must be for it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,7 +50,7 @@ def assess(
     status = np.full(len(rows), int(Status.GOOD), dtype=np.intp)
     reason = np.full(len(rows), "", dtype=object)
     words = _Words(rows, plant)
-    for where, level, say in (
+    causes: tuple[tuple[Bools, Status, Callable[[int], str]], ...] = (
         (faulty.any(axis=1), Status.GOOD, lambda at: words.tags(at, faulty[at])),
         (age > pace.overdue, Status.UNCERTAIN, lambda at: words.overdue(at, newest[at])),
         (restarted, Status.UNCERTAIN, words.restarted),
@@ -58,9 +59,10 @@ def assess(
         (silent > 0.5, Status.BAD, lambda at: words.tags(at, faulty[at])),
         (no_data, Status.BAD, words.no_data),
         (rows.idle, Status.BAD, lambda at: "Plant not running"),
-    ):
+    )
+    for where, level, say in causes:
         status[where] = level
-        reason[where] = [say(at) for at in np.flatnonzero(where)]
+        reason[where] = [say(at) for at in np.flatnonzero(where).tolist()]
 
     late = np.clip(age / (pace.delay + pace.interval), 1.0, 50.0)
     unknown = np.where(no_data, 1.0, lost + 0.3 * (faulty.sum(axis=1) - lost))

@@ -10,8 +10,8 @@ class Tape:
 
     def __init__(self, span: float) -> None:
         self._span = span
-        self._time = np.empty(0)
-        self._data = np.empty(0)
+        self._time: Floats = np.empty(0)
+        self._data: Floats = np.empty(0)
         self._size = 0
 
     def append(self, time: Floats, data: Floats) -> None:

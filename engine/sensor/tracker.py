@@ -52,6 +52,7 @@ class Tracker:
         self._draft: Draft | None = None
         self._latest: Rows | None = None
         self._shown = False
+        self._skim_until, self._skim_to = history.end, history.labs.drawn
         self._schedule(history.rehearsal, _MARK, 0.0, self._rehearse)
         self._schedule(np.nextafter(history.end, np.inf), _MARK, 1.0, self._leave_history)
         self.expect(Labs(), settings.verdicts)
@@ -76,6 +77,14 @@ class Tracker:
             at = verdict.drawn if verdict.at is None else verdict.at
             self._schedule(at, _VERDICT, verdict.drawn, partial(self._rule, verdict, at))
 
+    def skim(self, until: float, labs: Labs) -> None:
+        """Up to this time, give only the rows on which these results were drawn, and a few more.
+
+        No other row is ever compared with a result, so the walk after it is unchanged.
+        """
+        self._skim_until = max(until, self._history.end)
+        self._skim_to = np.r_[labs.drawn, until]
+
     def advance(
         self, time: Floats, values: Floats, draws: Floats
     ) -> Iterator[tuple[Step, Floats] | None]:
@@ -94,7 +103,7 @@ class Tracker:
         yield from self._close_draft()
 
     def _walk(self, rows: Rows) -> Iterator[tuple[Step, Floats] | None]:
-        wanted = rows.time > self._history.end
+        wanted = rows.time > self._skim_until
         if not wanted.all():
             wanted |= self._drawn_on(rows)
         first = 0
@@ -110,9 +119,9 @@ class Tracker:
                 self._predict(rows[chosen])
 
     def _drawn_on(self, rows: Rows) -> Bools:
-        """The kept rows that the history's labs may be compared with."""
-        kept, draws = np.flatnonzero(rows.kept), self._history.labs.drawn
-        on = np.zeros(len(rows), dtype=bool)
+        """The rows that results stand on, and the kept rows that they may be compared with."""
+        kept, draws = np.flatnonzero(rows.kept), self._skim_to
+        on = np.isin(rows.time, draws)
         if len(kept):
             on[kept[np.maximum(rows.time[kept].searchsorted(draws, "right") - 1, 0)]] = True
         return on

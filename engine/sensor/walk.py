@@ -32,12 +32,16 @@ def start(
     *,
     all_traces: bool = False,
     history_end: float | None = None,
+    resume: bool = False,
 ) -> tuple[Sensor, Iterator[Estimates]]:
     """A sensor and its walk through the record, after which it is ready for `extend`.
 
-    `history_end` fixes the history by time instead of by `settings.train`.
+    `history_end` fixes the history by time instead of by `settings.train`. With `resume`, only the
+    sensor is wanted: the walk is quicker, as it leaves out old rows on which no lab was drawn.
     """
     history = History.of(record, settings, history_end)
     sensor = Sensor(record.plant, settings, history, record.time[-1], progress, all_traces)
+    if resume:
+        sensor.skim(record.time[-1] - history.pace.patience, record.labs)
     draws = rowless(record.time, record.labs)
     return sensor, sensor.walk(record.time, record.values, record.labs, draws[draws > history.end])

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from scipy.signal import lfilter
 
 from tuyere.engine.data.record import Labs, Plant, Record, Tag
@@ -42,6 +43,14 @@ def toy(seed=0, labs=160, every=4, tags=4, noise=0.1, drift=0.2, tails=None, eff
     results = Labs(drawn, drawn + HOUR, quality[every - 1 :: every] + noise * error)
     plant = Plant(tuple(Tag(f"T{tag}") for tag in range(tags)), "Quality", delay=HOUR)
     return Record(plant, time, 100 + 5 * z, results)
+
+
+def as_table(record):
+    """As a historian would export it, with each result on its draw row."""
+    table = pd.DataFrame(record.values, columns=[tag.name for tag in record.plant.tags])
+    table.insert(0, "time", pd.to_datetime(record.time, unit="s"))
+    table.loc[record.time.searchsorted(record.labs.drawn), record.plant.target] = record.labs.value
+    return table
 
 
 def with_labs(record, **arrays):

@@ -141,3 +141,16 @@ def test_an_analysis_goes_on_after_a_cancel_at_any_point():
                 continue
     assert patience > 5
     assert_same(estimates, predict(record, settings))
+
+
+def test_leaving_out_rows_without_a_lab_changes_no_other_row():
+    record, settings = rough(7, labs=170), Settings(train=30)
+    whole = predict(record, settings)
+    sensor, walk = start(record, settings, resume=True)
+    with closing(sensor), closing(Analysis(record, labs_only=True)) as analysis:
+        resumed = Estimates.join(list(walk))
+        scored = Estimates.join(list(analysis.run(settings)))
+    assert len(scored) < 0.6 * len(whole)
+    assert len(scored) < len(resumed) < len(whole)
+    assert_same(resumed[-300:], whole[-300:])
+    assert_same(scored[np.isfinite(scored.lab)], whole[np.isfinite(whole.lab)])

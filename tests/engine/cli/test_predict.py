@@ -1,0 +1,100 @@
+"""`tuyere predict` as a script sees it."""
+
+import io
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from support.paths import TUYERE
+from support.toy import as_table, toy
+from tuyere.engine import Settings, predict
+from tuyere.gui.app import main
+
+RECORD = toy(labs=40)
+
+
+@pytest.fixture
+def file(tmp_path):
+    as_table(RECORD).to_csv(tmp_path / "plant.csv", index=False)
+    return tmp_path / "plant.csv"
+
+
+def test_it_writes_the_sensors_numbers_for_every_row_after_the_history(file):
+    done = subprocess.run(
+        [TUYERE, "predict", file, "--lab-delay", "1h", "--train", "0.51"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    table = pd.read_csv(io.StringIO(done.stdout))
+    assert list(table)[:6] == ["time", "estimate", "lower", "upper", "lab", "status"]
+    assert len(table) == 80
+    assert table.time[0] == "2024-01-02T16:00:00"
+    np.testing.assert_allclose(table.lab[3::4], RECORD.labs.value[20:])
+    np.testing.assert_allclose(
+        table.estimate, predict(RECORD, Settings(train=20)).estimate, atol=0.02
+    )
+    assert "MAE" in done.stderr
+    assert "assumed" not in done.stderr
+
+
+def test_options_reach_the_sensor_and_an_assumed_delay_is_marked(file, tmp_path, capsys):
+    out = tmp_path / "out.csv"
+    assert main(["predict", str(file), "--model", "LAST-LAB", "--output", str(out)]) == 0
+    said = capsys.readouterr()
+    assert not said.out
+    assert "assumed" in said.err
+    np.testing.assert_allclose(pd.read_csv(out).estimate[3::4], RECORD.labs.value[27:-1])
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--train", "40"], "No row is left"),
+        (["--train", "2"], "Too few lab results"),
+        (["--train", "400"], "only 40"),
+        (["--target", "Qualty"], "Quality"),
+    ],
+)
+def test_unusable_input_gets_one_message_and_keeps_the_old_output(file, capsys, options, words):
+    out = file.with_name("out.csv")
+    out.write_text("yesterday")
+    assert main(["predict", str(file), "--output", str(out), *options]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert words in line
+    assert out.read_text() == "yesterday"
+
+
+def test_the_input_is_never_overwritten(file):
+    before = file.read_bytes()
+    assert main(["predict", str(file), "--output", str(file)]) == 2
+    assert file.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "option", ["--clusters=6-2", "--components=x", "--train=1.5", "--train=nan", "--features=0"]
+)
+def test_a_senseless_option_is_refused(file, option, capsys):
+    with pytest.raises(SystemExit) as stopped:
+        main(["predict", str(file), option])
+    assert stopped.value.code == 2
+    assert option.split("=")[0] in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [(["--help"], "numpy"), (["predict", "--help"], "numpy"), (None, "PySide6")],
+)
+def test_commands_load_no_more_than_they_need(file, arguments, unwanted):
+    arguments = arguments or ["predict", str(file), "--model", "last-lab"]
+    script = (
+        "import atexit, sys; from tuyere.gui.app import main;"
+        f"atexit.register(lambda: print({unwanted!r} in sys.modules)); main({arguments!r})"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    assert done.stdout.splitlines()[-1] == "False"
