@@ -43,7 +43,7 @@ def write_report_offscreen(
         # Windows needs no display to draw, and its offscreen platform finds no fonts.
         QApplication(["tuyere"] + ["-platform", "offscreen"] * (sys.platform != "win32"))
     theme.apply("light")
-    figures = []
+    figures: list[str] = []
     for done, title in enumerate(PAGES):
         progress(done / len(PAGES), "Drawing the report")
         figures += _section(title, comparison)

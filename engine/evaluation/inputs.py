@@ -29,17 +29,16 @@ class InputStudy:
 
     def similar_set(self, p: int) -> Floats:
         """The samples in the same cluster as the last one."""
-        return self.values[np.equal(self.clusters[p], self.clusters[p][-1])]
+        return self.values.compress(self.clusters[p] == self.clusters[p][-1], axis=0)
 
 
 def study_inputs(samples: Samples, history: Ints, settings: Settings) -> InputStudy:
     """Clusters of all the samples, and slow features learned from the `history` rows."""
     values = spread_rows(samples.inputs, _MOST_POINTS)
-    z, engine = Scaling.of(values).apply(values), ENLR()
+    z, fuzzifier = Scaling.of(values).apply(values), ENLR().fuzzifier
     low, high = (min(p, _MOST_CLUSTERS, len(z)) for p in settings.clusters)
     clusters = {
-        p: nearest(z, distinct_centres(z, p, engine.fuzzifier, engine.random_state))
-        for p in range(low, high + 1)
+        p: nearest(z, distinct_centres(z, p, fuzzifier, seed=0)) for p in range(low, high + 1)
     }
     model = QSFARVR(settings.features)
     model.fit(samples.inputs[history], samples.labs.value[history], samples.breaks(history))

@@ -119,7 +119,7 @@ def _walks(record: Record, settings: Settings, names: tuple[str, ...], progress:
         {"last-lab", *names}, key=lambda name: (name != "last-lab", name == "auto", name)
     )
     own, found = {}, {}
-    with closing(Analysis(record)) as analysis:
+    with closing(Analysis(record, labs_only=True)) as analysis:
         for done, name in enumerate(order):
 
             def report(share: float, doing: str, done: int = done, name: str = name) -> None:

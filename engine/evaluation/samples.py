@@ -58,7 +58,7 @@ def samples_of(record: Record, settings: Settings, plan: Plan) -> Samples:
             notes.append(f"Left out {why}: {lost:,} of {kept.sum():,} samples.")
         kept[~good] = False
 
-    keep(np.isfinite(inputs).all(axis=1), "for a missing tag")
+    keep(np.isfinite(inputs.sum(axis=1)), "for a missing tag")
     for start, end in settings.excluded:
         keep((labs.drawn < start) | (labs.drawn > end), "in an excluded period")
     if plan.target_range:
@@ -67,7 +67,7 @@ def samples_of(record: Record, settings: Settings, plan: Plan) -> Samples:
     if plan.clean and kept.any():
         table = np.column_stack([inputs[:, [tag.kind != "flag" for tag in used]], labs.value])
         scores = Scaling.of(table[kept]).apply(table)
-        keep((abs(scores) <= 3).all(axis=1), "as beyond 3 sigma of the whole record")
+        keep(abs(scores).max(axis=1) <= 3, "as beyond 3 sigma of the whole record")
     rows = np.flatnonzero(kept)[: plan.first]
     if len(rows) < LEAST_SAMPLES:
         raise InputError(

@@ -81,7 +81,7 @@ class _Search:
 
     def refresh(self, noise: float) -> None:
         """Work everything out anew for this noise, which also clears the updates' rounding."""
-        self.noise = noise
+        self.noise: float = noise
         columns, rows = self.columns[: self.size], self.gram_rows[: self.size]
         precision = rows[:, columns] / noise + np.diag(self.alpha[: self.size])
         factor = cholesky(precision, lower=True, check_finite=False)

@@ -58,7 +58,7 @@ class SFA(LinearFeatures):
     def _weigh(self, z: Floats, y: Floats, breaks: Bools) -> Floats:
         white = whitening(z)
         self.slowness_, turns = np.linalg.eigh(_step_covariance(z @ white, breaks))
-        weights = white @ turns
+        weights: Floats = white @ turns
         return weights * _largest_loading_sign(weights)
 
 

@@ -7,8 +7,8 @@ import subprocess
 import sys
 import time
 
+from support.enlr_reference import PAPER_INPUTS
 from support.paths import PLANT_DATA, TUYERE
-from support.slow_signals import FURNACE_INPUTS
 
 
 def commands():
@@ -16,7 +16,7 @@ def commands():
     yield "Causal, furnace demo, six models", None, ["demo:furnace"]
     if not PLANT_DATA.is_dir():
         return
-    furnace = [PLANT_DATA / "blast_furnace_silicon.xlsx", "--inputs", *FURNACE_INPUTS]
+    furnace = [PLANT_DATA / "blast_furnace_silicon.xlsx", "--inputs", *PAPER_INPUTS]
     enlr = ["--protocol", "random", "--clean", "--first", "340", "--train", "230"]
     yield "ENLR's: 340 samples, 30 splits, four models", 120, furnace + enlr
     polymer = [PLANT_DATA / "polymer_reactor.txt", "--target", "MFR", "--protocol", "split"]

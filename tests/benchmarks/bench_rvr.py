@@ -9,8 +9,9 @@ import pandas as pd
 from sklearn.datasets import make_friedman1
 from sklearn_rvm import EMRVR
 
+from support.enlr_reference import PAPER_INPUTS
 from support.paths import PLANT_DATA
-from support.slow_signals import FURNACE_INPUTS, rms, slow_problem, zscores
+from support.slow_signals import rms, slow_problem, zscores
 from tuyere.engine.models.qsfa_rvr import QSFARVR
 from tuyere.engine.models.rvr import RVR
 
@@ -22,8 +23,9 @@ MOST_FOR_SKLEARN_RVM = 500  # its time grows with the cube of the samples
 def problems():
     yield "Friedman 1", *make_friedman1(3000, 5, noise=1, random_state=1)
     if PLANT_DATA.is_dir():
-        furnace = pd.read_excel(PLANT_DATA / "blast_furnace_silicon.xlsx").dropna()
-        yield "Furnace", furnace[list(FURNACE_INPUTS)].to_numpy(), furnace["SI"].to_numpy()
+        furnace = pd.read_excel(PLANT_DATA / "blast_furnace_silicon.xlsx", engine="calamine")
+        furnace = furnace.dropna()
+        yield "Furnace", furnace[PAPER_INPUTS].to_numpy(), furnace["SI"].to_numpy()
         column = np.loadtxt(PLANT_DATA / "debutanizer.txt", skiprows=2)
         yield "Debutanizer", column[:, :-1], column[:, -1]
 
@@ -80,7 +82,7 @@ def growth():
         peak = tracemalloc.get_traced_memory()[1] / 2**20
         tracemalloc.stop()
         print(
-            f"| {name} | {history:,} + {tested:,} | {inputs} | {seconds:.3f} s | {peak:.0f} MiB |"
+            f"| {name} | {history:,} + {tested:,} | {inputs} | {seconds:.3f} s | {peak:.1f} MiB |"
         )
 
 

@@ -3,16 +3,6 @@
 import numpy as np
 from scipy.signal import lfilter
 
-FURNACE_INPUTS = (
-    "Hot blast temperature",
-    "Cold blast flow",
-    "Blast furnace permeability index",
-    "Top gas pressure",
-    "Top temperature",
-    "Coal injection set value",
-    "Oxygen enrichment rate",
-)
-
 
 def slow_problem(rows=170, inputs=9, seed=0, noise=0.05):
     """Mixtures of two slow signals and fast noise, in plant-like units. y bends with the slow."""
