@@ -10,6 +10,7 @@ from sklearn.linear_model import LinearRegression
 
 from support.enlr_reference import furnace_samples, kernel_logs, paper_split, stock_enlr, stock_gp
 from support.enlr_samples import modes, smooth
+from support.slow_signals import rms
 from tuyere.engine.errors import InputError
 from tuyere.engine.models.enlr import ENLR, LEAST_CLUSTER, Members
 from tuyere.engine.models.enlr_cluster import MOST_SAMPLES, recent_and_spread
@@ -17,10 +18,6 @@ from tuyere.engine.progress import Cancelled
 
 X, y = modes(700, 5)
 QUERIES, TRUTH = X[500:], y[500:]
-
-
-def rms(values):
-    return np.sqrt(np.mean(np.square(values)))
 
 
 def clusters_of(model):
