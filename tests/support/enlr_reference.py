@@ -11,12 +11,20 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct, WhiteKernel
 from sklearn.preprocessing import StandardScaler
 
-from support.slow_signals import FURNACE_INPUTS
+PAPER_INPUTS = [
+    "Hot blast temperature",
+    "Cold blast flow",
+    "Blast furnace permeability index",
+    "Top gas pressure",
+    "Top temperature",
+    "Coal injection set value",
+    "Oxygen enrichment rate",
+]
 
 
 def furnace_samples(plant_data):
     """The first 340 furnace samples left once 3-sigma outliers are dropped."""
-    table = pd.read_csv(plant_data / "cases" / "furnace.csv")[[*FURNACE_INPUTS, "lab"]].dropna()
+    table = pd.read_csv(plant_data / "cases" / "furnace.csv")[[*PAPER_INPUTS, "lab"]].dropna()
     usual = ((table - table.mean()).abs() <= 3 * table.std()).all(axis=1)
     values = table[usual].to_numpy()[:340]
     return values[:, :-1], values[:, -1]
