@@ -3,16 +3,16 @@
 import gc
 import sys
 from collections.abc import Iterator
-from importlib import import_module
 from types import TracebackType
 
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from tuyere.engine.progress import Progress
 from tuyere.gui import theme
 from tuyere.gui.window import Window
-from tuyere.gui.worker import explain
+from tuyere.gui.worker import explain, import_for_good
 
 _NEEDED_SOON = (
     "pandas",
@@ -24,6 +24,7 @@ _NEEDED_SOON = (
     "tuyere.engine.evaluation.diagnostics",
     "tuyere.gui.compare.view",
 )
+_COLLECTION_MS = 200
 _SWITCH_INTERVAL = 0.0002
 
 
@@ -51,19 +52,23 @@ def open_window(file: str | None = None) -> Window:
     window = Window()
     window.show()
     gc.freeze()
+    gc.disable()
+    collector = QTimer(window, interval=_COLLECTION_MS)
+    collector.timeout.connect(_collect_garbage)
+    collector.start()
     if file:
         window.open(file)
     window.study.worker.stream("imports", _import_ahead, lambda _: None, quiet=True)
     return window
 
 
+def _collect_garbage() -> None:
+    """Unasked, Python collects on any thread, but Qt objects must be destroyed on this one."""
+    _, young_rounds, middle_rounds = gc.get_count()
+    gc.collect(2 if middle_rounds >= 10 else 1 if young_rounds >= 10 else 0)
+
+
 def _import_ahead(_: Progress) -> Iterator[None]:
-    """A full garbage collection stops every thread, so what lasts is put out of its way."""
     for name in _NEEDED_SOON:
-        gc.disable()
-        try:
-            import_module(name)
-        finally:
-            gc.freeze()
-            gc.enable()
+        import_for_good(name)
         yield

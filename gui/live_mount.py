@@ -90,13 +90,16 @@ class LiveMount(QObject):
         if self.settings is None:
             return True
         buttons = QMessageBox.StandardButton
-        answer = QMessageBox.question(
-            self._window,
+        box = QMessageBox(
+            QMessageBox.Icon.Question,
             "Stop the live sensor?",
             "Closing stops the estimates, alarms and outputs until the sensor is opened again.",
             buttons.Close | buttons.Cancel,
-            buttons.Cancel,
+            self._window,
         )
+        box.setDefaultButton(buttons.Cancel)
+        answer = box.exec()
+        box.deleteLater()
         return answer == buttons.Close
 
     def _with_view(self, act: "Callable[[LiveView], object]") -> None:

@@ -17,7 +17,7 @@ from tuyere.gui.panels.trend_panel import TrendPanel
 from tuyere.gui.plots.time_plot import Periods
 from tuyere.gui.scene import Scene
 from tuyere.gui.study import Study
-from tuyere.gui.widgets import column, row
+from tuyere.gui.widgets import column, row, tab_after
 
 _REDRAW_MS = 100
 _HISTORY_IN_VIEW = 0.12
@@ -82,6 +82,7 @@ class SensorView(QWidget):
 
     def _lay_out(self) -> None:
         self.trend.footer.insertWidget(0, self.player)
+        tab_after(self.plot, self.player)
         self.splitter.addWidget(self.trend)
         self.splitter.addWidget(self.diagnostics)
         self.splitter.setSizes([1000, 1000])

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QFileSystemWatcher, QObject, Signal
 
 from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.data.refusal import Refusal
 from tuyere.engine.errors import InputError
 from tuyere.engine.evaluation.timeline import Timeline
 from tuyere.engine.progress import Progress
@@ -45,6 +46,12 @@ class Refused:
     @property
     def name(self) -> str:
         return Path(self.path).name
+
+    @property
+    def mendable(self) -> bool:
+        """Whether other options might get it read."""
+        error = self.error
+        return isinstance(error, Refusal) and bool(error.option or error.sheets or error.columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,9 +124,7 @@ class Study(QObject):
         """Read another file. What is open stays open unless that succeeds, or can be repaired."""
 
         def take(source: Subject | Refused) -> None:
-            from tuyere.engine.data.refusal import Refusal
-
-            if isinstance(source, Refused) and not isinstance(source.error, Refusal):
+            if isinstance(source, Refused) and not source.mendable:
                 self._fail(str(source.error))
             else:
                 self.settings = Settings()

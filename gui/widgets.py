@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QSize, Qt
@@ -141,6 +142,18 @@ class Banner(QFrame):
         self.message.setText(text)
         set_role(self, role)
         self.show()
+
+
+def tab_after(anchor: QWidget, holder: QWidget) -> None:
+    """Have the Tab key go from `anchor` to the controls in `holder`, which came later."""
+    controls, each = [], holder.nextInFocusChain()
+    while each and each is not holder:
+        takes_tab = each.focusPolicy() & Qt.FocusPolicy.TabFocus and not each.focusProxy()
+        if takes_tab and holder.isAncestorOf(each):
+            controls.append(each)
+        each = each.nextInFocusChain()
+    for first, second in pairwise([anchor, *controls]):
+        QWidget.setTabOrder(first, second)
 
 
 def notice(words: QLabel, *buttons: QPushButton, role: str = "notice") -> QFrame:

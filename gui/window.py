@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, ClassVar
@@ -34,6 +33,7 @@ from tuyere.gui.widgets import (
     set_role,
     tip,
 )
+from tuyere.gui.worker import import_for_good
 
 if TYPE_CHECKING:
     from tuyere.gui.compare.view import CompareView
@@ -69,7 +69,7 @@ class Window(QMainWindow):
         self.menus = Menus(self)
         self.tabs = QTabBar(drawBase=False, expanding=False, accessibleName="Views")
         self.name = ElidedLabel(role="muted")
-        self.job_bar = JobBar(self.study.worker)
+        self.job_bar = JobBar(self.study.worker, keep_place=False)
         self.predict_button = button("Predict", self.predict, "Compute the estimates (Ctrl+P)")
         self.live_button = button("Go live…", self.live.go_live, "Run on the plant (Ctrl+G)")
         self.file_notice = notice(
@@ -158,7 +158,7 @@ class Window(QMainWindow):
 
     def load(self, module: str, build: Callable[[ModuleType], object]) -> None:
         """Import a view on the worker, where its libraries cannot hold up the window."""
-        self.study.worker.submit(module, lambda _: import_module(module), build, quiet=True)
+        self.study.worker.submit(module, lambda _: import_for_good(module), build, quiet=True)
 
     def mount(self, name: str, page: QWidget) -> None:
         """Give a view its place."""
@@ -249,9 +249,10 @@ class Window(QMainWindow):
         body.setContentsMargins(8, 8, 8, 0)
         self.setCentralWidget(card(column(self._bar, body, spacing=0), ""))
         self.statusBar().setSizeGripEnabled(False)
-        self.statusBar().setContentsMargins(8, 0, 6, 0)
+        self.statusBar().setContentsMargins(12, 0, 6, 0)
         self.statusBar().addWidget(self.sensor.scores, 1)
         self.statusBar().addPermanentWidget(self.job_bar)
+        self.statusBar().setFixedHeight(self.job_bar.sizeHint().height() + 6)
         self.setAcceptDrops(True)
 
     def _connect(self) -> None:

@@ -4,12 +4,16 @@ A job is a plain function of a `Progress` callback. It never touches a widget: i
 handed to callbacks on the window's thread, unless it was cancelled or superseded meanwhile.
 """
 
+import gc
 import logging
+import sys
 import time
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from queue import SimpleQueue
+from types import ModuleType
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, QThread, Signal
@@ -193,6 +197,15 @@ class _Thread(QThread):
             self.queue.put(steps)
             self._post(*step)
         return steps is not None
+
+
+def import_for_good(name: str) -> ModuleType:
+    """Import a module, and spare it the garbage collections that would stop every thread."""
+    new = name not in sys.modules
+    module = import_module(name)
+    if new:
+        gc.freeze()
+    return module
 
 
 def explain(error: BaseException) -> str:

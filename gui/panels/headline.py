@@ -22,7 +22,9 @@ from tuyere.gui.widgets import (
 
 _WIDE, _TALL = 1800, 950
 _SIGNS = {Status.GOOD: "✓", Status.UNCERTAIN: "▲", Status.BAD: "✕"}
-_TAGS_ADD_NOTHING = "Lately the tags add nothing to the last lab result"
+_ALL_IS_WELL = "The estimate can be trusted"
+"""A bare Good would seem to speak of the product."""
+_TAGS_ADD_NOTHING = "The tags add nothing to the last lab result"
 
 
 class Headline(QFrame):
@@ -36,15 +38,18 @@ class Headline(QFrame):
         self.setProperty("role", "card")
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.what = "estimate at"
-        self.target, self.time = ElidedLabel(role="heading"), label(role="muted")
+        self.target, self.time = ElidedLabel(role="heading"), ElidedLabel(role="muted")
         self.value, self.unit = label("–", "estimate"), ElidedLabel(role="unit")
-        self.band = ElidedLabel("–", "band")
+        self.band = label("–", "band")
         self.status, self.reason = label(role="idle"), label(role="reason", wrap=True)
-        self.lab, self.age = ElidedLabel("–", "lab"), ElidedLabel(role="muted")
+        self.lab, self.age = label("–", "lab"), ElidedLabel(role="muted")
+        self.lab_unit = ElidedLabel(role="muted")
         self.lab_caption = ElidedLabel("Last lab result", "caption")
         self.reason.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.reason.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        self.unit.setAlignment(Qt.AlignmentFlag.AlignBottom)
+        self._units = ((self.value, self.unit), (self.lab, self.lab_unit))
+        for _, unit in self._units:
+            unit.setAlignment(Qt.AlignmentFlag.AlignBottom)
         self._band_caption = label("95% band", "caption")
         self._band_caption.setToolTip(tip("19 of 20 lab results should fall within this band"))
         self._blocks = row(spacing=18)
@@ -56,17 +61,17 @@ class Headline(QFrame):
         status = column(row(self.status, STRETCH), self.reason, spacing=4)
         status.setStretch(1, 1)
         self.add_block(status, 8)
-        self.add_block(column(self.lab_caption, self.lab, self.age, STRETCH, spacing=0), 5)
+        lab = row(self.lab, self.lab_unit, STRETCH, spacing=6)
+        self.add_block(column(self.lab_caption, lab, self.age, STRETCH, spacing=0), 5)
         self.set_compact(False)
 
     def add_block(self, layout: QLayout, stretch: int) -> QWidget:
-        """Add a block at the right. Its width is its share of `stretch`, whatever its text."""
+        """Add a block at the right. It has its share of `stretch`, or more if its figures need it."""
         if self._blocks.count():
             rule = card(row(), "rule")
             rule.setFixedWidth(1)
             self._blocks.addWidget(rule)
         block = card(layout, "")
-        block.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._blocks.addWidget(block, stretch)
         return block
 
@@ -79,8 +84,9 @@ class Headline(QFrame):
             self.setProperty("stature", stature)
             for each in self.findChildren(QLabel):
                 restyle(each)
-            drop = self.value.fontMetrics().descent() - self.unit.fontMetrics().descent()
-            self.unit.setContentsMargins(0, 0, 0, drop)
+            for figure, unit in self._units:
+                drop = figure.fontMetrics().descent() - unit.fontMetrics().descent()
+                unit.setContentsMargins(0, 0, 0, drop)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.set_compact(self._compact)
@@ -99,7 +105,8 @@ class Headline(QFrame):
         self.band.setText(f"{scene.figure(rows.lower[index])} to {scene.figure(rows.upper[index])}")
         why = [rows.reason[index], "" if rows.tags_help[index] else _TAGS_ADD_NOTHING]
         sign = f"{_SIGNS[status]} {status.label}"
-        self._show_status(sign, status.name.lower(), ". ".join(filter(None, why)))
+        plain = _ALL_IS_WELL if status is Status.GOOD else ""
+        self._show_status(sign, status.name.lower(), ". ".join(filter(None, why)) or plain)
         self._believe(status is not Status.BAD)
         now = rows.time[index] if now is None else now
         self._show_lab(scene, rows.last_lab[index], rows.last_drawn[index], now)
@@ -123,7 +130,8 @@ class Headline(QFrame):
         known = math.isfinite(value)
         rejected = known and scene.rejection(drawn, value) is not None
         self.lab_caption.setText("Last lab result: rejected" if rejected else "Last lab result")
-        self.lab.setText(f"{scene.figure(value)} {scene.plant.unit}" if known else "–")
+        self.lab.setText(scene.figure(value))
+        self.lab_unit.setText(scene.plant.unit if known else "")
         self.lab.setEnabled(known and not rejected)
         self.age.setText(f"drawn {scene.plant.clock.span(now - drawn)} earlier" if known else "")
 

@@ -9,9 +9,9 @@ _STEPS = 1000
 
 
 class JobBar(QWidget):
-    """Visible while the worker is busy. It keeps its place when hidden, so nothing jumps."""
+    """Visible while the worker is busy. With `keep_place`, nothing moves when it appears."""
 
-    def __init__(self, worker: Worker) -> None:
+    def __init__(self, worker: Worker, *, keep_place: bool = True) -> None:
         super().__init__()
         self.doing = ElidedLabel(role="muted")
         self.bar = QProgressBar(maximum=_STEPS, textVisible=False, accessibleName="Progress")
@@ -19,7 +19,7 @@ class JobBar(QWidget):
         self.cancel = button("Cancel", worker.cancel, "Stop this work")
         self.setLayout(row(None, self.doing, self.bar, self.cancel))
         policy = self.sizePolicy()
-        policy.setRetainSizeWhenHidden(True)
+        policy.setRetainSizeWhenHidden(keep_place)
         self.setSizePolicy(policy)
         worker.progressed.connect(self._show_progress)
         worker.busy_changed.connect(self._show_busy)

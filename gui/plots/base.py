@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pyqtgraph as pg
-from PySide6.QtCore import QIODevice, QSaveFile, Qt
+from PySide6.QtCore import QIODevice, QRectF, QSaveFile, Qt
 from PySide6.QtGui import QContextMenuEvent, QImage, QKeyEvent, QPainter, QPen
 from PySide6.QtWidgets import QMenu, QMessageBox
 
@@ -58,6 +58,8 @@ class Plot(pg.PlotWidget):
         for side in ("left", "bottom"):
             self.getAxis(side).setGrid(255)
             self.getAxis(side).setZValue(-1000)
+        line = self.fontMetrics().height()
+        self.getAxis("bottom").setStyle(autoExpandTextSpace=False, tickTextHeight=line + 2)
         self.setMinimumSize(120, 80)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self._restyle()
@@ -146,8 +148,10 @@ class Plot(pg.PlotWidget):
         """The plot as it stands, with `scale` pixels to each of the screen's."""
         image = QImage(self.viewport().size() * scale, QImage.Format.Format_RGB32)
         image.fill(theme.colour("panel"))
+        image.setDevicePixelRatio(scale)  # so that pens and points grow with the rest
         with QPainter(image) as painter:
-            self.render(painter)
+            self.render(painter, QRectF(self.viewport().rect()))
+        image.setDevicePixelRatio(1)
         return image
 
     def save_png(self, path: Path) -> None:

@@ -163,4 +163,5 @@ class Dots:
             kept = distinct_points(x, y, *cell)
             x, y = x[kept], y[kept]
         share = 1.0 if crowding < 0.2 else 0.7 if crowding < 0.8 else 0.45
+        self.item.setOpacity(1.0 if crowding < 0.8 else 0.7)
         self.item.stamp(x, y, round(self.size * share), view)

@@ -18,7 +18,7 @@ _FIRST_MONDAY = 4 * _DAY
 _STEPS = (
     *(1, 5, 15, 30),
     *(60 * minutes for minutes in (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720)),
-    *(_DAY * days for days in (1, 2, 7, 14)),
+    *(_DAY * days for days in (1, 2, 3, 7, 14)),
     *(_MONTH * months for months in (1, 2, 3, 6, 12, 24, 60, 240, 1200)),
 )
 _LABEL_PIXELS = 85

@@ -6,8 +6,12 @@ import time
 import pytest
 from PySide6.QtCore import QEvent, QSettings
 
+from support.live import csv_lines
+from support.toy import toy
+from support.window import click, settle
 from tuyere.gui import theme
 from tuyere.gui import worker as worker_module
+from tuyere.gui.window import Window
 
 
 @pytest.fixture(autouse=True)
@@ -46,6 +50,43 @@ def _no_leaked_threads(monkeypatch):
         time.sleep(0.02)
     assert not workers, "a Worker was not closed"
     assert not left()
+
+
+@pytest.fixture
+def window(qtbot):
+    """The real window at the size that a 1366x768 screen leaves it. It must end with no fault."""
+    made = Window()
+    made.resize(1366, 700)
+    with qtbot.waitActive(made):
+        made.show()
+        made.activateWindow()
+    yield made
+    if made.live.view:
+        made.live.view.shutdown()
+        made.live.view = None
+    made.close()
+    made.deleteLater()
+    assert "unexpected fault" not in made.banner.message.text()
+
+
+@pytest.fixture
+def plant_file(tmp_path):
+    """A small clean CSV file: 80 lab results, the 71st with its decimal point slipped."""
+    record = toy(labs=80)
+    record.labs.value[70] *= 10
+    path = tmp_path / "plant.csv"
+    path.write_text("".join(csv_lines(record)), encoding="utf-8")
+    return path
+
+
+@pytest.fixture
+def predicted(window, plant_file):
+    """The window after opening that file and clicking Predict."""
+    window.open(str(plant_file))
+    settle(window)
+    click(window.predict_button)
+    settle(window)
+    return window
 
 
 @pytest.fixture

@@ -24,7 +24,7 @@ class EnlrPage(Page):
         self.grid, self.normal = WeightGrid(), NormalProbabilityPlot("Normal-probability plot")
         self.quantity = QComboBox(accessibleName="Input or component to plot", maxVisibleItems=20)
         self.quantity.setToolTip(tip("Points along the dashed line mean a Gaussian spread"))
-        self.about = label(role="muted", wrap=True)
+        self.about = label(role="muted")
         self.heaviest = button(
             "Heaviest member", lambda: self._choose(None), "Click the grid to choose another"
         )
@@ -56,7 +56,7 @@ class EnlrPage(Page):
         for part in (self.grid, self.normal, self.quantity):
             part.setVisible(answer is not None)
         if answer is None:
-            self.about.setText("ENLR was not running at this sample.")
+            self.about.setText("ENLR was not running.")
             return
         self.grid.show_ensemble(answer)
         if answer.names != tuple(map(self.quantity.itemText, range(self.quantity.count()))):

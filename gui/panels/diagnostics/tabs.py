@@ -14,7 +14,7 @@ from tuyere.gui.panels.diagnostics.slow import FeatureChoicePage, SlowFeaturesPa
 from tuyere.gui.panels.diagnostics.tags import TagsPage
 from tuyere.gui.plots.trend import TrendPlot
 from tuyere.gui.study import Study
-from tuyere.gui.widgets import STRETCH, ElidedLabel, column, row, tip
+from tuyere.gui.widgets import STRETCH, ElidedLabel, column, row, tab_after, tip
 
 PAGES: dict[str, tuple[type[Page], str]] = {
     "ENLR": (EnlrPage, "The members' weights, and how Gaussian the similar samples are"),
@@ -61,6 +61,7 @@ class Diagnostics(QFrame):
             page = list(PAGES.values())[index][0](self._study, self._trend)
             page.caught_up.connect(self._show_standing)
             self._stack.addWidget(page)
+            tab_after(self.tabs, page)
             self._pages[index] = page
         return self._pages[index]
 

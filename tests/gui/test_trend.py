@@ -1,0 +1,193 @@
+"""The trend and the headline, on scenes that are made up."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QContextMenuEvent, QImage, QTextDocumentFragment
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QMenu
+
+from support.window import click, click_plot, drag, made_up_scene, pixel
+from tuyere.engine.data.clock import Clock
+from tuyere.engine.sensor.estimates import LabReview, Status
+from tuyere.engine.settings import Verdict
+from tuyere.gui import theme
+from tuyere.gui.panels.headline import Headline
+from tuyere.gui.panels.trend_panel import TrendPanel
+from tuyere.gui.plots.time_axis import TimeAxis
+
+TIME = 1_704_067_200.0 + 600 * np.arange(200)
+
+
+@pytest.fixture
+def scene():
+    return made_up_scene(TIME, np.sin(np.arange(200) / 20), unit="%")
+
+
+@pytest.fixture
+def shown(qtbot):
+    def show(scene):
+        panel = TrendPanel()
+        qtbot.addWidget(panel)
+        panel.resize(1000, 400)
+        with qtbot.waitExposed(panel):
+            panel.show()
+        panel.show_scene(scene)
+        panel.plot.reset_view()
+        return panel
+
+    return show
+
+
+def colour_at(plot, x, y):
+    return plot.viewport().grab().toImage().pixelColor(pixel(plot, x, y))
+
+
+def reject(scene, lab, reason="Wild"):
+    review = LabReview(scene.labs.drawn[lab], scene.labs.value[lab], 0, False, reason)
+    return replace(scene, rejected=(review,))
+
+
+def test_bands_and_lab_points_are_painted_where_they_belong_in_both_themes(shown, scene):
+    plot, level = shown(scene).plot, scene.estimates.estimate
+    for name in ("light", "dark"):
+        theme.apply(name)
+        assert colour_at(plot, TIME[35], level[35] + 0.15) == theme.colour("band")
+        assert colour_at(plot, TIME[30], scene.labs.value[3]) == theme.colour("lab")
+
+
+def test_one_spike_in_a_year_of_minutes_is_drawn_at_every_zoom(shown):
+    time, level = 1.7e9 + 60.0 * np.arange(525_600), np.zeros(525_600)
+    level[333_333] = 9
+    plot = shown(made_up_scene(time, level, every=120)).plot
+    for reach in (2e7, 1e6, 1e4):
+        plot.show_period(time[333_333] - reach, time[333_333] + reach)
+        x, y = plot.estimate.item.getData()
+        assert y.max() == 9 < plot.box.viewRange()[1][1] and len(x) < 2000
+
+
+def test_a_gap_is_left_empty(shown):
+    time = np.r_[TIME[:80], TIME[120:]]
+    plot = shown(made_up_scene(time, np.ones(160))).plot
+    assert colour_at(plot, TIME[45], 1.13) == theme.colour("band")
+    assert colour_at(plot, TIME[100], 1.13) != theme.colour("band")
+    assert np.isnan(plot.estimate.item.getData()[1]).sum() == 1
+
+
+def test_a_rejected_result_is_flagged_at_the_edge_and_can_be_accepted(shown, scene):
+    scene.labs.value[5] = 400
+    panel, given = shown(reject(scene, 5)), []
+    panel.plot.verdict_given.connect(given.append)
+    [(x, y)] = panel.plot.flagged.item.places
+    assert x == TIME[50] and 1 < y < panel.plot.box.viewRange()[1][1] < 2
+    click_plot(panel.plot, TIME[51])
+    assert "400.000" in panel.lab.text() and "rejected: Wild" in panel.lab.text()
+    click(panel.overrule)
+    QTest.keyClick(panel.plot, Qt.Key.Key_Right, Qt.KeyboardModifier.ControlModifier)
+    click(panel.overrule)
+    assert given == [Verdict(TIME[50], 400, True), Verdict(TIME[60], scene.labs.value[6], False)]
+
+
+def test_the_keyboard_selects_zooms_and_pans(shown, scene):
+    plot = shown(scene).plot
+    whole = plot.box.viewRect().width()
+    for key in ("Left", "Left", "Left", "Right"):
+        QTest.keyClick(plot, getattr(Qt.Key, f"Key_{key}"))
+    assert plot.selection == TIME[-2]
+    QTest.keyClick(plot, Qt.Key.Key_Plus)
+    before = plot.box.viewRect()
+    QTest.keyClick(plot, Qt.Key.Key_PageDown)
+    assert before.width() == pytest.approx(whole / 2)
+    assert plot.box.viewRect().left() == pytest.approx(before.center().x(), abs=1)
+    QTest.keyClick(plot, Qt.Key.Key_Home)
+    QTest.keyClick(plot, Qt.Key.Key_End)
+    assert plot.selection is None and plot.box.viewRect().width() == pytest.approx(whole)
+
+
+def test_a_drag_pans_and_with_shift_excludes_until_the_menu_undoes_it(shown, scene):
+    plot, asked = shown(scene).plot, []
+    plot.set_excluded(())
+    plot.excluded_changed.connect(asked.append)
+    left = plot.box.viewRect().left()
+    drag(plot, TIME[100], TIME[80])
+    assert plot.box.viewRect().left() - left == pytest.approx(20 * 600, abs=600) and not asked
+    drag(plot, TIME[100], TIME[60], Qt.KeyboardModifier.ShiftModifier)
+    assert asked[0][0] == pytest.approx((TIME[60], TIME[100]), abs=600, rel=0)
+    plot.set_excluded(((TIME[30], TIME[40]), *asked[0]))
+    menu, at = QMenu(), pixel(plot, TIME[70])
+    plot.fill_menu(menu, QContextMenuEvent(QContextMenuEvent.Reason.Mouse, at, at))
+    next(action for action in menu.actions() if "this period" in action.text()).trigger()
+    assert asked[1] == ((TIME[30], TIME[40]),)
+
+
+def test_the_crosshair_reads_the_traces_that_are_switched_on(shown, scene):
+    panel = shown(scene)
+    panel.switches["enlr"].setChecked(False)
+    QTest.mouseMove(panel.plot.viewport(), pixel(panel.plot, TIME[34]))
+    level, text = scene.estimates.estimate[34], panel.plot.crosshair.text
+    assert text.startswith(f"2024-01-01 05:40\nEstimate {level:.3f}")
+    assert f"QSFA-RVR {level - 0.05:.3f}" in text and "ENLR" not in text
+    assert not panel.plot.engines["enlr"].item.isVisible()
+
+
+def test_a_plot_is_saved_as_it_is_seen_or_not_at_all(shown, scene, tmp_path):
+    plot = shown(scene).plot
+    plot.save_png(tmp_path / "trend.png")
+    image, at = QImage(str(tmp_path / "trend.png")), pixel(plot, TIME[30], scene.labs.value[3])
+    assert image.size() == 2 * plot.viewport().size()
+    assert image.pixelColor(2 * at) == theme.colour("lab")
+    assert image.pixelColor(2 * at + QPoint(4, 0)) == theme.colour("lab")
+    with pytest.raises(OSError, match="absent"):
+        plot.save_png(tmp_path / "absent" / "trend.png")
+
+
+@pytest.mark.parametrize(
+    ("zone", "start", "end", "labels"),
+    [
+        (None, "2024-03-28", "2024-04-03", "28 Mar,30 Mar,1 Apr,3 Apr"),
+        ("Europe/Berlin", "2024-03-30 12:00", "2024-04-01", "12:00,31 Mar,12:00,1 Apr"),
+        ("+05:30", "2024-01-01 09:50", "2024-01-01 13:10", "10:00,11:00,12:00,13:00"),
+        (None, "1969-09-15", "1970-08-01", "Oct 1969,Jan 1970,Apr 1970,Jul 1970"),
+    ],
+)
+def test_ticks_fall_on_round_times_of_the_plants_own_clock(zone, start, end, labels):
+    axis = TimeAxis()
+    axis.clock = Clock(zone=zone)
+    ends = [pd.Timestamp(each, tz=zone).timestamp() for each in (start, end)]
+    [(step, ticks)] = axis.tickValues(*ends, 330)
+    assert ",".join(axis.tickStrings(ticks, 1, step)) == labels
+
+
+def test_markup_in_a_name_is_shown_literally(shown, qtbot):
+    scene = made_up_scene(TIME, np.ones(200), target="<b>x</b>", unit="<i>")
+    scene.estimates.reason[:] = "<u>flow</u> frozen"
+    headline = Headline()
+    qtbot.addWidget(headline)
+    headline.show_scene(scene)
+    assert shown(scene).plot.getAxis("left").label.toPlainText().strip() == "<b>x</b> (<i>)"
+    for label, text in ((headline.target, "<b>x</b>"), (headline.reason, "<u>flow</u> frozen")):
+        assert label.textFormat() == Qt.TextFormat.PlainText and label.text() == text
+        assert QTextDocumentFragment.fromHtml(label.toolTip()).toPlainText() == text
+
+
+def test_the_headline_gives_status_reason_and_age_and_greys_what_is_not_to_be_believed(
+    qtbot, scene
+):
+    rows, headline = scene.estimates, Headline()
+    qtbot.addWidget(headline)
+    rows.status[36], rows.reason[36], rows.tags_help[35] = Status.BAD, "No tag data", False
+    headline.show_scene(scene, TIME[35])
+    assert headline.value.text() == f"{rows.estimate[35]:.3f}" and headline.value.isEnabled()
+    assert headline.band.text() == f"{rows.lower[35]:.3f} to {rows.upper[35]:.3f}"
+    assert headline.lab.text() == f"{scene.labs.value[3]:.3f}" and "50 min" in headline.age.text()
+    assert "Good" in headline.status.text() and "tags add nothing" in headline.reason.text()
+    headline.set_stale("Out of date", "Why")
+    assert not headline.value.isEnabled() and headline.status.text() == "Out of date"
+    headline.show_scene(reject(scene, 3), TIME[36])
+    assert "Bad" in headline.status.text() and headline.reason.text() == "No tag data"
+    assert not headline.value.isEnabled() and "rejected" in headline.lab_caption.text()
+    headline.show_scene(scene, TIME[0] - 1)
+    assert (headline.value.text(), headline.status.text()) == ("–", "History")
