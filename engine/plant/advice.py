@@ -21,7 +21,7 @@ class Advice(Enum):
     UNTRUSTED = "Sample now: the estimate cannot be trusted."
     STRADDLING = "Sample now: the band straddles a limit."
     WIDE = "Sample now: the band is unusually wide."
-    SKIP = "This sample can be skipped: it is very likely within the limits."
+    SKIP = "Well within limits: a sample due now can be skipped, at some cost in accuracy."
 
 
 def advise(recent: Trend, pace: Pace) -> Advice:

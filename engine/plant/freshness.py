@@ -1,5 +1,7 @@
 """How old the newest data is, and what time it is at the plant."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from tuyere.engine.data.clock import Clock
@@ -18,7 +20,7 @@ class Freshness:
 
     def __init__(self, clock: Clock, connection: Connection, newest: float, heard: float) -> None:
         self._clock = clock
-        self._zone = Clock(zone=connection.zone)
+        self._zone = connection.zone
         self._source = connection.source if clock.stamped else None
         self._stale_from: float | None = None
         self.newest = newest
@@ -61,4 +63,10 @@ class Freshness:
     def _on_record_clock(self, real_time: float) -> float:
         if self._clock.zone is not None:
             return real_time
-        return float(self._zone.wall(np.array([real_time]))[0])
+        return real_time + _offset(self._zone, real_time // 900 * 900)
+
+
+@lru_cache(maxsize=4)
+def _offset(zone: str, quarter_hour: float) -> float:
+    """Seconds east of UTC. Clocks change on the quarter hour, and an idle step must cost little."""
+    return float(Clock(zone=zone).wall(np.array([quarter_hour]))[0]) - quarter_hour

@@ -9,6 +9,7 @@ from tuyere.engine.arrays import Floats
 from tuyere.engine.data.record import Labs
 from tuyere.engine.errors import InputError
 from tuyere.engine.plant.labs import LabEntry, Origin
+from tuyere.engine.plant.sources.base import join_labs
 from tuyere.engine.plant.store import Store
 from tuyere.engine.settings import Verdict
 
@@ -23,7 +24,8 @@ class News:
     verdicts: tuple[Verdict, ...] = ()
 
     def __or__(self, other: "News") -> "News":
-        return News(self.labs if len(self.labs) else other.labs, self.verdicts + other.verdicts)
+        verdicts = tuple(dict.fromkeys(self.verdicts + other.verdicts))
+        return News(join_labs(self.labs, other.labs), verdicts)
 
 
 class LabBook:

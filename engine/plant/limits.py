@@ -69,4 +69,5 @@ def off_spec(estimates: Estimates, low: Floats, high: Floats) -> Floats:
     below = ndtr(normal_score(estimates, low))
     above = ndtr(-normal_score(estimates, high))
     chance: Floats = np.nansum([below, above], axis=0)
-    return np.where(np.isnan(low) & np.isnan(high), np.nan, chance)
+    chance[np.isnan(low) & np.isnan(high)] = np.nan
+    return chance

@@ -142,13 +142,14 @@ class Loop:
         return fresh
 
     def _note(self, news: News) -> None:
-        """Keep the verdicts with the settings, where a restart finds them."""
+        """Keep the settings true of the record: its verdicts, and the history's count."""
         if len(news.labs) or news.verdicts:
             self._labs_due = -math.inf
-        if news.verdicts:
-            settings = self.setup.settings
-            judged = replace(settings, verdicts=settings.verdicts + news.verdicts)
-            self._keep(replace(self.setup, settings=judged))
+        late = int(np.sum(news.labs.drawn <= self.setup.history_end))
+        if news.verdicts or late:
+            old = self.setup.settings
+            new = replace(old, train=old.train + late, verdicts=old.verdicts + news.verdicts)
+            self._keep(replace(self.setup, settings=new))
 
     def _tell(self, news: News, rows: Batch) -> Estimates:
         def feed(sensor: Sensor) -> Estimates:

@@ -25,8 +25,8 @@ class AlarmRules:
     `stale_after` seconds. `drift_limit` is CUSUM's h, in standard deviations of the lab errors.
     """
 
-    probability: float = 0.7
-    deadband: float = 0.4
+    probability: float = 0.5
+    deadband: float = 0.3
     on_delay: float = 0.0
     off_delay: float = 0.0
     stale_after: float = 300.0

@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from tuyere.engine.arrays import Floats
 from tuyere.engine.data.clock import Clock
 from tuyere.engine.data.record import Labs, Record
+from tuyere.engine.data.zones import to_utc
 from tuyere.engine.plant.connection import Connection, OpcUa, Replay
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.monitor import AlarmRules, MonitorState
@@ -69,10 +69,7 @@ def _in_zone(record: Record, settings: Settings, zone: str) -> tuple[Record, Set
     """Wall-clock stamps as true UTC, so that they join a server's across a change of the clocks."""
 
     def utc(times: Any) -> Floats:
-        wall = np.asarray(times, dtype=float)
-        stamps = pd.to_datetime(np.floor(wall), unit="s")
-        local = stamps.tz_localize(zone, np.ones(len(wall), bool), nonexistent="shift_forward")
-        return np.asarray(local.as_unit("s").asi8 + wall % 1)
+        return to_utc(np.asarray(times, dtype=float), zone)
 
     labs = record.labs
     moved = replace(

@@ -17,16 +17,19 @@ def walked(
     record: Record,
     setup: Setup,
     progress: Progress,
-    keep: Callable[[Estimates], object] = lambda part: None,
+    keep: Callable[[Estimates], object] | None = None,
 ) -> Sensor:
     """A sensor that stands at the record's last row. `keep` is given the estimates on the way."""
     # The walk would add a row for a sample drawn after the last one, and so pass rows yet to come.
     ahead = record.labs.drawn > record.time[-1]
     so_far = replace(record, labs=record.labs[~ahead])
-    sensor, parts = start(so_far, setup.settings, progress, history_end=setup.history_end)
+    sensor, parts = start(
+        so_far, setup.settings, progress, history_end=setup.history_end, resume=keep is None
+    )
     try:
         for part in parts:
-            keep(part)
+            if keep:
+                keep(part)
         sensor.extend(record.time[:0], record.values[:0], record.labs[ahead])
     except BaseException:
         sensor.close()

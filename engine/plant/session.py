@@ -102,12 +102,15 @@ class Session(Loop):
     def path(self) -> Path | None:
         return self._store.database.path
 
-    def question_lab(self, value: float, drawn: float) -> str | None:
-        """What to ask before `enter_lab` or `correct_lab`, or None if the result is plausible."""
+    def question_lab(
+        self, value: float, drawn: float, replacing: float | None = None
+    ) -> str | None:
+        """What to ask, if anything, before entering a result or correcting `replacing`."""
         self._check_lab(value, drawn)
         known = np.array([lab.value for lab in self._labs if lab.accepted is not False])
         doubt = question(value, self._shown_at(drawn), known)
-        others = [lab.value for lab in self._book.standing_at(drawn) if lab.value != value]
+        standing = [lab.value for lab in self._book.standing_at(drawn)]
+        others = [other for other in standing if other not in (value, replacing)]
         if doubt or not others:
             return doubt
         return f"That sample already has the result {others[0]:g}. Replace it by {value:g}?"
@@ -163,8 +166,10 @@ class Session(Loop):
     def set_specs(self, specs: Sequence[Spec]) -> None:
         """New limits, from the next row on."""
         old, new = self.setup.specs, tuple(specs)
-        if new != old:
-            with self._entry(f"Changed the limits from {in_words(old)} to {in_words(new)}"):
+        gone = in_words(tuple(spec for spec in old if spec not in new))
+        come = in_words(tuple(spec for spec in new if spec not in old))
+        if set(new) != set(old):
+            with self._entry(f"Changed the limits from {gone} to {come}"):
                 self._keep(replace(self.setup, specs=new))
 
     def set_rules(self, rules: AlarmRules) -> None:
@@ -198,6 +203,7 @@ class Session(Loop):
             record, end = self.record(), self.setup.history_end
             if new.train != old.train:
                 end = history_among_rows(record, new)
+            new = replace(new, train=int(np.sum(record.labs.drawn <= end)))
             self._rebuild = Rebuild(record, replace(self.setup, settings=new, history_end=end))
 
     def record(self) -> Record:

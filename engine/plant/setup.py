@@ -6,6 +6,7 @@ from typing import Any
 
 from tuyere.engine.data.names import find
 from tuyere.engine.data.record import Plant, Record
+from tuyere.engine.data.zones import find_zone
 from tuyere.engine.errors import InputError
 from tuyere.engine.plant.connection import Connection, CsvOutput, OpcUa
 from tuyere.engine.plant.limits import Spec
@@ -95,7 +96,8 @@ def anchored(connection: Connection, sensor_file: Path | None) -> Connection:
     if csv and Path(csv.path).resolve() in [Path(path).resolve() for path in inputs if path]:
         raise InputError(f"{csv.path} is an input and would be written to. Choose another name.")
     lab_file = connection.lab_file and absolute(connection.lab_file)
-    return replace(connection, source=source, lab_file=lab_file, csv=csv)
+    zone = find_zone(connection.zone) or "UTC"
+    return replace(connection, source=source, lab_file=lab_file, zone=zone, csv=csv)
 
 
 def absolute(path: str) -> str:

@@ -28,6 +28,7 @@ def advice(estimate=0.0, spread=1.0, status=Status.GOOD, lab_age=600, high=10.0)
         ({"status": Status.UNCERTAIN}, Advice.NONE),
         ({"estimate": 9.0}, Advice.NONE),
         ({"estimate": 9.8}, Advice.STRADDLING),
+        ({"spread": 2.0}, Advice.WIDE),
         ({"status": Status.BAD}, Advice.UNTRUSTED),
     ],
 )

@@ -54,7 +54,7 @@ def assert_predictable(session):
 
 
 def test_live_equals_predict_across_refits_and_a_restart(tmp_path):
-    plant = GrowingFile(tmp_path, small_record(labs=110), rows=120)
+    plant = GrowingFile(tmp_path, small_record(labs=90), rows=120)
     rng, parts = np.random.default_rng(0), []
     with closing(plant.go_live(model="auto")) as session:
         history = session.setup.settings.train
@@ -164,6 +164,7 @@ def test_the_form_questions_what_is_implausible_and_refuses_what_is_impossible(p
     assert "unusual" in session.question_lab(10 * usual, plant.time[5] + 1)
     assert "negative" in session.question_lab(-usual, drawn)
     assert "Replace" in session.question_lab(last.value + 1e-3, last.drawn)
+    assert session.question_lab(last.value + 1e-3, last.drawn, replacing=last.value) is None
     for value, time, words in [
         (1, drawn + 86400, "future"),
         (1, 0, "before"),

@@ -1,27 +1,18 @@
 """The real cases with specification limits, for measuring alarms and sampling advice."""
 
 import numpy as np
+from bench_accuracy import case
 
-from support.paths import PLANT_DATA
-from tuyere.engine.data.options import ReadOptions
-from tuyere.engine.data.reader import read_record
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.sensor.walk import history_end
 from tuyere.engine.settings import Settings
 
-DELAYS = {
-    "furnace": "1h",
-    "polymer": "2h",
-    "polymer_8h": "2h",
-    "debutanizer": "48min",
-    "sulphur": "10min",
-}
 SETTINGS = Settings(train=0.5)
 
 
 def case_with_limits(name):
     """The record, its history's end, and limits at the history's 5th and 95th percentiles."""
-    record = read_record(PLANT_DATA / "cases" / f"{name}.csv", ReadOptions(lab_delay=DELAYS[name]))
+    record = case(name)
     end = history_end(record, SETTINGS)
     low, high = np.quantile(record.labs.value[record.labs.drawn <= end], [0.05, 0.95]).tolist()
     return record, end, Spec(low=low, high=high)

@@ -1,0 +1,114 @@
+"""A live sensor in the real window, on a followed file of minute rows with a lab every 2 h.
+
+A row's time runs from its being appended to the file until the window has been painted with it,
+and takes in the poll, the estimate and the flush to the disk. Without a display it draws offscreen.
+"""
+
+import os
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+import numpy as np
+import psutil
+from bench_window import say, start, timed
+
+from support.shift import Shift
+from support.window import click, settle, wait_until
+from tuyere.engine.demo.plants import simulate
+from tuyere.engine.plant.limits import Spec
+
+DAY, HISTORY_DAYS, DAYS = 1440, 20, 90
+PROBED = 120
+"""Rows in each timing: one lab interval, so that one of them brings a lab result."""
+PAUSE = 0.11
+
+
+class Bench:
+    def __init__(self, folder):
+        self.window = window = start(folder)
+        record = simulate("furnace", seed=3, labs=12 * (HISTORY_DAYS + DAYS + 1), step=60.0)
+        window.open(str(Path(folder) / "none.tuyere"))  # brings up the Live view
+        wait_until(lambda: window.live.view and not window.live.view.runner.active)
+        settle(window)
+        self.shift = Shift(window.live.view, Path(folder), record, HISTORY_DAYS * DAY)
+        self.shift.start([Spec(0.3, 0.45, 0.7)], model="auto")
+        self.steps = []
+        self.shift.ask(self._time_steps)
+
+    def rush_to(self, day):
+        """Two hours of rows at a time, each as soon as the sensor has taken the last."""
+        file, runner = self.shift.file, self.shift.view.runner
+        while file.rows < (HISTORY_DAYS + day) * DAY:
+            file.append(120)
+            wait_until(lambda: runner.snapshot.trend.estimates.time[-1] == file.now)
+
+    def probe(self, what, keep_busy=lambda: None):
+        """Single rows, with a pause between them."""
+        shift, times, self.steps = self.shift, [], []
+        for _ in range(PROBED):
+            keep_busy()
+            until = time.perf_counter() + PAUSE + np.random.default_rng(len(times)).random() / 100
+            wait_until(lambda until=until: time.perf_counter() > until)
+            shown = lambda: shift.snapshot.trend.estimates.time[-1] == shift.file.now  # noqa: E731
+            times.append(timed(self.window, shift.file.append, shown))
+        figures = (np.median(self.steps), *np.quantile(times, [0.5, 0.95, 1]))
+        memory = psutil.Process().memory_info().rss / 2**20
+        say(what, f"{memory:.0f} MiB", *(f"{1000 * seconds:.0f} ms" for seconds in figures))
+
+    def keep_applying(self):
+        view = self.shift.view
+        if view.settings == view.runner.snapshot.setup.settings:
+            view.apply(replace(view.settings, features=3 if view.settings.features == 4 else 4))
+
+    def keep_comparing(self):
+        window = self.window
+        if window.compare is None:
+            window.open("demo:polymer")
+            settle(window)
+            window.show_view("Compare")
+            wait_until(lambda: window.compare)
+        if not window.compare.worker.busy:
+            window.show_view("Compare")
+            click(window.compare.run_button)
+            window.show_view("Live")
+
+    def close(self):
+        self.shift.view.shutdown()
+        self.window.close()
+
+    def _time_steps(self, session):
+        step = session.step
+
+        def timed_step():
+            began = time.perf_counter()
+            snapshot = step()
+            if snapshot.fresh:
+                self.steps.append(time.perf_counter() - began)
+            return snapshot
+
+        session.step = timed_step
+
+
+def main():
+    say("Live", "Memory", "Step, median", "Row to screen, median", "95%", "Longest")
+    say(*["---"] * 6)
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(folder)
+        for day in (8, 45, DAYS):
+            bench.rush_to(day)
+            bench.probe(f"Day {day}")
+        bench.probe("While Compare runs", bench.keep_comparing)
+        bench.window.compare.worker.cancel()
+        bench.probe("While all is refitted", bench.keep_applying)
+        bench.close()
+
+
+if __name__ == "__main__":
+    main()
