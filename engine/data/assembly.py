@@ -15,7 +15,6 @@ from tuyere.engine.progress import Progress
 
 FLAG = " = "
 FOR_EVER = 1e12
-_CELLS_AT_ONCE = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -199,10 +198,18 @@ def _grades(column: _Column) -> Texts:
 
 
 def _side_by_side(columns: list[Floats], progress: Progress) -> Floats:
-    """Copied in slabs that stay in the processor's cache."""
-    values = np.empty((len(columns[0]), len(columns)))
-    step = max(256, _CELLS_AT_ONCE // len(columns))
-    for first in range(0, len(values), step):
+    """A column for each tag. Neighbours in the file are so already, and need no copy."""
+    whole = columns[0].base
+    if (
+        whole is not None
+        and whole.ndim == 2
+        and all(c.base is whole and c.flags.contiguous for c in columns)
+    ):
+        rows = [(c.ctypes.data - whole.ctypes.data) / whole.strides[0] for c in columns]
+        if rows == list(range(int(rows[0]), int(rows[0]) + len(rows))):
+            return np.asarray(whole[int(rows[0]) :][: len(rows), : len(columns[0])].T)
+    values = np.empty((len(columns), len(columns[0])))
+    for place, column in enumerate(columns):
         progress(1.0, "Joining the tags")
-        values[first : first + step] = np.array([c[first : first + step] for c in columns]).T
-    return values
+        values[place] = column
+    return values.T

@@ -1,7 +1,7 @@
 """A column's cells as numbers, and the words that stood in their place."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -23,6 +23,12 @@ _SPELLINGS: dict[Mark, str] = {
 }
 _LIMIT = r"^[<>≤≥]=?\s*"
 _NUMBER = re.compile(rf"(?:{_LIMIT})?(?:{'|'.join(_SPELLINGS.values())})\s*%?")
+_READS = {mark: re.compile(spelling).fullmatch for mark, spelling in _SPELLINGS.items()}
+_SIMPLE = {  # for bytes.translate: a decimal point for the mark, and 0 for what no number holds
+    mark: bytes(ord(".") if c == ord(sign) else c * (c in b"-0123456789") for c in range(256))
+    for mark, sign in (("point", "."), ("comma", ","))
+}
+_PADDING = ' \t\n\r"\xa0\u3000\ufeff\x00\x1a'
 DOUBTFUL = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 NO_VALUE = re.compile(
@@ -48,8 +54,11 @@ class Cells:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def __getitem__(self, rows: Ints) -> "Cells":
-        return Cells(self.numbers[rows], None if self.words is None else self.words.take(rows))
+    def __getitem__(self, rows: Ints | slice) -> "Cells":
+        if self.words is None:
+            return Cells(self.numbers[rows])
+        words = self.words[rows] if isinstance(rows, slice) else self.words.take(rows)
+        return Cells(self.numbers[rows], words)
 
     @property
     def worded(self) -> Bools:
@@ -72,7 +81,11 @@ class Cells:
         """Each cell's place, or -1, among the distinct words in order of first appearance."""
         if self.words is None:
             return np.full(len(self), -1), []
-        return coded(self.words)
+        if self.words.null_count < len(self) / 2:
+            return coded(self.words)
+        codes = np.full(len(self), -1)
+        codes[self.worded], words = coded(self.words.drop_null())
+        return codes, words
 
     def text(self, row: int) -> str:
         """One cell for a message."""
@@ -93,15 +106,6 @@ class Cells:
             return self
         others = pa.nulls(len(self), pa.string()) if self.words is None else self.words
         return Cells(np.where(rows, np.nan, self.numbers), pc.if_else(rows, words, others))
-
-    @staticmethod
-    def join(parts: Sequence["Cells"]) -> "Cells":
-        """Consecutive parts as one."""
-        numbers = np.concatenate([part.numbers for part in parts])
-        if all(part.words is None for part in parts):
-            return Cells(numbers)
-        words = [pa.nulls(len(p), pa.string()) if p.words is None else p.words for p in parts]
-        return Cells(numbers, pa.concat_arrays(words))
 
 
 def coded(words: pa.Array) -> tuple[Ints, list[str]]:
@@ -124,35 +128,66 @@ def marks_seen(texts: Iterable[str]) -> Mark | None:
     """The decimal mark of most cells that can be read only one way."""
     lead = 0
     for text in map(" ".join, map(str.split, texts)):
-        lead += bool(re.fullmatch(_SPELLINGS["point"], text))
-        lead -= bool(re.fullmatch(_SPELLINGS["comma"], text))
+        lead += bool(_READS["point"](text)) - bool(_READS["comma"](text))
+        if abs(lead) >= 10:
+            break
     return None if lead == 0 else "point" if lead > 0 else "comma"
 
 
-def from_numbers(column: pa.Array) -> Cells:
-    """Cells from an array of floats. NaN and infinity count as words."""
-    numbers = column.to_numpy(zero_copy_only=False)
+def from_numbers(column: pa.ChunkedArray) -> Cells:
+    """Cells from floats. NaN and infinity count as words."""
+    numbers = column.to_numpy()
     odd = ~np.isfinite(numbers)
     if np.count_nonzero(odd) == column.null_count:
         return Cells(numbers)
-    return Cells(numbers).blanked(odd, column.cast(pa.string()))
+    return Cells(numbers).blanked(odd, column.combine_chunks().cast(pa.string()))
 
 
 def from_text(column: pa.Array, mark: Mark) -> Cells:
     """Cells from an array of text. `mark` settles those, like 1,234, that read both ways."""
-    column = pc.utf8_trim(column, ' \t\n\r"\xa0\u3000\ufeff\x00\x1a')
-    numbers = np.full(len(column), np.nan)
-    worded = _mask(pc.not_equal(column, ""))
-    rows = np.flatnonzero(worded & ~_mask(pc.match_substring(column, ":")))
-    if len(rows):
-        numbers[rows] = _spelled(column.take(rows), mark)
-        worded &= ~np.isfinite(numbers)
-        rows = rows[worded[rows]]
-    if len(rows):
-        tidy = pc.replace_substring(pc.utf8_normalize(column.take(rows), "NFKC"), "−", "-")
-        numbers[rows] = _spelled(pc.replace_substring_regex(tidy, rf"{_LIMIT}|\s*%$", ""), mark)
-        worded[rows] = np.isnan(numbers[rows]) | _mask(pc.match_substring_regex(tidy, _LIMIT))
-    return Cells(numbers, pc.if_else(worded, column, None) if worded.any() else None)
+    if (
+        len(column)
+        and ":" in (column[0].as_py() or "")
+        and _mask(pc.match_substring(column, ":")).all()
+    ):
+        return Cells(np.full(len(column), np.nan), pc.utf8_trim(column, _PADDING))
+    numbers = _simple(column, mark)
+    rows = np.flatnonzero(np.isnan(numbers) & _mask(column.is_valid()))
+    texts = pc.utf8_trim(column.take(rows), _PADDING)
+    worded = _mask(pc.not_equal(texts, ""))
+    if len(odd := np.flatnonzero(_mask(pc.match_substring_regex(texts, r"^[^:]*\pN[^:]*$")))):
+        tidy = pc.replace_substring(pc.utf8_normalize(texts.take(odd), "NFKC"), "−", "-")
+        values = _spelled(pc.replace_substring_regex(tidy, rf"{_LIMIT}|\s*%$", ""), mark)
+        numbers[rows[odd]] = values
+        worded[odd] = np.isnan(values) | _mask(pc.match_substring_regex(tidy, _LIMIT))
+    if not worded.any():
+        return Cells(numbers)
+    places = np.full(len(column), -1)
+    places[rows[worded]] = np.flatnonzero(worded)
+    return Cells(numbers, texts.take(pa.array(places, mask=places < 0)))
+
+
+def _simple(column: pa.Array, mark: Mark) -> Floats:
+    """The fast way for the many cells of nothing but digits, a sign and the decimal mark."""
+    none = np.full(len(column), np.nan)
+    _, offsets, data = column.buffers()
+    if data is None or not len(column):
+        return none
+    ends = np.frombuffer(offsets, np.int32, len(column) + 1, 4 * column.offset)
+    letters = data.to_pybytes().translate(_SIMPLE[mark])
+    others = np.flatnonzero(np.frombuffer(letters, np.uint8, ends[-1])[ends[0] :] == 0) + ends[0]
+    simple = np.diff(ends) > 0
+    simple[np.searchsorted(ends, others, "right") - 1] = False
+    valid = pa.py_buffer(np.packbits(simple & _mask(column.is_valid()), bitorder="little"))
+    figures = pa.StringArray.from_buffers(
+        len(column), pa.py_buffer(ends), pa.py_buffer(letters), valid
+    )
+    try:
+        figures[:4].cast(pa.float64())  # a cast that fails on every cell is slow
+        numbers = figures.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return none
+    return np.where(np.isinf(numbers), np.nan, numbers)
 
 
 def _spelled(texts: pa.Array, mark: Mark) -> Floats:

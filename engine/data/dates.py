@@ -49,11 +49,16 @@ class Parts:
     """Stamps taken apart, in seconds, NaN where a part is absent or wrong.
 
     `days` has a row for each of `ORDERS`: midnight of the date if it is read in that order.
+    It may have a single row where the order makes no difference.
     """
 
     days: Floats
     clock: Floats
     offset: Floats
+
+    def each_order(self) -> Floats:
+        """`days` with all its rows."""
+        return np.broadcast_to(self.days, (len(ORDERS), len(self.clock)))
 
 
 def parse(words: pa.Array) -> Parts:
@@ -62,8 +67,10 @@ def parse(words: pa.Array) -> Parts:
     with suppress(pa.ArrowInvalid):
         for sample in (words[:4], words):  # a cast that fails on every cell is slow
             micros = sample.cast(pa.timestamp("us")).cast(pa.int64())
-        days, clock = np.divmod(micros.to_numpy(zero_copy_only=False), DAY * 1e6)
-        return Parts(np.tile(days * DAY, (len(ORDERS), 1)), clock / 1e6, absent)
+        exact = micros.to_numpy(zero_copy_only=False)
+        days = np.floor(exact / (DAY * 1e6))
+        clock = exact - days * (DAY * 1e6)
+        return Parts(days[None] * DAY, clock / 1e6, absent)
     words = words.fill_null("")
     if not pc.all(pc.match_substring(words, ":")).as_py():
         for pattern, colons in _NO_COLON:

@@ -95,7 +95,7 @@ class Follower:
             if not data:
                 return self._new(self._assembler.add({}, False, silent), [])
             self._head = None
-        rows = table.join(self._file.feed(data), silent)
+        rows = self._file.feed(data)
         if anew:
             self._begin_again(rows)
         split = self._splitter.split(rows, silent)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from tuyere.engine.data import limits
@@ -40,6 +40,11 @@ class Heading:
     titles: tuple[int, ...]
     named: bool
 
+    @cached_property
+    def mark(self) -> Mark:
+        """The decimal mark of most columns."""
+        return Counter(self.marks).most_common(1)[0][0]
+
 
 @lru_cache(maxsize=16384)
 def kind_of(cell: str) -> str:
@@ -73,7 +78,7 @@ def find_heading(
     width = Counter(_extent(row) for row in data).most_common(1)[0][0]
     header = _header(top, width, len(kinds), exact)
     if header is None:
-        width = max(width, max(kinds) + 1)
+        width = max(width, max(kinds) + 1, sorted(map(_extent, data))[-min(2, len(data))])
     elif width > len(header.cells):
         raise Refusal(
             f"{file}: the rows from line {data[0].line} on have {width} cells, but the header on"
@@ -81,7 +86,7 @@ def find_heading(
             " around numbers that hold the separator."
         )
     else:
-        width = max(_extent(header), min(max(kinds) + 1, len(header.cells)))
+        width = max(_extent(header), min(max(map(_extent, data)), len(header.cells)))
     below = [row for row in top if header and row.line > header.line]
     units = next((row for row in below if _has_units(row)), None) or next(
         (row for row in below if max(map(len, row.cells)) <= 12), None
@@ -99,9 +104,9 @@ def find_heading(
 
 def _column_kinds(rows: Sequence[Row]) -> dict[int, str]:
     """What each column mostly holds, judged on the later rows that have a value."""
-    valued = [row for row in rows if {"number", "stamp"} & set(map(kind_of, row.cells))]
+    valued = [row for row in rows if any(kind_of(c) in ("number", "stamp") for c in row.cells)]
     seen: dict[int, Counter[str]] = {}
-    for row in valued[len(valued) // 3 :]:
+    for row in valued[len(valued) // 3 :][-70:]:
         for column, kind in enumerate(map(kind_of, row.cells)):
             if kind != "empty":
                 seen.setdefault(column, Counter())["number" if kind == "gap" else kind] += 1

@@ -100,6 +100,8 @@ def describe(named: Column, time: Floats, values: Floats, span: tuple[float, flo
 
 def set_aside(series: Series) -> list[Aside]:
     """The cells of a column of numbers that hold words, by word."""
+    if series.cells.words is None:
+        return []
     codes, words = series.cells.vocabulary()
     rows = np.flatnonzero(codes >= 0)
     limit = series.cells.numbered[rows]

@@ -64,6 +64,8 @@ def content_of(cells: Cells) -> Content:
     if cells.words is None:
         return "numbers" if len(cells.first_numbers(1)) else "nothing"
     numbers = np.count_nonzero(cells.numbered)
+    if numbers > 2 * (len(cells) - cells.words.null_count):
+        return "numbers"
     codes, words = cells.vocabulary()
     own = np.array([*(not NO_VALUE.fullmatch(word) for word in words), False])[codes]
     texts = np.count_nonzero(own & ~cells.numbered)

@@ -189,6 +189,7 @@ class Splitter:
 
     def _by_tag(self, table: Table, rows: Ints, values: Series, split: Split) -> Iterator[Series]:
         codes, names = table[self.shape.tag or ""].as_words().vocabulary()
+        names = [" ".join(name.split()) for name in names]
         limits.check(table.file, len(names), limits.MAX_COLUMNS, "tags")
         spellings: dict[str, int] = {}
         merged = [spellings.setdefault(fold(name), code) for code, name in enumerate(names)]

@@ -38,7 +38,7 @@ def read_parts(table: Table, column: TimeColumn, progress: Progress) -> Parts:
     pieces = []
     for first in range(0, len(table), _AT_ONCE):
         progress(first / len(table), f"Reading the times in {table.file}")
-        rows = np.arange(first, min(first + _AT_ONCE, len(table)))
+        rows = slice(first, first + _AT_ONCE)
         parts = _parts(table[column.name][rows])
         if column.time_of_day:
             cells = table[column.time_of_day][rows]
@@ -46,8 +46,9 @@ def read_parts(table: Table, column: TimeColumn, progress: Progress) -> Parts:
             fraction = np.where((cells.numbers >= 0) & (cells.numbers <= 1), cells.numbers, np.nan)
             parts = Parts(parts.days, np.fmax(own.clock, np.round(fraction * DAY)), own.offset)
         pieces.append(parts)
+    alike = all(len(piece.days) == 1 for piece in pieces)
     return Parts(
-        np.concatenate([piece.days for piece in pieces], axis=1),
+        np.concatenate([piece.days if alike else piece.each_order() for piece in pieces], axis=1),
         np.concatenate([piece.clock for piece in pieces]),
         np.concatenate([piece.offset for piece in pieces]),
     )
@@ -55,7 +56,9 @@ def read_parts(table: Table, column: TimeColumn, progress: Progress) -> Parts:
 
 def settle_order(table: Table, columns: dict[TimeColumn, Parts], hints: Hints) -> str | None:
     """The one order in which the table's dates are read, or None where it makes no difference."""
-    days = np.concatenate([parts.days for parts in columns.values()], axis=1)
+    if all(len(parts.days) == 1 for parts in columns.values()):
+        return None
+    days = np.concatenate([parts.each_order() for parts in columns.values()], axis=1)
     dmy, mdy, ymd = valid = np.isfinite(days)
     differ = np.flatnonzero((days[0] != days[1]) & valid.any(axis=0))
 
@@ -63,10 +66,10 @@ def settle_order(table: Table, columns: dict[TimeColumn, Parts], hints: Hints) -
         column, row = divmod(index, len(table))
         return f"'{table[list(columns)[column].name].text(row)}' on line {table.lines[row]}"
 
-    if hints.given is None and _year_first(days[:, dmy | mdy | ymd], hints.usual):
+    if hints.given is None and np.all(ymd >= dmy | mdy) and _year_first(days[:, ymd], hints.usual):
         return "ymd"
     if not len(differ):
-        return hints.given or hints.usual
+        return None
     only = {"dmy": np.flatnonzero(dmy & ~mdy), "mdy": np.flatnonzero(mdy & ~dmy)}
     weaker, stronger = sorted(only, key=lambda order: (len(only[order]), order == hints.given))
     if len(only[weaker]) > len(only[stronger]) / 50:
@@ -97,7 +100,7 @@ def order_note(order: str) -> str:
 
 def wall_times(parts: Parts, order: str | None) -> Floats:
     """The stamps as written, NaN where there is none."""
-    return np.asarray(parts.days[ORDERS.index(order or "dmy")] + parts.clock)
+    return np.asarray(parts.each_order()[ORDERS.index(order or "dmy")] + parts.clock)
 
 
 def place(wall: Floats, offset: Floats, zone: str | None) -> Floats:
@@ -127,9 +130,11 @@ def parse_time(text: str, clock: Clock, date_order: str | None = None) -> float:
 
 def _parts(cells: Cells) -> Parts:
     """Text and numbers may be mixed, as where a spreadsheet has converted only some dates."""
+    if cells.words is not None and not cells.numbered.any():
+        return dates.parse(cells.words)
     seconds = dates.from_numbers(cells.numbers)
     clock = seconds % DAY
-    days = np.tile(seconds - clock, (len(ORDERS), 1))
+    days = (seconds - clock)[None]
     if cells.words is None:
         return Parts(days, clock, np.full(len(cells), np.nan))
     parts = dates.parse(cells.words)
@@ -138,7 +143,7 @@ def _parts(cells: Cells) -> Parts:
 
 def _year_first(days: Floats, usual: str | None) -> bool:
     """Dates like 24-03-10, 24-03-11 would, in any other order, leap a year at every midnight."""
-    if not days.size or np.isnan(days[2]).any():
+    if not days.size or np.array_equal(days[0], days[2]):
         return False
     spans = np.nan_to_num(np.ptp(days, axis=1), nan=np.inf)
     steps = [np.median(np.diff(np.unique(row))) if len(np.unique(row)) > 1 else 0 for row in days]

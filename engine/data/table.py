@@ -10,7 +10,6 @@ from tuyere.engine.arrays import Ints
 from tuyere.engine.data import limits
 from tuyere.engine.data.cells import Cells, Mark, from_text
 from tuyere.engine.data.heading import Heading, Row
-from tuyere.engine.progress import Progress
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +50,11 @@ class Table:
         return replace(self, columns=columns, lines=self.lines[rows])
 
 
+def rows_at_once(heading: Heading) -> int:
+    """How many rows of text to convert between two reports of progress."""
+    return max(50, 40_000 // len(heading.names))
+
+
 def from_rows(file: str, heading: Heading, rows: Sequence[Row]) -> Table:
     """Rows of text under a heading. Short rows are padded and overlong ones set aside."""
     width = len(heading.names)
@@ -79,27 +83,42 @@ def above(file: str, heading: Heading) -> tuple[Aside, ...]:
     return (Aside(file, "", "above the table", lines),) if len(lines) else ()
 
 
-def join(blocks: Iterable[Table], progress: Progress) -> Table:
-    """One or more consecutive blocks as one table. Each part is let go once it is copied."""
-    parts: list[list[Cells]] = []
+def join(blocks: Iterable[Table], expected: int = 0) -> Table:
+    """One or more consecutive blocks as one table, of about the `expected` number of rows.
+
+    Fresh memory costs as much time as parsing, so all numbers are copied once, into one array.
+    """
+    numbers = np.empty((0, 0))
+    words: dict[int, dict[int, pa.Array]] = {}
     lines: list[Ints] = []
     asides: list[Aside] = []
     rows = 0
     for block in blocks:
-        parts = parts or [[] for _ in block.names]
-        for column, cells in zip(parts, block.columns, strict=True):
-            column.append(cells)
+        width, end = len(block.names), rows + len(block)
+        limits.check_shape(block.file, end, width)
+        if not lines or end > numbers.shape[1]:
+            filled = numbers[:, :rows]
+            numbers = np.empty(
+                (width, max(end + end // 2, min(expected, limits.MAX_CELLS // width)))
+            )
+            numbers[: len(filled), :rows] = filled
+        for column, cells in enumerate(block.columns):
+            numbers[column, rows:end] = cells.numbers
+            if cells.words is not None:
+                words.setdefault(column, {})[len(lines)] = cells.words
         lines.append(block.lines)
         asides += block.asides
-        rows += len(block)
-        limits.check_shape(block.file, rows, len(parts))
-    columns = []
-    while parts:
-        progress(1.0, f"Reading {block.file}")
-        columns.append(Cells.join(parts.pop(0)))
-    return replace(
-        block, columns=tuple(columns), lines=np.concatenate(lines), asides=merged(asides)
-    )
+        rows = end
+
+    def joined(column: int) -> Cells:
+        own = words.pop(column, {})
+        parts = [
+            own.get(n, pa.nulls(len(part), pa.string())) for n, part in enumerate(lines) if own
+        ]
+        return Cells(numbers[column, :rows], pa.concat_arrays(parts) if own else None)
+
+    columns = tuple(map(joined, range(width)))
+    return replace(block, columns=columns, lines=np.concatenate(lines), asides=merged(asides))
 
 
 def merged(asides: Iterable[Aside]) -> tuple[Aside, ...]:

@@ -3,17 +3,17 @@
 import codecs
 import io
 import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 import chardet
-import numpy as np
-import pyarrow as pa
-import pyarrow.csv
 
 from tuyere.engine.data import limits, table
-from tuyere.engine.data.cells import Mark, from_numbers, from_text
+from tuyere.engine.data.blocks import Block, BlockParser
+from tuyere.engine.data.cells import Mark
 from tuyere.engine.data.heading import HEAD_ROWS, Heading, find_heading
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.refusal import NoRows, Refusal
@@ -22,7 +22,7 @@ from tuyere.engine.data.table import Table
 from tuyere.engine.progress import Progress
 
 BLOCK_BYTES = 2**22
-_CELLS_AT_ONCE = 50_000
+_THREADS = 2
 # A header has too few letters to tell all code pages apart, so only Windows' commonest compete.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -44,7 +44,7 @@ class TextFile:
         self.encoding = options.encoding or _encoding(head[: 2**17])
         self.rewind()
         text = self._decoder.decode(head, final=True)
-        if re.search(r"[\x00-\x08]", text[:2000].rstrip("\x00")):
+        if len(re.findall(r"[\x00-\x08]", start := text[:2000].rstrip("\x00"))) > len(start) / 200:
             raise Refusal(
                 f"{path.name} is a binary file, or text in another encoding. Save it as CSV, xlsx"
                 " or Parquet, or name the encoding with --encoding.",
@@ -59,10 +59,10 @@ class TextFile:
         if heading is None:
             raise NoRows(path.name)
         self.heading = heading
-        self._plain = [False] * len(heading.names)
+        self._parser = BlockParser(path.name, heading, self.separator)
         # Half the estimate: later lines may be longer, and rows are counted as they are read.
-        rows = text.count("\n") * path.stat().st_size / len(head)
-        limits.check_shape(path.name, rows / 2, len(heading.names))
+        self._rows = text.count("\n") * path.stat().st_size / len(head)
+        limits.check_shape(path.name, self._rows / 2, len(heading.names))
         self.rewind()
 
     def rewind(self) -> None:
@@ -82,28 +82,16 @@ class TextFile:
 
     def read(self, progress: Progress, growing: bool = False) -> Table:
         """All that the file holds. If it is `growing`, a line counts once it has its line end."""
-        whole = table.join(self._blocks(progress, growing), progress)
+        whole = table.join(self._tables(progress, growing), int(1.25 * self._rows))
         asides = table.above(whole.file, self.heading) + whole.asides
-        mark = max(self.heading.marks, key=self.heading.marks.count)
-        return replace(whole, asides=asides, encoding=self.encoding.lower(), decimal=mark)
+        return replace(
+            whole, asides=asides, encoding=self.encoding.lower(), decimal=self.heading.mark
+        )
 
-    def feed(self, data: bytes, final: bool = False) -> Iterator[Table]:
-        """The rows completed by the next bytes, as one or more blocks."""
-        text = self._completed(data, final)
-        first, self._line = self._line, self._line + text.count("\n")
-        if (titles := self.heading.start - first) > 0:
-            text, first = "".join(text.split("\n", titles)[titles:]), self.heading.start
-        block = self._regular(text, first) if text and self.separator != BLANKS else None
-        if block is not None:
-            yield block
-            return
-        rows = []
-        for row in split(text.split("\n")[:-1], first, self.separator):
-            rows.append(row)
-            if len(rows) >= max(200, _CELLS_AT_ONCE // len(self.heading.names)):
-                yield table.from_rows(self.path.name, self.heading, rows)
-                rows = []
-        yield table.from_rows(self.path.name, self.heading, rows)
+    def feed(self, data: bytes) -> Table:
+        """The rows that the next bytes complete."""
+        block = self._block(data, final=False)
+        return table.join(self._parsed(block, self._parser.regular(block)))
 
     def adopt(self, head: bytes) -> bool:
         """Take the heading of the rewritten file that starts thus. False if it has no row yet."""
@@ -118,7 +106,7 @@ class TextFile:
             new = replace(new, names=old.names)
         marks = dict(zip(old.names, old.marks, strict=True))
         self.heading = replace(new, marks=tuple(marks.get(n, old.marks[-1]) for n in new.names))
-        self._plain = [False] * len(new.names)
+        self._parser = BlockParser(self.path.name, self.heading, self.separator)
         return True
 
     def _find_heading(self, lines: list[str], mark: Mark | None) -> Heading | None:
@@ -126,16 +114,32 @@ class TextFile:
         usual = self._habit or ("comma" if self.separator == ";" else None)
         return find_heading(self.path.name, rows, mark, usual, exact=self.separator == BLANKS)
 
-    def _blocks(self, progress: Progress, growing: bool) -> Iterator[Table]:
+    def _tables(self, progress: Progress, growing: bool) -> Iterator[Table]:
+        """Blocks are parsed a few ahead on other threads, which Arrow lets run side by side."""
         size = self.path.stat().st_size
-        with self.path.open("rb") as stream:
-            while True:
-                data = stream.read(min(BLOCK_BYTES, size - self.offset))
-                for block in self.feed(data, final=not data and not growing):
+        ahead: deque[tuple[Block, Future[Table | None]]] = deque()
+        with self.path.open("rb") as stream, ThreadPoolExecutor(_THREADS) as pool:
+            ended = False
+            while ahead or not ended:
+                while not ended and len(ahead) <= _THREADS:
+                    data = stream.read(min(BLOCK_BYTES, size - self.offset))
+                    ended = not data or self.offset + len(data) >= size
+                    block = self._block(data, final=ended and not growing)
+                    ahead.append((block, pool.submit(self._parser.regular, block)))
+                block, parsing = ahead.popleft()
+                for part in self._parsed(block, parsing.result()):
                     progress(self.offset / max(size, 1), f"Reading {self.path.name}")
-                    yield block
-                if not data:
-                    return
+                    yield part
+
+    def _parsed(self, block: Block, regular: Table | None) -> Iterable[Table]:
+        return self._parser.row_by_row(block) if regular is None else [regular]
+
+    def _block(self, data: bytes, final: bool) -> Block:
+        text = self._completed(data, final)
+        first, self._line = self._line, self._line + text.count("\n")
+        if (titles := self.heading.start - first) > 0:
+            text, first = "".join(text.split("\n", titles)[titles:]), self.heading.start
+        return Block(text, first, self._line)
 
     def _completed(self, data: bytes, final: bool) -> str:
         """The text up to the last line end that is not inside a quoted cell."""
@@ -162,47 +166,6 @@ class TextFile:
         self._unfinished = text[end:]
         limits.check(self.path.name, len(self._unfinished), limits.MAX_LINE, "characters in a line")
         return text[:end]
-
-    def _regular(self, text: str, first: int) -> Table | None:
-        """The fast way, for a block whose every line is one row of the same width."""
-        data = pa.py_buffer(text.encode(errors="replace"))
-        width = len(self.heading.names)
-        spare = max(0, len(next(split([text[: text.find("\n")]], 1, self.separator)).cells) - width)
-        parsed = self._parse(data, self._plain + [False] * spare)
-        if parsed is None and any(self._plain):
-            parsed = self._parse(data, [False] * (width + spare))
-        if parsed is None or parsed.num_rows != self._line - first:
-            return None
-        arrays = [column.combine_chunks() for column in parsed.columns]
-        if any(array.null_count < len(array) for array in arrays[width:]):
-            return None
-        marks = self.heading.marks
-        columns = tuple(
-            from_numbers(array) if array.type == pa.float64() else from_text(array, mark)
-            for array, mark in zip(arrays, marks, strict=False)
-        )
-        self._plain = [
-            c.words is None and m == "point" for c, m in zip(columns, marks, strict=True)
-        ]
-        lines = np.arange(first, self._line)
-        return Table(self.path.name, self.heading.names, self.heading.units, columns, lines)
-
-    def _parse(self, data: pa.Buffer, plain: list[bool]) -> pa.Table | None:
-        """Columns that lately held only `plain` numbers are converted as they are parsed."""
-        types = {str(n): pa.float64() if floats else pa.string() for n, floats in enumerate(plain)}
-        try:
-            return pyarrow.csv.read_csv(
-                data,
-                pyarrow.csv.ReadOptions(
-                    column_names=list(types), use_threads=False, block_size=len(data) + 1
-                ),
-                pyarrow.csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
-                pyarrow.csv.ConvertOptions(
-                    column_types=types, null_values=[""], strings_can_be_null=True, check_utf8=False
-                ),
-            )
-        except pa.ArrowInvalid:
-            return None
 
 
 def _encoding(head: bytes) -> str:

@@ -26,7 +26,6 @@ from tuyere.engine.data.refusal import NoRows, Refusal
 from tuyere.engine.data.table import Table
 from tuyere.engine.progress import Progress
 
-_CELLS_AT_ONCE = 40_000
 _LEAST_ROWS = 10
 
 
@@ -107,14 +106,14 @@ def _read_sheet(
     if heading is None:
         return []
     data = chain((row for row in head if row.line >= heading.start), rows)
-    whole = table.join(_blocks(file, heading, data, sheet.total_height + 1, progress), progress)
+    whole = table.join(_blocks(file, heading, data, sheet.total_height + 1, progress), sheet.height)
     return [replace(whole, sheet=sheet.name, asides=table.above(file, heading) + whole.asides)]
 
 
 def _blocks(
     file: str, heading: Heading, rows: Iterator[Row], height: int, progress: Progress
 ) -> Iterator[Table]:
-    while block := list(islice(rows, max(50, _CELLS_AT_ONCE // len(heading.names)))):
+    while block := list(islice(rows, table.rows_at_once(heading))):
         progress(min(1.0, block[-1].line / height), f"Reading {file}")
         yield table.from_rows(file, heading, block)
 

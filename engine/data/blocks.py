@@ -1,0 +1,86 @@
+"""Turn blocks of whole lines into tables: in one sweep where they are regular, or row by row."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from tuyere.engine.data import table
+from tuyere.engine.data.cells import from_numbers, from_text
+from tuyere.engine.data.heading import Heading
+from tuyere.engine.data.splitting import BLANKS, split
+from tuyere.engine.data.table import Table
+
+
+@dataclass(frozen=True)
+class Block:
+    """The lines of a file from `first` up to `end`, each with its line end."""
+
+    text: str
+    first: int
+    end: int
+
+
+class BlockParser:
+    """Parses blocks under one heading. Threads may share it: what it learns affects speed alone."""
+
+    def __init__(self, file: str, heading: Heading, separator: str) -> None:
+        self._file, self._heading, self._separator = file, heading, separator
+        self._plain: frozenset[int] | None = None
+
+    def regular(self, block: Block) -> Table | None:
+        """The fast way. None unless every line is one row of the same width."""
+        if not block.text or self._separator == BLANKS:
+            return None
+        heading, data = self._heading, pa.py_buffer(block.text.encode(errors="replace"))
+        width = len(heading.names)
+        top = next(split([block.text[: block.text.find("\n")]], 1, self._separator))
+        parsed = self._parse(data, max(width, len(top.cells)), self._plain or frozenset())
+        if parsed is None and self._plain:
+            parsed = self._parse(data, max(width, len(top.cells)), frozenset())
+        if parsed is None or parsed.num_rows != block.end - block.first:
+            return None
+        if any(spare.null_count < len(spare) for spare in parsed.columns[width:]):
+            return None
+        columns = tuple(
+            from_numbers(own) if own.type == pa.float64() else from_text(own.chunk(0), mark)
+            for own, mark in zip(parsed.combine_chunks().columns, heading.marks, strict=False)
+        )
+        plain = frozenset(
+            place
+            for place, cells in enumerate(columns)
+            if cells.words is None and heading.marks[place] == heading.mark
+        )
+        self._plain = plain if self._plain is None else plain & self._plain
+        lines = np.arange(block.first, block.end)
+        return Table(self._file, heading.names, heading.units, columns, lines)
+
+    def row_by_row(self, block: Block) -> Iterator[Table]:
+        """The slow way, which takes any lines. It gives at least one table."""
+        rows = split(block.text.split("\n")[:-1], block.first, self._separator)
+        at_once = table.rows_at_once(self._heading)
+        yield table.from_rows(self._file, self._heading, list(islice(rows, at_once)))
+        while some := list(islice(rows, at_once)):
+            yield table.from_rows(self._file, self._heading, some)
+
+    def _parse(self, data: pa.Buffer, width: int, plain: frozenset[int]) -> pa.Table | None:
+        """Columns that have so far held only `plain` numbers are converted as they are parsed."""
+        types = {str(n): pa.float64() if n in plain else pa.string() for n in range(width)}
+        reading = pyarrow.csv.ReadOptions(
+            column_names=list(types), use_threads=False, block_size=len(data) + 1
+        )
+        parsing = pyarrow.csv.ParseOptions(delimiter=self._separator, ignore_empty_lines=False)
+        converting = pyarrow.csv.ConvertOptions(
+            column_types=types,
+            null_values=[""],
+            strings_can_be_null=True,
+            check_utf8=False,
+            decimal_point="," if self._heading.mark == "comma" else ".",
+        )
+        try:
+            return pyarrow.csv.read_csv(data, reading, parsing, converting)
+        except pa.ArrowInvalid:
+            return None
