@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from tuyere.engine.arrays import Floats, Ints
 from tuyere.engine.evaluation.diagnostics import SlowFeatures, slow_features
 from tuyere.engine.evaluation.samples import Samples

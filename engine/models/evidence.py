@@ -97,9 +97,9 @@ class _Search:
         """|y - Phi mu|^2 / (N - sum g), the constant counting as one well-determined weight."""
         columns, alpha = self.columns[: self.size], self.alpha[: self.size]
         fitted = self.mu @ self.moments.projection[columns]
-        residual = self.moments.energy - fitted - self.noise * (alpha @ self.mu**2)
-        determined = 1 + self.size - alpha @ self.sigma.diagonal()
-        return float(max(residual / max(self.moments.rows - determined, 1), LEAST_NOISE))
+        residual = self.moments.energy - float(fitted + self.noise * (alpha @ self.mu**2))
+        determined = 1 + self.size - float(alpha @ self.sigma.diagonal())
+        return max(residual / max(self.moments.rows - determined, 1), LEAST_NOISE)
 
     def step(self) -> bool:
         """Make one change, or return False if none is worth making."""

@@ -28,12 +28,13 @@ class PlanControls(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.protocol = QComboBox(accessibleName="Protocol")
+        self.protocol = QComboBox()
+        self.protocol.setAccessibleName("Protocol")
         for name, protocol in PROTOCOLS.items():
             self.protocol.addItem(protocol.label, name)
-        self.models = {
-            name: QCheckBox(model.label, toolTip=tip(model.about)) for name, model in MODELS.items()
-        }
+        self.models = {name: QCheckBox(model.label) for name, model in MODELS.items()}
+        for name, box in self.models.items():
+            box.setToolTip(tip(MODELS[name].about))
         self.history = _count("As the sensor", "How many lab results the models first learn from")
         self.first = _count("All", "Use only this many lab results from the start of the record")
         self.repeats = _count("", "How many random splits the scores are averaged over")
@@ -41,11 +42,7 @@ class PlanControls(QWidget):
         self.repeats.setValue(_DEFAULT.repeats)
         self.tolerance = QLineEdit(f"{_DEFAULT.tolerance:g}")
         self.tolerance.setToolTip(tip("A smaller error, in the lab result's units, is a hit"))
-        about = tip("Leave out samples whose lab result lies outside, such as other grades")
-        self.low, self.high = (
-            QLineEdit(placeholderText=end, accessibleName=f"{end} lab result", toolTip=about)
-            for end in ("Lowest", "Highest")
-        )
+        self.low, self.high = _range_end("Lowest"), _range_end("Highest")
         self.clean = QCheckBox("Leave out 3-sigma outliers")
         self.clean.setToolTip(tip("Samples with a tag or result far from the record's mean"))
         self._lay_out()
@@ -102,7 +99,17 @@ class PlanControls(QWidget):
 
 
 def _count(nothing: str, about: str) -> QSpinBox:
-    return QSpinBox(maximum=9_999_999, specialValueText=nothing, toolTip=tip(about))
+    box = QSpinBox(maximum=9_999_999)
+    box.setSpecialValueText(nothing)
+    box.setToolTip(tip(about))
+    return box
+
+
+def _range_end(end: str) -> QLineEdit:
+    field = QLineEdit(placeholderText=end)
+    field.setAccessibleName(f"{end} lab result")
+    field.setToolTip(tip("Leave out samples whose lab result lies outside, such as other grades"))
+    return field
 
 
 def _number(field: QLineEdit, empty: float) -> float:

@@ -20,21 +20,19 @@ class Gallery(QFrame):
         self._drawn: set[Figure] = set()
         self._turn = QTimer(self, singleShot=True)
         self._turn.timeout.connect(self._draw_next)
-        self.tabs = QTabBar(drawBase=False, expanding=False, accessibleName="Figures")
-        self._stack = QStackedWidget()
+        self.tabs = QTabBar(drawBase=False, expanding=False)
+        self.tabs.setAccessibleName("Figures")
+        self._stack, self._rows = QStackedWidget(), {name: row() for name in PAGES}
         for name, page in PAGES.items():
             self.tabs.setTabToolTip(self.tabs.addTab(name), tip(page.about))
-            self._stack.addWidget(card(row(), ""))
-        self.across, self.up, self.clusters = boxes = [
-            QComboBox(accessibleName=name, minimumContentsLength=16)
-            for name in ("Input across", "Input up", "Clusters")
-        ]
-        for box in boxes:
-            box.setSizeAdjustPolicy(
-                QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-            )
+            self._stack.addWidget(card(self._rows[name], ""))
+        self.across, self.up, self.clusters = boxes = [QComboBox() for _ in range(3)]
+        named: list[QWidget] = []
+        for box, name in zip(boxes, ("Input across", "Input up", "Clusters"), strict=True):
+            box.setAccessibleName(name)
+            box.setFixedWidth(190)
             box.currentIndexChanged.connect(self._outdate)
-        named = [part for box in boxes for part in (label(box.accessibleName(), "muted"), box)]
+            named += [label(name, "muted"), box]
         self._choices = card(column(*named, STRETCH, spacing=4, margin=4), "")
         self._choices.hide()
         body = row(self._choices, self._stack)
@@ -84,7 +82,8 @@ class Gallery(QFrame):
         if figure in self.plots:
             self._draw(figure, *self._subject)
         else:
-            self.plots[figure] = _placed(figure.kind(), self._stack.currentWidget())
+            self.plots[figure] = figure.kind()
+            self._rows[name].addWidget(self.plots[figure], 1)
         self._turn.start()
 
     def _draw(self, figure: Figure, comparison: Comparison, shown: Shown) -> None:
@@ -94,10 +93,3 @@ class Gallery(QFrame):
             shown = replace(shown, across=across, up=up, clusters=p)
         figure.draw(self.plots[figure], comparison, shown)
         self._drawn.add(figure)
-
-
-def _placed(plot: Plot, page: QWidget) -> Plot:
-    layout = page.layout()
-    assert layout
-    layout.addWidget(plot)
-    return plot

@@ -1,5 +1,7 @@
 """The sortable table of models."""
 
+import sys
+
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QTableWidgetItem, QToolButton
@@ -25,7 +27,7 @@ class ModelTable(Table):
     shown_changed = Signal()
 
     def __init__(self) -> None:
-        super().__init__([], words=(0, 1, 2), wide=99)
+        super().__init__([], words=(0, 1, 2), wide=sys.maxsize)  # spare room is shared out
         self.setAccessibleName("Models compared")
         self.names: list[str] = []
         self._columns: list[Column] = []
@@ -105,7 +107,7 @@ class ModelTable(Table):
     def _fit_columns(self) -> None:
         self.resizeColumnsToContents()
         self.setColumnWidth(0, self.columnWidth(0) + 10)
-        self.setColumnWidth(1, self.fontMetrics().horizontalAdvance("In use") + 26)
+        self.setColumnWidth(1, self.fontMetrics().horizontalAdvance("  In use  ") + 26)
         spare = max(self.viewport().width() - self.horizontalHeader().length(), 0)
         for place in range(self.columnCount()):
             self.setColumnWidth(place, self.columnWidth(place) + spare // self.columnCount())
@@ -128,7 +130,8 @@ class ModelTable(Table):
         title.setToolTip(tip(MODELS[name].about))
         title.setCheckState(Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked)
         self.setItem(row, 0, title)
-        use = QToolButton(toolTip=tip(f"Make {MODELS[name].label} the sensor's model (Enter)"))
+        use = QToolButton()
+        use.setToolTip(tip(f"Make {MODELS[name].label} the sensor's model (Enter)"))
         use.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         use.clicked.connect(lambda: self.chosen.emit(name))
         self.setCellWidget(row, 1, use)

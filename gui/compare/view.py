@@ -20,7 +20,17 @@ from tuyere.gui.compare.gallery import Gallery
 from tuyere.gui.compare.table import ModelTable
 from tuyere.gui.panels.job_bar import JobBar
 from tuyere.gui.report import save_report
-from tuyere.gui.widgets import STRETCH, Banner, ask_save_path, button, card, column, label, row
+from tuyere.gui.widgets import (
+    STRETCH,
+    Banner,
+    ask_save_path,
+    button,
+    card,
+    column,
+    label,
+    notice,
+    row,
+)
 from tuyere.gui.worker import Worker
 
 
@@ -53,8 +63,8 @@ class CompareView(QWidget):
             label("", "muted", wrap=True),
         )
         changed = label("The choices or settings have changed since these results. Click Compare.")
-        self.outdated = card(row(6, changed, margin=6), "warning")
-        self.invitation = label(role="muted", wrap=True)
+        self.outdated = notice(changed, role="warning")
+        self._heading, self.invitation = (label("", role, wrap=True) for role in ("large", "muted"))
         self._lay_out()
         self.worker.failed.connect(self.banner.say)
         self.worker.busy_changed.connect(self._show_state)
@@ -137,6 +147,8 @@ class CompareView(QWidget):
         self._escape.setEnabled(self.worker.busy)
         self._pages.setCurrentIndex(self.comparison is not None)
         self.outdated.setVisible(self._is_outdated())
+        asking = "Choose a protocol and the models, then click Compare."
+        self._heading.setText("Comparing…" if self.worker.busy else asking)
         about = PROTOCOLS[self.controls.protocol.currentData()].about
         self.invitation.setText(about if self._subject else "Open a record first.")
 
@@ -149,15 +161,15 @@ class CompareView(QWidget):
             return True
 
     def _lay_out(self) -> None:
-        scroller = QScrollArea(widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+        scroller = QScrollArea(widgetResizable=True)
+        scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         scroller.setWidget(self.controls)
         scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.job_bar.bar.setFixedWidth(60)
         buttons = row(self.run_button, self.report_button)
         side = card(column(scroller, self.job_bar, buttons, spacing=6, margin=10))
         side.setFixedWidth(self.controls.minimumSizeHint().width() + 36)
-        heading = label("Choose a protocol and the models, then click Compare.", "large", wrap=True)
-        for words in (heading, self.invitation):
+        for words in (self._heading, self.invitation):
             words.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         self._splitter.addWidget(self.table)
@@ -166,7 +178,9 @@ class CompareView(QWidget):
         found = column(self.outdated, self.conclusion, self.method, self._splitter, spacing=4)
         found.setStretch(3, 1)
         self._pages = QStackedWidget()
-        self._pages.addWidget(card(column(STRETCH, heading, self.invitation, STRETCH, margin=60)))
+        self._pages.addWidget(
+            card(column(STRETCH, self._heading, self.invitation, STRETCH, margin=60))
+        )
         self._pages.addWidget(card(found, ""))
         results = column(self.banner, self._pages)
         results.setStretch(1, 1)

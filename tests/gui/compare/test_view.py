@@ -162,6 +162,19 @@ def test_a_wild_result_does_not_squash_the_trend(filled, qtbot):
     assert "1 off the scale" in trend.accessibleName()
 
 
+def test_tags_too_patchy_for_the_input_figures_still_get_a_causal_comparison(filled, qtbot):
+    page(filled, qtbot, "Clusters")
+    values = np.where(np.arange(400)[:, None] < 240, np.nan, RECORD.values)
+    filled.set_record(replace(RECORD, values=values), Settings(), "Toy plant")
+    filled.controls.protocol.setCurrentText("Causal")
+    for name, box in filled.controls.models.items():
+        box.setChecked(name == "pls")
+    tabs = compared(filled, qtbot).gallery.tabs
+    assert filled.table.names == ["pls"]
+    assert [tabs.isTabEnabled(tab) for tab in range(6)] == [True] * 4 + [False] * 2
+    assert tabs.currentIndex() < 4
+
+
 def test_results_are_marked_when_outdated_and_dropped_with_their_record(filled):
     assert not filled.outdated.isVisible()
     filled.controls.first.setValue(50)
