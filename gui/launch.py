@@ -3,6 +3,7 @@
 import gc
 import sys
 from collections.abc import Iterator
+from functools import partial
 from types import TracebackType
 
 from PySide6.QtCore import QTimer
@@ -50,6 +51,7 @@ def open_window(file: str | None = None) -> Window:
     QApplication.setApplicationName("Tuyere")
     QApplication.setWindowIcon(QIcon(str(theme.RESOURCES / "icon.svg")))
     window = Window()
+    window.sensor.rehearse()
     window.show()
     gc.freeze()
     gc.disable()
@@ -58,7 +60,8 @@ def open_window(file: str | None = None) -> Window:
     collector.start()
     if file:
         window.open(file)
-    window.study.worker.stream("imports", _import_ahead, lambda _: None, quiet=True)
+    prepare = partial(window.views.prepare, "Data")
+    window.study.worker.stream("imports", _import_ahead, lambda _: None, prepare, quiet=True)
     return window
 
 

@@ -55,11 +55,11 @@ class LiveMount(QObject):
         subject = self._study.subject if self._study.ready else None
         record, path = (subject.record, subject.path or None) if subject else (None, None)
         settings = self._study.settings
-        self._with_view(lambda view: view.go_live(record, path, settings))
+        self.with_view(lambda view: view.go_live(record, path, settings))
 
     def open_sensor(self, path: str) -> None:
         """Resume a saved sensor."""
-        self._with_view(lambda view: view.open_sensor(path))
+        self.with_view(lambda view: view.open_sensor(path))
 
     def export(self) -> None:
         if self.view and self.view.console:
@@ -97,23 +97,27 @@ class LiveMount(QObject):
             buttons.Close | buttons.Cancel,
             self._window,
         )
+        box.button(buttons.Close).setText("&Stop and close")
+        box.button(buttons.Cancel).setText("&Keep it running")
         box.setDefaultButton(buttons.Cancel)
         answer = box.exec()
         box.deleteLater()
         return answer == buttons.Close
 
-    def _with_view(self, act: "Callable[[LiveView], object]") -> None:
+    def with_view(self, act: "Callable[[LiveView], object]") -> None:
+        """Do this with the Live view, once it has been imported and built."""
+
         def build(module: ModuleType) -> None:
             if self.view is None:
                 self.view = view = module.LiveView()
-                self._window.mount("Live", view)
+                self._window.views.mount("Live", view)
                 view.starting.connect(self._start)
                 view.changed.connect(self._take_change)
                 view.record_ready.connect(self._study_record)
                 view.attention.connect(self._call_attention)
             act(self.view)
 
-        self._window.load("tuyere.gui.live.view", build)
+        self._window.views.load("tuyere.gui.live.view", build)
 
     def _start(self) -> None:
         self.started = True

@@ -50,6 +50,10 @@ class Scene:
             return "–"
         return f"{value:z.{self.decimals}f}" if abs(value) < 1e9 else f"{value:.4g}"
 
+    def between(self, low: float, high: float) -> str:
+        """The ends of a band."""
+        return f"{self.figure(low)} to {self.figure(high)}"
+
     def row_at(self, time: float | None) -> int | None:
         """The row in force at `time`, or the newest. None if there is none so early."""
         if not self.estimates:
@@ -77,7 +81,7 @@ class Scene:
         lines = [self.plant.clock.label(time)]
         if self.estimates and (row := self.row_at(time)) is not None:
             rows = self.estimates
-            band = f"{self.figure(rows.lower[row])} to {self.figure(rows.upper[row])}"
+            band = self.between(rows.lower[row], rows.upper[row])
             lines.append(f"Estimate {self.figure(rows.estimate[row])}  ({band})")
             for name in (name for name in traces if name in rows.traces):
                 lines.append(f"{traces[name]} {self.figure(rows.traces[name][row])}")

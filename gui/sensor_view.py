@@ -19,7 +19,7 @@ from tuyere.gui.scene import Scene
 from tuyere.gui.study import Study
 from tuyere.gui.widgets import column, row, tab_after
 
-_REDRAW_MS = 100
+_FIRST_REDRAW_MS, _REDRAW_MS = 100, 250
 _HISTORY_IN_VIEW = 0.12
 _LABS_IN_REPLAY = 36
 
@@ -39,7 +39,7 @@ class SensorView(QWidget):
         self._decimals, self._interval = 0, 1.0
         self._framed: float | None = None
         self._replaying = False
-        self._redraw = QTimer(self, singleShot=True, interval=_REDRAW_MS)
+        self._redraw = QTimer(self, singleShot=True)
         self._lay_out()
         self._redraw.timeout.connect(self.refresh)
         study.opened.connect(self._begin)
@@ -59,6 +59,13 @@ class SensorView(QWidget):
         self.diagnostics.setVisible(on)
         self.settings.setVisible(on)
         self.settings.exclude.setChecked(False)
+
+    def rehearse(self) -> None:
+        """Draw once unseen, so that fonts and styles are not first loaded in the midst of a job."""
+        self.headline.set_stale("✓ ▲ ✕", "")
+        for engineering in (True, False):
+            self.set_engineering(engineering)
+            self.grab()
 
     def refresh(self) -> None:
         """Draw the study as it stands."""
@@ -91,7 +98,6 @@ class SensorView(QWidget):
         self.setLayout(row(page, self.settings))
 
     def _begin(self) -> None:
-        self.diagnostics.forget()
         self.plot.shown, self._framed = None, None
         self.player.stop()
         self.plot.select(None)
@@ -110,7 +116,7 @@ class SensorView(QWidget):
         elif first_part or not self.study.computing:
             self.refresh()
         elif not self._redraw.isActive():
-            self._redraw.start()
+            self._redraw.start(_FIRST_REDRAW_MS if self.plot.veil.isVisible() else _REDRAW_MS)
 
     def _frame(self) -> None:
         """Bring the period after the history into view, once for each end of the history."""

@@ -68,11 +68,11 @@ class Run:
 class Study(QObject):
     """Once Predict has been asked for, a change of settings recomputes with no further request.
 
-    `opened` follows every change of `source`, and says whether that is another file than before.
+    `opened` follows every change of `source`: is it another file, and is it about to be predicted?
     `file_changed` is set once the file has been written to since it was read.
     """
 
-    opened = Signal(bool)
+    opened = Signal(bool, bool)
     settings_changed = Signal()
     run_changed = Signal()
     exported = Signal(str)
@@ -210,7 +210,7 @@ class Study(QObject):
         for file in (source.path, self.settings.reading.lab_file):
             if file and Path(file).is_file():
                 self._watcher.addPath(file)
-        self.opened.emit(new)
+        self.opened.emit(new, predict)
         self.settings_changed.emit()
         if predict:
             self._compute()

@@ -4,6 +4,7 @@ import html
 from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
+from typing import TypeVar
 
 from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
@@ -16,6 +17,7 @@ from PySide6.QtWidgets import (
     QLabel,
     QLayout,
     QPushButton,
+    QSpinBox,
     QVBoxLayout,
     QWidget,
 )
@@ -23,12 +25,20 @@ from PySide6.QtWidgets import (
 STRETCH = None
 """In `row` and `column`, the place that takes up spare room."""
 
+W = TypeVar("W", bound=QWidget)
 Part = QWidget | QLayout | int | None
 
 
 def tip(text: str) -> str:
     """Text for `setToolTip`, where Qt would otherwise take markup in a tag's name as markup."""
     return f"<qt>{html.escape(text).replace(chr(10), '<br>')}</qt>" if text else ""
+
+
+def named(widget: W, name: str, about: str = "") -> W:
+    """The same control, with a name for screen readers and perhaps a tooltip."""
+    widget.setAccessibleName(name)
+    widget.setToolTip(tip(about))
+    return widget
 
 
 def literal(text: str) -> str:
@@ -85,10 +95,18 @@ def button(
     text: str, on_click: Callable[[], object], tooltip: str = "", role: str = ""
 ) -> QPushButton:
     """A push button. Its `text` is our own, so `&` marks the shortcut letter."""
-    made = QPushButton(text, toolTip=tip(tooltip), autoDefault=True)
+    made = QPushButton(text, autoDefault=True)
+    made.setToolTip(tip(tooltip))
     made.setProperty("role", role)
     made.clicked.connect(lambda: on_click())
     return made
+
+
+def spin_box(name: str, about: str, least: int, most: int) -> QSpinBox:
+    """A whole number, which takes effect once it has been typed in full."""
+    box = named(QSpinBox(minimum=least, maximum=most), name, about)
+    box.setKeyboardTracking(False)
+    return box
 
 
 def row(*parts: Part, spacing: int = 8, margin: int = 0) -> QBoxLayout:

@@ -1,14 +1,11 @@
 """The main window: one bar of views, and the study that they share."""
 
-from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
-from types import ModuleType
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QFileDialog, QMainWindow, QStackedWidget, QTabBar, QWidget
+from PySide6.QtWidgets import QFileDialog, QMainWindow, QTabBar
 
 from tuyere.gui import theme
 from tuyere.gui.live_mount import LiveMount
@@ -19,6 +16,7 @@ from tuyere.gui.plots.base import Plot
 from tuyere.gui.preferences import Preferences
 from tuyere.gui.sensor_view import SensorView
 from tuyere.gui.study import Refused, Study
+from tuyere.gui.views import Views
 from tuyere.gui.widgets import (
     STRETCH,
     Banner,
@@ -28,16 +26,12 @@ from tuyere.gui.widgets import (
     card,
     column,
     label,
+    named,
     notice,
     row,
     set_role,
     tip,
 )
-from tuyere.gui.worker import import_for_good
-
-if TYPE_CHECKING:
-    from tuyere.gui.compare.view import CompareView
-    from tuyere.gui.data.view import DataView
 
 _FILES = (
     "Plant data and saved sensors (*.csv *.tsv *.txt *.dat *.xlsx *.xls *.parquet *.tuyere);;"
@@ -63,11 +57,10 @@ class Window(QMainWindow):
         self.study = Study(self)
         self.view = "Welcome"
         self.welcome, self.sensor, self.banner = Welcome(), SensorView(self.study), Banner()
-        self.data: DataView | None = None
-        self.compare: CompareView | None = None
+        self.views = Views(self.study)
         self.live = LiveMount(self)
         self.menus = Menus(self)
-        self.tabs = QTabBar(drawBase=False, expanding=False, accessibleName="Views")
+        self.tabs = named(QTabBar(drawBase=False, expanding=False), "Views")
         self.name = ElidedLabel(role="muted")
         self.job_bar = JobBar(self.study.worker, keep_place=False)
         self.predict_button = button("Predict", self.predict, "Compute the estimates (Ctrl+P)")
@@ -77,8 +70,6 @@ class Window(QMainWindow):
             button("Read it again", self.reload, "F5"),
             role="warning",
         )
-        self._stack = QStackedWidget()
-        self._pages: dict[str, QWidget] = {"Trend": self.sensor, "Model": self.sensor}
         self._lay_out()
         self._connect()
         self._restore()
@@ -111,7 +102,7 @@ class Window(QMainWindow):
 
     def reload(self) -> None:
         """Read the file again, and predict if that had been done."""
-        self.study.reload(predict=self.study.run is not None)
+        self.study.reload(predict=self.study.run is not None and self.view != "Data")
 
     def ask_export(self) -> None:
         """Ask where to write the estimates in view."""
@@ -125,7 +116,7 @@ class Window(QMainWindow):
 
     def ask_save_plot(self) -> None:
         """Save the plot that has the focus, or else the largest in view."""
-        plots = [plot for plot in self._stack.findChildren(Plot) if plot.isVisible()]
+        plots = [plot for plot in self.views.findChildren(Plot) if plot.isVisible()]
         if plots:
             max(plots, key=lambda p: (p.hasFocus(), p.width() * p.height())).ask_save_png()
         else:
@@ -147,29 +138,19 @@ class Window(QMainWindow):
             self.sensor.set_engineering(name == "Model")
         if name in ("Trend", "Model", "Compare"):
             self.live.fetch_preview()
-        if page := self._pages.get(name):
-            self._stack.setCurrentWidget(page)
+        if page := self.views.pages.get(name):
+            self.views.setCurrentWidget(page)
             if not self.tabs.hasFocus():
                 page.setFocus()
-        elif name == "Data":
-            self.load("tuyere.gui.data.view", self._build_data)
-        elif name == "Compare":
-            self.load("tuyere.gui.compare.view", self._build_compare)
-
-    def load(self, module: str, build: Callable[[ModuleType], object]) -> None:
-        """Import a view on the worker, where its libraries cannot hold up the window."""
-        self.study.worker.submit(module, lambda _: import_for_good(module), build, quiet=True)
-
-    def mount(self, name: str, page: QWidget) -> None:
-        """Give a view its place."""
-        self._pages[name] = page
-        self._stack.addWidget(page)
-        if self.view == name:
-            self.show_view(name)
+        else:
+            self.views.prepare(name)
 
     def set_view_note(self, name: str, note: str) -> None:
         """Put words on a view's tab that call for attention, or take them off."""
-        self.tabs.setTabText(list(self.VIEWS).index(name), f"{name}  ▲ {note}" if note else name)
+        index, side = list(self.VIEWS).index(name), QTabBar.ButtonPosition.RightSide
+        if old := self.tabs.tabButton(index, side):
+            old.deleteLater()
+        self.tabs.setTabButton(index, side, label(f"▲ {note}", "call") if note else None)
 
     def note_recent(self, path: str) -> None:
         self.preferences.note_recent(path)
@@ -193,25 +174,32 @@ class Window(QMainWindow):
                 if name == self.view:
                     self.tabs.setCurrentIndex(index)
         self._bar.setVisible(self.view != "Welcome")
+        self.statusBar().setVisible(self.view != "Live" or study.worker.running("read"))
+        self.views.setContentsMargins(0, 0, 0, 8 if self.view == "Live" else 0)
         self.file_notice.setVisible(study.file_changed and self.view != "Live")
         self.sensor.scores.setVisible(self.view in ("Trend", "Model"))
         name = self.live.name if self.view == "Live" else source.name if source else ""
         self.name.setText(name)
         self.setWindowTitle(f"{name} – Tuyere" if name else "Tuyere")
+        self._show_actions()
+        self.live.show_preview()
+
+    def _show_actions(self) -> None:
+        study, menus, source = self.study, self.menus, self.study.source
         for control in (menus.predict, self.predict_button):
-            control.setEnabled(source is not None)
+            control.setEnabled(source is not None and self.view != "Live")
         set_role(self.predict_button, "" if study.finished or study.computing else "primary")
         for control in (menus.go_live, self.live_button):
             control.setEnabled(self.live.settings is None and (study.ready or source is None))
-        for button_ in (self.predict_button, self.live_button):
-            button_.setVisible(self.view != "Live")
-        menus.reload.setEnabled(usable["Data"])
+        self.predict_button.setVisible(self.view != "Live")
+        self.live_button.setVisible(self.view != "Live")
+        menus.reload.setEnabled(bool(source and source.path))
         menus.export.setEnabled(bool(self.live.settings) if self.view == "Live" else study.finished)
         menus.play.setEnabled(study.run is not None and self.view in ("Trend", "Model"))
         menus.cancel.setEnabled(study.worker.busy)
+        menus.save_plot.setEnabled(self.view != "Welcome")
         menus.recent.setEnabled(bool(self.welcome.recent))
         menus.dark.setChecked(theme.current() is theme.DARK)
-        self.live.show_preview()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if _dropped_file(event):
@@ -225,15 +213,19 @@ class Window(QMainWindow):
             self.open(path)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not self.live.may_close():
+        if self.live.may_close():
+            self._remember()
+            self.shutdown()
+        else:
             event.ignore()
-            return
-        self._remember()
+
+    def shutdown(self) -> None:
+        """Stop all work without asking, and wait for it out of sight."""
         self.hide()
         self.sensor.player.stop()
-        for view in (self.live.view, self.compare):
-            if view:
-                view.shutdown()
+        if self.live.view:
+            self.live.view.shutdown()
+        self.views.shutdown()
         self.study.close()
 
     def _lay_out(self) -> None:
@@ -242,9 +234,13 @@ class Window(QMainWindow):
             self.tabs.setTabToolTip(self.tabs.addTab(name), tip(about))
         bar = row(self.tabs, 16, self.name, STRETCH, self.predict_button, self.live_button, 8)
         self._bar = card(bar, "bar")
-        self._stack.addWidget(self.sensor)
-        self.mount("Welcome", self.welcome)
-        body = column(self.banner, self.file_notice, self.live.preview, self._stack)
+        for name, page in (
+            ("Welcome", self.welcome),
+            ("Trend", self.sensor),
+            ("Model", self.sensor),
+        ):
+            self.views.mount(name, page)
+        body = column(self.banner, self.file_notice, self.live.preview, self.views)
         body.setStretch(3, 1)
         body.setContentsMargins(8, 8, 8, 0)
         self.setCentralWidget(card(column(self._bar, body, spacing=0), ""))
@@ -262,58 +258,27 @@ class Window(QMainWindow):
         self.welcome.browse.connect(self.browse)
         self.welcome.connect_plant.connect(self.live.go_live)
         study.opened.connect(self._show_opened)
-        study.settings_changed.connect(self._share_settings)
+        study.settings_changed.connect(self.banner.hide)
+        self.views.mounted.connect(self._show_mounted)
+        self.views.model_chosen.connect(self.predict)
         study.run_changed.connect(self.show_state)
         study.worker.busy_changed.connect(self.show_state)
         study.failed.connect(self.banner.say)
         study.exported.connect(lambda words: self.banner.say(words, "notice"))
 
-    def _show_opened(self, new: bool) -> None:
+    def _show_opened(self, new: bool, predicting: bool) -> None:
         source = self.study.source
         path = source.path if source else ""
-        self._feed_data()
-        if isinstance(source, Refused) or (new and path and not path.startswith("demo:")):
-            if new:
-                self.note_recent(path)
+        if new and path and not path.startswith("demo:"):
+            self.note_recent(path)
+        if isinstance(source, Refused) or (new and not predicting):
             self.show_view("Data")
-        elif new and path and self.view != "Model":
+        elif predicting and path and self.view != "Model" and (new or self.view == "Data"):
             self.show_view("Trend")
 
-    def _share_settings(self) -> None:
-        self.banner.hide()
-        if self.data:
-            self.data.show_settings(self.study.settings)
-        self._feed_compare()
-
-    def _build_data(self, module: ModuleType) -> None:
-        self.data = view = module.DataView()
-        view.settings_changed.connect(self.study.change)
-        self._feed_data()
-        self.mount("Data", view)
-
-    def _feed_data(self) -> None:
-        source, settings = self.study.source, self.study.settings
-        if self.data and isinstance(source, Refused):
-            self.data.show_refusal(source.path, source.error, settings)
-        elif self.data and (subject := self.study.subject) and subject.reading:
-            self.data.show_reading(subject.reading, settings)
-
-    def _build_compare(self, module: ModuleType) -> None:
-        self.compare = view = module.CompareView()
-        view.model_chosen.connect(self._choose_model)
-        self._feed_compare()
-        self.mount("Compare", view)
-
-    def _feed_compare(self) -> None:
-        subject, settings = self.study.subject, self.study.settings
-        if self.compare and subject and self.study.ready:
-            self.compare.set_record(subject.record, settings, subject.name, subject.path or None)
-        elif self.compare:
-            self.compare.set_record(None, settings, "")
-
-    def _choose_model(self, name: str) -> None:
-        self.study.change(replace(self.study.settings, model=name))
-        self.predict()
+    def _show_mounted(self, name: str) -> None:
+        if self.view == name:
+            self.show_view(name)
 
     def _restore(self) -> None:
         kept = self.preferences

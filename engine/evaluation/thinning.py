@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats, Ints
+from tuyere.engine.arrays import Bools, Floats, Ints
 
 _STEPS_SAMPLED = 2000
 
@@ -88,6 +88,12 @@ def distinct_points(x: Floats, y: Floats, cell_width: float, cell_height: float)
     """One point from each occupied cell of a grid: the others would be drawn on top of it."""
     cells = np.floor(x / cell_width) + 1j * np.floor(y / cell_height)
     return np.unique(cells, return_index=True)[1]
+
+
+def without_flares(width: Floats) -> Bools:
+    """Where a band is known, and no more than 2.5 times as wide as nine tenths of it are."""
+    known = np.sort(width[np.isfinite(width)])
+    return width <= (2.5 * known[len(known) * 9 // 10] if len(known) else -np.inf)
 
 
 def nearest(time: Floats, to: float) -> int:

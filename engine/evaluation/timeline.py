@@ -85,9 +85,7 @@ def lab_interval(labs: "Labs") -> float:
 
 
 def decimals(labs: "Labs") -> int:
-    """Decimal places that show a hundredth of the spread of the lab results."""
-    if not len(labs):
-        return 3
-    low, high = np.quantile(labs.value, [0.1, 0.9])
-    spread = (high - low) or abs(high) or 1.0
-    return max(0, 2 - int(np.floor(np.log10(spread))))
+    """Decimal places that show a tenth of the usual move from one lab result to the next."""
+    moves = abs(np.diff(labs.value))
+    usual = np.median(moves[moves > 0]) if moves.any() else 0.01
+    return int(np.clip(1 - np.floor(np.log10(usual)), 0, 12))

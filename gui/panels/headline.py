@@ -20,6 +20,7 @@ from tuyere.gui.widgets import (
     tip,
 )
 
+_MOST_LINES = 5
 _WIDE, _TALL = 1800, 950
 _SIGNS = {Status.GOOD: "✓", Status.UNCERTAIN: "▲", Status.BAD: "✕"}
 _ALL_IS_WELL = "The estimate can be trusted"
@@ -50,23 +51,25 @@ class Headline(QFrame):
         self._units = ((self.value, self.unit), (self.lab, self.lab_unit))
         for _, unit in self._units:
             unit.setAlignment(Qt.AlignmentFlag.AlignBottom)
-        self._band_caption = label("95% band", "caption")
-        self._band_caption.setToolTip(tip("19 of 20 lab results should fall within this band"))
+        self.band50, self._status_caption = ElidedLabel(role="muted"), label("Status", "caption")
+        self.band.setToolTip(tip("19 of 20 lab results should fall within this band"))
         self._blocks = row(spacing=18)
         self._blocks.setContentsMargins(18, 8, 18, 8)
         self.setLayout(self._blocks)
         figure = row(self.value, self.unit, STRETCH)
         self.add_block(column(row(self.target, self.time, STRETCH), figure, spacing=0), 9)
-        self.add_block(column(self._band_caption, self.band, STRETCH, spacing=4), 5)
-        status = column(row(self.status, STRETCH), self.reason, spacing=4)
-        status.setStretch(1, 1)
+        self.add_block(
+            column(label("95% band", "caption"), self.band, self.band50, STRETCH, spacing=0), 5
+        )
+        status = column(self._status_caption, row(self.status, STRETCH), self.reason, spacing=3)
+        status.setStretch(2, 1)
         self.add_block(status, 8)
         lab = row(self.lab, self.lab_unit, STRETCH, spacing=6)
         self.add_block(column(self.lab_caption, lab, self.age, STRETCH, spacing=0), 5)
         self.set_compact(False)
 
     def add_block(self, layout: QLayout, stretch: int) -> QWidget:
-        """Add a block at the right. It has its share of `stretch`, or more if its figures need it."""
+        """Add a block at the right. It has its share of `stretch`, or what its figures need."""
         if self._blocks.count():
             rule = card(row(), "rule")
             rule.setFixedWidth(1)
@@ -78,6 +81,7 @@ class Headline(QFrame):
     def set_compact(self, compact: bool) -> None:
         """Smaller figures, to leave room for the diagnostics."""
         self._compact = compact
+        self._status_caption.setVisible(not compact)
         usual = "large" if self.width() >= _WIDE and self.window().height() >= _TALL else "usual"
         stature = "small" if compact else usual
         if stature != self.property("stature"):
@@ -90,6 +94,7 @@ class Headline(QFrame):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.set_compact(self._compact)
+        self._fit_reason()
 
     def show_scene(self, scene: Scene, time: float | None = None, now: float | None = None) -> None:
         """Show the row in force at `time`, or the newest. The lab's age is counted to `now`."""
@@ -102,7 +107,8 @@ class Headline(QFrame):
         clock, status = scene.plant.clock, Status(rows.status[index])
         self.time.setText(f"{self.what} {clock.label(rows.time[index])}")
         self.value.setText(scene.figure(rows.estimate[index]))
-        self.band.setText(f"{scene.figure(rows.lower[index])} to {scene.figure(rows.upper[index])}")
+        self.band.setText(scene.between(rows.lower[index], rows.upper[index]))
+        self.band50.setText(f"50%: {scene.between(rows.lower50[index], rows.upper50[index])}")
         why = [rows.reason[index], "" if rows.tags_help[index] else _TAGS_ADD_NOTHING]
         sign = f"{_SIGNS[status]} {status.label}"
         plain = _ALL_IS_WELL if status is Status.GOOD else ""
@@ -120,6 +126,7 @@ class Headline(QFrame):
         self.time.setText("" if time is None else scene.plant.clock.label(time))
         self.value.setText("–")
         self.band.setText("–")
+        self.band50.setText("")
         self._show_lab(scene, math.nan, math.nan, math.nan)
         if scene.estimates:
             self.set_stale("History", "The sensor learned from this period, so it has no estimate.")
@@ -140,7 +147,14 @@ class Headline(QFrame):
         set_role(self.status, role)
         self.reason.setText(why)
         self.reason.setToolTip(tip(why))
+        self._fit_reason()
+
+    def _fit_reason(self) -> None:
+        """A long reason makes the headline taller, within bounds."""
+        letters, room = self.reason.fontMetrics(), self.reason.rect()
+        needed = letters.boundingRect(room, Qt.TextFlag.TextWordWrap, self.reason.text()).height()
+        self.reason.setMinimumHeight(min(needed, _MOST_LINES * letters.lineSpacing()))
 
     def _believe(self, believed: bool) -> None:
-        for figure in (self.value, self.unit, self.band):
+        for figure in (self.value, self.unit, self.band, self.band50):
             figure.setEnabled(believed)

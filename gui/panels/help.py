@@ -26,7 +26,8 @@ _LIVE = {
 
 def show_shortcuts(parent: QWidget) -> None:
     """What the trend and the Live view answer to. The menus list their own shortcuts."""
-    dialog = QDialog(parent, windowTitle="Keyboard and mouse")
+    dialog = QDialog(parent)
+    dialog.setWindowTitle("Keyboard and mouse")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     form = QFormLayout(horizontalSpacing=24)
     for heading, effects in (("On the trend", _ON_THE_TREND), ("In the Live view", _LIVE)):

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from tuyere.gui.widgets import ElidedLabel, button, row
+from tuyere.gui.widgets import ElidedLabel, button, named, row
 from tuyere.gui.worker import Worker
 
 _STEPS = 1000
@@ -14,7 +14,7 @@ class JobBar(QWidget):
     def __init__(self, worker: Worker, *, keep_place: bool = True) -> None:
         super().__init__()
         self.doing = ElidedLabel(role="muted")
-        self.bar = QProgressBar(maximum=_STEPS, textVisible=False, accessibleName="Progress")
+        self.bar = named(QProgressBar(maximum=_STEPS, textVisible=False), "Progress")
         self.bar.setFixedWidth(140)
         self.cancel = button("Cancel", worker.cancel, "Stop this work")
         self.setLayout(row(None, self.doing, self.bar, self.cancel))
@@ -26,6 +26,7 @@ class JobBar(QWidget):
         self.hide()
 
     def _show_progress(self, done: float, doing: str) -> None:
+        self.bar.setMaximum(_STEPS if done > 0 else 0)  # with no maximum it only shows life
         self.bar.setValue(round(min(max(done, 0), 1) * _STEPS))
         self.doing.setText(doing)
 

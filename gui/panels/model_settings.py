@@ -4,21 +4,15 @@ from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QComboBox, QFrame, QScrollArea, QSpinBox, QWidget
+from PySide6.QtWidgets import QComboBox, QFrame, QScrollArea, QWidget
 
 from tuyere.engine.models.registry import MODELS
 from tuyere.engine.settings import Settings
-from tuyere.gui.widgets import STRETCH, button, card, column, label, row, tip
+from tuyere.gui.widgets import STRETCH, button, card, column, label, named, row, spin_box
 
 _MOST_CLUSTERS = 12
 _MOST_COMPONENTS = 20
 _MOST_FEATURES = 99
-
-
-def _spin(name: str, about: str, least: int, most: int) -> QSpinBox:
-    return QSpinBox(
-        minimum=least, maximum=most, keyboardTracking=False, accessibleName=name, toolTip=tip(about)
-    )
 
 
 class RangeEdit(QWidget):
@@ -28,8 +22,8 @@ class RangeEdit(QWidget):
 
     def __init__(self, name: str, about: str, most: int) -> None:
         super().__init__()
-        self.low = _spin(f"Fewest {name}", about, 1, most)
-        self.high = _spin(f"Most {name}", about, 1, most)
+        self.low = spin_box(f"Fewest {name}", about, 1, most)
+        self.high = spin_box(f"Most {name}", about, 1, most)
         layout = row(self.low, label("to", "muted"), self.high)
         layout.setStretch(0, 1)
         layout.setStretch(2, 1)
@@ -52,7 +46,9 @@ class ModelSettings(QFrame):
         super().__init__()
         self.setProperty("role", "card")
         self._settings = Settings()
-        self.model = QComboBox(accessibleName="Model", maxVisibleItems=len(MODELS))
+        self.model = named(
+            QComboBox(maxVisibleItems=len(MODELS)), "Model", "What makes the estimate"
+        )
         for name, model in MODELS.items():
             self.model.addItem(model.label, name)
         self.about = label(role="muted", wrap=True)
@@ -62,7 +58,7 @@ class ModelSettings(QFrame):
         self.components = RangeEdit(
             "components", "How many independent causes are sought in each mode", _MOST_COMPONENTS
         )
-        self.features = _spin(
+        self.features = spin_box(
             "Retained features",
             "How many slow features feed the estimate. Auto tries each number on the history.",
             0,

@@ -7,7 +7,7 @@ from PySide6.QtCore import QElapsedTimer, Qt, QTimer, Signal
 from PySide6.QtWidgets import QComboBox, QSlider, QWidget
 
 from tuyere.engine.arrays import Floats
-from tuyere.gui.widgets import button, row, tip
+from tuyere.gui.widgets import button, named, row
 
 if TYPE_CHECKING:
     from tuyere.engine.data.clock import Clock
@@ -36,13 +36,12 @@ class Player(QWidget):
         self.play = button("Play", self.toggle, "Replay the record as if live (Ctrl+Space)")
         self.play.setMinimumWidth(self.fontMetrics().horizontalAdvance("Pause") + 36)
         self.end = button("Stop", self.stop, "Leave the replay and show the whole record")
-        self.position = QSlider(
-            Qt.Orientation.Horizontal, maximum=_STEPS, pageStep=100, singleStep=10
-        )
-        self.position.setAccessibleName("Replay position")
+        self.position = named(QSlider(Qt.Orientation.Horizontal), "Replay position")
+        self.position.setMaximum(_STEPS)
+        self.position.setSingleStep(_STEPS // 100)
+        self.position.setPageStep(_STEPS // 10)
         self.position.setFixedWidth(130)
-        self.speed = QComboBox(toolTip=tip("Plant time replayed in one second"))
-        self.speed.setAccessibleName("Replay speed")
+        self.speed = named(QComboBox(), "Replay speed", "Plant time replayed in one second")
         self.speed.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.setLayout(row(self.play, self.end, self.position, self.speed))
         self._timer.timeout.connect(self._tick)

@@ -13,7 +13,9 @@ _WIDEST = 380
 class Table(QTableWidget):
     """Columns listed in `words` are set left, the others right. Column `wide` takes spare room."""
 
-    def __init__(self, headers: Sequence[str], words: Sequence[int] = (0,), wide: int = 0) -> None:
+    def __init__(
+        self, headers: Sequence[str], words: Sequence[int] = (0,), wide: int | None = 0
+    ) -> None:
         super().__init__(0, 0)
         self._words, self._wide = words, wide
         self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
@@ -36,7 +38,7 @@ class Table(QTableWidget):
             item = self._cell(text, column)
             item.setToolTip(tip(tips[column]) if tips else "")
             self.setHorizontalHeaderItem(column, item)
-        if self._wide < len(headers):
+        if self._wide is not None:
             self.horizontalHeader().setSectionResizeMode(self._wide, QHeaderView.ResizeMode.Stretch)
 
     def fill(self, rows: Sequence[Sequence[str]]) -> None:

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QCheckBox, QFrame
 from tuyere.gui.panels.legend import entry
 from tuyere.gui.plots.trend import ENGINES, TrendPlot
 from tuyere.gui.scene import Scene
-from tuyere.gui.widgets import STRETCH, ElidedLabel, button, column, row, tip
+from tuyere.gui.widgets import STRETCH, ElidedLabel, button, column, named, row
 
 
 class TrendPanel(QFrame):
@@ -50,7 +50,8 @@ class TrendPanel(QFrame):
             self.plot.redraw()
 
         words = ENGINES[name][0]
-        box = QCheckBox(words, checked=True, toolTip=tip(f"Show what {words} alone estimates"))
+        box = named(QCheckBox(words), words, f"Show what {words} alone estimates")
+        box.setChecked(True)
         box.toggled.connect(toggle)
         return box
 

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QPushButton, QSizePolicy, QWidget
 
 from tuyere.engine.demo.plants import DEMOS
 from tuyere.gui.theme import RESOURCES
-from tuyere.gui.widgets import STRETCH, ElidedLabel, button, card, column, label, row, tip
+from tuyere.gui.widgets import STRETCH, ElidedLabel, button, card, column, label, named, row
 
 _WIDTH = 960
 _RECENT_SHOWN = 4
@@ -20,7 +20,8 @@ class _Tile(QPushButton):
     """A button with a name and a line about it."""
 
     def __init__(self, name: str, about: str) -> None:
-        super().__init__(autoDefault=True, accessibleName=name, toolTip=tip(f"{name}\n{about}"))
+        super().__init__(autoDefault=True)
+        named(self, name, f"{name}\n{about}")
         self._lines = column(ElidedLabel(name, "heading"), ElidedLabel(about, "muted"), spacing=2)
         self._lines.setContentsMargins(14, 9, 14, 9)
         self.setLayout(self._lines)

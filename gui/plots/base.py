@@ -2,12 +2,13 @@
 
 import html
 from collections.abc import Callable
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import QIODevice, QRectF, QSaveFile, Qt
-from PySide6.QtGui import QContextMenuEvent, QImage, QKeyEvent, QPainter, QPen
+from PySide6.QtGui import QContextMenuEvent, QGuiApplication, QImage, QKeyEvent, QPainter, QPen
 from PySide6.QtWidgets import QMenu, QMessageBox
 
 from tuyere.gui import theme
@@ -15,10 +16,13 @@ from tuyere.gui.theme import Ink
 from tuyere.gui.widgets import ask_save_path
 from tuyere.gui.worker import explain
 
+_export_scale: ContextVar[float] = ContextVar("export_scale", default=0.0)
+
 
 def pen(ink: Ink, width: float = 1.0, *, dashed: bool = False) -> QPen:
-    """A pen in a colour of the theme in force."""
-    made: QPen = pg.mkPen(theme.colour(ink), width=width)
+    """A pen in a colour of the theme in force. Qt counts such a pen's width in device pixels."""
+    ratio = _export_scale.get() or QGuiApplication.primaryScreen().devicePixelRatio()
+    made: QPen = pg.mkPen(theme.colour(ink), width=width * ratio)
     if dashed:
         made.setDashPattern([5, 4])
     return made
@@ -113,7 +117,7 @@ class Plot(pg.PlotWidget):
 
     def _add_points(self, item: Any, ink: Ink, hollow: bool, name: str) -> Any:
         def paint() -> None:
-            item.setPen(pen(ink, 1.6) if hollow else pg.mkPen(None))
+            item.setPen(pg.mkPen(theme.colour(ink), width=1.6) if hollow else pg.mkPen(None))
             item.setBrush(pg.mkBrush(None if hollow else theme.colour(ink)))
 
         return self.add(item, paint, name)
@@ -148,9 +152,15 @@ class Plot(pg.PlotWidget):
         """The plot as it stands, with `scale` pixels to each of the screen's."""
         image = QImage(self.viewport().size() * scale, QImage.Format.Format_RGB32)
         image.fill(theme.colour("panel"))
-        image.setDevicePixelRatio(scale)  # so that pens and points grow with the rest
-        with QPainter(image) as painter:
-            self.render(painter, QRectF(self.viewport().rect()))
+        image.setDevicePixelRatio(scale)  # so that points and legends grow with the rest
+        on_screen = _export_scale.set(scale)
+        try:
+            self._restyle()
+            with QPainter(image) as painter:
+                self.render(painter, QRectF(self.viewport().rect()))
+        finally:
+            _export_scale.reset(on_screen)
+            self._restyle()
         image.setDevicePixelRatio(1)
         return image
 

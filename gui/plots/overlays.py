@@ -49,8 +49,11 @@ class Crosshair(_Overlay):
         room, x, y = self.rect(), self._at.x(), self._at.y()
         painter.setPen(pen("faint"))
         painter.drawLines([QLineF(x, 0, x, room.height()), QLineF(0, y, room.width(), y)])
-        plate = painter.boundingRect(QRectF(0, 10, 340, 0), Qt.TextFlag.TextWordWrap, self.text)
-        plate.moveLeft(x + 20 if x < room.width() / 2 else x - 20 - plate.width())
+        plate = painter.boundingRect(
+            QRectF(0, 10, min(340, room.width() - 18), 0), Qt.TextFlag.TextWordWrap, self.text
+        )
+        left = x + 20 if x < room.width() / 2 else x - 20 - plate.width()
+        plate.moveLeft(max(9, min(left, room.width() - plate.width() - 9)))
         _plate(painter, plate, self.text)
 
 
@@ -70,6 +73,23 @@ class Ribbon(_Overlay):
             painter.setBrush(theme.colour(ink))
             for left, right in self.spells.get(ink, ()):
                 painter.drawRect(QRectF(left - 1, foot - height, right - left + 2, height))
+
+
+class Notes(_Overlay):
+    """The true values of flagged results, which may be drawn at the edge for want of room."""
+
+    def __init__(self, box: pg.ViewBox) -> None:
+        super().__init__(box, 100)
+        self.notes: list[tuple[QPointF, str]] = []
+
+    def paint(self, painter: QPainter, *_: Any) -> None:
+        painter.setPen(pen("bad"))
+        free = 0.0
+        for at, text in self.notes:
+            width = painter.fontMetrics().horizontalAdvance(text)
+            if free < at.x() < self.rect().width() - width - 9:
+                painter.drawText(at + QPointF(9, 4), text)
+                free = at.x() + width + 15
 
 
 class Veil(_Overlay):

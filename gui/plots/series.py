@@ -10,7 +10,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPixmap, QPolygonF
 
 from tuyere.engine.arrays import Floats
-from tuyere.engine.evaluation.thinning import Bins, distinct_points
+from tuyere.engine.evaluation.thinning import Bins, distinct_points, without_flares
 
 _SMOOTH_SWEEPS = 60
 """Smoothing is slow, so a line that goes up and down its range more often is left rough."""
@@ -91,11 +91,12 @@ class Band:
     upper: Floats = field(default_factory=_empty)
 
     def draw(self, bins: Bins) -> Floats:
-        """Draw these rows, and give the values drawn."""
+        """Draw these rows, and give the values to scale by, which leave out a rare wide flare."""
         filled = len(self.lower) >= len(bins.time)
         x, lower, upper = bins.band(self.lower, self.upper) if filled else (_empty(),) * 3
         self.item.set_data(x, lower, upper)
-        return np.concatenate([lower, upper])
+        usual = without_flares(upper - lower)
+        return np.concatenate([lower[usual], upper[usual]])
 
 
 class StampsItem(pg.ScatterPlotItem):
@@ -126,7 +127,8 @@ class StampsItem(pg.ScatterPlotItem):
         stamps[:, 2:] = 0, 0, symbol.width(), symbol.height(), 1 / ratio, 1 / ratio, 0, 1
         painter.resetTransform()
         if len(stamps):
-            painter.drawPixmapFragments(*self._stamps.drawargs(), symbol)
+            fragments, count = self._stamps.drawargs()
+            painter.drawPixmapFragments(fragments, count, symbol)
 
 
 @dataclass(eq=False)
@@ -162,6 +164,7 @@ class Dots:
             cell = 2 * view.width() / pixels.width(), 2 * view.height() / max(pixels.height(), 1)
             kept = distinct_points(x, y, *cell)
             x, y = x[kept], y[kept]
-        share = 1.0 if crowding < 0.2 else 0.7 if crowding < 0.8 else 0.45
+        share = 1.0 if crowding < 0.125 else 0.7 if crowding < 0.8 else 0.45
+        self.item.setZValue(10 if crowding < 0.5 else -5)  # a crowd would hide the lines
         self.item.setOpacity(1.0 if crowding < 0.8 else 0.7)
         self.item.stamp(x, y, round(self.size * share), view)

@@ -57,7 +57,7 @@ def _round_times(first: float, last: float, step: int) -> Floats:
     ends = np.array([first, last]).astype("datetime64[s]").astype("datetime64[M]").astype(int)
     months = np.arange(ends[0], ends[1] + 1)
     starts = months[months % (step // _MONTH) == 0].astype("datetime64[M]")
-    return starts.astype("datetime64[s]").astype(float)
+    return np.asarray(starts.astype("datetime64[s]"), dtype=float)
 
 
 def _written(wall: float, step: float) -> str:

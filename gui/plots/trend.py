@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QMenu
 
 from tuyere.engine.evaluation.thinning import Bins, nearest
 from tuyere.engine.settings import Verdict
-from tuyere.gui.plots.overlays import Crosshair, Ribbon, Veil
+from tuyere.gui.plots.overlays import Crosshair, Notes, Ribbon, Veil
 from tuyere.gui.plots.time_plot import TimePlot
 from tuyere.gui.scene import Scene
 
@@ -15,6 +15,7 @@ ENGINES = {"enlr": ("ENLR", 0), "qsfa-rvr": ("QSFA-RVR", 1)}
 """The label and ink of each engine's trace."""
 
 _AHEAD = 0.04
+_MOST_NOTES = 20
 _REACH = 12
 """A click within this many pixels of a lab result selects it."""
 
@@ -40,7 +41,7 @@ class TrendPlot(TimePlot):
         self.history = self.marker("muted", "History ends")
         self.cursor_line = self.marker("accent", dashed=False, width=2)
         self.ribbon, self.veil = Ribbon(self.box), Veil(self.box)
-        self.crosshair = Crosshair(self.box)
+        self.crosshair, self.notes = Crosshair(self.box), Notes(self.box)
         self.history.hide()
         self.cursor_line.hide()
         self.scene().sigMouseMoved.connect(self._hover)
@@ -112,6 +113,7 @@ class TrendPlot(TimePlot):
             for level, (ink, _) in enumerate(Ribbon.HEIGHTS, start=1)
             if rows
         }
+        self.notes.notes = self._beyond_scale()
         self.ribbon.update()
         return bins
 
@@ -141,6 +143,20 @@ class TrendPlot(TimePlot):
     def leaveEvent(self, event: QEvent) -> None:
         self.crosshair.hide()
         super().leaveEvent(event)
+
+    def _beyond_scale(self) -> list[tuple[QPointF, str]]:
+        places = self.flagged.item.places
+        if self.shown is None or len(places) > _MOST_NOTES:
+            return []
+        values = self.flagged.values[self.flagged.within(*self.box.viewRange()[0])]
+        return [
+            (
+                self.box.mapFromView(QPointF(x, y)),
+                f"{'↑' if true > y else '↓'} {self.shown.figure(true)}",
+            )
+            for (x, y), true in zip(places, values, strict=False)
+            if true != y
+        ]
 
     def _snap(self, time: float) -> float | None:
         """A lab result within reach, or else the nearest row or lab result."""

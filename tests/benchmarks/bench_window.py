@@ -98,6 +98,18 @@ def demo(folder, born, name):
     window.close()
 
 
+def hasty(folder):
+    """The demo is clicked before the libraries behind the window have been imported."""
+    from support.window import click
+
+    window = start(folder)
+    stalls, tile = Stalls(), window.welcome.demos["polymer"]
+    first = timed(window, lambda: click(tile), lambda: len(window.sensor.plot.time))
+    say("Click to first curve, in the instant after launch", "polymer", f"{first:.2f} s", "2 s")
+    stalls.report("the same", "polymer")
+    window.close()
+
+
 def write_year(folder):
     import numpy as np
     import pandas as pd
@@ -205,7 +217,7 @@ def main():
 
         for name in ("furnace", "polymer"):
             run("demo", str(time.time()), name)
-        for part in ("frames", "write_year", "year"):
+        for part in ("hasty", "frames", "write_year", "year"):
             run(part)
 
 

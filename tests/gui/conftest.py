@@ -61,10 +61,7 @@ def window(qtbot):
         made.show()
         made.activateWindow()
     yield made
-    if made.live.view:
-        made.live.view.shutdown()
-        made.live.view = None
-    made.close()
+    made.shutdown()
     made.deleteLater()
     assert "unexpected fault" not in made.banner.message.text()
 

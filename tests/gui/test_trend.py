@@ -69,6 +69,29 @@ def test_one_spike_in_a_year_of_minutes_is_drawn_at_every_zoom(shown):
         assert y.max() == 9 < plot.box.viewRange()[1][1] and len(x) < 2000
 
 
+def test_one_flare_of_the_band_does_not_flatten_the_trend(shown, scene):
+    scene.estimates.upper[77] = 500
+    assert 1.2 < shown(scene).plot.box.viewRange()[1][1] < 2
+
+
+def test_a_long_reason_is_shown_whole(qtbot, scene):
+    headline = Headline()
+    qtbot.addWidget(headline)
+    headline.resize(1100, 10)
+    headline.show()
+    scene.estimates.reason[-1] = (
+        "Top pressure frozen since 2024-01-01 14:05, and 3 more tags at fault"
+    )
+    scene.estimates.tags_help[-1] = False
+    headline.show_scene(scene)
+    qtbot.waitUntil(lambda: headline.height() >= headline.minimumSizeHint().height())
+    reason = headline.reason
+    lines = reason.fontMetrics().horizontalAdvance(reason.text()) / reason.width()
+    assert (
+        reason.visibleRegion().boundingRect().height() >= lines * reason.fontMetrics().height() > 40
+    )
+
+
 def test_a_gap_is_left_empty(shown):
     time = np.r_[TIME[:80], TIME[120:]]
     plot = shown(made_up_scene(time, np.ones(160))).plot
@@ -83,6 +106,7 @@ def test_a_rejected_result_is_flagged_at_the_edge_and_can_be_accepted(shown, sce
     panel.plot.verdict_given.connect(given.append)
     [(x, y)] = panel.plot.flagged.item.places
     assert x == TIME[50] and 1 < y < panel.plot.box.viewRange()[1][1] < 2
+    assert [text for _, text in panel.plot.notes.notes] == ["↑ 400.000"]
     click_plot(panel.plot, TIME[51])
     assert "400.000" in panel.lab.text() and "rejected: Wild" in panel.lab.text()
     click(panel.overrule)

@@ -37,7 +37,7 @@ def test_a_file_opens_on_its_guess_and_predict_shows_the_sensors_numbers(window,
     answer_file_dialog(plant_file)
     click(window.welcome.open)
     settle(window)
-    assert window.data.isVisible() and "plant.csv" in window.windowTitle()
+    assert window.views.data.isVisible() and "plant.csv" in window.windowTitle()
     click(window.predict_button)
     settle(window)
     expected, sensor = predict(read_record(plant_file)), window.sensor
@@ -51,7 +51,7 @@ def test_a_file_opens_on_its_guess_and_predict_shows_the_sensors_numbers(window,
     assert (
         f"{np.nanmean(abs(expected.estimate - expected.lab)):#.3g}" in sensor.scores.verdict.text()
     )
-    assert "24 lab results, lab delay 2 h (assumed" in sensor.scores.basis.text()
+    assert "24 lab results (1 rejected), lab delay 2 h (assumed" in sensor.scores.basis.text()
 
 
 def test_a_demo_takes_one_click_streams_in_and_fits_the_screen_in_every_view(window):
@@ -131,9 +131,11 @@ def test_an_ambiguous_file_opens_on_the_controls_that_settle_it(window, plant_fi
     table.to_csv(plant_file, index=False)
     window.open(str(plant_file))
     settle(window)
-    assert window.data.refusal.isVisible() and not window.menus.views["Trend"].isEnabled()
+    assert window.views.data.refusal.isVisible() and not window.menus.views["Trend"].isEnabled()
     settings = window.study.settings
-    window.data.settings_changed.emit(replace(settings, reading=ReadOptions(date_order="dmy")))
+    window.views.data.settings_changed.emit(
+        replace(settings, reading=ReadOptions(date_order="dmy"))
+    )
     click(window.predict_button)
     settle(window)
     assert window.view == "Trend" and "2024-01-07" in window.sensor.headline.time.text()
@@ -169,7 +171,7 @@ def test_cancel_leaves_nothing_that_looks_finished_and_predict_takes_it_up(windo
 def test_closing_mid_job_leaves_no_thread(window):
     before = set(threading.enumerate())
     click(window.welcome.demos["furnace"])
-    wait_until(lambda: window.job_bar.bar.value() or window.study.run)
+    wait_until(lambda: window.study.run or "history" in window.job_bar.doing.text())
     assert window.study.computing and window.close()
     assert not window.study.worker.running()
     wait_until(

@@ -20,7 +20,7 @@ def wait_until(done, seconds=120):
 
 def settle(window):
     """Wait until nothing is being computed."""
-    wait_until(lambda: not window.study.worker.running())
+    wait_until(lambda: not (window.study.worker.running() or window.views.building))
 
 
 def click(widget):

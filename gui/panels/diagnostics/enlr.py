@@ -11,7 +11,7 @@ from tuyere.gui.plots.normal import NormalProbabilityPlot
 from tuyere.gui.plots.trend import TrendPlot
 from tuyere.gui.plots.weight_grid import WeightGrid
 from tuyere.gui.study import Study
-from tuyere.gui.widgets import STRETCH, button, card, column, label, row, tip
+from tuyere.gui.widgets import STRETCH, button, card, column, label, named, row
 
 if TYPE_CHECKING:
     from tuyere.engine.evaluation.diagnostics import Ensemble
@@ -22,8 +22,11 @@ class EnlrPage(Page):
         super().__init__(study, trend)
         self._pair: tuple[int, int] | None = None
         self.grid, self.normal = WeightGrid(), NormalProbabilityPlot("Normal-probability plot")
-        self.quantity = QComboBox(accessibleName="Input or component to plot", maxVisibleItems=20)
-        self.quantity.setToolTip(tip("Points along the dashed line mean a Gaussian spread"))
+        self.quantity = named(
+            QComboBox(maxVisibleItems=20),
+            "Input or component",
+            "Points along the dashed line mean a Gaussian spread",
+        )
         self.about = label(role="muted")
         self.heaviest = button(
             "Heaviest member", lambda: self._choose(None), "Click the grid to choose another"
@@ -38,6 +41,10 @@ class EnlrPage(Page):
         self.setLayout(row(self.grid, self.normal, controls))
         self.grid.chosen.connect(self._choose)
         self.quantity.currentIndexChanged.connect(self._show_quantity)
+
+    def forget(self) -> None:
+        super().forget()
+        self._pair = None
 
     def question(self, focus: Focus) -> "Callable[[], Ensemble | None]":
         pair, settings = self._pair, focus.run.settings

@@ -52,6 +52,18 @@ class Page(QWidget):
         self.answered: Focus | None = None
         self._kind = type(self).__name__
         self._again = False
+        study.opened.connect(self.forget)
+
+    @property
+    def current(self) -> bool:
+        """Whether what is shown was worked out with the settings now in force."""
+        focus, answered = self.focus, self.answered
+        return bool(focus and answered and answered.run.settings == focus.run.settings)
+
+    def forget(self) -> None:
+        """Let go of the last record."""
+        self.answered = None
+        self.follow(None)
 
     def follow(self, focus: Focus | None) -> None:
         """Turn to another sample, or with None drop whatever is being worked out."""

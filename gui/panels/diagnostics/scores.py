@@ -21,32 +21,32 @@ def _basis(focus: Focus, summary: "Summary") -> str:
     from tuyere.engine.evaluation.scores import delay_words
 
     results = f"{summary.count:,} lab result{'' if summary.count == 1 else 's'}"
+    results += f" ({summary.rejected} rejected)" if summary.rejected else ""
     return f"{results if summary.count else _NONE_YET}, {delay_words(focus.scene.plant)}"
 
 
 class ScoresPage(Page):
     def __init__(self, study: Study, trend: TrendPlot) -> None:
-        from tuyere.engine.evaluation.metrics import METRICS
-
         super().__init__(study, trend)
         self.basis = label(wrap=True)
-        self.table = Table([])
+        self.table = Table([], wide=None)
         self.table.setAccessibleName("Scores")
-        self._metrics = {key: METRICS[key] for key in _SHOWN}
-        metrics = self._metrics.values()
-        self.table.set_headers(["", *(m.label for m in metrics)], ["", *(m.about for m in metrics)])
         self.setLayout(column(self.basis, self.table, margin=4))
 
     def question(self, focus: Focus) -> "Callable[[], Summary]":
         return focus.summary
 
     def show_answer(self, focus: Focus, answer: "Summary") -> None:
+        from tuyere.engine.evaluation.metrics import METRICS
+
+        metrics = [METRICS[key] for key in _SHOWN]
+        self.table.set_headers(["", *(m.label for m in metrics)], ["", *(m.about for m in metrics)])
         model = MODELS[focus.run.settings.model].label
         groups = {"": answer.all, f", without the {answer.rejected} rejected": answer.accepted}
         self.basis.setText(_basis(focus, answer))
         self.table.fill(
             [
-                [name + group, *(m.text(getattr(scores, key)) for key, m in self._metrics.items())]
+                [name + group, *(METRICS[key].text(getattr(scores, key)) for key in _SHOWN)]
                 for group, standing in groups.items()
                 if standing
                 for name, scores in ((model, standing.model), ("Last lab held", standing.last_lab))
@@ -63,10 +63,10 @@ class ScoreLine(Page):
         self.setLayout(row(self.verdict, self.basis, STRETCH, spacing=12))
 
     def follow(self, focus: Focus | None) -> None:
-        if not (focus and self.answered and self.answered.run.settings == focus.run.settings):
+        super().follow(focus)
+        if not self.current:
             self.verdict.setText("")
             self.basis.setText("")
-        super().follow(focus)
 
     def question(self, focus: Focus) -> "Callable[[], Summary]":
         return focus.summary

@@ -1,4 +1,4 @@
-"""The diagnostics' tabs. Only the page in view is built and kept up to date."""
+"""The diagnostics' tabs. Only the page in view is kept up to date."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent, QShowEvent
@@ -14,7 +14,7 @@ from tuyere.gui.panels.diagnostics.slow import FeatureChoicePage, SlowFeaturesPa
 from tuyere.gui.panels.diagnostics.tags import TagsPage
 from tuyere.gui.plots.trend import TrendPlot
 from tuyere.gui.study import Study
-from tuyere.gui.widgets import STRETCH, ElidedLabel, column, row, tab_after, tip
+from tuyere.gui.widgets import STRETCH, ElidedLabel, column, label, named, row, tip
 
 PAGES: dict[str, tuple[type[Page], str]] = {
     "ENLR": (EnlrPage, "The members' weights, and how Gaussian the similar samples are"),
@@ -36,70 +36,56 @@ class _Shade(QWidget):
 
 
 class Diagnostics(QFrame):
+    """A page is blank until it has figures for the open record, and faded while they are old."""
+
     def __init__(self, study: Study, trend: TrendPlot) -> None:
         super().__init__()
         self.setProperty("role", "card")
-        self._study, self._trend = study, trend
         self._focus: Focus | None = None
-        self._pages: dict[int, Page] = {}
-        self.tabs = QTabBar(drawBase=False, expanding=False, accessibleName="Diagnostics")
-        for name, (_, about) in PAGES.items():
-            self.tabs.setTabToolTip(self.tabs.addTab(name), tip(about))
+        self.tabs = named(QTabBar(drawBase=False, expanding=False), "Diagnostics")
         self.caption = ElidedLabel(role="muted")
         self._stack = QStackedWidget()
-        self.shade = _Shade(self)
-        self.shade.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         header = row(self.tabs, STRETCH, self.caption, 8)
         self.setLayout(column(header, self._stack, spacing=4, margin=6))
+        self._pages = [kind(study, trend) for kind, _ in PAGES.values()]
+        for page, (name, (_, about)) in zip(self._pages, PAGES.items(), strict=True):
+            self.tabs.setTabToolTip(self.tabs.addTab(name), tip(about))
+            self._stack.addWidget(page)
+            page.caught_up.connect(self._show_standing)
+        self._blank = label("The diagnostics appear with the first estimates.", "muted")
+        self._blank.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._stack.addWidget(self._blank)
+        self.shade = _Shade(self._stack)
+        self.shade.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.tabs.currentChanged.connect(self._update)
 
     @property
     def page(self) -> Page:
         """The page of the chosen tab."""
-        index = self.tabs.currentIndex()
-        if index not in self._pages:
-            page = list(PAGES.values())[index][0](self._study, self._trend)
-            page.caught_up.connect(self._show_standing)
-            self._stack.addWidget(page)
-            tab_after(self.tabs, page)
-            self._pages[index] = page
-        return self._pages[index]
+        return self._pages[self.tabs.currentIndex()]
 
     def follow(self, focus: Focus | None) -> None:
         """Turn to another sample. With None, what is shown is marked as not current."""
         self._focus = focus
         self._update()
 
-    def forget(self) -> None:
-        """Drop the pages, with all that they show of the last record."""
-        for page in self._pages.values():
-            page.follow(None)
-            self._stack.removeWidget(page)
-            page.deleteLater()
-        self._pages = {}
-        self._focus = None
-
     def showEvent(self, event: QShowEvent) -> None:
         self._update()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.shade.setGeometry(self._stack.geometry())
+        self.shade.resize(self.size())
 
     def _update(self) -> None:
-        shown = self.page if self.isVisible() and self._study.subject else None
-        for page in self._pages.values():
-            page.follow(self._focus if page is shown else None)
-        if shown:
-            self._stack.setCurrentWidget(shown)
-            self._show_standing()
+        for page in self._pages:
+            page.follow(self._focus if page is self.page and self.isVisible() else None)
+        self._show_standing()
 
     def _show_standing(self) -> None:
-        answered, focus = self.page.answered, self._focus
-        current = focus and answered and answered.run.settings == focus.run.settings
-        self.shade.setGeometry(self._stack.geometry())
-        self.shade.setVisible(not current)
+        page, answered = self.page, self.page.answered
+        self._stack.setCurrentWidget(page if answered else self._blank)
+        self.shade.setVisible(answered is not None and not page.current)
         self.shade.raise_()
-        if current and answered:
+        if answered and page.current:
             self.caption.setText(f"at {answered.scene.plant.clock.label(answered.time)}")
         else:
             self.caption.setText("not up to date" if answered else "")

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QSpinBox
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit
 
 from tuyere.engine.errors import InputError
 from tuyere.engine.sensor.estimates import TagFit
@@ -14,8 +14,12 @@ from tuyere.gui.panels.diagnostics.page import Focus, Page
 from tuyere.gui.panels.table import Table
 from tuyere.gui.plots.trend import TrendPlot
 from tuyere.gui.study import Study
-from tuyere.gui.widgets import STRETCH, ElidedLabel, card, column, label, row, tip
+from tuyere.gui.widgets import STRETCH, ElidedLabel, card, column, label, named, row, spin_box
 
+if TYPE_CHECKING:
+    from tuyere.engine.data.clock import Clock
+
+_DELAY_HINT = "Such as 40min or 2h, or without a clock a number of rows. Empty, it is learned."
 _COLUMNS = {
     "Tag": "",
     "Weight": "The tag's share of the relevance of all tags",
@@ -26,31 +30,28 @@ _COLUMNS = {
 
 
 class TagsPage(Page):
+    _clock: "Clock"
+
     def __init__(self, study: Study, trend: TrendPlot) -> None:
         super().__init__(study, trend)
-        assert study.subject
-        self._plant = study.subject.record.plant
+        self._names: list[str] = []
         self._fits: dict[str, TagFit] = {}
         self.table = Table(list(_COLUMNS), words=(0, 4), wide=4)
         self.table.set_headers(list(_COLUMNS), list(_COLUMNS.values()))
         self.table.setAccessibleName("Tags")
         self.name, self.problem = ElidedLabel(role="heading"), label(wrap=True)
         self.used = QCheckBox("Use this tag")
-        example = "such as 40min or 2h" if self._plant.clock.stamped else "in rows"
-        self.delay = QLineEdit(placeholderText="Learned", accessibleName="Delay")
-        self.delay.setToolTip(tip(f"The dead time, {example}. Leave it empty to have it learned."))
-        self.weight = QSpinBox(maximum=100, singleStep=5, suffix=" %", keyboardTracking=False)
+        self.delay = named(QLineEdit(placeholderText="Learned"), "Delay", _DELAY_HINT)
+        self.weight = spin_box("Weight", f"{_COLUMNS['Weight']}. At 0 it is learned.", 0, 100)
+        self.weight.setSingleStep(5)
+        self.weight.setSuffix(" %")
         self.weight.setSpecialValueText("Learned")
-        self.weight.setToolTip(tip(f"{_COLUMNS['Weight']}. Set 0 to have it learned."))
         form = QFormLayout()
         form.addRow("Delay", self.delay)
         form.addRow("Weight", self.weight)
         editor = card(column(self.name, self.used, form, self.problem, STRETCH, margin=6), "")
         editor.setFixedWidth(18 * self.fontMetrics().height())
         self.setLayout(row(self.table, editor))
-        self._fill()
-        self.table.selectRow(0)
-        self._show_rule()
         self.table.currentCellChanged.connect(self._show_rule)
         self.used.toggled.connect(lambda used: self._override(excluded=not used))
         self.delay.editingFinished.connect(self._take_delay)
@@ -58,22 +59,31 @@ class TagsPage(Page):
         study.settings_changed.connect(self._fill)
         study.settings_changed.connect(self._show_rule)
 
+    def forget(self) -> None:
+        super().forget()
+        self._names = []
+        self.table.fill([])
+
     def question(self, focus: Focus) -> Callable[[], tuple[TagFit, ...]]:
         return lambda: focus.moment().tags
 
     def show_answer(self, focus: Focus, answer: tuple[TagFit, ...]) -> None:
         self._fits = {fit.name: fit for fit in answer}
+        self._names = [tag.name for tag in focus.scene.plant.tags]
+        self._clock = focus.scene.plant.clock
         self._fill()
+        if self.table.currentRow() < 0:
+            self.table.selectRow(0)
 
-    def _rule(self, index: int | None = None) -> TagRule:
-        name = self._plant.tags[max(self.table.currentRow(), 0) if index is None else index].name
+    def _rule(self, name: str | None = None) -> TagRule:
+        name = self._names[self.table.currentRow()] if name is None else name
         return next((r for r in self.study.settings.rules if r.name == name), TagRule(name))
 
     def _fill(self) -> None:
-        self.table.fill([self._cells(self._rule(i)) for i in range(len(self._plant.tags))])
+        self.table.fill([self._cells(self._rule(name)) for name in self._names])
 
     def _cells(self, rule: TagRule) -> list[str]:
-        fit, span = self._fits.get(rule.name), self._plant.clock.span
+        fit, span = self._fits.get(rule.name), self._clock.span
         if rule.excluded:
             return [rule.name, "–", "–", "–", "excluded"]
         learned = [f"{fit.weight:.0%}", span(fit.delay), span(fit.lag)] if fit else ["–"] * 3
@@ -81,24 +91,26 @@ class TagsPage(Page):
         return [rule.name, *learned, " and ".join(given)]
 
     def _show_rule(self) -> None:
+        if not self._names:
+            return
         rule = self._rule()
         self.name.setText(rule.name)
         self.problem.clear()
         with QSignalBlocker(self.used), QSignalBlocker(self.weight):
             self.used.setChecked(not rule.excluded)
             self.weight.setValue(round(100 * (rule.weight or 0)))
-        self.delay.setText("" if rule.delay is None else self._plant.clock.span(rule.delay))
+        self.delay.setText("" if rule.delay is None else self._clock.span(rule.delay))
         for control in (self.delay, self.weight):
             control.setEnabled(not rule.excluded)
 
     def _take_delay(self) -> None:
         from tuyere.engine.data.durations import parse_span
 
-        if not self.delay.isModified():
+        if not (self._names and self.delay.isModified()):
             return
         text = self.delay.text().strip()
         try:
-            self._override(delay=parse_span(text, self._plant.clock) if text else None)
+            self._override(delay=parse_span(text, self._clock) if text else None)
         except InputError as error:
             self.problem.setText(str(error))
 

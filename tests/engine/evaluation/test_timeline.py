@@ -48,9 +48,10 @@ def test_only_what_was_known_by_then_is_kept():
 
 
 @pytest.mark.parametrize(
-    ("values", "places"), [([0.3, 0.6], 3), ([3, 12], 2), ([900, 1500], 0), ([0, 0], 2), ([], 3)]
+    ("values", "places"),
+    [([0.3, 0.36], 3), ([3, 3.2, 3.2, 3.5, 12], 2), ([900, 1500], 0), ([0, 0], 3), ([], 3)],
 )
-def test_decimals_follow_the_spread(values, places):
+def test_decimals_follow_the_usual_move(values, places):
     times = np.arange(len(values), dtype=float)
     assert decimals(Labs(times, times, np.array(values, dtype=float))) == places
 
