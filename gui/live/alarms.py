@@ -7,13 +7,15 @@ from PySide6.QtWidgets import QApplication, QFrame, QMenu, QScrollArea, QToolBut
 
 from tuyere.engine.data.clock import Clock
 from tuyere.engine.plant.alarms import Alarm, Kind, State
+from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.gui.live.runner import Runner
 from tuyere.gui.live.typed import short
-from tuyere.gui.widgets import STRETCH, ElidedLabel, button, card, column, label, row, set_role, tip
+from tuyere.gui.widgets import STRETCH, button, card, column, label, named, row, set_role, tip
 
 _SHELVES = (900, 3600, 4 * 3600, 8 * 3600, 24 * 3600)
 _BEEP_MS = 1500
+_NO_LIMITS = "Without limits there is no off-specification alarm. Give them under Set up."
 _ORDER = (State.UNACKNOWLEDGED, State.ACKNOWLEDGED, State.RETURNED, State.SHELVED)
 
 
@@ -29,11 +31,12 @@ class AlarmRow(QFrame):
     def __init__(self, kind: Kind, runner: Runner) -> None:
         super().__init__()
         self._kind, self._runner = kind, runner
-        self.title, self.state = ElidedLabel(kind.label), ElidedLabel(role="caption")
+        self.title, self.state = label(kind.label, wrap=True), label(wrap=True)
         self.words = label(wrap=True)
         self.acknowledge = button("Acknowledge", self._acknowledge, "I have seen this alarm (F9)")
         self.unshelve = button("Unshelve", self._unshelve, "Put this alarm back in service")
-        self.shelve = QToolButton(text="Shelve", toolTip=tip("Keep it quiet for a set time"))
+        self.shelve = named(QToolButton(), "Shelve", "Keep it quiet for a set time")
+        self.shelve.setText("Shelve")
         self.shelve.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         menu = QMenu(self.shelve)
         for seconds in _SHELVES:
@@ -91,16 +94,20 @@ class AlarmList(QFrame):
         self.setProperty("role", "card")
         self.rows = {kind: AlarmRow(kind, runner) for kind in Kind}
         self.heading = label(role="heading")
+        self.no_limits = label(_NO_LIMITS, "muted", wrap=True)
         self._shown: object = None
         self._horn = QTimer(self, interval=_BEEP_MS)
         self._horn.timeout.connect(lambda: QApplication.beep())
-        scroll = QScrollArea(widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+        scroll = QScrollArea(widgetResizable=True)
+        scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        scroll.setWidget(card(column(*self.rows.values(), STRETCH, spacing=4), ""))
+        scroll.setWidget(card(column(*self.rows.values(), self.no_limits, STRETCH, spacing=4), ""))
         self.setLayout(column(self.heading, scroll, spacing=4, margin=8))
 
-    def show_snapshot(self, snapshot: Snapshot) -> None:
+    def show_snapshot(self, snapshot: Snapshot, spec: Spec) -> None:
+        """`spec` is that of the grade being made."""
         self.sound(snapshot.sounding)
+        self.no_limits.setVisible(spec.low is None and spec.high is None)
         shown = snapshot.alarms, snapshot.running, snapshot.now // 900
         if shown == self._shown:
             return

@@ -5,10 +5,10 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import QPushButton, QSplitter, QWidget
 
-from tuyere.engine.plant.connection import Replay
+from tuyere.engine.plant.connection import OpcUa, Replay
 from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.engine.settings import Verdict
 from tuyere.gui.live.alarms import AlarmList
@@ -33,13 +33,17 @@ from tuyere.gui.widgets import (
     button,
     card,
     column,
+    named,
     row,
     set_role,
-    tip,
+    tab_after,
 )
 
 _PANES = (Results, Why, WhatIf, Journal)
-_SIDE_WIDTH = 360
+_SIDE_WIDTH = 372
+_LEAST_TREND = 180
+_LOW = 500
+"""In a view below this height the headline gives up some of its room."""
 
 
 class Console(QWidget):
@@ -74,9 +78,9 @@ class Console(QWidget):
         snapshot = sight.snapshot
         self.headline.show_sight(sight)
         self.trend.show_sight(sight)
-        self.alarms.show_snapshot(snapshot)
+        self.alarms.show_snapshot(snapshot, sight.spec)
         self.form.show_snapshot(snapshot)
-        self.advice.setText(snapshot.advice or "No sampling advice: keep to the schedule.")
+        self.advice.setText(snapshot.advice or "No sampling advice")
         self.advice.setEnabled(bool(snapshot.advice))
         set_role(self._advice, "notice" if snapshot.advice.startswith("Sample now") else "card")
         self.source.setText(_source(snapshot))
@@ -90,13 +94,14 @@ class Console(QWidget):
         before, self.pane = self.pane, None
         if before:
             before.hide()
+        self.trend.mark(None)
+        self.trend.plot.select(None)
         if self.sight and not isinstance(before, kind):
             self.pane = self._panes.get(kind) or self._build(kind, self.sight)
             self.pane.show_sight(self.sight, at_once=True)
             self.pane.show()
-            self._splitter.setSizes([1000] * self._splitter.count())
-        else:
-            self.trend.plot.select(None)
+            width = min(kind.WIDTH, self._splitter.width() - _LEAST_TREND)
+            self._splitter.setSizes([self._splitter.width() - width, *[width] * len(self._panes)])
         (self.pane or self.trend.plot).setFocus()
         for each, switch in self.switches.items():
             switch.setChecked(isinstance(self.pane, each))
@@ -116,13 +121,16 @@ class Console(QWidget):
         self.hide()
         self.deleteLater()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.headline.set_compact(self.height() < _LOW)
+
     def _lay_out(self) -> None:
         self._splitter.addWidget(self.trend)
         side = card(column(self.alarms, self.form), "")
         side.setFixedWidth(_SIDE_WIDTH)
         left = column(self._splitter, self._advice)
         left.setStretch(0, 1)
-        setup = QPushButton("Set up", toolTip=tip("Limits, alarm rules, source and outputs"))
+        setup = named(QPushButton("Set up"), "Set up", "Limits, alarm rules, source and outputs")
         setup.setMenu(self.menu)
         self.stop = button("Stop", self.stop_wanted.emit, "Stop the sensor. Its file is kept.")
         save = button("Export…", self.export, "Save the estimates, as they were shown, as CSV")
@@ -146,6 +154,11 @@ class Console(QWidget):
     def _build(self, kind: type[Pane], sight: Sight) -> Pane:
         pane = self._panes[kind] = kind(self._runner, sight)
         self._splitter.addWidget(pane)
+        tab_after(self.trend.plot, pane)
+        if isinstance(pane, Why):
+            pane.explained.connect(
+                lambda period: self.trend.mark(period if pane is self.pane else None)
+            )
         if isinstance(pane, Results):
             pane.correction_wanted.connect(self.form.correct)
         return pane
@@ -170,6 +183,8 @@ def _source(snapshot: Snapshot) -> str:
     connection = snapshot.setup.connection
     if snapshot.applying is not None:
         return f"Applying new settings: {snapshot.applying:.0%}. The old model runs meanwhile."
-    if isinstance(connection.source, Replay):
-        return f"Not the plant: {connection.label}"
-    return f"Newest row {age(snapshot.age)} old · {connection.zone} · {connection.label}"
+    source = connection.source
+    name = connection.label if isinstance(source, OpcUa) else Path(source.path).name
+    if isinstance(source, Replay):
+        return f"Not the plant: a replay of {name}"
+    return f"Newest row {age(snapshot.age)} old · {connection.zone} · {name}"

@@ -39,6 +39,6 @@ def _in_use(session: Session) -> list[str | Path | None]:
         session.path,
         None if isinstance(connection.source, OpcUa) else connection.source.path,
         connection.lab_file,
-        connection.csv and connection.csv.path,
+        connection.csv.path if connection.csv else None,
         session.setup.settings.reading.lab_file,
     ]

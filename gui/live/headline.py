@@ -9,7 +9,7 @@ from tuyere.gui.live.sight import Sight
 from tuyere.gui.live.typed import age
 from tuyere.gui.panels.headline import Headline
 from tuyere.gui.scene import Scene
-from tuyere.gui.widgets import STRETCH, ElidedLabel, column, tip
+from tuyere.gui.widgets import STRETCH, ElidedLabel, column, label, tip
 
 
 class LiveHeadline(Headline):
@@ -17,10 +17,11 @@ class LiveHeadline(Headline):
 
     def __init__(self) -> None:
         super().__init__()
-        caption = ElidedLabel("Chance off specification", "caption")
+        caption = ElidedLabel("Chance off spec", "caption")
         caption.setToolTip(tip("The chance that a sample drawn now would be outside the limits"))
-        self.chance, self.limits = ElidedLabel("–", "lab"), ElidedLabel(role="muted")
+        self.chance, self.limits = label("–", "lab"), ElidedLabel(role="muted")
         self.add_block(column(caption, self.chance, self.limits, STRETCH, spacing=0), 5)
+        self._blocks.setStretch(0, 12)  # the estimate and its unit keep their room
 
     def show_sight(self, sight: Sight) -> None:
         snapshot = sight.snapshot

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit
 
@@ -13,9 +13,10 @@ from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.gui.live import typed
 from tuyere.gui.live.notice import Notice
 from tuyere.gui.live.runner import Runner
-from tuyere.gui.widgets import STRETCH, ElidedLabel, button, card, column, row, tip
+from tuyere.gui.widgets import STRETCH, ElidedLabel, button, card, column, named, row, tip
 
 _TITLE = "Enter a lab result (F2)"
+_RECEIPT_MS = 60_000
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ class _Entry:
 
     def take(self, session: Session, asked: bool) -> str | None:
         """Save the result, unless there is first something to ask: then give the question."""
-        if not asked and (question := session.question_lab(self.value, self.drawn)):
+        old = self.replaces.value if self.replaces else None
+        if not asked and (question := session.question_lab(self.value, self.drawn, old)):
             return question
         if self.replaces:
             session.correct_lab(self.replaces.drawn, self.replaces.value, self.value, self.drawn)
@@ -45,9 +47,10 @@ class LabForm(QFrame):
         self._replaces: LabEntry | None = None
         self._questioned: _Entry | None = None
         self.title = ElidedLabel(_TITLE, "heading")
-        self.value = QLineEdit(placeholderText="Value", accessibleName="Lab result")
-        self.drawn = QLineEdit(placeholderText="Drawn at", accessibleName="Draw time")
-        self.drawn.setToolTip(tip("When the sample was drawn: 14:05, or 2024-03-01 14:05"))
+        self.value = named(QLineEdit(placeholderText="Value"), "Lab result")
+        self.drawn = named(
+            QLineEdit(), "Draw time", "When it was drawn: 14:05, or 2024-03-01 14:05"
+        )
         self.enter = button("Enter", self._submit, "Save this result", "primary")
         self.cancel = button("Cancel", self.reset, "Leave the result as it is (Esc)")
         self.change = button("Change it", self.begin)
@@ -60,6 +63,8 @@ class LabForm(QFrame):
         head = row(self.title, self.cancel)
         head.setStretch(0, 1)
         self.setLayout(column(head, fields, self.message, spacing=5, margin=8))
+        self._receipt = QTimer(self, singleShot=True, interval=_RECEIPT_MS)
+        self._receipt.timeout.connect(self.message.hide)
         self.value.returnPressed.connect(self._next_field)
         self.drawn.returnPressed.connect(self._submit)
         for field in (self.value, self.drawn):
@@ -68,7 +73,7 @@ class LabForm(QFrame):
 
     def show_snapshot(self, snapshot: Snapshot) -> None:
         plant = snapshot.plant
-        self.value.setPlaceholderText(f"Value, {plant.unit}" if plant.unit else "Value")
+        self.value.setToolTip(tip(f"{plant.target} in {plant.unit}" if plant.unit else ""))
         self.drawn.setPlaceholderText("Drawn at, hh:mm" if plant.clock.stamped else "Drawn on row")
 
     def begin(self) -> None:
@@ -134,11 +139,12 @@ class LabForm(QFrame):
         def answered(question: str | None) -> None:
             self._hold(False)
             if question:
-                self._say(question, "warning", entry)
+                self._say(f"Not saved yet. {question}", "warning", entry)
                 self.change.setFocus()
             else:
                 self.reset()
                 self._say(f"Saved {entry.value:g}, drawn {when}.")
+                self._receipt.start()
 
         def refused(why: str) -> None:
             self._hold(False)
@@ -154,6 +160,7 @@ class LabForm(QFrame):
             field.setReadOnly(held)
 
     def _say(self, words: str, role: str = "notice", about: _Entry | None = None) -> None:
+        self._receipt.stop()
         self._questioned = about
         self._answers.setVisible(about is not None)
         self.message.say(words, role)

@@ -1,15 +1,16 @@
 """The live trend: it follows the present, between the limits that held for each row."""
 
 from PySide6.QtCore import QTimer
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QComboBox, QFrame, QSizePolicy
 
 from tuyere.engine.evaluation.timeline import lab_interval
 from tuyere.gui.live.sight import Sight
 from tuyere.gui.panels.legend import entry
 from tuyere.gui.plots.trend import TrendPlot
-from tuyere.gui.widgets import STRETCH, button, card, column, row
+from tuyere.gui.widgets import STRETCH, button, card, column, named, row
 
-_LEVELS = {"high": ("High", "text"), "target": ("Target", "faint"), "low": ("Low", "text")}
+_LEVELS = {"high": ("High", "text"), "target": ("Target", "muted"), "low": ("Low", "text")}
 _HOURS = (1, 8, 24, 72, 168, 720)
 _ROWS = (30, 100, 300, 1000, 3000)
 _LABS_IN_VIEW = 16
@@ -18,26 +19,28 @@ _RETURN_MS = 300_000
 
 
 class LiveTrend(QFrame):
-    """Traces are the limits as they were; the dashed, named lines are those of now."""
+    """Traces are the limits as they were. The dashed, named lines are those of now."""
 
     def __init__(self) -> None:
         super().__init__()
         self.setProperty("role", "card")
         self.plot = plot = TrendPlot()
         self.traces = {name: plot.trace(ink, 1) for name, (_, ink) in _LEVELS.items()}
+        self.ends = [plot.marker("accent", words) for words in ("From", "To")]
         self.levels = {
             name: plot.marker(ink, words, angle=0) for name, (words, ink) in _LEVELS.items()
         }
-        for level in self.levels.values():
-            level.label.anchors = [(1, 1), (1, 1)]
-            level.label.setPosition(1.0)
-        self.span = QComboBox(accessibleName="Period shown", toolTip="Period shown")
+        for name, level in self.levels.items():
+            level.label.anchors = [(0, 0 if name == "high" else 1)] * 2  # inside the limits
+            level.label.setPosition(0.0)
+        self.span = named(QComboBox(), "Period shown", "Period shown")
         self.back = button("Back to now", self.follow, "Follow the newest row again", "primary")
         self.following = True
         self._sight: Sight | None = None
         self._framed = 0.0
         self._left_alone = QTimer(self, singleShot=True, interval=_RETURN_MS)
         self._lay_out()
+        self.mark(None)
         self._left_alone.timeout.connect(self.follow)
         self.span.activated.connect(self.follow)
         plot.box.sigRangeChangedManually.connect(self._moved)
@@ -66,8 +69,21 @@ class LiveTrend(QFrame):
         self._set_following(True)
         self._frame(self.span.currentData())
 
+    def mark(self, period: tuple[float, float] | None) -> None:
+        """Mark the two ends of a period, or none."""
+        for end, time in zip(self.ends, period or (0, 0), strict=True):
+            end.setVisible(period is not None)
+            end.setPos(time)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_legend()
+
+    def _fit_legend(self) -> None:
+        wanted = [self._legend, self.span] + [self.back] * (not self.following)
+        self._legend.setVisible(sum(w.sizeHint().width() + 24 for w in wanted) <= self.width())
+
     def _lay_out(self) -> None:
-        legend = card(
+        legend = self._legend = card(
             row(
                 entry("estimate", "line", "Estimate"),
                 entry("band", "area", "Band"),
@@ -79,8 +95,8 @@ class LiveTrend(QFrame):
             "",
         )
         legend.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        header = row(10, legend, self.back, self.span)
-        header.setStretch(1, 1)
+        header = row(10, legend, STRETCH, self.back, self.span)
+        header.setStretch(1, 1000)
         self.back.hide()
         self.setLayout(column(header, self.plot, spacing=2, margin=6))
 
@@ -100,7 +116,6 @@ class LiveTrend(QFrame):
             if values[name] is not None:
                 level.setPos(values[name])
                 level.label.setFormat(f"{_LEVELS[name][0]} {values[name]:g}")
-                level.setSpan(0.96 if sight.spec.grade else 0.0, 1.0)
 
     def _frame(self, span: float | None) -> None:
         if self._sight:
@@ -118,3 +133,4 @@ class LiveTrend(QFrame):
     def _set_following(self, following: bool) -> None:
         self.following = following
         self.back.setVisible(not following)
+        self._fit_legend()

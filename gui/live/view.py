@@ -70,7 +70,7 @@ class LiveView(QWidget):
     def settings(self) -> Settings | None:
         """Those in force or being applied. None when no sensor runs."""
         snapshot = self.runner.snapshot
-        return snapshot and (self._applying or snapshot.setup.settings)
+        return (self._applying or snapshot.setup.settings) if snapshot else None
 
     def go_live(self, record: Record | None, path: str | None, settings: Settings) -> None:
         """Ask for the source, the outputs and the sensor's file, and start a new sensor.
@@ -83,7 +83,7 @@ class LiveView(QWidget):
                 chosen = settings if record else Settings()
                 self._create(history, path, chosen, dialog.connection(), dialog.password())
 
-        dialog = ConnectDialog(record and record.plant, path, parent=self.window())
+        dialog = ConnectDialog(record.plant if record else None, path, parent=self.window())
         dialog.accepted.connect(connected)
         dialog.finished.connect(dialog.deleteLater)
         dialog.open()
@@ -94,15 +94,23 @@ class LiveView(QWidget):
         if self.runner.active and file.resolve() == self.path.resolve():
             self.starting.emit()
         else:
-            self._again = partial(self.open_sensor, str(file))
-            self.start(file, partial(Session.open, file))
+            self.start(file, partial(Session.open, file), partial(self.open_sensor, str(file)))
 
-    def start(self, path: Path, opener: Opener, has_password: bool = False) -> None:
-        """Run the session that `opener` makes of this file, asking first if another runs."""
+    def start(
+        self,
+        path: Path,
+        opener: Opener,
+        again: Callable[[], object] | None = None,
+        has_password: bool = False,
+    ) -> None:
+        """Run the session that `opener` makes of this file, asking first if another runs.
+
+        If it does not start, the user is offered `again`.
+        """
 
         def begin() -> None:
             self.runner.start(opener)
-            self.path, self._has_password = path, has_password
+            self.path, self._again, self._has_password = path, again, has_password
             self.standby.show_start(path)
             self._call_for("")
             self.starting.emit()
@@ -142,13 +150,17 @@ class LiveView(QWidget):
     ) -> None:
         name = _free_name(record.plant.target, opened)
         title, kinds = "Keep the live sensor in a new file", f"Tuyere sensor (*{SUFFIX})"
+        again = partial(self._create, record, opened, settings, connection, password)
         if path := ask_save_path(self.window(), title, str(name), kinds):
             if path.suffix.lower() != SUFFIX:
                 path = path.with_name(path.name + SUFFIX)
             opener = partial(Session.create, path, record, settings, connection)
-            self._again = partial(self._create, record, opened, settings, connection, password)
-            specs = _demo_specs(opened)
-            self.start(path, partial(opener, specs=specs, password=password), bool(password))
+            opener = partial(opener, specs=_demo_specs(opened), password=password)
+            self.start(path, opener, again, bool(password))
+        elif not self.runner.active:  # what was chosen in the dialog is not to be lost
+            self._again = again
+            self.standby.show_end(name, "A live sensor needs a file to keep its work in.", False)
+            self.starting.emit()
 
     def _stepped(self) -> None:
         """A row that follows hard on another waits for the rest; any other is drawn at once."""

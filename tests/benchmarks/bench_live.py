@@ -30,12 +30,15 @@ PROBED = 120
 PAUSE = 0.11
 
 
+def memory():
+    return f"{psutil.Process().memory_info().rss / 2**20:.0f} MiB"
+
+
 class Bench:
     def __init__(self, folder):
         self.window = window = start(folder)
         record = simulate("furnace", seed=3, labs=12 * (HISTORY_DAYS + DAYS + 1), step=60.0)
-        window.open(str(Path(folder) / "none.tuyere"))  # brings up the Live view
-        wait_until(lambda: window.live.view and not window.live.view.runner.active)
+        window.live.with_view(lambda view: None)
         settle(window)
         self.shift = Shift(window.live.view, Path(folder), record, HISTORY_DAYS * DAY)
         self.shift.start([Spec(0.3, 0.45, 0.7)], model="auto")
@@ -43,10 +46,10 @@ class Bench:
         self.shift.ask(self._time_steps)
 
     def rush_to(self, day):
-        """Two hours of rows at a time, each as soon as the sensor has taken the last."""
+        """Four hours of rows at a time, each as soon as the sensor has taken the last."""
         file, runner = self.shift.file, self.shift.view.runner
         while file.rows < (HISTORY_DAYS + day) * DAY:
-            file.append(120)
+            file.append(240)
             wait_until(lambda: runner.snapshot.trend.estimates.time[-1] == file.now)
 
     def probe(self, what, keep_busy=lambda: None):
@@ -59,8 +62,7 @@ class Bench:
             shown = lambda: shift.snapshot.trend.estimates.time[-1] == shift.file.now  # noqa: E731
             times.append(timed(self.window, shift.file.append, shown))
         figures = (np.median(self.steps), *np.quantile(times, [0.5, 0.95, 1]))
-        memory = psutil.Process().memory_info().rss / 2**20
-        say(what, f"{memory:.0f} MiB", *(f"{1000 * seconds:.0f} ms" for seconds in figures))
+        say(what, memory(), *(f"{1000 * seconds:.0f} ms" for seconds in figures))
 
     def keep_applying(self):
         view = self.shift.view
@@ -69,14 +71,14 @@ class Bench:
 
     def keep_comparing(self):
         window = self.window
-        if window.compare is None:
+        if window.views.compare is None:
             window.open("demo:polymer")
             settle(window)
             window.show_view("Compare")
-            wait_until(lambda: window.compare)
-        if not window.compare.worker.busy:
+            settle(window)
+        if not window.views.compare.worker.busy:
             window.show_view("Compare")
-            click(window.compare.run_button)
+            click(window.views.compare.run_button)
             window.show_view("Live")
 
     def close(self):
@@ -101,11 +103,14 @@ def main():
     say(*["---"] * 6)
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(folder)
-        for day in (8, 45, DAYS):
+        for day in (8, 30, 50, 70, DAYS):  # the trend holds a week, so it is full by day 8
             bench.rush_to(day)
-            bench.probe(f"Day {day}")
+            if day in (8, DAYS):
+                bench.probe(f"Day {day}")
+            else:
+                say(f"Day {day}", memory(), *[""] * 4)
         bench.probe("While Compare runs", bench.keep_comparing)
-        bench.window.compare.worker.cancel()
+        bench.window.views.compare.worker.cancel()
         bench.probe("While all is refitted", bench.keep_applying)
         bench.close()
 

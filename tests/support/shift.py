@@ -1,5 +1,7 @@
 """An operator at the real live view, for tests, benchmarks and screenshots."""
 
+from pathlib import Path
+
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMessageBox
@@ -7,6 +9,10 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 from support.live import GrowingFile
 from support.window import click, wait_until
 from tuyere.engine.data.clock import Clock
+from tuyere.engine.demo.plants import DEMOS, simulate
+from tuyere.engine.plant.alarms import Kind, State
+from tuyere.engine.plant.limits import Spec
+from tuyere.gui.live.panes.why import Why
 
 
 class Shift:
@@ -43,11 +49,9 @@ class Shift:
 
     def settle(self):
         """Wait until all that was asked for has been done, and is on the screen."""
-        for _ in range(2):
+        for _ in range(3):
             self.ask(lambda session: None)
-        before = self.view.runner.snapshot
-        self.view.runner.do(lambda session: None)
-        wait_until(lambda: self.snapshot.now >= before.now and self._shows(before))
+        wait_until(lambda: not self.view._waiting)
 
     def ask(self, work):
         """What `work` makes of the session."""
@@ -79,16 +83,28 @@ class Shift:
     def log(self):
         return [entry.text for entry in self.ask(lambda session: session.log())]
 
-    def _shows(self, snapshot):
-        shown = self.snapshot
-        return (shown.alarms, shown.labs, shown.setup) == (
-            snapshot.alarms,
-            snapshot.labs,
-            snapshot.setup,
-        ) or shown is self.view.runner.snapshot
-
     def _focus(self):
         return QApplication.focusWidget() or self.view
+
+
+def stage_shift(view, folder):
+    """The simulated furnace as its silicon leaves the limits, with the cause on show."""
+    record, demo = simulate("furnace"), DEMOS["furnace"]
+    shift = Shift(view, Path(folder), record, 0)
+    file = shift.file
+    file.path, file.saved = (Path(folder) / f"{demo.title}.{end}" for end in ("csv", "tuyere"))
+    units = ",".join(["", *(tag.unit for tag in record.plant.tags), demo.unit])
+    header = file.lines[0].replace(",lab\n", f",{demo.target}\n")
+    file.path.write_text(f"{header}{units}\n", encoding="utf-8")
+    file.append(2400)
+    shift.start([Spec(**vars(demo.limits[0]))], rows=150, model="auto")
+    shift.ask(lambda session: session.acknowledge(Kind.OFF_SPEC))
+    shift.settle()
+    while shift.snapshot.alarms[0].state is not State.UNACKNOWLEDGED:
+        shift.feed(2)
+    shift.click(shift.console.switches[Why])
+    shift.console.setFocus()
+    return shift
 
 
 def wait_for_start(view):

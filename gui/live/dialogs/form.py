@@ -27,13 +27,10 @@ class FormDialog(QDialog):
 
     def lay_out(self, title: str, about: str, *parts: Part) -> None:
         self.setWindowTitle(title)
-        cancel = button("Cancel", self.reject)
-        foot = row(STRETCH, self.ok, cancel)
-        layout = column(label(about, "muted", wrap=True), *parts, self.banner, foot, margin=14)
+        foot = row(STRETCH, self.ok, button("Cancel", self.reject))
+        layout = column(label(about, "muted", wrap=True), *parts, self.banner, 4, foot, margin=14)
         layout.setSizeConstraint(QLayout.SizeConstraint.SetMinimumSize)
         self.setLayout(layout)
-        for last in (self.ok, cancel):
-            self.setTabOrder(self.previousInFocusChain(), last)
 
     def request(self) -> Request:
         """What to ask of the session, as the fields stand. InputError if they make no sense."""

@@ -10,7 +10,7 @@ from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.gui.live import typed
 from tuyere.gui.live.dialogs.form import FormDialog, Request
 from tuyere.gui.live.runner import Runner
-from tuyere.gui.widgets import STRETCH, ElidedLabel, card, column, label
+from tuyere.gui.widgets import STRETCH, ElidedLabel, card, column, label, named
 
 _COLUMNS = {"low": "Low limit", "target": "Target", "high": "High limit"}
 _ROWS_UNSCROLLED = 9
@@ -24,29 +24,31 @@ class LimitsDialog(FormDialog):
     ) -> None:
         super().__init__(runner, parent)
         specs = {spec.grade: spec for spec in snapshot.setup.specs}
-        named = sorted(filter(None, {*grades, *specs}))
+        listed = sorted(filter(None, {*grades, *specs}))
         self._grid = QGridLayout()
         self._grid.setContentsMargins(0, 0, 0, 0)
-        self._grid.setColumnStretch(0, bool(named))
+        self._grid.setColumnStretch(0, bool(listed))
         for place, title in enumerate(_COLUMNS.values(), start=1):
             self._grid.addWidget(label(title, "caption"), 0, place)
         self.fields: dict[str | None, list[QLineEdit]] = {
             grade: self._line(
-                ElidedLabel(grade or ("Any other grade" if named else "")), specs.get(grade, Spec())
+                ElidedLabel(grade or ("Any other grade" if listed else "")),
+                specs.get(grade, Spec()),
             )
-            for grade in (*named, None)
+            for grade in (*listed, None)
         }
-        self.new_grade = QLineEdit(placeholderText="New grade", accessibleName="New grade")
-        self.new_fields = self._line(self.new_grade, Spec()) if named else []
+        self.new_grade = named(QLineEdit(placeholderText="New grade"), "New grade")
+        self.new_fields = self._line(self.new_grade, Spec()) if listed else []
         lines: QWidget = card(column(self._grid, STRETCH), "")
-        if len(named) > _ROWS_UNSCROLLED:
-            scroll = QScrollArea(widgetResizable=True, minimumHeight=320)
+        if len(listed) > _ROWS_UNSCROLLED:
+            scroll = QScrollArea(widgetResizable=True)
+            scroll.setMinimumHeight(320)
             scroll.setWidget(lines)
             lines = scroll
         plant = snapshot.plant
         unit = f" in {plant.unit}" if plant.unit else ""
         about = (
-            f"{plant.target}{unit}. Leave empty what does not apply. "
+            f"For {plant.target}{unit}. Leave empty what does not apply. "
             "A change holds from the next row, and is logged."
         )
         self.lay_out("Limits and target", about, lines)

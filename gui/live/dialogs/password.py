@@ -7,6 +7,7 @@ from tuyere.engine.plant.connection import OpcUa
 from tuyere.engine.plant.session import Session
 from tuyere.gui.live.dialogs.form import FormDialog, Request
 from tuyere.gui.live.runner import Runner
+from tuyere.gui.widgets import named
 
 
 def server_to_ask_for(session: Session) -> OpcUa | None:
@@ -23,7 +24,7 @@ class PasswordDialog(FormDialog):
     def __init__(self, runner: Runner, server: OpcUa, parent: QWidget) -> None:
         super().__init__(runner, parent)
         self._server = server
-        self.password = QLineEdit(placeholderText="Password", accessibleName="Password")
+        self.password = named(QLineEdit(placeholderText="Password"), "Password")
         self.password.setEchoMode(QLineEdit.EchoMode.Password)
         self.remember = QCheckBox("Remember in the system &keyring")
         self.ok.setText("Connect")

@@ -10,7 +10,7 @@ from tuyere.gui.connect.fields import form
 from tuyere.gui.live import typed
 from tuyere.gui.live.dialogs.form import FormDialog, Request
 from tuyere.gui.live.runner import Runner
-from tuyere.gui.widgets import STRETCH, button, label, row
+from tuyere.gui.widgets import STRETCH, button, label, named, row
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,13 @@ class RulesDialog(FormDialog):
         self._rules = snapshot.setup.rules
         self._kinds = _fields(snapshot.plant.clock.stamped)
         self.fields = {
-            name: QLineEdit(self._shown(name), accessibleName=kind.title, maximumWidth=80)
+            name: named(QLineEdit(self._shown(name)), kind.title)
             for name, kind in self._kinds.items()
         }
-        self.sound = QCheckBox("&Sound until acknowledged", checked=self._rules.sound)
+        for field in self.fields.values():
+            field.setMaximumWidth(80)
+        self.sound = QCheckBox("&Sound until acknowledged")
+        self.sound.setChecked(self._rules.sound)
         test = button("&Test the sound", QApplication.beep)
         lines = [
             (kind.title, row(self.fields[name], label(kind.after, "muted"), STRETCH))
@@ -62,4 +65,4 @@ class RulesDialog(FormDialog):
         return lambda session: session.set_rules(rules)
 
     def _shown(self, name: str) -> str:
-        return f"{getattr(self._rules, name) * self._kinds[name].scale:.6g}"
+        return f"{round(getattr(self._rules, name) * self._kinds[name].scale, 2):g}"

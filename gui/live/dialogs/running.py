@@ -9,7 +9,7 @@ from tuyere.engine.settings import Running
 from tuyere.gui.live import typed
 from tuyere.gui.live.dialogs.form import FormDialog, Request
 from tuyere.gui.live.runner import Runner
-from tuyere.gui.widgets import label, row
+from tuyere.gui.widgets import label, named, row
 
 _ABOUT = (
     "During a shutdown the sensor learns nothing and raises no alarm. After a change it learns "
@@ -21,13 +21,15 @@ class RunningDialog(FormDialog):
     def __init__(self, runner: Runner, snapshot: Snapshot, parent: QWidget) -> None:
         super().__init__(runner, parent)
         rule, self._tags = snapshot.setup.settings.running, snapshot.plant.tags
-        self.used = QCheckBox("The plant &runs only while", checked=rule is not None)
-        self.tag = QComboBox(accessibleName="Tag", minimumContentsLength=20)
+        self.used = QCheckBox("The plant &runs only while")
+        self.used.setChecked(rule is not None)
+        self.tag = named(QComboBox(minimumContentsLength=20), "Tag")
         self.tag.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
         self.tag.addItems([tag.name for tag in self._tags])
-        self.threshold = QLineEdit(accessibleName="Threshold", maximumWidth=90)
+        self.threshold = named(QLineEdit(), "Threshold")
+        self.threshold.setMaximumWidth(90)
         self._unit = label()
         if rule:
             self.tag.setCurrentText(rule.tag)

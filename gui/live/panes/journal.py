@@ -2,6 +2,7 @@
 
 import time
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QTabWidget
 
 from tuyere.engine.data.clock import Clock
@@ -11,32 +12,36 @@ from tuyere.gui.live.runner import Runner
 from tuyere.gui.live.sight import Sight
 from tuyere.gui.live.typed import labels
 from tuyere.gui.panels.table import Table
-from tuyere.gui.widgets import column, label
+from tuyere.gui.widgets import column
 
 Rows = list[tuple[str, ...]]
-_LISTED = 200
+_LISTED = 100
 
 
 class Journal(Pane):
-    """Newest first. The selected line is given in full below."""
+    """Newest first."""
 
     NAME, KEY = "Alarm history and log", "F8"
+    WIDTH = 620
 
     def __init__(self, runner: Runner, sight: Sight) -> None:
         super().__init__(runner, sight)
         self.alarms = Table(["Time", "Change", "Alarm"], words=(0, 1, 2), wide=2)
         self.log = Table(["Time", "Log-in", "Entry"], words=(0, 1, 2), wide=2)
-        self.line = label(wrap=True)
-        self.tabs = QTabWidget(documentMode=True)
+        self.tabs = QTabWidget()
+        self._rewrap = QTimer(self, singleShot=True, interval=0)
+        self._rewrap.timeout.connect(self._fit_lines)
+        self.tabs.currentChanged.connect(lambda: self._rewrap.start())
         self._filled: dict[Table, Rows] = {}
         for table, name in ((self.alarms, "Alarm history"), (self.log, "Log")):
             table.setAccessibleName(name)
-            table.itemSelectionChanged.connect(self._spell_out)
+            table.setWordWrap(True)
+            lines = table.verticalHeader()
+            lines.setMinimumSectionSize(lines.defaultSectionSize())
+            table.horizontalHeader().sectionResized.connect(lambda: self._rewrap.start())
             self.tabs.addTab(table, name)
-        self.tabs.currentChanged.connect(self._spell_out)
-        self.setLayout(column(self.tabs, self.line, margin=8))
+        self.setLayout(column(self.tabs, margin=8))
         self.setFocusProxy(self.tabs)
-        self._spell_out()
 
     def subject(self) -> object:
         return time.monotonic()  # no snapshot tells of a new line in the log
@@ -49,12 +54,10 @@ class Journal(Pane):
             if rows != self._filled.get(table):
                 self._filled[table] = rows
                 table.fill(rows)
-        self._spell_out()
+                self._rewrap.start()
 
-    def _spell_out(self) -> None:
-        cells = (self.log if self.tabs.currentIndex() else self.alarms).selectedItems()
-        self.line.setText(cells[-1].text() if cells else "")
-        self.line.setVisible(bool(cells))
+    def _fit_lines(self) -> None:
+        (self.log if self.tabs.currentIndex() else self.alarms).resizeRowsToContents()
 
 
 def _read(session: Session) -> tuple[Rows, Rows]:

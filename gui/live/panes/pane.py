@@ -14,6 +14,7 @@ class Pane(QFrame):
 
     NAME: ClassVar[str]
     KEY: ClassVar[str]
+    WIDTH: ClassVar[int] = 520
     REST: ClassVar[float] = 1.0
     """The least seconds between two refreshes that the user did not ask for."""
 

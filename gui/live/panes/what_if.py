@@ -16,7 +16,7 @@ from tuyere.gui.live.panes.pane import Pane
 from tuyere.gui.live.runner import Runner
 from tuyere.gui.live.sight import Sight
 from tuyere.gui.panels.table import Table
-from tuyere.gui.widgets import ElidedLabel, button, column, label, row, tip
+from tuyere.gui.widgets import ElidedLabel, button, column, label, named, row
 
 _STEPS, _BEYOND = 100, 25
 """The slider crosses the range seen in so many steps, and goes so many past each end."""
@@ -36,10 +36,9 @@ class WhatIf(Pane):
         self.answer, self.flag = ElidedLabel(role="large"), Notice()
         self.table = Table(["Tag", "Now", "Try", "Range seen"])
         self.table.setAccessibleName("Tag to move")
-        self.slider = QSlider(Qt.Orientation.Horizontal, accessibleName="Move the selected tag")
+        self.slider = named(QSlider(Qt.Orientation.Horizontal), "Move the selected tag")
         self.slider.setRange(-_BEYOND, _STEPS + _BEYOND)
-        self.value = QLineEdit(placeholderText="Try", accessibleName="Value to try")
-        self.value.setToolTip(tip("A value for the selected tag"))
+        self.value = named(QLineEdit(placeholderText="Try"), "Try", "A value for the selected tag")
         self.value.setFixedWidth(90)
         note = ElidedLabel("Learned from history. Nothing is sent to the plant.", "muted")
         head = row(label(self.NAME, "heading"), note)
@@ -89,11 +88,12 @@ class WhatIf(Pane):
             self._place_controls()
 
     def _selected(self) -> tuple[str, float, float, float] | None:
-        """The tag's name, its value now, and the range seen."""
+        """The tag's name, its value now, and the range seen up to now."""
         if (moment := self._moment) is None or self.table.currentRow() < 0:
             return None
         at, tag = self._tags[self.table.currentRow()]
-        return tag.name, moment.values[at], moment.seen_low[at], moment.seen_high[at]
+        now = moment.values[at]
+        return tag.name, now, min(moment.seen_low[at], now), max(moment.seen_high[at], now)
 
     def _place_controls(self) -> None:
         if selected := self._selected():

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRectF, Qt
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRectF, Qt, Signal
 from PySide6.QtGui import QGuiApplication, QPainter
 from PySide6.QtWidgets import QLineEdit, QStyledItemDelegate, QStyleOptionViewItem
 
@@ -17,7 +17,7 @@ from tuyere.gui.live.panes.pane import Pane
 from tuyere.gui.live.runner import Runner
 from tuyere.gui.live.sight import Sight
 from tuyere.gui.panels.table import Table
-from tuyere.gui.widgets import column, label, row, tip
+from tuyere.gui.widgets import column, label, named, row
 
 _BAR_WIDTH = 84
 
@@ -49,18 +49,17 @@ class _Bars(QStyledItemDelegate):
 
 
 class Why(Pane):
-    """Left empty, the times are one lab interval ago and now."""
+    """Left empty, the times are one lab interval ago and now. `explained` gives them, or None."""
 
     NAME, KEY = "Why did it move?", "F4"
+    explained = Signal(object)
 
     def __init__(self, runner: Runner, sight: Sight) -> None:
         super().__init__(runner, sight)
         self._interval = lab_interval(sight.scene.labs)
         earlier = f"{sight.scene.plant.clock.span(self._interval)} ago"
-        self.start = QLineEdit(placeholderText=earlier, accessibleName="From")
-        self.end = QLineEdit(placeholderText="now", accessibleName="To")
-        self.start.setToolTip(tip("Type a time, or click on the trend"))
-        self.end.setToolTip(tip("Type a time, or Shift+click on the trend"))
+        self.start = named(QLineEdit(placeholderText=earlier), "From", "Or click on the trend")
+        self.end = named(QLineEdit(placeholderText="now"), "To", "Or Shift+click on the trend")
         self.verdict = label(role="heading", wrap=True)
         self.table = Table(["Tag", "From", "To", "Part", ""])
         self.table.setAccessibleName("Each tag's part")
@@ -92,7 +91,9 @@ class Why(Pane):
             return
         end = float(rows[-1]) if end is None else end
         start = max(end - self._interval, float(rows[0])) if start is None else start
-        self.runner.do(partial(_ask, *sorted((start, end))), self._show, self._refuse, "why")
+        self.runner.do(
+            partial(_ask, min(start, end), max(start, end)), self._show, self._refuse, "why"
+        )
 
     def _edited(self) -> None:
         clock, now = self.sight.scene.plant.clock, self.sight.snapshot.now
@@ -107,6 +108,7 @@ class Why(Pane):
     def _refuse(self, words: str) -> None:
         self.verdict.setText(words)
         self.table.fill([])
+        self.explained.emit(None)
 
     def _show(self, answer: _Answer) -> None:
         scene, now = self.sight.scene, self.sight.snapshot.now
@@ -116,17 +118,16 @@ class Why(Pane):
             f"{self.sight.signed(change.total)}: from {scene.figure(before.estimate)} at {start} "
             f"to {scene.figure(after.estimate)} at {end}"
         )
-        index = {tag.name: at for at, tag in enumerate(after.tags)}
-        rows = [
-            (name, *(typed.reading(each.values[index[name]]) for each in (before, after)), part)
-            for name, part in change.by_tag.items()
-        ]
-        rows.append(("Lab results and the rest", "", "", change.other))
-        rows.sort(key=lambda cells: -abs(cells[-1]))
-        greatest = abs(rows[0][-1]) or 1.0
-        self._bars.shares = tuple(cells[-1] / greatest for cells in rows)
-        self.table.fill([(*cells[:-1], self.sight.signed(cells[-1]), "") for cells in rows])
+        values = zip(after.tags, before.values, after.values, strict=True)
+        moves = {tag.name: [typed.reading(was), typed.reading(is_)] for tag, was, is_ in values}
+        rows = [(part, [name, *moves[name]]) for name, part in change.by_tag.items()]
+        rows.append((change.other, ["Lab and other", "", ""]))
+        rows.sort(key=lambda each: -abs(each[0]))
+        greatest = abs(rows[0][0]) or 1.0
+        self._bars.shares = tuple(part / greatest for part, _ in rows)
+        self.table.fill([[*cells, self.sight.signed(part), ""] for part, cells in rows])
         self.table.setColumnWidth(4, _BAR_WIDTH)
+        self.explained.emit((before.time, after.time))
 
 
 def _ask(start: float, end: float, session: Session) -> _Answer:

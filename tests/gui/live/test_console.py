@@ -144,13 +144,13 @@ def test_why_gives_the_sessions_parts_between_the_times_chosen(shift):
     shift.type(f"{shift.time_of_day(12)}\t{shift.time_of_day(2)}\n")
     change = shift.ask(lambda session: session.why(times[12], times[2]))
     parts = {row[0]: float(row[3]) for row in cells(pane.table)}
-    expected = change.by_tag | {"Lab results and the rest": change.other}
+    expected = change.by_tag | {"Lab and other": change.other}
     assert parts == pytest.approx(expected, abs=6e-4)
     assert float(pane.verdict.text().split(":")[0]) == pytest.approx(change.total, abs=6e-4)
-    click_plot(shift.console.trend.plot, times[20])
+    click_plot(shift.console.trend.plot, times[19])
     shift.settle()
-    assert pane.start.text().endswith(shift.time_of_day(20))
-    assert f" {shift.time_of_day(20)} to " in pane.verdict.text()
+    assert pane.start.text().endswith(shift.time_of_day(19))
+    assert f" {shift.time_of_day(19)} to " in pane.verdict.text()
     pane.start.setFocus()
     pane.start.selectAll()
     shift.type("2020-01-01 10:00\n")
@@ -164,7 +164,8 @@ def test_what_if_answers_flags_the_unseen_and_refuses_when_stale(shift):
     assert pane.answer.text().startswith(shift.console.headline.value.text())
     shift.press("Down")
     shift.press("Tab")
-    shift.press("Right")
+    for _ in range(5):
+        shift.press("PageDown" if pane.slider.value() > 50 else "PageUp")
     assert cells(pane.table)[1][2] and not pane.flag.isVisible()
     shift.press("End")
     assert pane.flag.isVisible() and name in pane.flag.text()

@@ -13,9 +13,7 @@ def typed_in(shift):
 def between_labs(shift):
     """Go live, and give the time of a row on which no sample was drawn."""
     shift.start(rows=4)
-    drawn = {lab.drawn for lab in shift.snapshot.labs}
-    ago = next(n for n in (3, 2) if shift.file.time[shift.file.rows - 1 - n] not in drawn)
-    return shift.time_of_day(ago), shift.file.time[shift.file.rows - 1 - ago]
+    return shift.time_of_day(2), shift.file.time[shift.file.rows - 3]
 
 
 def test_a_result_is_entered_by_keyboard_and_shown_at_once(shift):

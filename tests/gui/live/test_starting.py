@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-import pytest
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QMessageBox
 
 from support.live import small_record
@@ -16,20 +16,8 @@ from tuyere.engine.plant.session import Session
 from tuyere.engine.settings import Settings
 from tuyere.gui.connect.dialog import ConnectDialog
 from tuyere.gui.live import view as view_module
-from tuyere.gui.window import Window
 
 QUICK = Settings(model="last-lab", train=30)
-
-
-@pytest.fixture
-def window(qapp):
-    made = Window()
-    made.show()
-    yield made
-    if made.live.view:
-        made.live.view.shutdown()
-    made.close()
-    made.deleteLater()
 
 
 def go_live(window, monkeypatch, *paths):
@@ -66,10 +54,12 @@ def test_a_demo_goes_live_stops_on_request_and_resumes(window, monkeypatch, tmp_
     assert view.runner.snapshot.setup == setup
 
 
-def test_a_name_that_is_taken_is_kept_and_another_asked_for(window, monkeypatch, tmp_path):
+def test_no_name_or_a_taken_one_loses_nothing(window, monkeypatch, tmp_path):
     taken = tmp_path / "taken.tuyere"
     taken.write_text("last year's sensor")
-    view = go_live(window, monkeypatch, taken, tmp_path / "line.1")
+    view = go_live(window, monkeypatch, None, taken, tmp_path / "line.1")
+    assert "needs a file" in view.standby.banner.message.text()
+    click(view.standby.again)
     wait_until(lambda: not view.runner.active)
     assert "already exists" in view.standby.banner.message.text()
     click(view.standby.again)
@@ -88,8 +78,8 @@ def test_settings_are_a_preview_until_apply_and_closing_asks(window, monkeypatch
     click(window.live.apply)
     assert view.settings.model == "pls"
     wait_until(lambda: view.runner.snapshot.setup.settings.model == "pls")
-    for choice, closed in ((QMessageBox.Cancel, False), (QMessageBox.Close, True)):
-        monkeypatch.setattr(QMessageBox, "question", lambda *_, choice=choice: choice)
+    for choice, closed in (("&Keep it running", False), ("&Stop and close", True)):
+        QTimer.singleShot(0, lambda choice=choice: answer(window, choice))
         assert window.close() is closed and view.runner.active is not closed
     Session.open(tmp_path / "furnace.tuyere").close()
 
