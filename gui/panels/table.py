@@ -38,7 +38,7 @@ class Table(QTableWidget):
             item = self._cell(text, column)
             item.setToolTip(tip(tips[column]) if tips else "")
             self.setHorizontalHeaderItem(column, item)
-        if self._wide is not None:
+        if self._wide is not None and self._wide < len(headers):
             self.horizontalHeader().setSectionResizeMode(self._wide, QHeaderView.ResizeMode.Stretch)
 
     def fill(self, rows: Sequence[Sequence[str]]) -> None:
