@@ -61,6 +61,14 @@ class LiveMount(QObject):
         """Resume a saved sensor."""
         self.with_view(lambda view: view.open_sensor(path))
 
+    def files(self) -> list[str | None]:
+        """Those that the running sensor reads or writes."""
+        if not (self.view and (snapshot := self.view.runner.snapshot)):
+            return []
+        connection = snapshot.setup.connection
+        followed = [getattr(end, "path", None) for end in (connection.source, connection.csv)]
+        return [str(self.view.path), connection.lab_file, *followed]
+
     def export(self) -> None:
         if self.view and self.view.console:
             self.view.console.export()

@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from tuyere.engine.evaluation.timeline import decimals, lab_interval, rows_until
+from tuyere.engine.settings import Settings
 from tuyere.gui.panels.diagnostics.page import Focus
 from tuyere.gui.panels.diagnostics.scores import ScoreLine
 from tuyere.gui.panels.diagnostics.tabs import Diagnostics
@@ -49,7 +50,7 @@ class SensorView(QWidget):
         self.plot.selected.connect(self._select)
         self.plot.verdict_given.connect(study.give_verdict)
         self.plot.excluded_changed.connect(self._exclude)
-        self.settings.changed.connect(study.change)
+        self.settings.changed.connect(self._change)
         self.settings.exclude.toggled.connect(self.plot.set_marking)
         self.setFocusProxy(self.plot)
 
@@ -185,6 +186,11 @@ class SensorView(QWidget):
     def _show_settings(self) -> None:
         self.settings.show_settings(self.study.settings)
         self.plot.set_excluded(self.study.settings.excluded)
+
+    def _change(self, settings: Settings) -> None:
+        self.study.change(settings)
+        if self.study.run is None and not self.study.computing:
+            self.study.predict()
 
     def _exclude(self, periods: Periods) -> None:
         self.settings.exclude.setChecked(False)

@@ -1,6 +1,6 @@
 """One opened record, its settings, and what has been computed from the two."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -178,10 +178,10 @@ class Study(QObject):
         else:
             self.reload(predict=True)
 
-    def export(self, path: Path) -> None:
-        """Write the finished run as CSV."""
+    def export(self, path: Path, in_use: Sequence[str | None] = ()) -> None:
+        """Write the finished run as CSV, never over its own files or those `in_use`."""
         if self.run and self.finished:
-            work = partial(_export, path, self.run)
+            work = partial(_export, path, self.run, in_use)
             self.worker.submit(f"export {path}", work, self.exported.emit)
         else:
             self.failed.emit("The estimates are not up to date. Press Predict, then export again.")
@@ -205,6 +205,10 @@ class Study(QObject):
         self.worker.submit("retire", lambda _: self._close_retired(), lambda _: None, quiet=True)
         self.source, self.run, self._read_as = source, None, self.settings.reading
         self._wanted = self.file_changed = False
+        if isinstance(source, Subject):  # a rule on what is no longer a tag could not be undone
+            tags = {tag.name for tag in source.record.plant.tags}
+            rules = tuple(rule for rule in self.settings.rules if rule.name in tags)
+            self.settings = replace(self.settings, rules=rules)
         if watched := self._watcher.files():
             self._watcher.removePaths(watched)
         for file in (source.path, self.settings.reading.lab_file):
@@ -275,12 +279,12 @@ def _predict(subject: Subject, settings: Settings, progress: Progress) -> Iterat
         raise InputError("No rows follow the history. Choose a shorter history in the Data view.")
 
 
-def _export(path: Path, run: Run, progress: Progress) -> str:
+def _export(path: Path, run: Run, in_use: Sequence[str | None], progress: Progress) -> str:
     from tuyere.engine.export import atomic_write, write_estimates
 
-    rows = run.estimates
+    rows, inputs = run.estimates, (run.subject.path, run.settings.reading.lab_file, *in_use)
     with (
-        atomic_write(path, protect=(run.subject.path, run.settings.reading.lab_file)) as scratch,
+        atomic_write(path, protect=inputs) as scratch,
         scratch.open("w", encoding="utf-8", newline="") as stream,
     ):
         for first in range(0, len(rows), _ROWS_AT_ONCE):

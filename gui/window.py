@@ -33,6 +33,8 @@ from tuyere.gui.widgets import (
     tip,
 )
 
+_FRAME = QSize(16, 40)
+"""Room for the title bar and borders that the desktop adds."""
 _FILES = (
     "Plant data and saved sensors (*.csv *.tsv *.txt *.dat *.xlsx *.xls *.parquet *.tuyere);;"
     "All files (*)"
@@ -112,7 +114,7 @@ class Window(QMainWindow):
             source = Path(subject.path.replace("demo:", "demo-") or "sensor")
             name = str(source.with_name(f"{source.stem}-estimates.csv"))
             if path := ask_save_path(self, "Export estimates", name, "CSV (*.csv)"):
-                self.study.export(path)
+                self.study.export(path, self.live.files())
 
     def ask_save_plot(self) -> None:
         """Save the plot that has the focus, or else the largest in view."""
@@ -283,7 +285,7 @@ class Window(QMainWindow):
     def _restore(self) -> None:
         kept = self.preferences
         if not self.restoreGeometry(kept.state("geometry")):
-            room = self.screen().availableSize()
+            room = self.screen().availableSize() - _FRAME
             self.resize(room.boundedTo(QSize(1366, 768).expandedTo(room * 0.8)))
         self.sensor.splitter.restoreState(kept.state("splitter"))
         for name, box in self.sensor.trend.switches.items():

@@ -6,47 +6,38 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tuyere.engine.sensor.estimates import Estimates
+from tuyere.engine.sensor.estimates import Estimates, LabReview
 
 if TYPE_CHECKING:
     from tuyere.engine.data.record import Labs
 
 
-class GrowingArray:
-    """An array that is cheap to append to. The views that it gave out never change.
+class _GrowingArray:
+    """An array that is cheap to append to. The views that it gave out never change."""
 
-    With `keep`, only that many of the newest entries are held.
-    """
-
-    def __init__(self, keep: int | None = None) -> None:
-        self._keep = keep
+    def __init__(self) -> None:
         self._room: NDArray[Any] = np.empty(0)
-        self._start = self._end = 0
+        self._end = 0
 
     def append(self, values: NDArray[Any]) -> NDArray[Any]:
         """Everything held, with these at the end."""
-        if self._end + len(values) >= len(self._room):
-            held = self._room[self._start : self._end]
-            self._room = np.empty(2 * (len(held) + len(values)), dtype=values.dtype)
-            self._room[: len(held)] = held
-            self._start, self._end = 0, len(held)
-        self._room[self._end : self._end + len(values)] = values
-        self._end += len(values)
-        if self._keep is not None:
-            self._start = max(self._start, self._end - self._keep)
-        return self._room[self._start : self._end]
+        start, self._end = self._end, self._end + len(values)
+        if self._end >= len(self._room):
+            held, self._room = self._room[:start], np.empty(2 * self._end, dtype=values.dtype)
+            self._room[:start] = held
+        self._room[start : self._end] = values
+        return self._room[: self._end]
 
 
 class Timeline:
     """`Estimates.join`, one part at a time, at a cost that does not grow with what is held."""
 
-    def __init__(self, keep: int | None = None) -> None:
-        self._keep = keep
-        self._columns: dict[tuple[str, ...], GrowingArray] = {}
-        self._whole: Estimates | None = None
+    def __init__(self) -> None:
+        self._columns: dict[tuple[str, ...], _GrowingArray] = {}
+        self._reviews: tuple[LabReview, ...] = ()
 
     def append(self, part: Estimates) -> Estimates:
-        """All the rows so far, or the newest `keep` of them."""
+        """All the rows so far."""
         grown: dict[str, Any] = {}
         for name in (field.name for field in fields(part)):
             values = getattr(part, name)
@@ -54,14 +45,11 @@ class Timeline:
                 grown[name] = self._grow(values, name)
             elif isinstance(values, dict):
                 grown[name] = {key: self._grow(each, name, key) for key, each in values.items()}
-        reviews = (self._whole.reviews if self._whole else ()) + part.reviews
-        if part.reviews and len(grown["time"]) == self._keep:
-            reviews = tuple(review for review in reviews if review.at >= grown["time"][0])
-        self._whole = replace(part, reviews=reviews, **grown)
-        return self._whole
+        self._reviews += part.reviews
+        return replace(part, reviews=self._reviews, **grown)
 
     def _grow(self, values: NDArray[Any], *key: str) -> NDArray[Any]:
-        return self._columns.setdefault(key, GrowingArray(self._keep)).append(values)
+        return self._columns.setdefault(key, _GrowingArray()).append(values)
 
 
 def rows_until(estimates: Estimates, now: float) -> Estimates:

@@ -9,7 +9,7 @@ from tuyere.gui.widgets import STRETCH, ElidedLabel, button, column, named, row
 
 
 class TrendPanel(QFrame):
-    """Listen to `plot` for what the user asks. Add widgets of your own to `header` and `footer`."""
+    """Listen to `plot` for what the user asks. Add widgets of your own to `footer`."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -19,7 +19,7 @@ class TrendPanel(QFrame):
         self.lab = ElidedLabel()
         self.overrule = button("Reject", self._overrule, "Overrule the sensor on this lab result")
         self.newest = button("Newest", lambda: self.plot.select(None), "Leave the selection (End)")
-        self.header = row(
+        self.plot.key = key = row(
             entry("estimate", "line", "Estimate"),
             entry("band", "area", "95% and 50% bands"),
             entry("lab", "dot", "Lab"),
@@ -30,10 +30,10 @@ class TrendPanel(QFrame):
             *(entry(ENGINES[name][1], "line", box) for name, box in self.switches.items()),
             spacing=16,
         )
-        self.header.setContentsMargins(10, 0, 12, 0)
+        key.setContentsMargins(10, 0, 12, 0)
         self.footer = row(STRETCH, self.lab, self.overrule, self.newest)
         self.footer.setContentsMargins(4, 0, 4, 0)
-        self.setLayout(column(self.header, self.plot, self.footer, spacing=2, margin=6))
+        self.setLayout(column(key, self.plot, self.footer, spacing=2, margin=6))
         self.plot.selected.connect(self._show_lab)
         self._show_lab()
 

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import pyqtgraph as pg
-from PySide6.QtCore import QIODevice, QRectF, QSaveFile, Qt
+from PySide6.QtCore import QIODevice, QPoint, QRect, QRectF, QSaveFile, QSize, Qt
 from PySide6.QtGui import QContextMenuEvent, QGuiApplication, QImage, QKeyEvent, QPainter, QPen
-from PySide6.QtWidgets import QMenu, QMessageBox
+from PySide6.QtWidgets import QLayout, QMenu, QMessageBox, QWidget
 
+from tuyere.engine.errors import InputError
 from tuyere.gui import theme
 from tuyere.gui.theme import Ink
 from tuyere.gui.widgets import ask_save_path
@@ -48,13 +49,14 @@ class Plot(pg.PlotWidget):
     """Items made by `line`, `points` and `bars`, or passed to `add`, follow the theme.
 
     Make items once and feed them with `setData`, or start afresh with `clear_items`.
-    An item with a `name` is listed in the legend.
+    An item with a `name` is listed in the legend. A legend that stands above the plot is its `key`.
     """
 
     def __init__(self, title: str = "", x: str = "", y: str = "", **options: Any) -> None:
         axes = {"left": Axis("left"), "bottom": Axis("bottom")} | options.pop("axisItems", {})
         super().__init__(enableMenu=False, axisItems=axes, **options)
         self.box: pg.ViewBox = self.plotItem.vb
+        self.key: QLayout | None = None
         self._painters: dict[Any, Callable[[], object]] = {}
         self._texts = {"title": title, "bottom": x, "left": y}
         self.plotItem.hideButtons()
@@ -149,15 +151,19 @@ class Plot(pg.PlotWidget):
         self.box.enableAutoRange()
 
     def image(self, scale: float = 2.0) -> QImage:
-        """The plot as it stands, with `scale` pixels to each of the screen's."""
-        image = QImage(self.viewport().size() * scale, QImage.Format.Format_RGB32)
+        """The plot as it stands under its `key`, with `scale` pixels to each of the screen's."""
+        key = self.key.geometry() if self.key else QRect()
+        area = self.viewport().rect().translated(0, key.height())
+        image = QImage((area.size() + QSize(0, area.top())) * scale, QImage.Format.Format_RGB32)
         image.fill(theme.colour("panel"))
         image.setDevicePixelRatio(scale)  # so that points and legends grow with the rest
         on_screen = _export_scale.set(scale)
         try:
             self._restyle()
             with QPainter(image) as painter:
-                self.render(painter, QRectF(self.viewport().rect()))
+                self.render(painter, QRectF(area))
+                if self.key and (holder := self.key.parentWidget()):
+                    holder.render(painter, QPoint(), key, QWidget.RenderFlag.DrawChildren)
         finally:
             _export_scale.reset(on_screen)
             self._restyle()
@@ -165,7 +171,9 @@ class Plot(pg.PlotWidget):
         return image
 
     def save_png(self, path: Path) -> None:
-        """Write the plot whole, or leave the file as it was and raise OSError."""
+        """Write the plot whole, or raise an error and leave the file as it was."""
+        if path.suffix.lower() != ".png":  # so that no data file is ever taken for the picture
+            raise InputError(f"{path.name} was not written. Give a name that ends in .png.")
         file = QSaveFile(str(path))
         image: Any = self.image()
         if not (
@@ -180,7 +188,7 @@ class Plot(pg.PlotWidget):
         if path := ask_save_path(self, "Save plot", "plot.png", "PNG image (*.png)"):
             try:
                 self.save_png(path)
-            except OSError as error:
+            except (InputError, OSError) as error:
                 box = QMessageBox(
                     QMessageBox.Icon.Warning, "Not saved", explain(error), parent=self
                 )

@@ -84,12 +84,11 @@ class Notes(_Overlay):
 
     def paint(self, painter: QPainter, *_: Any) -> None:
         painter.setPen(pen("bad"))
-        free = 0.0
-        for at, text in self.notes:
-            width = painter.fontMetrics().horizontalAdvance(text)
-            if free < at.x() < self.rect().width() - width - 9:
+        obstacle = self.rect().width()
+        for at, text in reversed(self.notes):
+            if at.x() + painter.fontMetrics().horizontalAdvance(text) + 18 < obstacle:
                 painter.drawText(at + QPointF(9, 4), text)
-                free = at.x() + width + 15
+            obstacle = at.x()
 
 
 class Veil(_Overlay):

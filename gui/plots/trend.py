@@ -91,6 +91,13 @@ class TrendPlot(TimePlot):
                 self.box.sigRangeChangedManually.emit([True, False])
         self.selected.emit(time)
 
+    def zoom(self, factor: float) -> None:
+        """The selected sample stays where it is."""
+        view = self.box.viewRect()
+        held = self.selection is not None and view.left() <= self.selection <= view.right()
+        self.box.scaleBy(x=factor, center=(self.selection, 0) if held else None)
+        self.box.sigRangeChangedManually.emit([True, False])
+
     def step(self, direction: int, *, labs: bool = False) -> None:
         """Select the next or the previous row, or lab result."""
         if self.shown is None:

@@ -95,6 +95,12 @@ def demo(folder, born, name):
     say("p beyond what is fitted, to progress shown", name, f"{wider:.2f} s", "0.2 s")
     settle(window)
     stalls.report("changing settings", name)
+    for view in ("Data", "Compare", "Trend"):
+        timed(window, lambda: window.show_view(view), lambda: True)  # noqa: B023
+        settle(window)
+    window.live.with_view(lambda _: None)
+    settle(window)
+    stalls.report("loading the other views", name)
     window.close()
 
 

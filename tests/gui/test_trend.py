@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QMenu
 
 from support.window import click, click_plot, drag, made_up_scene, pixel
 from tuyere.engine.data.clock import Clock
+from tuyere.engine.errors import InputError
 from tuyere.engine.sensor.estimates import LabReview, Status
 from tuyere.engine.settings import Verdict
 from tuyere.gui import theme
@@ -121,7 +122,9 @@ def test_the_keyboard_selects_zooms_and_pans(shown, scene):
     for key in ("Left", "Left", "Left", "Right"):
         QTest.keyClick(plot, getattr(Qt.Key, f"Key_{key}"))
     assert plot.selection == TIME[-2]
+    at = pixel(plot, TIME[-2]).x()
     QTest.keyClick(plot, Qt.Key.Key_Plus)
+    assert pixel(plot, TIME[-2]).x() == at
     before = plot.box.viewRect()
     QTest.keyClick(plot, Qt.Key.Key_PageDown)
     assert before.width() == pytest.approx(whole / 2)
@@ -161,11 +164,15 @@ def test_a_plot_is_saved_as_it_is_seen_or_not_at_all(shown, scene, tmp_path):
     plot = shown(scene).plot
     plot.save_png(tmp_path / "trend.png")
     image, at = QImage(str(tmp_path / "trend.png")), pixel(plot, TIME[30], scene.labs.value[3])
-    assert image.size() == 2 * plot.viewport().size()
+    at += QPoint(0, plot.key.geometry().height())
+    assert image.width() == 2 * plot.viewport().width() and at.y() > 15
     assert image.pixelColor(2 * at) == theme.colour("lab")
     assert image.pixelColor(2 * at + QPoint(4, 0)) == theme.colour("lab")
     with pytest.raises(OSError, match="absent"):
         plot.save_png(tmp_path / "absent" / "trend.png")
+    with pytest.raises(InputError, match=r"ends in \.png"):
+        plot.save_png(tmp_path / "plant.csv")
+    assert not (tmp_path / "plant.csv").exists()
 
 
 @pytest.mark.parametrize(

@@ -198,7 +198,9 @@ def test_exports_hold_what_is_shown_and_never_overwrite_the_input(predicted, pla
     assert written.estimate.to_numpy() == pytest.approx(predicted.sensor.plot.estimate.values)
     answer_file_dialog(tmp_path / "trend")
     predicted.menus.save_plot.trigger()
-    assert QImage(str(tmp_path / "trend.png")).size() == 2 * predicted.sensor.plot.viewport().size()
+    assert (
+        QImage(str(tmp_path / "trend.png")).width() == 2 * predicted.sensor.plot.viewport().width()
+    )
     before = plant_file.read_bytes()
     predicted.study.export(plant_file)
     settle(predicted)

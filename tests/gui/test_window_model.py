@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 from support.live import GrowingFile, small_record
 from support.shift import cells
 from support.window import click, click_plot, drag, settle, show_page, wait_until
+from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.sensor.walk import predict
 from tuyere.engine.settings import Settings, TagRule
 
@@ -95,6 +96,17 @@ def test_a_tag_is_overridden_and_excluded(predicted):
     )
 
 
+def test_a_rule_goes_with_its_tag_and_a_control_needs_no_first_predict(window, plant_file):
+    window.open(str(plant_file))
+    settle(window)
+    rules, reading = (TagRule("T1", 3600), TagRule("T2", 0)), ReadOptions(ignore=("T1",))
+    window.study.change(Settings(rules=rules, reading=reading))
+    settle(window)
+    window.show_view("Model")
+    window.sensor.settings.features.setValue(2)
+    assert_shows(window, Settings(features=2, rules=rules[1:], reading=reading))
+
+
 def test_a_slipped_decimal_is_flagged_and_the_operator_has_the_last_word(predicted):
     page, plot = show_page(predicted, "Lab results"), predicted.sensor.plot
     drawn = predicted.study.subject.record.labs.drawn
@@ -164,6 +176,11 @@ def test_a_saved_sensor_opens_live_takes_settings_only_on_apply_and_asks_to_clos
     assert window.live.settings.features is None
     click(window.live.apply)
     wait_until(lambda: window.live.view.runner.snapshot.setup.settings.features == 3)
+    for used in (file.path, file.saved):
+        window.banner.message.clear()
+        window.study.export(used, window.live.files())
+        settle(window)
+        assert "overwritten" in window.banner.message.text()
     for answer, closes in (("Cancel", False), ("Close", True)):
         button = getattr(QMessageBox.StandardButton, answer)
         QTimer.singleShot(0, lambda b=button: QApplication.activeModalWidget().button(b).click())

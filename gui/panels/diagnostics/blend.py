@@ -66,6 +66,7 @@ class BlendPage(Page):
             row(Swatch(ink, "area", _DEPTH), self.shares[n], spacing=5) for n, ink in inks.items()
         )
         old, self._keys = self._keys, card(row(10, *keys, STRETCH, spacing=14), "")
+        self.plot.key = self._keys.layout()
         self._page.replaceWidget(old, self._keys)
         old.hide()
         old.deleteLater()

@@ -63,6 +63,7 @@ class SlowFeaturesPage(_SlowPage):
     def __init__(self, study: Study, trend: TrendPlot) -> None:
         super().__init__(study, trend)
         self.plot = Companion(trend, "Slow feature")
+        self.plot.key = self.header
         self.traces: list[Trace] = []
         self._retained = 0
         scroller = QScrollArea(widgetResizable=True)

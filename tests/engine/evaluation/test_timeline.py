@@ -7,7 +7,6 @@ import pytest
 from support.window import made_up_scene
 from tuyere.engine.data.record import Labs
 from tuyere.engine.evaluation.timeline import (
-    GrowingArray,
     Timeline,
     decimals,
     lab_interval,
@@ -19,23 +18,15 @@ from tuyere.engine.sensor.estimates import LabReview
 SCENE = made_up_scene(np.arange(500.0), np.random.default_rng(0).normal(size=500))
 
 
-@pytest.mark.parametrize("keep", [None, 70])
-def test_appending_equals_joining_and_never_changes_what_was_given_out(keep):
-    whole, timeline = SCENE.estimates, Timeline(keep)
+def test_appending_equals_joining_and_never_changes_what_was_given_out():
+    whole, timeline = SCENE.estimates, Timeline()
     cuts = np.r_[0, np.sort(np.random.default_rng(1).integers(0, 500, 60)), 500]
     given = [timeline.append(whole[a:b]) for a, b in pairwise(cuts)]
     for rows, end in zip(given, cuts[1:], strict=True):
-        expected = whole[max(end - (keep or end), 0) : end]
+        expected = whole[:end]
         assert np.array_equal(rows.time, expected.time)
         assert np.array_equal(rows.traces["enlr"], expected.traces["enlr"])
         assert (rows.status.dtype, rows.reason.dtype) == (np.intp, object)
-
-
-def test_a_bounded_array_holds_bounded_memory():
-    array = GrowingArray(keep=100)
-    for value in range(5000):
-        held = array.append(np.array([value]))
-    assert held.tolist() == list(range(4900, 5000)) and len(held.base) <= 202
 
 
 def test_only_what_was_known_by_then_is_kept():
