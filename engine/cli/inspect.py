@@ -19,6 +19,9 @@ def run(args: argparse.Namespace) -> None:
     from tuyere.engine.data.reader import read
 
     reading = read(args.file, read_options(args))
-    text = json.dumps(as_json(reading), indent=2) if args.json else "\n".join(as_lines(reading))
     encoding = sys.stdout.encoding or "utf-8"  # a console's code page may lack a tag's letters
+    if args.json:
+        text = json.dumps(as_json(reading), indent=2)
+    else:
+        text = "\n".join(as_lines(reading, bars=encoding.lower().startswith("utf")))
     print(text.encode(encoding, "backslashreplace").decode(encoding))

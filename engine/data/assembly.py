@@ -155,12 +155,13 @@ def find_pace(tags: Sequence[Series]) -> tuple[float, tuple[tuple[str, float], .
     A tag that is missing from the odd row has a gap there. One that is logged less often than the
     rows stands until its next value is well overdue.
     """
-    times = {s.name: np.unique(s.time[np.flatnonzero(s.cells.filled)[:EARLY_ROWS]]) for s in tags}
+    times = {s.name: np.unique(s.time[s.cells.first_filled(EARLY_ROWS)]) for s in tags}
     shared, grid = share_rows(tags), 0.0
     if not any(len(time) > 1 for time in times.values()):
         return grid, ()
     if shared:
-        rows = tags[0].time[np.diff(tags[0].time, prepend=-np.inf) > 0]
+        end = max(time[-1] for time in times.values() if len(time))
+        rows = np.unique(tags[0].time[: np.searchsorted(tags[0].time, end, "right")])
     else:
         end = min(time[-1] for time in times.values() if len(time) == max(map(len, times.values())))
         early = [time[time <= end] for time in times.values()]

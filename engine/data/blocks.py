@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -17,11 +18,24 @@ from tuyere.engine.data.table import Table
 
 @dataclass(frozen=True)
 class Block:
-    """The lines of a file from `first` up to `end`, each with its line end."""
+    """Whole lines as UTF-8, with whatever line ends they had. The first is line `first`."""
 
-    text: str
+    data: bytes
     first: int
-    end: int
+
+    @cached_property
+    def end(self) -> int:
+        """The number of the line after them."""
+        codes = np.frombuffer(self.data, np.uint8)
+        count = np.count_nonzero(codes == ord("\n"))
+        if b"\r" in self.data:
+            returns = np.flatnonzero(codes == ord("\r"))
+            count += np.count_nonzero(codes.take(returns + 1, mode="clip") != ord("\n"))
+        return self.first + int(count)
+
+    def lines(self, most: int | None = None) -> list[str]:
+        """All the lines, or those in the `most` first bytes, without their line ends."""
+        return [line.decode(errors="replace") for line in self.data[:most].splitlines()]
 
 
 class BlockParser:
@@ -33,11 +47,11 @@ class BlockParser:
 
     def regular(self, block: Block) -> Table | None:
         """The fast way. None unless every line is one row of the same width."""
-        if not block.text or self._separator == BLANKS:
+        if not block.data or self._separator == BLANKS:
             return None
-        heading, data = self._heading, pa.py_buffer(block.text.encode(errors="replace"))
+        heading, data = self._heading, pa.py_buffer(block.data)
         width = len(heading.names)
-        top = next(split([block.text[: block.text.find("\n")]], 1, self._separator))
+        top = next(split(block.lines(40 * width)[:1], 1, self._separator))
         parsed = self._parse(data, max(width, len(top.cells)), self._plain or frozenset())
         if parsed is None and self._plain:
             parsed = self._parse(data, max(width, len(top.cells)), frozenset())
@@ -60,7 +74,7 @@ class BlockParser:
 
     def row_by_row(self, block: Block) -> Iterator[Table]:
         """The slow way, which takes any lines. It gives at least one table."""
-        rows = split(block.text.split("\n")[:-1], block.first, self._separator)
+        rows = split(block.lines(), block.first, self._separator)
         at_once = table.rows_at_once(self._heading)
         yield table.from_rows(self._file, self._heading, list(islice(rows, at_once)))
         while some := list(islice(rows, at_once)):

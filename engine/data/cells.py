@@ -22,7 +22,8 @@ _SPELLINGS: dict[Mark, str] = {
     r"|[-+]?[1-9][0-9]{0,2}(?:[. '’][0-9]{3})+(?:,[0-9]*)?",
 }
 _LIMIT = r"^[<>≤≥]=?\s*"
-_NUMBER = re.compile(rf"(?:{_LIMIT})?(?:{'|'.join(_SPELLINGS.values())})\s*%?")
+_UNIT = r"\s*(?:(?:wt|vol|mol)? ?%|pp[mb]|°[CF]|m?bar|[kM]Pa|(?:k?g|t|N?m3)/h|mg/[lL]|g/10 ?min)$"
+_NUMBER = re.compile(rf"(?:{_LIMIT})?(?:{'|'.join(_SPELLINGS.values())})(?:{_UNIT})?")
 _READS = {mark: re.compile(spelling).fullmatch for mark, spelling in _SPELLINGS.items()}
 _SIMPLE = {  # for bytes.translate: a decimal point for the mark, and 0 for what no number holds
     mark: bytes(ord(".") if c == ord(sign) else c * (c in b"-0123456789") for c in range(256))
@@ -71,6 +72,11 @@ class Cells:
     @property
     def filled(self) -> Bools:
         return self.numbered if self.words is None else self.numbered | self.worded
+
+    def first_filled(self, count: int) -> Ints:
+        """The rows of the first cells that are not empty."""
+        top = self[:count].filled
+        return np.flatnonzero(top if top.all() else self.filled)[:count]
 
     def first_numbers(self, count: int) -> Floats:
         """The first numbers, found without looking through a column that is full."""
@@ -157,7 +163,7 @@ def from_text(column: pa.Array, mark: Mark) -> Cells:
     worded = _mask(pc.not_equal(texts, ""))
     if len(odd := np.flatnonzero(_mask(pc.match_substring_regex(texts, r"^[^:]*\pN[^:]*$")))):
         tidy = pc.replace_substring(pc.utf8_normalize(texts.take(odd), "NFKC"), "−", "-")
-        values = _spelled(pc.replace_substring_regex(tidy, rf"{_LIMIT}|\s*%$", ""), mark)
+        values = _spelled(pc.replace_substring_regex(tidy, f"{_LIMIT}|{_UNIT}", ""), mark)
         numbers[rows[odd]] = values
         worded[odd] = np.isnan(values) | _mask(pc.match_substring_regex(tidy, _LIMIT))
     if not worded.any():

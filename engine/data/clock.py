@@ -1,6 +1,7 @@
 """What a record's times mean, and how they are written."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from tuyere.engine.arrays import Floats
 
 _AT_ONCE = 20_000
+_FEW = 4
 
 
 @dataclass(frozen=True)
@@ -69,9 +71,20 @@ class Clock:
         if self.zone is None:
             return np.zeros(len(times))
         quarters, which = np.unique(np.nan_to_num(times) // 900, return_inverse=True)
-        utc = pd.DatetimeIndex((quarters * 900).astype(np.int64).view("datetime64[s]"))
-        local = utc.tz_localize("UTC").tz_convert(self.zone).tz_localize(None)
-        return np.asarray((local - utc).total_seconds())[which]
+        if len(quarters) <= _FEW:
+            return np.array([_offset(self.zone, quarter) for quarter in quarters.tolist()])[which]
+        return _look_up(self.zone, quarters)[which]
+
+
+@lru_cache(maxsize=1024)
+def _offset(zone: str, quarter: float) -> float:
+    return float(_look_up(zone, np.array([quarter]))[0])
+
+
+def _look_up(zone: str, quarters: Floats) -> Floats:
+    utc = pd.DatetimeIndex((quarters * 900).astype(np.int64).view("datetime64[s]"))
+    local = utc.tz_localize("UTC").tz_convert(zone).tz_localize(None)
+    return np.asarray((local - utc).total_seconds())
 
 
 def offset_name(seconds: float) -> str:

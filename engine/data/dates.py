@@ -27,7 +27,7 @@ _MONTHS = (
     *("jui?l|lug", "aug|ago|aoû", "se[pt]", "o[cktu]t", "nov", "d[eéi][cz]"),
 )
 _FILLERS = re.compile(
-    r"(?<![a-z])(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|t|at|of|de)(?![a-z])"
+    r"(?<![a-z])(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|t|at|of|de|[a-z]{1,3}[esd]t)(?![a-z])"
     r"|[年月日]|上午|下午"
 )
 _HOUR = re.compile(r"(.*?)(?<!\d)(\d{1,2})", re.DOTALL)
@@ -39,8 +39,10 @@ _REST = re.compile(
 _NO_COLON = (
     (r"^(\d{8})[T _]?(\d\d)(\d\d)(\d\d)", r"\1 \2:\3:\4"),
     (r"([ T]\d\d?)[.时](\d\d)[.分](\d\d)秒?$", r"\1:\2:\3"),
+    (r"(?i)( \d\d?) ?([ap]m)$", r"\1:00 \2"),
     (r"(\d[-/.]\d+[ T]\d\d?)[.h](\d\d)$", r"\1:\2"),
 )
+_FIRST_DAY, _LAST_DAY = -7305, 84006  # 1950 to 2200; 1900 and 9999 stand for no date
 _NO_DAYS = (np.nan,) * len(ORDERS)
 
 
@@ -70,6 +72,7 @@ def parse(words: pa.Array) -> Parts:
         exact = micros.to_numpy(zero_copy_only=False)
         days = np.floor(exact / (DAY * 1e6))
         clock = exact - days * (DAY * 1e6)
+        days[(days < _FIRST_DAY) | (days > _LAST_DAY)] = np.nan
         return Parts(days[None] * DAY, clock / 1e6, absent)
     words = words.fill_null("")
     if not pc.all(pc.match_substring(words, ":")).as_py():
@@ -182,7 +185,8 @@ def _days(text: str) -> tuple[float, ...]:
 
 def _midnight(year: str, month: str, day: str) -> float:
     number = int(year) + (0 if len(year) != 2 else 2000 if int(year) < 70 else 1900)
-    if 1950 <= number <= 2200:
-        with suppress(ValueError):
-            return (date(number, int(month), int(day)) - date(1970, 1, 1)).days * DAY
+    with suppress(ValueError):
+        days = (date(number, int(month), int(day)) - date(1970, 1, 1)).days
+        if _FIRST_DAY <= days <= _LAST_DAY:
+            return days * DAY
     return np.nan

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -19,6 +19,7 @@ _UNIT = re.compile(
     r"|[kmµμ]?(?:pa|bar|psi)[ag]?|.*(?:yy|hh:).*|utc"
     r"|[kmµμ]?(?:g|m|l|w|wh|v|a|s|j|hz)|[cfkth]|pp[mb]v?|rpm|min|ph|cp|cst|n?m[23]"
 )
+_TIME_NAMES = {"time", "date", "timestamp", "datetime"}
 _GENERIC = ("value", "values", "val", "pv", "wert", "")
 
 
@@ -75,29 +76,19 @@ def find_heading(
     if start is None:
         return None
     top, data = rows[:start], rows[start:]
-    width = Counter(_extent(row) for row in data).most_common(1)[0][0]
-    header = _header(top, width, len(kinds), exact)
-    if header is None:
-        width = max(width, max(kinds) + 1, sorted(map(_extent, data))[-min(2, len(data))])
-    elif width > len(header.cells):
-        raise Refusal(
-            f"{file}: the rows from line {data[0].line} on have {width} cells, but the header on"
-            f" line {header.line} has {len(header.cells)} names. Name every column, and put quotes"
-            " around numbers that hold the separator."
-        )
-    else:
-        width = max(_extent(header), min(max(map(_extent, data)), len(header.cells)))
+    header = _header(top, _usual(map(_extent, data)), len(kinds), exact)
+    width = _width(file, header, data)
     below = [row for row in top if header and row.line > header.line]
     units = next((row for row in below if _has_units(row)), None) or next(
         (row for row in below if max(map(len, row.cells)) <= 12), None
     )
-    names = _names(header, top, width)
+    names, upper = _names(header, top, width)
     return Heading(
         names,
         tuple(map(_unit, names, _padded(units, width))),
         _marks(file, data, width, mark, usual),
         data[0].line,
-        tuple(row.line for row in top if row not in (header, units)),
+        tuple(row.line for row in top if row not in (header, units, upper)),
         header is not None,
     )
 
@@ -119,9 +110,10 @@ def _first_data_row(rows: Sequence[Row], kinds: dict[int, str]) -> int | None:
 
     def is_data(row: Row) -> bool:
         found = dict(enumerate(map(kind_of, row.cells)))
-        if stamps:
-            return any(found.get(column) == "stamp" for column in stamps)
         counts = Counter(found.get(column) for column in numbers)
+        if stamps:  # a spreadsheet may have turned some of them into serial numbers
+            times = {found.get(column) for column in stamps}
+            return "stamp" in times or (times == {"number"} and counts["number"] > counts["word"])
         return counts["number"] > counts["word"]
 
     def is_names(row: Row) -> bool:
@@ -136,11 +128,32 @@ def _first_data_row(rows: Sequence[Row], kinds: dict[int, str]) -> int | None:
     return None
 
 
+def _usual(counts: Iterable[int]) -> int:
+    return Counter(counts).most_common(1)[0][0]
+
+
+def _width(file: str, header: Row | None, data: Sequence[Row]) -> int:
+    """The number of columns. Rows that outgrow their header would shift its names."""
+    extents, length = sorted(map(_extent, data)), _usual(len(row.cells) for row in data)
+    if header is None:
+        return max(length, extents[-min(2, len(data))])
+    names = len(header.cells)
+    longer = [row for row in data if _extent(row) > names]
+    if longer and (length > names or len(longer) > 2 + len(data) / 10):
+        raise Refusal(
+            f"{file}: rows such as line {longer[0].line} have {_extent(longer[0])} cells, but the"
+            f" header on line {header.line} has {names} names. Name every column, and put quotes"
+            " around numbers that hold the separator."
+        )
+    return max(_extent(header), min(extents[-1], names))
+
+
 def _header(top: Sequence[Row], width: int, used: int, exact: bool) -> Row | None:
     """Of the last rows above the data, the one that names the most columns."""
     wide = [row for row in top[-6:] if sum(map(bool, row.cells)) >= max(used / 2, min(used, 2))]
     if exact:
         wide = [row for row in wide if max(width, used) == len(row.cells)]
+    wide = [row for row in wide if _TIME_NAMES & set(map(fold, row.cells))] or wide
     plain = [row for row in wide if not _has_units(row)] or wide[:1]
 
     def naming(row: Row) -> int:
@@ -155,19 +168,22 @@ def _has_units(row: Row) -> bool:
     return 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells) >= len(cells)
 
 
-def _names(header: Row | None, top: Sequence[Row], width: int) -> tuple[str, ...]:
-    """A name such as `Value`, if repeated, gives way to the tag's name above or beside it."""
+def _names(
+    header: Row | None, top: Sequence[Row], width: int
+) -> tuple[tuple[str, ...], Row | None]:
+    """A repeated `Value` gives way to the tag's name above or beside it, whose row is given too."""
     names = [" ".join(cell.split()) for cell in _padded(header, width)]
     repeats = Counter(map(fold, names))
-    index = top.index(header) if header else 0
-    upper = _padded(top[index - 1] if index else header, width)
-    for column, name in enumerate(names if sum(map(bool, upper)) > 1 else ()):
-        if fold(name) in _GENERIC and repeats[fold(name)] > 1 and column:
-            owner = (upper[column] if index else "") or upper[column - 1]
-            if owner and upper.count(owner) <= (2 if index else 1):
-                names = [*names[:column], owner, *names[column + 1 :]]
-                names[column - 1] += " time" if names[column - 1] == owner else ""
-    return distinct(name or f"c{number}" for number, name in enumerate(names, 1))
+    above = top[top.index(header) - 1] if header and header != top[0] else None
+    owners = _padded(above or header, width)
+    upper = None
+    for column in range(1, width) if sum(map(bool, owners)) > 1 else ():
+        name = fold(names[column])
+        owner = (owners[column] if above else "") or owners[column - 1]
+        if name in _GENERIC and repeats[name] > 1 and owner and owners.count(owner) <= 2:
+            names[column], upper = owner, above
+            names[column - 1] += " time" if names[column - 1] == owner else ""
+    return distinct(name or f"c{number}" for number, name in enumerate(names, 1)), upper
 
 
 def _unit(name: str, cell: str) -> str:
@@ -202,7 +218,7 @@ def _marks(
 
 
 def _extent(row: Row) -> int:
-    return max(column for column, cell in enumerate(row.cells, 1) if cell)
+    return next(column for column in range(len(row.cells), 0, -1) if row.cells[column - 1])
 
 
 def _padded(row: Row | None, width: int) -> list[str]:

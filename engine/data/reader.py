@@ -1,5 +1,6 @@
 """Read a plant's files into a Record."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from tuyere.engine.data.planning import check_overlap, exact_names, make_plan, s
 from tuyere.engine.data.reading import Reading
 from tuyere.engine.data.record import Record
 from tuyere.engine.data.refusal import Refusal
+from tuyere.engine.data.roles import choose_target
 from tuyere.engine.data.series import Series, Sheet, open_sheet
 from tuyere.engine.data.stamps import Hints
 from tuyere.engine.data.table import Table
@@ -57,9 +59,9 @@ def understand(
         seen = list(dict.fromkeys([*sheets[0].split.series, *table.names]))
         if options.lab_file or options.lab_sheet:
             labs = _lab_table(path, sheets[0], options, progress)
-            lab_sheets = labs.sheets
+            lab_sheets, seen = labs.sheets, list(dict.fromkeys([*seen, *labs.names]))
             sheets.append(_lab_sheet(labs, sheets[0], options, progress))
-            seen = list(dict.fromkeys([*seen, *sheets[1].split.series, *sheets[1].table.names]))
+            seen = list(dict.fromkeys([*seen, *sheets[1].split.series]))
         return _join(path, sheets, options, exact_names(options, seen), progress, growing)
     except Refusal as refusal:
         refusal.lab_sheets = refusal.sheets or lab_sheets
@@ -110,7 +112,7 @@ def _lab_table(path: str, main: Sheet, options: ReadOptions, progress: Progress)
 
 
 def _lab_sheet(table: Table, main: Sheet, options: ReadOptions, progress: Progress) -> Sheet:
-    """The lab file's series, which take the place of any of the same name in the data file."""
+    """The lab file's series, on the data file's clock."""
     clock = main.splitter.clock
     times = [s.time for s in main.split.series.values() if len(s.time)]
     span = clock.wall(np.array([min(t[0] for t in times), max(t[-1] for t in times)]))
@@ -122,15 +124,21 @@ def _lab_sheet(table: Table, main: Sheet, options: ReadOptions, progress: Progre
             f" {table.file} give none. Name the plant's time zone with --zone.",
             "zone",
         )
-    # A historian's copy of a lab column would be a live tag that gives the answer away.
-    for name in sheet.split.series.keys() & main.split.series.keys():
-        copy = main.split.series.pop(name)
-        if name == options.grade or not copy.cells.numbered.any():
-            sheet.split.series.pop(name)
-            main.split.series[name] = copy
-        else:
-            main.split.notes.append(f"'{name}' is taken from {table.file} alone.")
+    _part_names(main, sheet, options)
     return sheet
+
+
+def _part_names(main: Sheet, lab: Sheet, options: ReadOptions) -> None:
+    """Leave each name to one of the two files."""
+    tags, labs = main.split.series, lab.split.series
+    for name in [name for name in labs if name in tags and re.fullmatch(r"c\d+", name)]:
+        labs[f"lab {name}"] = replace(labs.pop(name), name=f"lab {name}")
+    target = choose_target(list(labs.values()), list(tags.values()), options).name
+    for name in [name for name in labs if name in tags]:
+        # A historian's copy of the target would be a live tag that gives the answer away.
+        del (tags if name == target else labs)[name]
+        owner = lab if name == target else main
+        main.split.notes.append(f"'{name}' is in both files, and taken from {owner.table.file}.")
 
 
 def _between(progress: Progress, start: float, end: float) -> Progress:

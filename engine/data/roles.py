@@ -14,7 +14,7 @@ import numpy as np
 from tuyere.engine.arrays import Floats, Ints
 from tuyere.engine.data.cells import NO_VALUE, Cells
 from tuyere.engine.data.labs import EARLY_LABS
-from tuyere.engine.data.names import find, fold, listed, says
+from tuyere.engine.data.names import BRACKETED, find, fold, listed, says
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.refusal import Refusal
 from tuyere.engine.data.series import Series
@@ -26,6 +26,7 @@ Content = Literal["numbers", "text", "nothing"]
 EARLY_ROWS = 2000
 MOST_VALUES = 20
 _COUNTER_WORDS = "index|idx|id|no|nr|row|sample|record|counter|seq|sequence|unnamed|序号"
+_CLOCK_WORDS = f"{TIME_WORDS}|t|minutes?|hours?|seconds?"
 _LAB_WORDS = "lab|target|result|y"
 _LAGS = 20
 
@@ -69,8 +70,9 @@ def content_of(cells: Cells) -> Content:
     codes, words = cells.vocabulary()
     own = np.array([*(not NO_VALUE.fullmatch(word) for word in words), False])[codes]
     texts = np.count_nonzero(own & ~cells.numbered)
-    varied = len(np.unique(cells.first_numbers(EARLY_ROWS))) > MOST_VALUES
-    if numbers and (numbers > 2 * texts or (varied and (numbers > texts or len(words) < 50))):
+    early = cells.first_numbers(EARLY_ROWS)
+    measured = len(np.unique(early)) > (MOST_VALUES if len(words) > 1 else 2) or np.any(early % 1)
+    if numbers > 2 * texts or (measured and (numbers > texts or len(words) < 50)):
         return "numbers"
     return "text" if texts else "nothing"
 
@@ -78,14 +80,19 @@ def content_of(cells: Cells) -> Content:
 def is_counter(series: Series) -> bool:
     """Whether a column merely numbers the rows or the samples."""
     numbers = series.cells.first_numbers(EARLY_ROWS)
-    steps = np.diff(numbers)
-    if len(steps) < 2 or series.long:
+    if len(numbers) < 3 or series.long or np.abs(numbers).max() > 1e18:
         return False
-    counts = np.mean(np.abs(steps) == 1) > 0.9 and abs(np.mean(np.sign(steps))) > 0.9
-    named = says(series.name, f"{_COUNTER_WORDS}|{TIME_WORDS}|t|minutes?|hours?|seconds?")
-    running = np.all(steps > 0) or np.all(steps < 0)
-    regular = np.all(numbers % 1 == 0) or np.ptp(steps) < 0.1 * abs(steps[0])
-    return bool((counts and np.all(numbers % 1 == 0)) or (named and running and regular))
+    steps = np.diff(numbers)
+    if says(series.name, _LAB_WORDS) and not says(series.name, _COUNTER_WORDS):
+        return False
+    whole, running = not np.any(numbers % 1), np.all(steps > 0) or np.all(steps < 0)
+    if whole and np.mean(np.abs(steps) == 1) > 0.9 and abs(np.mean(np.sign(steps))) > 0.9:
+        return bool(
+            numbers.min() in (0, 1) or says(series.name, rf"{_COUNTER_WORDS}|{_CLOCK_WORDS}|c\d+")
+        )
+    if re.fullmatch(_CLOCK_WORDS, fold(BRACKETED.sub("", series.name))):
+        return bool(running)
+    return bool(running and whole and says(series.name, _COUNTER_WORDS))
 
 
 def choose_target(
@@ -99,8 +106,6 @@ def choose_target(
     spoken |= {fold(name) for name in (options.time, options.grade) if name}
     free = [s for s in candidates if fold(s.name) not in spoken and not is_counter(s)]
     numeric = [series for series in free if content_of(series.cells) == "numbers"]
-    inputs = set(map(fold, options.inputs))
-    numeric = [series for series in numeric if fold(series.name) not in inputs] or numeric
     if not numeric:
         raise Refusal(
             f"{candidates[0].file} has no column of numbers left to be the target. Name one of"
@@ -220,11 +225,10 @@ def _echoes(values: Floats, results: Floats) -> bool:
         earlier = np.lib.stride_tricks.sliding_window_view(results[:-1], lags)
         known = np.isfinite(values[lags:])
         both = np.column_stack([values[lags:], results[lags:]])[known]
-        if len(both) < 2 * lags + 8 or not np.ptp(both, axis=0).all():
+        if len(both) < 2 * lags + 8 or np.any(both.min(axis=0) == both.max(axis=0)):
             break
-        with np.errstate(all="ignore"):
-            both = np.nan_to_num((both - both.mean(axis=0)) / both.std(axis=0))
-            design = np.nan_to_num(earlier[known] - earlier[known].mean(axis=0))
+        both, design = both / np.abs(both).max(axis=0), earlier[known] / np.abs(results).max()
+        both, design = (both - both.mean(axis=0)) / both.std(axis=0), design - design.mean(axis=0)
         own, next_result = np.var(both - design @ np.linalg.lstsq(design, both)[0], axis=0)
         if own < 0.01 * next_result and next_result > 0.01:
             return True

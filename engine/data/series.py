@@ -136,10 +136,10 @@ class Splitter:
             if np.count_nonzero(reported < time) > np.count_nonzero(known) / 2 and known.all():
                 order = np.argsort(reported, kind="stable")  # the later stamp is the report's
                 rows, time, reported = rows[order], reported[order], time[order]
-        whole = len(rows) == len(table) and bool(np.all(np.diff(rows) == 1))
+        whole = len(rows) == len(table) and bool(np.all(rows[1:] > rows[:-1]))
         cells = [self._cleaned(table, name) for name in group.columns]
         cells = cells if whole else [column[rows] for column in cells]
-        lines, copied = table.lines[rows], _copied(time, cells)
+        lines, copied = table.lines if whole else table.lines[rows], _copied(time, cells)
         for name, column in zip(group.columns, cells, strict=True):
             unit = table.units[table.names.index(name)]
             series = Series(name, unit, table.file, time, column, lines, copied, reported)
@@ -149,34 +149,38 @@ class Splitter:
         self, table: Table, group: Group, column: TimeColumn, parts: Parts, split: Split
     ) -> tuple[Ints, Floats]:
         """The rows that have a stamp, in time order, and their times."""
-        wall = stamps.wall_times(parts, self.order)
+        wall, offset = stamps.wall_times(parts, self.order), parts.offset
         rows, unread = np.flatnonzero(np.isfinite(wall)), np.flatnonzero(np.isnan(wall))
-        filled = [table[name][unread].filled for name in (*column.names, *group.columns)]
-        lost = table.lines[unread[np.any(filled, axis=0)]]
-        split.asides.append(Aside(table.file, "", f"no date and time in '{column.name}'", lost))
-        steps = np.diff(wall[rows])
-        if column not in self._recent and np.sum(steps < 0) > np.sum(steps > 0):
-            rows = rows[::-1]
+        if len(unread):
+            filled = [table[name][unread].filled for name in (*column.names, *group.columns)]
+            lost = table.lines[unread[np.any(filled, axis=0)]]
+            split.asides.append(Aside(table.file, "", f"no date and time in '{column.name}'", lost))
+            wall, offset = wall[rows], offset[rows]
+        back, on = np.count_nonzero(wall[1:] < wall[:-1]), np.count_nonzero(wall[1:] > wall[:-1])
+        if column not in self._recent and back > on:
+            rows, wall, offset = rows[::-1], wall[::-1], offset[::-1]
             split.notes.append(f"{table.file} has its newest row first.")
-        # The repeated autumn hour shows only beside the stamps that came before.
-        recent = self._recent.get(column, np.empty(0))
-        walls = np.concatenate([recent, wall[rows]])
-        offsets = np.concatenate([np.zeros(len(recent)) * np.nan, parts.offset[rows]])
-        time = stamps.place(walls, offsets, self.clock.zone)[len(recent) :]
-        if len(walls):
-            self._recent[column] = walls[-_RECALLED:][walls[-_RECALLED:] > walls[-1] - 3 * 3600]
-        if self.clock.zone is None and np.any(time != wall[rows]):
+        time = self._placed(column, wall, offset)
+        if self.clock.zone is None and len(squeezed := time[time != wall]):
             split.notes.append(
-                f"The clocks go back on {self.clock.label(time[time != wall[rows]][0])[:10]}. The"
-                " repeated hour is kept in order, squeezed in before the next. Name the time zone"
-                " (--zone) for its true times."
+                f"The clocks go back on {self.clock.label(squeezed[0])[:10]}. The repeated hour is"
+                " kept in order, squeezed in before the next. Name the zone for its true times."
             )
-        if np.any(np.diff(time) < 0):
+        if np.any(time[1:] < time[:-1]):
             order = np.argsort(time, kind="stable")
             rows, time = rows[order], time[order]
             if not self.shape.tag:
                 split.notes.append(f"The rows of {table.file} were put in time order.")
         return rows, time
+
+    def _placed(self, column: TimeColumn, wall: Floats, offset: Floats) -> Floats:
+        """The repeated autumn hour shows only beside the stamps that came before."""
+        recent = self._recent.get(column, np.empty(0))
+        if len(recent):
+            wall, offset = np.append(recent, wall), np.append(recent * np.nan, offset)
+        if len(wall):
+            self._recent[column] = wall[-_RECALLED:][wall[-_RECALLED:] > wall[-1] - 3 * 3600]
+        return stamps.place(wall, offset, self.clock.zone)[len(recent) :]
 
     def _cleaned(self, table: Table, name: str) -> Cells:
         cells = table[name]
@@ -224,6 +228,8 @@ def open_sheet(
     lab: bool = False,
 ) -> Sheet:
     """Find a table's shape and split it."""
+    if not len(table):
+        raise NoRows(table.file)
     splitter = Splitter(table, options, hints, clock, lab)
     split = splitter.split(table, progress)
     _require_rows(table, split, splitter.shape)
@@ -287,7 +293,7 @@ def _is_bad(quality: Cells, good: tuple[int, int]) -> Bools:
 
 
 def _copied(time: Floats, columns: list[Cells]) -> Bools:
-    rows = np.flatnonzero(np.diff(time) == 0) + 1
+    rows = np.flatnonzero(time[1:] == time[:-1]) + 1
     for cells in columns:
         now, before = cells.numbers[rows], cells.numbers[rows - 1]
         rows = rows[(now == before) | (np.isnan(now) & np.isnan(before))]

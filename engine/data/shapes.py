@@ -27,6 +27,7 @@ _TAG_WORDS = (
     "|component|property|attribute|位号"
 )
 _VALUE_WORDS = "value|val|result|reading|wert|数值"
+_SIDE_WORDS = r"id|no|nr|number|index|row|sample|ms|millitm|min|max|low|high|limit|spec|c\d+"
 _QUALITY_WORDS = "quality|status|q|flag|qualität"
 BAD_QUALITY = re.compile(r"bad|uncertain|questionable|fail|reject|suspect|stale", re.IGNORECASE)
 _SAMPLE = 200
@@ -79,6 +80,8 @@ def find_shape(table: Table, time: str | None, lab: bool, ignored: frozenset[str
     kinds = _time_kinds(samples)
     timed = {name: kind for name, kind in kinds.items() if fold(name) not in ignored}
     times = _time_columns(table, timed, samples, time, lab)
+    if time is None and not kinds:
+        _require_understood(table, samples, ignored)
     taken = {name for column in times for name in column.names}
     unused = {
         name: "a time of day without a date" if kind == "clock" else "another time column"
@@ -105,8 +108,20 @@ def find_shape(table: Table, time: str | None, lab: bool, ignored: frozenset[str
     return replace(shape, groups=groups, unused=unused)
 
 
+def _require_understood(table: Table, samples: dict[str, Cells], ignored: frozenset[str]) -> None:
+    """Stamps that cannot be read must not pass for a record without a clock."""
+    for name, cells in samples.items():
+        named = re.fullmatch(TIME_WORDS, fold(name)) and fold(name) not in ignored
+        if named and len(cells) and cells.worded.all():
+            raise Refusal(
+                f"{table.file}: the times in '{name}', such as '{cells.text(0)}', are not understood."
+                " Export them like 2024-03-01 14:05, or number the rows with --time none.",
+                "time",
+            )
+
+
 def _sample(cells: Cells) -> Cells:
-    return cells[np.flatnonzero(cells.filled)[:_SAMPLE]]
+    return cells[cells.first_filled(_SAMPLE)]
 
 
 def _time_kinds(samples: dict[str, Cells]) -> dict[str, str]:
@@ -133,7 +148,7 @@ def _time_kind(name: str, cells: Cells, first: bool) -> str | None:
     if cells.words is not None and cells.worded.mean() > 0.5:
         parts = dates.parse(cells.words)
         dated = np.isfinite(parts.days).any(axis=0)
-        if dated.mean() >= 0.5:
+        if dated.mean() >= 0.5 * cells.worded.mean():
             return "stamp" if np.any(parts.clock[dated] > 0) else "date"
         return "clock" if np.isfinite(parts.clock).mean() >= 0.5 else None
     seconds = dates.from_numbers(cells.numbers)
@@ -243,7 +258,7 @@ def _long(group: Group, samples: dict[str, Cells], lab: bool) -> Shape | None:
     tag = named(_TAG_WORDS, sorted(texts, key=lambda name: not says(name, "tag|test|analysis")))
     numbers = [c for c in columns if c not in texts and samples[c].numbered.any()]
     value = named(_VALUE_WORDS, numbers)
-    if not (tag and value and len(numbers) <= 3):
+    if not (tag and value and all(n == value or says(n, _SIDE_WORDS) for n in numbers)):
         value = numbers[0] if len(numbers) == 1 else None
         tag = tag or (texts[0] if texts else None)
         if value is None or tag is None or not _names_tags(samples[tag], value, lab):

@@ -8,7 +8,7 @@ from contextlib import suppress
 from tuyere.engine.data.heading import Row, kind_of
 
 BLANKS = " "
-LINES_IN_A_CELL = 20
+_LINES_IN_A_CELL = 20
 _BETWEEN_BLANKS = re.compile(
     r'"[^"]*"|(?:\S*\d[-/.]\S+\s+|\d\d?\s+[a-z]{3,9}\s+\d{2,4}\s+)?\d\d?:\d\d\S*(?:\s+[ap]m\b)?'
     r"|i/o timeout|no data|bad input|\S+",
@@ -37,11 +37,24 @@ def split(lines: Sequence[str], first: int, separator: str) -> Iterator[Row]:
         if separator == BLANKS:
             cells = _between_blanks(line)
         elif '"' in line:
-            cells, taken = _quoted(lines[index : index + LINES_IN_A_CELL], separator)
+            cells, taken = _quoted(lines[index : index + _LINES_IN_A_CELL], separator)
         else:
             cells = line.split(separator)
         yield Row(first + index, cells)
         index += taken
+
+
+def last_row_end(data: bytes, separator: str) -> int:
+    """Where the last whole row ends. A quoted cell may hold line ends; a CR may await its LF."""
+    end = data.rfind(b"\n") + 1
+    end = max(end, data.rfind(b"\r", end, -1) + 1)
+    quote = data.rfind(b'"', 0, end)
+    edges = (separator.encode(), b"\n", b"\r", b"")
+    if quote < 0 or data[quote - 1 : quote] not in edges or data[quote + 1 : quote + 2] in edges:
+        return end
+    start = data.rfind(b"\n", 0, quote) + 1
+    unclosed = data.count(b'"', start, end) % 2
+    return start if unclosed and len(data[start:end].splitlines()) < _LINES_IN_A_CELL else end
 
 
 def _between_blanks(line: str) -> list[str]:

@@ -113,18 +113,12 @@ def place(wall: Floats, offset: Floats, zone: str | None) -> Floats:
     return times
 
 
-def parse_time(text: str, clock: Clock, date_order: str | None = None) -> float:
-    """One typed time."""
-    if not clock.stamped and text.strip().isdecimal():
-        return float(text)
-    cells = Cells(np.array([np.nan]), pa.array([text.strip()]))
-    parts = _parts(cells)
-    days = set(parts.days[:2, 0][np.isfinite(parts.days[:2, 0])].tolist())
-    if len(days) == 2 and date_order:
-        days = {parts.days[ORDERS.index(date_order), 0]}
-    if not clock.stamped or len(days) != 1 or np.isnan(parts.clock[0]):
-        example = "2024-03-01 14:05" if clock.stamped else "the row number 17"
-        raise Refusal(f"The time '{text}' is not understood. Write it like {example}.")
+def parse_time(text: str, clock: Clock) -> float:
+    """One typed date and time, which must leave no doubt of its day and month."""
+    parts = dates.parse(pa.array([text.strip()]))
+    days = {day for day in parts.days[:2, 0].tolist() if np.isfinite(day)}
+    if len(days) != 1 or np.isnan(parts.clock[0]):
+        raise Refusal(f"The time '{text}' is not understood. Write it like 2024-03-01 14:05.")
     return float(place(days.pop() + parts.clock, parts.offset, clock.zone)[0])
 
 

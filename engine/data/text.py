@@ -1,7 +1,6 @@
 """Read delimited text, a block at a time, whole or as it grows."""
 
 import codecs
-import io
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -17,7 +16,7 @@ from tuyere.engine.data.cells import Mark
 from tuyere.engine.data.heading import HEAD_ROWS, Heading, find_heading
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.refusal import NoRows, Refusal
-from tuyere.engine.data.splitting import BLANKS, LINES_IN_A_CELL, find_separator, split
+from tuyere.engine.data.splitting import BLANKS, find_separator, last_row_end, split
 from tuyere.engine.data.table import Table
 from tuyere.engine.progress import Progress
 
@@ -43,16 +42,18 @@ class TextFile:
             head = stream.read(BLOCK_BYTES)
         self.encoding = options.encoding or _encoding(head[: 2**17])
         self.rewind()
-        text = self._decoder.decode(head, final=True)
+        data = self._completed(head, final=True)
+        text = data[:8000].decode(errors="ignore")
         if len(re.findall(r"[\x00-\x08]", start := text[:2000].rstrip("\x00"))) > len(start) / 200:
             raise Refusal(
                 f"{path.name} is a binary file, or text in another encoding. Save it as CSV, xlsx"
                 " or Parquet, or name the encoding with --encoding.",
                 "encoding",
             )
-        if not text.strip():
+        if not data.strip():
             raise NoRows(path.name, "is empty")
-        lines = text.split("\n", HEAD_ROWS)[:HEAD_ROWS]
+        block = Block(data, 1)
+        lines = block.lines()[:HEAD_ROWS]
         limits.check(path.name, max(map(len, lines)), limits.MAX_LINE, "characters in a line")
         self.separator = find_separator(lines)
         heading = self._find_heading(lines, options.decimal)
@@ -61,7 +62,7 @@ class TextFile:
         self.heading = heading
         self._parser = BlockParser(path.name, heading, self.separator)
         # Half the estimate: later lines may be longer, and rows are counted as they are read.
-        self._rows = text.count("\n") * path.stat().st_size / len(head)
+        self._rows = block.end * path.stat().st_size / len(head)
         limits.check_shape(path.name, self._rows / 2, len(heading.names))
         self.rewind()
 
@@ -69,16 +70,15 @@ class TextFile:
         """Expect the file's first byte next."""
         try:
             b"a".decode(self.encoding, "replace")
-            decoder = codecs.getincrementaldecoder(self.encoding)("replace")
+            self._decoder = codecs.getincrementaldecoder(self.encoding)("replace")
         except (LookupError, UnicodeError):
             raise Refusal(
                 f"There is no text encoding named '{self.encoding}'. Try utf-8, utf-16 or cp1252.",
                 "encoding",
             ) from None
-        self._decoder = io.IncrementalNewlineDecoder(decoder, translate=True)
         self.offset = 0
         self._line = 1
-        self._unfinished = ""
+        self._unfinished = b""
 
     def read(self, progress: Progress, growing: bool = False) -> Table:
         """All that the file holds. If it is `growing`, a line counts once it has its line end."""
@@ -96,7 +96,7 @@ class TextFile:
     def adopt(self, head: bytes) -> bool:
         """Take the heading of the rewritten file that starts thus. False if it has no row yet."""
         self.rewind()
-        lines = self._completed(head, False).split("\n", HEAD_ROWS)[:-1]
+        lines = Block(self._completed(head, final=False), 1).lines()[:HEAD_ROWS]
         self.rewind()
         old = self.heading
         new = self._find_heading(lines, old.marks[-1])  # its marks are replaced below
@@ -135,37 +135,30 @@ class TextFile:
         return self._parser.row_by_row(block) if regular is None else [regular]
 
     def _block(self, data: bytes, final: bool) -> Block:
-        text = self._completed(data, final)
-        first, self._line = self._line, self._line + text.count("\n")
-        if (titles := self.heading.start - first) > 0:
-            text, first = "".join(text.split("\n", titles)[titles:]), self.heading.start
-        return Block(text, first, self._line)
+        block = Block(self._completed(data, final), self._line)
+        self._line = block.end
+        if (titles := self.heading.start - block.first) <= 0:
+            return block
+        lines = block.data.splitlines(keepends=True)
+        return Block(b"".join(lines[titles:]), self.heading.start)
 
-    def _completed(self, data: bytes, final: bool) -> str:
-        """The text up to the last line end that is not inside a quoted cell."""
+    def _completed(self, data: bytes, final: bool) -> bytes:
+        """As UTF-8, the text up to the last line end that is not inside a quoted cell."""
         try:
-            text = self._unfinished + self._decoder.decode(data, final)
+            text = self._decoder.decode(data, final)
         except UnicodeError as error:
-            raise Refusal(
-                f"{self.path.name} is not {self.encoding}: {error}.", "encoding"
-            ) from None
-        if self.offset < 4:
-            text = text.removeprefix("\ufeff")
+            message = f"{self.path.name} is not {self.encoding}: {error}. Name another encoding."
+            raise Refusal(message, "encoding") from None
+        text = text.removeprefix("\ufeff") if self.offset < 4 else text
         self.offset += len(data)
-        if final and text and not text.endswith("\n"):
-            text += "\n"
-        end = text.rfind("\n") + 1
-        quote = text.rfind('"', 0, end)
-        if not final and quote >= 0 and text[quote - 1 : quote] in (self.separator, "\n", ""):
-            start = text.rfind("\n", 0, quote) + 1
-            unclosed = (
-                text.count('"', start, end) % 2 and text[quote + 1] not in self.separator + "\n"
-            )
-            if unclosed and text.count("\n", start, end) < LINES_IN_A_CELL:
-                end = start
-        self._unfinished = text[end:]
-        limits.check(self.path.name, len(self._unfinished), limits.MAX_LINE, "characters in a line")
-        return text[:end]
+        data = self._unfinished + text.encode(errors="replace")
+        if final:
+            self._unfinished = b""
+            return data if data.endswith((b"\n", b"\r")) or not data else data + b"\n"
+        end = last_row_end(data, self.separator)
+        self._unfinished = data[end:]
+        limits.check(self.path.name, len(data) - end, limits.MAX_LINE, "characters in a line")
+        return data[:end]
 
 
 def _encoding(head: bytes) -> str:

@@ -51,8 +51,9 @@ def squeeze_repeated_hour(wall: Floats) -> Floats:
 
     Rows keep their order, and all other stamps stay as the plant's clock showed them.
     """
-    times = wall.copy()
+    times = wall
     for first in _steps_back(wall):
+        times = wall.copy() if times is wall else times
         start = wall[first] // HOUR * HOUR
         end = first + 1
         while end < len(wall) and wall[end - 1] <= wall[end] < start + HOUR:
@@ -65,9 +66,11 @@ def squeeze_repeated_hour(wall: Floats) -> Floats:
 
 def _steps_back(wall: Floats) -> Ints:
     """Rows at which a night hour late in an autumn week starts again."""
-    rows = np.flatnonzero(np.diff(wall) < 0) + 1
+    rows = np.flatnonzero(wall[1:] < wall[:-1]) + 1
+    if not len(rows):
+        return rows
     now, before = wall[rows], wall[rows - 1]
     rows = rows[(now // HOUR == before // HOUR) & (before - now >= HOUR / 2)]
     moments = pd.DatetimeIndex(wall[rows].astype(np.int64).view("datetime64[s]"))
     night = (moments.hour <= 3) | (moments.hour == 23)
-    return rows[night & (moments.dayofweek >= 3) & moments.month.isin(_AUTUMN_MONTHS)]
+    return rows[night & (moments.day_of_week >= 3) & moments.month.isin(_AUTUMN_MONTHS)]

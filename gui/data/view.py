@@ -1,7 +1,7 @@
 """What the user sees between opening a file and Predict."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +41,10 @@ class RefusalCard(QFrame):
             for option, choices in _ANSWERS.items()
             for words, value in choices.items()
         }
-        self._remedy = label(role="muted", wrap=True)
+        for answer in self.answers.values():
+            answer.hide()
+        again = "The file is read again whenever a setting on the left changes."
+        self._remedy = label(again, "muted", wrap=True)
         answers = row(*self.answers.values(), STRETCH)
         self.setLayout(
             column(self.title, self.message, answers, self._remedy, spacing=12, margin=20)
@@ -53,7 +56,6 @@ class RefusalCard(QFrame):
         self.title.setText(f"One question about {name}" if asks else f"{name} cannot be used yet")
         cause, _, _ = str(refusal).rpartition(". ")  # the buttons take the place of the remedy
         self.message.setText(f"{cause}." if asks and cause else str(refusal))
-        self._remedy.setText("The file is read again whenever a setting on the left changes.")
         for (option, _), answer in self.answers.items():
             answer.setVisible(option == refusal.option)
         set_role(self, "notice" if asks else "error")
@@ -67,17 +69,30 @@ class DataView(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._settings, self._labs = Settings(), 0
-        self.form, self.refusal, self.trend = GuessForm(), RefusalCard(), TargetTrend()
+        self.form, self.refusal = GuessForm(), RefusalCard()
         self.columns, self.asides, self.tabs = ColumnTable(), AsideTable(), QTabWidget()
         self.overview, self.notes = ElidedLabel(role="heading"), label(role="muted", wrap=True)
         self.reset = button("Guess &again", self._guess_again, "Forget every choice made here.")
         self._pages = QStackedWidget()
+        self._splitter = QSplitter(
+            Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8
+        )
         self._lay_out()
         self.form.changed.connect(self._read_with)
         self.form.share_changed.connect(lambda share: self._change(train=share))
-        self.trend.excluded_changed.connect(lambda periods: self._change(excluded=periods))
         self.columns.role_chosen.connect(self._give_role)
         self.refusal.answered.connect(self._answer)
+
+    @cached_property
+    def trend(self) -> TargetTrend:
+        """Built when first needed, so that no one turn of the window's thread is long."""
+        trend = TargetTrend()
+        trend.excluded_changed.connect(lambda periods: self._change(excluded=periods))
+        self._splitter.addWidget(trend)
+        self._splitter.setSizes([660, 340])
+        self.setTabOrder(self.asides, trend.restore)
+        self.setTabOrder(trend.restore, trend.plot)
+        return trend
 
     def show_reading(self, reading: Reading, settings: Settings) -> None:
         """Show a file that was read."""
@@ -110,7 +125,8 @@ class DataView(QWidget):
         self._settings = settings
         self.form.show_options(settings.reading)
         self.form.show_history(settings.train, self._labs)
-        self.trend.show_settings(settings)
+        if self._labs:
+            self.trend.show_settings(settings)
         self.reset.setEnabled(settings.reading != ReadOptions())
 
     def _lay_out(self) -> None:
@@ -127,11 +143,8 @@ class DataView(QWidget):
         self.tabs.tabBar().setDrawBase(False)
         top = column(self.overview, self.notes, self.tabs, spacing=4, margin=10)
         top.setStretch(2, 1)
-        splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
-        splitter.addWidget(card(top))
-        splitter.addWidget(self.trend)
-        splitter.setSizes([660, 340])
-        self._pages.addWidget(splitter)
+        self._splitter.addWidget(card(top))
+        self._pages.addWidget(self._splitter)
         self._pages.addWidget(card(column(self.refusal, STRETCH), ""))
         self.setLayout(row(side, self._pages))
 

@@ -1,0 +1,56 @@
+"""Exports are whole, never replace an input, and hold no formula."""
+
+import csv
+import io
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tuyere.engine.data.record import Plant
+from tuyere.engine.errors import InputError
+from tuyere.engine.export import atomic_write, write_estimates
+from tuyere.engine.sensor.estimates import Estimates
+
+
+def test_estimates_are_written_in_full_and_reasons_stay_text():
+    values = np.array([1 / 3, -2e-9])
+    estimates = replace(
+        Estimates.join([]),
+        **dict.fromkeys(("estimate", "lower", "upper"), values),
+        time=np.array([0.0, 90.5]),
+        lab=np.array([np.nan, 0.45]),
+        status=np.array([0, 2]),
+        reason=np.array(["", '=A1, "hot" frozen'], object),
+    )
+    write_estimates(estimates, Plant((), "y"), stream := io.StringIO())
+    assert list(csv.reader(io.StringIO(stream.getvalue()))) == [
+        ["time", "estimate", "lower", "upper", "lab", "status", "reason"],
+        ["1970-01-01T00:00:00", *["0.333333333333"] * 3, "", "Good", ""],
+        ["1970-01-01T00:01:30.500000", *["-2e-09"] * 3, "0.45", "Bad", '\'=A1, "hot" frozen'],
+    ]
+
+
+def test_a_failed_export_leaves_the_old_file_and_nothing_else(tmp_path):
+    path = tmp_path / "out.csv"
+    with atomic_write(path) as scratch:
+        scratch.write_text("old")
+    with pytest.raises(ZeroDivisionError), atomic_write(path) as scratch:
+        scratch.write_text("half")
+        raise ZeroDivisionError
+    assert path.read_text() == "old" and list(tmp_path.iterdir()) == [path]
+
+
+def test_an_input_is_protected_under_any_name(tmp_path):
+    data = tmp_path / "data.csv"
+    data.write_text("precious")
+    (tmp_path / "link.csv").hardlink_to(data)
+    for path in (data, tmp_path / ".." / tmp_path.name / "data.csv", tmp_path / "link.csv"):
+        with pytest.raises(InputError, match="is an input"), atomic_write(path, (None, data)):
+            pass
+    assert data.read_text() == "precious"
+
+
+def test_a_missing_folder_is_named(tmp_path):
+    with pytest.raises(InputError, match="Cannot write"), atomic_write(tmp_path / "no" / "out.csv"):
+        pass
