@@ -33,7 +33,13 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--date-order", choices=["dmy", "mdy"], help="whether 01/02/2024 has its day first")
     add("--zone", help="time zone of stamps without an offset, such as Europe/Berlin")
-    add("--missing", **(names | {"metavar": "CODE"}), help="codes for no value, such as -9999")
+    add(
+        "--missing",
+        nargs="+",
+        action="extend",
+        metavar="CODE",
+        help="codes for no value, such as -9999",
+    )
     add("--decimal", choices=["point", "comma"], help="the decimal mark, where 1,234 leaves doubt")
     add("--sheet", metavar="NAME", help="the workbook's sheet, by name or number from 1")
     add("--lab-sheet", metavar="NAME", help="the sheet of lab results, in LABFILE or else in FILE")

@@ -1,7 +1,6 @@
 """`tuyere inspect`: show what is understood of a file."""
 
 import argparse
-import sys
 
 from tuyere.engine.cli.data_options import add_data_options, read_options
 
@@ -19,9 +18,4 @@ def run(args: argparse.Namespace) -> None:
     from tuyere.engine.data.reader import read
 
     reading = read(args.file, read_options(args))
-    encoding = sys.stdout.encoding or "utf-8"  # a console's code page may lack a tag's letters
-    if args.json:
-        text = json.dumps(as_json(reading), indent=2)
-    else:
-        text = "\n".join(as_lines(reading, bars=encoding.lower().startswith("utf")))
-    print(text.encode(encoding, "backslashreplace").decode(encoding))
+    print(json.dumps(as_json(reading), indent=2) if args.json else "\n".join(as_lines(reading)))

@@ -40,7 +40,7 @@ def result_rows(series: Series, held: bool, last: tuple[float, float] = (-np.inf
     if not held:
         return rows
     rows = rows[series.time[rows] >= last[0]]
-    return rows[np.diff(series.cells.numbers[rows], prepend=last[1]) != 0]
+    return rows.compress(np.diff(series.cells.numbers[rows], prepend=last[1]) != 0)
 
 
 def looks_held(series: Series) -> bool:

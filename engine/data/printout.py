@@ -2,6 +2,7 @@
 
 import math
 import unicodedata
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,6 @@ ROLES = {
     "ignored": "Ignored",
 }
 _BARS = "▁▂▃▄▅▆▇█"
-_STROKES = "_.-~^"
 _SPARK_BARS = 20
 
 
@@ -58,8 +58,8 @@ def line_ranges(lines: Ints) -> str:
     return ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in runs)
 
 
-def as_lines(reading: Reading, bars: bool = True) -> list[str]:
-    """What `tuyere inspect` prints. Without `bars`, sparklines are drawn in ASCII."""
+def as_lines(reading: Reading) -> list[str]:
+    """What `tuyere inspect` prints."""
     about = [reading.name, reading.sheet and f"sheet {reading.sheet}", reading.encoding]
     table = [("Column", "Role", "Unit", "Count", "Gaps", "Range", "Trend", "")]
     table += [
@@ -70,7 +70,7 @@ def as_lines(reading: Reading, bars: bool = True) -> list[str]:
             f"{c.count}",
             f"{c.gaps}",
             value_range(c),
-            _spark(c, _BARS if bars else _STROKES),
+            _spark(c),
             c.reason,
         )
         for c in reading.columns
@@ -134,12 +134,12 @@ def _aside(aside: Aside) -> str:
     return f"  {what}{where}: {aside.reason} ({aside.file}, {lines})"
 
 
-def _spark(column: Column, marks: str) -> str:
+def _spark(column: Column) -> str:
     middles = [(low + high) / 2 for low, high in spark_levels(column, _SPARK_BARS)]
-    return "".join(" " if math.isnan(m) else marks[round(m * (len(marks) - 1))] for m in middles)
+    return "".join(" " if math.isnan(m) else _BARS[round(m * (len(_BARS) - 1))] for m in middles)
 
 
-def _aligned(rows: list[tuple[str, ...]]) -> list[str]:
+def _aligned(rows: Sequence[tuple[str, ...]]) -> list[str]:
     def width(text: str) -> int:
         return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
 

@@ -197,10 +197,10 @@ class Splitter:
         limits.check(table.file, len(names), limits.MAX_COLUMNS, "tags")
         spellings: dict[str, int] = {}
         merged = [spellings.setdefault(fold(name), code) for code, name in enumerate(names)]
-        codes = np.array([*merged, -1], np.int16)[codes[rows]]
-        split.asides.append(Aside(table.file, "", "no tag name", values.lines[codes < 0]))
-        order = np.argsort(codes, kind="stable")
-        ends = np.searchsorted(codes[order], np.arange(len(names) + 1))
+        tags = np.array([*merged, -1], np.int16)[codes[rows]]
+        split.asides.append(Aside(table.file, "", "no tag name", values.lines[tags < 0]))
+        order = np.argsort(tags, kind="stable")
+        ends = np.searchsorted(tags[order], np.arange(len(names) + 1))
         for name, start, end in zip(names, ends, ends[1:], strict=False):
             if len(own := order[start:end]):
                 unit = table[self.shape.unit].text(rows[own[0]]) if self.shape.unit else ""

@@ -114,8 +114,8 @@ def _require_understood(table: Table, samples: dict[str, Cells], ignored: frozen
         named = re.fullmatch(TIME_WORDS, fold(name)) and fold(name) not in ignored
         if named and len(cells) and cells.worded.all():
             raise Refusal(
-                f"{table.file}: the times in '{name}', such as '{cells.text(0)}', are not understood."
-                " Export them like 2024-03-01 14:05, or number the rows with --time none.",
+                f"{table.file}: the times in '{name}', such as '{cells.text(0)}', are not"
+                " understood. Export them like 2024-03-01 14:05, or number rows with --time none.",
                 "time",
             )
 

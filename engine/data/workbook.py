@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -97,10 +97,8 @@ def _read_sheet(
     if sheet.start is None:
         return []
     limits.check_shape(file, sheet.height, sheet.width)
-    rows = (
-        Row(line, [_text(cell) for cell in cells])
-        for line, cells in enumerate(sheet.iter_rows(preserve_errors=True), 1)
-    )
+    grid: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    rows = (Row(line, [_text(cell) for cell in cells]) for line, cells in enumerate(grid, 1))
     head = list(islice(rows, sheet.start[0] + HEAD_ROWS))
     heading = find_heading(file, head, mark, None)
     if heading is None:

@@ -80,7 +80,8 @@ class TextTable(QTableView):
     """A quiet, read-only view of a `TextModel`, whose last column takes the spare room."""
 
     def __init__(self, model: TextModel, name: str) -> None:
-        super().__init__(showGrid=False, wordWrap=False, alternatingRowColors=True)
+        super().__init__(showGrid=False, wordWrap=False)
+        self.setAlternatingRowColors(True)
         self.setModel(model)
         model.setParent(self)
         self.setAccessibleName(name)
@@ -170,7 +171,7 @@ class ColumnTable(TextTable):
         self.setItemDelegateForColumn(TREND, _Sparkline(self._model))
         self.menu = QMenu(self)
         self.menu.triggered.connect(lambda action: self.role_chosen.emit(*action.data()))
-        self.clicked.connect(lambda index: index.column() == ROLE and self._offer(index.row()))
+        self.clicked.connect(self._click)
 
     def show_columns(self, columns: Sequence[Column]) -> None:
         """Show these columns, lab results first. The current one stays current."""
@@ -197,6 +198,10 @@ class ColumnTable(TextTable):
             self._offer(self.currentIndex().row())
         else:
             super().keyPressEvent(event)
+
+    def _click(self, index: Index) -> None:
+        if index.column() == ROLE:
+            self._offer(index.row())
 
     def _offer(self, row: int) -> None:
         column = self._model.columns[row]

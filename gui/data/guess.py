@@ -18,7 +18,7 @@ Choices = list[tuple[str, Any]]
 
 _ORDERS: Choices = [("Day first", "dmy"), ("Month first", "mdy")]
 _STAMPS: Choices = [("Sample drawn", "drawn"), ("Result reported", "reported")]
-_HELD: Choices = [("Every value counts", False), ("Held at last value", True)]
+_HELD: Choices = [("Not held", False), ("Held at last value", True)]
 _MARKS: Choices = [("Point", "point"), ("Comma", "comma")]
 _LAB_FIELDS = {
     "target": ("&Target", "The lab result to be estimated."),
@@ -83,7 +83,8 @@ class GuessForm(QWidget):
         self.texts = {name: QLineEdit() for name in ("lab_delay", "zone", "missing", "encoding")}
         self.lab_file = button("", self._browse)
         self.remove_lab = button("Remove", lambda: self._use_lab_file(None))
-        self.history = QSpinBox(minimum=1, maximum=99, singleStep=5, keyboardTracking=False)
+        self.history = QSpinBox(minimum=1, maximum=99, singleStep=5)
+        self.history.setKeyboardTracking(False)
         self.suggestion = button("", self._take_suspects, "These look like codes for no value.")
         self._form = QFormLayout(self, horizontalSpacing=10, verticalSpacing=6)
         self._form.setContentsMargins(12, 10, 12, 10)

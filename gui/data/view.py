@@ -130,7 +130,8 @@ class DataView(QWidget):
         self.reset.setEnabled(settings.reading != ReadOptions())
 
     def _lay_out(self) -> None:
-        scroller = QScrollArea(widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+        scroller = QScrollArea(widgetResizable=True)
+        scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         scroller.setWidget(self.form)
         footer = row(STRETCH, self.reset)

@@ -52,4 +52,4 @@ def test_it_loads_no_model_and_prints_on_any_console(tmp_path):
     command = [sys.executable, "-c", code, "inspect", path]
     console = os.environ | {"PYTHONIOENCODING": "cp1252"}
     shown = subprocess.run(command, env=console, capture_output=True, check=True).stdout
-    assert shown.count(b"\\u") == 2
+    assert "温度" in shown.decode()

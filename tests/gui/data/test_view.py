@@ -13,28 +13,22 @@ from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.table import Aside
 from tuyere.gui import theme
 from tuyere.gui.data import asides, columns
-from tuyere.gui.window import Window
 
 FRAME = plant(240)
 Key = Qt.Key
 
 
 @pytest.fixture
-def show(qtbot, tmp_path):
+def show(window, tmp_path):
     """Opens a file, and gives the window with its Data view."""
-    window = Window()
-    qtbot.addWidget(window)
-    window.resize(1366, 700)
-    window.show()
 
     def opened(content):
         window.open(str(content if hasattr(content, "suffix") else save(tmp_path, content)))
-        wait_until(lambda: window.data is not None and window.data.isVisible())
+        wait_until(lambda: window.views.data and window.views.data.isVisible(), 30)
         settle(window)
-        return window, window.data
+        return window, window.views.data
 
-    yield opened
-    window.close()
+    return opened
 
 
 def record(window):
