@@ -11,7 +11,7 @@ import pyarrow.csv
 
 from tuyere.engine.data import table
 from tuyere.engine.data.cells import from_numbers, from_text
-from tuyere.engine.data.heading import Heading
+from tuyere.engine.data.heading import Heading, kind_of
 from tuyere.engine.data.splitting import BLANKS, split
 from tuyere.engine.data.table import Table
 
@@ -52,23 +52,19 @@ class BlockParser:
         heading, data = self._heading, pa.py_buffer(block.data)
         width = len(heading.names)
         top = next(split(block.lines(40 * width)[:1], 1, self._separator))
-        parsed = self._parse(data, max(width, len(top.cells)), self._plain or frozenset())
-        if parsed is None and self._plain:
+        plain = self._plain_columns(top.cells) if self._plain is None else self._plain
+        parsed = self._parse(data, max(width, len(top.cells)), plain)
+        if parsed is None and plain:
             parsed = self._parse(data, max(width, len(top.cells)), frozenset())
         if parsed is None or parsed.num_rows != block.end - block.first:
             return None
         if any(spare.null_count < len(spare) for spare in parsed.columns[width:]):
             return None
         columns = tuple(
-            from_numbers(own) if own.type == pa.float64() else from_text(own.chunk(0), mark)
-            for own, mark in zip(parsed.combine_chunks().columns, heading.marks, strict=False)
+            from_numbers(own) if own.type == pa.float64() else from_text(own.combine_chunks(), mark)
+            for own, mark in zip(parsed.columns, heading.marks, strict=False)
         )
-        plain = frozenset(
-            place
-            for place, cells in enumerate(columns)
-            if cells.words is None and heading.marks[place] == heading.mark
-        )
-        self._plain = plain if self._plain is None else plain & self._plain
+        self._plain = plain - {n for n, cells in enumerate(columns) if cells.words is not None}
         lines = np.arange(block.first, block.end)
         return Table(self._file, heading.names, heading.units, columns, lines)
 
@@ -79,6 +75,15 @@ class BlockParser:
         yield table.from_rows(self._file, self._heading, list(islice(rows, at_once)))
         while some := list(islice(rows, at_once)):
             yield table.from_rows(self._file, self._heading, some)
+
+    def _plain_columns(self, cells: list[str]) -> frozenset[int]:
+        """Those that, by one row, hold numbers with the usual decimal mark."""
+        heading = self._heading
+        return frozenset(
+            place
+            for place, (cell, mark) in enumerate(zip(cells, heading.marks, strict=False))
+            if mark == heading.mark and kind_of(cell) in ("number", "empty")
+        )
 
     def _parse(self, data: pa.Buffer, width: int, plain: frozenset[int]) -> pa.Table | None:
         """Columns that have so far held only `plain` numbers are converted as they are parsed."""

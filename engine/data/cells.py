@@ -143,10 +143,10 @@ def marks_seen(texts: Iterable[str]) -> Mark | None:
 def from_numbers(column: pa.ChunkedArray) -> Cells:
     """Cells from floats. NaN and infinity count as words."""
     numbers = column.to_numpy()
-    odd = ~np.isfinite(numbers)
-    if np.count_nonzero(odd) == column.null_count:
+    finite = np.isfinite(numbers)
+    if np.count_nonzero(finite) + column.null_count == len(numbers):
         return Cells(numbers)
-    return Cells(numbers).blanked(odd, column.combine_chunks().cast(pa.string()))
+    return Cells(numbers).blanked(~finite, column.combine_chunks().cast(pa.string()))
 
 
 def from_text(column: pa.Array, mark: Mark) -> Cells:

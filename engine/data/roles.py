@@ -67,6 +67,8 @@ def content_of(cells: Cells) -> Content:
     numbers = np.count_nonzero(cells.numbered)
     if numbers > 2 * (len(cells) - cells.words.null_count):
         return "numbers"
+    if not numbers and not all(map(NO_VALUE.fullmatch, cells[:EARLY_ROWS].vocabulary()[1])):
+        return "text"
     codes, words = cells.vocabulary()
     own = np.array([*(not NO_VALUE.fullmatch(word) for word in words), False])[codes]
     texts = np.count_nonzero(own & ~cells.numbered)
@@ -171,14 +173,14 @@ def text_values(cells: Cells) -> tuple[Ints, list[str]]:
 
 
 def _text_part(series: Series, options: ReadOptions, wanted: bool, lab: bool) -> Part:
-    codes, values = text_values(series.cells)
-    early = codes[:EARLY_ROWS]
+    early, _ = text_values(series.cells[:EARLY_ROWS])
     distinct, filled = early.max(initial=-1) + 1, np.count_nonzero(early >= 0)
     if not wanted and not is_grade(series, options):
         if distinct > min(MOST_VALUES, max(2, filled / 3)):
             return Part("ignored", "text with too many values")
         if filled < 0.9 * len(early):
             return Part("ignored", "text on only some rows")
+    _, values = text_values(series.cells)
     if len(values) < 2:
         return Part("ignored", "text that never changes")
     role: Role = "delayed" if lab or series.name in options.delayed else "input"

@@ -1,8 +1,9 @@
 """Turn a table of any shape into one series of timed cells for each tag."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -98,9 +99,10 @@ class Splitter:
         if parts and self.order is None:
             self.order = stamps.settle_order(table, parts, self._hints)
         self._settle_zone(table, list(parts.values()))
+        step = partial(progress, 1.0, f"Sorting {table.file}")
         for group in self.shape.groups:
-            for series in self._series(table, group, parts, split):
-                progress(1.0, f"Sorting {table.file}")
+            for series in self._series(table, group, parts, split, step):
+                step()
                 split.series[series.name] = series
         return split
 
@@ -119,7 +121,12 @@ class Splitter:
         self._sets_zone = False
 
     def _series(
-        self, table: Table, group: Group, parts: dict[TimeColumn, Parts], split: Split
+        self,
+        table: Table,
+        group: Group,
+        parts: dict[TimeColumn, Parts],
+        split: Split,
+        step: Callable[[], None],
     ) -> Iterator[Series]:
         if group.time is None:
             rows = _data_rows(table, split)
@@ -127,6 +134,7 @@ class Splitter:
             self.rows += len(rows)
         else:
             rows, time = self._timed_rows(table, group, group.time, parts[group.time], split)
+        step()
         reported = None
         if group.reported:
             wall = stamps.wall_times(parts[group.reported], self.order)[rows]
@@ -138,8 +146,10 @@ class Splitter:
                 rows, time, reported = rows[order], reported[order], time[order]
         whole = len(rows) == len(table) and bool(np.all(rows[1:] > rows[:-1]))
         cells = [self._cleaned(table, name) for name in group.columns]
+        step()
         cells = cells if whole else [column[rows] for column in cells]
         lines, copied = table.lines if whole else table.lines[rows], _copied(time, cells)
+        step()
         for name, column in zip(group.columns, cells, strict=True):
             unit = table.units[table.names.index(name)]
             series = Series(name, unit, table.file, time, column, lines, copied, reported)

@@ -21,6 +21,7 @@ from tuyere.engine.data.table import Table
 from tuyere.engine.progress import Progress
 
 BLOCK_BYTES = 2**22
+_HEAD_BYTES = 2**19
 _THREADS = 2
 # A header has too few letters to tell all code pages apart, so only Windows' commonest compete.
 _ENCODINGS = (
@@ -39,7 +40,7 @@ class TextFile:
     def __init__(self, path: Path, options: ReadOptions, habit: Mark | None = None) -> None:
         self.path, self._habit = path, habit
         with path.open("rb") as stream:
-            head = stream.read(BLOCK_BYTES)
+            head = stream.read(_HEAD_BYTES)
         self.encoding = options.encoding or _encoding(head[: 2**17])
         self.rewind()
         data = self._completed(head, final=True)

@@ -73,4 +73,5 @@ def _steps_back(wall: Floats) -> Ints:
     rows = rows[(now // HOUR == before // HOUR) & (before - now >= HOUR / 2)]
     moments = pd.DatetimeIndex(wall[rows].astype(np.int64).view("datetime64[s]"))
     night = (moments.hour <= 3) | (moments.hour == 23)
-    return rows.compress(night & (moments.day_of_week >= 3) & moments.month.isin(_AUTUMN_MONTHS))
+    autumn = (moments.day_of_week >= 3) & moments.month.isin(_AUTUMN_MONTHS)
+    return np.asarray(rows[night & autumn])
