@@ -20,7 +20,7 @@ from tuyere.engine.data.splitting import BLANKS, find_separator, last_row_end, s
 from tuyere.engine.data.table import Table
 from tuyere.engine.progress import Progress
 
-BLOCK_BYTES = 2**22
+BLOCK_BYTES = 2**21
 _HEAD_BYTES = 2**19
 _THREADS = 2
 # A header has too few letters to tell all code pages apart, so only Windows' commonest compete.
