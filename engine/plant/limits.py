@@ -58,7 +58,7 @@ def normal_score(estimates: Estimates, value: Floats) -> Floats:
         _SCORE_50 * distance / np.maximum(inner, least),
         _SCORE_50 + (_SCORE_95 - _SCORE_50) * (distance - inner) / np.maximum(outer - inner, least),
     )
-    return np.where(above, score, -score)
+    return np.asarray(np.where(above, score, -score))
 
 
 def off_spec(estimates: Estimates, low: Floats, high: Floats) -> Floats:
