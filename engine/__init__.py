@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from tuyere.engine.data.reader import read_record
     from tuyere.engine.errors import InputError
     from tuyere.engine.models.enlr import ENLR
-    from tuyere.engine.models.qsfa import QSFA
+    from tuyere.engine.models.qsfa import QSFA, SFA
     from tuyere.engine.models.qsfa_rvr import QSFARVR
     from tuyere.engine.models.rvr import RVR
     from tuyere.engine.sensor.walk import predict
@@ -19,6 +19,7 @@ __all__ = [
     "QSFA",
     "QSFARVR",
     "RVR",
+    "SFA",
     "InputError",
     "ReadOptions",
     "Settings",
@@ -31,6 +32,7 @@ _HOMES = {
     "QSFA": "models.qsfa",
     "QSFARVR": "models.qsfa_rvr",
     "RVR": "models.rvr",
+    "SFA": "models.qsfa",
     "InputError": "errors",
     "ReadOptions": "data.options",
     "Settings": "settings",

@@ -59,3 +59,7 @@ class Settings:
     excluded: tuple[tuple[float, float], ...] = ()
     running: Running | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)
+
+    def history_size(self, labs: int) -> int:
+        """How many of so many lab results form the history."""
+        return int(self.train if self.train >= 1 else self.train * labs + 1e-9)

@@ -5,6 +5,7 @@ with inside `run`, so that `--help` loads no numerical library.
 """
 
 import argparse
+import io
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
@@ -22,6 +23,9 @@ COMMANDS = {
 
 def run_command(argv: Sequence[str], draw_report: Callable[..., None]) -> int:
     """Run the command `argv[0]` and give the exit status. Reports are drawn by the caller."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a Windows pipe would be in a code page
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     command = import_module(f"tuyere.engine.cli.{argv[0]}")
     parser = argparse.ArgumentParser(prog=f"tuyere {argv[0]}", description=COMMANDS[argv[0]])
     command.add_arguments(parser)

@@ -1,7 +1,6 @@
 """Put the models through a protocol: inside the sensor, or bare on splits of the samples."""
 
 import inspect
-import math
 import time
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -43,7 +42,7 @@ Runs = dict[str, Run]
 def splits(samples: Samples, settings: Settings, plan: Plan) -> list[Ints]:
     """The rows of each split's history, in time order."""
     total = len(samples.labs)
-    count = math.floor(settings.train * total + 1e-9) if settings.train < 1 else int(settings.train)
+    count = settings.history_size(total)
     if not LEAST_SAMPLES <= count < total:
         raise InputError(
             f"A history of {count} out of {total} samples cannot be used: it takes at least "

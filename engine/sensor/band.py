@@ -66,16 +66,14 @@ class Band:
             table[rows, 3:], enough[rows] = self._state, len(self._errors) >= ENOUGH
             self._tape.append(step.time[rows][step.kept[rows]], table[rows][step.kept[rows]])
         wide, narrow = np.minimum(spread * table[:, 3] * table[:, 4:].T, 5.0)
-        lower, upper, lower50, upper50 = warp.knee * np.sinh(
-            bent + np.array([-wide, wide, -narrow, narrow])
-        )
-        return Bounds(
-            np.clip(lower, step.floor, estimate),
-            np.maximum(upper, estimate),
-            np.clip(lower50, step.floor, estimate),
-            np.maximum(upper50, estimate),
-            enough,
-        )
+        bounds = warp.knee * np.sinh(bent + np.array([-wide, -narrow, wide, narrow]))
+        # Undoing a logarithm can carry a wide band far past anything that the plant has made.
+        low, high = step.range
+        reach = np.where(high > low, (high - low) / 2, np.inf)
+        bottom = np.maximum(np.minimum(low, estimate) - reach, step.floor)
+        lower, lower50 = np.clip(bounds[:2], bottom, estimate)
+        upper, upper50 = np.clip(bounds[2:], estimate, np.maximum(high, estimate) + reach)
+        return Bounds(lower, upper, lower50, upper50, enough)
 
     def _learn(self, row: float, value: float) -> None:
         then = self._tape.exactly(row)

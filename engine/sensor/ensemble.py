@@ -23,7 +23,14 @@ T = TypeVar("T")
 Waiting = Callable[[], None]
 
 ENGINES = ("enlr", "qsfa-rvr")
-AUTO = {"dynamic-gp": 3.0, "trees": 2.0, "enlr": 1.0, "qsfa-rvr": 1.0, "last-lab": 1.0}
+AUTO = {
+    "dynamic-gp": 3.0,
+    "change-trees": 2.0,
+    "level-trees": 1.0,
+    "enlr": 1.0,
+    "qsfa-rvr": 1.0,
+    "last-lab": 1.0,
+}
 """The members of `auto`, and their weights before any error is known."""
 
 HELPING = 0.97
@@ -72,8 +79,8 @@ class Members:
                 return lambda step, waiting: step.unwarp(step.mean)
             if name == "last-lab":
                 return lambda step, waiting: step.held
-            if name == "trees":
-                return Forest(self._background)
+            if name in ("change-trees", "level-trees"):
+                return Forest(self._background, change=name == "change-trees")
             engine, feedback = self.engine(name, settings), Feedback(self._patience)
             return lambda step, waiting: feedback.run(step, engine(step, waiting).read(settings)[0])
 

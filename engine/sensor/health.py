@@ -15,6 +15,9 @@ SAMPLE_ROWS = 4000
 FROZEN_ROWS = 8
 """No tag is frozen before it has stood still for this many rows."""
 
+MODE_ROWS = 8
+"""So many rows of the sample at a far level make it an operating mode."""
+
 
 class Fault(IntEnum):
     """What is wrong with a tag. From `SPIKING` on, its value is not used."""
@@ -51,7 +54,7 @@ class Vitals:
 
     def run(self, time: Floats, values: Floats) -> Floats:
         """Those four for each row and tag: shape (4, rows, tags)."""
-        present = np.isfinite(values)
+        present = np.abs(values) < 1e30  # beyond are the overflow codes of control systems
         now = np.broadcast_to(time[:, None], values.shape)
         held = hold(values, present, self._value)
         before = np.vstack([self._value, held[:-1]])
@@ -94,12 +97,7 @@ class Survey:
         """What is normal now. The range takes in the `earlier` one, so old modes stay familiar."""
         self._trim()
         time, (value, jump, absent, still) = self._times[0], self._vitals[0]
-        if earlier is not None:  # what was implausible stays so until it is the rule
-            wild = (value < earlier.floor) | (value > earlier.ceiling)
-            value = np.where(wild & (wild.mean(axis=0) < 0.5), np.nan, value)
-        low, centre, high = _quantiles(value, 0.05, 0.5, 0.95)
-        reach = np.where(self._measured & (high > low), 10 * (high - low), np.inf)
-        floor, ceiling = low - reach, high + reach
+        centre, floor, ceiling = self._belief(value, jump, earlier)
         sane = (value >= floor) & (value <= ceiling)
         low, high = _quantiles(np.where(sane, value, np.nan), 0.0005, 0.9995)
         if earlier is not None:
@@ -110,6 +108,26 @@ class Survey:
         frozen_after = np.maximum(6 * stillness, FROZEN_ROWS * self._pace.step)
         frozen_after[~self._measured] = np.inf
         return Norms(centre, low, high, floor, ceiling, 5 * great_jump, 3 * absence, frozen_after)
+
+    def _belief(
+        self, value: Floats, jump: Floats, earlier: Norms | None
+    ) -> tuple[Floats, Floats, Floats]:
+        """Each tag's median, and the bounds beyond which a value is taken for a fault code.
+
+        A far level at which the tag has stayed and moved like a live signal is a real mode.
+        """
+        believed = value
+        if earlier is not None:
+            believed = np.where((value < earlier.floor) | (value > earlier.ceiling), np.nan, value)
+        low, centre, high = _quantiles(believed, 0.05, 0.5, 0.95)
+        live = (jump > 0) & (jump < 0.3 * np.abs(value - centre))
+        reach = np.where(self._measured & (high > low), 10 * (high - low), np.inf)
+        far = live & ((value < low - reach) | (value > high + reach))
+        least, most = _quantiles(
+            np.where(far & (far.sum(axis=0) >= MODE_ROWS), value, np.nan), 0, 1
+        )
+        reach = np.fmax(reach, np.fmax(low - least, most - high) * 2)
+        return centre, low - reach, high + reach
 
     def _trim(self) -> None:
         nothing = np.full((4, 1, len(self._measured)), np.nan)
@@ -157,8 +175,8 @@ class Health:
         fault = np.zeros(value.shape, dtype=np.intp)
         fault[outside] = Fault.OUT_OF_RANGE
         fault[outside & ~was_outside & (jump > norms.jump)] = Fault.SPIKING
-        fault[(value < norms.floor) | (value > norms.ceiling)] = Fault.IMPLAUSIBLE
         fault[(still >= norms.frozen_after) & (repeats >= FROZEN_ROWS)] = Fault.FROZEN
+        fault[(value < norms.floor) | (value > norms.ceiling)] = Fault.IMPLAUSIBLE
         fault[~(absent <= norms.missing_after)] = Fault.MISSING
 
         bounded = np.clip(value, norms.low - span, norms.high + span)

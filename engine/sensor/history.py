@@ -48,8 +48,8 @@ class History:
 
 def history_end(record: Record, settings: Settings) -> float:
     """The draw time of the history's last lab result."""
-    labs, train = len(record.labs), settings.train
-    count = int(train if train >= 1 else np.floor(train * labs + 1e-9))
+    labs = len(record.labs)
+    count = settings.history_size(labs)
     if count > labs:
         raise InputError(f"The history is to hold {count} lab results, but there are only {labs}.")
     if count < LEAST_LABS:

@@ -23,7 +23,8 @@ T = TypeVar("T")
 
 LABELS = {name: model.label for name, model in MODELS.items()} | {
     "dynamic-gp": "Dynamic GP",
-    "trees": "Trees",
+    "change-trees": "Trees on change",
+    "level-trees": "Trees on level",
 }
 """How each key of `Estimates.traces` and `Estimates.weights` is shown."""
 
@@ -110,8 +111,8 @@ class Engine:
 class Forest:
     """The trees."""
 
-    def __init__(self, background: Background) -> None:
-        self._fitted = Refitted(lambda basis, progress: Trees(basis), background)
+    def __init__(self, background: Background, change: bool) -> None:
+        self._fitted = Refitted(lambda basis, progress: Trees(basis, change), background)
 
     def __call__(self, step: Step, waiting: Callable[[], None]) -> Floats:
         return self._fitted.get(step, waiting).predict(step)

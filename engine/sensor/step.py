@@ -2,6 +2,7 @@
 
 from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -87,12 +88,16 @@ class Step:
         """Zero on rows before which no accepted result was negative."""
         return np.where(self.condition.signed, -np.inf, 0.0)
 
+    @cached_property
+    def range(self) -> tuple[Floats, Floats]:
+        """The lowest and highest accepted result remembered on each row."""
+        recent, known = self.anchors.value[self.anchors.recent], self.basis.samples.value
+        low = np.minimum(recent.min(axis=1), known.min())
+        return low, np.maximum(recent.max(axis=1), known.max())
+
     def unwarp(self, warped: Floats) -> Floats:
         """In the target's units, and no further from the results so far than their own range."""
-        warp, recent = self.basis.warp, self.anchors.value[self.anchors.recent]
-        known = self.basis.samples.value
-        low = np.minimum(recent.min(axis=1), known.min())
-        high = np.maximum(recent.max(axis=1), known.max())
+        warp, (low, high) = self.basis.warp, self.range
         bottom, top = np.maximum(2 * low - high, self.floor), 2 * high - low
         values = warp.back(np.clip(warped.T, warp.forward(bottom), warp.forward(top)))
         return np.asarray(np.maximum(values, bottom).T)

@@ -1,4 +1,4 @@
-"""Extra-trees on what has changed since the last lab result, predicting the change in quality."""
+"""Extra-trees on the latest lab results, the tags, and how those have changed since."""
 
 import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor
@@ -13,9 +13,14 @@ RESULTS = 8
 
 
 class Trees:
-    """They learn what a Gaussian model cannot: when a move goes on, and when it falls back."""
+    """They learn what a Gaussian model cannot.
 
-    def __init__(self, basis: Basis) -> None:
+    Predicting the `change` since the last result, they learn when a move goes on and when it falls
+    back. Predicting the level, they learn the grades to which quality returns.
+    """
+
+    def __init__(self, basis: Basis, change: bool) -> None:
+        self._change = change
         samples = basis.samples
         inputs = basis.aligned(samples.stages)
         # The newest result that had arrived when each sample was drawn, and those before it.
@@ -27,8 +32,9 @@ class Trees:
         recent = np.maximum(newest[:, None] - 1 - np.arange(RESULTS), 0)
         anchors = Anchors(samples.drawn, samples.value, samples.shifts, inputs, recent)
         features, last = _features(basis, samples.drawn, inputs, anchors)
-        forest = ExtraTreesRegressor(TREES, min_samples_leaf=2, max_features=0.5, random_state=0)
-        forest.fit(features, basis.warp.forward(samples.value) - last)
+        leaf = 2 if change else 1
+        forest = ExtraTreesRegressor(TREES, min_samples_leaf=leaf, max_features=0.5, random_state=0)
+        forest.fit(features, basis.warp.forward(samples.value) - change * last)
         self._trees = [tree.tree_ for tree in forest.estimators_]
 
     def predict(self, step: Step) -> Floats:
@@ -36,7 +42,7 @@ class Trees:
         features, last = _features(step.basis, step.time, step.inputs, step.anchors)
         single = np.ascontiguousarray(features, dtype=np.float32)
         moves = np.array([tree.predict(single)[:, 0] for tree in self._trees])
-        return step.unwarp(last + np.median(moves, axis=0))
+        return step.unwarp(self._change * last + np.median(moves, axis=0))
 
 
 def _features(

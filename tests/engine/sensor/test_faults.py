@@ -53,7 +53,7 @@ def test_a_healthy_plant_is_good_and_far_better_than_the_last_lab():
     [
         (lambda v: v[0], "T1 frozen since", 8),
         (lambda v: np.nan, "T1 missing since", 0),
-        (lambda v: -9999 + v / 1e3, "T1 implausible since", 0),
+        (lambda v: -9999, "T1 implausible since", 0),
     ],
 )
 def test_a_failed_tag_is_named_and_the_others_carry_on(change, words, rows):
@@ -68,6 +68,16 @@ def test_a_failed_tag_is_named_and_the_others_carry_on(change, words, rows):
         abs(estimates.last_lab - estimates.lab)[after]
     )
     assert coverage(estimates, after) > 0.75
+
+
+def test_a_rare_mode_far_from_the_usual_is_learned_and_not_taken_for_a_fault():
+    values, quality = RECORD.values.copy(), RECORD.labs.value.copy()
+    for first in (30, 70, LAB):
+        values[4 * first : 4 * first + 8, 3] += 500
+        quality[first : first + 2] += 2
+    estimates = predict(with_labs(replace(RECORD, values=values), value=quality), SETTINGS)
+    assert estimates.status[estimates.time == THEN] == Status.GOOD
+    assert error(estimates, estimates.time == THEN) < 1
 
 
 def test_losing_every_tag_is_bad():
