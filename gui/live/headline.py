@@ -21,10 +21,10 @@ class LiveHeadline(Headline):
         caption.setToolTip(tip("The chance that a sample drawn now would be outside the limits"))
         self.chance, self.limits = label("–", "lab"), ElidedLabel(role="muted")
         self.add_block(column(caption, self.chance, self.limits, STRETCH, spacing=0), 5)
-        self._blocks.setStretch(0, 12)  # the estimate and its unit keep their room
 
     def show_sight(self, sight: Sight) -> None:
         snapshot = sight.snapshot
+        self._blocks.setStretch(0, 9 + min(len(snapshot.plant.unit), 8) // 2)  # room for the unit
         self.show_scene(_newest(sight), now=snapshot.now)
         if snapshot.stale:
             self.set_stale(f"✕ No data for {age(snapshot.age)}", snapshot.stale, "bad")

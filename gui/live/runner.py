@@ -68,6 +68,7 @@ class Runner(QObject):
         self.worker = Worker(self)
         self._run = _Run()
         self._numbers = itertools.count()
+        self._requests: set[str] = set()
         self.worker.failed.connect(self.failed)
         self.worker.cancelled.connect(self._cancelled)
 
@@ -96,11 +97,10 @@ class Runner(QObject):
             before.close()
             return run.steps(opener(progress))
 
-        self.worker.stream("run", work, lambda _: self.stepped.emit(), None, self.ended.emit)
+        self.worker.stream("run", work, lambda _: self.stepped.emit(), None, self._end)
 
     def stop(self) -> None:
-        """Stop the sensor, and any export from it, and let go of its file."""
-        self.worker.cancel("export")
+        """Stop the sensor and let go of its file."""
         self.worker.cancel("run")
         self._run.wake.set()
 
@@ -132,6 +132,7 @@ class Runner(QObject):
                 yield part
 
         kind = kind or f"entry {next(self._numbers)}"
+        self._requests = {kind, *filter(self.worker.running, self._requests)}
         self.worker.stream(kind, parts, on_part, None, on_failed, quiet=True)
         run.wake.set()
 
@@ -142,4 +143,10 @@ class Runner(QObject):
 
     def _cancelled(self, kind: str) -> None:
         if kind == "run":
-            self.ended.emit("")
+            self._end("")
+
+    def _end(self, why: str) -> None:
+        """Whoever made a request is about to go, and must hear no more of it."""
+        for kind in self._requests:
+            self.worker.cancel(kind)
+        self.ended.emit(why)

@@ -32,7 +32,7 @@ class LiveTrend(QFrame):
         }
         for name, level in self.levels.items():
             level.label.anchors = [(0, 0 if name == "high" else 1)] * 2  # inside the limits
-            level.label.setPosition(0.0)
+            level.label.setPosition(0.25 if name == "target" else 0.0)
         self.span = named(QComboBox(), "Period shown", "Period shown")
         self.back = button("Back to now", self.follow, "Follow the newest row again", "primary")
         self.following = True

@@ -223,10 +223,11 @@ class LiveView(QWidget):
         self._told = self._applying = None
         self._watch.stop()
         self.setFocusProxy(self.standby)
+        if console:
+            console.retire()
         self.standby.show_end(self.path, why, ran=console is not None)
         self._call_for("stopped" if why else "")
         if console:
-            console.retire()
             self._again = partial(self.open_sensor, str(self.path))
             self.changed.emit("")
             if why:

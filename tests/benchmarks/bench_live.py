@@ -2,6 +2,7 @@
 
 A row's time runs from its being appended to the file until the window has been painted with it,
 and takes in the poll, the estimate and the flush to the disk. Without a display it draws offscreen.
+The history is 20 days, so at first the memory rises while the models fill their bounded windows.
 """
 
 import os

@@ -34,18 +34,21 @@ class WhatIf(Pane):
         self._moved: dict[str, float] = {}
         self._moment: explain.Moment | None = None
         self.answer, self.flag = ElidedLabel(role="large"), Notice()
-        self.table = Table(["Tag", "Now", "Try", "Range seen"])
+        self.table = Table(["Tag", "Now", "Try"])
         self.table.setAccessibleName("Tag to move")
+        self.seen = ElidedLabel(role="muted")
         self.slider = named(QSlider(Qt.Orientation.Horizontal), "Move the selected tag")
         self.slider.setRange(-_BEYOND, _STEPS + _BEYOND)
         self.value = named(QLineEdit(placeholderText="Try"), "Try", "A value for the selected tag")
         self.value.setFixedWidth(90)
-        note = ElidedLabel("Learned from history. Nothing is sent to the plant.", "muted")
+        note = ElidedLabel("Learned from history. It moves nothing.", "muted")
         head = row(label(self.NAME, "heading"), note)
         head.setStretch(1, 1)
         controls = row(self.slider, self.value, button("Reset", self._reset, "Move all tags back"))
         self.setLayout(
-            column(head, self.answer, self.table, self.flag, controls, spacing=6, margin=8)
+            column(
+                head, self.answer, self.table, self.flag, self.seen, controls, spacing=6, margin=8
+            )
         )
         self.table.itemSelectionChanged.connect(self._place_controls)
         self.slider.valueChanged.connect(self._slid)
@@ -77,11 +80,11 @@ class WhatIf(Pane):
                     f"{tag.name} ({tag.unit})" if tag.unit else tag.name,
                     typed.reading(moment.values[at]),
                     typed.reading(self._moved[tag.name]) if tag.name in self._moved else "",
-                    " to ".join(map(typed.reading, (moment.seen_low[at], moment.seen_high[at]))),
                 )
                 for at, tag in self._tags
             ]
         )
+        self._show_range()
         if self.table.currentRow() < 0:
             self.table.selectRow(0)
         elif not self._moved and not self.value.isModified():
@@ -95,7 +98,14 @@ class WhatIf(Pane):
         now = moment.values[at]
         return tag.name, now, min(moment.seen_low[at], now), max(moment.seen_high[at], now)
 
+    def _show_range(self) -> None:
+        if (moment := self._moment) and self.table.currentRow() >= 0:
+            at, tag = self._tags[self.table.currentRow()]
+            low, high = map(typed.reading, (moment.seen_low[at], moment.seen_high[at]))
+            self.seen.setText(f"Range seen: {low} to {high} {tag.unit}")
+
     def _place_controls(self) -> None:
+        self._show_range()
         if selected := self._selected():
             name, now, low, high = selected
             share = (self._moved.get(name, now) - low) / (high - low) if high > low else math.nan

@@ -19,7 +19,7 @@ from tuyere.gui.live.sight import Sight
 from tuyere.gui.panels.table import Table
 from tuyere.gui.widgets import column, label, named, row
 
-_BAR_WIDTH = 84
+_BAR_WIDTH = 72
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,7 @@ class Why(Pane):
     """Left empty, the times are one lab interval ago and now. `explained` gives them, or None."""
 
     NAME, KEY = "Why did it move?", "F4"
+    WIDTH = 540
     explained = Signal(object)
 
     def __init__(self, runner: Runner, sight: Sight) -> None:
@@ -126,6 +127,8 @@ class Why(Pane):
         greatest = abs(rows[0][0]) or 1.0
         self._bars.shares = tuple(part / greatest for part, _ in rows)
         self.table.fill([[*cells, self.sight.signed(part), ""] for part, cells in rows])
+        for place in (1, 2, 3):  # the names need the room
+            self.table.resizeColumnToContents(place)
         self.table.setColumnWidth(4, _BAR_WIDTH)
         self.explained.emit((before.time, after.time))
 

@@ -77,8 +77,9 @@ def test_a_refusal_says_why_and_keeps_what_was_typed(shift, monkeypatch):
         assert form.message.text() == "Not saved. The disk is full."
         assert shift.console.trouble.isVisible()
     assert typed_in(shift) == []
+    shift.file.now += 60
     shift.click(form.enter)
-    assert typed_in(shift) == [(drawn, 0.47, False)]
+    assert typed_in(shift) == [(drawn, 0.47, False)] and not shift.console.trouble.isVisible()
 
 
 def test_a_result_is_corrected_withdrawn_and_used_again(shift):

@@ -5,10 +5,11 @@ from dataclasses import replace
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QMessageBox
 
-from support.live import small_record
+from support.live import csv_lines, small_record
 from support.opcua import Simulator, StockServer, private_home  # noqa: F401
 from support.shift import Shift, answer, wait_for_start
 from support.window import click, settle, wait_until
+from tuyere.engine.data.reader import read_record
 from tuyere.engine.data.record import Tag
 from tuyere.engine.plant.connection import Connection, OpcUa, Replay
 from tuyere.engine.plant.limits import Spec
@@ -71,6 +72,7 @@ def test_settings_are_a_preview_until_apply_and_closing_asks(window, monkeypatch
     view = go_live(window, monkeypatch, tmp_path / "furnace.tuyere")
     wait_for_start(view)
     window.show_view("Model")
+    wait_until(lambda: window.live.previewed)
     settle(window)
     window.study.change(replace(window.study.settings, model="pls"))
     settle(window)
@@ -126,6 +128,31 @@ def test_cancelling_the_start_leaves_no_file(view, tmp_path):
     assert view.standby.title.text() == "The sensor did not start"
     view.shutdown()
     assert not path.exists()
+
+
+def test_nothing_is_heard_of_a_request_once_the_sensor_has_stopped(shift):
+    runner, heard = shift.start().view.runner, []
+    runner.do(Session.log, heard.append, heard.append)
+    runner.stop()
+    shift.resume()
+    shift.settle()
+    assert heard == []
+
+
+def test_a_record_without_a_clock_runs_in_rows(view, tmp_path):
+    path, data = tmp_path / "rows.tuyere", tmp_path / "rows.csv"
+    data.write_text("".join(line.split(",", 1)[1] for line in csv_lines(small_record())))
+    connection = Connection(Replay(str(data), 5))
+    view.start(path, lambda _: Session.create(path, read_record(data), QUICK, connection))
+    wait_for_start(view)
+    console = view.console
+    wait_until(lambda: len(console.trend.plot.time))
+    row = console.trend.plot.time[0]
+    assert console.trend.span.currentText().endswith("rows")
+    console.form.value.setText(console.headline.value.text())
+    console.form.drawn.setText(f"{row:.0f}")
+    click(console.form.enter)
+    wait_until(lambda: console.form.message.text().endswith(f"drawn row {row:.0f}."))
 
 
 def test_a_fault_in_a_step_takes_the_figures_off_the_screen(shift, monkeypatch):
