@@ -24,7 +24,7 @@ class LiveHeadline(Headline):
 
     def show_sight(self, sight: Sight) -> None:
         snapshot = sight.snapshot
-        self._blocks.setStretch(0, 9 + min(len(snapshot.plant.unit), 8) // 2)  # room for the unit
+        self._blocks.setStretch(0, 11 + min(len(snapshot.plant.unit), 8) // 4)  # room for the unit
         self.show_scene(_newest(sight), now=snapshot.now)
         if snapshot.stale:
             self.set_stale(f"✕ No data for {age(snapshot.age)}", snapshot.stale, "bad")
