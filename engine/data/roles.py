@@ -115,14 +115,19 @@ def choose_target(
             "target",
         )
     if numeric[-1].long:
-        usual = np.max([len(series.time) for series in numeric])
-        fewest = min(len(series.time) for series in numeric)
-        labs = [s for s in numeric if says(s.name, _LAB_WORDS)]
-        sparse = [s for s in numeric if len(s.time) <= min(0.6 * usual, 1.5 * fewest)]
-        return (labs or sparse or numeric)[-1]
+        return _sparsest(numeric)
     after = free[free.index(numeric[-1]) + 1 :]
     empty = [s for s in after if says(s.name, _LAB_WORDS) and content_of(s.cells) == "nothing"]
     return (empty or numeric)[-1]
+
+
+def _sparsest(tags: list[Series]) -> Series:
+    """The likeliest lab result in a long export. A set point logged a few times is none."""
+    moving = [s for s in tags if len(np.unique(s.cells.first_numbers(EARLY_ROWS))) >= 5] or tags
+    counts = [len(series.time) for series in moving]
+    most = min(0.6 * max(counts), 1.5 * min(counts))
+    labs = [series for series in tags if says(series.name, _LAB_WORDS)]
+    return (labs or [series for series in moving if len(series.time) <= most] or moving)[-1]
 
 
 def part_of(series: Series, results: Results, options: ReadOptions, lab: bool) -> Part:
@@ -196,9 +201,9 @@ def _lab_like(series: Series, results: Results) -> str:
     numbers = series.cells.numbers[:end]
     filled = series.time[:end][np.isfinite(numbers)]
     changes = filled[1:][np.diff(numbers[np.isfinite(numbers)]) != 0]
-    if not len(filled):  # it starts later, so its own first values must show it
+    if len(filled) < 3:  # it is rare or starts later, so its own first values must show it
         filled = series.time[series.cells.numbered][:20]
-    if results.sparse and _share_among(filled, stamps) >= 0.95:
+    if results.sparse and len(filled) >= 3 and _share_among(filled, stamps) >= 0.95:
         return "filled only on lab rows"
     often = len(changes) > max(4, len(early) / 2)
     if results.sparse and often and _share_among(changes, stamps) >= 0.95:

@@ -165,3 +165,9 @@ def test_tags_that_share_no_stamps_get_a_grid_and_never_their_future(tmp_path):
 def test_a_wide_file_with_a_name_and_a_value_is_not_long(tmp_path):
     frame = FRAME.rename(columns={"Ratio": "Value"}).assign(Name=["day", "night"] * 48)
     assert_is(opened(tmp_path, frame, ignore=("Name",)).record, FRAME)
+
+
+def test_a_set_point_logged_once_stands_and_is_not_the_target(tmp_path):
+    frame = FRAME.assign(Setpoint=np.where(FRAME.index == 0, 5.0, np.nan))
+    record = opened(tmp_path, long_form(frame)).record
+    assert_is(record, FRAME.assign(Setpoint=5.0), [*TAGS, "Setpoint"])
