@@ -51,7 +51,7 @@ def assess(
     reason = np.full(len(rows), "", dtype=object)
     words = _Words(rows, plant)
     causes: tuple[tuple[Bools, Status, Callable[[int], str]], ...] = (
-        (faulty.any(axis=1), Status.GOOD, lambda at: words.tags(at, faulty[at])),
+        (faulty.sum(axis=1) > 0, Status.GOOD, lambda at: words.tags(at, faulty[at])),
         (age > pace.overdue, Status.UNCERTAIN, lambda at: words.overdue(at, newest[at])),
         (restarted, Status.UNCERTAIN, words.restarted),
         (np.isfinite(doubted), Status.UNCERTAIN, lambda at: words.doubted(doubted[at])),

@@ -4,6 +4,7 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor
 
 from tuyere.engine.arrays import Floats
+from tuyere.engine.models.scaling import Scaling
 from tuyere.engine.sensor.basis import Basis
 from tuyere.engine.sensor.step import Anchors, Step
 
@@ -54,5 +55,6 @@ def _features(
     before = results[:, 1:] - last[:, None]
     age = np.minimum((time - anchors.drawn[newest]) / basis.scaling.interval, 20.0)
     levels = [last, age, before[:, :3], before[:, :3].mean(axis=1), np.median(before, axis=1)]
-    tags = [inputs - basis.aligned(basis.samples.stages[-1:]), inputs - anchors.inputs[newest]]
-    return np.column_stack(levels + tags), last
+    scaling = Scaling.of(basis.aligned(basis.samples.stages[-50:]))  # the trees work in float32
+    tags = [scaling.apply(inputs), (inputs - anchors.inputs[newest]) / scaling.scale]
+    return np.column_stack(levels + tags).clip(-1e30, 1e30), last
