@@ -18,7 +18,7 @@ T = TypeVar("T")
 Opener = Callable[[Progress], Session]
 Failure = Callable[[str], object]
 
-_POLL = 0.01
+_POLL = 0.006
 _HEARTBEAT = 0.25
 
 

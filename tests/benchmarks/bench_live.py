@@ -18,7 +18,8 @@ if sys.platform == "linux" and not os.environ.get("DISPLAY"):
 
 import numpy as np
 import psutil
-from bench_window import say, start, timed
+from bench_window import say, start
+from PySide6.QtCore import QEventLoop, QTimer
 
 from support.shift import Shift
 from support.window import click, settle, wait_until
@@ -28,7 +29,6 @@ from tuyere.engine.plant.limits import Spec
 DAY, HISTORY_DAYS, DAYS = 1440, 20, 90
 PROBED = 120
 """Rows in each timing: one lab interval, so that one of them brings a lab result."""
-PAUSE = 0.11
 
 
 def memory():
@@ -55,14 +55,13 @@ class Bench:
 
     def probe(self, what, keep_busy=lambda: None):
         """Single rows, with a pause between them."""
-        shift, times, self.steps = self.shift, [], []
-        for _ in range(PROBED):
+        times, self.steps, loop = [], [], QEventLoop()
+        for pause in np.random.default_rng(0).integers(110, 130, PROBED).tolist():
             keep_busy()
-            until = time.perf_counter() + PAUSE + np.random.default_rng(len(times)).random() / 100
-            wait_until(lambda until=until: time.perf_counter() > until)
-            shown = lambda: shift.snapshot.trend.estimates.time[-1] == shift.file.now  # noqa: E731
-            times.append(timed(self.window, shift.file.append, shown))
-        figures = (np.median(self.steps), *np.quantile(times, [0.5, 0.95, 1]))
+            QTimer.singleShot(pause, loop.quit)
+            loop.exec()
+            times.append(self._time_row())
+        figures = (*np.median(self.steps, axis=0), *np.quantile(times, [0.5, 0.95, 1]))
         say(what, memory(), *(f"{1000 * seconds:.0f} ms" for seconds in figures))
 
     def keep_applying(self):
@@ -86,22 +85,32 @@ class Bench:
         self.shift.view.shutdown()
         self.window.close()
 
+    def _time_row(self):
+        """Waits on events alone: a timer that looked often would take the GIL from the sensor."""
+        shift, began = self.shift, time.perf_counter()
+        shift.file.append()
+        while shift.snapshot.trend.estimates.time[-1] != shift.file.now:
+            start.app.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+        for _ in range(2):  # the plot asks to be painted in one round, and is in the next
+            start.app.processEvents()
+        return time.perf_counter() - began
+
     def _time_steps(self, session):
         step = session.step
 
         def timed_step():
-            began = time.perf_counter()
+            began, used = time.perf_counter(), time.thread_time()
             snapshot = step()
             if snapshot.fresh:
-                self.steps.append(time.perf_counter() - began)
+                self.steps.append((time.perf_counter() - began, time.thread_time() - used))
             return snapshot
 
         session.step = timed_step
 
 
 def main():
-    say("Live", "Memory", "Step, median", "Row to screen, median", "95%", "Longest")
-    say(*["---"] * 6)
+    say("Live", "Memory", "Step, median", "Its CPU", "Row to screen, median", "95%", "Longest")
+    say(*["---"] * 7)
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(folder)
         for day in (8, 30, 50, 70, DAYS):  # the trend holds a week, so it is full by day 8
@@ -109,7 +118,7 @@ def main():
             if day in (8, DAYS):
                 bench.probe(f"Day {day}")
             else:
-                say(f"Day {day}", memory(), *[""] * 4)
+                say(f"Day {day}", memory(), *[""] * 5)
         bench.probe("While Compare runs", bench.keep_comparing)
         bench.window.views.compare.worker.cancel()
         bench.probe("While all is refitted", bench.keep_applying)
