@@ -75,7 +75,8 @@ class LiveMount(QObject):
 
     def fetch_preview(self) -> None:
         """Study the sensor's record, unless another file has been opened since it started."""
-        if self._study.source is self._left_behind and not self.previewed:
+        free = self._study.subject is None or self._study.source is self._left_behind
+        if free and not self.previewed:
             self._fetch()
 
     def show_preview(self) -> None:

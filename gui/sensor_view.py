@@ -67,6 +67,7 @@ class SensorView(QWidget):
         for engineering in (True, False):
             self.set_engineering(engineering)
             self.grab()
+        self._show_nothing()
 
     def refresh(self) -> None:
         """Draw the study as it stands."""
@@ -108,6 +109,12 @@ class SensorView(QWidget):
             self.player.set_pace(record.plant.clock, self._interval)
             self.refresh()
             self.plot.reset_view()
+        else:
+            self._show_nothing()
+
+    def _show_nothing(self) -> None:
+        self.headline.set_stale("No estimate", "")
+        self.plot.set_stale("No record is open")
 
     def _take_run(self) -> None:
         """Parts of a run are drawn a few times a second, and all else at once."""

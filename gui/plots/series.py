@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from pyqtgraph.graphicsItems.ScatterPlotItem import renderSymbol
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPixmap, QPolygonF
 
 from tuyere.engine.arrays import Floats
@@ -21,11 +21,55 @@ def _empty() -> Floats:
     return np.empty(0)
 
 
+def _on_screen(painter: QPainter, x: Floats, y: Floats) -> Floats:
+    """These points in pixels, in which the painter works from now on."""
+    to_screen = painter.transform()
+    painter.resetTransform()
+    return np.column_stack(
+        [x * to_screen.m11() + to_screen.dx(), y * to_screen.m22() + to_screen.dy()]
+    )
+
+
+class TraceItem(pg.PlotCurveItem):
+    """Unsmoothed, a segment a pixel across is a rectangle, which Qt draws far faster."""
+
+    def __init__(self) -> None:
+        super().__init__(connect="finite")
+        self.setSegmentedLineMode("on")
+        self._boxes = pg.Qt.internals.PrimitiveArray(QRectF, 4)
+        self._lines = pg.Qt.internals.PrimitiveArray(QLineF, 4)
+
+    def paint(self, painter: QPainter, *options: Any) -> None:
+        if self.opts["antialias"]:
+            super().paint(painter, *options)
+            return
+        points, pen = _on_screen(painter, *self.getData()), self.opts["pen"]
+        segments = np.hstack([points[:-1], points[1:]])
+        segments = segments[np.isfinite(segments).all(axis=1)]
+        upright = abs(segments[:, 2] - segments[:, 0]) <= 1.01
+        start, end = segments[upright, :2], segments[upright, 2:]
+        width = pen.widthF() / painter.device().devicePixelRatioF()
+        boxes = np.hstack([np.minimum(start, end) - width / 2, abs(end - start) + width])
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(pen.color())
+        painter.drawRects(*_loaded(self._boxes, boxes))
+        painter.setPen(pen)
+        painter.drawLines(*_loaded(self._lines, segments[~upright]))
+
+
+def _loaded(primitives: Any, rows: Floats) -> Any:
+    """The arguments with which a painter draws all these rows in one call."""
+    primitives.resize(len(rows))
+    primitives.ndarray()[:] = rows
+    return primitives.drawargs()
+
+
 @dataclass(eq=False)
 class Trace:
     """A line with one of `values` for each of the plot's times. NaN breaks it."""
 
-    item: pg.PlotCurveItem
+    item: TraceItem
     values: Floats = field(default_factory=_empty)
 
     def draw(self, bins: Bins) -> Floats:
@@ -116,18 +160,15 @@ class StampsItem(pg.ScatterPlotItem):
         return self._bounds
 
     def paint(self, painter: QPainter, *_: Any) -> None:
-        to_screen, ratio = painter.transform(), painter.device().devicePixelRatioF()
+        ratio = painter.device().devicePixelRatioF()
         look = self.opts["symbol"], self._size, self.opts["pen"], self.opts["brush"]
         symbol = QPixmap.fromImage(renderSymbol(*look, dpr=ratio))
-        self._stamps.resize(len(self.places))
-        # Each row is a fragment: its centre, source rectangle, scales, rotation and opacity.
-        stamps = self._stamps.ndarray()
-        stamps[:, :2] = self.places * (to_screen.m11(), to_screen.m22())
-        stamps[:, :2] += to_screen.dx(), to_screen.dy()
-        stamps[:, 2:] = 0, 0, symbol.width(), symbol.height(), 1 / ratio, 1 / ratio, 0, 1
-        painter.resetTransform()
-        if len(stamps):
-            fragments, count = self._stamps.drawargs()
+        # A fragment is its centre, then its source rectangle, scales, rotation and opacity.
+        rest = 0, 0, symbol.width(), symbol.height(), 1 / ratio, 1 / ratio, 0, 1
+        centres = _on_screen(painter, *self.places.T)
+        if len(centres):
+            rows = np.hstack([centres, np.tile(rest, (len(centres), 1))])
+            fragments, count = _loaded(self._stamps, rows)
             painter.drawPixmapFragments(fragments, count, symbol)
 
 

@@ -13,7 +13,7 @@ from tuyere.engine.arrays import Floats
 from tuyere.engine.evaluation.thinning import Bins, gap_length
 from tuyere.gui import theme
 from tuyere.gui.plots.base import Plot, pen
-from tuyere.gui.plots.series import Band, BandItem, Dots, StampsItem, Trace
+from tuyere.gui.plots.series import Band, BandItem, Dots, StampsItem, Trace, TraceItem
 from tuyere.gui.plots.time_axis import TimeAxis
 from tuyere.gui.theme import Ink
 
@@ -83,7 +83,9 @@ class TimePlot(Plot):
 
     def trace(self, ink: Ink, width: float = 1.5, *, name: str = "") -> Trace:
         """A new, empty line."""
-        self._series.append(made := Trace(self.line(ink, width, name=name)))
+        item = TraceItem()
+        self.add(item, lambda: item.setPen(pen(ink, width)), name)
+        self._series.append(made := Trace(item))
         return made
 
     def band(self, ink: Ink, alpha: float = 1.0) -> Band:

@@ -192,6 +192,7 @@ def _show_minutes(window, years):
 
     settle(window)
     window.show_view("Trend")
+    window.sensor.plot.set_stale("")
     rows, rng = int(years * 525_600), np.random.default_rng(1)
     time = 1.7e9 + 60.0 * np.arange(rows)
     level = np.sin(time / 4e5) + 0.5 * np.sin(time / 3e4) + 0.05 * rng.normal(size=rows)

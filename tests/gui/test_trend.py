@@ -68,6 +68,19 @@ def test_one_spike_in_a_year_of_minutes_is_drawn_at_every_zoom(shown):
         plot.show_period(time[333_333] - reach, time[333_333] + reach)
         x, y = plot.estimate.item.getData()
         assert y.max() == 9 < plot.box.viewRange()[1][1] and len(x) < 2000
+        at, image = pixel(plot, time[333_333], 8.9), plot.viewport().grab().toImage()
+        near = [image.pixelColor(at + QPoint(dx, 0)) for dx in range(-2, 3)]
+        assert min(colour.lightness() for colour in near) < 110
+
+
+def test_a_thinned_line_is_unbroken_where_its_rows_are_sparse(shown):
+    time = np.cumsum(np.r_[np.full(6000, 1.0), np.full(400, 5.0), np.full(6000, 1.0)])
+    plot = shown(made_up_scene(time, np.zeros(len(time)), every=10_000)).plot
+    plot.show_period(3000, 7500)
+    image = plot.viewport().grab().toImage()
+    for at in (pixel(plot, x, 0) for x in np.linspace(3100, 7400, 200)):
+        column = [image.pixelColor(at + QPoint(0, dy)) for dy in (-1, 0, 1)]
+        assert theme.colour("estimate") in column
 
 
 def test_one_flare_of_the_band_does_not_flatten_the_trend(shown, scene):
