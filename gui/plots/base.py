@@ -141,6 +141,7 @@ class Plot(pg.PlotWidget):
         def paint() -> None:
             item.setPen(pen(ink, width, dashed=dashed))
             if text:
+                item.label.fill = pg.mkBrush(theme.colour("panel", 0.75))
                 item.label.setColor(theme.colour(ink))
 
         item.setZValue(20)
