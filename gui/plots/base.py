@@ -141,7 +141,7 @@ class Plot(pg.PlotWidget):
         def paint() -> None:
             item.setPen(pen(ink, width, dashed=dashed))
             if text:
-                item.label.fill = pg.mkBrush(theme.colour("panel", 0.75))
+                item.label.fill = pg.mkBrush(theme.colour("panel", 0.6 if angle else 0))
                 item.label.setColor(theme.colour(ink))
 
         item.setZValue(20)
