@@ -48,7 +48,8 @@ class _Memory:
         values = np.where(
             (place >= 0) & (rows - self.time[place] <= hold), self.value[place], np.nan
         )
-        self.time, self.value = self.time[max(place[-1], 0) :], self.value[max(place[-1], 0) :]
+        kept = slice(max(place[-1], 0), None)
+        self.time, self.value = self.time[kept].copy(), self.value[kept].copy()
         return values
 
 
@@ -97,7 +98,7 @@ class Assembler:
             times = [np.unique(np.ceil(time / grid) * grid) for time in times]
         rows = self._unfinished
         for time in times:
-            rows = np.union1d(rows, time)
+            rows = rows if np.array_equal(rows, time) else np.union1d(rows, time)
         newest = max((s.time[-1] for s in series.values() if len(s.time)), default=-np.inf)
         done = len(rows) if final else np.searchsorted(rows, newest)
         self._unfinished = rows[done:]

@@ -15,6 +15,8 @@ from tuyere.engine.data.heading import Heading, kind_of
 from tuyere.engine.data.splitting import BLANKS, split
 from tuyere.engine.data.table import Table
 
+_IN_CACHE = 2**18
+
 
 @dataclass(frozen=True)
 class Block:
@@ -89,7 +91,7 @@ class BlockParser:
         """Columns that have so far held only `plain` numbers are converted as they are parsed."""
         types = {str(n): pa.float64() if n in plain else pa.string() for n in range(width)}
         reading = pyarrow.csv.ReadOptions(
-            column_names=list(types), use_threads=False, block_size=len(data) + 1
+            column_names=list(types), use_threads=False, block_size=max(_IN_CACHE, 2**12 * width)
         )
         parsing = pyarrow.csv.ParseOptions(delimiter=self._separator, ignore_empty_lines=False)
         converting = pyarrow.csv.ConvertOptions(

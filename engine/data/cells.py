@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from tuyere.engine.arrays import Bools, Floats, Ints
 
@@ -46,11 +47,17 @@ NO_VALUE = re.compile(
 class Cells:
     """`numbers` is NaN where there is none. `words` is null but for cells of text, or None.
 
-    A limit such as `<0.05` is both a number and a word.
+    A limit such as `<0.05` is both a number and a word. `words` is `pooled`, since a long export
+    repeats its stamps and names millions of times.
     """
 
     numbers: Floats
     words: pa.Array | None = None
+
+    @classmethod
+    def of_words(cls, words: pa.Array) -> "Cells":
+        """A column without numbers, which then take no memory."""
+        return cls(np.broadcast_to(np.nan, len(words)), pooled(words))
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -73,6 +80,11 @@ class Cells:
     def filled(self) -> Bools:
         return self.numbered if self.words is None else self.numbered | self.worded
 
+    @property
+    def texts(self) -> pa.Array:
+        """`words` as plain text."""
+        return pa.nulls(len(self), pa.string()) if self.words is None else self.words.cast("string")
+
     def first_filled(self, count: int) -> Ints:
         """The rows of the first cells that are not empty."""
         top = self[:count].filled
@@ -87,11 +99,18 @@ class Cells:
         """Each cell's place, or -1, among the distinct words in order of first appearance."""
         if self.words is None:
             return np.full(len(self), -1), []
-        if self.words.null_count < len(self) / 2:
-            return coded(self.words)
-        codes = np.full(len(self), -1)
-        codes[self.worded], words = coded(self.words.drop_null())
-        return codes, words
+        used = self.words.indices.dictionary_encode()
+        distinct = self.words.dictionary.take(used.dictionary).dictionary_encode()
+        return np.append(places(distinct), -1)[places(used)], _listed(distinct.dictionary)
+
+    def matches(self, pattern: re.Pattern[str]) -> Bools:
+        """Which cells hold a word that is wholly of this pattern."""
+        codes, words = self.vocabulary()
+        return np.array([*(bool(pattern.fullmatch(word)) for word in words), False])[codes]
+
+    def remarks(self) -> Bools:
+        """Which cells hold text that is neither a limit nor a historian's word for no value."""
+        return self.worded & ~self.numbered & ~self.matches(NO_VALUE)
 
     def text(self, row: int) -> str:
         """One cell for a message."""
@@ -103,26 +122,42 @@ class Cells:
         if not self.numbered.any():
             return self
         figures = pa.array(self.numbers, from_pandas=True).cast(pa.string())
-        words = figures if self.words is None else pc.coalesce(self.words, figures)
-        return Cells(np.full(len(self), np.nan), words)
+        return Cells.of_words(pc.coalesce(self.texts, figures))
 
     def blanked(self, rows: Bools, words: pa.Array | str) -> "Cells":
         """These rows with words in place of their numbers."""
         if not rows.any():
             return self
-        others = pa.nulls(len(self), pa.string()) if self.words is None else self.words
-        return Cells(np.where(rows, np.nan, self.numbers), pc.if_else(rows, words, others))
+        texts = pc.if_else(rows, words, self.texts)
+        return Cells(np.where(rows, np.nan, self.numbers), pooled(texts))
 
 
-def coded(words: pa.Array) -> tuple[Ints, list[str]]:
-    """Each word's place, or -1 for a null, among the distinct words."""
-    encoded = words.dictionary_encode()
-    distinct = encoded.dictionary
-    return encoded.indices.fill_null(-1).to_numpy().astype(np.intp), [
-        word
-        for first in range(0, len(distinct), 10_000)
-        for word in distinct[first:][:10_000].tolist()
-    ]
+def joined(columns: Iterable[Cells], between: str) -> Cells:
+    """Each row's cells as one text, or empty if one of them is."""
+    words = [cells.as_words() for cells in columns]
+    if len(words) == 1:
+        return words[0]
+    return Cells.of_words(pc.binary_join_element_wise(*(own.texts for own in words), between))
+
+
+def pooled(texts: pa.Array) -> pa.DictionaryArray:
+    """Texts as places in a pool. If the first never comes again, repeats are not looked for."""
+    if pa.types.is_dictionary(texts.type):
+        return texts
+    if not len(texts) or texts.null_count or pc.equal(texts, texts[0]).true_count > 1:
+        return texts.dictionary_encode()
+    return from_places(np.arange(len(texts), dtype=np.int32), texts)
+
+
+def places(words: pa.DictionaryArray) -> NDArray[np.int32]:
+    """Each word's place in its pool, or -1 for a null."""
+    return np.asarray(words.indices.fill_null(-1).to_numpy())
+
+
+def from_places(codes: NDArray[np.integer], pool: pa.Array) -> pa.DictionaryArray:
+    """The reverse of `places`."""
+    own = pa.array(codes.astype(np.int32, copy=False), mask=codes < 0)
+    return pa.DictionaryArray.from_arrays(own, pool, safe=False)
 
 
 def is_number(text: str) -> bool:
@@ -151,26 +186,32 @@ def from_numbers(column: pa.ChunkedArray) -> Cells:
 
 def from_text(column: pa.Array, mark: Mark) -> Cells:
     """Cells from an array of text. `mark` settles those, like 1,234, that read both ways."""
-    if (
-        len(column)
-        and ":" in (column[0].as_py() or "")
-        and _mask(pc.match_substring(column, ":")).all()
-    ):
-        return Cells(np.full(len(column), np.nan), pc.utf8_trim(column, _PADDING))
-    numbers = _simple(column, mark)
+    textual = len(column) and re.search("[:a-zA-Z].", column[0].as_py() or "")
+    numbers = np.full(len(column), np.nan) if textual else _simple(column, mark)
     rows = np.flatnonzero(np.isnan(numbers) & _mask(column.is_valid()))
-    texts = pc.utf8_trim(column.take(rows), _PADDING)
-    worded = _mask(pc.not_equal(texts, ""))
-    if len(odd := np.flatnonzero(_mask(pc.match_substring_regex(texts, r"^[^:]*\pN[^:]*$")))):
-        tidy = pc.replace_substring(pc.utf8_normalize(texts.take(odd), "NFKC"), "−", "-")
-        values = _spelled(pc.replace_substring_regex(tidy, f"{_LIMIT}|{_UNIT}", ""), mark)
-        numbers[rows[odd]] = values
-        worded[odd] = np.isnan(values) | _mask(pc.match_substring_regex(tidy, _LIMIT))
+    words = pooled(
+        pc.utf8_trim(column if len(rows) == len(column) else column.take(rows), _PADDING)
+    )
+    values, worded = _judged(words.dictionary, mark)
+    if len(rows) == len(column) > 0 and worded.all() and np.isnan(values).all():
+        return Cells.of_words(words)
+    numbers[rows] = values[places(words)]
     if not worded.any():
         return Cells(numbers)
-    places = np.full(len(column), -1)
-    places[rows[worded]] = np.flatnonzero(worded)
-    return Cells(numbers, texts.take(pa.array(places, mask=places < 0)))
+    codes = np.full(len(column), -1)
+    codes[rows] = np.where(worded, np.cumsum(worded) - 1, -1)[places(words)]
+    return Cells(numbers, from_places(codes, words.dictionary.filter(worded)))
+
+
+def _judged(texts: pa.Array, mark: Mark) -> tuple[Floats, Bools]:
+    """Each text's number, if it has one, and whether it counts as a word."""
+    values, worded = np.full(len(texts), np.nan), _mask(pc.not_equal(texts, ""))
+    odd = np.flatnonzero(~_mask(pc.match_substring(texts, ":")))
+    if len(odd := odd[_mask(pc.match_substring_regex(texts.take(odd), r"\pN"))]):
+        tidy = pc.replace_substring(pc.utf8_normalize(texts.take(odd), "NFKC"), "−", "-")
+        values[odd] = _spelled(pc.replace_substring_regex(tidy, f"{_LIMIT}|{_UNIT}", ""), mark)
+        worded[odd] = np.isnan(values[odd]) | _mask(pc.match_substring_regex(tidy, _LIMIT))
+    return values, worded
 
 
 def _simple(column: pa.Array, mark: Mark) -> Floats:
@@ -211,6 +252,11 @@ def _spelled(texts: pa.Array, mark: Mark) -> Floats:
         numbers[rows[fits]] = figures.cast(pa.float64()).to_numpy()
         texts, rows = texts.filter(~fits), rows[~fits]
     return np.where(np.isfinite(numbers), numbers, np.nan)
+
+
+def _listed(words: pa.Array) -> list[str]:
+    """In pieces, since other threads wait meanwhile."""
+    return [word for at in range(0, len(words), 10_000) for word in words[at:][:10_000].tolist()]
 
 
 def _mask(flags: pa.Array) -> Bools:

@@ -6,6 +6,7 @@ stamp is cut at its first colon and only the distinct pieces are parsed.
 
 import math
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -15,8 +16,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tuyere.engine.arrays import Floats
-from tuyere.engine.data.cells import coded
+from tuyere.engine.arrays import Floats, Ints
+from tuyere.engine.data.cells import Cells
 from tuyere.engine.data.names import fold
 
 ORDERS = ("dmy", "mdy", "ymd")
@@ -28,7 +29,7 @@ _MONTHS = (
 )
 _FILLERS = re.compile(
     r"(?<![a-z])(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|t|at|of|de|[a-z]{1,3}[esd]t)(?![a-z])"
-    r"|[年月日]|上午|下午"
+    r"|^d-|uhr|hrs?\b|[年月日]|上午|下午"
 )
 _HOUR = re.compile(r"(.*?)(?<!\d)(\d{1,2})", re.DOTALL)
 _REST = re.compile(
@@ -36,12 +37,26 @@ _REST = re.compile(
     r"(z\b|utc|gmt)?\s*(?:([-+])(\d\d?):?(\d\d)?(?![-/.\d]))?(.*)",
     re.DOTALL,
 )
+_DATE = r"\d[-/.]\d+\.?[-T _]|日 ?"
 _NO_COLON = (
-    (r"^(\d{8})[T _]?(\d\d)(\d\d)(\d\d)", r"\1 \2:\3:\4"),
-    (r"([ T]\d\d?)[.时](\d\d)[.分](\d\d)秒?$", r"\1:\2:\3"),
-    (r"(?i)( \d\d?) ?([ap]m)$", r"\1:00 \2"),
-    (r"(\d[-/.]\d+[ T]\d\d?)[.h](\d\d)$", r"\1:\2"),
+    (rf"(^\d{{8}}[T _]?|{_DATE})(\d\d)(\d\d)(\d\d)([^\d]|$)", r"\1 \2:\3:\4\5"),
+    (r"(^\d{8}[T _]?|\d[-/.]\d+[-/.]\d+[T _])(\d\d)(\d\d)(Z?)$", r"\1 \2:\3\4"),
+    (rf"({_DATE}| )(\d\d?)[-.时](\d\d)[-.分](\d\d)秒?$", r"\1 \2:\3:\4"),
+    (r"(\d[-/.]\d+[T _]|日 ?)(\d\d?)[.h时](\d\d)分?$", r"\1\2:\3"),
+    (r"(?i)((?:^| )\d\d?) ?([ap]m)$", r"\1:00 \2"),
+    (r"(\d[-/.]\d+[-/.]\d+[T ]\d\d)$", r"\1:00"),
 )
+_SAS = r"^(\d\d?[A-Za-z]{3}\d+):", r"\1 "
+CLOCK_FORMS: dict[str, Callable[[Floats], Floats]] = {
+    "fraction": lambda numbers: numbers * DAY,
+    "hour": lambda numbers: numbers * 3600,
+    "minute": lambda numbers: numbers * 60,
+    "second": lambda numbers: numbers,
+    "h.mm": lambda numbers: _unpacked(np.round(numbers * 100) * 100),
+    "hhmm": lambda numbers: _unpacked(numbers * 100),
+    "hhmmss": lambda numbers: _unpacked(numbers),
+}
+"""Seconds from the numbers in a column that holds the time of day, or a part of it."""
 _FIRST_DAY, _LAST_DAY = -7305, 84006  # 1950 to 2200; 1900 and 9999 stand for no date
 _NO_DAYS = (np.nan,) * len(ORDERS)
 
@@ -75,6 +90,8 @@ def parse(words: pa.Array) -> Parts:
         days[(days < _FIRST_DAY) | (days > _LAST_DAY)] = np.nan
         return Parts(days[None] * DAY, clock / 1e6, absent)
     words = words.fill_null("")
+    if re.match(_SAS[0], words[0].as_py()):
+        words = pc.replace_substring_regex(words, *_SAS)
     if not pc.all(pc.match_substring(words, ":")).as_py():
         for pattern, colons in _NO_COLON:
             words = pc.replace_substring_regex(words, pattern, colons)
@@ -83,9 +100,15 @@ def parse(words: pa.Array) -> Parts:
     return _parse_halves(pc.split_pattern(words, ":", max_splits=1))
 
 
+def time_of_day(words: pa.Array) -> Parts:
+    """As `parse`, for text that is known to hold no dates. 18.10.05 is then a time."""
+    dotted = pc.replace_substring_regex(words, r"^(\d\d?)[-.](\d\d)[-.](\d\d)$", r"\1:\2:\3")
+    return parse(pc.replace_substring_regex(dotted, r"^(\d\d?) ?[hH] ?(\d\d)$", r"\1:\2"))
+
+
 def is_stamp(text: str) -> bool:
     """Whether one cell is a date, a time of day, or both."""
-    for pattern, colons in _NO_COLON if ":" not in text else ():
+    for pattern, colons in _NO_COLON if ":" not in text else [_SAS]:
         text = re.sub(pattern, colons, text)
     left, colon, right = text.partition(":")
     if not colon:
@@ -103,26 +126,32 @@ def from_numbers(numbers: Floats) -> Floats:
     for per_second in (1, 1e3, 1e6, 1e9):
         epoch = (numbers > 3e8 * per_second) & (numbers < 4.1e9 * per_second)
         seconds[epoch] = np.round(numbers[epoch] / per_second, 6)
-    for scale in (1, 1e4, 1e6):
+    for scale in (1, 1e2, 1e4, 1e6):
         packed = np.flatnonzero((numbers > 1970e4 * scale) & (numbers < 2100e4 * scale))
         dated, clock = np.divmod(numbers[packed] * (1e6 / scale), 1e6)
         dates, which = np.unique(dated, return_inverse=True)
         days = np.array([_days(f"{day:.0f}")[0] for day in dates])
-        seconds[packed] = days[which] + clock // 1e4 * 3600 + clock // 100 % 100 * 60 + clock % 100
+        # Epoch seconds from 2032 on have as many digits as yyyymmddhh, but few spell a date.
+        if scale != 1e2 or (np.isfinite(days).all() and np.all(clock <= 24e4)):
+            seconds[packed] = days[which] + _unpacked(clock)
     return seconds
 
 
+def _unpacked(hhmmss: Floats) -> Floats:
+    return hhmmss // 1e4 * 3600 + hhmmss // 100 % 100 * 60 + hhmmss % 100
+
+
 def _parse_halves(halves: pa.Array) -> Parts:
-    left, lefts = coded(pc.list_element(halves, 0))
-    right, rights = coded(pc.list_element(halves, 1))
+    left, lefts = _coded(pc.list_element(halves, 0))
+    right, rights = _coded(pc.list_element(halves, 1))
     befores, hours = zip(*map(_left, lefts), strict=True)
     *figures, afters = zip(*map(_right, rights), strict=True)
     seconds, half, offset = np.array(figures)[:, right]
     half = np.fmax(half, np.array([_chinese_half(text) for text in befores])[left])
     hour = np.array(hours)[left]
     clock = np.where(np.isnan(half) | (hour > 12), hour, hour % 12 + half) * 3600 + seconds
-    before, before_texts = coded(pa.array(befores))
-    after, after_texts = coded(pa.array(afters))
+    before, before_texts = _coded(pa.array(befores))
+    after, after_texts = _coded(pa.array(afters))
     pairs, which = np.unique(before[left] * len(after_texts) + after[right], return_inverse=True)
     texts = [
         f"{before_texts[first]} {after_texts[second]}"
@@ -132,6 +161,10 @@ def _parse_halves(halves: pa.Array) -> Parts:
     garbled = np.array([bool(text.strip()) for text in texts])[which] & np.isnan(days).all(axis=0)
     empty = np.array([text == " 0" for text in lefts])[left]
     return Parts(days, np.where(garbled | empty | (clock > DAY), np.nan, clock), offset)
+
+
+def _coded(words: pa.Array) -> tuple[Ints, list[str]]:
+    return Cells.of_words(words.dictionary_encode()).vocabulary()
 
 
 def _is_date(text: str) -> bool:

@@ -40,7 +40,7 @@ def _as_table(path: str, record: Record) -> Table:
     for tag, values in zip(plant.tags, record.values.T, strict=True):
         columns[tag.name] = Cells(values), tag.unit
     if record.grade is not None:
-        columns[_GRADE] = Cells(np.full(rows, np.nan), pa.array(record.grade, pa.string())), ""
+        columns[_GRADE] = Cells.of_words(pa.array(record.grade, pa.string())), ""
     columns["Sample time"] = padded(record.labs.drawn), ""
     columns[plant.target] = padded(record.labs.value), plant.unit
     cells, units = zip(*columns.values(), strict=True)

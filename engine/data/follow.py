@@ -59,7 +59,8 @@ class Follower:
             self._splitter = understood.sheet.splitter
             self._plant = self.reading.record.plant
         else:
-            hints = Hints(options.date_order, False, plant.habits.date_order)
+            habits = plant.habits
+            hints = Hints(options.date_order, False, habits.date_order, None, habits.clock_form)
             sheet = open_sheet(whole, options, hints, plant.clock, progress)
             reported = stamps_are_reports(options, plant.habits.lab_held)
             self._plant, self._splitter = plant, sheet.splitter

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tuyere.engine.data import limits
 from tuyere.engine.data.cells import DOUBTFUL, NO_VALUE, Mark, is_number, marks_seen
 from tuyere.engine.data.dates import is_stamp
-from tuyere.engine.data.names import BRACKETED, distinct, fold
+from tuyere.engine.data.names import BRACKETED, COUNTER_WORDS, TIME_WORDS, distinct, fold, says
 from tuyere.engine.data.refusal import Refusal
 
 HEAD_ROWS = 300
@@ -75,14 +75,17 @@ def find_heading(
     start = _first_data_row(rows, kinds)
     if start is None:
         return None
+    start += _names_are_numbers(rows, start, kinds)
     top, data = rows[:start], rows[start:]
+    if top and _lacks_first_name(top[-1], data, kinds):
+        top[-1] = Row(top[-1].line, ["", *top[-1].cells])
     header = _header(top, _usual(map(_extent, data)), len(kinds), exact)
     width = _width(file, header, data)
     below = [row for row in top if header and row.line > header.line]
     units = next((row for row in below if _has_units(row)), None) or next(
         (row for row in below if max(map(len, row.cells)) <= 12), None
     )
-    names, upper = _names(header, top, width)
+    names, upper = _names(header, top, width, kinds)
     return Heading(
         names,
         tuple(map(_unit, names, _padded(units, width))),
@@ -128,6 +131,34 @@ def _first_data_row(rows: Sequence[Row], kinds: dict[int, str]) -> int | None:
     return None
 
 
+def _names_are_numbers(rows: Sequence[Row], start: int, kinds: dict[int, str]) -> bool:
+    """Whether the top row is a header after all: `0,1,2,3`, or `1100,1102,1104,octane`."""
+    cells = rows[0].cells
+    if start or len(rows) < 4 or len(cells) < 3:
+        return False
+    words = [n for n, cell in enumerate(cells) if kind_of(cell) == "word"]
+    figures = [int(cell) for cell in cells if cell.isdecimal()]
+    if not words:
+        counting = figures in (list(range(len(cells))), list(range(1, len(cells) + 1)))
+        return counting and not all(cell.isdecimal() for cell in rows[1].cells)
+    rising = len(figures) == len(cells) - len(words) and figures == sorted(set(figures))
+    return rising and all(kinds.get(n) == "number" for n in words)
+
+
+def _lacks_first_name(header: Row, data: Sequence[Row], kinds: dict[int, str]) -> bool:
+    """R and pandas may write no name, not even an empty one, over their rows' stamps or numbers."""
+    labels = [row.cells[0] for row in data[:3]]
+    labelled = kinds.get(0) == "stamp" or labels in (["0", "1", "2"], ["1", "2", "3"])
+    named = says(header.cells[0], f"{TIME_WORDS}|{COUNTER_WORDS}|t")
+    one_more = max(map(_extent, data)) == len(header.cells) + 1 and all(header.cells)
+    return (
+        labelled
+        and not named
+        and one_more
+        and _usual(len(r.cells) for r in data) > len(header.cells)
+    )
+
+
 def _usual(counts: Iterable[int]) -> int:
     return Counter(counts).most_common(1)[0][0]
 
@@ -151,6 +182,7 @@ def _width(file: str, header: Row | None, data: Sequence[Row]) -> int:
 def _header(top: Sequence[Row], width: int, used: int, exact: bool) -> Row | None:
     """Of the last rows above the data, the one that names the most columns."""
     wide = [row for row in top[-6:] if sum(map(bool, row.cells)) >= max(used / 2, min(used, 2))]
+    wide = wide or [row for row in top[-1:] if len(row.cells) == used and not row.cells[0]]
     if exact:
         wide = [row for row in wide if max(width, used) == len(row.cells)]
     wide = [row for row in wide if _TIME_NAMES & set(map(fold, row.cells))] or wide
@@ -169,7 +201,7 @@ def _has_units(row: Row) -> bool:
 
 
 def _names(
-    header: Row | None, top: Sequence[Row], width: int
+    header: Row | None, top: Sequence[Row], width: int, kinds: dict[int, str]
 ) -> tuple[tuple[str, ...], Row | None]:
     """A repeated `Value` gives way to the tag's name above or beside it, whose row is given too."""
     names = [" ".join(cell.split()) for cell in _padded(header, width)]
@@ -180,7 +212,9 @@ def _names(
     for column in range(1, width) if sum(map(bool, owners)) > 1 else ():
         name = fold(names[column])
         owner = (owners[column] if above else "") or owners[column - 1]
-        if name in _GENERIC and repeats[name] > 1 and owner and owners.count(owner) <= 2:
+        paired = name or above or kinds.get(column - 1) == "stamp" or not any(owners[1::2])
+        unique = owner and owners.count(owner) <= 2 and fold(owner) not in _TIME_NAMES
+        if name in _GENERIC and repeats[name] > 1 and paired and unique:
             names[column], upper = owner, above
             names[column - 1] += " time" if names[column - 1] == owner else ""
     return distinct(name or f"c{number}" for number, name in enumerate(names, 1)), upper

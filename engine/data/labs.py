@@ -10,8 +10,9 @@ from tuyere.engine.data.durations import parse_span
 from tuyere.engine.data.record import Labs
 from tuyere.engine.data.series import Series
 
-EARLY_LABS = 100
-"""Guesses rest on this many first results, so that later ones cannot change earlier rows."""
+# Guesses rest on the first results alone, so that later ones cannot change earlier rows.
+FIRST_LABS = 20  # for when samples are drawn
+EARLY_LABS = 100  # for what takes statistics to tell
 
 
 @dataclass(frozen=True)
@@ -63,12 +64,12 @@ def looks_held(series: Series) -> bool:
 def find_delay(series: Series, rows: Ints, given: str | None, clock: Clock) -> tuple[float, bool]:
     """The usual lab delay, and whether it is merely assumed to be one lab interval."""
     stated = None if given is None else parse_span(given, clock)
-    early = rows[: EARLY_LABS + 1]
+    early = rows[: FIRST_LABS + 1]
     if series.reported is not None:
         waits = series.reported[early] - series.time[early]
         if np.any(waits >= 0):
             return float(np.median(waits[waits >= 0])), False
     if stated is not None:
         return stated, False
-    intervals = np.diff(np.unique(series.time[early]))
+    intervals = np.diff(np.unique(series.time[rows])[: FIRST_LABS + 1])
     return (float(np.median(intervals)) if len(intervals) else 0.0), True

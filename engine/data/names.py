@@ -8,6 +8,14 @@ from difflib import get_close_matches
 from tuyere.engine.data.refusal import Refusal
 
 BRACKETED = re.compile(r"\s*[(\[]([^()\[\]]+)[)\]]$")
+TIME_WORDS = (
+    "time|date|datetime|timestamp|stamp|ts|epoch|unix|utc|zeit|zeitstempel|zeitpunkt|uhrzeit|datum"
+    "|fecha|hora|heure|sampled|drawn|reported|时间|日期|時刻|日時|время|дата"
+)
+COUNTER_WORDS = (
+    "index|idx|id|#|n|no|nr|num|number|row|obs|sample|record|counter|seq|sequence|unnamed|序号"
+)
+GRADE_WORDS = "grade|product|recipe|sorte|牌号"
 
 
 def fold(name: str) -> str:

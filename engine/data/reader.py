@@ -8,6 +8,7 @@ import numpy as np
 
 from tuyere.engine.data import account
 from tuyere.engine.data.assembly import Assembler
+from tuyere.engine.data.cancellable import cancellable
 from tuyere.engine.data.files import read_table
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.planning import check_overlap, exact_names, make_plan, stamps_are_reports
@@ -45,8 +46,12 @@ def read(path: str | Path, options: ReadOptions = GUESS, progress: Progress = si
         from tuyere.engine.data.demos import read_demo
 
         return read_demo(str(path), options, progress)
-    table = read_table(Path(path), options.sheet, options, _between(progress, 0.0, 0.8))
-    return understand(str(path), table, options, _between(progress, 0.8, 1.0)).reading
+
+    def work(report: Progress) -> Reading:
+        table = read_table(Path(path), options.sheet, options, _between(report, 0.0, 0.8))
+        return understand(str(path), table, options, _between(report, 0.8, 1.0)).reading
+
+    return cancellable(work, progress)
 
 
 def understand(
@@ -86,6 +91,9 @@ def _join(
         date_order=main.splitter.order,
         lab_order=sheets[-1].splitter.order,
         decimal=main.table.decimal,
+        clock_form=next(
+            (form for time in main.splitter.shape.times for _, form in time.clock), None
+        ),
     )
     plant = replace(plan.plant, habits=habits)
     reported = stamps_are_reports(options, plant.habits.lab_held)
@@ -142,12 +150,5 @@ def _part_names(main: Sheet, lab: Sheet, options: ReadOptions) -> None:
 
 
 def _between(progress: Progress, start: float, end: float) -> Progress:
-    """One stage of the work, whose share never falls back."""
-    reached = 0.0
-
-    def report(done: float, doing: str) -> None:
-        nonlocal reached
-        reached = max(reached, done)
-        progress(start + (end - start) * reached, doing)
-
-    return report
+    """One stage of the work."""
+    return lambda done, doing: progress(start + (end - start) * done, doing)

@@ -15,7 +15,7 @@ from tuyere.engine.data.table import Aside
 
 SPARK_POINTS = 120
 _MOST_WORDS = 30
-_CODE = re.compile(r"-99(?:\.9+)?|-?9{3,}(?:\.9+)?|-?3276[78]|65535|.*e\+[2-9]\d")
+_CODE = re.compile(r"-99(?:\.9+)?|-?9{3,}(?:\.9+)?|-[1-9]00+|-?3276[78]|65535|.*e\+[2-9]\d")
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +127,7 @@ def set_aside(series: Series) -> list[Aside]:
 def suspect_codes(column: Column, cells: Cells) -> list[str]:
     """A column's extremes that are written like a code, and stand well apart from the rest."""
     codes = [code for code in (column.low, column.high) if _CODE.fullmatch(f"{code:.15g}")]
+    codes += [0.0] if column.role == "target" and column.low == 0 else []  # for "no sample"
     if not codes:
         return []
     rest = cells.numbers[cells.numbered & ~np.isin(cells.numbers, codes)]

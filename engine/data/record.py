@@ -29,7 +29,8 @@ class Habits:
 
     With `lab_apart` the results come in a file of their own, whose date order is `lab_order`.
     `holds` gives the tags logged less often than the rows, each with how long a value stands.
-    `grid` is the step of the rows where the tags share no stamps, or else 0.
+    `grid` is the step of the rows where the tags share no stamps, or else 0. `clock_form` is how a
+    column beside the date gives the time of day.
     """
 
     date_order: str | None = None
@@ -40,6 +41,7 @@ class Habits:
     grade: str | None = None
     holds: tuple[tuple[str, float], ...] = ()
     grid: float = 0.0
+    clock_form: str | None = None
 
 
 @dataclass(frozen=True)

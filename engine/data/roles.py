@@ -7,26 +7,34 @@ earlier rows of the record.
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from tuyere.engine.arrays import Floats, Ints
-from tuyere.engine.data.cells import NO_VALUE, Cells
-from tuyere.engine.data.labs import EARLY_LABS
-from tuyere.engine.data.names import BRACKETED, find, fold, listed, says
+from tuyere.engine.data.cells import Cells
+from tuyere.engine.data.labs import EARLY_LABS, FIRST_LABS
+from tuyere.engine.data.names import (
+    BRACKETED,
+    COUNTER_WORDS,
+    GRADE_WORDS,
+    TIME_WORDS,
+    find,
+    fold,
+    listed,
+    says,
+)
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.refusal import Refusal
 from tuyere.engine.data.series import Series
-from tuyere.engine.data.shapes import GRADE_WORDS, TIME_WORDS
 
 Role = Literal["time", "target", "input", "delayed", "ignored"]
 Content = Literal["numbers", "text", "nothing"]
 
 EARLY_ROWS = 2000
 MOST_VALUES = 20
-_COUNTER_WORDS = "index|idx|id|no|nr|row|sample|record|counter|seq|sequence|unnamed|序号"
-_CLOCK_WORDS = f"{TIME_WORDS}|t|minutes?|hours?|seconds?"
+_CLOCK_WORDS = f"{TIME_WORDS}|t|elapsed(?: time)?|minutes?|hours?|seconds?"
 _LAB_WORDS = "lab|target|result|y"
 _LAGS = 20
 
@@ -48,10 +56,14 @@ class Results:
     rows: Ints
     sparse: bool
 
+    @cached_property
+    def numbering(self) -> Floats:
+        return np.arange(len(self.target.time), dtype=float)
+
 
 def early_results(target: Series, rows: Ints, everything: Sequence[Series]) -> Results:
     """What the other columns are judged against."""
-    early = target.time[rows[: EARLY_LABS + 1]]
+    early = target.time[rows[: FIRST_LABS + 1]]
 
     def logged(series: Series) -> int:
         start, end = np.searchsorted(series.time, [early[0], np.nextafter(early[-1], np.inf)])
@@ -67,11 +79,9 @@ def content_of(cells: Cells) -> Content:
     numbers = np.count_nonzero(cells.numbered)
     if numbers > 2 * (len(cells) - cells.words.null_count):
         return "numbers"
-    if not numbers and not all(map(NO_VALUE.fullmatch, cells[:EARLY_ROWS].vocabulary()[1])):
+    if not numbers and cells[:EARLY_ROWS].remarks().any():
         return "text"
-    codes, words = cells.vocabulary()
-    own = np.array([*(not NO_VALUE.fullmatch(word) for word in words), False])[codes]
-    texts = np.count_nonzero(own & ~cells.numbered)
+    texts, words = np.count_nonzero(cells.remarks()), cells.vocabulary()[1]
     early = cells.first_numbers(EARLY_ROWS)
     measured = len(np.unique(early)) > (MOST_VALUES if len(words) > 1 else 2) or np.any(early % 1)
     if numbers > 2 * texts or (measured and (numbers > texts or len(words) < 50)):
@@ -85,16 +95,16 @@ def is_counter(series: Series) -> bool:
     if len(numbers) < 3 or series.long or np.abs(numbers).max() > 1e18:
         return False
     steps = np.diff(numbers)
-    if says(series.name, _LAB_WORDS) and not says(series.name, _COUNTER_WORDS):
+    if says(series.name, _LAB_WORDS) and not says(series.name, COUNTER_WORDS):
         return False
     whole, running = not np.any(numbers % 1), np.all(steps > 0) or np.all(steps < 0)
     if whole and np.mean(np.abs(steps) == 1) > 0.9 and abs(np.mean(np.sign(steps))) > 0.9:
         return bool(
-            numbers.min() in (0, 1) or says(series.name, rf"{_COUNTER_WORDS}|{_CLOCK_WORDS}|c\d+")
+            numbers.min() in (0, 1) or says(series.name, rf"{COUNTER_WORDS}|{_CLOCK_WORDS}|c\d+")
         )
     if re.fullmatch(_CLOCK_WORDS, fold(BRACKETED.sub("", series.name))):
         return bool(running)
-    return bool(running and whole and says(series.name, _COUNTER_WORDS))
+    return bool(running and whole and says(series.name, COUNTER_WORDS))
 
 
 def choose_target(
@@ -114,11 +124,21 @@ def choose_target(
             f" {listed([series.name for series in candidates])} with --target.",
             "target",
         )
+    while len(numeric) > 1 and _is_annotation(numeric[-1]):
+        numeric.pop()
     if numeric[-1].long:
         return _sparsest(numeric)
     after = free[free.index(numeric[-1]) + 1 :]
     empty = [s for s in after if says(s.name, _LAB_WORDS) and content_of(s.cells) == "nothing"]
     return (empty or numeric)[-1]
+
+
+def _is_annotation(series: Series) -> bool:
+    """A lab system prints the specification or the batch's number beside each result."""
+    numbers = series.cells.first_numbers(EARLY_ROWS)
+    if says(series.name, "spec|limits?|lsl|usl"):
+        return len(np.unique(numbers)) < 5
+    return says(series.name, "batch|lot|id") and not np.any(numbers % 1)
 
 
 def _sparsest(tags: list[Series]) -> Series:
@@ -195,29 +215,31 @@ def _text_part(series: Series, options: ReadOptions, wanted: bool, lab: bool) ->
 
 def _lab_like(series: Series, results: Results) -> str:
     """Why a column of numbers is a lab result, or nothing."""
-    target, stamps = results.target, results.target.time[results.rows]
-    early = stamps[: EARLY_LABS + 1]
-    end = np.searchsorted(series.time, early[-1], "right")
-    numbers = series.cells.numbers[:end]
-    filled = series.time[:end][np.isfinite(numbers)]
+    target, rows = results.target, results.rows[: EARLY_LABS + 1]
+    if series.time is target.time:  # rows may share a stamp, so their numbers are compared
+        places, stamps, at = results.numbering, results.rows.astype(float), rows
+    else:
+        places, stamps = series.time, target.time[results.rows]
+        at = np.searchsorted(places, target.time[rows], "right") - 1
+    early = stamps[: FIRST_LABS + 1]
+    numbers = series.cells.numbers[: np.searchsorted(places, early[-1], "right")]
+    filled = places[: len(numbers)][np.isfinite(numbers)]
     changes = filled[1:][np.diff(numbers[np.isfinite(numbers)]) != 0]
     if len(filled) < 3:  # it is rare or starts later, so its own first values must show it
-        filled = series.time[series.cells.numbered][:20]
-    if results.sparse and len(filled) >= 3 and _share_among(filled, stamps) >= 0.95:
+        filled = places[series.cells.numbered][:FIRST_LABS]
+    if results.sparse and len(filled) >= 3 and _mostly_among(filled, stamps):
         return "filled only on lab rows"
     often = len(changes) > max(4, len(early) / 2)
-    if results.sparse and often and _share_among(changes, stamps) >= 0.95:
+    if results.sparse and often and _mostly_among(changes, stamps):
         return "changes only on lab rows"
-    rows = results.rows[: len(early)]
-    at = rows if series.time is target.time else np.searchsorted(series.time, early, "right") - 1
     if _echoes(np.where(at >= 0, series.cells.numbers[at], np.nan), target.cells.numbers[rows]):
         return f"almost wholly explained by earlier results of '{target.name}'"
     return ""
 
 
-def _share_among(times: Floats, stamps: Floats) -> float:
+def _mostly_among(times: Floats, stamps: Floats) -> bool:
     places = np.minimum(np.searchsorted(stamps, times), len(stamps) - 1)
-    return float(np.mean(stamps[places] == times))
+    return bool(np.mean(stamps[places] == times) >= 0.9)
 
 
 def _echoes(values: Floats, results: Floats) -> bool:

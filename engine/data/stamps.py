@@ -1,21 +1,24 @@
 """From a table's time columns to times on the record's clock."""
 
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from tuyere.engine.arrays import Floats
 from tuyere.engine.data import dates, zones
-from tuyere.engine.data.cells import Cells
+from tuyere.engine.data.cells import Cells, from_places, places
 from tuyere.engine.data.clock import Clock
 from tuyere.engine.data.dates import DAY, ORDERS, Parts
 from tuyere.engine.data.refusal import Refusal
-from tuyere.engine.data.shapes import TimeColumn
 from tuyere.engine.data.table import Table
-from tuyere.engine.progress import Progress
+from tuyere.engine.data.timing import TimeColumn
 
 _AT_ONCE = 25_000
+_Places = NDArray[np.int32] | slice
 _ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
@@ -24,47 +27,98 @@ class Hints:
     """What may settle the order of day and month where a column does not.
 
     `given` is the user's word, and with `binding` the column may not contradict it. `usual` is the
-    plant's habit, and `period` the wall-clock span in which the stamps should lie.
+    plant's habit, and `period` the wall-clock span in which the stamps should lie. `clock_form` is
+    the habit for the time of day.
     """
 
     given: str | None = None
     binding: bool = True
     usual: str | None = None
     period: tuple[float, float] | None = None
+    clock_form: str | None = None
 
 
-def read_parts(table: Table, column: TimeColumn, progress: Progress) -> Parts:
-    """One time column of a table, taken apart."""
-    pieces = []
-    for first in range(0, len(table), _AT_ONCE):
-        progress(first / len(table), f"Reading the times in {table.file}")
-        rows = slice(first, first + _AT_ONCE)
-        parts = _parts(table[column.name][rows])
-        if column.time_of_day:
-            cells = table[column.time_of_day][rows]
-            own = _parts(cells)
-            fraction = np.where((cells.numbers >= 0) & (cells.numbers <= 1), cells.numbers, np.nan)
-            parts = Parts(parts.days, np.fmax(own.clock, np.round(fraction * DAY)), own.offset)
-        pieces.append(parts)
-    alike = all(len(piece.days) == 1 for piece in pieces)
-    return Parts(
-        np.concatenate([piece.days if alike else piece.each_order() for piece in pieces], axis=1),
-        np.concatenate([piece.clock for piece in pieces]),
-        np.concatenate([piece.offset for piece in pieces]),
-    )
+@dataclass(frozen=True, eq=False)
+class Stamps:
+    """A column's pool of `cells` and their `parts`. `which` gives each row's place among them."""
+
+    cells: Cells
+    parts: Parts
+    which: _Places
+
+    @classmethod
+    def of(
+        cls,
+        cells: Cells,
+        step: Callable[[], None],
+        parse: Callable[[pa.Array], Parts] = dates.parse,
+    ) -> "Stamps":
+        """Take a column apart, calling `step` often."""
+        which: _Places = slice(None)
+        if cells.words is not None and not cells.numbered.any():
+            which, pool = places(cells.words), cells.words.dictionary
+            cells = Cells.of_words(from_places(np.append(np.arange(len(pool)), -1), pool))
+        pieces = []
+        for first in range(0, len(cells), _AT_ONCE):
+            step()
+            pieces.append(_parts(cells[first : first + _AT_ONCE], parse))
+        alike = all(len(piece.days) == 1 for piece in pieces)
+        parts = Parts(
+            np.concatenate([p.days if alike else p.each_order() for p in pieces], axis=1),
+            np.concatenate([piece.clock for piece in pieces]),
+            np.concatenate([piece.offset for piece in pieces]),
+        )
+        return cls(cells, parts, which)
+
+    def offsets(self) -> Floats:
+        """Each row's offset from UTC, or NaN."""
+        if np.isnan(self.parts.offset).all() and not isinstance(self.which, slice):
+            return np.broadcast_to(np.nan, len(self.which))
+        return self.parts.offset[self.which]
 
 
-def settle_order(table: Table, columns: dict[TimeColumn, Parts], hints: Hints) -> str | None:
+def wall_times(
+    table: Table, column: TimeColumn, dated: Stamps, order: str | None, before: float = np.nan
+) -> tuple[Floats, Floats]:
+    """The stamps as written and their offsets, NaN where there is none.
+
+    A date may be written on its first row alone. `before` is the stamp above the table.
+    """
+    days = dated.parts.each_order()[ORDERS.index(order or "dmy")]
+    if not column.clock:
+        return (days + dated.parts.clock)[dated.which], dated.offsets()
+    clock, offset = np.zeros(len(table)), dated.offsets()
+    for name, form in column.clock:
+        if form == "am/pm":
+            clock = clock % (DAY / 2) + DAY / 2 * table[name].matches(re.compile("(?i)p.*"))
+            continue
+        seconds = np.round(dates.CLOCK_FORMS[form](table[name].numbers), 2)
+        if (words := table[name].words) is not None:
+            own = Stamps.of(Cells.of_words(words), lambda: None, dates.time_of_day)
+            seconds, offset = np.fmax(seconds, own.parts.clock[own.which]), own.offsets()
+        clock += np.where((seconds >= 0) & (seconds <= DAY), seconds, np.nan)
+    days, blank = np.append(before // DAY * DAY, days[dated.which]), ~table[column.name].filled
+    above = np.maximum.accumulate(np.where(blank, 0, np.arange(1, len(days))))
+    wall = days[above] + clock
+    wall[blank & (wall < np.fmax.accumulate(np.append(before, wall))[1:])] = np.nan
+    return wall, offset
+
+
+def settle_order(table: Table, columns: Sequence[Stamps], hints: Hints) -> str | None:
     """The one order in which the table's dates are read, or None where it makes no difference."""
-    if all(len(parts.days) == 1 for parts in columns.values()):
+    if all(len(column.parts.days) == 1 for column in columns):
         return None
-    days = np.concatenate([parts.each_order() for parts in columns.values()], axis=1)
+    days = np.concatenate([column.parts.each_order() for column in columns], axis=1)
     dmy, mdy, ymd = valid = np.isfinite(days)
     differ = np.flatnonzero((days[0] != days[1]) & valid.any(axis=0))
 
     def cell(index: int) -> str:
-        column, row = divmod(index, len(table))
-        return f"'{table[list(columns)[column].name].text(row)}' on line {table.lines[row]}"
+        for column in columns:
+            if index < len(column.cells):
+                break
+            index -= len(column.cells)
+        row = np.argmax(np.arange(len(column.cells))[column.which] == index)
+        return f"'{column.cells.text(index)}' on line {table.lines[row]}"
 
     if hints.given is None and np.all(ymd >= dmy | mdy) and _year_first(days[:, ymd], hints.usual):
         return "ymd"
@@ -98,11 +152,6 @@ def order_note(order: str) -> str:
     return f"Dates are read {_ORDER_WORDS[order]}."
 
 
-def wall_times(parts: Parts, order: str | None) -> Floats:
-    """The stamps as written, NaN where there is none."""
-    return np.asarray(parts.each_order()[ORDERS.index(order or "dmy")] + parts.clock)
-
-
 def place(wall: Floats, offset: Floats, zone: str | None) -> Floats:
     """Stamps, in the file's order, as times on a clock with this zone."""
     if zone is None:
@@ -122,16 +171,16 @@ def parse_time(text: str, clock: Clock) -> float:
     return float(place(days.pop() + parts.clock, parts.offset, clock.zone)[0])
 
 
-def _parts(cells: Cells) -> Parts:
+def _parts(cells: Cells, parse: Callable[[pa.Array], Parts]) -> Parts:
     """Text and numbers may be mixed, as where a spreadsheet has converted only some dates."""
-    if cells.words is not None and not cells.numbered.any():
-        return dates.parse(cells.words)
+    if not cells.numbered.any():
+        return parse(cells.texts)
     seconds = dates.from_numbers(cells.numbers)
     clock = seconds % DAY
     days = (seconds - clock)[None]
     if cells.words is None:
         return Parts(days, clock, np.full(len(cells), np.nan))
-    parts = dates.parse(cells.words)
+    parts = parse(cells.texts)
     return Parts(np.fmax(parts.days, days), np.fmax(parts.clock, clock), parts.offset)
 
 

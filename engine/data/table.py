@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from tuyere.engine.arrays import Ints
 from tuyere.engine.data import limits
-from tuyere.engine.data.cells import Cells, Mark, from_text
+from tuyere.engine.data.cells import Cells, Mark, from_places, from_text, places, pooled
 from tuyere.engine.data.heading import Heading, Row
 
 
@@ -44,10 +44,10 @@ class Table:
     def __getitem__(self, name: str) -> Cells:
         return self.columns[self.names.index(name)]
 
-    def take(self, rows: Ints) -> "Table":
-        """These rows only."""
-        columns = tuple(column[rows] for column in self.columns)
-        return replace(self, columns=columns, lines=self.lines[rows])
+    def top(self, rows: int) -> "Table":
+        """The first rows only."""
+        columns = tuple(column[:rows] for column in self.columns)
+        return replace(self, columns=columns, lines=self.lines[:rows])
 
 
 def rows_at_once(heading: Heading) -> int:
@@ -87,8 +87,10 @@ def join(blocks: Iterable[Table], expected: int = 0) -> Table:
     """One or more consecutive blocks as one table, of about the `expected` number of rows.
 
     Fresh memory costs as much time as parsing, so all numbers are copied once, into one array.
+    The part of it for a column of text is never touched, and so takes no memory.
     """
     numbers = np.empty((0, 0))
+    written: dict[int, int] = {}  # how far down each column that has a number
     words: dict[int, dict[int, pa.Array]] = {}
     lines: list[Ints] = []
     asides: list[Aside] = []
@@ -97,28 +99,39 @@ def join(blocks: Iterable[Table], expected: int = 0) -> Table:
         width, end = len(block.names), rows + len(block)
         limits.check_shape(block.file, end, width)
         if not lines or end > numbers.shape[1]:
-            filled = numbers[:, :rows]
-            numbers = np.empty(
-                (width, max(end + end // 2, min(expected, limits.MAX_CELLS // width)))
-            )
-            numbers[: len(filled), :rows] = filled
+            room = max(end + end // 2, min(expected, limits.MAX_CELLS // width))
+            old, numbers = numbers, np.empty((width, room))
+            for column in written:
+                numbers[column, :rows] = old[column, :rows]
+            del old
         for column, cells in enumerate(block.columns):
-            numbers[column, rows:end] = cells.numbers
+            if column in written or cells.words is None or cells.numbered.any():
+                numbers[column, written.get(column, 0) : rows] = np.nan
+                numbers[column, rows:end], written[column] = cells.numbers, end
             if cells.words is not None:
-                words.setdefault(column, {})[len(lines)] = cells.words
+                words.setdefault(column, {})[rows] = cells.words
         lines.append(block.lines)
         asides += block.asides
         rows = end
 
     def joined(column: int) -> Cells:
-        own = words.pop(column, {})
-        parts = [
-            own.get(n, pa.nulls(len(part), pa.string())) for n, part in enumerate(lines) if own
-        ]
-        return Cells(numbers[column, :rows], pa.concat_arrays(parts) if own else None)
+        if not (own := words.pop(column, None)):
+            return Cells(numbers[column, :rows])
+        text = Cells.of_words(_joined_words(own, rows))
+        return Cells(numbers[column, :rows], text.words) if column in written else text
 
     columns = tuple(map(joined, range(width)))
     return replace(block, columns=columns, lines=np.concatenate(lines), asides=merged(asides))
+
+
+def _joined_words(parts: dict[int, pa.Array], rows: int) -> pa.Array:
+    """One column's words, from the parts that start at these rows."""
+    pool = pooled(pa.concat_arrays([part.dictionary for part in parts.values()]))
+    codes, moved, first = np.full(rows, -1, np.int32), places(pool), 0
+    for row, part in parts.items():
+        own = moved[first : (first := first + len(part.dictionary))]
+        codes[row : row + len(part)] = np.append(own, -1)[places(part)]
+    return from_places(codes, pool.dictionary)
 
 
 def merged(asides: Iterable[Aside]) -> tuple[Aside, ...]:

@@ -124,6 +124,8 @@ class TextFile:
             while ahead or not ended:
                 while not ended and len(ahead) <= _THREADS:
                     data = stream.read(min(BLOCK_BYTES, size - self.offset))
+                    # Up to a line end, if one is near: a block then needs no cutting and joining.
+                    data += stream.readline(min(BLOCK_BYTES // 64, size - self.offset - len(data)))
                     ended = not data or self.offset + len(data) >= size
                     block = self._block(data, final=ended and not growing)
                     ahead.append((block, pool.submit(self._parser.regular, block)))

@@ -3,7 +3,6 @@
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import chain, islice
@@ -41,7 +40,9 @@ def read_workbook(path: Path, sheet: str | None, mark: Mark | None, progress: Pr
         sheets = tuple(m.name for m in found)
         tables = []
         for name in sheets if sheet is None else [_named(sheet, sheets)]:
-            tables += _read_sheet(path.name, _load(book, name, progress), mark, progress)
+            progress(0.0, f"Unpacking sheet {name}")
+            loaded = book.get_sheet_by_name(name, load_merged_cells=False)
+            tables += _read_sheet(path.name, loaded, mark, progress)
             if tables and len(tables[-1]) >= _LEAST_ROWS:
                 break
         if not tables:
@@ -78,16 +79,6 @@ def _check_size(path: Path) -> None:
                     width = sum((c - 64) * 26**n for n, c in enumerate(reversed(corner[1])))
                     cells = width * int(corner[2])
                     limits.check(path.name, cells, limits.MAX_SHEET_CELLS, "cells in a sheet")
-
-
-def _load(book: CalamineWorkbook, name: str, progress: Progress) -> CalamineSheet:
-    """Unpacking is one long call, so it runs aside while `progress` may cancel."""
-    pool = ThreadPoolExecutor(1)
-    loading = pool.submit(book.get_sheet_by_name, name, load_merged_cells=False)
-    pool.shutdown(wait=False)
-    while wait([loading], timeout=0.1).not_done:
-        progress(0.0, f"Unpacking sheet {name}")
-    return loading.result()
 
 
 def _read_sheet(

@@ -38,7 +38,7 @@ BINARY = np.random.default_rng(0).bytes(5000)
         (FRAME.assign(lab=np.nan), {}, "'lab' has too few lab results: 0"),
         (FRAME[["Time", "Silicon"]], {}, "No column is left"),
         (FRAME.assign(Time="week 3, shift B"), {}, "not understood.*--time none"),
-        ([cells(FRAME)[0][1:], *cells(FRAME)[1:]], {}, "line 2 have 5 cells.*4 names"),
+        ([cells(FRAME)[0][:-1], *cells(FRAME)[1:]], {}, "line 2 have 5 cells.*4 names"),
         (FRAME, {"lab_delay": "soon"}, "48min"),
         (FRAME, {"zone": "Europe/Berlim"}, "Did you mean 'Europe/Berlin'"),
         (FRAME, {"encoding": "klingon"}, "no text encoding"),

@@ -220,7 +220,7 @@ def test_progress_rises_and_can_cancel(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "BLOCK_BYTES", 1000)
     path, shares = save(tmp_path, CLEAN), []
     read(path, progress=lambda done, _: shares.append(done))
-    assert shares == sorted(shares) and shares[0] < shares[-1] <= 1
+    assert shares == sorted(shares) and 0.8 <= shares[-1] <= 1
 
     def cancel(*_):
         raise Cancelled
