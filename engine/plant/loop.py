@@ -27,6 +27,7 @@ from tuyere.engine.plant.sources.opening import open_source
 from tuyere.engine.plant.store import Store
 from tuyere.engine.plant.trend import Trend
 from tuyere.engine.sensor.estimates import Estimates, LabReview
+from tuyere.engine.sensor.priority import PRIORITY
 from tuyere.engine.sensor.sensor import Sensor
 
 RECENT_ROWS = 10_080
@@ -120,6 +121,7 @@ class Loop:
         self._freshness = Freshness(self.plant.clock, connection, float(record.time[-1]), heard)
 
     def _take(self, batch: Batch, real_time: float) -> Estimates | None:
+        PRIORITY.claim()
         labs = first_seen(batch.labs, self._freshness.newest, batch.time)
         news = self._book.take(labs, "source", batch.time)
         self._note(news)

@@ -5,6 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 from tuyere.engine.progress import Cancelled, Progress
+from tuyere.engine.sensor.priority import PRIORITY
 
 T = TypeVar("T")
 
@@ -26,6 +27,7 @@ class Background:
         self._pool.shutdown(cancel_futures=True)
 
     def _check(self, done: float, doing: str) -> None:
+        PRIORITY.give_way()
         if self._closed:
             raise Cancelled
 

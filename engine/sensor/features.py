@@ -13,9 +13,10 @@ FEATURE_LIMIT = 8.0
 
 @dataclass(frozen=True, eq=False)
 class Bands:
-    """Each stage less the next, and the last stage itself, standardised.
+    """The first stage, each stage less the next, and the last stage, standardised.
 
-    The stages are nearly alike; their differences are what a tag did on each time scale. A tag in
+    The stages are nearly alike; their differences are what a tag did on each time scale. The
+    first lets a tag that acts at once do so through one feature instead of all of them. A tag in
     `pinned` has a delay set by the engineer: `pins` mixes its stages into that delay at each lag.
     """
 
@@ -40,7 +41,7 @@ class Bands:
         return np.asarray(self.gain.any(axis=1))
 
     def __call__(self, stages: Floats) -> Floats:
-        """Shape (rows, active tags x stages); one tag of zeros if none is active."""
+        """Shape (rows, active tags x bands); one tag of zeros if none is active."""
         if not self.active.any():
             return np.zeros((len(stages), stages.shape[2]))
         scaled = ((_split(stages, self.pinned, self.pins) - self.centre) * self.gain)[
@@ -50,11 +51,10 @@ class Bands:
 
 
 def _split(stages: Floats, pinned: Ints, pins: Floats) -> Floats:
-    bands = stages.copy()
     if len(pinned):
-        bands[:, pinned] = (stages[:, pinned, None] * pins).sum(axis=3)
-    bands[:, :, :-1] -= bands[:, :, 1:].copy()
-    return bands
+        stages = stages.copy()
+        stages[:, pinned] = (stages[:, pinned, None] * pins).sum(axis=3)
+    return np.dstack([stages[:, :, :1], stages[:, :, :-1] - stages[:, :, 1:], stages[:, :, -1:]])
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ from tuyere.engine.sensor.ensemble import Ensemble, Members
 from tuyere.engine.sensor.estimates import Estimates, LabReview
 from tuyere.engine.sensor.explain import Moment
 from tuyere.engine.sensor.history import History
+from tuyere.engine.sensor.priority import PRIORITY
 from tuyere.engine.sensor.rows import LabColumn
 from tuyere.engine.sensor.step import Step
 from tuyere.engine.sensor.tape import Tape
@@ -35,6 +36,7 @@ class Output:
 
     def report(self) -> None:
         """Tell the caller, who may cancel."""
+        PRIORITY.give_way()
         self._progress(self._done, self._doing)
 
     def silence(self) -> None:

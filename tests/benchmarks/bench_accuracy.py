@@ -37,7 +37,7 @@ def sparse(record, every, first=0):
 
 
 def other_plants():
-    """Splits, delays and seeds that no default was chosen on: name, record and history share."""
+    """Other splits, delays and seeds, as a check: name, record and history share."""
     if PLANT_DATA.is_dir():
         yield "furnace, 3 h late", case("furnace", "3h"), 0.8
         yield "furnace, 1 row in 17", sparse(case("furnace"), 17, 5), 0.4
