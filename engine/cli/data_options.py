@@ -1,6 +1,7 @@
 """The DATA options, shared by the commands that read a file."""
 
 import argparse
+import re
 from dataclasses import fields
 from typing import Any
 
@@ -9,6 +10,8 @@ from tuyere.engine.data.options import ReadOptions
 
 def add_data_options(parser: argparse.ArgumentParser) -> None:
     """One option for each field of `ReadOptions`."""
+    # As from Python 3.14 on, so that a code such as -1e30 is not taken for an option.
+    parser._negative_number_matcher = re.compile(r"-\.?\d")
     add = parser.add_argument_group("data", "Whatever is left unsaid is guessed.").add_argument
     names: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "NAME"}
     add("--target", metavar="NAME", help="the lab result to estimate (default: last numeric)")

@@ -60,7 +60,13 @@ class Follower:
             self._plant = self.reading.record.plant
         else:
             habits = plant.habits
-            hints = Hints(options.date_order, False, habits.date_order, None, habits.clock_form)
+            hints = Hints(
+                options.date_order,
+                False,
+                habits.date_order,
+                clock_form=habits.clock_form,
+                live=True,
+            )
             sheet = open_sheet(whole, options, hints, plant.clock, progress)
             reported = stamps_are_reports(options, plant.habits.lab_held)
             self._plant, self._splitter = plant, sheet.splitter

@@ -16,7 +16,7 @@ def check(name: str, amount: float, limit: int, what: str) -> None:
     if amount > limit:
         raise Refusal(
             f"{name} is too large: it has {amount:,.0f} {what}, and the limit is {limit:,}."
-            " Export a shorter period, a slower rate or fewer tags."
+            " Export a shorter period, a slower rate or fewer tags, with a column for each tag."
         )
 
 

@@ -60,7 +60,8 @@ def understand(
     """Make a record of a table, and of the lab file that `options` may name."""
     seen, lab_sheets = list(table.names), table.sheets[:0]
     try:
-        sheets = [open_sheet(table, options, Hints(options.date_order), None, progress)]
+        hints = Hints(options.date_order, live=growing)
+        sheets = [open_sheet(table, options, hints, None, progress)]
         seen = list(dict.fromkeys([*sheets[0].split.series, *table.names]))
         if options.lab_file or options.lab_sheet:
             labs = _lab_table(path, sheets[0], options, progress)

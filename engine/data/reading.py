@@ -132,4 +132,5 @@ def suspect_codes(column: Column, cells: Cells) -> list[str]:
         return []
     rest = cells.numbers[cells.numbered & ~np.isin(cells.numbers, codes)]
     low, high = (rest.min(), rest.max()) if len(rest) else (0.0, 0.0)
-    return [f"{code:.15g}" for code in codes if max(low - code, code - high) > (high - low) / 2]
+    apart = [code for code in codes if max(low - code, code - high) > (high - low) / 2]
+    return [repr(code).removesuffix(".0") for code in apart]

@@ -198,6 +198,10 @@ class Splitter:
             names = listed(column.names)
             split.asides.append(Aside(table.file, "", f"no date and time in {names}", lost))
             wall, offset = wall[rows], offset[rows]
+        if self._hints.live and (stray := stamps.strays(wall, self._last(column))).any():
+            lines = table.lines[rows[stray]]
+            split.asides.append(Aside(table.file, "", "a date in the future", lines))
+            rows, wall, offset = rows[~stray], wall[~stray], offset[~stray]
         back, on = np.count_nonzero(wall[1:] < wall[:-1]), np.count_nonzero(wall[1:] > wall[:-1])
         if column not in self._recent and back > on:
             rows, wall, offset = rows[::-1], wall[::-1], offset[::-1]

@@ -1,6 +1,7 @@
 """From a table's time columns to times on the record's clock."""
 
 import re
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.arrays import Bools, Floats
 from tuyere.engine.data import dates, zones
 from tuyere.engine.data.cells import Cells, from_places, places
 from tuyere.engine.data.clock import Clock
@@ -18,6 +19,7 @@ from tuyere.engine.data.table import Table
 from tuyere.engine.data.timing import TimeColumn
 
 _AT_ONCE = 25_000
+_LEAP = 2 * DAY
 _Places = NDArray[np.int32] | slice
 _ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
@@ -28,7 +30,7 @@ class Hints:
 
     `given` is the user's word, and with `binding` the column may not contradict it. `usual` is the
     plant's habit, and `period` the wall-clock span in which the stamps should lie. `clock_form` is
-    the habit for the time of day.
+    the habit for the time of day. A `live` file is being written now.
     """
 
     given: str | None = None
@@ -36,6 +38,7 @@ class Hints:
     usual: str | None = None
     period: tuple[float, float] | None = None
     clock_form: str | None = None
+    live: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,6 +153,18 @@ def settle_order(table: Table, columns: Sequence[Stamps], hints: Hints) -> str |
 def order_note(order: str) -> str:
     """The date order in words."""
     return f"Dates are read {_ORDER_WORDS[order]}."
+
+
+def strays(wall: Floats, before: float) -> Bools:
+    """The stamps that leap days into the future, from the others and the one `before` them.
+
+    Taken as the newest row, one would shut out all true rows until its day came.
+    """
+    horizon = time.time() + _LEAP
+    ahead = wall > horizon
+    present = np.nanmax(np.append(wall[~ahead], before), initial=-np.inf)
+    leap = wall[ahead].min(initial=np.inf) - present
+    return ahead & bool(np.isfinite(leap) and leap > _LEAP and present <= horizon)
 
 
 def place(wall: Floats, offset: Floats, zone: str | None) -> Floats:

@@ -4,6 +4,8 @@ import sys
 import tempfile
 import threading
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -18,13 +20,17 @@ from tuyere.engine.data.reader import read
 YEAR = 525_600
 
 
-def write(path, rows, messy):
-    """Messy is day-first stamps, semicolons, decimal commas and a `Bad` in every 1,000 cells."""
-    random = np.random.default_rng(0)
+def write(path, rows, form):
+    """`messy` is day-first stamps, semicolons, decimal commas and a `Bad` in every 1,000 cells.
+
+    `long` has a line for each time, tag, value and quality, and `by tag` has them tag after tag.
+    """
+    random, messy = np.random.default_rng(0), form == "messy"
     options = pyarrow.csv.WriteOptions(delimiter=";" if messy else ",", quoting_style="none")
+    size = rows if form == "by tag" else 50_000
     with path.open("wb") as stream:
-        for first in range(0, rows, 50_000):
-            minutes = np.arange(first, min(first + 50_000, rows))
+        for first in range(0, rows, size):
+            minutes = np.arange(first, min(first + size, rows))
             stamps = pa.array((1_672_531_200 + 60 * minutes).astype("datetime64[s]"))
             columns = {f"tag{n}": random.normal(100, 5, len(minutes)).round(3) for n in range(30)}
             columns["lab"] = pa.array(columns["tag0"] + columns["tag1"], mask=minutes % 120 > 0)
@@ -32,8 +38,20 @@ def write(path, rows, messy):
                 text = pc.replace_substring(pa.array(values).cast(pa.string()), ".", ",")
                 columns[name] = pc.if_else(random.random(len(minutes)) < 0.001, "Bad", text)
             stamps = pc.strftime(stamps, "%d.%m.%Y %H:%M") if messy else stamps
+            table = pa.table({"time": stamps, **columns})
+            table = melted(table) if form in ("long", "by tag") else table
             options.include_header = first == 0
-            pyarrow.csv.write_csv(pa.table({"time": stamps, **columns}), stream, options)
+            pyarrow.csv.write_csv(
+                table.sort_by("time") if form == "long" else table, stream, options
+            )
+
+
+def melted(wide):
+    def lines(tag):
+        name, good = (pa.repeat(word, len(wide)) for word in (tag, "Good"))
+        return pa.table({"time": wide["time"], "tag": name, "value": wide[tag], "quality": good})
+
+    return pa.concat_tables(map(lines, wide.column_names[1:])).drop_null()
 
 
 def watched(path):
@@ -62,11 +80,13 @@ def seconds(work, repeats):
     return min(once() for _ in range(repeats))
 
 
-def measure(path, what, rows, messy):
-    write(path, rows, messy)
-    stall, silence, memory = watched(path)
+def measure(path, what, rows, form):
+    write(path, rows, form)
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:  # whose memory is the read's alone
+        stall, silence, memory = fresh.submit(watched, path).result()
+    messy = form == "messy"
     dialect = {"sep": ";", "decimal": ",", "na_values": ["Bad"]} if messy else {}
-    repeats = 1 if rows > YEAR else 3
+    repeats = 1 if path.stat().st_size > 3e8 else 3
     ours = seconds(lambda: read(path), repeats)
     peer = seconds(lambda: pd.read_csv(path, **dialect), repeats)
     print(
@@ -79,8 +99,10 @@ def measure(path, what, rows, messy):
 def main():
     print("| File | Rows | Ours | read_csv | Ratio | Longest stall | Progress gap | Memory added |")
     print("|---|---|---|---|---|---|---|---|")
-    cases = [("A month", 43_200, False), ("A year", YEAR, False), ("A messy year", YEAR, True)]
-    cases += [] if "--quick" in sys.argv else [("A decade", 10 * YEAR, False)]
+    cases = [("A month", 43_200, "wide"), ("A year", YEAR, "wide"), ("A messy year", YEAR, "messy")]
+    if "--quick" not in sys.argv:
+        cases += [("A long year", YEAR, "long"), ("A long year, by tag", YEAR, "by tag")]
+        cases += [("A decade", 10 * YEAR, "wide")]
     with tempfile.TemporaryDirectory() as folder:
         for case in cases:
             measure(Path(folder) / "plant.csv", *case)

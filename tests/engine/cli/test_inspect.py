@@ -53,3 +53,13 @@ def test_it_loads_no_model_and_prints_on_any_console(tmp_path):
     console = os.environ | {"PYTHONIOENCODING": "cp1252"}
     shown = subprocess.run(command, env=console, capture_output=True, check=True).stdout
     assert "温度" in shown.decode()
+
+
+def test_a_suggested_code_can_be_given_back(tmp_path, capsys):
+    frame = FRAME.assign(Ratio=FRAME.Ratio.mask(FRAME.index == 5, -3.4028234663852886e38))
+    command = ["inspect", str(save(tmp_path, frame)), "--json"]
+    assert main(command) == 0
+    codes = json.loads(capsys.readouterr().out)["suspected_missing_codes"]
+    assert main([*command, "--missing", *codes]) == 0
+    shown = json.loads(capsys.readouterr().out)["columns"]["Ratio"]
+    assert shown["mean"] == pytest.approx(FRAME.Ratio.drop(5).mean())

@@ -107,3 +107,21 @@ def test_a_lab_file_on_its_own(tmp_path):
         labs = read_labs(path, options, whole.plant)
         assert np.array_equal(labs.arrived, whole.labs.arrived[expected])
         assert np.array_equal(labs.value, whole.labs.value[expected])
+
+
+@pytest.mark.parametrize("form", [cells, lambda frame: cells(long_form(frame))])
+def test_a_row_dated_in_the_future_does_not_shut_out_the_rows_after_it(tmp_path, form):
+    frame = FRAME.assign(Time=FRAME.Time.mask(FRAME.index == 201, pd.Timestamp("2099-01-01")))
+    follower = Follower(save(tmp_path, form(frame[:200])))
+    parts = [follower.reading.record]
+    parts += [follower.feed(as_text(form(frame[n:][:1])[1:]).encode()) for n in range(200, 300)]
+    assert "in the future" in parts[2].notes[0]
+    resumed = Follower(save(tmp_path, form(frame)), plant=parts[0].plant).reading.record
+    for time in (joined(parts, lambda part: part.time), resumed.time):
+        np.testing.assert_array_equal(time[:298], seconds(FRAME.Time.drop(201))[:298])
+
+
+def test_a_simulation_that_runs_ahead_of_the_present_is_followed(tmp_path):
+    frame = plant(300, start=pd.Timestamp.now().floor("D") - pd.Timedelta(days=10))
+    added = Follower(save(tmp_path, frame[:100])).feed(as_text(cells(frame)[101:]).encode())
+    np.testing.assert_array_equal(added.time, seconds(frame.Time[100:]))
