@@ -92,7 +92,7 @@ class LiveMount(QObject):
         elif differs:
             self.words.setText("Preview. The live sensor keeps its own settings until you Apply.")
         else:
-            self.words.setText("Preview on past rows, with the live settings. Now is under Live.")
+            self.words.setText("Preview on past rows. The present estimate is under Live.")
 
     def may_close(self) -> bool:
         """Ask first while a sensor is running."""

@@ -1,8 +1,13 @@
 """What the window remembers from one day to the next."""
 
+import json
+from dataclasses import asdict
+from typing import Any
+
 from PySide6.QtCore import QByteArray, QSettings, Qt
 from PySide6.QtGui import QGuiApplication
 
+from tuyere.engine.data.options import ReadOptions
 from tuyere.gui.theme import THEMES
 
 _MOST_RECENT = 8
@@ -31,6 +36,21 @@ class Preferences:
     def note_recent(self, path: str) -> None:
         self.keep("recent", [path, *(each for each in self.recent if each != path)][:_MOST_RECENT])
 
+    def reading(self, path: str) -> ReadOptions:
+        """What the user said about this file when it was last read, if it is a recent one."""
+        try:
+            said: dict[str, Any] = {
+                name: tuple(value) if isinstance(value, list) else value
+                for name, value in self._readings()[path].items()
+            }
+            return ReadOptions(**said)
+        except (KeyError, TypeError, AttributeError):
+            return ReadOptions()
+
+    def note_reading(self, path: str, options: ReadOptions) -> None:
+        readings = self._readings() | {path: asdict(options)}
+        self.keep("readings", json.dumps({p: readings[p] for p in self.recent if p in readings}))
+
     def keep(self, key: str, value: object) -> None:
         self._store.setValue(key, value)
 
@@ -42,3 +62,9 @@ class Preferences:
         """What a widget's `saveState` or `saveGeometry` gave."""
         value = self._store.value(key)
         return value if isinstance(value, QByteArray) else QByteArray()
+
+    def _readings(self) -> dict[str, Any]:
+        try:
+            return dict(json.loads(str(self._store.value("readings"))))
+        except (TypeError, ValueError):
+            return {}

@@ -15,6 +15,12 @@ if TYPE_CHECKING:
     from tuyere.engine.data.record import Labs, Plant
 
 
+def with_unit(name: str, unit: str) -> str:
+    """A name and then its unit in brackets, unless the name already ends in the unit."""
+    said = name.endswith((f"({unit})", f"[{unit}]", f" {unit}"))
+    return name if said or not unit else f"{name} ({unit})"
+
+
 @dataclass(frozen=True, eq=False)
 class Scene:
     """Only what may be seen: `labs` are those that have arrived, `rejected` those now set aside.
@@ -32,7 +38,7 @@ class Scene:
     @property
     def quantity(self) -> str:
         """The target's name with its unit."""
-        return f"{self.plant.target} ({self.plant.unit})" if self.plant.unit else self.plant.target
+        return with_unit(self.plant.target, self.plant.unit)
 
     @cached_property
     def flagged(self) -> Bools:

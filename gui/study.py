@@ -1,7 +1,7 @@
 """One opened record, its settings, and what has been computed from the two."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,60 +9,13 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QFileSystemWatcher, QObject, Signal
 
 from tuyere.engine.data.options import ReadOptions
-from tuyere.engine.data.refusal import Refusal
-from tuyere.engine.errors import InputError
-from tuyere.engine.evaluation.timeline import Timeline
-from tuyere.engine.progress import Progress
-from tuyere.engine.sensor.estimates import Estimates
 from tuyere.engine.settings import Settings, Verdict
+from tuyere.gui import study_jobs as jobs
+from tuyere.gui.study_jobs import Refused, Run, Subject
 from tuyere.gui.worker import Worker
 
 if TYPE_CHECKING:
-    from tuyere.engine.data.reading import Reading
     from tuyere.engine.data.record import Record
-    from tuyere.engine.sensor.analysis import Analysis
-
-_ROWS_AT_ONCE = 1000
-
-
-@dataclass(frozen=True, eq=False)
-class Subject:
-    """A record under study. It has a `reading` unless it was taken from the live sensor."""
-
-    name: str
-    path: str
-    record: "Record"
-    analysis: "Analysis"
-    reading: "Reading | None" = None
-
-
-@dataclass(frozen=True, eq=False)
-class Refused:
-    """A file that could not be read as the settings stand."""
-
-    path: str
-    error: InputError
-
-    @property
-    def name(self) -> str:
-        return Path(self.path).name
-
-    @property
-    def mendable(self) -> bool:
-        """Whether other options might get it read."""
-        error = self.error
-        return isinstance(error, Refusal) and bool(error.option or error.sheets or error.columns)
-
-
-@dataclass(frozen=True, eq=False)
-class Run:
-    """The estimates so far for one subject and one value of the settings."""
-
-    subject: Subject
-    settings: Settings
-    history_end: float
-    estimates: Estimates
-    complete: bool = False
 
 
 class Study(QObject):
@@ -120,17 +73,17 @@ class Study(QObject):
         """Whether `run` is whole and up to date."""
         return self.run is not None and self.run.complete and not self.outdated
 
-    def open(self, path: str, *, predict: bool = False) -> None:
+    def open(self, path: str, options: ReadOptions, *, predict: bool = False) -> None:
         """Read another file. What is open stays open unless that succeeds, or can be repaired."""
 
         def take(source: Subject | Refused) -> None:
-            if isinstance(source, Refused) and not source.mendable:
+            if isinstance(source, Refused) and not source.mendable and options == ReadOptions():
                 self._fail(str(source.error))
             else:
-                self.settings = Settings()
+                self.settings = Settings(reading=options)
                 self._take(source, new=True, predict=predict)
 
-        self.worker.submit("read", partial(_read, path, ReadOptions()), take, self._fail)
+        self.worker.submit("read", partial(jobs.read_file, path, options), take, self._fail)
 
     def adopt(self, name: str, record: "Record", settings: Settings) -> None:
         """Study a record that comes from no file."""
@@ -139,12 +92,12 @@ class Study(QObject):
             self.settings = settings
             self._take(subject, new=True, predict=True)
 
-        self.worker.submit("read", lambda _: _subject(name, "", record), take, self._fail)
+        self.worker.submit("read", lambda _: jobs.subject_of(name, record), take, self._fail)
 
     def reload(self, *, predict: bool = False) -> None:
         """Read the same file again."""
         if self.source and self.source.path:
-            work = partial(_read, self.source.path, self.settings.reading)
+            work = partial(jobs.read_file, self.source.path, self.settings.reading)
             take = partial(self._take, new=False, predict=predict)
             self.worker.submit("read", work, take, self._fail)
             self.worker.cancel("predict")
@@ -181,7 +134,7 @@ class Study(QObject):
     def export(self, path: Path, in_use: Sequence[str | None] = ()) -> None:
         """Write the finished run as CSV, never over its own files or those `in_use`."""
         if self.run and self.finished:
-            work = partial(_export, path, self.run, in_use)
+            work = partial(jobs.export_run, path, self.run, in_use)
             self.worker.submit(f"export {path}", work, self.exported.emit)
         else:
             self.failed.emit("The estimates are not up to date. Press Predict, then export again.")
@@ -195,7 +148,7 @@ class Study(QObject):
     def _compute(self) -> None:
         if self.subject and self.ready:
             self._wanted = True
-            work = partial(_predict, self.subject, self.settings)
+            work = partial(jobs.estimate, self.subject, self.settings)
             self.worker.stream("predict", work, self._advance, self._finish, self._fail)
             self.run_changed.emit()
 
@@ -204,21 +157,27 @@ class Study(QObject):
         self._retire()
         self.worker.submit("retire", lambda _: self._close_retired(), lambda _: None, quiet=True)
         self.source, self.run, self._read_as = source, None, self.settings.reading
-        self._wanted = self.file_changed = False
+        self._wanted = False
         if isinstance(source, Subject):  # a rule on what is no longer a tag could not be undone
             tags = {tag.name for tag in source.record.plant.tags}
             rules = tuple(rule for rule in self.settings.rules if rule.name in tags)
             self.settings = replace(self.settings, rules=rules)
-        if watched := self._watcher.files():
-            self._watcher.removePaths(watched)
-        for file in (source.path, self.settings.reading.lab_file):
-            if file and Path(file).is_file():
-                self._watcher.addPath(file)
+        self._watch(source)
         self.opened.emit(new, predict)
         self.settings_changed.emit()
         if predict:
             self._compute()
         self.run_changed.emit()
+
+    def _watch(self, source: Subject | Refused) -> None:
+        """The watcher hears of later writes, and the stamps tell of one during the reading."""
+        if watched := self._watcher.files():
+            self._watcher.removePaths(watched)
+        for file in (source.path, self._read_as.lab_file):
+            if file and Path(file).is_file():
+                self._watcher.addPath(file)
+        before = source.stamps if isinstance(source, Subject) else ()
+        self.file_changed = bool(before) and before != jobs.stamps(source.path, self._read_as)
 
     def _retire(self) -> None:
         if self.subject:
@@ -248,47 +207,3 @@ class Study(QObject):
         if not self.file_changed:
             self.file_changed = True
             self.run_changed.emit()
-
-
-def _subject(name: str, path: str, record: "Record", reading: "Reading | None" = None) -> Subject:
-    from tuyere.engine.sensor.analysis import Analysis
-
-    return Subject(name, path, record, Analysis(record), reading)
-
-
-def _read(path: str, options: ReadOptions, progress: Progress) -> Subject | Refused:
-    progress(0, "Opening")
-    from tuyere.engine.data.reader import read
-
-    try:
-        reading = read(path, options, progress)
-    except InputError as error:
-        return Refused(path, error.with_traceback(None))
-    return _subject(reading.name, path, reading.record, reading)
-
-
-def _predict(subject: Subject, settings: Settings, progress: Progress) -> Iterator[Run]:
-    from tuyere.engine.sensor.history import history_end
-
-    end, timeline, rows = history_end(subject.record, settings), Timeline(), 0
-    for part in subject.analysis.run(settings, progress):
-        if len(part):
-            rows += len(part)
-            yield Run(subject, settings, end, timeline.append(part))
-    if not rows:
-        raise InputError("No rows follow the history. Choose a shorter history in the Data view.")
-
-
-def _export(path: Path, run: Run, in_use: Sequence[str | None], progress: Progress) -> str:
-    from tuyere.engine.export import atomic_write, write_estimates
-
-    rows, inputs = run.estimates, (run.subject.path, run.settings.reading.lab_file, *in_use)
-    with (
-        atomic_write(path, protect=inputs) as scratch,
-        scratch.open("w", encoding="utf-8", newline="") as stream,
-    ):
-        for first in range(0, len(rows), _ROWS_AT_ONCE):
-            progress(first / len(rows), f"Writing {path.name}")
-            part = rows[first : first + _ROWS_AT_ONCE]
-            write_estimates(part, run.subject.record.plant, stream, header=not first)
-    return f"Saved {len(rows):,} estimates to {path}"

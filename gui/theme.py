@@ -66,7 +66,7 @@ LIGHT = Theme(
     on_bad="#ffffff",
     series=(
         *("#12857a", "#8250b5", "#2f7fd0", "#6b7f1f", "#b04a92"),
-        *("#6d7782", "#2aa3bd", "#7d5f45", "#4a4fb0", "#3f9950"),
+        *("#6d7782", "#2aa3bd", "#7d5f45", "#e0559f", "#7fae1b"),
     ),
 )
 DARK = Theme(
@@ -92,7 +92,7 @@ DARK = Theme(
     on_bad="#1f0402",
     series=(
         *("#45c2b1", "#b793e6", "#5fa5ee", "#abc052", "#e087c4"),
-        *("#9aa4af", "#63d2ea", "#bb9d82", "#8f94f0", "#72cc83"),
+        *("#9aa4af", "#63d2ea", "#bb9d82", "#ff6fb0", "#c3e35a"),
     ),
 )
 THEMES = {theme.name: theme for theme in (LIGHT, DARK)}
@@ -132,6 +132,7 @@ def apply(name: str) -> None:
         app.setStyle("Fusion")
         font = QFont(["Segoe UI", "Noto Sans", "Liberation Sans", app.font().family()], 10)
         app.setFont(font)
+    app.setStyleSheet("")  # replacing a sheet polishes each widget once for every ancestor
     app.setPalette(_palette())
     sheet = Template((RESOURCES / "theme.qss").read_text(encoding="utf-8"))
     app.setStyleSheet(sheet.substitute(asdict(theme), folder=RESOURCES.as_posix()))

@@ -6,10 +6,11 @@ from dataclasses import replace
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import QSize, QTimer, Signal
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from tuyere.gui.study import Refused, Study
+from tuyere.gui.study import Study
+from tuyere.gui.study_jobs import Refused
 from tuyere.gui.worker import import_for_good
 
 if TYPE_CHECKING:
@@ -35,12 +36,22 @@ class Views(QStackedWidget):
         self._building: list[Iterator[None]] = []
         self._pacer = QTimer(self, singleShot=True, interval=_BREATH_MS)
         self._pacer.timeout.connect(self._build_on)
+        self.currentChanged.connect(self.updateGeometry)
         study.opened.connect(self._feed_data)
         study.settings_changed.connect(self._share_settings)
 
     @property
     def building(self) -> bool:
         return bool(self._building)
+
+    def minimumSizeHint(self) -> QSize:
+        """Only the view that is shown has a claim to room."""
+        page = self.currentWidget()
+        return page.minimumSizeHint().grownBy(self.contentsMargins()) if page else QSize()
+
+    def heightForWidth(self, width: int) -> int:
+        """A scroll area would otherwise give a view the height that it prefers."""
+        return self.minimumSizeHint().height()
 
     def mount(self, name: str, page: QWidget) -> None:
         """Give a view its place."""

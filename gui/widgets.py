@@ -1,12 +1,12 @@
 """Small parts that every view uses. Whatever text they are given is shown literally."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import TypeVar
 
-from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtCore import QEvent, QSize, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QApplication,
@@ -17,7 +17,9 @@ from PySide6.QtWidgets import (
     QLabel,
     QLayout,
     QPushButton,
+    QScrollArea,
     QSpinBox,
+    QTabBar,
     QVBoxLayout,
     QWidget,
 )
@@ -70,6 +72,8 @@ def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
 class ElidedLabel(QLabel):
     """One line that gives way when room is short, with the whole text as its tooltip."""
 
+    _CUT = Qt.TextElideMode.ElideRight
+
     def __init__(self, text: str = "", role: str = "") -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText)
         self.setProperty("role", role)
@@ -86,9 +90,19 @@ class ElidedLabel(QLabel):
         room = self.contentsRect()
         text = self.text()
         if self.sizeHint().width() > self.width():
-            text = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, room.width())
+            text = self.fontMetrics().elidedText(text, self._CUT, room.width())
         with QPainter(self) as painter:
             painter.drawText(room, self.alignment(), text)
+
+
+class NameLabel(ElidedLabel):
+    """Long names of tags and files often differ only at the end, so the middle gives way."""
+
+    _CUT = Qt.TextElideMode.ElideMiddle
+
+    def minimumSizeHint(self) -> QSize:
+        whole = self.sizeHint()
+        return QSize(min(whole.width(), 4 * whole.height()), whole.height())
 
 
 def button(
@@ -107,6 +121,24 @@ def spin_box(name: str, about: str, least: int, most: int) -> QSpinBox:
     box = named(QSpinBox(minimum=least, maximum=most), name, about)
     box.setKeyboardTracking(False)
     return box
+
+
+def tab_bar(name: str, tabs: Mapping[str, str]) -> QTabBar:
+    """Tabs with their tooltips. They never give way to their neighbours."""
+    bar = named(QTabBar(drawBase=False, expanding=False, usesScrollButtons=False), name)
+    for title, about in tabs.items():
+        bar.setTabToolTip(bar.addTab(title), tip(about))
+    return bar
+
+
+def scrolled(content: QWidget, *, sideways: bool = False) -> QScrollArea:
+    """Content that fills its place, and is scrolled where that is too small."""
+    area = QScrollArea(widgetResizable=True)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    if not sideways:
+        area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    area.setWidget(content)
+    return area
 
 
 def row(*parts: Part, spacing: int = 8, margin: int = 0) -> QBoxLayout:
@@ -145,14 +177,17 @@ def _filled(box: QBoxLayout, parts: tuple[Part, ...], spacing: int, margin: int)
 class Banner(QFrame):
     """A message in the flow of a view, which blocks nothing. It is hidden while it has none."""
 
+    dismissed = Signal()
+
     def __init__(self) -> None:
         super().__init__()
         self.message = label(wrap=True)
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        layout = row(self.message, button("Dismiss", self.hide), margin=6)
+        layout = row(self.message, button("Dismiss", self.dismissed.emit), margin=6)
         layout.setContentsMargins(12, 6, 6, 6)
         layout.setStretch(0, 1)
         self.setLayout(layout)
+        self.dismissed.connect(self.hide)
         self.hide()
 
     def say(self, text: str, role: str = "error") -> None:
@@ -181,6 +216,12 @@ def notice(words: QLabel, *buttons: QPushButton, role: str = "notice") -> QFrame
     frame = card(layout, role)
     frame.hide()
     return frame
+
+
+def name_beside(source: str | None, ending: str) -> str:
+    """A name to offer for what is saved of a data file, a demo or the live sensor."""
+    path = Path(source.replace("demo:", "demo-") if source else "sensor")
+    return str(path.with_name(f"{path.stem}-{ending}"))
 
 
 def ask_save_path(parent: QWidget, title: str, name: str, kinds: str) -> Path | None:

@@ -1,12 +1,14 @@
 """The main window: one bar of views, and the study that they share."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
-from PySide6.QtCore import QSignalBlocker, QSize, Qt
+from PySide6.QtCore import QFileInfo, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QFileDialog, QMainWindow, QTabBar
 
+from tuyere.engine.data.options import ReadOptions
 from tuyere.gui import theme
 from tuyere.gui.live_mount import LiveMount
 from tuyere.gui.menus import Menus
@@ -15,26 +17,29 @@ from tuyere.gui.panels.welcome import Welcome
 from tuyere.gui.plots.base import Plot
 from tuyere.gui.preferences import Preferences
 from tuyere.gui.sensor_view import SensorView
-from tuyere.gui.study import Refused, Study
+from tuyere.gui.study import Study
+from tuyere.gui.study_jobs import Refused
 from tuyere.gui.views import Views
 from tuyere.gui.widgets import (
     STRETCH,
     Banner,
-    ElidedLabel,
+    NameLabel,
     ask_save_path,
     button,
     card,
     column,
     label,
-    named,
+    name_beside,
     notice,
     row,
+    scrolled,
     set_role,
-    tip,
+    tab_bar,
 )
 
 _FRAME = QSize(16, 40)
 """Room for the title bar and borders that the desktop adds."""
+_LEAST_SIZE = QSize(680, 300)
 _FILES = (
     "Plant data and saved sensors (*.csv *.tsv *.txt *.dat *.xlsx *.xls *.parquet *.tuyere);;"
     "All files (*)"
@@ -62,8 +67,8 @@ class Window(QMainWindow):
         self.views = Views(self.study)
         self.live = LiveMount(self)
         self.menus = Menus(self)
-        self.tabs = named(QTabBar(drawBase=False, expanding=False), "Views")
-        self.name = ElidedLabel(role="muted")
+        self.tabs = tab_bar("Views", self.VIEWS)
+        self.name = NameLabel(role="muted")
         self.job_bar = JobBar(self.study.worker, keep_place=False)
         self.predict_button = button("Predict", self.predict, "Compute the estimates (Ctrl+P)")
         self.live_button = button("Go live…", self.live.go_live, "Run on the plant (Ctrl+G)")
@@ -77,15 +82,20 @@ class Window(QMainWindow):
         self._restore()
         self.show_view("Welcome")
 
-    def open(self, path: str) -> None:
-        """Open a data file, a saved sensor or a demo. A demo is predicted at once."""
+    def open(self, path: str, lab_file: str | None = None) -> None:
+        """Open a data file as it was last read, a saved sensor, or a demo, which is predicted."""
         self.banner.hide()
         if path.startswith("demo:"):
-            self.study.open(path, predict=True)
-        elif path.lower().endswith(".tuyere"):
-            self.live.open_sensor(str(Path(path).absolute()))
-        else:
-            self.study.open(str(Path(path).absolute()))
+            self.study.open(path, ReadOptions(), predict=True)
+            return
+        path = str(Path(path).absolute())
+        if path.lower().endswith(".tuyere"):
+            self.live.open_sensor(path)
+            return
+        options = self.preferences.reading(path)
+        if lab_file and lab_file != options.lab_file:
+            options = replace(options, lab_file=lab_file, lab_sheet=None, target=None)
+        self.study.open(path, options)
 
     def browse(self) -> None:
         """Ask for a file, and open it."""
@@ -111,8 +121,7 @@ class Window(QMainWindow):
         if self.view == "Live":
             self.live.export()
         elif subject := self.study.subject:
-            source = Path(subject.path.replace("demo:", "demo-") or "sensor")
-            name = str(source.with_name(f"{source.stem}-estimates.csv"))
+            name = name_beside(subject.path, "estimates.csv")
             if path := ask_save_path(self, "Export estimates", name, "CSV (*.csv)"):
                 self.study.export(path, self.live.files())
 
@@ -204,15 +213,15 @@ class Window(QMainWindow):
         menus.dark.setChecked(theme.current() is theme.DARK)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if _dropped_file(event):
+        if _dropped_files(event):
             event.setDropAction(Qt.DropAction.CopyAction)
             event.accept()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        if path := _dropped_file(event):
+        if paths := _dropped_files(event):
             event.setDropAction(Qt.DropAction.CopyAction)
             event.accept()
-            self.open(path)
+            self.open(*paths)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self.live.may_close():
@@ -232,8 +241,6 @@ class Window(QMainWindow):
 
     def _lay_out(self) -> None:
         self.tabs.setProperty("role", "views")
-        for name, about in self.VIEWS.items():
-            self.tabs.setTabToolTip(self.tabs.addTab(name), tip(about))
         bar = row(self.tabs, 16, self.name, STRETCH, self.predict_button, self.live_button, 8)
         self._bar = card(bar, "bar")
         for name, page in (
@@ -242,7 +249,9 @@ class Window(QMainWindow):
             ("Model", self.sensor),
         ):
             self.views.mount(name, page)
-        body = column(self.banner, self.file_notice, self.live.preview, self.views)
+        # Whatever a view needs, the window is never pushed beyond the screen.
+        self.scroller = scrolled(self.views, sideways=True)
+        body = column(self.banner, self.file_notice, self.live.preview, self.scroller)
         body.setStretch(3, 1)
         body.setContentsMargins(8, 8, 8, 0)
         self.setCentralWidget(card(column(self._bar, body, spacing=0), ""))
@@ -251,6 +260,7 @@ class Window(QMainWindow):
         self.statusBar().addWidget(self.sensor.scores, 1)
         self.statusBar().addPermanentWidget(self.job_bar)
         self.statusBar().setFixedHeight(self.job_bar.sizeHint().height() + 6)
+        self.setMinimumSize(_LEAST_SIZE)
         self.setAcceptDrops(True)
 
     def _connect(self) -> None:
@@ -271,8 +281,10 @@ class Window(QMainWindow):
     def _show_opened(self, new: bool, predicting: bool) -> None:
         source = self.study.source
         path = source.path if source else ""
-        if new and path and not path.startswith("demo:"):
+        if path and not path.startswith("demo:"):
             self.note_recent(path)
+            if not isinstance(source, Refused):
+                self.preferences.note_reading(path, self.study.settings.reading)
         if isinstance(source, Refused) or (new and not predicting):
             self.show_view("Data")
         elif predicting and path and self.view != "Model" and (new or self.view == "Data"):
@@ -308,5 +320,8 @@ class Window(QMainWindow):
         kept.keep("diagnostics", tabs.tabText(tabs.currentIndex()))
 
 
-def _dropped_file(event: QDropEvent) -> str:
-    return next((url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()), "")
+def _dropped_files(event: QDropEvent) -> list[str]:
+    """One file, or an export and then its lab file, which is taken to be the smaller."""
+    paths = [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]
+    paths.sort(key=lambda path: -QFileInfo(path).size())
+    return [str(Path(path)) for path in paths] if len(paths) <= 2 else []

@@ -14,6 +14,7 @@ from tuyere.engine.models.registry import MODELS
 from tuyere.gui.plots.base import Plot
 from tuyere.gui.plots.normal import NormalProbabilityPlot
 from tuyere.gui.plots.time_plot import TimePlot
+from tuyere.gui.scene import with_unit
 from tuyere.gui.theme import Ink
 
 _ENGINES = [name for name, model in MODELS.items() if model.build]
@@ -68,7 +69,7 @@ def _trend(plot: TimePlot, comparison: Comparison, shown: Shown) -> None:
     for name, run in runs.items():
         plot.trace(INKS[name], name=MODELS[name].label).values = scale.fit(run.estimate)
     plot.set_labels(scale.title("Trend by model", comparison), y=_target(comparison))
-    _show_time(plot, comparison, labs.time, scale)
+    _show_time(plot, comparison, labs.time)
 
 
 def _absolute_errors(plot: TimePlot, comparison: Comparison, shown: Shown) -> None:
@@ -81,7 +82,7 @@ def _absolute_errors(plot: TimePlot, comparison: Comparison, shown: Shown) -> No
     tolerance = plot.line("muted", 1, dashed=True, name="Hit tolerance")
     tolerance.setData(time[[0, -1]], np.full(2, comparison.plan.tolerance))
     plot.set_labels(scale.title("Absolute errors", comparison), y=_in_units("Error", comparison))
-    _show_time(plot, comparison, time, scale)
+    _show_time(plot, comparison, time)
 
 
 def _against_measured(plot: Plot, comparison: Comparison, shown: Shown) -> None:
@@ -204,13 +205,9 @@ class _Scale:
         return title + split + (f" ({self._wild} off the scale)" if self._wild else "")
 
 
-def _show_time(
-    plot: TimePlot, comparison: Comparison, time: Floats, scale: _Scale | None = None
-) -> None:
-    if scale:  # a legend of one row, with room for it above the data
-        low, high = scale.ends
-        plot.keep_in_view = [high + 0.28 * (high - low)]
-        plot.plotItem.legend.setColumnCount(7)
+def _show_time(plot: TimePlot, comparison: Comparison, time: Floats) -> None:
+    if legend := plot.plotItem.legend:
+        legend.setColumnCount(7)
     plot.set_clock(comparison.plant.clock)
     plot.set_time(time)
     plot.reset_view()
@@ -229,7 +226,7 @@ def _target(comparison: Comparison) -> str:
 
 
 def _in_units(name: str, comparison: Comparison) -> str:
-    return f"{name} ({comparison.plant.unit})" if comparison.plant.unit else name
+    return with_unit(name, comparison.plant.unit)
 
 
 PAGES = {

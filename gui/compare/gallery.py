@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from PySide6.QtCore import QSignalBlocker, QTimer
-from PySide6.QtWidgets import QComboBox, QFrame, QStackedWidget, QTabBar, QWidget
+from PySide6.QtWidgets import QComboBox, QFrame, QStackedWidget, QWidget
 
 from tuyere.engine.evaluation.comparison import Comparison
 from tuyere.gui.compare.figures import PAGES, Figure, Shown
 from tuyere.gui.plots.base import Plot
-from tuyere.gui.widgets import STRETCH, card, column, label, row, tip
+from tuyere.gui.widgets import STRETCH, card, column, label, row, tab_bar
 
 
 class Gallery(QFrame):
@@ -20,12 +20,10 @@ class Gallery(QFrame):
         self._drawn: set[Figure] = set()
         self._turn = QTimer(self, singleShot=True)
         self._turn.timeout.connect(self._draw_next)
-        self.tabs = QTabBar(drawBase=False, expanding=False)
-        self.tabs.setAccessibleName("Figures")
+        self.tabs = tab_bar("Figures", {name: page.about for name, page in PAGES.items()})
         self._stack, self._rows = QStackedWidget(), {name: row() for name in PAGES}
-        for name, page in PAGES.items():
-            self.tabs.setTabToolTip(self.tabs.addTab(name), tip(page.about))
-            self._stack.addWidget(card(self._rows[name], ""))
+        for plots in self._rows.values():
+            self._stack.addWidget(card(plots, ""))
         self.across, self.up, self.clusters = boxes = [QComboBox() for _ in range(3)]
         named: list[QWidget] = []
         for box, name in zip(boxes, ("Input across", "Input up", "Clusters"), strict=True):

@@ -1,13 +1,12 @@
 """The sortable table of models."""
 
-import sys
-
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QTableWidgetItem, QToolButton
 
 from tuyere.engine.evaluation.comparison import Comparison
 from tuyere.engine.evaluation.findings import Column, columns
+from tuyere.engine.evaluation.metrics import METRICS
 from tuyere.engine.models.registry import MODELS
 from tuyere.gui.panels.table import Table
 from tuyere.gui.widgets import tip
@@ -16,6 +15,12 @@ _LEAD = {
     "Model": "Ticked models are drawn. Figures of one model show the selected row.",
     "Sensor": "Make this model the sensor's",
 }
+SCORE_SETS = {
+    "Plant scores": ("hit_rate", "mean_std", "re", "mre", "tic", "std"),
+    "The papers' scores": ("skill", "r2", "direction", "coverage", "interval_score"),
+    "All scores": (),
+}
+"""The metrics that each choice of columns leaves out, since all of them do not fit a screen."""
 _WITH_SPREAD = ("MAE", "RMSE")
 _TICKED_AT_FIRST = 3
 
@@ -27,11 +32,11 @@ class ModelTable(Table):
     shown_changed = Signal()
 
     def __init__(self) -> None:
-        super().__init__([], words=(0, 1, 2), wide=sys.maxsize)  # spare room is shared out
+        super().__init__([], words=(0, 1, 2), wide=None)  # spare room is shared out
         self.setAccessibleName("Models compared")
         self.names: list[str] = []
         self._columns: list[Column] = []
-        self._in_use = ""
+        self._in_use, self._score_set = "", next(iter(SCORE_SETS))
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 12)
         self.setHorizontalScrollMode(Table.ScrollMode.ScrollPerPixel)
         header = self.horizontalHeader()
@@ -60,6 +65,11 @@ class ModelTable(Table):
         with QSignalBlocker(self.horizontalHeader()):
             self.horizontalHeader().setSortIndicator(len(_LEAD), Qt.SortOrder.AscendingOrder)
         self._show_rows(tuple(self.names[:_TICKED_AT_FIRST]), comparison.best)
+
+    def show_scores(self, score_set: str) -> None:
+        """Show the columns of one of `SCORE_SETS`."""
+        self._score_set = score_set
+        self._fit_columns()
 
     def show_in_use(self, name: str) -> None:
         """Mark the sensor's model."""
@@ -105,12 +115,16 @@ class ModelTable(Table):
         self.set_headers(labels, list(heads.values()))
 
     def _fit_columns(self) -> None:
+        left_out = {METRICS[key].label for key in SCORE_SETS[self._score_set]}
+        for place, column in enumerate(self._columns, len(_LEAD)):
+            self.setColumnHidden(place, column.label in left_out)
         self.resizeColumnsToContents()
         self.setColumnWidth(0, self.columnWidth(0) + 10)
         self.setColumnWidth(1, self.fontMetrics().horizontalAdvance("  In use  ") + 26)
         spare = max(self.viewport().width() - self.horizontalHeader().length(), 0)
-        for place in range(self.columnCount()):
-            self.setColumnWidth(place, self.columnWidth(place) + spare // self.columnCount())
+        shown = [place for place in range(self.columnCount()) if not self.isColumnHidden(place)]
+        for place in shown:
+            self.setColumnWidth(place, self.columnWidth(place) + spare // len(shown))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

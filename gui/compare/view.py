@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QScrollArea, QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QComboBox, QSplitter, QStackedWidget, QWidget
 
 from tuyere.engine.data.record import Record
 from tuyere.engine.errors import InputError
@@ -17,7 +17,7 @@ from tuyere.engine.settings import Settings
 from tuyere.gui.compare.controls import PlanControls
 from tuyere.gui.compare.figures import Shown
 from tuyere.gui.compare.gallery import Gallery
-from tuyere.gui.compare.table import ModelTable
+from tuyere.gui.compare.table import SCORE_SETS, ModelTable
 from tuyere.gui.panels.job_bar import JobBar
 from tuyere.gui.report import save_report
 from tuyere.gui.widgets import (
@@ -28,8 +28,11 @@ from tuyere.gui.widgets import (
     card,
     column,
     label,
+    name_beside,
+    named,
     notice,
     row,
+    scrolled,
 )
 from tuyere.gui.worker import Worker
 
@@ -65,7 +68,10 @@ class CompareView(QWidget):
         changed = label("The choices or settings have changed since these results. Click Compare.")
         self.outdated = notice(changed, role="warning")
         self._heading, self.invitation = (label("", role, wrap=True) for role in ("large", "muted"))
+        self.score_set = named(QComboBox(), "Scores shown", "The report has them all")
+        self.score_set.addItems(list(SCORE_SETS))
         self._lay_out()
+        self.score_set.currentTextChanged.connect(self.table.show_scores)
         self.worker.failed.connect(self.banner.say)
         self.worker.busy_changed.connect(self._show_state)
         self.controls.changed.connect(self._show_state)
@@ -104,7 +110,8 @@ class CompareView(QWidget):
 
     def ask_report(self) -> None:
         """Ask where to save the report."""
-        if path := ask_save_path(self, "Save report", "comparison.html", "Web page (*.html)"):
+        name = name_beside(self._subject.path if self._subject else None, "comparison.html")
+        if path := ask_save_path(self, "Save report", name, "Web page (*.html)"):
             self.write_report(path)
 
     def write_report(self, path: Path) -> None:
@@ -161,13 +168,9 @@ class CompareView(QWidget):
             return True
 
     def _lay_out(self) -> None:
-        scroller = QScrollArea(widgetResizable=True)
-        scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        scroller.setWidget(self.controls)
-        scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.job_bar.bar.setFixedWidth(60)
         buttons = row(self.run_button, self.report_button)
-        side = card(column(scroller, self.job_bar, buttons, spacing=6, margin=10))
+        side = card(column(scrolled(self.controls), self.job_bar, buttons, spacing=6, margin=10))
         side.setFixedWidth(self.controls.minimumSizeHint().width() + 36)
         for words in (self._heading, self.invitation):
             words.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -175,7 +178,10 @@ class CompareView(QWidget):
         self._splitter.addWidget(self.table)
         self._splitter.addWidget(self.gallery)
         self._splitter.setStretchFactor(1, 1)
-        found = column(self.outdated, self.conclusion, self.method, self._splitter, spacing=4)
+        basis = row(self.method, self.score_set)
+        basis.setStretch(0, 1)
+        basis.setAlignment(self.score_set, Qt.AlignmentFlag.AlignBottom)
+        found = column(self.outdated, self.conclusion, basis, self._splitter, spacing=4)
         found.setStretch(3, 1)
         self._pages = QStackedWidget()
         self._pages.addWidget(

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QDialog, QPushButton, QTabWidget, QWidget
 
 from tuyere.engine.data.record import Plant, Record
@@ -51,7 +52,7 @@ class ConnectDialog(QDialog):
         self.setLayout(column(self.pages, self.banner, foot, margin=12))
         for each in self.findChildren(QPushButton):
             each.setAutoDefault(False)  # Enter in a field must not trust, renew or go live
-        self.resize(940, 560)
+        self.resize(QSize(940, 560).boundedTo(self.screen().availableSize() * 0.9))
         self._wire()
 
     def connection(self) -> Connection:

@@ -1,14 +1,11 @@
 """Small parts of the connection dialog."""
 
 from pathlib import Path
-from typing import TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QFormLayout, QLabel, QLayout, QLineEdit, QWidget
 
-from tuyere.gui.widgets import button, label, row
-
-W = TypeVar("W", bound=QWidget)
+from tuyere.gui.widgets import button, label, named, row
 
 _NAME_WIDTH = 110
 
@@ -38,12 +35,6 @@ class PathField(QWidget):
             chosen, _ = QFileDialog.getOpenFileName(self, self._purpose, self.path())
         if chosen:
             self.edit.setText(chosen)
-
-
-def named(field: W, name: str) -> W:
-    """The field, with a name for screen readers."""
-    field.setAccessibleName(name)
-    return field
 
 
 def form(*rows: tuple[str, QWidget | QLayout]) -> QFormLayout:

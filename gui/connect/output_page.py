@@ -16,9 +16,9 @@ from PySide6.QtWidgets import (
 
 from tuyere.engine.plant.connection import Connection, CsvOutput, OpcUaOutput, grouped
 from tuyere.gui.connect import jobs
-from tuyere.gui.connect.fields import PathField, form, named
+from tuyere.gui.connect.fields import PathField, form
 from tuyere.gui.connect.own_certificate import OwnCertificate
-from tuyere.gui.widgets import STRETCH, button, card, column, label, row, tip
+from tuyere.gui.widgets import STRETCH, button, card, column, label, named, row, tip
 from tuyere.gui.worker import Worker
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 from tuyere.engine.plant.connection import OpcUa, grouped
 from tuyere.engine.plant.opcua.mapping import Catalogue
 from tuyere.gui.connect import jobs
-from tuyere.gui.connect.fields import copyable, form, named
+from tuyere.gui.connect.fields import copyable, form
 from tuyere.gui.connect.own_certificate import OwnCertificate
-from tuyere.gui.widgets import STRETCH, button, column, row, tip
+from tuyere.gui.widgets import STRETCH, button, column, named, row, tip
 from tuyere.gui.worker import Worker
 
 if TYPE_CHECKING:

@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QRadioButton, QWidget
 from tuyere.engine.data.record import Plant
 from tuyere.engine.plant.checks import can_be_followed
 from tuyere.engine.plant.connection import Connection, FollowFile, OpcUa, Replay
-from tuyere.gui.connect.fields import PathField, form, named
+from tuyere.gui.connect.fields import PathField, form
 from tuyere.gui.connect.server_form import ServerForm
-from tuyere.gui.widgets import STRETCH, card, column, label, row, tip
+from tuyere.gui.widgets import STRETCH, card, column, label, named, row, tip
 from tuyere.gui.worker import Worker
 
 _SPEED = 600.0
@@ -43,6 +43,7 @@ class SourcePage(QWidget):
         self.server = ServerForm(source if current and isinstance(source, OpcUa) else None, worker)
         self.lab_file = PathField("Lab file", "None: results come from the source or are typed in")
         self.lab_file.edit.setText((current and current.lab_file) or "")
+        self._own_lab_file = ""
         self.zone = _zone_box(current.zone if current else _likely_zone(plant), worker)
         pace = row(self.speed, label("The rows after the history, as if live", "muted"), STRETCH)
         self._forms = {
@@ -68,7 +69,14 @@ class SourcePage(QWidget):
             source = FollowFile(self.file.path())
         return Connection(source, self.lab_file.path() or None, self.zone.currentText().strip())
 
+    def suggest_lab_file(self, path: str | None) -> None:
+        """The record's own lab file goes on being followed. A replay brings its results along."""
+        self._own_lab_file = path or ""
+        self._show_kind()
+
     def _show_kind(self) -> None:
+        if self._own_lab_file and self.lab_file.edit.text() in ("", self._own_lab_file):
+            self.lab_file.edit.setText("" if self.replay.isChecked() else self._own_lab_file)
         for choice, fields in self._forms.items():
             fields.setVisible(choice.isChecked())
         if self.opcua.isChecked():

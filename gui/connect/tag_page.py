@@ -8,10 +8,9 @@ from PySide6.QtWidgets import QAbstractItemView, QLineEdit, QListView, QSpinBox,
 from tuyere.engine.data.record import Plant
 from tuyere.engine.plant.connection import OpcUa
 from tuyere.engine.plant.opcua.mapping import Catalogue, Variable, feed_of, match
-from tuyere.gui.connect.fields import named
 from tuyere.gui.connect.jobs import HistoryWanted
 from tuyere.gui.panels.table import Table
-from tuyere.gui.widgets import STRETCH, button, card, column, label, row, tip
+from tuyere.gui.widgets import STRETCH, button, card, column, label, named, row, tip
 from tuyere.gui.worker import Worker
 
 _LAB, _GRADE, _INPUT = "Lab result", "Grade", "Input"

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from tuyere.engine.data.table import Aside
-from tuyere.gui.data.columns import Index, TextModel, TextTable
+from tuyere.gui.data.text_table import TextModel, TextTable
+from tuyere.gui.panels.table import Index
 
 FILE, LINE, COLUMN, REASON = range(4)
 _LISTED = 20_000  # of one kind; Qt lays out every row of a table on the window's thread

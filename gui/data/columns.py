@@ -6,29 +6,25 @@ from itertools import pairwise
 from typing import Any
 
 from PySide6.QtCore import (
-    QAbstractTableModel,
     QLineF,
-    QModelIndex,
-    QPersistentModelIndex,
     QPointF,
     Qt,
     Signal,
 )
 from PySide6.QtGui import QKeyEvent, QPainter
 from PySide6.QtWidgets import (
-    QHeaderView,
     QMenu,
     QStyledItemDelegate,
     QStyleOptionViewItem,
-    QTableView,
 )
 
 from tuyere.engine.data.printout import ROLES, spark_levels, value_range
 from tuyere.engine.data.reading import Column
 from tuyere.gui import theme
+from tuyere.gui.data.text_table import TextModel, TextTable
+from tuyere.gui.panels.table import Index
 from tuyere.gui.widgets import tip
 
-Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
 NAME, ROLE, UNIT, COUNT, GAPS, RANGE, TREND, NOTE = range(8)
 _HEADERS = ("Column", "Role", "Unit", "Count", "Gaps", "Range", "Trend", "Note")
@@ -40,67 +36,6 @@ _MEANINGS = {
     "delayed": "known only after the lab delay",
     "ignored": "left out",
 }
-
-
-class TextModel(QAbstractTableModel):
-    """Rows that are put into words only when they are seen. `figures` columns are set right."""
-
-    def __init__(self, headers: Sequence[str], figures: Sequence[int]) -> None:
-        super().__init__()
-        self._headers, self._figures = headers, figures
-
-    def text(self, row: int, column: int) -> str:
-        raise NotImplementedError
-
-    def columnCount(self, parent: Index | None = None) -> int:
-        return len(self._headers)
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
-        if orientation != Qt.Orientation.Horizontal:
-            return None
-        return self._headers[section] if role == _Role.DisplayRole else self._side(section, role)
-
-    def data(self, index: Index, role: int = 0) -> Any:
-        if role == _Role.DisplayRole:
-            return self.text(index.row(), index.column())
-        if role == _Role.ToolTipRole:
-            return tip(self.text(index.row(), index.column()))
-        return self._side(index.column(), role)
-
-    def _side(self, column: int, role: int) -> Qt.AlignmentFlag | None:
-        if role != _Role.TextAlignmentRole:
-            return None
-        side = (
-            Qt.AlignmentFlag.AlignRight if column in self._figures else Qt.AlignmentFlag.AlignLeft
-        )
-        return side | Qt.AlignmentFlag.AlignVCenter
-
-
-class TextTable(QTableView):
-    """A quiet, read-only view of a `TextModel`, whose last column takes the spare room."""
-
-    def __init__(self, model: TextModel, name: str) -> None:
-        super().__init__(showGrid=False, wordWrap=False)
-        self.setAlternatingRowColors(True)
-        self.setModel(model)
-        model.setParent(self)
-        self.setAccessibleName(name)
-        self.setTabKeyNavigation(False)
-        self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
-        self.setSelectionMode(self.SelectionMode.SingleSelection)
-        self.setStyleSheet("QTableView::item { padding: 0 5px; }")
-        self.verticalHeader().hide()
-        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 10)
-        self.horizontalHeader().setHighlightSections(False)
-        self.horizontalHeader().setStretchLastSection(True)
-
-    def fit(self, column: int, texts: Sequence[str], most: int) -> None:
-        """Make a column wide enough for the longest of these texts, up to `most` pixels."""
-        header = self.model().headerData(column, Qt.Orientation.Horizontal)
-        longest = sorted(texts, key=len)[-5:]
-        wanted = max(map(self.fontMetrics().horizontalAdvance, [header, *longest]))
-        self.setColumnWidth(column, min(wanted + 22, most))
 
 
 class _Columns(TextModel):
@@ -189,7 +124,7 @@ class ColumnTable(TextTable):
         self.fit(UNIT, [column.unit for column in columns], 100)
         self.fit(COUNT, [f"{max((column.count for column in columns), default=0):,}"], 120)
         self.fit(GAPS, [f"{max((column.gaps for column in columns), default=0):,}"], 120)
-        self.fit(RANGE, [value_range(column) for column in columns], 190)
+        self.fit(RANGE, [value_range(column) for column in columns], 260)
         self.setColumnWidth(TREND, 133)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

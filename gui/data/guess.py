@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QLineEdit, QS
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.reading import Reading
 from tuyere.engine.data.refusal import Refusal
+from tuyere.engine.settings import Settings
 from tuyere.gui.widgets import button, label, literal, row, tip
 
 Choices = list[tuple[str, Any]]
@@ -59,7 +60,7 @@ class Choice(QComboBox):
         known = chosen is None and guessed in names
         self.clear()
         auto = f"Auto: {names[guessed]}" if known else "Auto"
-        self.addItem(self.fontMetrics().elidedText(auto, Qt.TextElideMode.ElideRight, 168), None)
+        self.addItem(self.fontMetrics().elidedText(auto, Qt.TextElideMode.ElideRight, 156), None)
         for text, value in choices:
             self.addItem(text, value)
         self.setCurrentIndex([None, *(value for _, value in choices)].index(chosen))
@@ -85,6 +86,7 @@ class GuessForm(QWidget):
         self.remove_lab = button("Remove", lambda: self._use_lab_file(None))
         self.history = QSpinBox(minimum=1, maximum=99, singleStep=5)
         self.history.setKeyboardTracking(False)
+        self.history.setMinimumWidth(1)  # its suffix must not widen the form
         self.suggestion = button("", self._take_suspects, "These look like codes for no value.")
         self._form = QFormLayout(self, horizontalSpacing=10, verticalSpacing=6)
         self._form.setContentsMargins(12, 10, 12, 10)
@@ -133,9 +135,9 @@ class GuessForm(QWidget):
         """Take these as the options that the next change builds on."""
         self._options = options
 
-    def show_history(self, train: float, labs: int) -> None:
-        """`train` is a share or a count of the `labs`."""
-        count = min(labs, int(train if train >= 1 else train * labs + 1e-9))
+    def show_history(self, settings: Settings, labs: int) -> None:
+        """The history as a share of so many lab results."""
+        train, count = settings.train, min(labs, settings.history_size(labs))
         with QSignalBlocker(self.history):
             self.history.setValue(round(100 * (train if train < 1 else count / max(labs, 1))))
             self.history.setSuffix(f" %  ({count:,} results)" if labs else " %")
@@ -180,7 +182,7 @@ class GuessForm(QWidget):
             "lab_stamp": _STAMPS,
             "lab_held": _HELD,
             "sheet": _named(source.sheets),
-            "time": [*_named(times), ("None: number the rows", "none")],
+            "time": [*_named(times), ("Row numbers", "none")],
             "date_order": _ORDERS,
             "decimal": _MARKS,
         }

@@ -8,7 +8,8 @@ from tuyere.engine.errors import InputError
 from tuyere.engine.sensor.history import history_end
 from tuyere.engine.settings import Settings
 from tuyere.gui.plots.time_plot import TimePlot
-from tuyere.gui.widgets import ElidedLabel, button, column, row, set_role
+from tuyere.gui.scene import with_unit
+from tuyere.gui.widgets import ElidedLabel, NameLabel, button, column, row, set_role
 
 
 class TargetTrend(QFrame):
@@ -19,16 +20,17 @@ class TargetTrend(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self._record: Record | None = None
-        self.title, self.hint = ElidedLabel(role="heading"), ElidedLabel(role="muted")
+        self.title, self.hint = NameLabel(role="heading"), ElidedLabel(role="muted")
         self.restore = button("&Use all periods", lambda: self.excluded_changed.emit(()))
         self.plot = TimePlot()
         self.plot.setAccessibleName("Lab results")
         self.plot.set_marking(True)
         self.plot.excluded_changed.connect(self.excluded_changed)
         self._labs = self.plot.dots("lab", 4)
-        self._history = self.plot.marker("accent", "End of history")
+        self._history = self.plot.marker("accent", "History ends")
         header = row(self.title, self.hint, self.restore, spacing=12)
         header.setStretch(1, 1)
+        self.title.setMaximumWidth(20 * self.fontMetrics().height())
         header.setContentsMargins(6, 0, 0, 0)
         self.setLayout(column(header, self.plot, spacing=2, margin=6))
         set_role(self, "card")
@@ -36,8 +38,7 @@ class TargetTrend(QFrame):
     def show_record(self, record: Record) -> None:
         plant = record.plant
         self._record = record
-        unit = plant.unit if plant.unit not in plant.target else ""
-        self.title.setText(f"{plant.target}, {unit}" if unit else plant.target)
+        self.title.setText(with_unit(plant.target, plant.unit))
         self._labs.time, self._labs.values = record.labs.drawn, record.labs.value
         self.plot.set_labels(y=plant.unit)
         self.plot.set_clock(plant.clock)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QStackedWidget, QTabWidget, QWidget
+from PySide6.QtWidgets import QFrame, QSplitter, QStackedWidget, QTabWidget, QWidget
 
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.printout import overview
@@ -17,7 +17,17 @@ from tuyere.gui.data.asides import AsideTable
 from tuyere.gui.data.columns import ColumnTable
 from tuyere.gui.data.guess import GuessForm
 from tuyere.gui.data.target import TargetTrend
-from tuyere.gui.widgets import STRETCH, ElidedLabel, button, card, column, label, row, set_role
+from tuyere.gui.widgets import (
+    STRETCH,
+    ElidedLabel,
+    button,
+    card,
+    column,
+    label,
+    row,
+    scrolled,
+    set_role,
+)
 
 _FORM_WIDTH = 322
 _ANSWERS = {
@@ -71,7 +81,7 @@ class DataView(QWidget):
         self._settings, self._labs = Settings(), 0
         self.form, self.refusal = GuessForm(), RefusalCard()
         self.columns, self.asides, self.tabs = ColumnTable(), AsideTable(), QTabWidget()
-        self.overview, self.notes = ElidedLabel(role="heading"), label(role="muted", wrap=True)
+        self.overview, self.notes = (label("", role, wrap=True) for role in ("heading", "muted"))
         self.reset = button("Guess &again", self._guess_again, "Forget every choice made here.")
         self._pages = QStackedWidget()
         self._splitter = QSplitter(
@@ -124,19 +134,15 @@ class DataView(QWidget):
         """Show settings that were changed elsewhere."""
         self._settings = settings
         self.form.show_options(settings.reading)
-        self.form.show_history(settings.train, self._labs)
+        self.form.show_history(settings, self._labs)
         if self._labs:
             self.trend.show_settings(settings)
         self.reset.setEnabled(settings.reading != ReadOptions())
 
     def _lay_out(self) -> None:
-        scroller = QScrollArea(widgetResizable=True)
-        scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        scroller.setWidget(self.form)
         footer = row(STRETCH, self.reset)
-        footer.setContentsMargins(12, 0, 12, 10)
-        side = card(column(scroller, footer, spacing=0))
+        footer.setContentsMargins(12, 6, 12, 10)
+        side = card(column(scrolled(self.form), footer, spacing=0))
         side.setFixedWidth(_FORM_WIDTH)
         self.tabs.addTab(self.columns, "Columns")
         self.tabs.addTab(self.asides, "Set aside")

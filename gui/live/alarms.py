@@ -2,8 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QApplication, QFrame, QMenu, QScrollArea, QToolButton
+from PySide6.QtWidgets import QFrame, QMenu, QToolButton
 
 from tuyere.engine.data.clock import Clock
 from tuyere.engine.plant.alarms import Alarm, Kind, State
@@ -11,10 +10,23 @@ from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.gui.live.runner import Runner
 from tuyere.gui.live.typed import short
-from tuyere.gui.widgets import STRETCH, button, card, column, label, named, row, set_role, tip
+from tuyere.gui.widgets import (
+    STRETCH,
+    button,
+    card,
+    column,
+    label,
+    named,
+    restyle,
+    row,
+    scrolled,
+    set_role,
+    tip,
+)
 
+_CROWD = 3
+"""So many alarms are listed in small type and without their details."""
 _SHELVES = (900, 3600, 4 * 3600, 8 * 3600, 24 * 3600)
-_BEEP_MS = 1500
 _NO_LIMITS = "Without limits there is no off-specification alarm. Give them under Set up."
 _ORDER = (State.UNACKNOWLEDGED, State.ACKNOWLEDGED, State.RETURNED, State.SHELVED)
 
@@ -69,6 +81,11 @@ class AlarmRow(QFrame):
         self.shelve.setVisible(state in (State.UNACKNOWLEDGED, State.ACKNOWLEDGED))
         self.unshelve.setVisible(state is State.SHELVED)
 
+    def set_small(self, small: bool) -> None:
+        if small != self.title.property("small"):
+            self.title.setProperty("small", small)
+            restyle(self.title)
+
     def _acknowledge(self) -> None:
         self._runner.do(lambda session: session.acknowledge(self._kind))
 
@@ -96,17 +113,12 @@ class AlarmList(QFrame):
         self.heading = label(role="heading")
         self.no_limits = label(_NO_LIMITS, "muted", wrap=True)
         self._shown: object = None
-        self._horn = QTimer(self, interval=_BEEP_MS)
-        self._horn.timeout.connect(lambda: QApplication.beep())
-        scroll = QScrollArea(widgetResizable=True)
-        scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        scroll.setWidget(card(column(*self.rows.values(), self.no_limits, STRETCH, spacing=4), ""))
-        self.setLayout(column(self.heading, scroll, spacing=4, margin=8))
+        rows = card(column(*self.rows.values(), self.no_limits, STRETCH, spacing=4), "")
+        self.scroller = scrolled(rows)
+        self.setLayout(column(self.heading, self.scroller, spacing=4, margin=8))
 
     def show_snapshot(self, snapshot: Snapshot, spec: Spec) -> None:
         """`spec` is that of the grade being made."""
-        self.sound(snapshot.sounding)
         self.no_limits.setVisible(spec.low is None and spec.high is None)
         shown = snapshot.alarms, snapshot.running, snapshot.now // 900
         if shown == self._shown:
@@ -116,8 +128,9 @@ class AlarmList(QFrame):
         first = min(listed, key=lambda alarm: _ORDER.index(alarm.state), default=None)
         for alarm in snapshot.alarms:
             if alarm in listed:
-                roomy = alarm is first and len(listed) < len(Kind) - 1
-                self.rows[alarm.kind].show_alarm(alarm, snapshot, roomy)
+                crowded = len(listed) >= _CROWD
+                self.rows[alarm.kind].set_small(crowded)
+                self.rows[alarm.kind].show_alarm(alarm, snapshot, alarm is first and not crowded)
             self.rows[alarm.kind].setVisible(alarm in listed)
         calm = "No alarms" if snapshot.running else "Alarms suspended: the plant is stopped"
         shelved = sum(alarm.state is State.SHELVED for alarm in listed)
@@ -130,10 +143,3 @@ class AlarmList(QFrame):
             if each.acknowledge.isVisibleTo(self):
                 each.acknowledge.click()
                 return
-
-    def sound(self, on: bool) -> None:
-        if not on:
-            self._horn.stop()
-        elif not self._horn.isActive():
-            QApplication.beep()
-            self._horn.start()

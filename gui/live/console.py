@@ -41,7 +41,7 @@ from tuyere.gui.widgets import (
 
 _PANES = (Results, Why, WhatIf, Journal)
 _SIDE_WIDTH = 372
-_LEAST_TREND = 180
+_LEAST_TREND = 260
 _LOW = 500
 """In a view below this height the headline gives up some of its room."""
 
@@ -116,7 +116,6 @@ class Console(QWidget):
 
     def retire(self) -> None:
         """The sensor has stopped."""
-        self.alarms.sound(False)
         self.menu.close_dialog()
         self.hide()
         self.deleteLater()

@@ -21,6 +21,7 @@ from tuyere.gui.connect.dialog import ConnectDialog
 from tuyere.gui.live.alarms import summary
 from tuyere.gui.live.console import Console
 from tuyere.gui.live.dialogs.form import confirm
+from tuyere.gui.live.horn import Horn
 from tuyere.gui.live.runner import Opener, Runner
 from tuyere.gui.live.standby import Standby
 from tuyere.gui.widgets import ask_save_path, column
@@ -47,6 +48,7 @@ class LiveView(QWidget):
         self.runner = Runner(self)
         self.standby = Standby(self.runner.worker)
         self.console: Console | None = None
+        self.horn = Horn(self)
         self.path = Path()
         self._again: Callable[[], object] | None = None
         self._has_password = False
@@ -64,6 +66,7 @@ class LiveView(QWidget):
         self.runner.stepped.connect(self._stepped)
         self.runner.ended.connect(self._ended)
         self.runner.failed.connect(self._say)
+        self.standby.banner.dismissed.connect(self.horn.stop)
         self.standby.again_wanted.connect(lambda: self._again and self._again())
 
     @property
@@ -84,6 +87,7 @@ class LiveView(QWidget):
                 self._create(history, path, chosen, dialog.connection(), dialog.password())
 
         dialog = ConnectDialog(record.plant if record else None, path, parent=self.window())
+        dialog.source.suggest_lab_file(settings.reading.lab_file if record else None)
         dialog.accepted.connect(connected)
         dialog.finished.connect(dialog.deleteLater)
         dialog.open()
@@ -112,6 +116,7 @@ class LiveView(QWidget):
             self.runner.start(opener)
             self.path, self._again, self._has_password = path, again, has_password
             self.standby.show_start(path)
+            self.horn.stop()
             self._call_for("")
             self.starting.emit()
 
@@ -139,6 +144,7 @@ class LiveView(QWidget):
     def shutdown(self) -> None:
         """Stop the sensor, and wait until its file is closed."""
         self.runner.close()
+        self.horn.stop()
 
     def _create(
         self,
@@ -180,6 +186,7 @@ class LiveView(QWidget):
         console.show_snapshot(snapshot, self.runner.silence)
         if before and before.snapshot.trend is not snapshot.trend:
             self._rest.start()
+        self.horn.sound(snapshot.sounding)
         self._follow_settings(snapshot)
         stale = console.sight and console.sight.snapshot.stale
         trouble = "no data" if stale else "not saving" if snapshot.unsaved else ""
@@ -223,6 +230,8 @@ class LiveView(QWidget):
         self._told = self._applying = None
         self._watch.stop()
         self.setFocusProxy(self.standby)
+        last = console.sight if console else None
+        self.horn.sound(bool(why and last and last.snapshot.setup.rules.sound))
         if console:
             console.retire()
         self.standby.show_end(self.path, why, ran=console is not None)

@@ -11,6 +11,7 @@ from tuyere.gui.scene import Scene
 from tuyere.gui.widgets import (
     STRETCH,
     ElidedLabel,
+    NameLabel,
     card,
     column,
     label,
@@ -39,11 +40,11 @@ class Headline(QFrame):
         self.setProperty("role", "card")
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.what = "estimate at"
-        self.target, self.time = ElidedLabel(role="heading"), ElidedLabel(role="muted")
+        self.target, self.time = NameLabel(role="heading"), label(role="muted")
         self.value, self.unit = label("–", "estimate"), ElidedLabel(role="unit")
         self.band = label("–", "band")
         self.status, self.reason = label(role="idle"), label(role="reason", wrap=True)
-        self.lab, self.age = label("–", "lab"), ElidedLabel(role="muted")
+        self.lab, self.age = label("–", "lab"), label(role="muted")
         self.lab_unit = ElidedLabel(role="muted")
         self.lab_caption = ElidedLabel("Last lab result", "caption")
         self.reason.setAlignment(Qt.AlignmentFlag.AlignTop)
@@ -51,9 +52,9 @@ class Headline(QFrame):
         self._units = ((self.value, self.unit), (self.lab, self.lab_unit))
         for _, unit in self._units:
             unit.setAlignment(Qt.AlignmentFlag.AlignBottom)
-        self.band50, self._status_caption = ElidedLabel(role="muted"), label("Status", "caption")
+        self.band50, self._status_caption = label(role="muted"), label("Status", "caption")
         self.band.setToolTip(tip("19 of 20 lab results should fall within this band"))
-        self._blocks = row(spacing=18)
+        self._blocks = row(spacing=16)
         self._blocks.setContentsMargins(18, 8, 18, 8)
         self.setLayout(self._blocks)
         figure = row(self.value, self.unit, STRETCH)

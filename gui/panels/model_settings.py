@@ -4,11 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QComboBox, QFrame, QScrollArea, QWidget
+from PySide6.QtWidgets import QComboBox, QFrame, QWidget
 
 from tuyere.engine.models.registry import MODELS
 from tuyere.engine.settings import Settings
-from tuyere.gui.widgets import STRETCH, button, card, column, label, named, row, spin_box
+from tuyere.gui.widgets import STRETCH, button, card, column, label, named, row, scrolled, spin_box
 
 _MOST_CLUSTERS = 12
 _MOST_COMPONENTS = 20
@@ -99,10 +99,7 @@ class ModelSettings(QFrame):
             spacing=5,
             margin=12,
         )
-        scroller = QScrollArea(widgetResizable=True)
-        scroller.setWidget(card(controls, ""))
-        scroller.setFocusProxy(self.model)
-        self.setLayout(column(scroller))
+        self.setLayout(column(scrolled(card(controls, ""))))
         self.setFixedWidth(controls.minimumSize().width() + 30)
 
     def _change(self, **moved: Any) -> None:

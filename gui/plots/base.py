@@ -1,6 +1,7 @@
 """The plot that all others build on: themed, literal in its text, and saved as PNG on request."""
 
 import html
+import math
 from collections.abc import Callable
 from contextvars import ContextVar
 from pathlib import Path
@@ -17,6 +18,9 @@ from tuyere.gui.theme import Ink
 from tuyere.gui.widgets import ask_save_path
 from tuyere.gui.worker import explain
 
+_LABEL_MARGIN = 40
+_LEAST_APART = 15
+_PREFERRED = QSize(400, 200)
 _export_scale: ContextVar[float] = ContextVar("export_scale", default=0.0)
 
 
@@ -38,11 +42,23 @@ class Axis(pg.AxisItem):
         self.setStyle(maxTickLevel=0, tickLength=0, tickAlpha=255, tickTextOffset=5)
         self.setTickDensity(1.2 if orientation == "bottom" else 1.6)
 
+    def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
+        """pyqtgraph gives some ticks however short the axis, and lets their figures overlap."""
+        [(spacing, ticks), *_] = super().tickValues(low, high, size) or [(1.0, [])]
+        apart = spacing * size / (abs(high - low) or 1)
+        return [(spacing, ticks[:: math.ceil(_LEAST_APART / max(apart, 1))])]
+
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         if self.logMode or not 1e-5 <= spacing < 1e7:
             return list(super().tickStrings(values, scale, spacing))
         places = len(f"{spacing:.7f}".rstrip("0").partition(".")[2])
         return [f"{value:z.{places}f}" for value in values]
+
+    def figures(self) -> list[str]:
+        """Those that the ticks of an upright axis have for its present range."""
+        low, high = self.range
+        levels = self.tickValues(low, high, max(self.height(), 1))
+        return [text for spacing, ticks in levels for text in self.tickStrings(ticks, 1, spacing)]
 
 
 class Plot(pg.PlotWidget):
@@ -59,6 +75,7 @@ class Plot(pg.PlotWidget):
         self.key: QLayout | None = None
         self._painters: dict[Any, Callable[[], object]] = {}
         self._texts = {"title": title, "bottom": x, "left": y}
+        self._written: object = None
         self.plotItem.hideButtons()
         self.plotItem.layout.setContentsMargins(4, 8, 12, 7)
         for side in ("left", "bottom"):
@@ -68,18 +85,23 @@ class Plot(pg.PlotWidget):
         self.getAxis("bottom").setStyle(autoExpandTextSpace=False, tickTextHeight=line + 2)
         self.setMinimumSize(120, 80)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setAccessibleName(title or y)
         self._restyle()
         theme.changed.connect(self._restyle)
+        self.box.sigResized.connect(self._write_labels)
+
+    def sizeHint(self) -> QSize:
+        """Qt's follows the scene, so plots side by side would share their room by chance."""
+        return _PREFERRED
 
     def set_labels(
         self, title: str | None = None, x: str | None = None, y: str | None = None
     ) -> None:
         """Change those of the title and the axis labels that are given."""
         given = {"title": title, "bottom": x, "left": y}
-        texts = self._texts | {place: text for place, text in given.items() if text is not None}
-        if texts != self._texts:
-            self._texts = texts
-            self._write_labels()
+        self._texts |= {place: text for place, text in given.items() if text is not None}
+        self.setAccessibleName(self._texts["title"] or self._texts["left"])
+        self._write_labels()
 
     def add(self, item: Any, paint: Callable[[], object], name: str = "", **options: Any) -> Any:
         """Add any pyqtgraph item. `paint` sets its colours, now and when the theme changes."""
@@ -247,8 +269,16 @@ class Plot(pg.PlotWidget):
             paint()
 
     def _write_labels(self) -> None:
-        texts = {place: html.escape(text) for place, text in self._texts.items()}
-        self.setAccessibleName(self._texts["title"] or self._texts["left"])
+        """Cut to the room that there is, in the middle, so that a unit at the end is kept."""
+        cut, middle = self.fontMetrics().elidedText, Qt.TextElideMode.ElideMiddle
+        wide, high = self.width() - _LABEL_MARGIN, self.height() - _LABEL_MARGIN
+        texts = {
+            place: html.escape(cut(text, middle, max(high if place == "left" else wide, 60)))
+            for place, text in self._texts.items()
+        }
+        if (texts, theme.current()) == self._written:
+            return
+        self._written = texts, theme.current()
         self.plotItem.setTitle(texts["title"] or None, color=theme.current().text, size="10pt")
         # A long title may be cut short, but must not push the plot out of its frame.
         self.plotItem.titleLabel.setMinimumWidth(1)

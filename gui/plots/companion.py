@@ -18,6 +18,7 @@ class Companion(TimePlot):
         self._trend = trend
         self._cursor = self.marker("accent", dashed=False, width=2)
         trend.box.sigXRangeChanged.connect(self._keep_up)
+        trend.box.sigResized.connect(self._keep_up)
         trend.selected.connect(self._keep_up)
         self.box.sigRangeChangedManually.connect(self._lead)
         self.clicked.connect(trend.select_near)
@@ -32,6 +33,7 @@ class Companion(TimePlot):
         self._trend.reset_view()
 
     def _keep_up(self) -> None:
+        self.getAxis("left").setWidth(self._trend.getAxis("left").fixedWidth)
         self.box.setXRange(*self._trend.box.viewRange()[0], padding=0)
         self._cursor.setVisible(self._trend.selection is not None)
         self._cursor.setPos(self._trend.selection or 0)

@@ -84,10 +84,10 @@ class Notes(_Overlay):
 
     def paint(self, painter: QPainter, *_: Any) -> None:
         painter.setPen(pen("bad"))
-        obstacle = self.rect().width()
+        obstacle, ascent = self.rect().width(), painter.fontMetrics().ascent()
         for at, text in reversed(self.notes):
             if at.x() + painter.fontMetrics().horizontalAdvance(text) + 18 < obstacle:
-                painter.drawText(at + QPointF(9, 4), text)
+                painter.drawText(QPointF(at.x() + 9, max(at.y() + 4, ascent)), text)
             obstacle = at.x()
 
 

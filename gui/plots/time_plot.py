@@ -22,8 +22,9 @@ if TYPE_CHECKING:
 
 Periods = tuple[tuple[float, float], ...]
 
-AXIS_WIDTH = 68
-"""The same on every time plot, so that plots one above the other line up."""
+_AXIS_WIDTH = 68
+"""Wider only for long figures, so that the plot does not shift as its scale changes."""
+_AXIS_LABEL = 26
 
 
 class _TimeBox(pg.ViewBox):
@@ -73,7 +74,7 @@ class TimePlot(Plot):
         self._shades: list[pg.LinearRegionItem] = []
         self._dragged: pg.LinearRegionItem | None = None
         self._outdated = False
-        self.getAxis("left").setWidth(AXIS_WIDTH)
+        self.getAxis("left").setWidth(_AXIS_WIDTH)
         self.box.setMouseEnabled(y=False)
         self.box.disableAutoRange()
         self.box.sigXRangeChanged.connect(self.redraw)
@@ -123,6 +124,7 @@ class TimePlot(Plot):
         axis = self.getAxis("bottom")
         axis.clock, axis.picture = clock, None
         axis.update()
+        self.getAxis("left").setWidth(_AXIS_WIDTH)
 
     def set_time(self, time: Floats) -> None:
         """Give the time of each row of the traces and bands, and redraw. The view stays put."""
@@ -204,10 +206,23 @@ class TimePlot(Plot):
         if self.y_range:
             self.box.setYRange(*self.y_range, padding=0)
         elif len(values):
-            self.box.setYRange(values.min(), values.max(), padding=0.07)
+            low, high = values.min(), values.max()
+            self.box.setYRange(low, high + self._legend_room() * (high - low), padding=0.07)
+        self._widen_axis()
         for each in dots:
             each.draw(self.box.viewRect(), self.box.rect())
         return bins
+
+    def _legend_room(self) -> float:
+        """The share of the data's range to add above it, so that a legend hides none."""
+        height = self.plotItem.legend.height() + 6 if self.plotItem.legend else 0
+        return float(height / max(self.box.height() - height, height, 1))
+
+    def _widen_axis(self) -> None:
+        axis = self.getAxis("left")
+        widest = max(map(self.fontMetrics().horizontalAdvance, axis.figures()), default=0)
+        if widest + _AXIS_LABEL > axis.fixedWidth:
+            axis.setWidth(widest + _AXIS_LABEL)
 
     def _shade(self, start: float, end: float) -> pg.LinearRegionItem:
         shade = pg.LinearRegionItem((start, end), movable=False)

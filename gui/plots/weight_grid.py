@@ -13,6 +13,7 @@ from tuyere.gui.plots.base import Plot, pen
 if TYPE_CHECKING:
     from tuyere.engine.evaluation.diagnostics import Ensemble
 
+_LEAST_FIGURE = 8
 _MOVES: dict[int, tuple[int, int]] = {
     Qt.Key.Key_Up: (-1, 0),
     Qt.Key.Key_Down: (1, 0),
@@ -35,14 +36,19 @@ class _Cells(pg.GraphicsObject):
     def paint(self, painter: QPainter, *_: Any) -> None:
         to_screen = painter.transform()
         painter.resetTransform()
+        font, room = painter.font(), to_screen.mapRect(QRectF(0, 0, 1, 1)).height()
+        font.setPixelSize(max(_LEAST_FIGURE, min(painter.fontInfo().pixelSize(), int(room) - 1)))
+        painter.setFont(font)
         for (i, j), weight in np.ndenumerate(self.weights):
             cell = to_screen.mapRect(QRectF(j, i, 1, 1)).adjusted(1, 1, -1, -1)
             depth = float(weight / self.weights.max())
             painter.fillRect(cell, theme.colour("accent", 0.04 + 0.5 * depth**2))
             text = f"{100 * weight:.1f}" if weight else "–"
-            if cell.height() >= 12 and cell.width() > painter.fontMetrics().horizontalAdvance(text):
+            if room >= _LEAST_FIGURE and cell.width() > painter.fontMetrics().horizontalAdvance(
+                text
+            ):
                 painter.setPen(pen("text"))
-                painter.drawText(cell, Qt.AlignmentFlag.AlignCenter, text)
+                painter.drawText(cell.adjusted(0, -4, 0, 4), Qt.AlignmentFlag.AlignCenter, text)
             if (i, j) == self.marked:
                 painter.setPen(pen("text", 2))
                 painter.drawRect(cell)

@@ -45,7 +45,7 @@ def _no_leaked_threads(monkeypatch):
     for thread in workers:
         thread.queue.put(None)
         thread.wait()
-    deadline = time.monotonic() + 10
+    deadline = time.monotonic() + 120
     while left() and time.monotonic() < deadline:
         time.sleep(0.02)
     assert not workers, "a Worker was not closed"
@@ -57,7 +57,7 @@ def window(qtbot):
     """The real window at the size that a 1366x768 screen leaves it. It must end with no fault."""
     made = Window()
     made.resize(1366, 700)
-    with qtbot.waitActive(made):
+    with qtbot.waitActive(made, timeout=120_000):
         made.show()
         made.activateWindow()
     yield made

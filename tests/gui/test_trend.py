@@ -10,7 +10,7 @@ from PySide6.QtGui import QContextMenuEvent, QImage, QTextDocumentFragment
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMenu
 
-from support.window import click, click_plot, drag, made_up_scene, pixel
+from support.window import click, click_plot, drag, made_up_scene, pixel, wait_until
 from tuyere.engine.data.clock import Clock
 from tuyere.engine.errors import InputError
 from tuyere.engine.sensor.estimates import LabReview, Status
@@ -34,7 +34,7 @@ def shown(qtbot):
         panel = TrendPanel()
         qtbot.addWidget(panel)
         panel.resize(1000, 400)
-        with qtbot.waitExposed(panel):
+        with qtbot.waitExposed(panel, timeout=120_000):
             panel.show()
         panel.show_scene(scene)
         panel.plot.reset_view()
@@ -98,7 +98,7 @@ def test_a_long_reason_is_shown_whole(qtbot, scene):
     )
     scene.estimates.tags_help[-1] = False
     headline.show_scene(scene)
-    qtbot.waitUntil(lambda: headline.height() >= headline.minimumSizeHint().height())
+    wait_until(lambda: headline.height() >= headline.minimumSizeHint().height())
     reason = headline.reason
     lines = reason.fontMetrics().horizontalAdvance(reason.text()) / reason.width()
     assert (

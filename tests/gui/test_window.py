@@ -14,11 +14,13 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QLineEdit
 
 from support.window import click, settle, show_page, wait_until
+from tuyere.engine.data import reader
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.reader import read_record
 from tuyere.engine.sensor.walk import predict
 from tuyere.gui import theme
 from tuyere.gui.panels.diagnostics.tabs import PAGES
+from tuyere.gui.preferences import Preferences
 from tuyere.gui.window import Window
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
@@ -31,6 +33,23 @@ def answer_file_dialog(path):
         dialog.accept()
 
     QTimer.singleShot(0, answer)
+
+
+def drop(window, *paths):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(path) for path in paths])
+    held = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+    for event in (QDragEnterEvent(QPointF(9, 99), *held), QDropEvent(QPointF(9, 99), *held)):
+        QApplication.sendEvent(window, event)
+    settle(window)
+
+
+@pytest.fixture
+def two_files(plant_file):
+    table, lab_file = pd.read_csv(plant_file), plant_file.with_name("lab.csv")
+    table.iloc[:, [0, -1]].dropna().to_csv(lab_file, index=False)
+    table.iloc[:, :-1].to_csv(plant_file, index=False)
+    return plant_file, lab_file
 
 
 def test_a_file_opens_on_its_guess_and_predict_shows_the_sensors_numbers(window, plant_file):
@@ -92,16 +111,11 @@ def test_each_published_record_opens_and_draws_both_engines(window, plant_data, 
 
 
 def test_a_dropped_file_opens_and_is_remembered_with_theme_and_layout(window, plant_file):
-    data = QMimeData()
-    data.setUrls([QUrl.fromLocalFile(plant_file)])
-    held = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-    for event in (QDragEnterEvent(QPointF(9, 99), *held), QDropEvent(QPointF(9, 99), *held)):
-        QApplication.sendEvent(window, event)
-    settle(window)
+    drop(window, plant_file)
     assert window.study.subject.name == "plant.csv"
     QTest.keyClick(window, Qt.Key.Key_T, CONTROL)
     window.sensor.trend.switches["enlr"].setChecked(False)
-    window.resize(window.minimumSizeHint().width(), 611)
+    window.resize(700, 611)
     window.close()
     theme.apply("light")
     again = Window()
@@ -113,6 +127,58 @@ def test_a_dropped_file_opens_and_is_remembered_with_theme_and_layout(window, pl
     assert again.study.subject.name == "plant.csv"
     again.close()
     again.deleteLater()
+
+
+def test_two_dropped_files_are_joined_and_reopen_with_all_that_was_said(window, two_files):
+    tags, lab_file = two_files
+    drop(window, lab_file, tags)
+    said = ReadOptions(lab_file=str(lab_file), lab_delay="3h", missing=("-9999",))
+    assert window.study.settings.reading == ReadOptions(lab_file=str(lab_file))
+    window.study.change(replace(window.study.settings, reading=said))
+    settle(window)
+    window.open("demo:furnace")
+    wait_until(lambda: "simulated" in window.name.text())
+    assert Preferences().reading(str(tags)) == said
+    window.open(str(tags))
+    settle(window)
+    record = window.study.subject.record
+    assert (len(record.labs), record.plant.delay) == (80, 3 * 3600)
+
+
+def test_a_file_that_has_outgrown_what_was_said_of_it_can_be_guessed_again(window, two_files):
+    drop(window, *two_files)
+    two_files[1].unlink()
+    window.open(str(two_files[0]))
+    settle(window)
+    assert "lab.csv" in window.views.data.refusal.message.text()
+    click(window.views.data.reset)
+    settle(window)
+    assert window.study.ready and window.preferences.reading(str(two_files[0])) == ReadOptions()
+
+
+@pytest.mark.parametrize("kept", ["", "[1]", "7", '{"a": 1}', '{"a": {"colour": "red"}}'])
+def test_remembered_options_that_make_no_sense_give_way_to_the_guess(kept):
+    preferences = Preferences()
+    preferences.keep("readings", kept)
+    assert preferences.reading("a") == ReadOptions()
+
+
+@pytest.mark.parametrize("which", [0, 1])
+def test_a_file_written_while_it_is_read_is_marked(window, two_files, which, monkeypatch):
+    read = reader.read
+
+    def read_then_write(*given):
+        reading, file = read(*given), two_files[which]
+        file.write_bytes(b"".join(file.read_bytes().splitlines(keepends=True)[:-1]))
+        return reading
+
+    with monkeypatch.context() as patch:
+        patch.setattr(reader, "read", read_then_write)
+        drop(window, *two_files)
+    assert window.file_notice.isVisible()
+    window.reload()
+    settle(window)
+    assert not window.file_notice.isVisible()
 
 
 def test_a_file_that_cannot_be_opened_says_why_and_loses_nothing(predicted, tmp_path):
@@ -182,7 +248,7 @@ def test_closing_mid_job_leaves_no_thread(window):
 def test_a_file_changed_on_disk_is_marked_until_read_again(predicted, plant_file):
     lines = plant_file.read_text(encoding="utf-8").splitlines(keepends=True)
     plant_file.write_text("".join(lines[:-8]), encoding="utf-8")
-    wait_until(predicted.file_notice.isVisible, 20)
+    wait_until(predicted.file_notice.isVisible)
     assert predicted.sensor.headline.status.text() == "Out of date"
     QTest.keyClick(predicted, Qt.Key.Key_F5)
     settle(predicted)

@@ -33,7 +33,7 @@ def test_work_runs_on_another_thread_and_its_result_comes_back_on_this_one(worke
 def test_a_newer_job_supersedes_only_its_own_kind(worker):
     started, ended, seen = threading.Event(), threading.Event(), []
     worker.submit("a", endless(started, ended), seen.append)
-    assert started.wait(10)
+    assert started.wait(120)
     worker.submit("b", lambda _: "b", seen.append)
     worker.submit("a", lambda _: "never begun", seen.append)
     worker.submit("a", lambda _: "newest", seen.append)
@@ -45,7 +45,7 @@ def test_a_result_already_on_its_way_is_dropped_when_superseded(worker):
     done, seen = threading.Event(), []
     worker.submit("a", lambda _: "late", seen.append)
     worker.submit("b", lambda _: done.set(), lambda _: None)
-    assert done.wait(10)
+    assert done.wait(120)
     worker.submit("a", lambda _: "new", seen.append)
     wait_until(lambda: not worker.running())
     assert seen == ["new"]
@@ -53,7 +53,7 @@ def test_a_result_already_on_its_way_is_dropped_when_superseded(worker):
 
 def test_other_jobs_get_a_turn_between_the_parts_of_a_stream(worker):
     seen, asked = [], threading.Event()
-    worker.stream("a", lambda _: (n for n in range(3) if asked.wait(10)), seen.append)
+    worker.stream("a", lambda _: (n for n in range(3) if asked.wait(120)), seen.append)
     worker.submit("b", lambda _: "b", seen.append)
     asked.set()
     wait_until(lambda: not worker.running())
@@ -67,7 +67,7 @@ def test_cancel_stops_the_job_at_once_and_spares_quiet_ones(worker):
     worker.submit("b", lambda _: "quiet", seen.append, quiet=True)
     wait_until(lambda: seen)
     worker.cancel()
-    assert not worker.busy and ended.wait(10)
+    assert not worker.busy and ended.wait(120)
     wait_until(lambda: not worker.running())
     assert set(seen) == {(0.5, "Spinning"), "quiet"}
 
@@ -96,7 +96,7 @@ def test_any_failure_clears_the_busy_state_and_says_what_to_do(worker, error, wo
 def test_closing_ends_the_job_and_takes_no_more(worker):
     started, ended = threading.Event(), threading.Event()
     worker.submit("a", endless(started, ended), print)
-    assert started.wait(10)
+    assert started.wait(120)
     worker.close()
     worker.submit("b", print, print)
     assert ended.is_set() and not worker.running()

@@ -27,7 +27,7 @@ class EnlrPage(Page):
             "Input or component",
             "Points along the dashed line mean a Gaussian spread",
         )
-        self.about = label(role="muted")
+        self.about = named(label(role="muted"), "", "A Gaussian spread has a straightness of 1")
         self.heaviest = button(
             "Heaviest member", lambda: self._choose(None), "Click the grid to choose another"
         )
@@ -83,8 +83,8 @@ class EnlrPage(Page):
         if shown := self.grid.shown:
             plot, (p, d) = shown.plots[self.quantity.currentIndex()], shown.pair
             self.normal.show_plot(plot, self.quantity.currentText())
-            shape = f"Straightness {plot.straightness:.3f}\n(a Gaussian has 1)"
+            shape = f"Straightness {plot.straightness:.3f} of 1"
             self.about.setText(
-                f"Member p = {p}, d = {d}\n{len(plot.values)} samples\n"
+                f"p = {p}, d = {d}: {len(plot.values)} samples\n"
                 + (shape if plot.straightness > 0 else "All have the same value")
             )

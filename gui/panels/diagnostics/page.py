@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QWidget
 
 from tuyere.engine.evaluation.timeline import scorable
 from tuyere.gui.scene import Scene
-from tuyere.gui.study import Run, Study
+from tuyere.gui.study import Study
+from tuyere.gui.study_jobs import Run
 
 if TYPE_CHECKING:
     from tuyere.engine.evaluation.scores import Summary

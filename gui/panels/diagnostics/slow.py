@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PySide6.QtWidgets import QScrollArea
 
 from tuyere.gui.panels.diagnostics.page import Focus, Page
 from tuyere.gui.panels.legend import entry
@@ -13,7 +12,7 @@ from tuyere.gui.plots.companion import Companion
 from tuyere.gui.plots.series import Trace
 from tuyere.gui.plots.trend import ENGINES, TrendPlot
 from tuyere.gui.study import Study
-from tuyere.gui.widgets import STRETCH, ElidedLabel, column, row
+from tuyere.gui.widgets import STRETCH, ElidedLabel, column, row, scrolled
 
 if TYPE_CHECKING:
     from tuyere.engine.evaluation.diagnostics import SlowFeatures
@@ -66,10 +65,7 @@ class SlowFeaturesPage(_SlowPage):
         self.plot.key = self.header
         self.traces: list[Trace] = []
         self._retained = 0
-        scroller = QScrollArea(widgetResizable=True)
-        scroller.setWidget(self.plot)
-        scroller.setFocusProxy(self.plot)
-        self.setLayout(column(self.header, scroller, spacing=0))
+        self.setLayout(column(self.header, scrolled(self.plot), spacing=0))
 
     def _draw(self, focus: Focus, features: "SlowFeatures") -> None:
         count, retained = len(features.lanes), features.retained

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QFrame, QStackedWidget, QTabBar, QWidget
+from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
 
 from tuyere.gui import theme
 from tuyere.gui.panels.diagnostics.blend import BlendPage
@@ -14,7 +14,7 @@ from tuyere.gui.panels.diagnostics.slow import FeatureChoicePage, SlowFeaturesPa
 from tuyere.gui.panels.diagnostics.tags import TagsPage
 from tuyere.gui.plots.trend import TrendPlot
 from tuyere.gui.study import Study
-from tuyere.gui.widgets import STRETCH, ElidedLabel, column, label, named, row, tip
+from tuyere.gui.widgets import STRETCH, ElidedLabel, column, label, row, tab_bar
 
 PAGES: dict[str, tuple[type[Page], str]] = {
     "ENLR": (EnlrPage, "The members' weights, and how Gaussian the similar samples are"),
@@ -42,14 +42,13 @@ class Diagnostics(QFrame):
         super().__init__()
         self.setProperty("role", "card")
         self._focus: Focus | None = None
-        self.tabs = named(QTabBar(drawBase=False, expanding=False), "Diagnostics")
+        self.tabs = tab_bar("Diagnostics", {name: about for name, (_, about) in PAGES.items()})
         self.caption = ElidedLabel(role="muted")
         self._stack = QStackedWidget()
         header = row(self.tabs, STRETCH, self.caption, 8)
         self.setLayout(column(header, self._stack, spacing=4, margin=6))
         self._pages = [kind(study, trend) for kind, _ in PAGES.values()]
-        for page, (name, (_, about)) in zip(self._pages, PAGES.items(), strict=True):
-            self.tabs.setTabToolTip(self.tabs.addTab(name), tip(about))
+        for page in self._pages:
             self._stack.addWidget(page)
             page.caught_up.connect(self._show_standing)
         self._blank = label("The diagnostics appear with the first estimates.", "muted")

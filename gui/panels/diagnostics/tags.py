@@ -14,7 +14,7 @@ from tuyere.gui.panels.diagnostics.page import Focus, Page
 from tuyere.gui.panels.table import Table
 from tuyere.gui.plots.trend import TrendPlot
 from tuyere.gui.study import Study
-from tuyere.gui.widgets import STRETCH, ElidedLabel, card, column, label, named, row, spin_box
+from tuyere.gui.widgets import STRETCH, NameLabel, card, column, label, named, row, spin_box
 
 if TYPE_CHECKING:
     from tuyere.engine.data.clock import Clock
@@ -36,10 +36,10 @@ class TagsPage(Page):
         super().__init__(study, trend)
         self._names: list[str] = []
         self._fits: dict[str, TagFit] = {}
-        self.table = Table(list(_COLUMNS), words=(0, 4), wide=4)
+        self.table = Table(list(_COLUMNS), words=(0, 4))
         self.table.set_headers(list(_COLUMNS), list(_COLUMNS.values()))
         self.table.setAccessibleName("Tags")
-        self.name, self.problem = ElidedLabel(role="heading"), label(wrap=True)
+        self.name, self.problem = NameLabel(role="heading"), label(wrap=True)
         self.used = QCheckBox("Use this tag")
         self.delay = named(QLineEdit(placeholderText="Learned"), "Delay", _DELAY_HINT)
         self.weight = spin_box("Weight", f"{_COLUMNS['Weight']}. At 0 it is learned.", 0, 100)
@@ -69,7 +69,10 @@ class TagsPage(Page):
 
     def show_answer(self, focus: Focus, answer: tuple[TagFit, ...]) -> None:
         self._fits = {fit.name: fit for fit in answer}
-        self._names = [tag.name for tag in focus.scene.plant.tags]
+        if not self._names:  # the heaviest first, and then no row moves under the engineer's hand
+            weights = {fit.name: fit.weight for fit in answer}
+            names = [tag.name for tag in focus.scene.plant.tags]
+            self._names = sorted(names, key=lambda name: -weights.get(name, 0))
         self._clock = focus.scene.plant.clock
         self._fill()
         if self.table.currentRow() < 0:

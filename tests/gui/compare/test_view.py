@@ -7,11 +7,13 @@ import psutil
 import pyqtgraph as pg
 import pytest
 from numpy.testing import assert_allclose
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QImage
 
 from support.toy import toy
+from support.window import wait_until
 from tuyere.engine.evaluation.comparison import compare
+from tuyere.engine.evaluation.metrics import METRICS
 from tuyere.engine.evaluation.plan import Plan
 from tuyere.engine.models.registry import MODELS
 from tuyere.engine.settings import Settings
@@ -45,13 +47,13 @@ def filled(view, qtbot, monkeypatch):
 
 def compared(view, qtbot):
     qtbot.mouseClick(view.run_button, LEFT)
-    qtbot.waitUntil(lambda: not (view.worker.busy or view.gallery.drawing), timeout=PATIENCE)
+    wait_until(lambda: not (view.worker.busy or view.gallery.drawing))
     return view
 
 
 def page(view, qtbot, name):
     view.gallery.tabs.setCurrentIndex(list(PAGES).index(name))
-    qtbot.waitUntil(lambda: not view.gallery.drawing)
+    wait_until(lambda: not view.gallery.drawing)
     return [view.gallery.plots[figure] for figure in PAGES[name].figures]
 
 
@@ -88,7 +90,7 @@ def test_the_controls_reach_the_comparison_and_the_report_shows_it(view, qtbot, 
     assert all("±" in text for text in cells(view.table, "MAE")[1])
 
     view.write_report(tmp_path / "report.html")
-    qtbot.waitUntil(lambda: not view.worker.busy, timeout=PATIENCE)
+    wait_until(lambda: not view.worker.busy)
     report = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "saved" in view.banner.message.text()
     assert "Toy plant" in report
@@ -108,6 +110,15 @@ def test_a_click_on_a_heading_sorts_and_keeps_ticks_and_selection(filled, qtbot)
         assert shown == sorted(shown, reverse=best_first)
         assert cells(table, "Model")[1] == [MODELS[name].label for name in table.names]
         assert (set(table.ticked), table.focus) == (ticked, focus)
+
+
+def test_either_set_of_scores_fits_the_screen_and_the_two_hold_every_metric(filled):
+    table, seen = filled.table, set()
+    for choice in ("Plant scores", "The papers' scores"):
+        filled.score_set.setCurrentText(choice)
+        assert table.horizontalHeader().length() <= table.viewport().width()
+        seen |= {place for place in range(table.columnCount()) if not table.isColumnHidden(place)}
+    assert len(seen) == table.columnCount() == len(METRICS) + 4
 
 
 def test_one_click_or_key_makes_a_model_the_sensors(filled, qtbot):
@@ -151,6 +162,16 @@ def test_the_input_figures_follow_their_choices(filled, qtbot):
     assert len(clusters) == 5
     assert_allclose(np.sort(np.hstack(clusters)[0]), np.sort(RECORD.values[3::4, 2]))
     assert len(drawn(page(filled, qtbot, "Slow features")[0], pg.PlotCurveItem)) == 4
+
+
+@pytest.mark.parametrize("height", [480, 900])
+def test_the_legend_hides_no_result(filled, qtbot, height):
+    filled.resize(1340, height)
+    page(filled, qtbot, "Accuracy")
+    [trend] = page(filled, qtbot, "Trend")
+    highest = filled.comparison.outcomes["rvr"].runs[0].measured.max()
+    legend = trend.plotItem.legend.sceneBoundingRect()
+    assert trend.box.mapViewToScene(QPointF(0, highest)).y() >= legend.bottom() - 2
 
 
 def test_a_wild_result_does_not_squash_the_trend(filled, qtbot):
@@ -198,7 +219,7 @@ def test_bad_choices_are_explained_and_lose_nothing(filled, qtbot, tmp_path):
     data.write_text("the record")
     filled.set_record(RECORD, Settings(), "Toy plant", str(data))
     filled.write_report(data)
-    qtbot.waitUntil(lambda: "is an input" in filled.banner.message.text())
+    wait_until(lambda: "is an input" in filled.banner.message.text())
     assert data.read_text() == "the record"
 
 
@@ -217,5 +238,5 @@ def test_a_comparison_under_way_is_ended_with_its_processes(view, qtbot, how):
     else:
         view.set_record(toy(seed=1), Settings(), "Another plant")
     assert not view.worker.busy
-    qtbot.waitUntil(lambda: not any(job.is_running() for job in started), timeout=PATIENCE)
+    wait_until(lambda: not any(job.is_running() for job in started))
     assert view.comparison is None

@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox
 
 from support.opcua import Simulator, StockServer, free_port, private_home  # noqa: F401
+from support.window import wait_until
 from tuyere.engine.data.record import Plant, Tag
 from tuyere.engine.demo.plants import simulate
 from tuyere.engine.plant.connection import (
@@ -45,7 +46,7 @@ def show(qtbot):
             if button:
                 assert button.isVisibleTo(button.parentWidget()) and button.isEnabled()
                 button.click()
-            qtbot.waitUntil(lambda: not dialog.worker.running(), timeout=60_000)
+            wait_until(lambda: not dialog.worker.running())
 
         dialog.press = press
         dialog.show()
@@ -212,3 +213,11 @@ def test_our_server_trusts_only_the_clients_that_are_ticked_or_added(show, monke
     after = own_identity("server").certificate
     assert after != before
     assert grouped(after.fingerprint) in dialog.outputs.ours.words.text()
+
+
+def test_the_records_own_lab_file_is_offered_for_any_source_but_a_replay(show, tmp_path):
+    source, lab_file = show(RECORD.plant).source, str(tmp_path / "lab.xlsx")
+    source.suggest_lab_file(lab_file)
+    for kind in (source.follow, source.replay, source.opcua):
+        kind.click()
+        assert source.connection().lab_file == (None if kind is source.replay else lab_file)

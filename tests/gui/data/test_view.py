@@ -24,7 +24,7 @@ def show(window, tmp_path):
 
     def opened(content):
         window.open(str(content if hasattr(content, "suffix") else save(tmp_path, content)))
-        wait_until(lambda: window.views.data and window.views.data.isVisible(), 30)
+        wait_until(lambda: window.views.data and window.views.data.isVisible())
         settle(window)
         return window, window.views.data
 

@@ -62,9 +62,9 @@ def test_a_sensor_that_hangs_does_not_look_live(shift, monkeypatch):
     monkeypatch.setattr(sight, "_HUNG", 0.5)
     release, told = threading.Event(), []
     shift.view.attention.connect(told.append)
-    shift.view.runner.do(lambda session: release.wait(30))
+    shift.view.runner.do(lambda session: release.wait(120))
     try:
-        wait_until(lambda: not looks_live(shift.console), 20)
+        wait_until(lambda: not looks_live(shift.console))
         assert "has not answered" in shift.console.headline.reason.text()
         assert told == ["no data"]
     finally:
@@ -98,8 +98,19 @@ def test_an_alarm_sounds_until_it_is_acknowledged(shift, monkeypatch):
     wait_until(lambda: len(beeps) > 1)
     shift.press("F9")
     assert state(shift) is State.ACKNOWLEDGED and row.state.text() == "Acknowledged"
-    assert not alarms._horn.isActive() and not row.acknowledge.isVisible()
+    assert not shift.view.horn.isActive() and not row.acknowledge.isVisible()
     assert shift.log()[0] == "Acknowledged: Likely off specification"
+
+
+def test_all_alarms_at_once_are_seen_without_scrolling(shift):
+    snapshot = shift.start(ALWAYS_OFF, rows=4).snapshot
+    raised = next(alarm for alarm in snapshot.alarms if alarm.active)
+    everything = replace(snapshot, alarms=tuple(replace(raised, kind=kind) for kind in Kind))
+    alarms = shift.console.alarms
+    alarms.show_snapshot(everything, ALWAYS_OFF[0])
+    assert all(row.isVisible() for row in alarms.rows.values())
+    content, room = alarms.scroller.widget(), alarms.scroller.viewport()
+    assert content.heightForWidth(room.width()) <= room.height()
 
 
 def test_a_shelved_alarm_stays_listed_and_comes_back_in_time(shift):

@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 
+import pytest
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtWidgets import QMessageBox, QPushButton
 
 from support.live import csv_lines, small_record
 from support.opcua import Simulator, StockServer, private_home  # noqa: F401
 from support.shift import Shift, answer, wait_for_start
 from support.window import click, settle, wait_until
+from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.reader import read_record
 from tuyere.engine.data.record import Tag
 from tuyere.engine.plant.connection import Connection, OpcUa, Replay
@@ -25,7 +27,7 @@ def go_live(window, monkeypatch, *paths):
     """Accept the dialog as it stands, and give these names when asked for the sensor's file."""
     names = iter(paths)
     monkeypatch.setattr(view_module, "ask_save_path", lambda *_: next(names))
-    window.study.open("demo:furnace")
+    window.study.open("demo:furnace", ReadOptions())
     settle(window)
     window.study.change(replace(window.study.settings, model="last-lab", train=40))
     click(window.live_button)
@@ -155,14 +157,20 @@ def test_a_record_without_a_clock_runs_in_rows(view, tmp_path):
     wait_until(lambda: console.form.message.text().endswith(f"drawn row {row:.0f}."))
 
 
-def test_a_fault_in_a_step_takes_the_figures_off_the_screen(shift, monkeypatch):
+@pytest.mark.parametrize("sound", [False, True])
+def test_a_fault_in_a_step_takes_the_figures_off_the_screen_and_sounds(shift, monkeypatch, sound):
     shift.start()
+    shift.ask(lambda session: session.set_rules(replace(session.setup.rules, sound=sound)))
+    wait_until(lambda: shift.snapshot.setup.rules.sound is sound)
     view, told = shift.view, []
     view.attention.connect(told.append)
     with monkeypatch.context() as patch:
         patch.setattr(Session, "step", lambda session: 1 / 0)
         wait_until(lambda: view.console is None)
     assert "ZeroDivisionError" in view.standby.banner.message.text() and told[-1] == "stopped"
+    assert view.horn.isActive() is sound
+    click(view.standby.banner.findChild(QPushButton))
+    assert not view.horn.isActive()
     click(view.standby.again)
     wait_for_start(view)
 

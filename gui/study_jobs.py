@@ -1,0 +1,126 @@
+"""What a study has its worker do, and the results."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.data.refusal import Refusal
+from tuyere.engine.errors import InputError
+from tuyere.engine.evaluation.timeline import Timeline
+from tuyere.engine.progress import Progress
+from tuyere.engine.sensor.estimates import Estimates
+from tuyere.engine.settings import Settings
+
+if TYPE_CHECKING:
+    from tuyere.engine.data.reading import Reading
+    from tuyere.engine.data.record import Record
+    from tuyere.engine.sensor.analysis import Analysis
+
+Stamps = tuple[tuple[int, int] | None, ...]
+
+_ROWS_AT_ONCE = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """A record under study. It has a `reading` unless it was taken from the live sensor.
+
+    `stamps` are those that its files had before they were read.
+    """
+
+    name: str
+    path: str
+    record: "Record"
+    analysis: "Analysis"
+    reading: "Reading | None" = None
+    stamps: Stamps = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Refused:
+    """A file that could not be read as the settings stand."""
+
+    path: str
+    error: InputError
+
+    @property
+    def name(self) -> str:
+        return Path(self.path).name
+
+    @property
+    def mendable(self) -> bool:
+        """Whether other options might get it read."""
+        error = self.error
+        return isinstance(error, Refusal) and bool(error.option or error.sheets or error.columns)
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """The estimates so far for one subject and one value of the settings."""
+
+    subject: Subject
+    settings: Settings
+    history_end: float
+    estimates: Estimates
+    complete: bool = False
+
+
+def stamps(path: str, options: ReadOptions) -> Stamps:
+    """When the data file and its lab file were last written, and their sizes."""
+
+    def stamp(file: str) -> tuple[int, int] | None:
+        try:
+            status = Path(file).stat()
+        except OSError:
+            return None
+        return status.st_mtime_ns, status.st_size
+
+    return tuple(stamp(file) for file in (path, options.lab_file) if file)
+
+
+def subject_of(name: str, record: "Record") -> Subject:
+    from tuyere.engine.sensor.analysis import Analysis
+
+    return Subject(name, "", record, Analysis(record))
+
+
+def read_file(path: str, options: ReadOptions, progress: Progress) -> Subject | Refused:
+    progress(0, "Opening")
+    from tuyere.engine.data.reader import read
+
+    before = stamps(path, options)
+    try:
+        reading = read(path, options, progress)
+    except InputError as error:
+        return Refused(path, error.with_traceback(None))
+    subject = subject_of(reading.name, reading.record)
+    return replace(subject, path=path, reading=reading, stamps=before)
+
+
+def estimate(subject: Subject, settings: Settings, progress: Progress) -> Iterator[Run]:
+    from tuyere.engine.sensor.history import history_end
+
+    end, timeline, rows = history_end(subject.record, settings), Timeline(), 0
+    for part in subject.analysis.run(settings, progress):
+        if len(part):
+            rows += len(part)
+            yield Run(subject, settings, end, timeline.append(part))
+    if not rows:
+        raise InputError("No rows follow the history. Choose a shorter history in the Data view.")
+
+
+def export_run(path: Path, run: Run, in_use: Sequence[str | None], progress: Progress) -> str:
+    from tuyere.engine.export import atomic_write, write_estimates
+
+    rows, inputs = run.estimates, (run.subject.path, run.settings.reading.lab_file, *in_use)
+    with (
+        atomic_write(path, protect=inputs) as scratch,
+        scratch.open("w", encoding="utf-8", newline="") as stream,
+    ):
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            progress(first / len(rows), f"Writing {path.name}")
+            part = rows[first : first + _ROWS_AT_ONCE]
+            write_estimates(part, run.subject.record.plant, stream, header=not first)
+    return f"Saved {len(rows):,} estimates to {path}"
