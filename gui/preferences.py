@@ -1,9 +1,6 @@
 """What the window remembers from one day to the next."""
 
-import json
-from dataclasses import asdict
-from typing import Any
-
+import msgspec
 from PySide6.QtCore import QByteArray, QSettings, Qt
 from PySide6.QtGui import QGuiApplication
 
@@ -38,18 +35,12 @@ class Preferences:
 
     def reading(self, path: str) -> ReadOptions:
         """What the user said about this file when it was last read, if it is a recent one."""
-        try:
-            said: dict[str, Any] = {
-                name: tuple(value) if isinstance(value, list) else value
-                for name, value in self._readings()[path].items()
-            }
-            return ReadOptions(**said)
-        except (KeyError, TypeError, AttributeError):
-            return ReadOptions()
+        return self._readings().get(path, ReadOptions())
 
     def note_reading(self, path: str, options: ReadOptions) -> None:
-        readings = self._readings() | {path: asdict(options)}
-        self.keep("readings", json.dumps({p: readings[p] for p in self.recent if p in readings}))
+        readings = self._readings() | {path: options}
+        recent = {each: readings[each] for each in self.recent if each in readings}
+        self.keep("readings", msgspec.json.encode(recent).decode())
 
     def keep(self, key: str, value: object) -> None:
         self._store.setValue(key, value)
@@ -63,8 +54,9 @@ class Preferences:
         value = self._store.value(key)
         return value if isinstance(value, QByteArray) else QByteArray()
 
-    def _readings(self) -> dict[str, Any]:
+    def _readings(self) -> dict[str, ReadOptions]:
+        kept = str(self._store.value("readings"))
         try:
-            return dict(json.loads(str(self._store.value("readings"))))
-        except (TypeError, ValueError):
+            return msgspec.json.decode(kept, type=dict[str, ReadOptions])
+        except msgspec.DecodeError:
             return {}

@@ -32,11 +32,13 @@ class Views(QStackedWidget):
         self.pages: dict[str, QWidget] = {}
         self.data: DataView | None = None
         self.compare: CompareView | None = None
+        self._fed: object = None
         self._begun: set[str] = set()
         self._building: list[Iterator[None]] = []
         self._pacer = QTimer(self, singleShot=True, interval=_BREATH_MS)
         self._pacer.timeout.connect(self._build_on)
         self.currentChanged.connect(self.updateGeometry)
+        self.currentChanged.connect(self._feed_data)
         study.opened.connect(self._feed_data)
         study.settings_changed.connect(self._share_settings)
 
@@ -102,7 +104,7 @@ class Views(QStackedWidget):
         yield
         self.addWidget(view)
         view.settings_changed.connect(self._study.change)
-        self._feed_data()
+        view.add_trend()
         yield
         self.mount("Data", view)
 
@@ -116,16 +118,20 @@ class Views(QStackedWidget):
         self.mount("Compare", view)
 
     def _share_settings(self) -> None:
-        if self.data:
+        if self.data and self._fed is self._study.source:
             self.data.show_settings(self._study.settings)
         self._feed_compare()
 
     def _feed_data(self) -> None:
+        """Only once it is in view, so that a demo's first curve does not wait for it."""
         source, settings = self._study.source, self._study.settings
-        if self.data and isinstance(source, Refused):
+        if not self.data or self.currentWidget() is not self.data or source is self._fed:
+            return
+        self._fed = source
+        if isinstance(source, Refused):
             self.data.show_refusal(source.path, source.error, settings)
-        elif self.data and (subject := self._study.subject) and subject.reading:
-            self.data.show_reading(subject.reading, settings)
+        elif source and source.reading:
+            self.data.show_reading(source.reading, settings)
 
     def _feed_compare(self) -> None:
         subject, settings = self._study.subject, self._study.settings

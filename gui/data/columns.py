@@ -1,13 +1,11 @@
 """The table of columns: role, unit, count, gaps, range and sparkline. The role can be changed."""
 
-import math
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any
 
+import numpy as np
+import pyqtgraph as pg
 from PySide6.QtCore import (
-    QLineF,
-    QPointF,
     Qt,
     Signal,
 )
@@ -74,21 +72,18 @@ class _Sparkline(QStyledItemDelegate):
         column = self._model.columns[index.row()]
         box = option.rect.adjusted(6, 4, -6, -4)
         ink = theme.colour({"target": "accent", "ignored": "faint"}.get(column.role, "muted"))
-        levels = spark_levels(column, len(column.spark))
-        points = [
-            QPointF(box.left() + box.width() * place / len(levels), box.bottom() - box.height() * y)
-            for place, ends in enumerate(levels)
-            for y in ends
-            if not math.isnan(y)
-        ]
+        levels = np.ravel(spark_levels(column, len(column.spark)))
+        known = np.flatnonzero(np.isfinite(levels))
+        if not len(known):
+            return
         # A stretch without values breaks the line, unless the column is that sparse throughout.
-        usual = box.width() / max(len(points) / 2, 1)
+        joined = np.diff(known, append=0) < 5 * len(levels) / len(known)
+        x = box.left() + box.width() * (known // 2 * 2) / len(levels)
+        line = pg.arrayToQPath(x, box.bottom() - box.height() * levels[known], joined)
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(ink)
-        painter.drawLines(
-            [QLineF(a, b) for a, b in pairwise(points) if b.x() - a.x() < 2.5 * usual]
-        )
+        painter.drawPath(line)
         painter.restore()
 
 

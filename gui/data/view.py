@@ -1,7 +1,7 @@
 """What the user sees between opening a file and Predict."""
 
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -93,16 +93,14 @@ class DataView(QWidget):
         self.columns.role_chosen.connect(self._give_role)
         self.refusal.answered.connect(self._answer)
 
-    @cached_property
-    def trend(self) -> TargetTrend:
-        """Built when first needed, so that no one turn of the window's thread is long."""
-        trend = TargetTrend()
+    def add_trend(self) -> None:
+        """The second half of building the view, apart so that no one turn of the window is long."""
+        self.trend = trend = TargetTrend()
         trend.excluded_changed.connect(lambda periods: self._change(excluded=periods))
         self._splitter.addWidget(trend)
         self._splitter.setSizes([660, 340])
         self.setTabOrder(self.asides, trend.restore)
         self.setTabOrder(trend.restore, trend.plot)
-        return trend
 
     def show_reading(self, reading: Reading, settings: Settings) -> None:
         """Show a file that was read."""

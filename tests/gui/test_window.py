@@ -156,7 +156,7 @@ def test_a_file_that_has_outgrown_what_was_said_of_it_can_be_guessed_again(windo
     assert window.study.ready and window.preferences.reading(str(two_files[0])) == ReadOptions()
 
 
-@pytest.mark.parametrize("kept", ["", "[1]", "7", '{"a": 1}', '{"a": {"colour": "red"}}'])
+@pytest.mark.parametrize("kept", ["", "[1]", "7", '{"a": 1}', '{"a": {"missing": 7}}'])
 def test_remembered_options_that_make_no_sense_give_way_to_the_guess(kept):
     preferences = Preferences()
     preferences.keep("readings", kept)
@@ -312,3 +312,13 @@ sys.exit(launch.launch("demo:furnace"))
     )
     assert (ended.returncode, ended.stdout.strip()) == (0, "[]"), ended.stderr
     assert "Traceback" not in ended.stderr and "QThread" not in ended.stderr
+
+
+def test_the_data_view_catches_up_with_a_record_opened_behind_it(predicted):
+    predicted.open("demo:furnace")
+    wait_until(lambda: "simulated" in predicted.name.text())
+    predicted.study.worker.cancel()
+    predicted.study.change(replace(predicted.study.settings, train=0.5))
+    predicted.show_view("Data")
+    data = predicted.views.data
+    assert data.trend.title.text() == "Silicon (%)" and data.form.history.value() == 50
