@@ -15,7 +15,7 @@ from tuyere.engine.data.heading import Heading, kind_of
 from tuyere.engine.data.splitting import BLANKS, split
 from tuyere.engine.data.table import Table
 
-_IN_CACHE = 2**18
+_IN_CACHE = 2**19
 
 
 @dataclass(frozen=True)

@@ -18,14 +18,14 @@ def cancellable(work: Callable[[Progress], Result], progress: Progress) -> Resul
     """
     if progress is silent:
         return work(silent)
-    latest: tuple[float, str] | None = None
+    latest = 0.0, "Opening the file"
     abandoned = Event()
 
     def report(done: float, doing: str) -> None:
         nonlocal latest
         if abandoned.is_set():
             raise Cancelled
-        latest = max(done, latest[0] if latest else 0.0), doing
+        latest = max(done, latest[0]), doing
 
     pool = ThreadPoolExecutor(1, "reader")
     future = pool.submit(work, report)
@@ -33,8 +33,7 @@ def cancellable(work: Callable[[Progress], Result], progress: Progress) -> Resul
     try:
         while True:
             finished = wait([future], _EVERY).done
-            if latest:
-                progress(*latest)
+            progress(*latest)
             if finished:
                 return future.result()
     finally:

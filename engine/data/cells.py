@@ -151,7 +151,8 @@ def pooled(texts: pa.Array) -> pa.DictionaryArray:
 
 def places(words: pa.DictionaryArray) -> NDArray[np.int32]:
     """Each word's place in its pool, or -1 for a null."""
-    return np.asarray(words.indices.fill_null(-1).to_numpy())
+    codes = words.indices
+    return np.asarray((codes.fill_null(-1) if codes.null_count else codes).to_numpy())
 
 
 def from_places(codes: NDArray[np.integer], pool: pa.Array) -> pa.DictionaryArray:
@@ -186,8 +187,14 @@ def from_numbers(column: pa.ChunkedArray) -> Cells:
 
 def from_text(column: pa.Array, mark: Mark) -> Cells:
     """Cells from an array of text. `mark` settles those, like 1,234, that read both ways."""
-    textual = len(column) and re.search("[:a-zA-Z].", column[0].as_py() or "")
-    numbers = np.full(len(column), np.nan) if textual else _simple(column, mark)
+    first = (column[0].as_py() or "") if len(column) else ""
+    if (
+        first[:1].isdigit()
+        and ":" in first
+        and pc.match_substring(column, ":").true_count == len(column)
+    ):
+        return Cells.of_words(column)  # stamps
+    numbers = np.full(len(column), np.nan) if first[:1].isalpha() else _simple(column, mark)
     rows = np.flatnonzero(np.isnan(numbers) & _mask(column.is_valid()))
     words = pooled(
         pc.utf8_trim(column if len(rows) == len(column) else column.take(rows), _PADDING)
@@ -260,4 +267,5 @@ def _listed(words: pa.Array) -> list[str]:
 
 
 def _mask(flags: pa.Array) -> Bools:
-    return np.array(flags.fill_null(False).to_numpy(zero_copy_only=False), bool)
+    known = flags.fill_null(False) if flags.null_count else flags
+    return np.asarray(known.to_numpy(zero_copy_only=False), bool)

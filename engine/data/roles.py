@@ -248,17 +248,19 @@ def _echoes(values: Floats, results: Floats) -> bool:
     A true tag that follows the quality shares in what is new about each result. A running mean of
     earlier results does not.
     """
-    for lags in (2, 6, 12, _LAGS):
+    for lags in (_LAGS, 12, 6, 2):
         if len(results) < 3 * lags + 8:
-            break
+            continue
         earlier = np.lib.stride_tricks.sliding_window_view(results[:-1], lags)
         known = np.isfinite(values[lags:])
         both = np.column_stack([values[lags:], results[lags:]])[known]
         if len(both) < 2 * lags + 8 or np.any(both.min(axis=0) == both.max(axis=0)):
-            break
+            continue
         both, design = both / np.abs(both).max(axis=0), earlier[known] / np.abs(results).max()
         both, design = (both - both.mean(axis=0)) / both.std(axis=0), design - design.mean(axis=0)
         own, next_result = np.var(both - design @ np.linalg.lstsq(design, both)[0], axis=0)
         if own < 0.01 * next_result and next_result > 0.01:
             return True
+        if own > 0.1:  # fewer lags would explain it no better
+            break
     return False

@@ -1,6 +1,7 @@
 """Read delimited text, a block at a time, whole or as it grows."""
 
 import codecs
+import os
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -22,7 +23,7 @@ from tuyere.engine.progress import Progress
 
 BLOCK_BYTES = 2**21
 _HEAD_BYTES = 2**19
-_THREADS = 2
+_THREADS = min(os.cpu_count() or 1, 6)
 # A header has too few letters to tell all code pages apart, so only Windows' commonest compete.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -70,7 +71,7 @@ class TextFile:
     def rewind(self) -> None:
         """Expect the file's first byte next."""
         try:
-            b"a".decode(self.encoding, "replace")
+            self._keeps_ascii = b"a,\n".decode(self.encoding, "replace") == "a,\n"
             self._decoder = codecs.getincrementaldecoder(self.encoding)("replace")
         except (LookupError, UnicodeError):
             raise Refusal(
@@ -147,14 +148,7 @@ class TextFile:
 
     def _completed(self, data: bytes, final: bool) -> bytes:
         """As UTF-8, the text up to the last line end that is not inside a quoted cell."""
-        try:
-            text = self._decoder.decode(data, final)
-        except UnicodeError as error:
-            message = f"{self.path.name} is not {self.encoding}: {error}. Name another encoding."
-            raise Refusal(message, "encoding") from None
-        text = text.removeprefix("\ufeff") if self.offset < 4 else text
-        self.offset += len(data)
-        data = self._unfinished + text.encode(errors="replace")
+        data = self._unfinished + self._as_utf8(data, final)
         if final:
             self._unfinished = b""
             return data if data.endswith((b"\n", b"\r")) or not data else data + b"\n"
@@ -162,6 +156,17 @@ class TextFile:
         self._unfinished = data[end:]
         limits.check(self.path.name, len(data) - end, limits.MAX_LINE, "characters in a line")
         return data[:end]
+
+    def _as_utf8(self, data: bytes, final: bool) -> bytes:
+        first, self.offset = self.offset < 4, self.offset + len(data)
+        if self._keeps_ascii and not first and data.isascii() and not self._decoder.getstate()[0]:
+            return data
+        try:
+            text = self._decoder.decode(data, final)
+        except UnicodeError as error:
+            message = f"{self.path.name} is not {self.encoding}: {error}. Name another encoding."
+            raise Refusal(message, "encoding") from None
+        return (text.removeprefix("\ufeff") if first else text).encode(errors="replace")
 
 
 def _encoding(head: bytes) -> str:

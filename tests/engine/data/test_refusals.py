@@ -86,7 +86,7 @@ def test_limits_refuse_before_any_block_is_read(tmp_path, monkeypatch, limit, mo
     monkeypatch.setattr(limits, limit, most)
     monkeypatch.setattr(text, "BLOCK_BYTES", 1000)
     with pytest.raises(InputError, match=f"{what}, and the limit is {most}"):
-        read(save(tmp_path, plant(1000)), progress=lambda *_: pytest.fail("it began to read"))
+        read(save(tmp_path, plant(1000)), progress=lambda done, _: done and pytest.fail("it read"))
 
 
 def test_a_decade_of_minute_data_is_within_the_limits():
