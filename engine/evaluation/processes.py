@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from multiprocessing import Pipe
 from typing import Any, TypeVar
 
@@ -30,28 +30,29 @@ def run_apart(
     """
     # Should this process die, the pipe breaks, and that ends the jobs at their next report.
     reports, reporter = Pipe(duplex=False)
+    workers = min(len(jobs), cpu_count())
     pool = ProcessPoolExecutor(
-        min(len(jobs), cpu_count()),
-        timeout=10,
-        initializer=_join,
-        initargs=(reporter, gently),
-        env=_ONE_THREAD,
+        workers, timeout=10, initializer=_join, initargs=(reporter, gently), env=_ONE_THREAD
     )
     shares, doing = [0.0] * len(jobs), "Starting"
+    results: dict[int, T] = {}
+    sent: dict[Future[T], int] = {}
     try:
-        futures = [pool.submit(_run, job, number) for number, job in enumerate(jobs)]
-        while True:
-            finished, waiting = wait(futures, _POLL, FIRST_EXCEPTION)
-            for future in finished:
-                future.result()
-            if not waiting:
-                pool.shutdown()
-                return [future.result() for future in futures]
+        while len(results) < len(jobs):
+            for number in range(len(results) + len(sent), len(jobs))[: 2 * workers - len(sent)]:
+                sent[pool.submit(_run, jobs[number], number)] = number
+            for future in wait(sent, _POLL, FIRST_COMPLETED).done:
+                results[sent.pop(future)] = future.result()
             while reports.poll():
                 number, shares[number], doing = reports.recv()
-            done = sum(1 if f.done() else share for f, share in zip(futures, shares, strict=True))
-            progress(done / len(jobs), doing)
+            progress((len(results) + sum(shares[n] for n in sent.values())) / len(jobs), doing)
+        pool.shutdown()
+        return [results[number] for number in range(len(jobs))]
     finally:
+        # loky's own thread dies of a KeyError if it is killed with a job yet to be queued. Its
+        # queue has room for two jobs a worker, so those that were sent get there at once.
+        while not all(future.running() or future.done() for future in sent):
+            time.sleep(0.001)
         pool.shutdown(kill_workers=True)
         reports.close()
         reporter.close()

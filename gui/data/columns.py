@@ -116,7 +116,7 @@ class ColumnTable(TextTable):
             self.setCurrentIndex(self._model.index(names.index(name), ROLE))
         self.fit(NAME, names, 250)
         self.fit(ROLE, [f"{words}  ▾" for words in ROLES.values()], 150)
-        self.fit(UNIT, [column.unit for column in columns], 100)
+        self.fit(UNIT, [column.unit for column in columns], 140)
         self.fit(COUNT, [f"{max((column.count for column in columns), default=0):,}"], 120)
         self.fit(GAPS, [f"{max((column.gaps for column in columns), default=0):,}"], 120)
         self.fit(RANGE, [value_range(column) for column in columns], 260)

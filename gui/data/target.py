@@ -28,6 +28,8 @@ class TargetTrend(QFrame):
         self.plot.excluded_changed.connect(self.excluded_changed)
         self._labs = self.plot.dots("lab", 4)
         self._history = self.plot.marker("accent", "History ends")
+        self._history.label.anchors = [(0, 0), (1, 0)]
+        self._history.label.setPosition(1)  # at the top: one wild result presses the rest down
         header = row(self.title, self.hint, self.restore, spacing=12)
         header.setStretch(1, 1)
         self.title.setMaximumWidth(20 * self.fontMetrics().height())

@@ -31,6 +31,17 @@ def test_cancel_ends_a_job_that_never_asks():
     assert not psutil.pid_exists(workers[0])
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+def test_cancel_among_many_quick_jobs_leaves_no_traceback():
+    def cancel_part_way(done, doing):
+        if done > 0.02:
+            raise Cancelled
+
+    for _ in range(3):
+        with pytest.raises(Cancelled):
+            run_apart([partial(thread_job, number) for number in range(2000)], cancel_part_way)
+
+
 def test_a_refusal_comes_back_as_it_was_raised():
     with pytest.raises(InputError, match="Too few"):
         run_apart([refusing_job, endless_job], silent)
