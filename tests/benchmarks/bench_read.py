@@ -71,13 +71,10 @@ def watched(path):
     return stall, np.diff([*calls, last]).max(), peak - before
 
 
-def seconds(work, repeats):
-    def once():
-        start = time.perf_counter()
-        work()
-        return time.perf_counter() - start
-
-    return min(once() for _ in range(repeats))
+def seconds(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
 
 
 def measure(path, what, rows, form):
@@ -86,9 +83,9 @@ def measure(path, what, rows, form):
         stall, silence, memory = fresh.submit(watched, path).result()
     messy = form == "messy"
     dialect = {"sep": ";", "decimal": ",", "na_values": ["Bad"]} if messy else {}
-    repeats = 1 if path.stat().st_size > 3e8 else 3
-    ours = seconds(lambda: read(path), repeats)
-    peer = seconds(lambda: pd.read_csv(path, **dialect), repeats)
+    works = lambda: read(path), lambda: pd.read_csv(path, **dialect)
+    turns = range(1 if path.stat().st_size > 3e8 else 7)  # in turn, so that both meet the same load
+    ours, peer = np.min([[seconds(work) for work in works] for _ in turns], axis=0)
     print(
         f"| {what} | {rows:,} | {ours:.2f} s | {peer:.2f} s | {ours / peer:.2f} |"
         f" {stall * 1e3:.0f} ms | {silence * 1e3:.0f} ms | {memory / 2**20:.0f} MiB |",
