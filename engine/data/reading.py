@@ -77,10 +77,12 @@ class Reading:
 
 def describe(named: Column, time: Floats, values: Floats, span: tuple[float, float]) -> Column:
     """A column of numbers with its figures filled in. `span` is that of the sparkline."""
-    known = np.isfinite(values)
-    count = int(np.count_nonzero(known))
-    if count < len(values):
-        time, values = time[known], values[known]
+    cells = len(values)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if not np.isfinite(total := values.sum()):
+            time, values = time[known := np.isfinite(values)], values[known]
+            total = values.sum()
+    count = len(values)
     spark = np.full((SPARK_POINTS, 2), np.nan)
     low = high = mean = np.nan
     if count:
@@ -90,9 +92,8 @@ def describe(named: Column, time: Floats, values: Floats, span: tuple[float, flo
         spark[used, 0] = np.minimum.reduceat(values, starts[used])
         spark[used, 1] = np.maximum.reduceat(values, starts[used])
         low, high = float(np.nanmin(spark)), float(np.nanmax(spark))
-        scale = 2.0**64 if max(-low, high) > 1e290 else 1.0
-        mean = float(np.mean(values / scale if scale > 1 else values)) * scale
-    gaps = len(known) - count
+        mean = float(total / count if np.isfinite(total) else np.sum(values / count))
+    gaps = cells - count
     return Column(
         named.name, named.role, named.reason, named.unit, count, gaps, low, high, mean, spark
     )

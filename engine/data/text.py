@@ -23,7 +23,7 @@ from tuyere.engine.progress import Progress
 
 BLOCK_BYTES = 2**21
 _HEAD_BYTES = 2**19
-_THREADS = min(os.cpu_count() or 1, 6)
+_THREADS = min((os.cpu_count() or 1) + 1, 6)  # one more than cores, as each often waits for Python
 # A header has too few letters to tell all code pages apart, so only Windows' commonest compete.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -123,7 +123,7 @@ class TextFile:
         with self.path.open("rb") as stream, ThreadPoolExecutor(_THREADS) as pool:
             ended = False
             while ahead or not ended:
-                while not ended and len(ahead) <= _THREADS:
+                while not ended and len(ahead) < 2 * _THREADS:
                     data = stream.read(min(BLOCK_BYTES, size - self.offset))
                     # Up to a line end, if one is near: a block then needs no cutting and joining.
                     data += stream.readline(min(BLOCK_BYTES // 64, size - self.offset - len(data)))
