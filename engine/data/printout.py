@@ -35,7 +35,7 @@ def overview(reading: Reading) -> str:
 
 def value_range(column: Column) -> str:
     """A column's least and greatest value, or nothing."""
-    return "" if math.isnan(column.low) else f"{column.low:.5g} to {column.high:.5g}"
+    return "" if math.isnan(column.low) else f"{column.low:.6g} to {column.high:.6g}"
 
 
 def spark_levels(column: Column, count: int) -> list[list[float]]:

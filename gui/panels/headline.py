@@ -26,7 +26,7 @@ _WIDE, _TALL = 1800, 950
 _SIGNS = {Status.GOOD: "✓", Status.UNCERTAIN: "▲", Status.BAD: "✕"}
 _ALL_IS_WELL = "The estimate can be trusted"
 """A bare Good would seem to speak of the product."""
-_TAGS_ADD_NOTHING = "The tags add nothing to the last lab result"
+_TAGS_ADD_NOTHING = "Lately the tags add nothing to the lab results"
 
 
 class Headline(QFrame):
