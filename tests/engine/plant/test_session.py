@@ -8,6 +8,7 @@ import pytest
 
 from support.live import READING, STEP, GrowingFile, small_record, step_until
 from tuyere.engine.data.reader import read_record
+from tuyere.engine.data.record import Labs
 from tuyere.engine.errors import InputError
 from tuyere.engine.plant import loop
 from tuyere.engine.plant.alarms import Kind, State
@@ -125,12 +126,21 @@ def test_a_result_typed_before_the_first_live_row_does_not_join_the_history(tmp_
 
 def test_a_typed_result_moves_later_estimates_only(plant, session):
     before = session.shown().estimates
-    session.enter_lab(float(before.upper50[-1]), plant.now)
+    value, drawn = float(before.upper50[-1]), plant.now
+    session.enter_lab(value, drawn)
     plant.feed(session)
     after = session.shown().estimates
-    untold = predict(read_record(plant.path, READING), session.setup.settings)
     np.testing.assert_array_equal(after.estimate[:-1], before.estimate)
-    assert after.estimate[-1] > untold.estimate[-1]
+
+    record = read_record(plant.path, READING)
+    labs = record.labs[record.labs.drawn < drawn]
+
+    def told(result):
+        more = Labs(*np.c_[[labs.drawn, labs.arrived, labs.value], [drawn, plant.now, result]])
+        return predict(replace(record, labs=more), session.setup.settings).estimate[-1]
+
+    assert after.estimate[-1] == pytest.approx(told(value), abs=1e-8)
+    assert after.estimate[-1] > told(before.lower50[-1])
 
 
 def test_a_result_arrives_at_its_report_time_or_when_first_seen(plant, tmp_path):
