@@ -136,7 +136,7 @@ def test_a_typed_result_moves_later_estimates_only(plant, session):
     labs = record.labs[record.labs.drawn < drawn]
 
     def told(result):
-        more = Labs(*np.c_[[labs.drawn, labs.arrived, labs.value], [drawn, plant.now, result]])
+        more = Labs(*np.c_[[labs.drawn, labs.arrived, labs.value], [drawn, drawn + 1, result]])
         return predict(replace(record, labs=more), session.setup.settings).estimate[-1]
 
     assert after.estimate[-1] == pytest.approx(told(value), abs=1e-8)
