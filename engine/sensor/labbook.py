@@ -56,7 +56,7 @@ class LabBook:
         shifts = self.shifts if newest else (before or self.accepted[0]).shifts
         taken = [sample]
         if finding.confirms is not None:
-            self._aside.remove(finding.confirms)
+            self._aside = [s for s in self._aside if s is not finding.confirms]
             self._accept(finding.confirms, shifts, at, "Confirmed by the next result")
             taken.insert(0, finding.confirms)
         self._accept(sample, shifts, at, "Accepted by the operator" if ruling else "")

@@ -255,3 +255,13 @@ def test_units_make_no_difference(scale):
 def test_a_history_that_cannot_be_had_is_refused(train, words):
     with pytest.raises(InputError, match=words):
         predict(RECORD, Settings(train=train))
+
+
+def test_a_doubted_result_is_confirmed_across_a_long_excluded_period():
+    record = toy(labs=600, every=1)
+    drawn = record.labs.drawn
+    raised = with_labs(record, value=record.labs.value + 30 * (np.arange(600) >= 60))
+    settings = Settings(model="last-lab", train=50, excluded=((drawn[61], drawn[590]),))
+    estimates = predict(raised, settings)
+    assert [review.drawn for review in estimates.rejected()] == drawn[61:591].tolist()
+    assert estimates.estimate[-1] == raised.labs.value[-2]
