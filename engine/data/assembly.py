@@ -120,8 +120,7 @@ class Assembler:
             given = np.flatnonzero(np.isfinite(values) if text or delayed else filled)
             time = series.time[given]
             if delayed:
-                drawn, arrived = self._timing.times(series, given)
-                time = np.maximum(arrived, np.nextafter(drawn, np.inf))
+                time = Labs(*self._timing.times(series, given), values[given]).due
             elif series.time is rows:
                 to_come = len(given) - np.searchsorted(given, np.arange(len(rows)), "right") * 1.0
             memory.add(time, values[given])

@@ -1,5 +1,6 @@
 """A Record: tags on a clock, plus lab results."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -67,6 +68,26 @@ class Labs:
     drawn: Floats = field(default_factory=lambda: np.empty(0))
     arrived: Floats = field(default_factory=lambda: np.empty(0))
     value: Floats = field(default_factory=lambda: np.empty(0))
+
+    @staticmethod
+    def of(results: Sequence[Sequence[float]]) -> "Labs":
+        """From each result's draw time, arrival time and value."""
+        return Labs(*np.array(results, dtype=float).reshape(-1, 3).T.copy())
+
+    @staticmethod
+    def join(*parts: "Labs") -> "Labs":
+        """All these results, in order of drawing."""
+        labs = Labs(
+            np.concatenate([part.drawn for part in parts]),
+            np.concatenate([part.arrived for part in parts]),
+            np.concatenate([part.value for part in parts]),
+        )
+        return labs[np.argsort(labs.drawn, kind="stable")]
+
+    @property
+    def due(self) -> Floats:
+        """The first time at which each may be used: on arrival, and after its own draw."""
+        return np.maximum(self.arrived, np.nextafter(self.drawn, np.inf))
 
     def __len__(self) -> int:
         return len(self.value)

@@ -10,7 +10,6 @@ from tuyere.engine.errors import InputError
 from tuyere.engine.evaluation.plan import Plan
 from tuyere.engine.evaluation.thinning import gap_length
 from tuyere.engine.models.scaling import Scaling
-from tuyere.engine.sensor.history import due
 from tuyere.engine.settings import Settings
 
 LEAST_SAMPLES = 5
@@ -33,7 +32,7 @@ class Samples:
     def last_lab(self) -> Floats:
         """For each sample, the latest drawn before it whose result had arrived, or NaN."""
         labs = self.labs
-        known = due(labs)
+        known = labs.due
         order = np.argsort(known, kind="stable")
         latest = np.append(np.nan, labs.value[np.maximum.accumulate(order)])
         return latest[np.searchsorted(known[order], labs.drawn, "right")]

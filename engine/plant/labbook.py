@@ -9,7 +9,6 @@ from tuyere.engine.arrays import Floats
 from tuyere.engine.data.record import Labs
 from tuyere.engine.errors import InputError
 from tuyere.engine.plant.labs import LabEntry, Origin
-from tuyere.engine.plant.sources.base import join_labs
 from tuyere.engine.plant.store import Store
 from tuyere.engine.settings import Verdict
 
@@ -25,7 +24,7 @@ class News:
 
     def __or__(self, other: "News") -> "News":
         verdicts = tuple(dict.fromkeys(self.verdicts + other.verdicts))
-        return News(join_labs(self.labs, other.labs), verdicts)
+        return News(Labs.join(self.labs, other.labs), verdicts)
 
 
 class LabBook:

@@ -255,7 +255,7 @@ class Session(Loop):
         self._tell(news, Batch.empty(self.plant))
 
     def _typed(self, value: float, drawn: float) -> News:
-        labs = Labs(*np.array([[drawn], [self._arrival(drawn)], [value]], dtype=float))
+        labs = Labs.of([(drawn, self._arrival(drawn), value)])
         return self._book.take(labs, "form", np.empty(0))
 
     def _arrival(self, drawn: float) -> float:

@@ -113,7 +113,7 @@ class Store:
                 plant,
                 table[:, 0].copy(),
                 table[:, 1:],
-                Labs(*np.array(labs, dtype=float).reshape(-1, 3).T.copy()),
+                Labs.of(labs),
                 np.array(grades, dtype=object) if any(grades) else None,
                 np.array(self.get("censored", list[float])),
             )

@@ -36,13 +36,13 @@ class History:
     def of(record: Record, settings: Settings, end: float | None = None) -> "History":
         end = history_end(record, settings) if end is None else end
         rows = int(record.time.searchsorted(end, "right"))
-        labs = record.labs[due(record.labs) <= np.nextafter(end, np.inf)]
+        labs = record.labs[record.labs.due <= np.nextafter(end, np.inf)]
         labs = labs[labs.drawn >= record.time[0]] if rows else Labs()
         if len(labs) < LEAST_LABS:
             raise too_few(len(labs))
         pace = Pace.of(record.time[:rows], labs.drawn, record.plant.delay)
         first = max(len(labs) - min(REHEARSED, len(labs) // 2), LEAST_LABS)
-        rehearsal = float(np.sort(due(labs))[first - 1])
+        rehearsal = float(np.sort(labs.due)[first - 1])
         return History(end, rehearsal, record.time[:rows], record.values[:rows], labs, pace)
 
 
@@ -55,11 +55,6 @@ def history_end(record: Record, settings: Settings) -> float:
     if count < LEAST_LABS:
         raise too_few(max(count, 0))
     return float(record.labs.drawn[count - 1])
-
-
-def due(labs: Labs) -> Floats:
-    """The first time at which each result may be used: on arrival, and after its own draw."""
-    return np.maximum(labs.arrived, np.nextafter(labs.drawn, np.inf))
 
 
 def too_few(count: int) -> InputError:

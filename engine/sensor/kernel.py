@@ -127,6 +127,11 @@ class Kernel:
         )
 
 
+def typical_size(results: Floats) -> float:
+    """The median size of these results, and never zero: the unit in which a knee is given."""
+    return float(np.median(np.abs(results))) or float(np.abs(results).max()) or 1.0
+
+
 def _matern52(r: Floats, decay: Floats) -> Floats:
     return (1 + r * (1 + r / 3)) * decay
 
@@ -139,7 +144,7 @@ class Evidence:
         self._shape = (tags, points.features.shape[1] // tags)
         self._apart = np.abs(points.time[:, None] - points.time)
         self._fixed = 1 + SHIFT_VARIANCE * np.minimum(points.shifts[:, None], points.shifts)
-        self._typical = float(np.median(np.abs(values))) or float(np.abs(values).max()) or 1.0
+        self._typical = typical_size(values)
         scales = self._shape[1]
         centre = np.r_[np.log(0.15 / tags / scales), np.zeros(tags + scales)]
         spread = np.r_[2.0, np.full(tags, _TAG_SPREAD), np.full(scales, _SCALE_SPREAD)]

@@ -42,7 +42,7 @@ class LabBook:
     def enter(self, sample: Sample, estimate: float | None, ruling: bool | None) -> Entry:
         """Screen a result, unless the operator has ruled on it already."""
         at = sample.arrived
-        before = next((s for s in reversed(self.accepted) if s.drawn <= sample.drawn), None)
+        before = self._before(sample)
         newest = not self.accepted or before is self.accepted[-1]
         if ruling is False:
             return self.set_aside(sample, at, "Rejected by the operator")
@@ -86,7 +86,7 @@ class LabBook:
         if not verdict.accept:
             self.set_aside(sample, at, "Rejected by the operator")
             return Entry(rewritten=True)
-        before = next((s for s in reversed(self.accepted) if s.drawn <= sample.drawn), None)
+        before = self._before(sample)
         newest = bool(self.accepted) and before is self.accepted[-1]
         self.shifts += newest
         shifts = self.shifts if newest else before.shifts if before else 0
@@ -96,6 +96,10 @@ class LabBook:
     def forget(self, samples: Collection[Sample]) -> None:
         """Let go of old results."""
         self.accepted = [sample for sample in self.accepted if sample not in samples]
+
+    def _before(self, sample: Sample) -> Sample | None:
+        """The last accepted result drawn no later than this one."""
+        return next((s for s in reversed(self.accepted) if s.drawn <= sample.drawn), None)
 
     def _note(self, verdict: Verdict, at: float) -> None:
         """A verdict that changes nothing but the record, and ends any wait for confirmation."""

@@ -108,9 +108,8 @@ class Learner:
 
     def _condition(self, basis: Basis) -> None:
         accepted = set(self._book.accepted)
-        self._conditioned = [s for s in self._conditioned if s in accepted] or self._book.accepted[
-            :
-        ]
+        standing = [sample for sample in self._conditioned if sample in accepted]
+        self._conditioned = standing or list(self._book.accepted)
         self._untaught = [sample for sample in self._untaught if sample in accepted]
         samples = Samples.of(self._conditioned)
         points, warped = basis.scaling.of(samples), basis.warp.forward(samples.value)

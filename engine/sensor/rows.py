@@ -23,9 +23,7 @@ class LabColumn:
 
     def add(self, labs: Labs) -> None:
         """Results that are yet to be placed."""
-        parts = zip(vars(self._labs).values(), vars(labs).values(), strict=True)
-        joined = Labs(*map(np.concatenate, parts))
-        self._labs = joined[np.argsort(joined.drawn, kind="stable")]
+        self._labs = Labs.join(self._labs, labs)
 
     def fill(self, estimates: Estimates) -> Estimates:
         labs, time = self._labs, estimates.time

@@ -7,6 +7,7 @@ from math import asinh
 import numpy as np
 
 from tuyere.engine.arrays import Floats
+from tuyere.engine.sensor.kernel import typical_size
 from tuyere.engine.sensor.memory import Sample
 
 SURPRISES = 600
@@ -34,7 +35,7 @@ class Screen:
     """
 
     def __init__(self, history: Floats) -> None:
-        self._knee = 0.3 * (float(np.median(np.abs(history))) or float(np.abs(history).max()) or 1)
+        self._knee = 0.3 * typical_size(history)
         bent = np.arcsinh(history / self._knee)
         moves = np.abs(np.diff(bent))
         ordinary = np.quantile(moves[moves > 0], 0.7) if moves.any() else np.inf

@@ -12,7 +12,7 @@ from tuyere.engine.data.record import Labs, Plant
 from tuyere.engine.sensor.background import Background
 from tuyere.engine.sensor.basis import Refitter
 from tuyere.engine.sensor.draft import Draft, Known
-from tuyere.engine.sensor.history import History, due, too_few
+from tuyere.engine.sensor.history import History, too_few
 from tuyere.engine.sensor.intake import Intake, Rows, excluded
 from tuyere.engine.sensor.labbook import LabBook
 from tuyere.engine.sensor.learner import Learner
@@ -70,7 +70,7 @@ class Tracker:
 
     def expect(self, labs: Labs, verdicts: Sequence[Verdict] = ()) -> None:
         """Queue results and verdicts. Each takes effect on the first row at or after its time."""
-        for time, *lab in zip(due(labs), labs.drawn, labs.arrived, labs.value, strict=True):
+        for time, *lab in zip(labs.due, labs.drawn, labs.arrived, labs.value, strict=True):
             self._awaited.add((lab[0], lab[2]))
             self._schedule(time, _LAB, lab[0], partial(self._receive, *map(float, lab)))
         for verdict in verdicts:

@@ -24,6 +24,7 @@ class Trees:
         self._change = change
         samples = basis.samples
         inputs = basis.aligned(samples.stages)
+        self._scaling = Scaling.of(inputs[-50:])  # the trees work in float32
         # The newest result that had arrived when each sample was drawn, and those before it.
         first_arrival = np.minimum.accumulate(samples.arrived[::-1])[::-1]
         newest = np.minimum(
@@ -32,7 +33,7 @@ class Trees:
         )
         recent = np.maximum(newest[:, None] - 1 - np.arange(RESULTS), 0)
         anchors = Anchors(samples.drawn, samples.value, samples.shifts, inputs, recent)
-        features, last = _features(basis, samples.drawn, inputs, anchors)
+        features, last = self._features(basis, samples.drawn, inputs, anchors)
         leaf = 2 if change else 1
         forest = ExtraTreesRegressor(TREES, min_samples_leaf=leaf, max_features=0.5, random_state=0)
         forest.fit(features, basis.warp.forward(samples.value) - change * last)
@@ -40,21 +41,22 @@ class Trees:
 
     def predict(self, step: Step) -> Floats:
         """The median over the trees, which a few great changes do not sway."""
-        features, last = _features(step.basis, step.time, step.inputs, step.anchors)
+        features, last = self._features(step.basis, step.time, step.inputs, step.anchors)
         single = np.ascontiguousarray(features, dtype=np.float32)
         moves = np.array([tree.predict(single)[:, 0] for tree in self._trees])
         return step.unwarp(self._change * last + np.median(moves, axis=0))
 
-
-def _features(
-    basis: Basis, time: Floats, inputs: Floats, anchors: Anchors
-) -> tuple[Floats, Floats]:
-    newest = anchors.recent[:, 0]
-    results = basis.warp.forward(anchors.value)[anchors.recent[:, :RESULTS]]
-    last = results[:, 0]
-    before = results[:, 1:] - last[:, None]
-    age = np.minimum((time - anchors.drawn[newest]) / basis.scaling.interval, 20.0)
-    levels = [last, age, before[:, :3], before[:, :3].mean(axis=1), np.median(before, axis=1)]
-    scaling = Scaling.of(basis.aligned(basis.samples.stages[-50:]))  # the trees work in float32
-    tags = [scaling.apply(inputs), (inputs - anchors.inputs[newest]) / scaling.scale]
-    return np.column_stack(levels + tags).clip(-1e30, 1e30), last
+    def _features(
+        self, basis: Basis, time: Floats, inputs: Floats, anchors: Anchors
+    ) -> tuple[Floats, Floats]:
+        newest = anchors.recent[:, 0]
+        results = basis.warp.forward(anchors.value)[anchors.recent[:, :RESULTS]]
+        last = results[:, 0]
+        before = results[:, 1:] - last[:, None]
+        age = np.minimum((time - anchors.drawn[newest]) / basis.scaling.interval, 20.0)
+        levels = [last, age, before[:, :3], before[:, :3].mean(axis=1), np.median(before, axis=1)]
+        tags = [
+            self._scaling.apply(inputs),
+            (inputs - anchors.inputs[newest]) / self._scaling.scale,
+        ]
+        return np.column_stack(levels + tags).clip(-1e30, 1e30), last

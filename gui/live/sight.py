@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from tuyere.engine.data.record import Labs
 from tuyere.engine.evaluation.timeline import decimals
 from tuyere.engine.plant.labs import LabEntry
@@ -70,7 +68,7 @@ def _as_ruled(snapshot: Snapshot) -> tuple[LabEntry, ...]:
 
 def _scene(snapshot: Snapshot, entries: tuple[LabEntry, ...], before: Sight | None) -> Scene:
     kept = [lab for lab in entries if not lab.withdrawn]
-    labs = Labs(*np.array([(lab.drawn, lab.arrived, lab.value) for lab in kept]).reshape(-1, 3).T)
+    labs = Labs.of([(lab.drawn, lab.arrived, lab.value) for lab in kept])
     rejected = tuple(
         LabReview(lab.drawn, lab.value, lab.arrived, False, lab.reason)
         for lab in kept

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tuyere.engine.plant.sources.base import join_labs
+from tuyere.engine.data.record import Labs
 
 PATIENCE = 60  # seconds: only a failing test waits this long
 
@@ -63,4 +63,4 @@ class Listener:
 
     @property
     def labs(self):
-        return join_labs(*(batch.labs for batch in self.batches))
+        return Labs.join(*(batch.labs for batch in self.batches))

@@ -21,7 +21,7 @@ from tuyere.engine.plant.opcua.nodes import resolve
 from tuyere.engine.plant.opcua.results import ResultWatch
 from tuyere.engine.plant.opcua.samples import history, seconds
 from tuyere.engine.plant.opcua.source import lab_times
-from tuyere.engine.plant.sources.base import Batch, join_labs, usual_step
+from tuyere.engine.plant.sources.base import Batch, usual_step
 from tuyere.engine.progress import Progress, silent
 
 _DAY = 86400.0
@@ -85,7 +85,7 @@ class _Archive:
         if len(time) < 2:
             cause = batches[-1].problem or "The server keeps no history of these tags"
             raise InputError(f"{cause}. Open an exported file first, and go live from that.")
-        labs = lab_times(join_labs(*(batch.labs for batch in batches)), self._delay, False)
+        labs = lab_times(Labs.join(*(batch.labs for batch in batches)), self._delay, False)
         if len(labs) < 2:
             raise InputError(
                 f"The server's history has no run of {plant.target} results. "

@@ -69,16 +69,6 @@ def usual_step(times: Floats, otherwise: float = 60.0) -> float:
     return float(np.median(steps)) if len(steps) else otherwise
 
 
-def join_labs(*parts: Labs) -> Labs:
-    """All these results, in order of drawing."""
-    labs = Labs(
-        np.concatenate([part.drawn for part in parts]),
-        np.concatenate([part.arrived for part in parts]),
-        np.concatenate([part.value for part in parts]),
-    )
-    return labs[np.argsort(labs.drawn, kind="stable")]
-
-
 def file_trouble(path: Path, error: Exception) -> str:
     """Why a followed file gives nothing."""
     return f"Cannot read {path}: {error.strerror if isinstance(error, OSError) else error}"

@@ -12,7 +12,7 @@ from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.record import Labs, Record
 from tuyere.engine.errors import InputError
 from tuyere.engine.plant.errand import Errand
-from tuyere.engine.plant.sources.base import Batch, Source, file_trouble, join_labs
+from tuyere.engine.plant.sources.base import Batch, Source, file_trouble
 from tuyere.engine.plant.sources.ledger import Ledger
 
 _WRITING = 10.0  # seconds after which a line without an ending is no longer taken to be on its way
@@ -37,7 +37,7 @@ class WithLabFile:
         batch = self._source.poll()
         return replace(
             batch,
-            labs=self._ledger.new_labs(join_labs(labs, batch.labs)),
+            labs=self._ledger.new_labs(Labs.join(labs, batch.labs)),
             notice="; ".join(filter(None, (batch.notice, self._notice()))),
         )
 
