@@ -46,7 +46,8 @@ class Settings:
 
     `clusters` and `components` are ENLR's p and d ranges, ends included. `features` is the number
     of slow features retained, or None to cross-validate it. Nothing is learned from the
-    `excluded` periods, each a start and an end.
+    `excluded` periods, each a start and an end. `bounds` are the lowest and highest value that
+    the quality can physically have; either may be None.
     """
 
     model: str = "auto"
@@ -59,6 +60,7 @@ class Settings:
     excluded: tuple[tuple[float, float], ...] = ()
     running: Running | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)
+    bounds: tuple[float | None, float | None] = (None, None)
 
     def history_size(self, labs: int) -> int:
         """How many of so many lab results form the history."""
