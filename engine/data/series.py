@@ -15,6 +15,7 @@ from tuyere.engine.data.cells import NO_VALUE, Cells, joined
 from tuyere.engine.data.clock import Clock, offset_name
 from tuyere.engine.data.names import fold, listed
 from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.data.questions import Question
 from tuyere.engine.data.refusal import NoRows, Refusal
 from tuyere.engine.data.shapes import Group, Shape, find_shape
 from tuyere.engine.data.stamps import Stamps
@@ -63,6 +64,7 @@ class Split:
     series: dict[str, Series] = field(default_factory=dict)
     asides: list[Aside] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)
 
 
 class Splitter:
