@@ -1,21 +1,19 @@
 """Names of columns and sheets, as people type them."""
 
 import re
+import tomllib
 import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from importlib.resources import files
 
 from tuyere.engine.data.refusal import Refusal
 
 BRACKETED = re.compile(r"\s*[(\[]([^()\[\]]+)[)\]]$")
-TIME_WORDS = (
-    "time|date|datetime|timestamp|stamp|ts|epoch|unix|utc|zeit|zeitstempel|zeitpunkt|uhrzeit|datum"
-    "|fecha|hora|heure|sampled|drawn|reported|时间|日期|時刻|日時|время|дата"
-)
-COUNTER_WORDS = (
-    "index|idx|id|#|n|no|nr|num|number|row|obs|sample|record|counter|seq|sequence|unnamed|序号"
-)
-GRADE_WORDS = "grade|product|recipe|sorte|牌号"
+_WORD_LISTS = tomllib.loads(files("tuyere.resources").joinpath("words.toml").read_text("utf-8"))
+WORDS: dict[str, str] = {key: "|".join(words) for key, words in _WORD_LISTS.items()}
+"""Each list in `resources/words.toml`, as alternatives of a regular expression."""
+TIME_WORDS, COUNTER_WORDS, GRADE_WORDS = WORDS["time"], WORDS["counter"], WORDS["grade"]
 
 
 def fold(name: str) -> str:
