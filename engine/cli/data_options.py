@@ -34,15 +34,17 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="whether the target's column repeats its last value between results",
     )
+    add(
+        "--lab-interpolated",
+        action=argparse.BooleanOptionalAction,
+        help="whether the target's column is filled with straight lines between results",
+    )
     add("--date-order", choices=["dmy", "mdy"], help="whether 01/02/2024 has its day first")
     add("--zone", help="time zone of stamps without an offset, such as Europe/Berlin")
-    add(
-        "--missing",
-        nargs="+",
-        action="extend",
-        metavar="CODE",
-        help="codes for no value, such as -9999",
-    )
+    codes: dict[str, Any] = names | {"metavar": "CODE"}
+    add("--missing", **codes, help="codes for no value, such as -9999")
+    add("--keep", **codes, help="true values that look like codes for no value")
+    add("--header-line", type=int, metavar="N", help="the header's last line, or 0 for no header")
     add("--decimal", choices=["point", "comma"], help="the decimal mark, where 1,234 leaves doubt")
     add("--sheet", metavar="NAME", help="the workbook's sheet, by name or number from 1")
     add("--lab-sheet", metavar="NAME", help="the sheet of lab results, in LABFILE or else in FILE")

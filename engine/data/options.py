@@ -10,8 +10,10 @@ class ReadOptions:
 
     `inputs`, if given, are the only tags used. `live` and `delayed` overrule the guess of which
     columns are other lab results. `lab_held` says whether the target's column is held at its last
-    value between results. `zone` names the time zone of stamps that carry no offset. `missing`
-    lists codes, such as -9999, that stand for no value.
+    value between results, and `lab_interpolated` whether straight lines join them. `zone` names
+    the time zone of stamps that carry no offset. `missing` lists codes, such as -9999, that stand
+    for no value, and `keep` true values that look like such codes. `header_line` is the last line
+    of the data file's header, from 1, or 0 for no header.
     """
 
     target: str | None = None
@@ -32,6 +34,9 @@ class ReadOptions:
     delayed: tuple[str, ...] = ()
     lab_held: bool | None = None
     grade: str | None = None
+    keep: tuple[str, ...] = ()
+    header_line: int | None = None
+    lab_interpolated: bool | None = None
 
     def with_role(self, name: str, role: str) -> "ReadOptions":
         """With one column as `time`, `target`, `input`, `delayed` or `ignored` alone."""
@@ -47,4 +52,4 @@ class ReadOptions:
     def without_columns(self) -> "ReadOptions":
         """Without what was said of single columns, which another sheet will not have."""
         unnamed = replace(self, ignore=(), inputs=(), live=(), delayed=())
-        return replace(unnamed, target=None, time=None, grade=None)
+        return replace(unnamed, target=None, time=None, grade=None, header_line=None)
