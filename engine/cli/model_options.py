@@ -2,8 +2,11 @@
 
 import argparse
 import math
+from collections.abc import Callable
 
+from tuyere.engine.conditions import parse_bounds, parse_running
 from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.errors import InputError
 from tuyere.engine.models.registry import MODELS
 from tuyere.engine.settings import Settings
 
@@ -33,7 +36,7 @@ def add_history(parser: argparse.ArgumentParser, default: float | None = _DEFAUL
 
 
 def add_engine_options(parser: argparse.ArgumentParser) -> None:
-    """`--clusters`, `--components` and `--features`."""
+    """`--clusters`, `--components`, `--features`, `--bounds` and `--running`."""
     parser.add_argument(
         "--clusters", type=_range, default=_DEFAULT.clusters, metavar="2-6", help="ENLR's p range"
     )
@@ -50,11 +53,23 @@ def add_engine_options(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="slow features that QSFA-RVR retains (default: cross-validated)",
     )
+    parser.add_argument(
+        "--bounds",
+        type=_option_type(parse_bounds),
+        metavar="LOW:HIGH",
+        help="the lowest and highest value that the quality can have, such as 0:100 or 0:",
+    )
+    parser.add_argument(
+        "--running",
+        type=_option_type(parse_running),
+        metavar='"TAG>VALUE"',
+        help="the plant runs while this tag is above this value",
+    )
 
 
 def settings_from(args: argparse.Namespace, reading: ReadOptions) -> Settings:
     """The settings given by whichever of these options the command has."""
-    names = ("model", "train", "clusters", "components", "features")
+    names = ("model", "train", "clusters", "components", "features", "bounds", "running")
     given = {name: value for name in names if (value := getattr(args, name, None)) is not None}
     return Settings(reading=reading, **given)
 
@@ -64,6 +79,18 @@ def count(text: str) -> int:
     if not text.strip().isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1")
     return int(text)
+
+
+def _option_type(parse: Callable[[str], object]) -> Callable[[str], object]:
+    """An argparse type that shows the parser's own message."""
+
+    def convert(text: str) -> object:
+        try:
+            return parse(text)
+        except InputError as error:
+            raise argparse.ArgumentTypeError(str(error)) from error
+
+    return convert
 
 
 def _range(text: str) -> tuple[int, int]:
