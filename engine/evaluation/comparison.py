@@ -54,6 +54,11 @@ class Comparison:
         return next(iter(self.outcomes))
 
     @property
+    def baseline_mae(self) -> float:
+        """The error against which skill is measured, as a mean over the splits."""
+        return float(np.mean([run.baseline_mae for run in self.outcomes[self.best].runs]))
+
+    @property
     def tested(self) -> int:
         """The lab results scored in each split."""
         return len(self.outcomes[self.best].runs[0].measured)

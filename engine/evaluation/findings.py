@@ -4,8 +4,9 @@ import math
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from tuyere.engine.conditions import bounds_words, running_words
 from tuyere.engine.evaluation.comparison import Comparison
-from tuyere.engine.evaluation.metrics import METRICS
+from tuyere.engine.evaluation.metrics import HOLDING, METRICS, SMOOTHING
 from tuyere.engine.evaluation.plan import PROTOCOLS
 from tuyere.engine.evaluation.scores import delay_words
 from tuyere.engine.models.registry import MODELS
@@ -63,7 +64,8 @@ def conclusion(comparison: Comparison) -> str:
     words = f"{MODELS[best].label} has {'the lowest' if others else 'this'} mean error: {error}."
     if abs(scores.skill) >= 0.005:
         side = "less" if scores.skill > 0 else "more"
-        words += f" That is {abs(scores.skill):.0%} {side} than holding the last lab result."
+        methods = sorted({run.baseline[0] for run in comparison.outcomes[best].runs})
+        words += f" That is {abs(scores.skill):.0%} {side} than by {' or '.join(methods)}."
     level = [MODELS[name].label for name in others if not comparison.gaps[name, best].real]
     if level:
         return f"{words} Its lead over {', '.join(level)} could be noise."
@@ -76,10 +78,12 @@ def method(comparison: Comparison) -> list[str]:
     protocol, repeats = PROTOCOLS[plan.protocol], len(comparison.outcomes[comparison.best].runs)
     splits = f", in each of {repeats} splits" if repeats > 1 else ""
     tolerance = f"{plan.tolerance:g} {plant.unit}".strip()
+    baseline = METRICS["mae"].text(comparison.baseline_mae)
     return [
         f"{protocol.label} protocol. {protocol.about}",
         f"History of {comparison.history:,} lab results and {comparison.tested:,} scored{splits}; "
         f"{delay_words(plant)}; a hit is within {tolerance}.",
+        f"Skill is against the better of {HOLDING} and {SMOOTHING}, whose MAE is {baseline}.",
         *comparison.notes,
     ]
 
@@ -114,20 +118,21 @@ def particulars(comparison: Comparison) -> dict[str, str]:
         "Tag overrides": " / ".join(map(said, settings.rules)),
         "Excluded periods": "; ".join(map(period, settings.excluded)),
         "Labs overruled": str(len(settings.verdicts) or ""),
-        "Plant running": said(settings.running) if settings.running else "",
+        "Plant running": running_words(settings.running) if settings.running else "",
+        "Bounds": bounds_words(settings.bounds),
     }
     return {term: words for term, words in told.items() if words}
 
 
 def as_json(comparison: Comparison) -> dict[str, Any]:
-    """By model: each score, `seconds`, `spread` and `p_values`. What is undefined is None."""
+    """By model: each score, `baseline_mae`, `seconds`, `spread` and `p_values`, or None."""
 
     def defined(figures: dict[str, float]) -> dict[str, float | None]:
         return {key: value if math.isfinite(value) else None for key, value in figures.items()}
 
     return {
         name: {
-            **defined(asdict(outcome.scores)),
+            **defined(asdict(outcome.scores) | {"baseline_mae": comparison.baseline_mae}),
             "seconds": outcome.seconds,
             "spread": defined(asdict(outcome.spread)) if outcome.spread else None,
             "p_values": defined(

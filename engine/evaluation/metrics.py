@@ -2,27 +2,28 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from typing import Literal
 
 import numpy as np
 from scipy import special
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.arrays import Bools, Floats
 from tuyere.engine.evaluation.plan import TOLERANCE
 
 BAND = 0.95
 Z95 = float(special.ndtri(0.975))
 Z50 = float(special.ndtri(0.75))
 NEAR_ZERO = 1e-3  # a result below this share of the mean size has no meaningful relative error
+HOLDING, SMOOTHING = "holding the last accepted lab result", "smoothing the accepted lab results"
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
     """One entry per lab result. What a model does not give is NaN.
 
-    `lower` and `upper` bound the 95% band, `lower50` and `upper50` the 50% band, and `last_lab`
-    is the result that one would have held instead.
+    `lower` and `upper` bound the 95% band, `lower50` and `upper50` the 50% band. `last_lab` and
+    `smoothed` are what holding and smoothing the accepted lab results would have given instead.
     """
 
     time: Floats
@@ -34,10 +35,32 @@ class Predictions:
     lower50: Floats
     upper50: Floats
     last_lab: Floats
+    smoothed: Floats
+
+    def __getitem__(self, which: Bools) -> "Predictions":
+        return Predictions(*(getattr(self, field.name)[which] for field in fields(self)))
+
+    def within(self, low: float | None, high: float | None) -> "Predictions":
+        """With the estimate and its bands kept to these bounds."""
+        ends = -np.inf if low is None else low, np.inf if high is None else high
+        names = ("estimate", "lower", "upper", "lower50", "upper50")
+        return replace(self, **{name: np.clip(getattr(self, name), *ends) for name in names})
 
     @property
     def error(self) -> Floats:
         return self.estimate - self.measured
+
+    @property
+    def baseline(self) -> tuple[str, Floats]:
+        """`HOLDING` or `SMOOTHING`, whichever has the lower mean error here, and its values."""
+        rivals = (HOLDING, self.last_lab), (SMOOTHING, self.smoothed)
+        return min(rivals, key=lambda rival: float(np.nansum(abs(rival[1] - self.measured))))
+
+    @property
+    def baseline_mae(self) -> float:
+        """Over the results before which some other had been accepted."""
+        errors = abs(self.baseline[1] - self.measured)
+        return _mean(errors[np.isfinite(errors)])
 
 
 @dataclass(frozen=True)
@@ -85,10 +108,11 @@ class Metric:
 
 
 _RELATIVE = "Not given where a result is zero or next to it."
+_SKILL = f"Share of the MAE saved against the better of {HOLDING} and {SMOOTHING}."
 METRICS = {
     "mae": Metric("MAE", "Mean absolute error, in the target's units."),
     "rmse": Metric("RMSE", "Root mean squared error, in the target's units."),
-    "skill": Metric("Skill", "Share of the last lab result's MAE that is saved.", "higher", True),
+    "skill": Metric("Skill", _SKILL, "higher", True),
     "r2": Metric("R2", "Share of the results' variance that is explained.", "higher"),
     "hit_rate": Metric("Hits", "Share of errors smaller than the tolerance.", "higher", True),
     "direction": Metric(
@@ -125,7 +149,7 @@ def score(predictions: Predictions, tolerance: float = TOLERANCE) -> Scores:
         tic=_ratio(rmse, _rms(y) + _rms(m)),
         std=float(error.std(ddof=1)) if len(y) > 1 else math.nan,
         r2=1 - _ratio(rmse**2, float((y - y[0]).var())),
-        skill=1 - _ratio(_mean(size[known]), _mean(abs(move[known]))),
+        skill=1 - _ratio(_mean(size[known]), predictions.baseline_mae),
         direction=float(np.mean(called == np.sign(move[moved]))) if called.any() else math.nan,
         mean_std=_mean(predictions.std),
         coverage=_mean(1 - np.sign(miss)),

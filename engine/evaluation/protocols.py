@@ -15,6 +15,7 @@ from sklearn.utils.validation import has_fit_parameter
 from tuyere.engine.arrays import Floats, Ints
 from tuyere.engine.data.record import Record
 from tuyere.engine.errors import InputError
+from tuyere.engine.evaluation.baseline import held_and_smoothed, screened
 from tuyere.engine.evaluation.metrics import Predictions
 from tuyere.engine.evaluation.plan import Plan
 from tuyere.engine.evaluation.processes import run_apart
@@ -58,10 +59,9 @@ def run_bare(
     samples: Samples, settings: Settings, plan: Plan, progress: Progress, apart: bool
 ) -> list[Runs]:
     """Every split, on all cores if there are several."""
-    jobs = [
-        partial(_split, samples, history, settings, plan.names)
-        for history in splits(samples, settings, plan)
-    ]
+    histories = splits(samples, settings, plan)
+    alone = held_and_smoothed(screened(samples.labs, len(histories[0])), samples.labs.drawn)
+    jobs = [partial(_split, samples, alone, rows, settings, plan.names) for rows in histories]
     if apart or len(jobs) > 1:
         return run_apart(jobs, progress, gently=apart)
     return [jobs[0](progress)]
@@ -82,16 +82,22 @@ def run_causal(
 
 
 def _split(
-    samples: Samples, history: Ints, settings: Settings, names: tuple[str, ...], progress: Progress
+    samples: Samples,
+    alone: tuple[Floats, Floats],
+    history: Ints,
+    settings: Settings,
+    names: tuple[str, ...],
+    progress: Progress,
 ) -> Runs:
     test = np.setdiff1d(np.arange(len(samples.labs)), history)
-    labs, last_lab, runs = samples.labs[test], samples.last_lab()[test], {}
+    labs, runs = samples.labs[test], {}
+    held, smoothed = (values[test] for values in alone)
     for done, name in enumerate(names):
         progress(done / len(names), MODELS[name].label)
         build = MODELS[name].build
         model, start = build(settings) if build else None, time.perf_counter()
         if model is None:
-            mean = np.where(np.isfinite(last_lab), last_lab, samples.labs.value[history].mean())
+            mean = np.where(np.isfinite(held), held, samples.labs.value[history].mean())
             std = np.full(len(test), np.nan)
         else:
             marks = (
@@ -99,7 +105,8 @@ def _split(
             )
             model.fit(samples.inputs[history], samples.labs.value[history], **marks)
             mean, std = _predict(model, samples.inputs[test])
-        predictions = with_normal_band(labs.drawn, labs.value, mean, std, last_lab)
+        predictions = with_normal_band(labs.drawn, labs.value, mean, std, held, smoothed)
+        predictions = predictions.within(*settings.bounds)
         runs[name] = Run(predictions, time.perf_counter() - start)
     return runs
 
@@ -126,16 +133,12 @@ def _walks(record: Record, settings: Settings, names: tuple[str, ...], progress:
 
             start = time.perf_counter()
             parts = analysis.run(replace(settings, model=name), report, all_traces=False)
-            found[name] = at_labs(Estimates.join([part[np.isfinite(part.lab)] for part in parts]))
+            found[name] = at_labs(Estimates.join(list(parts)))
             own[name] = time.perf_counter() - start
             if not len(found[name].measured):
                 raise InputError("No lab result follows the history. Make it smaller (--train).")
     needs = {name: {"last-lab", name} for name in names} | {"auto": {"last-lab", "auto", *ENGINES}}
-    held = found["last-lab"].estimate  # it passes over rejected results: the harder one to beat
-    return {
-        name: Run(replace(found[name], last_lab=held), sum(own.get(n, 0.0) for n in needs[name]))
-        for name in names
-    }
+    return {name: Run(found[name], sum(own.get(n, 0.0) for n in needs[name])) for name in names}
 
 
 def _walks_from(

@@ -10,6 +10,7 @@ from tuyere.engine.errors import InputError
 from tuyere.engine.evaluation.plan import Plan
 from tuyere.engine.evaluation.thinning import gap_length
 from tuyere.engine.models.scaling import Scaling
+from tuyere.engine.sensor.intake import tag_index
 from tuyere.engine.settings import Settings
 
 LEAST_SAMPLES = 5
@@ -28,14 +29,6 @@ class Samples:
         """Which of these rows follows a gap in time."""
         time = self.labs.drawn
         return np.diff(time[rows], prepend=-np.inf) > gap_length(time)
-
-    def last_lab(self) -> Floats:
-        """For each sample, the latest drawn before it whose result had arrived, or NaN."""
-        labs = self.labs
-        known = labs.due
-        order = np.argsort(known, kind="stable")
-        latest = np.append(np.nan, labs.value[np.maximum.accumulate(order)])
-        return latest[np.searchsorted(known[order], labs.drawn, "right")]
 
 
 def samples_of(record: Record, settings: Settings, plan: Plan) -> Samples:
@@ -60,6 +53,11 @@ def samples_of(record: Record, settings: Settings, plan: Plan) -> Samples:
     keep(np.isfinite(inputs.sum(axis=1)), "for a missing tag")
     for start, end in settings.excluded:
         keep((labs.drawn < start) | (labs.drawn > end), "in an excluded period")
+    if running := settings.running:
+        switch = record.values[:, tag_index(record.plant, running.tag)]
+        known = np.isfinite(switch)
+        stopped = _latest(record.time[known], switch[known], labs.drawn) <= running.threshold
+        keep(~stopped, "as drawn while the plant was not running")
     if plan.target_range:
         low, high = plan.target_range
         keep((labs.value >= low) & (labs.value <= high), f"as outside {low:g} to {high:g}")

@@ -1,4 +1,4 @@
-"""The sensor's scores so far, beside those of holding the last lab result."""
+"""The sensor's scores so far, beside those of the lab results alone."""
 
 from dataclasses import dataclass, replace
 
@@ -6,23 +6,25 @@ import numpy as np
 
 from tuyere.engine.arrays import Bools, Floats
 from tuyere.engine.data.record import Plant
+from tuyere.engine.evaluation.baseline import held_and_smoothed
 from tuyere.engine.evaluation.metrics import METRICS, Z50, Z95, Predictions, Scores, score
-from tuyere.engine.sensor.estimates import Estimates
+from tuyere.engine.sensor.estimates import Estimates, Status
 
 
 @dataclass(frozen=True)
 class Standing:
-    """The model and the last lab result, scored on the same results."""
+    """The model and the baseline, scored on the same results. `method` names the baseline."""
 
     model: Scores
-    last_lab: Scores
+    baseline: Scores
+    method: str
 
     def line(self) -> str:
         def figure(key: str, scores: Scores) -> str:
             return METRICS[key].text(getattr(scores, key))
 
         errors = [
-            f"{key.upper()} {figure(key, self.model)} (last lab {figure(key, self.last_lab)})"
+            f"{key.upper()} {figure(key, self.model)} (baseline {figure(key, self.baseline)})"
             for key in ("mae", "rmse")
         ]
         band = f"95% band held {figure('coverage', self.model)}"
@@ -34,12 +36,23 @@ class Summary:
     """`all` scores `count` results, and is None without any.
 
     `accepted` leaves out the `rejected` ones, and is None unless there are some of each kind.
+    `good` is the share of rows that were Good, and `good_coverage` the share of the results on
+    those rows, rejected ones too, that the band held.
     """
 
     count: int
     rejected: int
     all: Standing | None
     accepted: Standing | None
+    good: float
+    good_coverage: float
+
+    @property
+    def good_line(self) -> str:
+        """How much of the time the status was Good, and whether the band then held."""
+        percent = METRICS["coverage"].text
+        held = f", where the band held {percent(self.good_coverage)}"
+        return f"Good on {percent(self.good)} of rows{held if self.good_coverage >= 0 else ''}."
 
     def lines(self, plant: Plant) -> list[str]:
         """For people to read."""
@@ -48,9 +61,12 @@ class Summary:
         lines = [
             f"Scores on {self.count} lab results, {delay_words(plant)}:",
             f"  {self.all.line()}",
+            f"  The baseline is {self.all.method}. {self.good_line}",
         ]
         if self.accepted:
             lines += [f"Without the {self.rejected} rejected:", f"  {self.accepted.line()}"]
+            if self.accepted.method != self.all.method:
+                lines.append(f"  The baseline is {self.accepted.method}.")
         return lines
 
 
@@ -68,11 +84,14 @@ def summarise(estimates: Estimates) -> Summary:
         [lab not in rejected for lab in zip(labs.time.tolist(), labs.lab.tolist(), strict=True)],
         dtype=bool,
     )
+    every, good = at_labs(labs), labs.status == Status.GOOD
     return Summary(
         count=len(labs),
         rejected=int((~kept).sum()),
-        all=_standing(labs) if len(labs) else None,
-        accepted=_standing(labs[kept]) if kept.any() and not kept.all() else None,
+        all=_standing(every) if len(labs) else None,
+        accepted=_standing(every[kept]) if kept.any() and not kept.all() else None,
+        good=float(np.mean(estimates.status == Status.GOOD)) if len(estimates) else np.nan,
+        good_coverage=score(every[good]).coverage if good.any() else np.nan,
     )
 
 
@@ -81,21 +100,23 @@ def at_labs(estimates: Estimates) -> Predictions:
     rows = estimates[np.isfinite(estimates.lab)]
     std = (rows.upper - rows.lower) / (2 * Z95)
     bands = rows.lower, rows.upper, rows.lower50, rows.upper50
-    return Predictions(rows.time, rows.lab, rows.estimate, std, *bands, rows.last_lab)
+    alone = held_and_smoothed(rows.reviews, rows.time)
+    return Predictions(rows.time, rows.lab, rows.estimate, std, *bands, *alone)
 
 
 def with_normal_band(
-    time: Floats, measured: Floats, estimate: Floats, std: Floats, last_lab: Floats
+    time: Floats, measured: Floats, estimate: Floats, std: Floats, held: Floats, smoothed: Floats
 ) -> Predictions:
     """Predictions whose bands are those of a normal distribution, or NaN where `std` is."""
     lower, upper, lower50, upper50 = (estimate + z * std for z in (-Z95, Z95, -Z50, Z50))
-    return Predictions(time, measured, estimate, std, lower, upper, lower50, upper50, last_lab)
+    bands = lower, upper, lower50, upper50
+    return Predictions(time, measured, estimate, std, *bands, held, smoothed)
 
 
-def _standing(labs: Estimates) -> Standing:
-    model, known = at_labs(labs), np.isfinite(labs.last_lab)
-    # Until a first result has arrived there is nothing to hold, and the two count as level.
-    held = np.where(known, model.last_lab, model.estimate)
-    unknown = np.full(len(labs), np.nan)
-    holding = replace(model, estimate=held, std=unknown, lower=unknown, upper=unknown)
-    return Standing(score(model), score(holding))
+def _standing(model: Predictions) -> Standing:
+    method, values = model.baseline
+    # Until a first result has been accepted there is no baseline, and the two count as level.
+    values = np.where(np.isfinite(values), values, model.estimate)
+    unknown = np.full(len(values), np.nan)
+    baseline = replace(model, estimate=values, std=unknown, lower=unknown, upper=unknown)
+    return Standing(score(model), score(baseline), method)

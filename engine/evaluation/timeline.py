@@ -59,11 +59,12 @@ def rows_until(estimates: Estimates, now: float) -> Estimates:
 
 
 def scorable(estimates: Estimates, labs: "Labs", now: float) -> Estimates:
-    """The rows whose lab result had arrived by `now`."""
+    """The rows up to `now`, with only the lab results that had arrived by then."""
     rows = rows_until(estimates, now)
-    rows = rows[np.isfinite(rows.lab)]
     waiting = labs[(labs.drawn <= now) & (labs.arrived > now)]
-    return rows[~np.isin(rows.time + 1j * rows.lab, waiting.drawn + 1j * waiting.value)]
+    lab, on = rows.lab.copy(), np.flatnonzero(np.isfinite(rows.lab))
+    lab[on[np.isin(rows.time[on] + 1j * lab[on], waiting.drawn + 1j * waiting.value)]] = np.nan
+    return replace(rows, lab=lab)
 
 
 def lab_interval(labs: "Labs") -> float:

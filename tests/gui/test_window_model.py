@@ -75,7 +75,7 @@ def test_the_diagnostics_follow_the_sample_that_is_clicked(predicted):
     assert page.shares["enlr"].text() == f"ENLR {run.estimates.weights['enlr'][21]:.0%}"
     page = show_page(predicted, "Scores")
     assert page.basis.text().startswith("4 lab results") and "assumed" in page.basis.text()
-    assert [row[0] for row in cells(page.table)] == ["Auto", "Last lab held"]
+    assert [row[0] for row in cells(page.table)] == ["Auto", "Last accepted lab held"]
 
 
 def test_a_tag_is_overridden_and_excluded(predicted):

@@ -1,4 +1,4 @@
-"""The scores so far, beside those of holding the last lab result: in full, and in one line."""
+"""The scores so far, beside those of the lab results alone: in full, and in one line."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -37,25 +37,29 @@ class ScoresPage(Page):
         return focus.summary
 
     def show_answer(self, focus: Focus, answer: "Summary") -> None:
-        from tuyere.engine.evaluation.metrics import METRICS
+        from tuyere.engine.evaluation.metrics import HOLDING, METRICS, SMOOTHING
 
+        names = {HOLDING: "Last accepted lab held", SMOOTHING: "Accepted labs smoothed"}
         metrics = [METRICS[key] for key in _SHOWN]
         self.table.set_headers(["", *(m.label for m in metrics)], ["", *(m.about for m in metrics)])
         model = MODELS[focus.run.settings.model].label
         groups = {"": answer.all, f", without the {answer.rejected} rejected": answer.accepted}
-        self.basis.setText(_basis(focus, answer))
+        self.basis.setText(f"{_basis(focus, answer)}. {answer.good_line}")
         self.table.fill(
             [
                 [name + group, *(METRICS[key].text(getattr(scores, key)) for key in _SHOWN)]
                 for group, standing in groups.items()
                 if standing
-                for name, scores in ((model, standing.model), ("Last lab held", standing.last_lab))
+                for name, scores in (
+                    (model, standing.model),
+                    (names[standing.method], standing.baseline),
+                )
             ]
         )
 
 
 class ScoreLine(Page):
-    """For the operator: is the estimate worth more than the last lab result?"""
+    """For the operator: is the estimate worth more than the lab results alone?"""
 
     def __init__(self, study: Study, trend: TrendPlot) -> None:
         super().__init__(study, trend)
@@ -77,9 +81,7 @@ class ScoreLine(Page):
         self.basis.setText(_basis(focus, answer))
         self.verdict.setText("")
         if standing := answer.all:
-            ours, held = (METRICS["mae"].text(s.mae) for s in (standing.model, standing.last_lab))
-            inside = METRICS["coverage"].text(standing.model.coverage)
+            ours, alone = (METRICS["mae"].text(s.mae) for s in (standing.model, standing.baseline))
             self.verdict.setText(
-                f"Mean error {ours}, against {held} by holding the last lab result. "
-                f"The band held {inside}."
+                f"Mean error {ours}, against {alone} by {standing.method}. {answer.good_line}"
             )

@@ -23,7 +23,7 @@ PAGES: dict[str, tuple[type[Page], str]] = {
     "Blend": (BlendPage, "Each member's share of the estimate over time"),
     "Tags": (TagsPage, "Each tag's delay and weight, to be overridden or excluded"),
     "Lab results": (LabsPage, "Results that were rejected or overruled"),
-    "Scores": (ScoresPage, "Errors so far, beside those of holding the last lab result"),
+    "Scores": (ScoresPage, "Errors so far, beside those of the lab results alone"),
 }
 
 

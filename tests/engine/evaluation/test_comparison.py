@@ -11,6 +11,7 @@ from tuyere.engine.evaluation.findings import conclusion, method
 from tuyere.engine.evaluation.plan import Plan
 from tuyere.engine.evaluation.protocols import splits
 from tuyere.engine.evaluation.samples import samples_of
+from tuyere.engine.evaluation.scores import summarise
 from tuyere.engine.models.baselines import PLS
 from tuyere.engine.models.qsfa_rvr import QSFARVR
 from tuyere.engine.sensor.walk import predict
@@ -49,7 +50,7 @@ def test_random_repeats_equal_a_plain_loop_and_say_that_they_flatter():
     assert len(set(errors)) == 6
     assert found.outcomes["pls"].scores.mae == pytest.approx(np.mean(errors))
     assert found.outcomes["pls"].spread.mae == pytest.approx(np.std(errors, ddof=1))
-    assert found.outcomes["last-lab"].scores.skill == 0
+    assert found.outcomes["last-lab"].scores.skill <= 0
     assert "flatters" in method(found)[0]
 
 
@@ -64,15 +65,33 @@ def test_causal_gives_the_numbers_of_predict(apart):
     for name in plan.models:
         rows, run = predict(short, Settings(name, train=50)), found.outcomes[name].runs[0]
         assert_allclose((run.estimate, run.upper), (rows.estimate[3::4], rows.upper[3::4]))
-    assert found.outcomes["last-lab"].scores.skill == 0
+        assert found.outcomes[name].scores.skill == pytest.approx(summarise(rows).all.model.skill)
+    held = found.outcomes["last-lab"].runs[0]
+    assert_array_equal(held.estimate, held.last_lab)
     assert found.gaps["last-lab", "auto"].difference > 0
+
+
+@pytest.mark.parametrize("protocol", ["causal", "split"])
+def test_a_slip_does_not_flatter_the_skill(protocol):
+    slipped = Y.copy()
+    slipped[170] *= 10
+    record = replace(RECORD, labs=replace(RECORD.labs, value=slipped))
+    found = compare(record, Settings(), Plan(protocol, ("last-lab",)))
+    run = found.outcomes["last-lab"].runs[0]
+    assert run.last_lab[171 - 140] == Y[169] and run.smoothed.max() <= Y.max()
+
+
+def test_bare_engines_keep_to_the_bounds():
+    found = compare(RECORD, Settings(bounds=(9.5, 10.5)), Plan("split", ("rvr",)))
+    run = found.outcomes["rvr"].runs[0]
+    assert (run.lower.min(), run.upper.max()) == (9.5, 10.5) and run.estimate.max() <= 10.5
 
 
 def test_the_conclusion_names_the_best_and_what_could_be_noise():
     record = replace(RECORD, labs=replace(RECORD.labs, value=X[:, 0] + np.cos(np.arange(200) ** 2)))
     clear = conclusion(compare(record, Settings(), Plan("split", ("last-lab", "pls"))))
     assert clear.startswith("PLS has the lowest mean error")
-    assert clear.endswith("less than holding the last lab result. Its lead is more than noise.")
+    assert "less than by holding the last accepted lab result. Its lead is more than noise" in clear
     assert "could be noise" in conclusion(
         compare(record, Settings(), Plan("split", ("qsfr", "pls")))
     )

@@ -8,7 +8,7 @@ from tuyere.engine.evaluation.scores import with_normal_band
 
 
 def runs(errors):
-    return [with_normal_band(0 * e, 0 * e, e, 0 * e, 0 * e) for e in np.atleast_2d(errors)]
+    return [with_normal_band(0 * e, 0 * e, e, 0 * e, 0 * e, 0 * e) for e in np.atleast_2d(errors)]
 
 
 def test_one_split_is_a_paired_test_on_blocks():

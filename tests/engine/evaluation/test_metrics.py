@@ -14,7 +14,9 @@ NAN = math.nan
 
 
 def predictions(measured, estimate, std=NAN, last_lab=NAN):
-    given = (np.asarray(each, dtype=float) for each in (measured, estimate, std, last_lab))
+    given = (
+        np.asarray(each, dtype=float) for each in (measured, estimate, std, last_lab, last_lab)
+    )
     return with_normal_band(np.arange(len(measured)), *np.broadcast_arrays(*given))
 
 

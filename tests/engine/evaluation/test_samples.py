@@ -9,7 +9,7 @@ from tuyere.engine.data.record import Tag
 from tuyere.engine.errors import InputError
 from tuyere.engine.evaluation.plan import Plan
 from tuyere.engine.evaluation.samples import samples_of
-from tuyere.engine.settings import Settings, TagRule
+from tuyere.engine.settings import Running, Settings, TagRule
 
 
 def samples(record, settings=None, **plan):
@@ -22,14 +22,11 @@ def test_a_sample_drawn_between_rows_gets_the_row_before():
     assert_array_equal(samples(late).inputs, record.values[3::4])
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_the_last_lab_is_the_latest_drawn_that_had_arrived(seed):
+def test_samples_drawn_while_the_plant_stood_are_left_out():
     record = toy(labs=40)
-    delays = np.random.default_rng(seed).integers(0, 9, 40) * HOUR
-    labs = with_labs(record, arrived=record.labs.drawn + delays).labs
-    known = [labs.value[(labs.drawn < time) & (labs.arrived <= time)] for time in labs.drawn]
-    expected = [values[-1] if len(values) else np.nan for values in known]
-    assert_array_equal(samples(replace(record, labs=labs)).last_lab(), expected)
+    found = samples_of(record, Settings(running=Running("T3", 98.0)), Plan("split"))
+    assert_array_equal(found.labs.drawn, record.labs.drawn[record.values[3::4, 3] > 98])
+    assert "not running" in found.notes[0]
 
 
 def test_the_first_are_counted_after_gaps_range_and_outliers_are_left_out():

@@ -23,19 +23,22 @@ def estimates(*reviews):
         upper50=middle + 0.3,
         lab=np.array([4.5, np.nan, 6.0, 55.0]),
         last_lab=np.array([3.0, 4.5, 4.5, 6.0]),
-        **dict.fromkeys(("status", "reason", "last_drawn", "tags_help"), nothing),
-        reviews=reviews,
+        status=np.array([0, 0, 1, 0]),
+        **dict.fromkeys(("reason", "last_drawn", "tags_help"), nothing),
+        reviews=(*(LabReview(t, y, t + 1, True) for t, y in [(-1, 3), (0, 4.5), (2, 6)]), *reviews),
     )
 
 
 def test_rejected_results_count_and_scores_without_them_stand_apart():
     summary = summarise(estimates(LabReview(3, 55, 4, accepted=False)))
     assert (summary.count, summary.rejected) == (3, 1)
-    assert (summary.all.model.mae, summary.all.last_lab.mae) == (17, pytest.approx(52 / 3))
-    assert (summary.accepted.model.mae, summary.accepted.last_lab.mae) == (0.5, 1.5)
+    assert (summary.all.model.mae, summary.all.baseline.mae) == (17, pytest.approx(52 / 3))
+    assert (summary.accepted.model.mae, summary.accepted.baseline.mae) == (0.5, 1.5)
     assert summary.lines(PLANT)[2:] == [
+        "  The baseline is holding the last accepted lab result. "
+        "Good on 75.0% of rows, where the band held 50.0%.",
         "Without the 1 rejected:",
-        "  MAE 0.500 (last lab 1.50), RMSE 0.500 (last lab 1.50), 95% band held 100.0%, "
+        "  MAE 0.500 (baseline 1.50), RMSE 0.500 (baseline 1.50), 95% band held 100.0%, "
         "interval score 2.00",
     ]
 

@@ -34,8 +34,9 @@ def test_only_what_was_known_by_then_is_kept():
     rows = rows_until(replace(SCENE.estimates, reviews=reviews), 30)
     assert rows.time[-1] == 30 and rows.reviews == reviews[:1]
     late = replace(SCENE.labs, arrived=SCENE.labs.drawn + np.r_[5, 100, np.full(48, 5)])
-    assert scorable(SCENE.estimates, late, 44).time.tolist() == [0, 20, 30]
-    assert len(scorable(SCENE.estimates, late, np.inf)) == 50
+    known = scorable(SCENE.estimates, late, 44)
+    assert len(known) == 45 and known.time[np.isfinite(known.lab)].tolist() == [0, 20, 30]
+    assert np.isfinite(scorable(SCENE.estimates, late, np.inf).lab).sum() == 50
 
 
 @pytest.mark.parametrize(
