@@ -6,8 +6,10 @@ from dataclasses import replace
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QSplitter, QWidget
 
+from tuyere.engine.conditions import running_words
 from tuyere.engine.evaluation.timeline import decimals, lab_interval, rows_until
-from tuyere.engine.settings import Settings
+from tuyere.engine.sensor.estimates import Status
+from tuyere.engine.settings import Running, Settings
 from tuyere.gui.panels.diagnostics.page import Focus
 from tuyere.gui.panels.diagnostics.scores import ScoreLine
 from tuyere.gui.panels.diagnostics.tabs import Diagnostics
@@ -18,7 +20,7 @@ from tuyere.gui.panels.trend_panel import TrendPanel
 from tuyere.gui.plots.time_plot import Periods
 from tuyere.gui.scene import Scene
 from tuyere.gui.study import Study
-from tuyere.gui.widgets import column, row, tab_after
+from tuyere.gui.widgets import button, column, label, notice, row, tab_after
 
 _FIRST_REDRAW_MS, _REDRAW_MS = 100, 250
 _HISTORY_IN_VIEW = 0.12
@@ -36,15 +38,22 @@ class SensorView(QWidget):
         self.diagnostics = Diagnostics(study, self.plot)
         self.scores = ScoreLine(study, self.plot)
         self.settings = ModelSettings()
+        self.offer_words = label(wrap=True)
+        self.take_offer = button(
+            "Use this condition", self._take_offer, "It can be removed again under Model"
+        )
+        self.offer = notice(self.offer_words, self.take_offer, button("Dismiss", self._decline))
+        self._declined: Running | None = None
         self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
         self._decimals, self._interval = 0, 1.0
         self._framed: float | None = None
-        self._replaying = False
+        self._replaying = self._beside_live = False
         self._redraw = QTimer(self, singleShot=True)
         self._lay_out()
         self._redraw.timeout.connect(self.refresh)
         study.opened.connect(self._begin)
         study.settings_changed.connect(self._show_settings)
+        study.suggested.connect(self._show_settings)
         study.run_changed.connect(self._take_run)
         self.player.moved.connect(self._replay)
         self.plot.selected.connect(self._select)
@@ -60,6 +69,12 @@ class SensorView(QWidget):
         self.diagnostics.setVisible(on)
         self.settings.setVisible(on)
         self.settings.exclude.setChecked(False)
+
+    def set_live(self, on: bool) -> None:
+        """Beside a live sensor, no row of the study may look like the present estimate."""
+        if on != self._beside_live:
+            self._beside_live = on
+            self._show_selection()
 
     def rehearse(self) -> None:
         """Draw once unseen, so that fonts and styles are not first loaded in the midst of a job."""
@@ -95,8 +110,8 @@ class SensorView(QWidget):
         self.splitter.addWidget(self.trend)
         self.splitter.addWidget(self.diagnostics)
         self.splitter.setSizes([1000, 1000])
-        page = column(self.headline, self.splitter)
-        page.setStretch(1, 1)
+        page = column(self.offer, self.headline, self.splitter)
+        page.setStretch(2, 1)
         self.setLayout(row(page, self.settings))
 
     def _begin(self) -> None:
@@ -169,6 +184,11 @@ class SensorView(QWidget):
             )
         elif stopped := self._stopped_short():
             self.headline.set_stale("Unfinished", stopped)
+        elif self._beside_live and (index := scene.row_at(time)) is not None:
+            then = [Status(scene.estimates.status[index]).label, scene.estimates.reason[index]]
+            self.headline.set_stale(
+                "Not live", f"This past row was {': '.join(filter(None, then))}"
+            )
         self.plot.set_stale(outdated)
         focus = None if outdated else self._focus(scene)
         self.diagnostics.follow(focus)
@@ -191,8 +211,24 @@ class SensorView(QWidget):
         return Focus(run, scene, time, until)
 
     def _show_settings(self) -> None:
-        self.settings.show_settings(self.study.settings)
-        self.plot.set_excluded(self.study.settings.excluded)
+        settings, suggestions = self.study.settings, self.study.suggestions
+        self.settings.show_settings(settings, suggestions.bounds if suggestions else None)
+        self.plot.set_excluded(settings.excluded)
+        running = suggestions.running if suggestions and settings.running is None else None
+        if running:
+            self.offer_words.setText(
+                "The history seems to hold a shutdown. "
+                f"Does the plant run only while {running_words(running)}?"
+            )
+        self.offer.setVisible(running not in (None, self._declined))
+
+    def _take_offer(self) -> None:
+        if suggestions := self.study.suggestions:
+            self._change(replace(self.study.settings, running=suggestions.running))
+
+    def _decline(self) -> None:
+        self._declined = self.study.suggestions.running if self.study.suggestions else None
+        self.offer.hide()
 
     def _change(self, settings: Settings) -> None:
         self.study.change(settings)

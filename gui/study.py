@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QFileSystemWatcher, QObject, Signal
 
 from tuyere.engine.data.options import ReadOptions
-from tuyere.engine.settings import Settings, Verdict
+from tuyere.engine.settings import Settings, TagRule, Verdict
 from tuyere.gui import study_jobs as jobs
 from tuyere.gui.study_jobs import Refused, Run, Subject
 from tuyere.gui.worker import Worker
 
 if TYPE_CHECKING:
-    from tuyere.engine.data.record import Record
+    from tuyere.engine.data.record import Plant, Record
+    from tuyere.engine.evaluation.suggestions import Suggestions
 
 
 class Study(QObject):
@@ -23,11 +24,13 @@ class Study(QObject):
 
     `opened` follows every change of `source`: is it another file, and is it about to be predicted?
     `file_changed` is set once the file has been written to since it was read.
+    `suggested` tells of new `suggestions`, which follow each finished run.
     """
 
     opened = Signal(bool, bool)
     settings_changed = Signal()
     run_changed = Signal()
+    suggested = Signal()
     exported = Signal(str)
     failed = Signal(str)
 
@@ -37,6 +40,8 @@ class Study(QObject):
         self.source: Subject | Refused | None = None
         self.settings = Settings()
         self.run: Run | None = None
+        self.suggestions: Suggestions | None = None
+        self._target = ""
         self._read_as = ReadOptions()
         self._retired: list[Subject] = []
         self._wanted = False
@@ -154,14 +159,16 @@ class Study(QObject):
 
     def _take(self, source: Subject | Refused, *, new: bool, predict: bool) -> None:
         self.worker.cancel("predict")
+        self.worker.cancel("suggest")
         self._retire()
         self.worker.submit("retire", lambda _: self._close_retired(), lambda _: None, quiet=True)
         self.source, self.run, self._read_as = source, None, self.settings.reading
-        self._wanted = False
-        if isinstance(source, Subject):  # a rule on what is no longer a tag could not be undone
-            tags = {tag.name for tag in source.record.plant.tags}
-            rules = tuple(rule for rule in self.settings.rules if rule.name in tags)
-            self.settings = replace(self.settings, rules=rules)
+        self._wanted, self.suggestions = False, None
+        if isinstance(source, Subject):
+            plant = source.record.plant
+            if not new and plant.target != self._target:
+                self.settings = _for_another_target(self.settings)
+            self.settings, self._target = _for_tags_of(plant, self.settings), plant.target
         self._watch(source)
         self.opened.emit(new, predict)
         self.settings_changed.emit()
@@ -194,6 +201,12 @@ class Study(QObject):
     def _finish(self) -> None:
         if self.run:
             self._advance(replace(self.run, complete=True))
+            work = partial(jobs.suggestions, self.run.subject, self.run.settings)
+            self.worker.submit("suggest", work, self._take_suggestions, quiet=True)
+
+    def _take_suggestions(self, suggestions: "Suggestions") -> None:
+        self.suggestions = suggestions
+        self.suggested.emit()
 
     def _fail(self, message: str) -> None:
         self.failed.emit(message)
@@ -207,3 +220,17 @@ class Study(QObject):
         if not self.file_changed:
             self.file_changed = True
             self.run_changed.emit()
+
+
+def _for_another_target(settings: Settings) -> Settings:
+    """Without the verdicts, bounds, delays and weights, which were about the old target."""
+    rules = tuple(TagRule(rule.name, excluded=True) for rule in settings.rules if rule.excluded)
+    return replace(settings, verdicts=(), bounds=(None, None), rules=rules)
+
+
+def _for_tags_of(plant: "Plant", settings: Settings) -> Settings:
+    """Without what was said of a column that is no longer a tag."""
+    tags, running = {tag.name for tag in plant.tags}, settings.running
+    rules = tuple(rule for rule in settings.rules if rule.name in tags)
+    running = running if running and running.tag in tags else None
+    return replace(settings, rules=rules, running=running)

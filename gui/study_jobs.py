@@ -16,6 +16,7 @@ from tuyere.engine.settings import Settings
 if TYPE_CHECKING:
     from tuyere.engine.data.reading import Reading
     from tuyere.engine.data.record import Record
+    from tuyere.engine.evaluation.suggestions import Suggestions
     from tuyere.engine.sensor.analysis import Analysis
 
 Stamps = tuple[tuple[int, int] | None, ...]
@@ -109,6 +110,12 @@ def estimate(subject: Subject, settings: Settings, progress: Progress) -> Iterat
             yield Run(subject, settings, end, timeline.append(part))
     if not rows:
         raise InputError("No rows follow the history. Choose a shorter history in the Data view.")
+
+
+def suggestions(subject: Subject, settings: Settings, progress: Progress) -> "Suggestions":
+    from tuyere.engine.evaluation.suggestions import suggest
+
+    return suggest(subject.record, settings)
 
 
 def export_run(path: Path, run: Run, in_use: Sequence[str | None], progress: Progress) -> str:

@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from tuyere.engine.data.reader import read_record
     from tuyere.engine.evaluation.scores import summarise
+    from tuyere.engine.evaluation.suggestions import suggest
     from tuyere.engine.export import atomic_write, write_estimates
     from tuyere.engine.sensor.estimates import Estimates
     from tuyere.engine.sensor.walk import start
@@ -45,4 +46,6 @@ def run(args: argparse.Namespace) -> None:
             parts.append(replace(part, traces={}, weights={}))
         if not parts:
             raise InputError("No row is left after the history. Give a smaller --train.")
-    print(*summarise(Estimates.join(parts)).lines(record.plant), sep="\n", file=sys.stderr)
+    estimates = Estimates.join(parts)
+    hints = suggest(record, settings).hints(settings, estimates)
+    print(*summarise(estimates).lines(record.plant), *hints, sep="\n", file=sys.stderr)

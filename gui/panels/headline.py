@@ -57,8 +57,8 @@ class Headline(QFrame):
         self._blocks = row(spacing=16)
         self._blocks.setContentsMargins(18, 8, 18, 8)
         self.setLayout(self._blocks)
-        figure = row(self.value, self.unit, STRETCH)
-        self.add_block(column(row(self.target, self.time, STRETCH), figure, spacing=0), 9)
+        self.figure_row = row(self.value, self.unit, STRETCH)
+        self.add_block(column(row(self.target, self.time, STRETCH), self.figure_row, spacing=0), 9)
         self.add_block(
             column(label("95% band", "caption"), self.band, self.band50, STRETCH, spacing=0), 5
         )
@@ -111,9 +111,10 @@ class Headline(QFrame):
         self.band.setText(scene.between(rows.lower[index], rows.upper[index]))
         self.band50.setText(f"50%: {scene.between(rows.lower50[index], rows.upper50[index])}")
         why = [rows.reason[index], "" if rows.tags_help[index] else _TAGS_ADD_NOTHING]
-        sign = f"{_SIGNS[status]} {status.label}"
-        plain = _ALL_IS_WELL if status is Status.GOOD else ""
-        self._show_status(sign, status.name.lower(), ". ".join(filter(None, why)) or plain)
+        words = ". ".join(filter(None, why))
+        if status is Status.GOOD:
+            words = f"{_ALL_IS_WELL}. Note: {words}" if words else _ALL_IS_WELL
+        self._show_status(f"{_SIGNS[status]} {status.label}", status.name.lower(), words)
         self._believe(status is not Status.BAD)
         now = rows.time[index] if now is None else now
         self._show_lab(scene, rows.last_lab[index], rows.last_drawn[index], now)
@@ -147,6 +148,7 @@ class Headline(QFrame):
         self.status.setText(status)
         set_role(self.status, role)
         self.reason.setText(why)
+        set_role(self.reason, "muted" if role == "good" and why != _ALL_IS_WELL else "reason")
         self.reason.setToolTip(tip(why))
         self._fit_reason()
 

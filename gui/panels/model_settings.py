@@ -6,8 +6,10 @@ from typing import Any
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QComboBox, QFrame, QWidget
 
+from tuyere.engine.conditions import Bounds, running_words
 from tuyere.engine.models.registry import MODELS
 from tuyere.engine.settings import Settings
+from tuyere.gui.panels.bounds_edit import BoundsEdit
 from tuyere.gui.widgets import STRETCH, button, card, column, label, named, row, scrolled, spin_box
 
 _MOST_CLUSTERS = 12
@@ -70,16 +72,22 @@ class ModelSettings(QFrame):
         )
         self.exclude.setCheckable(True)
         self.restore = button("Use all periods", lambda: self._change(excluded=()))
+        self.bounds = BoundsEdit()
+        self.running = label(role="muted", wrap=True)
+        self.always = button(
+            "Remove the condition", lambda: self._change(running=None), "Of the plant running"
+        )
         self.defaults = button("Restore defaults", self._restore_defaults, "For model and tags")
         self._lay_out()
         self.model.currentIndexChanged.connect(lambda: self._change(model=self.model.currentData()))
         self.clusters.changed.connect(lambda ends: self._change(clusters=ends))
         self.components.changed.connect(lambda ends: self._change(components=ends))
+        self.bounds.changed.connect(lambda bounds: self._change(bounds=bounds))
         self.features.valueChanged.connect(lambda count: self._change(features=count or None))
         self.show_settings(self._settings)
 
-    def show_settings(self, settings: Settings) -> None:
-        """Move the controls, and emit nothing."""
+    def show_settings(self, settings: Settings, suggested: Bounds | None = None) -> None:
+        """Move the controls, offer the `suggested` bounds, and emit nothing."""
         self._settings = settings
         with QSignalBlocker(self.model), QSignalBlocker(self.features):
             self.model.setCurrentIndex(self.model.findData(settings.model))
@@ -88,14 +96,21 @@ class ModelSettings(QFrame):
         self.clusters.show_range(settings.clusters)
         self.components.show_range(settings.components)
         self.restore.setEnabled(bool(settings.excluded))
+        self.bounds.show_bounds(settings.bounds, suggested)
+        if running := settings.running:
+            self.running.setText(f"The plant runs while {running_words(running)}.")
+        for control in (self.running, self.always):
+            control.setVisible(running is not None)
 
     def _lay_out(self) -> None:
         controls = column(
             *(label("Model", "heading"), self.model, self.about, 10),
+            *(label("Possible values", "heading"), self.bounds, 10),
             *(label("ENLR", "heading"), label("Clusters, p", "muted"), self.clusters),
             *(label("Independent components, d", "muted"), self.components, 10),
             *(label("QSFA-RVR", "heading"), label("Retained features", "muted"), self.features, 10),
-            *(label("Learning", "heading"), self.exclude, self.restore, STRETCH, self.defaults),
+            *(label("Learning", "heading"), self.running, self.always, self.exclude, self.restore),
+            *(STRETCH, self.defaults),
             spacing=5,
             margin=12,
         )
