@@ -17,7 +17,16 @@ if TYPE_CHECKING:
     from tuyere.gui.live.view import LiveView
     from tuyere.gui.window import Window
 
-_PREVIEWED = ("model", "clusters", "components", "features", "rules", "excluded")
+_PREVIEWED = (
+    "model",
+    "clusters",
+    "components",
+    "features",
+    "rules",
+    "excluded",
+    "bounds",
+    "running",
+)
 """Verdicts are left out: on the live sensor they are given in the Live view."""
 
 
@@ -49,6 +58,13 @@ class LiveMount(QObject):
         """Whether the study is of the running sensor's record."""
         subject = self._study.subject
         return bool(self.settings and subject and subject.record is self._record)
+
+    @property
+    def beside_study(self) -> bool:
+        """Whether a sensor runs, or the study is of the past of one that has stopped."""
+        subject, source = self._study.subject, self._study.source
+        its_past = subject and (subject.record is self._record or source is self._left_behind)
+        return bool(self.settings or its_past)
 
     def go_live(self) -> None:
         """Ask how the open record, or with none an OPC UA server, is to be followed."""

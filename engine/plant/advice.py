@@ -1,15 +1,21 @@
-"""Sampling advice. docs/live.md gives the measurement that it rests on."""
+"""Sampling advice and the stated chance of being off specification. Both heed the alarms.
 
+docs/live.md gives the measurements that they rest on.
+"""
+
+from collections.abc import Sequence
 from enum import Enum
 
 import numpy as np
 
+from tuyere.engine.plant.alarms import Alarm, Kind
 from tuyere.engine.plant.trend import Trend
 from tuyere.engine.sensor.estimates import Status
 from tuyere.engine.sensor.pace import Pace
 
 _STRADDLE = 0.25  # the probability at which the 50% band reaches a limit
-_CLEAR = 0.05
+_CLEAR = 0.05  # the share of results that a 95% band lets pass
+_LIKELY = 0.5  # a lower chance says "probably within the limits"
 _WIDE = 1.5  # times the usual width
 _USUAL_OVER = 30  # lab intervals
 
@@ -19,9 +25,21 @@ class Advice(Enum):
 
     NONE = ""
     UNTRUSTED = "Sample now: the estimate cannot be trusted."
+    LIKELY_OFF = "Sample now: the product may be off specification."
+    LAB_OFF = "Sample now: the last lab result is off specification."
+    DRIFTING = "Sample now: the estimate drifts from the lab."
     STRADDLING = "Sample now: the band straddles a limit."
     WIDE = "Sample now: the band is unusually wide."
     SKIP = "Well within limits: a sample due now can be skipped, at some cost in accuracy."
+
+
+_DURING = {
+    Kind.OFF_SPEC: Advice.LIKELY_OFF,
+    Kind.LAB: Advice.LAB_OFF,
+    Kind.STALE: Advice.UNTRUSTED,
+    Kind.BAD: Advice.UNTRUSTED,
+    Kind.DRIFT: Advice.DRIFTING,
+}
 
 
 def advise(recent: Trend, pace: Pace) -> Advice:
@@ -41,3 +59,26 @@ def advise(recent: Trend, pace: Pace) -> Advice:
     if chance < _CLEAR and shown.status[-1] == Status.GOOD and lately_checked:
         return Advice.SKIP
     return Advice.NONE
+
+
+def heeding(advice: Advice, alarms: Sequence[Alarm]) -> Advice:
+    """The advice to show. An active alarm asks for a sample, acknowledged and shelved ones too.
+
+    No sample is skipped while an alarm that has returned waits to be acknowledged.
+    """
+    if active := next((alarm for alarm in alarms if alarm.active), None):
+        return _DURING[active.kind]
+    waiting = not all(alarm.acknowledged for alarm in alarms)
+    return Advice.NONE if advice is Advice.SKIP and waiting else advice
+
+
+def stated_chance(recent: Trend, alarms: Sequence[Alarm]) -> float | None:
+    """The newest row's probability of being off specification, where it may be stated.
+
+    It is calibrated only on Good rows, and never says "probably within" against the lab.
+    """
+    if not len(recent) or recent.estimates.status[-1] != Status.GOOD:
+        return None
+    lab_is_off = any(alarm.active for alarm in alarms if alarm.kind is Kind.LAB)
+    chance = float(recent.off_spec[-1])
+    return None if np.isnan(chance) or (lab_is_off and chance < _LIKELY) else chance

@@ -12,6 +12,7 @@ class Kind(Enum):
     """What an alarm is about, most urgent first."""
 
     OFF_SPEC = "off-spec"
+    LAB = "lab-off-spec"
     STALE = "stale"
     BAD = "bad"
     DRIFT = "drift"
@@ -28,6 +29,7 @@ class Kind(Enum):
 
 _WORDS = {
     Kind.OFF_SPEC: ("Likely off specification", "Correct the process, and draw a sample."),
+    Kind.LAB: ("Lab result off specification", "Check the result and the process. Sample again."),
     Kind.STALE: ("Data has stopped", "Go by the lab, and have the connection checked."),
     Kind.BAD: ("Estimate is Bad", "Go by the lab, and have the instruments checked."),
     Kind.DRIFT: ("Estimate drifts from the lab", "Have the instruments and the lab checked."),
@@ -99,11 +101,15 @@ class Annunciator:
         if time - began < delay:
             self.alarms[kind] = replace(alarm, turning=began)
         elif holds:
-            quiet = alarm.shelved_until is not None
-            raised = Alarm(kind, True, quiet, time, detail, None, alarm.shelved_until)
-            self._change(raised, time, "raised", detail)
+            self.announce(kind, time, detail)
         else:
             self._change(replace(alarm, active=False, turning=None), time, "returned")
+
+    def announce(self, kind: Kind, time: float, detail: str) -> None:
+        """Raise the alarm, even if it is active. Unless shelved, it asks to be acknowledged."""
+        until = self.alarms[kind].shelved_until
+        raised = Alarm(kind, True, until is not None, time, detail, shelved_until=until)
+        self._change(raised, time, "raised", detail)
 
     def acknowledge(self, kind: Kind, time: float) -> None:
         if not self.alarms[kind].acknowledged:

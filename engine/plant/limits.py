@@ -1,6 +1,7 @@
 """Specification limits, and the chance of being outside them."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from tuyere.engine.errors import InputError
 from tuyere.engine.sensor.estimates import Estimates
 
 _SCORE_50, _SCORE_95 = float(ndtri(0.75)), float(ndtri(0.975))
+_ROUNDING = 1e-7  # relative; a server's single-precision 0.8 reads as 0.80000001
 
 
 @dataclass(frozen=True)
@@ -32,13 +34,46 @@ class Spec:
                 "The low limit must lie below the high limit, with the target between them."
             )
 
+    def breach(self, value: float) -> str:
+        """Such as `above the high limit 0.7`, or nothing. A value on a limit is within it."""
+        if self.high is not None and value - self.high > _ROUNDING * abs(self.high):
+            return f"above the high limit {self.high:g}"
+        if self.low is not None and self.low - value > _ROUNDING * abs(self.low):
+            return f"below the low limit {self.low:g}"
+        return ""
+
+
+class GradeLog:
+    """Which grade was being made at any time. Only the changes are kept."""
+
+    def __init__(self, time: Floats, grade: Texts | None) -> None:
+        self._since = [-math.inf]
+        self._grades: list[str | None] = [None]
+        self.extend(time, grade)
+
+    def extend(self, time: Floats, grade: Texts | None) -> None:
+        """Take in later rows."""
+        if grade is not None and len(grade):
+            changed = grade != np.append(np.array(self._grades[-1:], dtype=object), grade[:-1])
+            self._since += time[changed].tolist()
+            self._grades += grade[changed].tolist()
+
+    def at(self, time: float) -> str | None:
+        return self._grades[bisect_right(self._since, time) - 1]
+
+
+def spec_of(specs: Sequence[Spec], grade: str | None) -> Spec:
+    """The grade's own limits, or else the common ones."""
+    by_grade = {spec.grade: spec for spec in specs}
+    return by_grade.get(grade) or by_grade.get(None) or Spec()
+
 
 def limits_by_row(specs: Sequence[Spec], grade: Texts) -> Floats:
     """Low limit, target and high limit, a row for each entry of `grade`, NaN for none."""
     limits = np.full((len(grade), 3), np.nan)
-    for spec in sorted(specs, key=lambda spec: spec.grade is not None):
-        rows = slice(None) if spec.grade is None else grade == spec.grade
-        limits[rows] = np.array([spec.low, spec.target, spec.high], dtype=float)
+    for name in set(grade):
+        spec = spec_of(specs, name)
+        limits[grade == name] = np.array([spec.low, spec.target, spec.high], dtype=float)
     return limits
 
 

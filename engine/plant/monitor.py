@@ -1,13 +1,17 @@
-"""The conditions behind the alarms: off specification, Bad status and drift."""
+"""The conditions behind the alarms: an estimate or lab result off spec, Bad status and drift."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from tuyere.engine.arrays import Bools
 from tuyere.engine.data.clock import Clock
+from tuyere.engine.data.record import Labs
 from tuyere.engine.errors import InputError
 from tuyere.engine.plant.alarms import Alarm, Annunciator, Kind
+from tuyere.engine.plant.limits import GradeLog, Spec, spec_of
 from tuyere.engine.plant.trend import Trend
 from tuyere.engine.sensor.estimates import Status
 from tuyere.engine.sensor.pace import Pace
@@ -31,7 +35,7 @@ class AlarmRules:
     off_delay: float = 0.0
     stale_after: float = 300.0
     drift_limit: float = 8.0
-    sound: bool = False
+    sound: bool = True
 
     def __post_init__(self) -> None:
         if not 0 <= self.deadband < self.probability < 1:
@@ -75,11 +79,12 @@ class MonitorState:
 
 
 class Monitor(Annunciator):
-    """An annunciator that reads its conditions from the trend and the lab errors."""
+    """An annunciator that reads its conditions from the trend and the lab results."""
 
     def __init__(self, state: MonitorState) -> None:
         super().__init__(state.alarms)
         self._cusum = state.cusum
+        self._checked: tuple[Labs, Sequence[Spec], bool] | None = None
 
     @property
     def state(self) -> MonitorState:
@@ -107,6 +112,41 @@ class Monitor(Annunciator):
                 for kind in Kind:
                     self.observe(kind, time, holds=False)
 
+    def check_labs(
+        self,
+        time: float,
+        labs: Labs,
+        specs: Sequence[Spec],
+        grades: GradeLog,
+        clock: Clock,
+        running: bool,
+    ) -> None:
+        """Set the lab results that now stand against the limits of the grade at their draw.
+
+        The alarm holds while a result of the newest sample is outside. Each result outside that
+        is new since the last call raises it, even if a newer sample then makes it return at once.
+        """
+        before, self._checked = self._checked, (labs, specs, running)
+        if before == self._checked:
+            return
+
+        def outside(some: Labs) -> list[str]:
+            return [
+                f"{value:.7g}, drawn {clock.label(drawn)}, is {breach}"
+                for drawn, value in _pairs(some)
+                if running and (breach := spec_of(specs, grades.at(drawn)).breach(value))
+            ]
+
+        known = set(_pairs(before[0] if before else labs))
+        for detail in outside(labs[np.array([p not in known for p in _pairs(labs)], dtype=bool)]):
+            self.announce(Kind.LAB, time, detail)
+        standing = outside(labs[labs.drawn == labs.drawn.max(initial=-math.inf)])
+        alarm = self.alarms[Kind.LAB]
+        if not standing:
+            self.observe(Kind.LAB, time, holds=False)
+        elif not alarm.active or alarm.detail not in standing:
+            self.announce(Kind.LAB, time, standing[-1])
+
     def _check_limits(self, rows: Trend, row: int, time: float, rules: AlarmRules) -> None:
         active = self.alarms[Kind.OFF_SPEC].active
         chance = rows.off_spec[row]
@@ -127,6 +167,10 @@ class Monitor(Annunciator):
 
     def _delayed(self, kind: Kind, time: float, holds: bool, rules: AlarmRules, why: str) -> None:
         self.observe(kind, time, holds, rules.on_delay if holds else rules.off_delay, why)
+
+
+def _pairs(labs: Labs) -> list[tuple[float, float]]:
+    return list(zip(labs.drawn.tolist(), labs.value.tolist(), strict=True))
 
 
 def _excursion(rows: Trend, row: int) -> str:

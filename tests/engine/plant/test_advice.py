@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from support.live import banded
-from tuyere.engine.plant.advice import Advice, advise
+from tuyere.engine.plant.advice import Advice, advise, heeding, stated_chance
+from tuyere.engine.plant.alarms import Alarm, Kind
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.trend import Trend
 from tuyere.engine.sensor.estimates import Status
@@ -34,3 +35,30 @@ def advice(estimate=0.0, spread=1.0, status=Status.GOOD, lab_age=600, high=10.0)
 )
 def test_the_advice_follows_the_band_the_limits_and_the_last_lab(row, expected):
     assert advice(**row) is expected
+
+
+@pytest.mark.parametrize("kind", Kind)
+def test_no_advice_contradicts_an_alarm(kind):
+    for standing in ({"acknowledged": False}, {}, {"shelved_until": 1.0}):
+        for plain in Advice:
+            assert heeding(plain, [Alarm(kind, True, **standing)]).value.startswith("Sample now")
+    assert heeding(Advice.SKIP, [Alarm(kind, acknowledged=False)]) is Advice.NONE
+    assert heeding(Advice.SKIP, [Alarm(kind)]) is Advice.SKIP
+
+
+@pytest.mark.parametrize(
+    ("estimate", "status", "lab_is_off", "expected"),
+    [
+        (-1.959964, Status.GOOD, False, 0.025),
+        (-1.959964, Status.GOOD, True, None),
+        (1.959964, Status.GOOD, True, 0.975),
+        (-9, Status.UNCERTAIN, False, None),
+        (9, Status.UNCERTAIN, False, None),
+        (9, Status.BAD, False, None),
+    ],
+)
+def test_the_chance_is_stated_only_if_good_and_not_against_the_lab(
+    estimate, status, lab_is_off, expected
+):
+    rows = Trend.judge(banded([estimate], status=status), [Spec(high=0.0)])
+    assert stated_chance(rows, [Alarm(Kind.LAB, lab_is_off)]) == pytest.approx(expected)

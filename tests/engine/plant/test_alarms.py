@@ -3,9 +3,11 @@ import numpy as np
 import pytest
 
 from support.live import banded
+from tuyere.engine.data.clock import Clock
+from tuyere.engine.data.record import Labs
 from tuyere.engine.errors import InputError
 from tuyere.engine.plant.alarms import Annunciator, Kind, State
-from tuyere.engine.plant.limits import Spec
+from tuyere.engine.plant.limits import GradeLog, Spec
 from tuyere.engine.plant.monitor import AlarmRules, Monitor, MonitorState
 from tuyere.engine.plant.trend import Trend
 from tuyere.engine.sensor.estimates import Status
@@ -104,6 +106,102 @@ def test_saving_the_state_at_any_row_changes_no_event():
         state = msgspec.json.decode(msgspec.json.encode(monitor.state), type=MonitorState)
     assert found == scan(rows.estimates, rules, errors)
     assert {kind for _, kind, _ in found} == {Kind.OFF_SPEC, Kind.DRIFT}
+
+
+class Lab:
+    """A monitor with limits 1 to 2, and 5 to 6 for grade B, which is made from time 100."""
+
+    def __init__(self, *history):
+        self.monitor, self.specs = Monitor(MonitorState()), (Spec(1, None, 2), Spec(5, 5, 6, "B"))
+        self.grades = GradeLog(np.array([0.0, 50, 100]), np.array(["A", "A", "B"], dtype=object))
+        self.first = self.stand(*history)
+
+    def stand(self, *results, running=True):
+        """The state and the changes, once just these (drawn, value) stand."""
+        labs = Labs.of([(drawn, drawn, value) for drawn, value in results])
+        self.monitor.check_labs(200, labs, self.specs, self.grades, Clock(), running)
+        return self.monitor.alarms[Kind.LAB].state, [e.change for e in self.monitor.take_events()]
+
+    def acknowledge(self):
+        self.monitor.acknowledge(Kind.LAB, 200)
+        self.monitor.take_events()
+
+    def restart(self):
+        saved = msgspec.json.encode(self.monitor.state)
+        self.monitor = Monitor(msgspec.json.decode(saved, type=MonitorState))
+
+
+RAISED, CALM = (State.UNACKNOWLEDGED, ["raised"]), (State.NORMAL, [])
+
+
+@pytest.mark.parametrize(
+    ("result", "words"),
+    [
+        ((10, 2.01), "2.01, drawn 1970-01-01 00:00, is above the high limit 2"),
+        ((10, 0.5), "below the low limit 1"),
+        ((99, 5.5), "above the high limit 2"),
+        ((100, 1.5), "below the low limit 5"),
+        ((99, 1.5), ""),
+        ((100, 5.5), ""),
+        ((10, 2.0), ""),
+    ],
+)
+def test_a_result_is_set_against_the_limits_of_the_grade_at_its_draw(result, words):
+    lab = Lab()
+    assert lab.stand(result) == (RAISED if words else CALM)
+    assert lab.monitor.alarms[Kind.LAB].detail.endswith(words)
+
+
+def test_a_single_precision_result_on_the_limit_is_within_it():
+    assert not Spec(high=0.8).breach(float(np.float32(0.8)))
+    assert not Spec(low=0.7).breach(float(np.float32(0.7)))
+    assert Spec(high=0.8).breach(0.80001) and Spec(low=0.0).breach(-1e-9)
+
+
+@pytest.mark.parametrize("then", [[(10, 3), (20, 1.5)], [(10, 1.5)], []])
+def test_a_newer_result_a_correction_or_a_withdrawal_returns_the_lab_alarm(then):
+    lab = Lab()
+    lab.stand((10, 3))
+    assert lab.stand(*then) == (State.RETURNED, ["returned"])
+
+
+def test_each_result_outside_asks_to_be_acknowledged_but_a_restart_does_not():
+    lab = Lab()
+    lab.stand((10, 3))
+    lab.acknowledge()
+    lab.restart()
+    assert lab.stand((10, 3)) == (State.ACKNOWLEDGED, [])
+    assert lab.stand((10, 3), (20, 3)) == RAISED
+    lab.acknowledge()
+    assert lab.stand((10, 3), (20, 3), (20, 1.5)) == (State.ACKNOWLEDGED, [])
+    lab.restart()
+    assert lab.stand((10, 3), (20, 3), (30, 4)) == RAISED
+
+
+def test_a_result_that_is_overtaken_or_late_is_announced_but_the_history_is_not():
+    lab = Lab((1, 9), (2, 1.5))
+    assert lab.first == CALM and Lab((1, 1.5), (2, 9)).first == RAISED
+    passing = (State.RETURNED, ["raised", "returned"])
+    assert lab.stand((1, 9), (2, 1.5), (10, 3), (20, 1.5)) == passing
+    assert lab.stand((1, 9), (2, 1.5), (5, 0), (10, 3), (20, 1.5)) == passing
+
+
+def test_the_lab_alarm_follows_new_limits_a_shutdown_and_shelving():
+    lab = Lab((10, 1.5))
+    lab.specs = (Spec(high=1.2),)
+    assert lab.stand((10, 1.5)) == RAISED
+    assert lab.stand((10, 1.5), (20, 7), running=False) == (State.RETURNED, ["returned"])
+    lab.monitor.shelve(Kind.LAB, 200, 1e9, "")
+    assert lab.stand((10, 1.5), (20, 7), (30, 8)) == (State.SHELVED, ["shelved", "raised"])
+
+
+def test_the_grade_log_gives_the_grade_of_the_row_in_force():
+    rng = np.random.default_rng(0)
+    time, grade = np.arange(60.0), rng.choice(np.array(["A", "B", None]), 20).repeat(3)
+    log = GradeLog(time[:7], grade[:7])
+    for rows in (slice(7, 7), slice(7, 8), slice(8, 60)):
+        log.extend(time[rows], grade[rows])
+    assert [log.at(t) for t in time] == [log.at(t + 0.5) for t in time] == list(grade)
 
 
 @pytest.mark.parametrize(
