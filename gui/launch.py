@@ -1,6 +1,7 @@
 """Open the window."""
 
 import gc
+import signal
 import sys
 from collections.abc import Iterator
 from functools import partial
@@ -8,7 +9,7 @@ from types import TracebackType
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QDialog
 
 from tuyere.engine.progress import Progress
 from tuyere.gui import theme
@@ -41,7 +42,35 @@ def launch(file: str | None) -> int:
             window.banner.say(explain(error))
 
     sys.excepthook = show_fault
+    _end_with_the_system(app, window)
     return app.exec()
+
+
+def _end_with_the_system(app: QApplication, window: Window) -> None:
+    """On SIGTERM or a log-off, stop the live sensor in order and without a question.
+
+    A log-off can still be called off after `commitDataRequest`, so the sensor runs on until
+    `aboutToQuit`. Windows ends the process as soon as that returns, without closing the window.
+    """
+
+    def ask_nothing(*_: object) -> None:
+        window.live.ask_before_closing = False
+
+    def shut_down() -> None:
+        window.shutdown()
+        for dialog in window.findChildren(QDialog):  # one may have a worker of its own
+            dialog.reject()
+
+    def terminate(*_: object) -> None:
+        # Unlike `quit`, `exit` waits for no window, and also ends the loop of an open dialog.
+        QTimer.singleShot(0, app.exit)
+
+    app.commitDataRequest.connect(ask_nothing)
+    app.aboutToQuit.connect(shut_down)
+    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):  # each system has two of them
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(number, terminate)
 
 
 def open_window(file: str | None = None) -> Window:

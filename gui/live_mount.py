@@ -38,6 +38,7 @@ class LiveMount(QObject):
         self._window, self._study = window, window.study
         self.view: LiveView | None = None
         self.started = False
+        self.ask_before_closing = True
         self.name = ""
         self._record: Record | None = None
         self._left_behind: object = None
@@ -112,7 +113,7 @@ class LiveMount(QObject):
 
     def may_close(self) -> bool:
         """Ask first while a sensor is running."""
-        if self.settings is None:
+        if self.settings is None or not self.ask_before_closing:
             return True
         buttons = QMessageBox.StandardButton
         box = QMessageBox(

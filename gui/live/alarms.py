@@ -8,10 +8,12 @@ from tuyere.engine.data.clock import Clock
 from tuyere.engine.plant.alarms import Alarm, Kind, State
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.snapshot import Snapshot
+from tuyere.gui.live.horn import Horn
 from tuyere.gui.live.runner import Runner
 from tuyere.gui.live.typed import short
 from tuyere.gui.widgets import (
     STRETCH,
+    ElidedLabel,
     button,
     card,
     column,
@@ -106,20 +108,25 @@ def _standing(alarm: Alarm, real_clock: Clock) -> str:
 class AlarmList(QFrame):
     """Rows keep their order, most urgent first, so that none moves from under the pointer."""
 
-    def __init__(self, runner: Runner) -> None:
+    def __init__(self, runner: Runner, horn: Horn) -> None:
         super().__init__()
         self.setProperty("role", "card")
         self.rows = {kind: AlarmRow(kind, runner) for kind in Kind}
-        self.heading = label(role="heading")
+        self.heading = ElidedLabel(role="heading")
         self.no_limits = label(_NO_LIMITS, "muted", wrap=True)
+        self.muted = label("Sound is off", "muted")
+        self.test = button("Test the sound", horn.play, "Play the alarm sound once", "slight")
         self._shown: object = None
         rows = card(column(*self.rows.values(), self.no_limits, STRETCH, spacing=4), "")
         self.scroller = scrolled(rows)
-        self.setLayout(column(self.heading, self.scroller, spacing=4, margin=8))
+        head = row(self.heading, self.muted, self.test)
+        head.setStretch(0, 1)
+        self.setLayout(column(head, self.scroller, spacing=4, margin=8))
 
     def show_snapshot(self, snapshot: Snapshot, spec: Spec) -> None:
         """`spec` is that of the grade being made."""
         self.no_limits.setVisible(spec.low is None and spec.high is None)
+        self.muted.setVisible(not snapshot.setup.rules.sound)
         shown = snapshot.alarms, snapshot.running, snapshot.now // 900
         if shown == self._shown:
             return
@@ -132,7 +139,7 @@ class AlarmList(QFrame):
                 self.rows[alarm.kind].set_small(crowded)
                 self.rows[alarm.kind].show_alarm(alarm, snapshot, alarm is first and not crowded)
             self.rows[alarm.kind].setVisible(alarm in listed)
-        calm = "No alarms" if snapshot.running else "Alarms suspended: the plant is stopped"
+        calm = "No alarms" if snapshot.running else "Alarms suspended"
         shelved = sum(alarm.state is State.SHELVED for alarm in listed)
         counts = filter(None, [summary(snapshot.alarms), f"{shelved} shelved" if shelved else ""])
         self.heading.setText(", ".join(counts) or calm)

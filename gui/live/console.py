@@ -14,6 +14,7 @@ from tuyere.engine.settings import Verdict
 from tuyere.gui.live.alarms import AlarmList
 from tuyere.gui.live.export import export
 from tuyere.gui.live.headline import LiveHeadline
+from tuyere.gui.live.horn import Horn
 from tuyere.gui.live.lab_form import LabForm
 from tuyere.gui.live.notice import Notice
 from tuyere.gui.live.panes.journal import Journal
@@ -51,12 +52,12 @@ class Console(QWidget):
 
     stop_wanted = Signal()
 
-    def __init__(self, runner: Runner, path: Path) -> None:
+    def __init__(self, runner: Runner, horn: Horn, path: Path) -> None:
         super().__init__()
-        self._runner, self._path = runner, path
+        self._runner, self._horn, self._path = runner, horn, path
         self.sight: Sight | None = None
         self.headline, self.trend = LiveHeadline(), LiveTrend()
-        self.alarms, self.form = AlarmList(runner), LabForm(runner)
+        self.alarms, self.form = AlarmList(runner, horn), LabForm(runner)
         self.advice, self.source = ElidedLabel(role="large"), ElidedLabel(role="muted")
         self.trouble, self.banner = Notice(), Banner()
         self.menu = SetupMenu(runner, self)
@@ -84,7 +85,7 @@ class Console(QWidget):
         self.advice.setEnabled(bool(snapshot.advice))
         set_role(self._advice, "notice" if snapshot.advice.startswith("Sample now") else "card")
         self.source.setText(_source(snapshot))
-        troubles = "\n".join(filter(None, (snapshot.unsaved, *snapshot.notices)))
+        troubles = "\n".join(filter(None, (snapshot.unsaved, *snapshot.notices, self._horn.trouble)))
         self.trouble.say(troubles, "error" if snapshot.unsaved else "warning")
         if self.pane and self.isVisible():
             self.pane.show_sight(sight)

@@ -144,7 +144,7 @@ class LiveView(QWidget):
     def shutdown(self) -> None:
         """Stop the sensor, and wait until its file is closed."""
         self.runner.close()
-        self.horn.stop()
+        self.horn.close()
 
     def _create(
         self,
@@ -193,7 +193,7 @@ class LiveView(QWidget):
         self._call_for(summary(snapshot.alarms) or trouble)
 
     def _build_console(self) -> Console:
-        console = self.console = Console(self.runner, self.path)
+        console = self.console = Console(self.runner, self.horn, self.path)
         console.stop_wanted.connect(self._ask_stop)
         self.standby.hide()
         self._layout.addWidget(console)

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from PySide6.QtWidgets import QApplication, QCheckBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.gui.connect.fields import form
 from tuyere.gui.live import typed
 from tuyere.gui.live.dialogs.form import FormDialog, Request
 from tuyere.gui.live.runner import Runner
-from tuyere.gui.widgets import STRETCH, button, label, named, row
+from tuyere.gui.widgets import STRETCH, label, named, row
 
 
 @dataclass(frozen=True)
@@ -47,13 +47,12 @@ class RulesDialog(FormDialog):
             field.setMaximumWidth(80)
         self.sound = QCheckBox("&Sound until acknowledged")
         self.sound.setChecked(self._rules.sound)
-        test = button("&Test the sound", QApplication.beep)
         lines = [
             (kind.title, row(self.fields[name], label(kind.after, "muted"), STRETCH))
             for name, kind in self._kinds.items()
         ]
         about = "The deadband and the delays keep an alarm from chattering. A change is logged."
-        self.lay_out("Alarm rules", about, form(*lines, ("Sound", row(self.sound, test, STRETCH))))
+        self.lay_out("Alarm rules", about, form(*lines, ("Sound", row(self.sound, STRETCH))))
 
     def request(self) -> Request:
         changed: dict[str, Any] = {

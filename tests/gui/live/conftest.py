@@ -5,7 +5,16 @@ import pytest
 from support.live import small_record
 from support.shift import Shift
 from support.window import wait_until
+from tuyere.gui.live.horn import Horn
 from tuyere.gui.live.view import LiveView
+
+
+@pytest.fixture(autouse=True)
+def sounds(monkeypatch):
+    """Gains an entry for each sound, which is not played."""
+    played = []
+    monkeypatch.setattr(Horn, "play", lambda _: played.append(1))
+    return played
 
 
 @pytest.fixture

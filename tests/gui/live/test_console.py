@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PySide6.QtWidgets import QApplication, QLabel
+from PySide6.QtWidgets import QLabel
 
 from support.live import small_record
 from support.shift import Shift, cells
@@ -83,9 +83,8 @@ def test_the_sensor_runs_on_while_the_window_is_busy(shift):
     assert shift.snapshot.trend.estimates.time[-1] < shift.file.now
 
 
-def test_an_alarm_sounds_until_it_is_acknowledged(shift, monkeypatch):
-    beeps, told = [], []
-    monkeypatch.setattr(QApplication, "beep", lambda: beeps.append(1))
+def test_an_alarm_sounds_until_it_is_acknowledged(shift, sounds):
+    told = []
     shift.view.attention.connect(told.append)
     shift.start(ALWAYS_OFF, rows=4)
     alarms = shift.console.alarms
@@ -93,9 +92,7 @@ def test_an_alarm_sounds_until_it_is_acknowledged(shift, monkeypatch):
     assert row.isVisible() and row.state.text() == "Unacknowledged"
     assert "high limit 0.05" in row.words.text() and Kind.OFF_SPEC.response in row.words.text()
     assert told[-1] == alarms.heading.text() == "1 alarm"
-    assert not beeps
-    shift.ask(lambda session: session.set_rules(replace(session.setup.rules, sound=True)))
-    wait_until(lambda: len(beeps) > 1)
+    wait_until(lambda: len(sounds) > 1)
     shift.press("F9")
     assert state(shift) is State.ACKNOWLEDGED and row.state.text() == "Acknowledged"
     assert not shift.view.horn.isActive() and not row.acknowledge.isVisible()

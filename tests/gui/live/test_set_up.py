@@ -79,10 +79,10 @@ def test_alarm_rules_change_only_what_was_edited(shift):
     assert "below 100%" in dialog.banner.message.text()
     dialog.fields["probability"].setText("85")
     dialog.fields["on_delay"].setText("45")
-    dialog.sound.setChecked(True)
+    dialog.sound.setChecked(False)
     shift.click(dialog.ok)
     assert shift.snapshot.setup.rules == replace(
-        before, probability=0.85, on_delay=2700, sound=True
+        before, probability=0.85, on_delay=2700, sound=False
     )
 
 
