@@ -53,7 +53,7 @@ def _end_with_the_system(app: QApplication, window: Window) -> None:
     `aboutToQuit`. Windows ends the process as soon as that returns, without closing the window.
     """
 
-    def ask_nothing(*_: object) -> None:
+    def ask_nothing() -> None:
         window.live.ask_before_closing = False
 
     def shut_down() -> None:

@@ -98,6 +98,7 @@ class LiveMount(QObject):
 
     def show_preview(self) -> None:
         """Say, above the Trend and Model views, that they are not the live sensor."""
+        self._window.sensor.set_live(self.beside_study)
         live = self.settings
         differs = bool(live and self._with_preview(live) != live)
         self.preview.setVisible(bool(live) and self._window.view in ("Trend", "Model"))

@@ -85,7 +85,9 @@ class Console(QWidget):
         self.advice.setEnabled(bool(snapshot.advice))
         set_role(self._advice, "notice" if snapshot.advice.startswith("Sample now") else "card")
         self.source.setText(_source(snapshot))
-        troubles = "\n".join(filter(None, (snapshot.unsaved, *snapshot.notices, self._horn.trouble)))
+        troubles = "\n".join(
+            filter(None, (snapshot.unsaved, *snapshot.notices, self._horn.trouble))
+        )
         self.trouble.say(troubles, "error" if snapshot.unsaved else "warning")
         if self.pane and self.isVisible():
             self.pane.show_sight(sight)
