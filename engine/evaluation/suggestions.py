@@ -24,6 +24,9 @@ _BOUNDED: tuple[tuple[str, Bounds], ...] = (
 )
 """Patterns in a unit or a name, each with the bounds that it implies."""
 
+_CAMEL = re.compile("(?<=[a-z])(?=[A-Z][a-z])")
+"""Between the words of `MoleFraction`, but not within `pH`."""
+
 _UNBOUNDED = _words("change|delta|deviation|diff|difference|error|offset|elongation|excess|swell")
 """Such a quantity may be negative or pass 100%, whatever its unit."""
 
@@ -64,7 +67,7 @@ def suggest_bounds(record: Record, settings: Settings) -> Bounds | None:
     A few wild results, such as slipped decimal points, do not count against it.
     """
     results = record.labs.value[: settings.history_size(len(record.labs))]
-    unit, name = fold(record.plant.unit), fold(record.plant.target)
+    unit, name = fold(record.plant.unit), fold(_CAMEL.sub(" ", record.plant.target))
     if not len(results) or re.search(_UNBOUNDED, name):
         return None
     implied = [bounds for pattern, bounds in _BOUNDED if re.search(pattern, unit)]
