@@ -35,6 +35,11 @@ class Pace:
         return max(100 * self.interval, 10 * self.delay, 2 * self.gap)
 
     @property
+    def correction(self) -> float:
+        """About how long lab results take to correct the estimate for something unforeseen."""
+        return self.delay + 2 * self.interval
+
+    @property
     def grain(self) -> float:
         """Of rows closer together than this, only the first is remembered."""
         return self.interval / 240

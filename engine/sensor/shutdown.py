@@ -1,0 +1,90 @@
+"""Recognises a shutdown from the history: tags far from where samples are drawn, and no sample."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tuyere.engine.arrays import Bools, Floats, Ints
+from tuyere.engine.data.record import Plant, Record
+from tuyere.engine.sensor.activity import hold, quantiles, readable
+from tuyere.engine.sensor.history import History
+from tuyere.engine.settings import Running, Settings
+
+SAMPLED_RANGE = (0.03, 0.97)
+"""The range of a tag at lab draws leaves out the odd sample drawn at a start-up."""
+FAR = 0.75
+"""A tag is far from that range when it is beyond it by this share of its width."""
+LEAST_STOP = 2.0
+"""A shutdown lasts at least this many lab intervals."""
+MOST_SAMPLED = 0.15
+"""While the plant stands, at most this share of the usual number of samples is drawn."""
+_MOST_ROWS = 20_000
+"""Longer histories are thinned to this for the search."""
+
+
+@dataclass(frozen=True, eq=False)
+class SampledRange:
+    """Per tag, the values below and above which it is far from where lab samples were drawn."""
+
+    low: Floats
+    high: Floats
+
+    @staticmethod
+    def of(at_draws: Floats) -> "SampledRange":
+        """A tag that hardly ever varied, such as a grade's flag, is never far."""
+        low, high = quantiles(at_draws, *SAMPLED_RANGE)
+        margin = np.where(high > low, FAR * (high - low), np.inf)
+        return SampledRange(low - margin, high + margin)
+
+    def far(self, values: Floats) -> Bools:
+        return (values < self.low) | (values > self.high)
+
+
+@dataclass(frozen=True, eq=False)
+class Shutdown:
+    """The `tags` that stood below their `thresholds` in the history's shutdowns, clearest first."""
+
+    tags: Ints
+    thresholds: Floats
+
+    @staticmethod
+    def find(history: History, plant: Plant) -> "Shutdown":
+        """With no shutdown in the history, there are no tags."""
+        stride = 1 + len(history.time) // _MOST_ROWS
+        time, values = history.time[::stride], readable(history.values[::stride])
+        values = hold(values, np.isfinite(values), np.full(values.shape[1], np.nan))
+        drawn_on = np.maximum(time.searchsorted(history.labs.drawn, "right") - 1, 0)
+        sampled = SampledRange.of(values[drawn_on])
+        below = (values < sampled.low) & [tag.kind == "measured" for tag in plant.tags]
+
+        lasted = np.minimum(np.diff(time, append=time[-1]), stride * history.pace.gap)
+        intervals = lasted / history.pace.interval
+        unsampled = below[drawn_on].sum(axis=0) <= MOST_SAMPLED * (intervals @ below)
+        stopped = (below & unsampled).sum(axis=1) >= min(2, len(plant.tags))
+        after = history.labs.drawn.searchsorted(time)
+        stopped &= np.bincount(after, intervals * stopped)[after] >= LEAST_STOP
+        if not stopped.any():
+            return Shutdown(np.empty(0, dtype=np.intp), np.empty(0))
+
+        tags = np.flatnonzero(unsampled & (below[stopped].mean(axis=0) > 0.5))
+        (rest,) = quantiles(values[stopped][:, tags], 0.5)
+        (lowest,) = quantiles(values[drawn_on][:, tags], SAMPLED_RANGE[0])
+        thresholds = np.minimum((rest + lowest) / 2, sampled.low[tags])
+        wrong = ((values[:, tags] <= thresholds) != stopped[:, None]).mean(axis=0) / stopped.mean()
+        # A flow that falls to nothing tells a shutdown best: it does so at once, and in any season.
+        order = np.argsort(wrong + np.abs(rest) / np.maximum(np.abs(lowest), np.abs(rest)))
+        return Shutdown(tags[order], thresholds[order])
+
+    def holds(self, values: Floats) -> Bools:
+        """Whether, on each row, most of these tags are where they stood in a shutdown."""
+        return np.asarray(
+            2 * (values[:, self.tags] <= self.thresholds).sum(axis=1) > len(self.tags)
+        )
+
+
+def suggest_running(record: Record, settings: Settings) -> Running | None:
+    """A plant-running condition that tells the history's shutdowns, if it had any."""
+    shutdown = Shutdown.find(History.of(record, settings), record.plant)
+    if not len(shutdown.tags):
+        return None
+    return Running(record.plant.tags[shutdown.tags[0]].name, float(f"{shutdown.thresholds[0]:.3g}"))
