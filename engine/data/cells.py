@@ -1,4 +1,4 @@
-"""A column's cells as numbers, and the words that stood in their place."""
+"""A column's cells as numbers, and the words that stand in place of numbers."""
 
 import re
 from collections.abc import Iterable
@@ -8,56 +8,50 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from tuyere.engine.arrays import Bools, Floats, Ints
+from tuyere.engine.data.names import WORDS
 
 Mark = Literal["point", "comma"]
+"""The decimal mark."""
 
 _POWER = r"(?:[eE][-+]?[0-9]+)?"
-_PLAIN = rf"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+){_POWER}"
-_SPELLINGS: dict[Mark, str] = {
-    "point": rf"{_PLAIN}|"
-    r"[-+]?[1-9][0-9]{0,2}(?:[, '’][0-9]{2,3})*[, '’][0-9]{3}(?:\.[0-9]*)?",
-    "comma": rf"[-+]?(?:[0-9]+,?[0-9]*|,[0-9]+){_POWER}"
-    r"|[-+]?[1-9][0-9]{0,2}(?:[. '’][0-9]{3})+(?:,[0-9]*)?",
+_PLAIN: dict[Mark, str] = {
+    "point": rf"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+){_POWER}",
+    "comma": rf"[-+]?(?:[0-9]+,?[0-9]*|,[0-9]+){_POWER}",
 }
+_SPELLINGS: dict[Mark, str] = {  # plain, or with thousands separators
+    "point": _PLAIN["point"]
+    + r"|[-+]?[1-9][0-9]{0,2}(?:[, '’][0-9]{2,3})*[, '’][0-9]{3}(?:\.[0-9]*)?",
+    "comma": _PLAIN["comma"] + r"|[-+]?[1-9][0-9]{0,2}(?:[. '’][0-9]{3})+(?:,[0-9]*)?",
+}
+_THOUSANDS = {"point": "[, '’]", "comma": "[. '’]"}
 _LIMIT = r"^[<>≤≥]=?\s*"
-_UNIT = r"\s*(?:(?:wt|vol|mol)? ?%|pp[mb]|°[CF]|m?bar|[kM]Pa|(?:k?g|t|N?m3)/h|mg/[lL]|g/10 ?min)$"
+_UNIT = rf"\s*(?:{WORDS['cell_unit']})$"
 _NUMBER = re.compile(rf"(?:{_LIMIT})?(?:{'|'.join(_SPELLINGS.values())})(?:{_UNIT})?")
 _READS = {mark: re.compile(spelling).fullmatch for mark, spelling in _SPELLINGS.items()}
-_SIMPLE = {  # for bytes.translate: a decimal point for the mark, and 0 for what no number holds
-    mark: bytes(ord(".") if c == ord(sign) else c * (c in b"-0123456789") for c in range(256))
-    for mark, sign in (("point", "."), ("comma", ","))
-}
 _PADDING = ' \t\n\r"\xa0\u3000\ufeff\x00\x1a'
 DOUBTFUL = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
-
-NO_VALUE = re.compile(
-    r"[-?!*_.—–]+|#.*|\[-?\d+\].*|bad(?:[ _].*)?|n\.?/?a\.?|nan|nat|null|none|[-+]?inf(?:inity)?"
-    r"|i/o timeout|timeout|no (?:data|value|result|sample)|shutdown|error|missing|invalid"
-    r"|(?:comm|calc|scan|intf) (?:fail(?:ed)?|off|shut|timeout)|pt created|configure|not connect"
-    r"|(?:over|under) ?range|out of serv(?:ice)?|arc off-line",
-    re.IGNORECASE,
-)
+"""A number whose point or comma may mark either decimals or thousands."""
+NO_VALUE = re.compile(WORDS["no_value"], re.IGNORECASE)
 """What historians and spreadsheets write where they have no number."""
 
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """`numbers` is NaN where there is none. `words` is null but for cells of text, or None.
+    """One column. `numbers` is NaN where a cell has none, and `words` is null where it has none.
 
-    A limit such as `<0.05` is both a number and a word. `words` is `pooled`, since a long export
-    repeats its stamps and names millions of times.
+    A limit such as `<0.05` is both a number and a word. `words` is None in a column without any.
+    It is dictionary-encoded, since a long export repeats its stamps and names millions of times.
     """
 
     numbers: Floats
-    words: pa.Array | None = None
+    words: pa.DictionaryArray | None = None
 
     @classmethod
     def of_words(cls, words: pa.Array) -> "Cells":
         """A column without numbers, which then take no memory."""
-        return cls(np.broadcast_to(np.nan, len(words)), pooled(words))
+        return cls(np.broadcast_to(np.nan, len(words)), words.dictionary_encode())
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -78,7 +72,7 @@ class Cells:
 
     @property
     def filled(self) -> Bools:
-        return self.numbered if self.words is None else self.numbered | self.worded
+        return self.numbered | self.worded
 
     @property
     def texts(self) -> pa.Array:
@@ -87,21 +81,19 @@ class Cells:
 
     def first_filled(self, count: int) -> Ints:
         """The rows of the first cells that are not empty."""
-        top = self[:count].filled
-        return np.flatnonzero(top if top.all() else self.filled)[:count]
+        return np.flatnonzero(self.filled)[:count].copy()
 
     def first_numbers(self, count: int) -> Floats:
-        """The first numbers, found without looking through a column that is full."""
-        numbers = self.numbers[:count]
-        return numbers if np.isfinite(numbers).all() else self.numbers[self.numbered][:count]
+        """The first numbers, without the gaps between them."""
+        return self.numbers[np.flatnonzero(self.numbered)[:count]]
 
     def vocabulary(self) -> tuple[Ints, list[str]]:
-        """Each cell's place, or -1, among the distinct words in order of first appearance."""
+        """Each cell's index, or -1, among the distinct words in order of first appearance."""
         if self.words is None:
             return np.full(len(self), -1), []
         used = self.words.indices.dictionary_encode()
-        distinct = self.words.dictionary.take(used.dictionary).dictionary_encode()
-        return np.append(places(distinct), -1)[places(used)], _listed(distinct.dictionary)
+        words = self.words.dictionary.take(used.dictionary)
+        return used.indices.fill_null(-1).to_numpy(), words.tolist()
 
     def matches(self, pattern: re.Pattern[str]) -> Bools:
         """Which cells hold a word that is wholly of this pattern."""
@@ -125,11 +117,11 @@ class Cells:
         return Cells.of_words(pc.coalesce(self.texts, figures))
 
     def blanked(self, rows: Bools, words: pa.Array | str) -> "Cells":
-        """These rows with words in place of their numbers."""
+        """A copy with `words` in place of the numbers in these rows."""
         if not rows.any():
             return self
         texts = pc.if_else(rows, words, self.texts)
-        return Cells(np.where(rows, np.nan, self.numbers), pooled(texts))
+        return Cells(np.where(rows, np.nan, self.numbers), texts.dictionary_encode())
 
 
 def joined(columns: Iterable[Cells], between: str) -> Cells:
@@ -140,27 +132,6 @@ def joined(columns: Iterable[Cells], between: str) -> Cells:
     return Cells.of_words(pc.binary_join_element_wise(*(own.texts for own in words), between))
 
 
-def pooled(texts: pa.Array) -> pa.DictionaryArray:
-    """Texts as places in a pool. If the first never comes again, repeats are not looked for."""
-    if pa.types.is_dictionary(texts.type):
-        return texts
-    if not len(texts) or texts.null_count or pc.equal(texts, texts[0]).true_count > 1:
-        return texts.dictionary_encode()
-    return from_places(np.arange(len(texts), dtype=np.int32), texts)
-
-
-def places(words: pa.DictionaryArray) -> NDArray[np.int32]:
-    """Each word's place in its pool, or -1 for a null."""
-    codes = words.indices
-    return np.asarray((codes.fill_null(-1) if codes.null_count else codes).to_numpy())
-
-
-def from_places(codes: NDArray[np.integer], pool: pa.Array) -> pa.DictionaryArray:
-    """The reverse of `places`."""
-    own = pa.array(codes.astype(np.int32, copy=False), mask=codes < 0)
-    return pa.DictionaryArray.from_arrays(own, pool, safe=False)
-
-
 def is_number(text: str) -> bool:
     """Whether a cell reads as a number with either decimal mark."""
     return _NUMBER.fullmatch(" ".join(text.split())) is not None
@@ -168,104 +139,53 @@ def is_number(text: str) -> bool:
 
 def marks_seen(texts: Iterable[str]) -> Mark | None:
     """The decimal mark of most cells that can be read only one way."""
-    lead = 0
-    for text in map(" ".join, map(str.split, texts)):
-        lead += bool(_READS["point"](text)) - bool(_READS["comma"](text))
-        if abs(lead) >= 10:
-            break
+    tidy = (" ".join(text.split()) for text in texts)
+    lead = sum(bool(_READS["point"](text)) - bool(_READS["comma"](text)) for text in tidy)
     return None if lead == 0 else "point" if lead > 0 else "comma"
-
-
-def from_numbers(column: pa.ChunkedArray) -> Cells:
-    """Cells from floats. NaN and infinity count as words."""
-    numbers = column.to_numpy()
-    finite = np.isfinite(numbers)
-    if np.count_nonzero(finite) + column.null_count == len(numbers):
-        return Cells(numbers)
-    return Cells(numbers).blanked(~finite, column.combine_chunks().cast(pa.string()))
 
 
 def from_text(column: pa.Array, mark: Mark) -> Cells:
     """Cells from an array of text. `mark` settles those, like 1,234, that read both ways."""
-    first = (column[0].as_py() or "") if len(column) else ""
-    if (
-        first[:1].isdigit()
-        and ":" in first
-        and pc.match_substring(column, ":").true_count == len(column)
-    ):
-        return Cells.of_words(column)  # stamps
-    numbers = np.full(len(column), np.nan) if first[:1].isalpha() else _simple(column, mark)
-    rows = np.flatnonzero(np.isnan(numbers) & _mask(column.is_valid()))
-    words = pooled(
-        pc.utf8_trim(column if len(rows) == len(column) else column.take(rows), _PADDING)
-    )
-    values, worded = _judged(words.dictionary, mark)
-    if len(rows) == len(column) > 0 and worded.all() and np.isnan(values).all():
-        return Cells.of_words(words)
-    numbers[rows] = values[places(words)]
+    plain = _fits(column, _PLAIN[mark])
+    numbers = _floats(pc.if_else(plain, column, None) if plain.false_count else column, mark)
+    others = np.isnan(numbers) & _mask(column.is_valid())
+    if not others.any():
+        return Cells(numbers)
+    coded = pc.if_else(others, column, None).dictionary_encode()  # each distinct text is read once
+    texts = pc.utf8_trim(coded.dictionary, _PADDING)
+    values, worded = _numbers_and_words(texts, mark)
+    numbers[others] = values[coded.indices.drop_null().to_numpy()]
     if not worded.any():
         return Cells(numbers)
-    codes = np.full(len(column), -1)
-    codes[rows] = np.where(worded, np.cumsum(worded) - 1, -1)[places(words)]
-    return Cells(numbers, from_places(codes, words.dictionary.filter(worded)))
+    words = pc.if_else(worded, texts, None).dictionary_encode().take(coded.indices)
+    return Cells(numbers, words) if np.isfinite(numbers).any() else Cells.of_words(words)
 
 
-def _judged(texts: pa.Array, mark: Mark) -> tuple[Floats, Bools]:
-    """Each text's number, if it has one, and whether it counts as a word."""
-    values, worded = np.full(len(texts), np.nan), _mask(pc.not_equal(texts, ""))
-    odd = np.flatnonzero(~_mask(pc.match_substring(texts, ":")))
-    if len(odd := odd[_mask(pc.match_substring_regex(texts.take(odd), r"\pN"))]):
-        tidy = pc.replace_substring(pc.utf8_normalize(texts.take(odd), "NFKC"), "−", "-")
-        values[odd] = _spelled(pc.replace_substring_regex(tidy, f"{_LIMIT}|{_UNIT}", ""), mark)
-        worded[odd] = np.isnan(values[odd]) | _mask(pc.match_substring_regex(tidy, _LIMIT))
+def _numbers_and_words(texts: pa.Array, mark: Mark) -> tuple[Floats, Bools]:
+    """Each text's number, in any spelling, and whether it counts as a word."""
+    values = np.full(len(texts), np.nan)
+    rows = _mask(_fits(texts, r"[^:]*\pN[^:]*"))  # has a digit, and is no time of day
+    tidy = pc.replace_substring(pc.utf8_normalize(texts.filter(rows), "NFKC"), "−", "-")
+    bare = pc.replace_substring_regex(tidy, f"{_LIMIT}|{_UNIT}", "")
+    for spelling in sorted(_SPELLINGS, key=lambda other: other != mark):
+        figures = pc.if_else(_fits(bare, _SPELLINGS[spelling]), bare, None)
+        found = _floats(pc.replace_substring_regex(figures, _THOUSANDS[spelling], ""), spelling)
+        values[rows] = np.where(np.isnan(values[rows]), found, values[rows])
+    worded = np.isnan(values) & _mask(pc.not_equal(texts, ""))
+    worded[rows] |= _mask(pc.match_substring_regex(tidy, _LIMIT))
     return values, worded
 
 
-def _simple(column: pa.Array, mark: Mark) -> Floats:
-    """The fast way for the many cells of nothing but digits, a sign and the decimal mark."""
-    none = np.full(len(column), np.nan)
-    _, offsets, data = column.buffers()
-    if data is None or not len(column):
-        return none
-    ends = np.frombuffer(offsets, np.int32, len(column) + 1, 4 * column.offset)
-    letters = data.to_pybytes().translate(_SIMPLE[mark])
-    others = np.flatnonzero(np.frombuffer(letters, np.uint8, ends[-1])[ends[0] :] == 0) + ends[0]
-    simple = np.diff(ends) > 0
-    simple[np.searchsorted(ends, others, "right") - 1] = False
-    valid = pa.py_buffer(np.packbits(simple & _mask(column.is_valid()), bitorder="little"))
-    figures = pa.StringArray.from_buffers(
-        len(column), pa.py_buffer(ends), pa.py_buffer(letters), valid
-    )
-    try:
-        figures[:4].cast(pa.float64())  # a cast that fails on every cell is slow
-        numbers = figures.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    except pa.ArrowInvalid:
-        return none
-    return np.where(np.isinf(numbers), np.nan, numbers)
+def _fits(texts: pa.Array, pattern: str) -> pa.Array:
+    return pc.match_substring_regex(texts, f"^(?:{pattern})$")
 
 
-def _spelled(texts: pa.Array, mark: Mark) -> Floats:
-    numbers = np.full(len(texts), np.nan)
-    rows = np.arange(len(texts))
-    for spelling in sorted(_SPELLINGS, key=lambda other: other != mark):
-        fits = _mask(pc.match_substring_regex(texts, f"^(?:{_SPELLINGS[spelling]})$"))
-        figures = texts.filter(fits)
-        written = figures.buffers()[2].to_pybytes() if len(figures) else b""
-        for separator in " '’" + ("," if spelling == "point" else "."):
-            if separator.encode() in written:
-                figures = pc.replace_substring(figures, separator, "")
-        if spelling == "comma":
-            figures = pc.replace_substring(figures, ",", ".")
-        numbers[rows[fits]] = figures.cast(pa.float64()).to_numpy()
-        texts, rows = texts.filter(~fits), rows[~fits]
+def _floats(figures: pa.Array, mark: Mark) -> Floats:
+    """Plain numbers as floats, with NaN for a null or an overflow."""
+    pointed = pc.replace_substring(figures, ",", ".") if mark == "comma" else figures
+    numbers = pointed.cast(pa.float64()).to_numpy(zero_copy_only=False)
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
-def _listed(words: pa.Array) -> list[str]:
-    """In pieces, since other threads wait meanwhile."""
-    return [word for at in range(0, len(words), 10_000) for word in words[at:][:10_000].tolist()]
-
-
 def _mask(flags: pa.Array) -> Bools:
-    known = flags.fill_null(False) if flags.null_count else flags
-    return np.asarray(known.to_numpy(zero_copy_only=False), bool)
+    return np.asarray(flags.to_numpy(zero_copy_only=False), bool)

@@ -36,7 +36,7 @@ def read_table(path: Path, sheet: str | None, options: ReadOptions, progress: Pr
     if form == "workbook":
         from tuyere.engine.data.workbook import read_workbook
 
-        return read_workbook(path, sheet, options.decimal, progress)
+        return read_workbook(path, sheet, options, progress)
     if form == "parquet":
         from tuyere.engine.data.parquet import read_parquet
 

@@ -1,38 +1,38 @@
-"""Find the names, the units and the first row of data among a table's first rows."""
+"""Find the column names, the units and the first row of data among a table's first rows."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from itertools import dropwhile, islice, pairwise
+from statistics import median_low, mode
+
+import numpy as np
+import pyarrow as pa
 
 from tuyere.engine.data import limits
-from tuyere.engine.data.cells import DOUBTFUL, NO_VALUE, Mark, is_number, marks_seen
-from tuyere.engine.data.dates import is_stamp
-from tuyere.engine.data.names import BRACKETED, COUNTER_WORDS, TIME_WORDS, distinct, fold, says
+from tuyere.engine.data.cells import DOUBTFUL, Mark, from_text, marks_seen
+from tuyere.engine.data.names import BRACKETED, WORDS, distinct, fold, listed, says
+from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.data.questions import Choice, Question
 from tuyere.engine.data.refusal import Refusal
+from tuyere.engine.data.splitting import Row, kind_of
 
 HEAD_ROWS = 300
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|.{0,6}[%°℃‰].{0,6}|\S{1,6}/.{1,8}|-+|units?|deg ?[cfk]?"
-    r"|[kmµμ]?(?:pa|bar|psi)[ag]?|.*(?:yy|hh:).*|utc"
-    r"|[kmµμ]?(?:g|m|l|w|wh|v|a|s|j|hz)|[cfkth]|pp[mb]v?|rpm|min|ph|cp|cst|n?m[23]"
-)
-_TIME_NAMES = {"time", "date", "timestamp", "datetime"}
-_GENERIC = ("value", "values", "val", "pv", "wert", "")
-
-
-class Row(NamedTuple):
-    """A row's line in the file, from 1, and its cells."""
-
-    line: int
-    cells: list[str]
+_HEAD_CELLS = 30_000  # of a very wide table, fewer rows are looked at
+_HEADER_ROWS = 6  # levels of names, descriptions and units
+_LONGEST_UNIT = 12  # characters; a row of longer cells holds descriptions
+_MOST = 0.6  # a row that fills more than this share of the columns is no mere title
+_UNIT = re.compile(WORDS["header_unit"])
+_GENERIC = re.compile(WORDS["generic_name"], re.IGNORECASE)
+_TIME = re.compile(WORDS["plain_time"], re.IGNORECASE)
+_Kinds = dict[int, str]
+"""What each column that is not empty mostly holds: `number`, `stamp` or `word`."""
 
 
 @dataclass(frozen=True)
 class Heading:
-    """`start` is the first line of data, and `titles` are the lines above it that go unused."""
+    """What stands above the data, which begin on line `start`. `titles` are its unused lines."""
 
     names: tuple[str, ...]
     units: tuple[str, ...]
@@ -40,132 +40,199 @@ class Heading:
     start: int
     titles: tuple[int, ...]
     named: bool
+    questions: tuple[Question, ...]
 
-    @cached_property
+    @property
     def mark(self) -> Mark:
         """The decimal mark of most columns."""
-        return Counter(self.marks).most_common(1)[0][0]
-
-
-@lru_cache(maxsize=16384)
-def kind_of(cell: str) -> str:
-    """`number`, `stamp`, `gap` (a historian's word), `word` or `empty`."""
-    if not (cell := cell.strip()):
-        return "empty"
-    if len(cell) > 60:
-        return "word"
-    if is_number(cell):
-        return "number"
-    return "gap" if NO_VALUE.fullmatch(cell) else "stamp" if is_stamp(cell) else "word"
+        return mode(self.marks)
 
 
 def find_heading(
-    file: str, rows: Sequence[Row], mark: Mark | None, usual: Mark | None, exact: bool = False
+    file: str, lines: Iterable[Row], options: ReadOptions, usual: Mark | None, exact: bool = False
 ) -> Heading | None:
-    """None if the rows hold no numbers.
+    """The heading of a table that starts with these rows, or None if they hold no numbers.
 
-    `mark` is the decimal mark as the user gave it, and `usual` the one to assume where no cell
-    shows it. With `exact`, as for blank-separated text, a header names every column.
+    `usual` is the decimal mark to assume where no cell shows it. With `exact`, as for
+    blank-separated text, a header names every column.
     """
-    rows = [Row(line, [cell.strip() for cell in cells]) for line, cells in rows]
-    rows = [row for row in rows if any(row.cells)]
-    limits.check_shape(file, 0, max((len(row.cells) for row in rows), default=0))
-    rows = rows[: max(30, 30_000 // max((len(row.cells) for row in rows), default=1))]
-    kinds = _column_kinds(rows)
-    start = _first_data_row(rows, kinds)
-    if start is None:
+    given = options.header_line
+    head = islice(lines, HEAD_ROWS + max(given or 0, 0))
+    rows = [Row(n, [c.strip() for c in cells]) for n, cells in head if "".join(cells).strip()]
+    widest = max((len(row.cells) for row in rows), default=1)
+    limits.check_shape(file, 0, widest)
+    rows = rows[: (given or 0) + max(30, _HEAD_CELLS // widest)]
+    kinds = _column_kinds([row for row in rows if row.line > (given or 0)])
+    data = rows[_first_data_row(rows, kinds) :]
+    if not data:
         return None
-    start += _names_are_numbers(rows, start, kinds)
-    top, data = rows[:start], rows[start:]
-    if top and _lacks_first_name(top[-1], data, kinds):
-        top[-1] = Row(top[-1].line, ["", *top[-1].cells])
-    header = _header(top, _usual(map(_extent, data)), len(kinds), exact)
+    top = _below_notes(rows[: -len(data)], kinds)
+    header = _header(top[-_HEADER_ROWS:], mode(map(_extent, data)), len(kinds), exact)
+    given, questions = _settle_header_line(file, header, data, kinds, options)
+    if given is not None:
+        header = next((row for row in rows if row.line == given), None)
+        data = list(dropwhile(lambda row: row.line <= given or not _is_data(row, kinds), rows))
+        if not data or (given and not header):
+            raise Refusal(f"Line {given} of {file} is not a header above numbers.", "header_line")
+    top = rows[: -len(data)]
+    if header and header == top[-1] and _lacks_first_name(header, data, kinds):
+        header = top[-1] = Row(header.line, ["", *header.cells])
     width = _width(file, header, data)
-    below = [row for row in top if header and row.line > header.line]
-    units = next((row for row in below if _has_units(row)), None) or next(
-        (row for row in below if max(map(len, row.cells)) <= 12), None
-    )
-    names, upper = _names(header, top, width, kinds)
+    nearby = [] if exact else _below_notes(top, kinds)[-_HEADER_ROWS:]
+    levels = _levels(header, nearby, width) if header else []
+    below = [row for row in top if header and row.line > header.line and row not in levels]
+    short = (row for row in below if max(map(len, row.cells)) <= _LONGEST_UNIT)
+    units = next(filter(_has_units, below), None) or next(short, Row(0, []))
+    names = _names(levels, width, kinds)
     return Heading(
         names,
-        tuple(map(_unit, names, _padded(units, width))),
-        _marks(file, data, width, mark, usual),
+        tuple(map(_unit, names, units.padded(width))),
+        (options.decimal,) * width if options.decimal else _marks(file, data, width, usual),
         data[0].line,
-        tuple(row.line for row in top if row not in (header, units, upper)),
+        tuple(row.line for row in top if row not in (units, *levels)),
         header is not None,
+        questions,
     )
 
 
-def _column_kinds(rows: Sequence[Row]) -> dict[int, str]:
-    """What each column mostly holds, judged on the later rows that have a value."""
+def _column_kinds(rows: Sequence[Row]) -> _Kinds:
+    """Judged on the later rows that have a value, since the first may be notes."""
     valued = [row for row in rows if any(kind_of(c) in ("number", "stamp") for c in row.cells)]
-    seen: dict[int, Counter[str]] = {}
+    seen: dict[int, list[str]] = {}
     for row in valued[len(valued) // 3 :][-70:]:
         for column, kind in enumerate(map(kind_of, row.cells)):
             if kind != "empty":
-                seen.setdefault(column, Counter())["number" if kind == "gap" else kind] += 1
-    return {column: counts.most_common(1)[0][0] for column, counts in seen.items()}
+                seen.setdefault(column, []).append("number" if kind == "gap" else kind)
+    return {column: mode(found) for column, found in seen.items()}
 
 
-def _first_data_row(rows: Sequence[Row], kinds: dict[int, str]) -> int | None:
-    stamps = [column for column, kind in kinds.items() if kind == "stamp"]
-    numbers = [column for column, kind in kinds.items() if kind == "number"]
+def _found_under(kind: str, row: Row, kinds: _Kinds) -> Counter[str]:
+    """How many cells of each kind a row has in the columns that mostly hold `kind`."""
+    return Counter(kind_of(cell) for n, cell in enumerate(row.cells) if kinds.get(n) == kind)
 
-    def is_data(row: Row) -> bool:
-        found = dict(enumerate(map(kind_of, row.cells)))
-        counts = Counter(found.get(column) for column in numbers)
-        if stamps:  # a spreadsheet may have turned some of them into serial numbers
-            times = {found.get(column) for column in stamps}
-            return "stamp" in times or (times == {"number"} and counts["number"] > counts["word"])
-        return counts["number"] > counts["word"]
 
-    def is_names(row: Row) -> bool:
-        return sum(kind_of(cell) == "word" for cell in row.cells) > 0.6 * len(kinds)
+def _is_data(row: Row, kinds: _Kinds) -> bool:
+    times, values = _found_under("stamp", row, kinds), _found_under("number", row, kinds)
+    numeric = values["number"] > values["word"]
+    if "stamp" not in kinds.values():
+        return numeric
+    serials = set(times) == {"number"} and numeric  # a spreadsheet has converted the stamps
+    return serials or times["stamp"] >= max(times["word"], 1)
 
-    headed = False
-    for index, row in enumerate(rows if numbers else ()):
-        if not is_data(row):
-            headed = headed or is_names(row)
-        elif headed or not any(is_names(r) and not is_data(r) for r in rows[index + 1 :][:4]):
-            return index
+
+def _first_data_row(rows: Sequence[Row], kinds: _Kinds) -> int:
+    """The index of the first row of data, or `len(rows)`.
+
+    A dated note can pass for data. So the search starts from the first row that is like the later
+    ones, and goes up as far as the nearest row that could be a header.
+    """
+    data = [index for index, row in enumerate(rows) if _is_data(row, kinds)]
+    if not data or "number" not in kinds.values():
+        return len(rows)
+    found = {index: _found_under("number", rows[index], kinds) for index in data}
+    values = {index: own["number"] + own["gap"] for index, own in found.items()}
+    usual = median_low(values.values())
+    words = [
+        0 if index in found else sum(kind_of(cell) == "word" for cell in row.cells)
+        for index, row in enumerate(rows)
+    ]
+
+    def is_typical(index: int) -> bool:
+        above, below = max(words[:index], default=0), max(words[index:][:5])
+        better_header_follows = below > max(above, _MOST * len(kinds))
+        fits = 2 * values[index] > usual and not found[index]["stamp"]
+        return fits and values[index] > found[index]["word"] and not better_header_follows
+
+    typical = next(filter(is_typical, data), data[0])
+    headers = [n for n in range(typical) if n not in found and _is_full(rows[n], kinds)]
+    return next(index for index in data if index > max(headers, default=-1))
+
+
+def _is_full(row: Row, kinds: _Kinds) -> bool:
+    """Whether a row has enough distinct cells, other than stamps, to be a header."""
+    cells = {cell for cell in row.cells if kind_of(cell) not in ("empty", "stamp")}
+    return len(cells) > _MOST * len(kinds) and not _has_units(row)
+
+
+def _below_notes(top: Sequence[Row], kinds: _Kinds) -> Sequence[Row]:
+    """The rows above the data, less any notes that end in a dated or an empty line."""
+    steps = [row.line - above.line for above, row in pairwise(top)]
+    least = min(steps, default=1)  # some programs end every line twice
+    for index in range(len(top) - 1, 0, -1):
+        ended = steps[index - 1] > least or "stamp" in map(kind_of, top[index - 1].cells)
+        if ended and any(_is_full(row, kinds) for row in top[index:]):
+            return top[index:]
+    return top
+
+
+def _header(top: Sequence[Row], width: int, used: int, exact: bool) -> Row | None:
+    """Of these rows above the data, the one that names the most of the `used` columns."""
+    wide = [row for row in top if sum(map(bool, row.cells)) >= max(used / 2, min(used, 2))]
+    wide = wide or [row for row in top[-1:] if len(row.cells) == used and not row.cells[0]]
+    wide = [row for row in wide if not exact or max(width, used) == len(row.cells)]
+    wide = [row for row in wide if any(map(_TIME.fullmatch, row.cells))] or wide
+    plain = [row for row in wide if not _has_units(row)] or wide[:1]
+
+    def naming(row: Row) -> int:
+        words = [c for c in row.cells if kind_of(c) in ("word", "gap") and not c.endswith(":")]
+        return len(words) + len(set(words))
+
+    return max(plain if used > 2 else plain[::-1], key=naming, default=None)
+
+
+def _settle_header_line(
+    file: str, header: Row | None, data: Sequence[Row], kinds: _Kinds, options: ReadOptions
+) -> tuple[int | None, tuple[Question, ...]]:
+    """The header's line, if given or if the first row of numbers may be it, and that question."""
+    given, likely = options.header_line, _numbers_are_names(data, kinds)
+    if likely is None or (header and not likely):
+        return given, ()
+    answers = {data[0].line: "The names of the columns", header.line if header else 0: "Data"}
+    if given is None:
+        complete = header and not _unclear(header.cells)
+        given = max(answers) if likely and not complete else min(answers)
+    if given not in answers:
+        return given, ()
+    text = f"Line {data[0].line} of {file} holds {listed(data[0].cells, 4)}. What are these?"
+    choices = (Choice(label, replace(options, header_line=n)) for n, label in answers.items())
+    return given, (Question(text, tuple(choices), list(answers).index(given)),)
+
+
+def _numbers_are_names(data: Sequence[Row], kinds: _Kinds) -> bool | None:
+    """Whether the first row is likely to be tag numbers or wavelengths. None if surely not."""
+    columns, width = [n for n in sorted(kinds) if kinds[n] == "number"], max(kinds) + 1
+    cells = [data[0].padded(width)[n] for n in columns]
+    plain = {"number", "word"}.issuperset(map(kind_of, [*cells, *filter(None, data[0].cells)]))
+    if len(data) < 4 or not plain or len(set(cells)) < max(len(cells), 2):
+        return None
+    texts = [cell for row in data for cell in row.padded(width)]
+    grid = from_text(pa.array(texts), marks_seen(texts) or "point").numbers.reshape(-1, width)
+    first, rest = grid[0, columns], grid[1:, columns]
+    low, high = np.fmin.reduce(rest), np.fmax.reduce(rest)
+    inside = (first >= low - (high - low)) & (first <= high + (high - low))
+    figures = first[np.isfinite(first)]
+    whole, steps = np.all(figures % 1 == 0), np.diff(figures)
+    if np.mean(inside) < 0.5:
+        return bool(whole or np.all(steps > 0) or np.all(steps < 0))
+    fractions = np.mean(rest % 1 > 0, axis=0) > 0.5
+    if whole and fractions.mean() >= 0.5:  # a simulation, too, may start from round numbers
+        odd = np.all(steps > 0) or not inside.all()
+        return bool(len(figures) > 2 and odd and fractions.all())
     return None
 
 
-def _names_are_numbers(rows: Sequence[Row], start: int, kinds: dict[int, str]) -> bool:
-    """Whether the top row is a header after all: `0,1,2,3`, or `1100,1102,1104,octane`."""
-    cells = rows[0].cells
-    if start or len(rows) < 4 or len(cells) < 3:
-        return False
-    words = [n for n, cell in enumerate(cells) if kind_of(cell) == "word"]
-    figures = [int(cell) for cell in cells if cell.isdecimal()]
-    if not words:
-        counting = figures in (list(range(len(cells))), list(range(1, len(cells) + 1)))
-        return counting and not all(cell.isdecimal() for cell in rows[1].cells)
-    rising = len(figures) == len(cells) - len(words) and figures == sorted(set(figures))
-    return rising and all(kinds.get(n) == "number" for n in words)
-
-
-def _lacks_first_name(header: Row, data: Sequence[Row], kinds: dict[int, str]) -> bool:
+def _lacks_first_name(header: Row, data: Sequence[Row], kinds: _Kinds) -> bool:
     """R and pandas may write no name, not even an empty one, over their rows' stamps or numbers."""
-    labels = [row.cells[0] for row in data[:3]]
+    labels, names = [row.cells[0] for row in data[:3]], len(header.cells)
     labelled = kinds.get(0) == "stamp" or labels in (["0", "1", "2"], ["1", "2", "3"])
-    named = says(header.cells[0], f"{TIME_WORDS}|{COUNTER_WORDS}|t")
-    one_more = max(map(_extent, data)) == len(header.cells) + 1 and all(header.cells)
-    return (
-        labelled
-        and not named
-        and one_more
-        and _usual(len(r.cells) for r in data) > len(header.cells)
-    )
-
-
-def _usual(counts: Iterable[int]) -> int:
-    return Counter(counts).most_common(1)[0][0]
+    named = says(header.cells[0], f"{WORDS['time']}|{WORDS['counter']}|t")
+    one_more = max(map(_extent, data)) == names + 1 and mode(len(r.cells) for r in data) > names
+    return labelled and not named and one_more and all(header.cells)
 
 
 def _width(file: str, header: Row | None, data: Sequence[Row]) -> int:
-    """The number of columns. Rows that outgrow their header would shift its names."""
-    extents, length = sorted(map(_extent, data)), _usual(len(row.cells) for row in data)
+    """The number of columns. Rows that outgrow their header are refused: names would shift."""
+    extents, length = sorted(map(_extent, data)), mode(len(row.cells) for row in data)
     if header is None:
         return max(length, extents[-min(2, len(data))])
     names = len(header.cells)
@@ -179,20 +246,57 @@ def _width(file: str, header: Row | None, data: Sequence[Row]) -> int:
     return max(_extent(header), min(extents[-1], names))
 
 
-def _header(top: Sequence[Row], width: int, used: int, exact: bool) -> Row | None:
-    """Of the last rows above the data, the one that names the most columns."""
-    wide = [row for row in top[-6:] if sum(map(bool, row.cells)) >= max(used / 2, min(used, 2))]
-    wide = wide or [row for row in top[-1:] if len(row.cells) == used and not row.cells[0]]
-    if exact:
-        wide = [row for row in wide if max(width, used) == len(row.cells)]
-    wide = [row for row in wide if _TIME_NAMES & set(map(fold, row.cells))] or wide
-    plain = [row for row in wide if not _has_units(row)] or wide[:1]
+def _levels(header: Row, nearby: Sequence[Row], width: int) -> list[Row]:
+    """The header, with those rows near it that tell its blank or repeated names apart."""
+    levels, plain = [header], [row for row in nearby if not _has_units(row)]
+    for row in sorted(nearby, key=lambda row: (row not in plain, abs(row.line - header.line))):
+        names = _combined(levels, width)
+        title = row < header and (_extent(row) == 1 or "stamp" in map(kind_of, row.cells))
+        if title or (row not in plain and all(names[1:])):
+            continue
+        between = [own for own in plain if min(row, header) < own < max(row, header)]
+        more = sorted({own.line: own for own in (*between, row, *levels)}.values())
+        if _unclear(_combined(more, width)) < _unclear(names):
+            levels = more
+    return levels
 
-    def naming(row: Row) -> int:
-        words = [c for c in row.cells if kind_of(c) in ("word", "gap") and not c.endswith(":")]
-        return len(words) + len(set(words))
 
-    return max(plain if used > 2 else plain[::-1], key=naming, default=None)
+def _unclear(names: Sequence[str]) -> int:
+    """How many names are blank or repeat another."""
+    return len(names) - len(set(filter(None, names)))
+
+
+def _combined(levels: Sequence[Row], width: int) -> list[str]:
+    """Each column's name from all levels. An upper name also covers the blanks on its right."""
+    names = levels[-1].padded(width)
+    for level in reversed(range(len(levels) - 1)):
+        cells, repeats = levels[level].padded(width), Counter(names)
+        # Where the first column is named on the lower level, so are any after the last group.
+        end = _extent(levels[level]) if levels[level + 1].cells[0] else width
+        for n in range(1, width):
+            new_group = any(any(upper.cells[n : n + 1]) for upper in levels[: level + 1])
+            lone = not names[n] or (n >= end and repeats[names[n]] == 1)
+            timed = _TIME.fullmatch(cells[n - 1]) or _TIME.fullmatch(names[n])
+            if not (new_group or lone or timed):
+                cells[n] = cells[n - 1]
+        names = [
+            upper if upper and (upper == lower or _GENERIC.fullmatch(lower)) else f"{upper} {lower}"
+            for upper, lower in zip(cells, names, strict=True)
+        ]
+        names = list(map(str.strip, names))
+    return [" ".join(name.split()) for name in names]
+
+
+def _names(levels: Sequence[Row], width: int, kinds: _Kinds) -> tuple[str, ...]:
+    """Distinct names. Where a tag's name stands over its times, it moves to the values beside."""
+    names = _combined(levels, width) if levels else [""] * width
+    repeats, in_pairs = Counter(names), not any(names[1::2])
+    for n, (left, name) in enumerate(pairwise(list(names)), 1):
+        vague = _GENERIC.fullmatch(name) or (not name and (in_pairs or kinds.get(n - 1) == "stamp"))
+        tag = left and repeats[left] == 1 and not _TIME.fullmatch(left)
+        if tag and vague and repeats[name] > 1:
+            names[n - 1 : n + 1] = f"{left} time", left
+    return distinct(name or f"c{number}" for number, name in enumerate(names, 1))
 
 
 def _has_units(row: Row) -> bool:
@@ -200,60 +304,31 @@ def _has_units(row: Row) -> bool:
     return 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells) >= len(cells)
 
 
-def _names(
-    header: Row | None, top: Sequence[Row], width: int, kinds: dict[int, str]
-) -> tuple[tuple[str, ...], Row | None]:
-    """A repeated `Value` gives way to the tag's name above or beside it, whose row is given too."""
-    names = [" ".join(cell.split()) for cell in _padded(header, width)]
-    repeats = Counter(map(fold, names))
-    above = top[top.index(header) - 1] if header and header != top[0] else None
-    owners = _padded(above or header, width)
-    upper = None
-    for column in range(1, width) if sum(map(bool, owners)) > 1 else ():
-        name = fold(names[column])
-        owner = (owners[column] if above else "") or owners[column - 1]
-        paired = name or above or kinds.get(column - 1) == "stamp" or not any(owners[1::2])
-        unique = owner and owners.count(owner) <= 2 and fold(owner) not in _TIME_NAMES
-        if name in _GENERIC and repeats[name] > 1 and paired and unique:
-            names[column], upper = owner, above
-            names[column - 1] += " time" if names[column - 1] == owner else ""
-    return distinct(name or f"c{number}" for number, name in enumerate(names, 1)), upper
-
-
 def _unit(name: str, cell: str) -> str:
+    """A column's unit, from its cell in the row of units or from brackets in its name."""
     if cell:
         return cell[1:-1] if BRACKETED.fullmatch(cell) else cell.strip("-")
     found = BRACKETED.search(name)
     return found[1] if found and _UNIT.fullmatch(fold(found[1])) else ""
 
 
-def _marks(
-    file: str, data: Sequence[Row], width: int, given: Mark | None, usual: Mark | None
-) -> tuple[Mark, ...]:
+def _marks(file: str, data: Sequence[Row], width: int, usual: Mark | None) -> tuple[Mark, ...]:
     """Each column's decimal mark: its own cells decide, or else the rest of the table's."""
-    if given:
-        return (given,) * width
-    columns = list(zip(*(_padded(row, width) for row in data), strict=True))
-    own = [marks_seen(column) for column in columns]
-    common = next((mark for mark, _ in Counter(filter(None, own)).most_common(1)), None)
-    if common is None:
-        doubts = [
-            (row.line, cell) for row in data for cell in row.cells if DOUBTFUL.fullmatch(cell)
-        ]
-        commas = [(line, cell) for line, cell in doubts if "," in cell]
-        if commas and (usual is None or len(commas) < len(doubts)):
-            raise Refusal(
-                f"{file}, line {commas[0][0]}: the comma in '{commas[0][1]}' may mark decimals or"
-                " thousands. Give the decimal mark with --decimal comma or --decimal point.",
-                "decimal",
-            )
-        common = "point" if doubts and not commas else usual
-    return tuple(mark or common or "point" for mark in own)
+    own = [marks_seen(column) for column in zip(*(row.padded(width) for row in data), strict=True)]
+    if shown := [mark for mark in own if mark]:
+        common = mode(shown)
+        return tuple(mark or common for mark in own)
+    doubts = [(row.line, cell) for row in data for cell in row.cells if DOUBTFUL.fullmatch(cell)]
+    commas = [(line, cell) for line, cell in doubts if "," in cell]
+    if commas and (usual is None or len(commas) < len(doubts)):
+        raise Refusal(
+            f"{file}, line {commas[0][0]}: the comma in '{commas[0][1]}' may mark decimals or"
+            " thousands. Give the decimal mark with --decimal comma or --decimal point.",
+            "decimal",
+        )
+    return ("point" if usual is None or (doubts and not commas) else usual,) * width
 
 
 def _extent(row: Row) -> int:
+    """The number of cells up to the last that is filled."""
     return next(column for column in range(len(row.cells), 0, -1) if row.cells[column - 1])
-
-
-def _padded(row: Row | None, width: int) -> list[str]:
-    return ((row.cells if row else []) + [""] * width)[:width]

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 
 from tuyere.engine.data import limits, table
-from tuyere.engine.data.cells import Cells, Mark, from_numbers, from_text
+from tuyere.engine.data.cells import Cells, Mark, from_text
 from tuyere.engine.data.names import distinct
 from tuyere.engine.data.refusal import NoRows, Refusal
 from tuyere.engine.data.table import Table
@@ -23,9 +23,7 @@ def read_parquet(path: Path, mark: Mark | None, progress: Progress) -> Table:
             limits.check_shape(path.name, file.metadata.num_rows, file.metadata.num_columns)
             if not file.metadata.num_rows or not file.metadata.num_columns:
                 raise NoRows(path.name)
-            return table.join(
-                _blocks(path.name, file, mark or "point", progress), file.metadata.num_rows
-            )
+            return table.join(_blocks(path.name, file, mark or "point", progress))
     except (pa.ArrowException, OSError) as error:
         raise Refusal(
             f"{path.name} is a damaged Parquet file ({error}). Export it again."
@@ -49,7 +47,8 @@ def _blocks(
 def _cells(column: pa.Array, mark: Mark) -> Cells:
     kind = column.type
     if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind):
-        return from_numbers(pa.chunked_array([column.cast(pa.float64(), safe=False)]))
+        numbers = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        return Cells(numbers).blanked(np.isinf(numbers), "inf")
     if pa.types.is_nested(kind) or pa.types.is_binary(kind):
         return Cells(np.full(len(column), np.nan))
     if pa.types.is_timestamp(kind):  # naive UTC, which needs no zone database to be written

@@ -1,19 +1,46 @@
-"""Cut lines of text into cells."""
+"""Cut lines of text into rows of cells, and tell what kind of thing a cell holds."""
 
 import csv
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
+from typing import NamedTuple
 
-from tuyere.engine.data.heading import Row, kind_of
+from tuyere.engine.data.cells import NO_VALUE, is_number
+from tuyere.engine.data.dates import is_stamp
 
 BLANKS = " "
-_LINES_IN_A_CELL = 20
+_LINES_IN_A_CELL = 20  # a quote that stays open for longer is a stray one
+_LONGEST_VALUE = 60  # characters in a number or a stamp
 _BETWEEN_BLANKS = re.compile(
     r'"[^"]*"|(?:\S*\d[-/.]\S+\s+|\d\d?\s+[a-z]{3,9}\s+\d{2,4}\s+)?\d\d?:\d\d\S*(?:\s+[ap]m\b)?'
     r"|i/o timeout|no data|bad input|\S+",
     re.IGNORECASE,
 )
+
+
+class Row(NamedTuple):
+    """A row's line in the file, from 1, and its cells."""
+
+    line: int
+    cells: list[str]
+
+    def padded(self, width: int) -> list[str]:
+        """Exactly `width` cells."""
+        return (self.cells + [""] * (width - len(self.cells)))[:width]
+
+
+@lru_cache(maxsize=16384)
+def kind_of(cell: str) -> str:
+    """`number`, `stamp`, `gap` (a historian's word for no value), `word` or `empty`."""
+    if not (cell := cell.strip()):
+        return "empty"
+    if len(cell) > _LONGEST_VALUE:
+        return "word"
+    if is_number(cell):
+        return "number"
+    return "gap" if NO_VALUE.fullmatch(cell) else "stamp" if is_stamp(cell) else "word"
 
 
 def find_separator(lines: Sequence[str]) -> str:
@@ -44,17 +71,15 @@ def split(lines: Sequence[str], first: int, separator: str) -> Iterator[Row]:
         index += taken
 
 
-def last_row_end(data: bytes, separator: str) -> int:
-    """Where the last whole row ends. A quoted cell may hold line ends; a CR may await its LF."""
-    end = data.rfind(b"\n") + 1
-    end = max(end, data.rfind(b"\r", end, -1) + 1)
-    quote = data.rfind(b'"', 0, end)
-    edges = (separator.encode(), b"\n", b"\r", b"")
-    if quote < 0 or data[quote - 1 : quote] not in edges or data[quote + 1 : quote + 2] in edges:
+def last_row_end(text: str, separator: str) -> int:
+    """Where the last whole row ends. A line end inside a quoted cell does not end a row."""
+    end = text.rfind("\n") + 1
+    quote, edges = text.rfind('"', 0, end), (separator, "\n", "")
+    if quote < 0 or text[quote - 1 : quote] not in edges or text[quote + 1] in edges:
         return end
-    start = data.rfind(b"\n", 0, quote) + 1
-    unclosed = data.count(b'"', start, end) % 2
-    return start if unclosed and len(data[start:end].splitlines()) < _LINES_IN_A_CELL else end
+    start = text.rfind("\n", 0, quote) + 1
+    unclosed = text.count('"', start, end) % 2
+    return start if unclosed and text.count("\n", start, end) < _LINES_IN_A_CELL else end
 
 
 def _between_blanks(line: str) -> list[str]:

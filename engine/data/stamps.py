@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tuyere.engine.arrays import Bools, Floats
 from tuyere.engine.data import dates, zones
-from tuyere.engine.data.cells import Cells, from_places, places
+from tuyere.engine.data.cells import Cells
 from tuyere.engine.data.clock import Clock
 from tuyere.engine.data.dates import DAY, ORDERS, Parts
 from tuyere.engine.data.refusal import Refusal
@@ -59,8 +59,8 @@ class Stamps:
         """Take a column apart, calling `step` often."""
         which: _Places = slice(None)
         if cells.words is not None and not cells.numbered.any():
-            which, pool = places(cells.words), cells.words.dictionary
-            cells = Cells.of_words(from_places(np.append(np.arange(len(pool)), -1), pool))
+            which, pool = cells.words.indices.fill_null(-1).to_numpy(), cells.words.dictionary
+            cells = Cells.of_words(pa.concat_arrays([pool, pa.nulls(1, pool.type)]))
         pieces = []
         for first in range(0, len(cells), _AT_ONCE):
             step()

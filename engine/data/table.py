@@ -1,15 +1,23 @@
 """A table as a file holds it, before its columns have roles."""
 
-from collections.abc import Iterable, Sequence
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 
 from tuyere.engine.arrays import Ints
 from tuyere.engine.data import limits
-from tuyere.engine.data.cells import Cells, Mark, from_places, from_text, places, pooled
-from tuyere.engine.data.heading import Heading, Row
+from tuyere.engine.data.cells import Cells, Mark, from_text
+from tuyere.engine.data.heading import Heading
+from tuyere.engine.data.questions import Question
+from tuyere.engine.data.splitting import Row
+
+_CELLS_AT_ONCE = 100_000  # converted between two reports of progress
+_LEAST_ROWS_AT_ONCE = 200  # or a very wide table would spend its time on calls into Arrow
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +32,7 @@ class Aside:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`lines` holds each row's line in the file, from 1. `zone` is given by Parquet alone."""
+    """Named columns of cells. `lines` numbers the rows as in the file. Parquet alone has `zone`."""
 
     file: str
     names: tuple[str, ...]
@@ -37,6 +45,7 @@ class Table:
     sheet: str | None = None
     sheets: tuple[str, ...] = ()
     zone: str | None = None
+    questions: tuple[Question, ...] = ()
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -49,89 +58,68 @@ class Table:
         columns = tuple(column[:rows] for column in self.columns)
         return replace(self, columns=columns, lines=self.lines[:rows])
 
+    def with_heading(self, heading: Heading) -> "Table":
+        """A copy that lists the lines skipped above the table, and any doubt of the header."""
+        titles = Aside(self.file, "", "above the table", np.array(heading.titles))
+        return replace(self, asides=merged([titles, *self.asides]), questions=heading.questions)
 
-def rows_at_once(heading: Heading) -> int:
-    """How many rows of text to convert between two reports of progress."""
-    return max(50, 40_000 // len(heading.names))
 
-
-def from_rows(file: str, heading: Heading, rows: Sequence[Row]) -> Table:
-    """Rows of text under a heading. Short rows are padded and overlong ones set aside."""
+def from_rows(file: str, heading: Heading, rows: Iterator[Row]) -> Iterator[Table]:
+    """Rows of text as one or more tables. Short rows are padded and overlong ones set aside."""
     width = len(heading.names)
-    kept, overlong = [], []
-    for row in rows:
-        if "".join(row.cells[width:]).strip():
-            overlong.append(row.line)
-        else:
-            kept.append(row)
-    texts = pa.array(
-        [cell for row in kept for cell in (row.cells + [""] * (width - len(row.cells)))[:width]],
-        pa.string(),
-    )
-    columns = tuple(
-        from_text(texts.take(np.arange(column, len(texts), width)), mark)
-        for column, mark in enumerate(heading.marks)
-    )
-    asides = (Aside(file, "", f"more than the table's {width} cells", np.array(overlong)),)
-    lines = np.array([row.line for row in kept], np.intp)
-    return Table(file, heading.names, heading.units, columns, lines, asides if overlong else ())
+    size = max(_LEAST_ROWS_AT_ONCE, _CELLS_AT_ONCE // width)
+    while True:
+        some = list(islice(rows, size))
+        overlong = np.array([bool("".join(row.cells[width:]).strip()) for row in some], bool)
+        lines, kept = np.array([row.line for row in some], np.intp), np.flatnonzero(~overlong)
+        texts = pa.array([cell or None for row in some for cell in row.padded(width)], pa.string())
+        columns = tuple(
+            from_text(texts.take(kept * width + column), mark)
+            for column, mark in enumerate(heading.marks)
+        )
+        aside = Aside(file, "", f"more than the table's {width} cells", lines[overlong])
+        yield Table(file, heading.names, heading.units, columns, lines[kept], (aside,))
+        if len(some) < size:
+            return
 
 
-def above(file: str, heading: Heading) -> tuple[Aside, ...]:
-    """The titles that were passed over."""
-    lines = np.array(heading.titles)
-    return (Aside(file, "", "above the table", lines),) if len(lines) else ()
-
-
-def join(blocks: Iterable[Table], expected: int = 0) -> Table:
-    """One or more consecutive blocks as one table, of about the `expected` number of rows.
-
-    Fresh memory costs as much time as parsing, so all numbers are copied once, into one array.
-    The part of it for a column of text is never touched, and so takes no memory.
-    """
-    numbers = np.empty((0, 0))
-    written: dict[int, int] = {}  # how far down each column that has a number
-    words: dict[int, dict[int, pa.Array]] = {}
+def join(blocks: Iterable[Table]) -> Table:
+    """One or more consecutive blocks as one table."""
+    columns: defaultdict[int, _GrowingColumn] = defaultdict(_GrowingColumn)
     lines: list[Ints] = []
     asides: list[Aside] = []
-    rows = 0
     for block in blocks:
-        width, end = len(block.names), rows + len(block)
-        limits.check_shape(block.file, end, width)
-        if not lines or end > numbers.shape[1]:
-            room = max(end + end // 2, min(expected, limits.MAX_CELLS // width))
-            old, numbers = numbers, np.empty((width, room))
-            for column in written:
-                numbers[column, :rows] = old[column, :rows]
-            del old
-        for column, cells in enumerate(block.columns):
-            if column in written or cells.words is None or cells.numbered.any():
-                numbers[column, written.get(column, 0) : rows] = np.nan
-                numbers[column, rows:end], written[column] = cells.numbers, end
-            if cells.words is not None:
-                words.setdefault(column, {})[rows] = cells.words
         lines.append(block.lines)
         asides += block.asides
-        rows = end
-
-    def joined(column: int) -> Cells:
-        if not (own := words.pop(column, None)):
-            return Cells(numbers[column, :rows])
-        text = Cells.of_words(_joined_words(own, rows))
-        return Cells(numbers[column, :rows], text.words) if column in written else text
-
-    columns = tuple(map(joined, range(width)))
-    return replace(block, columns=columns, lines=np.concatenate(lines), asides=merged(asides))
+        for column, cells in enumerate(block.columns):
+            columns[column].add(cells)
+        limits.check_shape(block.file, columns[0].rows, len(columns))
+    whole = tuple(columns.pop(column).cells() for column in list(columns))
+    return replace(block, columns=whole, lines=np.concatenate(lines), asides=merged(asides))
 
 
-def _joined_words(parts: dict[int, pa.Array], rows: int) -> pa.Array:
-    """One column's words, from the parts that start at these rows."""
-    pool = pooled(pa.concat_arrays([part.dictionary for part in parts.values()]))
-    codes, moved, first = np.full(rows, -1, np.int32), places(pool), 0
-    for row, part in parts.items():
-        own = moved[first : (first := first + len(part.dictionary))]
-        codes[row : row + len(part)] = np.append(own, -1)[places(part)]
-    return from_places(codes, pool.dictionary)
+class _GrowingColumn:
+    """Collects a column's blocks. Numbers grow in place, so that they are never held twice."""
+
+    def __init__(self) -> None:
+        self.rows = 0
+        self._numbers = array("d")  # stays empty in a column of text
+        self._words: list[pa.Array | int] = []  # or the length of a block that has none
+
+    def add(self, cells: Cells) -> None:
+        if self._numbers or cells.numbered.any():
+            self._numbers += array("d", [np.nan]) * (self.rows - len(self._numbers))
+            self._numbers.frombytes(cells.numbers.tobytes())
+        self._words.append(cells.words or len(cells))
+        self.rows += len(cells)
+
+    def cells(self) -> Cells:
+        numbers = np.asarray(self._numbers or np.broadcast_to(np.nan, self.rows))
+        if all(isinstance(part, int) for part in self._words):
+            return Cells(numbers)
+        kind = pa.dictionary(pa.int32(), pa.string())
+        parts = [pa.nulls(part, kind) if isinstance(part, int) else part for part in self._words]
+        return Cells(numbers, pa.concat_arrays(parts))
 
 
 def merged(asides: Iterable[Aside]) -> tuple[Aside, ...]:

@@ -5,7 +5,6 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from itertools import chain, islice
 from pathlib import Path
 
 from python_calamine import (
@@ -18,17 +17,19 @@ from python_calamine import (
 )
 
 from tuyere.engine.data import limits, table
-from tuyere.engine.data.cells import DOUBTFUL, Mark
-from tuyere.engine.data.heading import HEAD_ROWS, Heading, Row, find_heading
+from tuyere.engine.data.cells import DOUBTFUL
+from tuyere.engine.data.heading import find_heading
 from tuyere.engine.data.names import find
+from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.refusal import NoRows, Refusal
+from tuyere.engine.data.splitting import Row
 from tuyere.engine.data.table import Table
 from tuyere.engine.progress import Progress
 
-_LEAST_ROWS = 10
+_LEAST_ROWS = 10  # a sheet with fewer is probably a cover or a summary
 
 
-def read_workbook(path: Path, sheet: str | None, mark: Mark | None, progress: Progress) -> Table:
+def read_workbook(path: Path, sheet: str | None, options: ReadOptions, progress: Progress) -> Table:
     """The named sheet, or else the first that holds a table of numbers."""
     sheets: tuple[str, ...] = ()
     try:
@@ -42,7 +43,7 @@ def read_workbook(path: Path, sheet: str | None, mark: Mark | None, progress: Pr
         for name in sheets if sheet is None else [_named(sheet, sheets)]:
             progress(0.0, f"Unpacking sheet {name}")
             loaded = book.get_sheet_by_name(name, load_merged_cells=False)
-            tables += _read_sheet(path.name, loaded, mark, progress)
+            tables += _read_sheet(path.name, loaded, options, progress)
             if tables and len(tables[-1]) >= _LEAST_ROWS:
                 break
         if not tables:
@@ -65,7 +66,7 @@ def _named(sheet: str, sheets: tuple[str, ...]) -> str:
 
 
 def _check_size(path: Path) -> None:
-    """A sheet is unpacked whole, into a full grid however few of its cells are filled."""
+    """Refuse before unpacking: a sheet becomes a full grid, however few cells are filled."""
     if not zipfile.is_zipfile(path):
         return
     with zipfile.ZipFile(path) as archive:
@@ -82,29 +83,25 @@ def _check_size(path: Path) -> None:
 
 
 def _read_sheet(
-    file: str, sheet: CalamineSheet, mark: Mark | None, progress: Progress
+    file: str, sheet: CalamineSheet, options: ReadOptions, progress: Progress
 ) -> list[Table]:
-    """The sheet's table, if it has one."""
+    """The sheet's table, if it has one. A merged cell has its text in its top left corner."""
     if sheet.start is None:
         return []
     limits.check_shape(file, sheet.height, sheet.width)
-    grid: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
-    rows = (Row(line, [_text(cell) for cell in cells]) for line, cells in enumerate(grid, 1))
-    head = list(islice(rows, sheet.start[0] + HEAD_ROWS))
-    heading = find_heading(file, head, mark, None)
+
+    def rows(first: int) -> Iterator[Row]:
+        grid: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+        for line, cells in enumerate(grid, 1):
+            progress(min(1.0, line / (sheet.total_height + 1)), f"Reading {file}")
+            if line >= first:
+                yield Row(line, [_text(cell) for cell in cells])
+
+    heading = find_heading(file, rows(sheet.start[0] + 1), options, None)
     if heading is None:
         return []
-    data = chain((row for row in head if row.line >= heading.start), rows)
-    whole = table.join(_blocks(file, heading, data, sheet.total_height + 1, progress), sheet.height)
-    return [replace(whole, sheet=sheet.name, asides=table.above(file, heading) + whole.asides)]
-
-
-def _blocks(
-    file: str, heading: Heading, rows: Iterator[Row], height: int, progress: Progress
-) -> Iterator[Table]:
-    while block := list(islice(rows, table.rows_at_once(heading))):
-        progress(min(1.0, block[-1].line / height), f"Reading {file}")
-        yield table.from_rows(file, heading, block)
+    whole = table.join(table.from_rows(file, heading, rows(heading.start)))
+    return [replace(whole.with_heading(heading), sheet=sheet.name)]
 
 
 def _text(cell: object) -> str:

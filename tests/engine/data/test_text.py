@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from support.plant_files import TAGS, as_text, asides, assert_is, cells, opened, plant, save
-from tuyere.engine.data import blocks, text
+from tuyere.engine.data import text
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.reader import read, read_record
 from tuyere.engine.progress import Cancelled
@@ -71,7 +71,7 @@ def test_each_form_gives_the_clean_record(tmp_path, monkeypatch, form, block):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_the_slow_parser_agrees(tmp_path, monkeypatch, form):
-    monkeypatch.setattr(blocks.BlockParser, "regular", lambda *_: None)
+    monkeypatch.setattr(text.TextFile, "_regular_columns", lambda *_: None)
     assert_is(opened(tmp_path, FORMS[form]).record, FRAME)
 
 
