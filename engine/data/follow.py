@@ -8,15 +8,14 @@ import numpy as np
 from tuyere.engine.arrays import Floats, Texts
 from tuyere.engine.data import table
 from tuyere.engine.data.assembly import Assembler, source_of
-from tuyere.engine.data.files import form_of, read_table
-from tuyere.engine.data.labs import Timing, result_rows
+from tuyere.engine.data.files import form_of
 from tuyere.engine.data.names import find, fold, listed
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.planning import stamps_are_reports
 from tuyere.engine.data.reader import GUESS, understand
 from tuyere.engine.data.reading import Reading
 from tuyere.engine.data.record import Labs, Plant, Record
-from tuyere.engine.data.refusal import NoRows, Refusal
+from tuyere.engine.data.refusal import Refusal
 from tuyere.engine.data.series import Series, open_sheet
 from tuyere.engine.data.stamps import Hints
 from tuyere.engine.data.table import Table
@@ -142,28 +141,6 @@ class Follower:
             self._newest, self._repeating = record.time[-1], False
         grade = None if record.grade is None else record.grade[new]
         return Appended(record.time[new], record.values[new], record.labs, grade, tuple(notes))
-
-
-def read_labs(path: str | Path, options: ReadOptions, plant: Plant) -> Labs:
-    """The plant's results in a lab file, which may be half written or hold none yet."""
-    path = Path(path)
-    hints = Hints(options.date_order, False, plant.habits.lab_order or plant.habits.date_order)
-    try:
-        if form_of(path) == "text":
-            whole = TextFile(path, options).read(silent, growing=True)
-        else:
-            whole = read_table(path, options.lab_sheet, options, silent)
-        series = open_sheet(whole, options, hints, plant.clock, silent, lab=True).split.series
-    except NoRows:
-        return Labs()
-    if all(own.long and fold(name) != fold(plant.target) for name, own in series.items()):
-        return Labs()
-    numeric = [name for name, own in series.items() if own.cells.numbered.any()]
-    named = len(numeric) > 1 or fold(plant.target) in map(fold, series)
-    target = series[find(plant.target, list(series)) if named else numeric[0]]
-    held = bool(options.lab_held)
-    timing = Timing(plant.delay, stamps_are_reports(options, held))
-    return timing.labs(target, result_rows(target, held))
 
 
 def _first_row(rows: Table) -> Floats:

@@ -1,34 +1,22 @@
 """Lab results while live: when they count as arrived, and when a typed one is questioned."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import replace
 
 import numpy as np
 
 from tuyere.engine.arrays import Floats
 from tuyere.engine.data.record import Labs
+from tuyere.engine.lab_results import LabResult, Origin
 from tuyere.engine.plant.limits import normal_score
 from tuyere.engine.sensor.estimates import Estimates
 
-Origin = Literal["history", "source", "form"]
 _IMPLAUSIBLE = 4.0  # in standard deviations of the calibrated band
 
 
-@dataclass(frozen=True)
-class LabEntry:
-    """A lab result and its standing. `accepted` is None until the sensor has reviewed it.
-
-    `estimate` is what was shown when the sample was drawn, if anything was.
-    """
-
-    drawn: float
-    arrived: float
-    value: float
-    origin: Origin
-    accepted: bool | None = None
-    reason: str = ""
-    withdrawn: bool = False
-    estimate: float | None = None
+def results_of(labs: Labs, origin: Origin) -> list[LabResult]:
+    """Each of these results, with no id yet."""
+    each = zip(labs.drawn.tolist(), labs.arrived.tolist(), labs.value.tolist(), strict=True)
+    return [LabResult(0, *result, origin) for result in each]
 
 
 def just_after(time: float) -> float:
@@ -36,13 +24,13 @@ def just_after(time: float) -> float:
     return time + 1e-3
 
 
-def first_seen(labs: Labs, newest: float, coming: Floats) -> Labs:
+def first_seen(results: list[LabResult], newest: float, coming: Floats) -> list[LabResult]:
     """Put off each arrival to the row at which the result is first seen.
 
     Rows up to `newest` were estimated without these results; `coming` are the rows seen with them.
     """
-    seen = max(just_after(newest), coming[0]) if len(coming) else just_after(newest)
-    return Labs(labs.drawn, np.where(labs.arrived > newest, labs.arrived, seen), labs.value)
+    seen = max(just_after(newest), float(coming[0])) if len(coming) else just_after(newest)
+    return [lab if lab.arrived > newest else replace(lab, arrived=seen) for lab in results]
 
 
 def question(value: float, shown: Estimates, known: Floats) -> str | None:

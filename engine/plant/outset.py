@@ -11,9 +11,19 @@ from tuyere.engine.data.clock import Clock
 from tuyere.engine.data.record import Labs, Record
 from tuyere.engine.data.zones import to_utc
 from tuyere.engine.plant.connection import Connection, OpcUa, Replay
+from tuyere.engine.plant.journal import LabJournal, opening_events
+from tuyere.engine.plant.labs import results_of
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.monitor import AlarmRules, MonitorState
-from tuyere.engine.plant.setup import Setup, absolute, checked, history_among_rows, history_pace
+from tuyere.engine.plant.setup import (
+    Setup,
+    absolute,
+    checked,
+    history_among_rows,
+    history_pace,
+    lab_file_followed,
+    place_of,
+)
 from tuyere.engine.plant.store import Store
 from tuyere.engine.plant.trend import Trend
 from tuyere.engine.sensor.estimates import Estimates
@@ -33,6 +43,9 @@ def first_setup(
         train=int(np.sum(record.labs.drawn <= end)),  # a share would grow with the record
         reading=replace(reading, lab_file=reading.lab_file and absolute(reading.lab_file)),
     )
+    if reading.lab_file and lab_file_followed(connection, settings) == settings.reading.lab_file:
+        # Later results come from that file once their time has come, or their date is mended.
+        record = replace(record, labs=record.labs[record.labs.drawn <= record.time[-1]])
     if isinstance(connection.source, Replay):
         rows = slice(int(np.searchsorted(record.time, end, side="right")))
         record = replace(
@@ -46,23 +59,31 @@ def first_setup(
     return record, Setup(settings, connection, specs, rules, end, float(record.time[-1]))
 
 
-def write_history(store: Store, record: Record, setup: Setup, parts: Sequence[Estimates]) -> None:
+def write_history(
+    store: Store, record: Record, setup: Setup, parts: Sequence[Estimates], now: float
+) -> LabJournal:
     """Fill a new file. `parts` are the estimates between the history's end and going live."""
     setup.save(store)
+    store.put("place", place_of(store))
     store.put("plant", record.plant)
     store.put("censored", record.censored.tolist())
     store.put("monitor", MonitorState())
     store.add_rows(record.time, record.values, record.grade)
-    store.add_labs(record.labs, "history")
+    journal, history = LabJournal(), results_of(record.labs, "history")
+    numbered = [replace(result, id=id) for id, result in enumerate(history, 1)]
+    store.add_lab_events(journal, opening_events(numbered, setup.settings.verdicts), now)
+    journal.take_untold()
     if not parts:
-        return
+        return journal
     estimates = Estimates.join(parts)
     rows = np.searchsorted(record.time, estimates.time, side="right") - 1
     grade = None if record.grade is None else record.grade[rows]
     store.add_trend(Trend.judge(estimates, setup.specs, grade), shown_at=None)
     for review in estimates.reviews:
         row = np.searchsorted(estimates.time, review.drawn, side="right") - 1
-        store.review_lab(review, float(estimates.estimate[row]) if row >= 0 else None)
+        shown = float(estimates.estimate[row]) if row >= 0 else None
+        store.add_lab_events(journal, journal.screened(review, shown), now)
+    return journal
 
 
 def _in_zone(record: Record, settings: Settings, zone: str) -> tuple[Record, Settings]:

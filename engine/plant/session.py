@@ -10,12 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from tuyere.engine.data.clock import Clock
-from tuyere.engine.data.record import Labs, Record
+from tuyere.engine.data.record import Record
 from tuyere.engine.errors import InputError
+from tuyere.engine.lab_results import LabEvent, LabResult, Overruled, Reinstated, Withdrawn
 from tuyere.engine.plant.alarms import AlarmEvent, Kind
 from tuyere.engine.plant.connection import Connection
 from tuyere.engine.plant.database import Database, check_free
-from tuyere.engine.plant.labbook import News
+from tuyere.engine.plant.journal import LabJournal, twin_of, typed_events
 from tuyere.engine.plant.labs import just_after, question
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.loop import Loop
@@ -29,6 +30,7 @@ from tuyere.engine.plant.setup import (
     checked,
     history_among_rows,
     in_words,
+    place_of,
 )
 from tuyere.engine.plant.sources.base import Batch
 from tuyere.engine.plant.store import LogEntry, Store
@@ -70,10 +72,10 @@ class Session(Loop):
             sensor = walked(record, setup, progress, parts.append)
             undo.callback(sensor.close)
             with Store.create(path) as store:
-                write_history(store, record, setup, parts)
+                journal = write_history(store, record, setup, parts, real_time())
                 store.add_log(real_time(), f"Set up on {setup.connection.label}")
                 store.database.commit()
-                session = cls(store, setup, record, sensor, password, real_time)
+                session = cls(store, setup, record, journal, sensor, password, real_time)
             undo.pop_all()
         return session
 
@@ -90,10 +92,12 @@ class Session(Loop):
         store = Store(Database.open(path))
         with ExitStack() as undo:
             undo.callback(store.database.close)
-            setup, record = Setup.load(store), store.record()
-            sensor = walked(record, setup, progress)
+            setup = Setup.load(store)
+            journal = store.journal(setup.settings.verdicts, real_time())
+            record = store.record(journal.labs)
+            sensor = walked(record, setup.with_verdicts(journal.verdicts), progress)
             undo.callback(sensor.close)
-            session = cls(store, setup, record, sensor, password, real_time)
+            session = cls(store, setup, record, journal, sensor, password, real_time)
             session._log("Resumed")
             undo.pop_all()
         return session
@@ -102,49 +106,39 @@ class Session(Loop):
     def path(self) -> Path | None:
         return self._store.database.path
 
-    def question_lab(
-        self, value: float, drawn: float, replacing: float | None = None
-    ) -> str | None:
-        """What to ask, if anything, before entering a result or correcting `replacing`."""
+    def question_lab(self, value: float, drawn: float) -> str | None:
+        """What to ask, if anything, before a result is entered, because its value is unusual."""
         self._check_lab(value, drawn)
-        known = np.array([lab.value for lab in self._labs if lab.accepted is not False])
-        doubt = question(value, self._shown_at(drawn), known)
-        standing = [lab.value for lab in self._book.standing_at(drawn)]
-        others = [other for other in standing if other not in (value, replacing)]
-        if doubt or not others:
-            return doubt
-        return f"That sample already has the result {others[0]:g}. Replace it by {value:g}?"
+        used = [lab for lab in self._labs if lab.accepted is not False and not lab.withdrawn]
+        return question(value, self._shown_at(drawn), np.array([lab.value for lab in used]))
 
-    def enter_lab(self, value: float, drawn: float) -> None:
-        """Take a typed result. It replaces any other for the same draw time."""
-        self._check_lab(value, drawn)
-        self._book_entry(f"Entered {self._name(drawn, value)}", lambda: self._typed(value, drawn))
+    def twin_lab(self, value: float, drawn: float, correcting: int = 0) -> LabResult | None:
+        """The result of the same draw time that this one would replace, unless it is a repeat."""
+        twin = twin_of(self._journal, self._typed(correcting, value, drawn))
+        return twin if twin and not twin.withdrawn and (correcting or twin.value != value) else None
 
-    def correct_lab(self, drawn: float, value: float, new_value: float, new_drawn: float) -> None:
-        """Withdraw a result and enter another in its place, as one entry."""
-        self._check_lab(new_value, new_drawn)
-        if (drawn, value) != (new_drawn, new_value):
-            self._book_entry(
-                f"Corrected {self._name(drawn, value)} to {self._name(new_drawn, new_value)}",
-                lambda: (
-                    self._typed(new_value, new_drawn)
-                    | self._book.withdraw(drawn, value, self._arrival(new_drawn))
-                ),
-            )
+    def enter_lab(self, value: float, drawn: float, repeat: bool = False) -> None:
+        """Take a typed result. Unless it is a `repeat`, it corrects one of the same draw time."""
+        typed = self._typed(0, value, drawn)
+        events = typed_events(self._journal, typed, self._next_row, repeat)
+        self._lab_entry(f"Entered {self._name(typed)}{' as a repeat' * repeat}", events)
 
-    def withdraw_lab(self, drawn: float, value: float) -> None:
+    def correct_lab(self, id: int, value: float, drawn: float, repeat: bool = False) -> None:
+        """Change a result's value or draw time. `repeat` is as for `enter_lab`."""
+        old, typed = self._journal.result(id), self._typed(id, value, drawn)
+        events = typed_events(self._journal, typed, self._next_row, repeat)
+        self._lab_entry(f"Corrected {self._name(old)} to {self._name(typed)}", events)
+
+    def withdraw_lab(self, id: int) -> None:
         """Stop using a result. It stays on record, marked as withdrawn."""
-        self._book_entry(
-            f"Withdrew {self._name(drawn, value)}",
-            lambda: self._book.withdraw(drawn, value, just_after(self._freshness.newest)),
-        )
+        lab = self._journal.result(id)
+        self._lab_entry(f"Withdrew {self._name(lab)}", [Withdrawn(id, self._next_row)])
 
-    def judge_lab(self, drawn: float, value: float, accept: bool) -> None:
-        """Overrule the sensor's screening of a result, from the next row on."""
-        self._book_entry(
-            f"{'Accepted' if accept else 'Rejected'} {self._name(drawn, value)}",
-            lambda: self._book.judge(drawn, value, accept, just_after(self._freshness.newest)),
-        )
+    def judge_lab(self, id: int, accept: bool) -> None:
+        """Overrule the sensor's screening of a result. To accept it is also to reinstate it."""
+        lab, at = self._journal.result(id), self._next_row
+        event = Reinstated(id, at) if accept and lab.withdrawn else Overruled(id, at, accept)
+        self._lab_entry(f"{'Accepted' if accept else 'Rejected'} {self._name(lab)}", [event])
 
     def acknowledge(self, kind: Kind) -> None:
         if not self._monitor.alarms[kind].acknowledged:
@@ -180,13 +174,26 @@ class Session(Loop):
     def reconnect(self, connection: Connection, password: str | None = None) -> None:
         """Change the source or the outputs, or give the password that the source has asked for."""
         old, new, record = self.setup.connection, anchored(connection, self.path), self.record()
+        same_source, old_password = new.source == old.source, self._password
+        held = self._outputs_held
+        inherited = ({old.csv, old.server} - {None}) & {new.csv, new.server}
         try:
             with self._entry(f"Reconnected: {changes(old, new) or 'no change'}"):
-                self._wire(new, record, password)
+                password = password or (old_password if same_source else None)
+                self._wire(new, record, password, held if inherited else "")
+                if not inherited:  # whatever outputs there are now were chosen here
+                    self._store.put("place", place_of(self._store))
                 self._keep(replace(self.setup, connection=new))
         except InputError:
-            self._wire(old, record, None)
+            self._wire(old, record, old_password, held)
             raise
+
+    def confirm_outputs(self) -> None:
+        """Switch on the outputs of a file that was copied or moved, while it stays here."""
+        if self._outputs_held:
+            with self._entry("Confirmed the outputs"):
+                self._store.put("place", place_of(self._store))
+            self._wire(self.setup.connection, self.record(), self._password, held="")
 
     def apply(self, settings: Settings) -> None:
         """Learn again with these model settings, and change over in a later step.
@@ -203,13 +210,19 @@ class Session(Loop):
             record, end = self.record(), self.setup.history_end
             if new.train != old.train:
                 end = history_among_rows(record, new)
-            new = replace(new, train=int(np.sum(record.labs.drawn <= end)))
-            self._rebuild = Rebuild(record, replace(self.setup, settings=new, history_end=end))
+                new = replace(new, train=int(np.sum(record.labs.drawn <= end)))
+            setup = replace(self.setup, settings=new, history_end=end)
+            self._rebuild = Rebuild(record, setup.with_verdicts(self._journal.verdicts))
 
     def record(self) -> Record:
-        """All rows and lab results so far. With `setup.settings` it predicts the live estimates."""
+        """All rows so far, and every version of every lab result, withdrawn ones too."""
         self._store.database.commit()
-        return self._store.record()
+        return self._store.record(self._journal.labs)
+
+    def settings_for_record(self) -> Settings:
+        """The settings with which `predict` gives the live estimates from `record()`."""
+        history = int(np.sum(self._journal.labs.drawn <= self.setup.history_end))
+        return replace(self.setup.with_verdicts(self._journal.verdicts).settings, train=history)
 
     def shown(self, start: float = -math.inf, end: float = math.inf) -> Trend:
         """The rows of any period, as they were shown."""
@@ -248,25 +261,34 @@ class Session(Loop):
             self.setup, self._monitor, self._saved_state = setup, Monitor(state), state
             raise
 
-    def _book_entry(self, text: str, book: Callable[[], News]) -> None:
-        with self._entry(text):
-            news = book()
-            self._note(news)
-        self._tell(news, Batch.empty(self.plant))
+    def _lab_entry(self, text: str, events: Sequence[LabEvent]) -> None:
+        if not events:
+            return
+        written, unpublished = len(self._journal.events), set(self._unpublished)
+        try:
+            with self._entry(text):
+                self._write(events)
+        except BaseException:
+            self._journal = LabJournal(self._journal.events[:written])
+            self._unpublished = unpublished
+            raise
+        self._tell(Batch.empty(self.plant))
 
-    def _typed(self, value: float, drawn: float) -> News:
-        labs = Labs.of([(drawn, self._arrival(drawn), value)])
-        return self._book.take(labs, "form", np.empty(0))
+    @property
+    def _next_row(self) -> float:
+        """The time from which an entry holds."""
+        return just_after(self._freshness.newest)
 
-    def _arrival(self, drawn: float) -> float:
-        reported = self._freshness.report_time(self._real_time())
-        return max(drawn, reported, just_after(self._freshness.newest))
+    def _typed(self, id: int, value: float, drawn: float) -> LabResult:
+        self._check_lab(value, drawn)
+        arrived = max(drawn, self._freshness.report_time(self._real_time()), self._next_row)
+        return LabResult(id, float(drawn), float(arrived), float(value), "form")
 
     def _check_lab(self, value: float, drawn: float) -> None:
         if not (math.isfinite(value) and math.isfinite(drawn)):
             raise InputError("A lab result needs a number and a draw time.")
         clock, now = self.plant.clock, self._freshness.now
-        if drawn > now + (self.setup.rules.stale_after if clock.stamped else 0):
+        if drawn > self._latest_draw:
             raise InputError(
                 f"{clock.label(drawn)} is in the future: it is {clock.label(now)} at the plant. "
                 "Check the draw time."
@@ -276,5 +298,5 @@ class Session(Loop):
                 f"{clock.label(drawn)} is before the sensor's first row. Check the draw time."
             )
 
-    def _name(self, drawn: float, value: float) -> str:
-        return f"lab result {value:.10g} drawn {self.plant.clock.label(drawn)}"
+    def _name(self, lab: LabResult) -> str:
+        return f"lab result {lab.value:.10g} drawn {self.plant.clock.label(lab.drawn)}"

@@ -1,5 +1,8 @@
 """All that was chosen for a live sensor, how it is saved, and how a change to it reads."""
 
+import os
+import platform
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,13 +11,14 @@ from tuyere.engine.data.names import find
 from tuyere.engine.data.record import Plant, Record
 from tuyere.engine.data.zones import find_zone
 from tuyere.engine.errors import InputError
-from tuyere.engine.plant.connection import Connection, CsvOutput, OpcUa
+from tuyere.engine.plant import format1
+from tuyere.engine.plant.connection import Connection, CsvOutput, FollowFile, OpcUa
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.monitor import AlarmRules
 from tuyere.engine.plant.store import Store
 from tuyere.engine.sensor.history import history_end
 from tuyere.engine.sensor.pace import Pace
-from tuyere.engine.settings import Settings
+from tuyere.engine.settings import Settings, Verdict
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,11 @@ class Setup:
         if len({spec.grade for spec in self.specs}) < len(self.specs):
             raise InputError("A grade has two sets of limits. Keep one of them.")
 
+    def with_verdicts(self, live: Sequence[Verdict]) -> "Setup":
+        """As a sensor is built: with the verdicts given while live after the settings' own."""
+        verdicts = (*self.settings.verdicts, *live)
+        return replace(self, settings=replace(self.settings, verdicts=verdicts))
+
     def save(self, store: Store) -> None:
         store.put("settings", self.settings)
         store.put("connection", self.connection.to_json())
@@ -45,6 +54,7 @@ class Setup:
             connection = Connection.from_json(store.get("connection", dict[str, Any]))
         except (KeyError, TypeError) as error:
             raise store.database.damaged() from error
+        format1.encode("connection", connection.to_json())
         return Setup(
             store.get("settings", Settings),
             connection,
@@ -52,6 +62,32 @@ class Setup:
             store.get("rules", AlarmRules),
             *store.get("times", tuple[float, float]),
         )
+
+
+def place_of(store: Store) -> tuple[str, str]:
+    """This computer's name, and the sensor file's full path on it."""
+    path = store.database.path
+    return platform.node().casefold(), os.path.normcase(path.resolve()) if path else ""
+
+
+def why_outputs_are_held(store: Store, connection: Connection) -> str:
+    """Empty if there are no outputs, or the file is where it was when they were confirmed."""
+    if store.database.path is None or not (connection.csv or connection.server):
+        return ""
+    place = store.get("place", tuple[str, str], ("", ""))
+    if not any(place):
+        why = "this file is from an earlier Tuyere, and cannot be told from a copy"
+    elif place != place_of(store):
+        why = f"this file is a copy of {place[1]} on {place[0]}, or was moved from there"
+    else:
+        return ""
+    return f"The outputs are off: {why}. Confirm them if no other sensor writes to them."
+
+
+def lab_file_followed(connection: Connection, settings: Settings) -> str | None:
+    """The connection's lab file or, beside a followed file, that of the history."""
+    follows = isinstance(connection.source, FollowFile)
+    return connection.lab_file or (settings.reading.lab_file if follows else None)
 
 
 def history_among_rows(record: Record, settings: Settings) -> float:

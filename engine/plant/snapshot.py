@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from tuyere.engine.data.record import Plant
+from tuyere.engine.lab_results import LabStanding
+from tuyere.engine.plant.advice import stated_chance
 from tuyere.engine.plant.alarms import Alarm, State
-from tuyere.engine.plant.labs import LabEntry
 from tuyere.engine.plant.setup import Setup
 from tuyere.engine.plant.trend import Trend
 from tuyere.engine.sensor.estimates import Estimates, Status
@@ -18,13 +19,17 @@ class Snapshot:
     record's clock, and `age` is that of the newest data in seconds. `stale` says why the newest
     estimate no longer holds. `notices` are troubles that do not stop the estimates, and `unsaved`
     says why the file cannot be written. `applying` is the share done of an Apply.
+    `results` has a row, as shown at its draw, for each new lab result that is not in `fresh`,
+    and with no `lab` for each that was withdrawn.
+    `outputs_held` says why the outputs are off until they are confirmed.
     """
 
     plant: Plant
     setup: Setup
     trend: Trend
     fresh: Estimates | None
-    labs: tuple[LabEntry, ...]
+    results: Estimates | None
+    labs: tuple[LabStanding, ...]
     alarms: tuple[Alarm, ...]
     now: float
     age: float
@@ -34,6 +39,7 @@ class Snapshot:
     advice: str
     notices: tuple[str, ...]
     unsaved: str
+    outputs_held: str
     applying: float | None
     behind: bool
 
@@ -52,14 +58,11 @@ class Snapshot:
 
     @property
     def off_spec(self) -> float | None:
-        """The probability of being off specification now. None without limits, and while Bad."""
-        if self.status == Status.BAD:
-            return None
-        chance = float(self.trend.off_spec[-1])
-        return chance if chance == chance else None
+        """The probability of being off specification now, where one can be stated."""
+        return None if self.stale else stated_chance(self.trend, self.alarms)
 
     @property
-    def last_lab(self) -> LabEntry | None:
+    def last_lab(self) -> LabStanding | None:
         """The most recently drawn result that has not been withdrawn."""
         return next((lab for lab in reversed(self.labs) if not lab.withdrawn), None)
 

@@ -4,7 +4,7 @@ import getpass
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,11 +14,14 @@ import numpy as np
 from tuyere.engine.arrays import Floats, Texts
 from tuyere.engine.data.record import Labs, Plant, Record
 from tuyere.engine.errors import InputError
+from tuyere.engine.lab_results import LabEvent, LabResult, Screened, Withdrawn
+from tuyere.engine.plant import format1
 from tuyere.engine.plant.alarms import AlarmEvent, Kind
 from tuyere.engine.plant.database import Database
-from tuyere.engine.plant.labs import LabEntry, Origin
+from tuyere.engine.plant.journal import LabJournal, opening_events
 from tuyere.engine.plant.trend import LIMIT_COLUMNS, Trend
-from tuyere.engine.sensor.estimates import Estimates, LabReview
+from tuyere.engine.sensor.estimates import Estimates
+from tuyere.engine.settings import Verdict
 
 T = TypeVar("T")
 
@@ -33,7 +36,8 @@ _SHOWN = dict.fromkeys(("time", "estimate", "lower", "upper", "lower50", "upper5
     "tags_help": bool,
 }
 _TREND = ", ".join([*_SHOWN, *LIMIT_COLUMNS])
-_LAB = ", ".join(field.name for field in fields(LabEntry))
+_LAB = ("drawn", "arrived", "value", "origin", "accepted", "reason", "withdrawn", "estimate")
+_JOURNAL = "CREATE TABLE journal (at REAL, login TEXT, json TEXT NOT NULL)"
 _SCHEMA = (
     "CREATE TABLE documents (name TEXT PRIMARY KEY, json TEXT NOT NULL)",
     "CREATE TABLE rows (numbers BLOB NOT NULL, crc32 INTEGER NOT NULL, grades TEXT NOT NULL)",
@@ -46,6 +50,7 @@ _SCHEMA = (
     "CREATE INDEX estimates_by_time ON estimates (time)",
     "CREATE TABLE alarms (time REAL, kind TEXT, change TEXT, detail TEXT)",
     "CREATE TABLE log (at REAL, login TEXT, text TEXT)",
+    _JOURNAL,
 )
 
 
@@ -73,14 +78,17 @@ class Store:
 
     def put(self, name: str, document: object) -> None:
         """Keep a dataclass, or plain values, as JSON."""
-        text = msgspec.json.encode(document, enc_hook=lambda number: number.item()).decode()
+        text = format1.encode(name, document)
         self.database.write("REPLACE INTO documents VALUES (?, ?)", (name, text))
 
-    def get(self, name: str, kind: type[T]) -> T:
-        """A document. Fields that were added since it was saved take their defaults."""
+    def get(self, name: str, kind: type[T], default: T | None = None) -> T:
+        """A document, or any `default` if the file has none. Missing fields take their defaults."""
+        found = self.database.read("SELECT json FROM documents WHERE name = ?", name)
+        if not found and default is not None:
+            return default
         with self._decoding():
-            [(text,)] = self.database.read("SELECT json FROM documents WHERE name = ?", name)
-            return msgspec.json.decode(text, type=kind)
+            [(text,)] = found
+            return format1.decode(name, text, kind)
 
     def add_rows(self, time: Floats, values: Floats, grade: Texts | None) -> None:
         for first in range(0, len(time), _BLOCK):
@@ -90,8 +98,8 @@ class Store:
             block = (numbers, zlib.crc32(numbers), grades)
             self.database.write("INSERT INTO rows VALUES (?, ?, ?)", block)
 
-    def record(self) -> Record:
-        """Every row, and every lab result as it was given, withdrawn ones too."""
+    def record(self, labs: Labs) -> Record:
+        """Every row, with these lab results."""
         plant = self.get("plant", Plant)
         width = 1 + len(plant.tags)
         numbers, grades = bytearray(), list[str | None]()
@@ -108,39 +116,40 @@ class Store:
             if not grades:
                 raise self.database.damaged()
             table = np.frombuffer(numbers, _NUMBERS).reshape(len(grades), width)
-            labs = self.database.read("SELECT drawn, arrived, value FROM labs ORDER BY 1, rowid")
             return Record(
                 plant,
                 table[:, 0].copy(),
                 table[:, 1:],
-                Labs.of(labs),
+                labs,
                 np.array(grades, dtype=object) if any(grades) else None,
                 np.array(self.get("censored", list[float])),
             )
 
-    def add_labs(self, labs: Labs, origin: Origin) -> None:
-        for drawn, arrived, value in zip(labs.drawn, labs.arrived, labs.value, strict=True):
-            entry = astuple(LabEntry(float(drawn), float(arrived), float(value), origin))
-            self.database.write(f"INSERT INTO labs ({_LAB}) VALUES {_marks(entry)}", entry)
+    def add_lab_events(self, journal: LabJournal, events: Sequence[LabEvent], at: float) -> None:
+        """Append to the journal, at the real time `at`, and keep the table of standings true."""
+        if events:
+            changed = {event.id: journal.append(event) for event in events}
+            rows = [(id, *(getattr(lab, name) for name in _LAB)) for id, lab in changed.items()]
+            names, login = ", ".join(_LAB), _login()
+            self.database.write(
+                f"REPLACE INTO labs (rowid, {names}) VALUES {_marks(rows[0])}", *rows
+            )
+            written = [(at, login, msgspec.json.encode(event).decode()) for event in events]
+            self.database.write("INSERT INTO journal VALUES (?, ?, ?)", *written)
 
-    def review_lab(self, review: LabReview, estimate: float | None) -> None:
-        self.database.write(
-            "UPDATE labs SET accepted = ?, reason = ?, estimate = ? WHERE drawn = ? AND value = ?",
-            (bool(review.accepted), review.reason, estimate, review.drawn, review.value),
-        )
-
-    def mark_withdrawn(self, drawn: float, value: float, withdrawn: bool) -> None:
-        self.database.write(
-            "UPDATE labs SET withdrawn = ? WHERE drawn = ? AND value = ?", (withdrawn, drawn, value)
-        )
-
-    def labs(self, start: float, end: float, most: int = -1) -> tuple[LabEntry, ...]:
-        """The lab results drawn from `start` to `end`, or the `most` newest, oldest first."""
-        found = self._newest(f"SELECT {_LAB} FROM labs", "drawn", start, end, most)
-        names = _LAB.split(", ")
+    def journal(self, verdicts: Sequence[Verdict], now: float) -> LabJournal:
+        """The journal of lab results. A file that has none gets one, from its table of results."""
+        rows = self.database.read(f"SELECT rowid, {', '.join(_LAB)} FROM labs ORDER BY rowid")
         with self._decoding():
-            named = [dict(zip(names, row, strict=True)) for row in found]
-            return msgspec.convert(named, tuple[LabEntry, ...], strict=False)
+            if self.database.read("SELECT 1 FROM sqlite_master WHERE name = 'journal'"):
+                texts = self.database.read("SELECT json FROM journal ORDER BY rowid")
+                decoder = msgspec.json.Decoder(LabEvent)
+                return LabJournal(decoder.decode(text) for (text,) in texts)
+            journal = LabJournal()
+            self.database.write(_JOURNAL)
+            self.add_lab_events(journal, _events_of_table(rows, verdicts), now)
+            journal.take_untold()
+            return journal
 
     def add_trend(self, trend: Trend, shown_at: float | None) -> None:
         """`shown_at` is the real time, or None for rows from before the sensor went live."""
@@ -198,8 +207,24 @@ class Store:
             yield
         except InputError:
             raise
-        except (ValueError, TypeError) as error:
+        except (ValueError, TypeError, LookupError, AssertionError) as error:
             raise self.database.damaged() from error
+
+
+def _events_of_table(rows: Sequence[Any], verdicts: Sequence[Verdict]) -> list[LabEvent]:
+    """Without a journal, a correction is a withdrawn row and a later one of the same draw time."""
+    results: list[LabResult] = []
+    standings: list[LabEvent] = []
+    later: dict[float, int] = {}
+    for id, drawn, arrived, value, origin, accepted, reason, withdrawn, estimate in reversed(rows):
+        if not (withdrawn and drawn in later):
+            later[drawn] = id
+            if accepted is not None:
+                standings.append(Screened(id, None, bool(accepted), reason, estimate))
+            if withdrawn:
+                standings.append(Withdrawn(id, None))
+        results.append(LabResult(later[drawn], float(drawn), float(arrived), float(value), origin))
+    return opening_events(results[::-1], verdicts) + standings
 
 
 def _marks(values: Sequence[object]) -> str:

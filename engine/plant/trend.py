@@ -1,11 +1,12 @@
 """Estimates together with the limits that held for them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
 from tuyere.engine.arrays import Bools, Floats, Ints, Texts
+from tuyere.engine.lab_results import LabResult
 from tuyere.engine.plant.limits import Spec, limits_by_row, off_spec
 from tuyere.engine.sensor.estimates import Estimates, Status
 
@@ -49,3 +50,30 @@ class Trend:
 
 
 LIMIT_COLUMNS = ("low", "target", "high", "off_spec")
+
+
+def at_draws(shown: Estimates, results: Sequence[LabResult], holds_for: float) -> Estimates:
+    """A row for each result: its draw time and value, with the row that was `shown` then.
+
+    Where none was, or it was older than `holds_for`, the row is Bad and has no estimate.
+    """
+    drawn, value = np.array([(lab.drawn, lab.value) for lab in results]).reshape(-1, 2).T
+    blank = {f.name: np.full(1, np.nan) for f in fields(shown) if f.default is f.default_factory}
+    blank["status"], blank["tags_help"] = np.array([Status.BAD]), np.array([False])
+    blank["reason"] = np.array(["No estimate at this sample's draw"], dtype=object)
+    rows = Estimates.join([replace(shown, **blank), shown])
+    row = shown.time.searchsorted(drawn, "right")
+    return replace(rows[row * (drawn - rows.time[row] <= holds_for)], time=drawn, lab=value)
+
+
+def with_results(shown: Estimates, results: Sequence[LabResult], holds_for: float) -> Estimates:
+    """These rows with `results` in their lab column, one to a row. The rest get rows `at_draws`."""
+    lab, rowless = np.full(len(shown), np.nan), []
+    for result in results:
+        rows = range(*(shown.time.searchsorted(result.drawn, side) for side in ("left", "right")))
+        if (row := next((row for row in rows if np.isnan(lab[row])), None)) is None:
+            rowless.append(result)
+        else:
+            lab[row] = result.value
+    joined = Estimates.join([replace(shown, lab=lab), at_draws(shown, rowless, holds_for)])
+    return joined[np.argsort(joined.time, kind="stable")]

@@ -170,7 +170,10 @@ class Console(QWidget):
             self.pane.pick(time)
 
     def _judge(self, verdict: Verdict) -> None:
-        self._runner.do(lambda s: s.judge_lab(verdict.drawn, verdict.value, verdict.accept))
+        labs = self._runner.snapshot.labs if self._runner.snapshot else ()
+        ids = {(lab.drawn, lab.value): lab.id for lab in labs if not lab.withdrawn}
+        if id := ids.get((verdict.drawn, verdict.value)):
+            self._runner.do(lambda session: session.judge_lab(id, verdict.accept))
 
     def _export(self, path: Path) -> None:
         def tell(words: str) -> None:

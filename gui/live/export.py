@@ -1,4 +1,4 @@
-"""Write a live sensor's estimates, as they were shown, without holding it up."""
+"""Write a live sensor's estimates as shown, and its lab results, without holding it up."""
 
 import math
 from collections.abc import Iterator
@@ -7,7 +7,6 @@ from pathlib import Path
 from tuyere.engine.evaluation.thinning import gap_length
 from tuyere.engine.export import atomic_write, write_estimates
 from tuyere.engine.plant.connection import OpcUa
-from tuyere.engine.plant.labs import just_after
 from tuyere.engine.plant.session import Session
 from tuyere.engine.plant.snapshot import Snapshot
 
@@ -23,12 +22,12 @@ def export(path: Path, snapshot: Snapshot, session: Session) -> Iterator[str]:
         atomic_write(path, protect=_in_use(session)) as scratch,
         scratch.open("w", encoding="utf-8", newline="") as stream,
     ):
-        start, end = -math.inf, session.setup.history_end
-        while start <= times[-1]:
-            end = min(end + span, float(times[-1]))
-            rows = session.shown(start, end).estimates
-            write_estimates(rows, session.plant, stream, header=start == -math.inf)
-            start, count = just_after(end), count + len(rows)
+        after, until = -math.inf, session.setup.history_end
+        while after < math.inf:
+            until = until + span if until + span < times[-1] else math.inf
+            rows = session.estimates(after, until)
+            write_estimates(rows, session.plant, stream, header=after == -math.inf)
+            after, count = until, count + len(rows)
             yield ""
     yield f"Saved {count:,} estimates to {path}"
 

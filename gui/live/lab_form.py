@@ -1,13 +1,13 @@
 """The two fields in which a lab result is entered or corrected."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit
 
 from tuyere.engine.errors import InputError
-from tuyere.engine.plant.labs import LabEntry
+from tuyere.engine.lab_results import LabResult
 from tuyere.engine.plant.session import Session
 from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.gui.live import typed
@@ -21,19 +21,26 @@ _RECEIPT_MS = 60_000
 
 @dataclass(frozen=True)
 class _Entry:
+    """`corrects` is a result's id, or 0. `value_confirmed` and `repeat` are the user's answers."""
+
     value: float
     drawn: float
-    replaces: LabEntry | None
+    corrects: int
+    value_confirmed: bool = False
+    repeat: bool | None = None
 
-    def take(self, session: Session, asked: bool) -> str | None:
-        """Save the result, unless there is first something to ask: then give the question."""
-        old = self.replaces.value if self.replaces else None
-        if not asked and (question := session.question_lab(self.value, self.drawn, old)):
+    def take(self, session: Session) -> str | LabResult | None:
+        """Save the result, or give what must first be asked: a question, or a result's twin."""
+        if not self.value_confirmed and (question := session.question_lab(self.value, self.drawn)):
             return question
-        if self.replaces:
-            session.correct_lab(self.replaces.drawn, self.replaces.value, self.value, self.drawn)
+        if self.repeat is None and (
+            twin := session.twin_lab(self.value, self.drawn, self.corrects)
+        ):
+            return twin
+        if self.corrects:
+            session.correct_lab(self.corrects, self.value, self.drawn, bool(self.repeat))
         else:
-            session.enter_lab(self.value, self.drawn)
+            session.enter_lab(self.value, self.drawn, bool(self.repeat))
         return None
 
 
@@ -44,7 +51,7 @@ class LabForm(QFrame):
         super().__init__()
         self.setProperty("role", "card")
         self._runner = runner
-        self._replaces: LabEntry | None = None
+        self._replaces: LabResult | None = None
         self._questioned: _Entry | None = None
         self.title = ElidedLabel(_TITLE, "heading")
         self.value = named(QLineEdit(placeholderText="Value"), "Lab result")
@@ -54,8 +61,10 @@ class LabForm(QFrame):
         self.enter = button("Enter", self._submit, "Save this result", "primary")
         self.cancel = button("Cancel", self.reset, "Leave the result as it is (Esc)")
         self.change = button("Change it", self.begin)
-        self.take = button("Take it", self._confirm)
-        self._answers = card(row(STRETCH, self.change, self.take), "")
+        self.take = button("Take it", lambda: self._answer(None))
+        self.replace = button("Replace", lambda: self._answer(False), "The earlier one was wrong")
+        self.repeat = button("Add as a repeat", lambda: self._answer(True), "Both are right")
+        self._answers = card(row(STRETCH, self.change, self.take, self.replace, self.repeat), "")
         self.message = Notice(self._answers)
         fields = row(self.value, self.drawn, self.enter, spacing=6)
         fields.setStretch(0, 2)
@@ -82,7 +91,7 @@ class LabForm(QFrame):
         self.value.setFocus()
         self.value.selectAll()
 
-    def correct(self, lab: LabEntry) -> None:
+    def correct(self, lab: LabResult) -> None:
         """Fill the fields with a result, to be replaced by what is entered."""
         if snapshot := self._runner.snapshot:
             self._replaces, clock = lab, snapshot.plant.clock
@@ -129,16 +138,22 @@ class LabForm(QFrame):
             field.setFocus()
             field.selectAll()
             return
-        self._send(_Entry(value, drawn, old), clock.label(drawn), asked=False)
+        self._send(_Entry(value, drawn, old.id if old else 0), clock.label(drawn))
 
-    def _confirm(self) -> None:
+    def _answer(self, repeat: bool | None) -> None:
         if (entry := self._questioned) and (snapshot := self._runner.snapshot):
-            self._send(entry, snapshot.plant.clock.label(entry.drawn), asked=True)
+            answered = replace(entry, value_confirmed=True, repeat=repeat)
+            self._send(answered, snapshot.plant.clock.label(entry.drawn))
 
-    def _send(self, entry: _Entry, when: str, asked: bool) -> None:
-        def answered(question: str | None) -> None:
+    def _send(self, entry: _Entry, when: str) -> None:
+        def answered(question: str | LabResult | None) -> None:
             self._hold(False)
             if question:
+                self.take.setVisible(isinstance(question, str))
+                for choice in (self.replace, self.repeat):
+                    choice.setVisible(isinstance(question, LabResult))
+                if isinstance(question, LabResult):
+                    question = f"That draw time already has the result {question.value:g}."
                 self._say(f"Not saved yet. {question}", "warning", entry)
                 self.change.setFocus()
             else:
@@ -153,7 +168,7 @@ class LabForm(QFrame):
         self.value.setFocus()
         self._say("")
         self._hold(True)
-        self._runner.do(lambda session: entry.take(session, asked), answered, refused)
+        self._runner.do(entry.take, answered, refused)
 
     def _hold(self, held: bool) -> None:
         for field in (self.value, self.drawn):

@@ -1,74 +1,132 @@
-"""A lab file that is followed beside another source."""
+"""A lab file that is followed beside the source of rows."""
 
 import math
 import os
 import time
-from dataclasses import replace
 from pathlib import Path
 
-from tuyere.engine.data.files import form_of
-from tuyere.engine.data.follow import read_labs
+from tuyere.engine.arrays import Ints
+from tuyere.engine.data.files import form_of, read_table
+from tuyere.engine.data.labs import Timing, result_rows
+from tuyere.engine.data.names import find, fold, says
 from tuyere.engine.data.options import ReadOptions
-from tuyere.engine.data.record import Labs, Record
+from tuyere.engine.data.planning import stamps_are_reports
+from tuyere.engine.data.record import Plant
+from tuyere.engine.data.refusal import NoRows
+from tuyere.engine.data.series import Sheet, open_sheet
+from tuyere.engine.data.stamps import Hints
+from tuyere.engine.data.text import TextFile
 from tuyere.engine.errors import InputError
+from tuyere.engine.lab_results import LabResult
 from tuyere.engine.plant.errand import Errand
-from tuyere.engine.plant.sources.base import Batch, Source, file_trouble
-from tuyere.engine.plant.sources.ledger import Ledger
+from tuyere.engine.plant.sources.base import file_trouble
+from tuyere.engine.progress import silent
 
 _WRITING = 10.0  # seconds after which a line without an ending is no longer taken to be on its way
+_SAMPLE_WORDS = "sample|sampleid|specimen|lims|lab|proben?|muestra|échantillon|样品|样本"
+_NUMBER_WORDS = "id|sampleid|no|nr|num|number|nummer|code|ref|#|编号"
+_SAMPLE_NAMES = ("sample", "id", "probe", "probennummer")
+_QUALIFIERS = {"<": "<", "≤": "<", ">": ">", "≥": ">"}
 
 
-class WithLabFile:
-    """`source`, and the results in the file at `path`. Trouble with that file stops no rows.
+class LabFile:
+    """A lab file is small and is edited anywhere, so it is read whole each time that it changes."""
 
-    A lab file is small and is edited anywhere, so it is read whole each time that it changes.
-    """
-
-    def __init__(self, source: Source, path: str, known: Record, reading: ReadOptions) -> None:
-        self._source, self._path = source, Path(path)
-        self._plant, self._reading = known.plant, reading
-        self._ledger = Ledger(known)
+    def __init__(self, path: str, plant: Plant, reading: ReadOptions) -> None:
+        self.path, self._plant, self._reading = Path(path), plant, reading
         self._errand = Errand(self._read)
         self._seen: tuple[int, int, int] | None = None
         self._trouble, self._unfinished_since = "", math.inf
 
-    def poll(self) -> Batch:
-        labs = self._errand.answer() or Labs()
-        batch = self._source.poll()
-        return replace(
-            batch,
-            labs=self._ledger.new_labs(Labs.join(labs, batch.labs)),
-            notice="; ".join(filter(None, (batch.notice, self._notice()))),
-        )
+    def poll(self) -> list[LabResult] | None:
+        """All that the file holds, or None if it has not changed or cannot be read."""
+        return self._errand.answer()
 
     def close(self) -> None:
         self._errand.close(lambda: None)
-        self._source.close()
 
-    def _notice(self) -> str:
+    @property
+    def notice(self) -> str:
+        """What is wrong with the file. It stops no rows."""
         if self._errand.hung:
-            return f"{self._path} does not answer"
+            return f"{self.path} does not answer"
         if not self._trouble and time.monotonic() - self._unfinished_since > _WRITING:
-            return f"The last line of {self._path.name} is not read until it is ended with Enter"
+            return f"The last line of {self.path.name} is not read until it is ended with Enter"
         return self._trouble
 
-    def _read(self) -> Labs:
+    def _read(self) -> list[LabResult] | None:
         try:
-            with self._path.open("rb") as file:  # a share may answer a mere stat from its cache
-                stat = os.fstat(file.fileno())
-                file.seek(max(0, stat.st_size - 2))
-                ending = file.read().strip(b"\0")[-1:]  # UTF-16 pads it
-            seen = (stat.st_ino, stat.st_size, stat.st_mtime_ns)
+            seen, ending = self._state()
             if seen == self._seen:
-                return Labs()
+                return None
             self._seen = seen
-            labs = read_labs(str(self._path), self._reading, self._plant)
+            results = read_results(self.path, self._reading, self._plant)
+            if self._state()[0] != seen:  # it is being saved, and a part of it would mislead
+                return None
         except (OSError, InputError) as error:
-            self._trouble = file_trouble(self._path, error)
+            self._trouble = file_trouble(self.path, error)
             if isinstance(error, OSError):
                 self._seen = None  # it may come back, or be let go of, unchanged
-            return Labs()
-        unfinished = ending not in (b"", b"\n", b"\r") and form_of(self._path) == "text"
+            return None
+        unfinished = ending not in (b"", b"\n", b"\r") and form_of(self.path) == "text"
         self._trouble = ""
         self._unfinished_since = time.monotonic() if unfinished else math.inf
-        return labs
+        return results
+
+    def _state(self) -> tuple[tuple[int, int, int], bytes]:
+        """What changes when the file does, and its last character."""
+        with self.path.open("rb") as file:  # a share may answer a mere stat from its cache
+            stat = os.fstat(file.fileno())
+            file.seek(max(0, stat.st_size - 2))
+            ending = file.read().strip(b"\0")[-1:]  # UTF-16 pads it
+        return (stat.st_ino, stat.st_size, stat.st_mtime_ns), ending
+
+
+def read_results(path: Path, options: ReadOptions, plant: Plant) -> list[LabResult]:
+    """The plant's results, with no ids, in a lab file that may be half written or hold none yet."""
+    hints = Hints(options.date_order, False, plant.habits.lab_order or plant.habits.date_order)
+    try:
+        if form_of(path) == "text":
+            whole = TextFile(path, options).read(silent, growing=True)
+        else:
+            whole = read_table(path, options.lab_sheet, options, silent)
+        sheet = open_sheet(whole, options, hints, plant.clock, silent, lab=True)
+    except NoRows:
+        return []
+    series, numbering = sheet.split.series, _sample_column(sheet, plant.target)
+    if all(own.long and fold(name) != fold(plant.target) for name, own in series.items()):
+        return []
+    numeric = [n for n, own in series.items() if n != numbering and own.cells.numbered.any()]
+    if not numeric:
+        return []
+    named = len(numeric) > 1 or fold(plant.target) in map(fold, series)
+    target = series[find(plant.target, list(series)) if named else numeric[0]]
+    held = bool(options.lab_held)
+    rows = result_rows(target, held)
+    labs = Timing(plant.delay, stamps_are_reports(options, held)).labs(target, rows)
+    signs = [_QUALIFIERS.get(target.cells.text(row).strip()[:1], "") for row in rows.tolist()]
+    samples = _sample_numbers(sheet, numbering, target.lines[rows])
+    columns = (labs.drawn.tolist(), labs.arrived.tolist(), labs.value.tolist(), signs, samples)
+    return [
+        LabResult(0, drawn, arrived, value, "lab file", sign, sample)
+        for drawn, arrived, value, sign, sample in zip(*columns, strict=True)
+    ]
+
+
+def _sample_column(sheet: Sheet, target: str) -> str | None:
+    """The column whose name says that it numbers the samples."""
+    shape = sheet.splitter.shape
+    taken = {fold(name) for column in shape.times for name in (*column.names, *shape.tag, target)}
+    names = [name for name in sheet.table.names if fold(name) not in taken]
+    sure = [name for name in names if says(name, _SAMPLE_WORDS) and says(name, _NUMBER_WORDS)]
+    return next(iter(sure + [name for name in names if fold(name) in _SAMPLE_NAMES]), None)
+
+
+def _sample_numbers(sheet: Sheet, column: str | None, lines: Ints) -> list[str]:
+    """The sample number on each of these lines. A column of a few repeated names gives none."""
+    if column is not None:
+        cells, rows = sheet.table[column], sheet.table.lines.searchsorted(lines)
+        numbers = [cells.text(row).strip() for row in rows.tolist()]
+        if len(set(numbers)) >= len(numbers) / 3:  # up to three repeats of each sample
+            return numbers
+    return [""] * len(lines)

@@ -7,11 +7,11 @@ from tuyere.engine.data.record import Labs, Record
 
 
 class Ledger:
-    """The newest row's time, how many rows bear it, and every lab result."""
+    """The newest row's time, how many rows bear it, and the values last given for each draw."""
 
     def __init__(self, known: Record) -> None:
         self.last, self._repeats = -np.inf, 0
-        self._labs: set[tuple[float, float]] = set()
+        self._labs: dict[float, set[float]] = {}
         self.enter(known.time)
         self.new_labs(known.labs)
 
@@ -30,12 +30,14 @@ class Ledger:
 
     def held_over(self, first: Labs) -> bool:
         """Whether the `first` result of a held column is only an earlier one, still standing."""
-        before = [result for result in self._labs if result[0] <= first.drawn[0]]
-        return bool(before) and max(before)[1] == first.value[0]
+        before = [drawn for drawn in self._labs if drawn <= first.drawn[0]]
+        return bool(before) and first.value[0] in self._labs[max(before)]
 
     def new_labs(self, labs: Labs) -> Labs:
-        """Those of these results that have not been met before."""
-        results = list(zip(labs.drawn.tolist(), labs.value.tolist(), strict=True))
-        new = np.array([result not in self._labs for result in results], dtype=bool)
-        self._labs.update(results)
-        return labs[new]
+        """The results of each draw time whose values are not those that were last given."""
+        values: dict[float, set[float]] = {}
+        for drawn, value in zip(labs.drawn.tolist(), labs.value.tolist(), strict=True):
+            values.setdefault(drawn, set()).add(value)
+        changed = [drawn for drawn, given in values.items() if given != self._labs.get(drawn)]
+        self._labs |= values
+        return labs[np.isin(labs.drawn, changed)]

@@ -16,14 +16,13 @@ def open_source(
 
     Without a `password`, that of an OPC UA user is looked for in the keyring.
     """
-    described, lab_file = connection.source, connection.lab_file
+    described = connection.source
     source: Source
     if isinstance(described, Replay):
         source = ReplaySource(read_record(described.path, reading), known, described.speed)
     elif isinstance(described, FollowFile):
         from tuyere.engine.plant.sources.followed import FollowedFile
 
-        lab_file = lab_file or reading.lab_file
         followed = FollowedFile(described.path, known, reading)
         source = PatientSource(followed, known.plant, described.path)
     else:
@@ -32,8 +31,4 @@ def open_source(
         when_drawn = reading.lab_stamp == "drawn"
         client = OpcUaSource(described, known, connection.zone, when_drawn, password)
         source = PatientSource(client, known.plant, described.url, client.closing)
-    if lab_file:
-        from tuyere.engine.plant.sources.lab_file import WithLabFile
-
-        return WithLabFile(source, lab_file, known, reading)
     return source

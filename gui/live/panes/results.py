@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Signal
 
-from tuyere.engine.plant.labs import LabEntry
+from tuyere.engine.lab_results import LabStanding
 from tuyere.gui.live.panes.pane import Pane
 from tuyere.gui.live.runner import Runner
 from tuyere.gui.live.sight import Sight
@@ -22,7 +22,7 @@ class Results(Pane):
 
     def __init__(self, runner: Runner, sight: Sight) -> None:
         super().__init__(runner, sight)
-        self._labs: tuple[LabEntry, ...] = ()
+        self._labs: tuple[LabStanding, ...] = ()
         self.table = Table(["Drawn", "Result", "Estimate", "Standing"], words=(0, 3), wide=3)
         self.table.setAccessibleName(self.NAME)
         self.correct = button("Correct", self._correct, "Change its value or its draw time")
@@ -35,7 +35,7 @@ class Results(Pane):
         self.setFocusProxy(self.table)
 
     @property
-    def selected(self) -> LabEntry | None:
+    def selected(self) -> LabStanding | None:
         rows = self.table.selectionModel().selectedRows()
         return self._labs[rows[0].row()] if rows and rows[0].row() < len(self._labs) else None
 
@@ -49,7 +49,7 @@ class Results(Pane):
         estimates = ["" if lab.estimate is None else scene.figure(lab.estimate) for lab in labs]
         self.table.fill(
             [
-                (drawn, scene.figure(lab.value), estimate, _standing(lab))
+                (drawn, lab.qualifier + scene.figure(lab.value), estimate, _standing(lab))
                 for drawn, lab, estimate in zip(times, labs, estimates, strict=True)
             ]
         )
@@ -61,19 +61,15 @@ class Results(Pane):
             distances = [abs(lab.drawn - time) for lab in self._labs]
             self.table.selectRow(distances.index(min(distances)))
 
-    def _select_again(self, chosen: LabEntry | None) -> None:
-        """The same result or, if it has just been corrected, the one in its place."""
+    def _select_again(self, chosen: LabStanding | None) -> None:
         if chosen is None:
             self.table.selectRow(0)
             return
-        sample = [lab for lab in self._labs if lab.drawn == chosen.drawn]
-        same = next((lab for lab in sample if lab.value == chosen.value), None)
-        if same and same.withdrawn and not chosen.withdrawn:
-            same = next((lab for lab in sample if not lab.withdrawn), same)
+        ids = [lab.id for lab in self._labs]
         self.table.setAutoScroll(False)
         self.table.clearSelection()
-        if same:
-            self.table.selectRow(self._labs.index(same))
+        if chosen.id in ids:
+            self.table.selectRow(ids.index(chosen.id))
         self.table.setAutoScroll(True)
 
     def _offer(self) -> None:
@@ -88,18 +84,20 @@ class Results(Pane):
     def _withdraw(self) -> None:
         if lab := self.selected:
             self.table.setFocus()
-            self.runner.do(lambda session: session.withdraw_lab(lab.drawn, lab.value))
+            self.runner.do(lambda session: session.withdraw_lab(lab.id))
 
     def _use(self) -> None:
         if lab := self.selected:
             self.table.setFocus()
-            self.runner.do(lambda session: session.judge_lab(lab.drawn, lab.value, True))
+            self.runner.do(lambda session: session.judge_lab(lab.id, True))
 
 
-def _standing(lab: LabEntry) -> str:
+def _standing(lab: LabStanding) -> str:
     if lab.withdrawn:
-        return "Withdrawn"
+        return "Withdrawn: gone from the lab file" if lab.vanished else "Withdrawn"
     if lab.accepted is False:
         return ": ".join(filter(None, ["Rejected", lab.reason]))
     words = "Used from the next row" if lab.accepted is None and lab.origin != "history" else "Used"
+    if lab.corrected_from is not None:
+        return f"{words}, corrected from {lab.corrected_from:g}"
     return f"{words}, typed in" if lab.origin == "form" else words

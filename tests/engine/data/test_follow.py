@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 
 from support.plant_files import as_text, cells, long_form, plant, save, seconds
-from tuyere.engine.data.follow import Follower, read_labs
+from tuyere.engine.data.follow import Follower
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.reader import read_record
 from tuyere.engine.errors import InputError
+from tuyere.engine.plant.sources.lab_file import read_results
 
 FRAME = plant(300, 3, start="2024-03-20")
 RICH = FRAME.copy()
@@ -104,9 +105,9 @@ def test_a_lab_file_on_its_own(tmp_path):
     assert len(Follower(tmp_path / "plant.csv", plant=whole.plant).reading.record.labs) == 0
     for lines, expected in ((rows[:1], slice(0)), ([rows[0], *rows[58:60]], slice(57, 59))):
         path = save(tmp_path, as_text(lines) + "04/05/2024 10:00,0.4", "lab.csv")
-        labs = read_labs(path, options, whole.plant)
-        assert np.array_equal(labs.arrived, whole.labs.arrived[expected])
-        assert np.array_equal(labs.value, whole.labs.value[expected])
+        labs = read_results(path, options, whole.plant)
+        assert np.array_equal([lab.arrived for lab in labs], whole.labs.arrived[expected])
+        assert np.array_equal([lab.value for lab in labs], whole.labs.value[expected])
 
 
 @pytest.mark.parametrize("form", [cells, lambda frame: cells(long_form(frame))])

@@ -53,7 +53,17 @@ def test_format_1_opens_whole_and_runs_on(session):
 
     snapshot = step_until(session, lambda s: s.fresh)
     assert snapshot.fresh.time[0] == record.time[-1] + 600
-    typed = [(lab.value, lab.withdrawn) for lab in snapshot.labs if lab.origin == "form"]
-    assert typed == [(33.0, True), (3.3, False)]
+    typed = [
+        (lab.value, lab.corrected_from, lab.withdrawn)
+        for lab in snapshot.labs
+        if lab.origin == "form"
+    ]
+    assert typed == [(3.3, 33.0, False)]
     states = [alarm.state for alarm in snapshot.alarms]
-    assert states == [State.ACKNOWLEDGED, State.NORMAL, State.NORMAL, State.SHELVED]
+    assert states == [
+        State.ACKNOWLEDGED,
+        State.UNACKNOWLEDGED,
+        State.NORMAL,
+        State.NORMAL,
+        State.SHELVED,
+    ]

@@ -55,7 +55,7 @@ def test_a_stopped_server_makes_the_status_bad_and_its_return_mends_it(tmp_path,
         assert not any(alarm.kind is Kind.STALE and alarm.active for alarm in back.alarms)
         assert back.last_lab.drawn > down.last_lab.drawn
         record, shown = session.record(), session.shown().estimates
-        offline = predict(record, session.setup.settings)
+        offline = predict(record, session.settings_for_record())
     np.testing.assert_array_equal(np.unique(np.diff(record.time)), [600])
     assert np.isfinite(record.values).all(axis=1).mean() > 0.95
     expected = offline.estimate[np.isin(offline.time, shown.time)]

@@ -37,6 +37,10 @@ def state(snapshot, kind):
     return next(alarm.state for alarm in snapshot.alarms if alarm.kind is kind)
 
 
+def typed_in(snapshot):
+    return [lab for lab in snapshot.labs if lab.origin == "form"]
+
+
 def assert_same(live, offline, scale):
     offline = offline[np.isin(offline.time, live.time)]
     np.testing.assert_array_equal(live.time, offline.time)
@@ -50,7 +54,7 @@ def assert_same(live, offline, scale):
 def assert_predictable(session):
     """What was shown is what `predict` gives for the rows, arrivals and verdicts in the file."""
     record = session.record()
-    offline = predict(record, session.setup.settings)
+    offline = predict(record, session.settings_for_record())
     assert_same(session.shown().estimates, offline, record.labs.value.std())
 
 
@@ -79,19 +83,18 @@ def test_typed_corrected_and_withdrawn_results_replay_the_same_after_a_restart(p
         usual = plant.feed(session, 12).last_lab.value
         first, second = plant.now - 100, plant.now - 5.5 * STEP
         session.enter_lab(1.1 * usual, first)
-        plant.feed(session, 3)
-        session.correct_lab(first, 1.1 * usual, 0.9 * usual, first)
+        settings = session.setup.settings
+        session.correct_lab(typed_in(plant.feed(session, 3))[0].id, 0.9 * usual, first)
         session.enter_lab(usual, second)
-        plant.feed(session, 3)
-        session.withdraw_lab(second, usual)
+        session.withdraw_lab(typed_in(plant.feed(session, 3))[0].id)
     with closing(plant.resume()) as session:
         typed = [lab for lab in plant.feed(session, 12).labs if lab.origin == "form"]
         assert [(lab.drawn, lab.value, lab.withdrawn) for lab in typed] == [
             (second, usual, True),
-            (first, 1.1 * usual, True),
             (first, 0.9 * usual, False),
         ]
-        assert [lab.accepted for lab in typed] == [False, False, True]
+        assert [lab.accepted for lab in typed] == [False, True]
+        assert (typed[1].corrected_from, session.setup.settings) == (1.1 * usual, settings)
         assert_predictable(session)
 
 
@@ -159,8 +162,8 @@ def test_a_result_arrives_at_its_report_time_or_when_first_seen(plant, tmp_path)
         assert arrived[early] == early + 3600
         sheet.write_text(f"time,lab\n{stamps[0]},0.41\n{stamps[1]},0.52\n")
         labs = step_until(session, lambda s: 0.41 in [lab.value for lab in s.labs]).labs
-        corrected = [(lab.value, lab.withdrawn) for lab in labs if lab.drawn == late]
-        assert corrected == [(0.51, True), (0.41, False)]
+        corrected = [(lab.value, lab.corrected_from) for lab in labs if lab.drawn == late]
+        assert corrected == [(0.41, 0.51)]
         plant.feed(session, 8)
         assert_predictable(session)
 
@@ -173,8 +176,8 @@ def test_the_form_questions_what_is_implausible_and_refuses_what_is_impossible(p
     assert f"Did you mean {usual:g}?" in session.question_lab(10 * usual, drawn)
     assert "unusual" in session.question_lab(10 * usual, plant.time[5] + 1)
     assert "negative" in session.question_lab(-usual, drawn)
-    assert "Replace" in session.question_lab(last.value + 1e-3, last.drawn)
-    assert session.question_lab(last.value + 1e-3, last.drawn, replacing=last.value) is None
+    assert session.twin_lab(last.value + 1e-3, last.drawn).id == last.id
+    assert session.twin_lab(last.value + 1e-3, last.drawn, correcting=last.id) is None
     for value, time, words in [
         (1, drawn + 86400, "future"),
         (1, 0, "before"),
@@ -183,14 +186,14 @@ def test_the_form_questions_what_is_implausible_and_refuses_what_is_impossible(p
         with pytest.raises(InputError, match=words):
             session.enter_lab(value, time)
     with pytest.raises(InputError, match="no lab result"):
-        session.correct_lab(drawn, 77.0, usual, drawn)
+        session.correct_lab(7777, usual, drawn)
     assert session.step().labs == snapshot.labs
 
 
 def test_a_result_entered_twice_counts_once_and_can_be_reinstated(plant, session):
     for act in (session.enter_lab, session.enter_lab):
         act(0.5, plant.now - 1)
-    session.withdraw_lab(plant.now - 1, 0.5)
+    session.withdraw_lab(typed_in(session.step())[0].id)
     session.enter_lab(0.5, plant.now - 1)
     [typed] = [lab for lab in plant.feed(session, 2).labs if lab.origin == "form"]
     assert (typed.accepted, typed.withdrawn) == (True, False)
@@ -276,7 +279,7 @@ def test_apply_changes_later_estimates_and_is_logged(plant, session):
     plant.feed(session, 2)
     step_until(session, lambda s: s.applying is None)
     fresh = plant.feed(session, 8).fresh
-    assert_same(fresh, predict(session.record(), session.setup.settings), 0.1)
+    assert_same(fresh, predict(session.record(), session.settings_for_record()), 0.1)
     np.testing.assert_array_equal(
         session.shown(end=past.time[-1]).estimates.estimate, past.estimate
     )

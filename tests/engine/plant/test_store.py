@@ -40,14 +40,11 @@ def test_a_record_with_grades_and_gaps_comes_back_bit_for_bit(tmp_path):
         store.put("plant", record.plant)
         store.put("censored", [])
         store.add_rows(record.time, record.values, record.grade)
-        store.add_labs(record.labs, "history")
     with closing(store.database):
-        back = store.record()
+        back = store.record(record.labs)
     assert back.plant == record.plant
     for name in ("time", "values", "grade"):
         np.testing.assert_array_equal(getattr(back, name), getattr(record, name))
-    for field in fields(record.labs):
-        np.testing.assert_array_equal(*(getattr(r.labs, field.name) for r in (back, record)))
 
 
 def test_estimates_come_back_as_they_were_shown(plant):

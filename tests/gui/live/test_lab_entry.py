@@ -92,14 +92,26 @@ def test_a_result_is_corrected_withdrawn_and_used_again(shift):
     shift.press("Return")
     assert QApplication.focusWidget() is shift.console.form.value
     shift.type("0.49\n")
-    assert sorted(typed_in(shift)) == [(drawn, 0.47, True), (drawn, 0.49, False)]
+    assert typed_in(shift) == [(drawn, 0.49, False)]
     assert pane.selected.value == 0.49
     shift.click(pane.withdraw)
-    assert [row[3] for row in cells(pane.table)[:2]] == ["Withdrawn", "Withdrawn"]
+    assert cells(pane.table)[0][3] == "Withdrawn"
     assert 0.49 not in shift.console.trend.plot.labs.values
     shift.click(pane.use)
-    assert sorted(typed_in(shift)) == [(drawn, 0.47, True), (drawn, 0.49, False)]
+    assert typed_in(shift) == [(drawn, 0.49, False)]
     assert shift.console.trend.plot.labs.values[-1] == 0.49
+
+
+def test_a_second_result_of_a_sample_replaces_the_first_or_is_a_repeat(shift):
+    when, drawn = between_labs(shift)
+    form = shift.console.form
+    for value, answer in (("0.47", None), ("0.48", form.replace), ("0.46", form.repeat)):
+        shift.press("F2")
+        shift.type(f"{value}\n{when}\n")
+        if answer:
+            assert "already has the result" in form.message.text() and not form.take.isVisible()
+            shift.click(answer)
+    assert typed_in(shift) == [(drawn, 0.48, False), (drawn, 0.46, False)]
 
 
 def test_the_selection_stays_on_its_result_as_new_ones_come(shift):

@@ -132,24 +132,6 @@ def test_a_file_that_has_lost_a_column_is_a_problem_until_it_is_mended(file, lis
     assert_gives(listener, 170)
 
 
-def test_a_lab_file_gives_new_and_corrected_results_and_stops_no_rows(file, known, monkeypatch):
-    labs = file.with_name("labs.csv")
-    with listen(file, known, str(labs)) as listener:
-        append(file, lines(160, 161))
-        assert "labs.csv" in listener.reach(RECORD.time[160]).notice
-        labs.write_text(f"time,Si\n{STAMPS[158]},{known.labs.value[-1]}\n{STAMPS[159]},0.45\n")
-        append(labs, f"{STAMPS[160]},0.6".encode())
-        assert not listener.until(lambda batch: len(batch.labs)).notice
-        monkeypatch.setattr("tuyere.engine.plant.sources.lab_file._WRITING", 0.0)
-        listener.until(lambda batch: "ended with Enter" in batch.notice)
-        append(labs, b"1\n")
-        assert not listener.until(lambda batch: len(batch.labs)).notice
-        labs.write_text(labs.read_text().replace(",0.45\n", ",0.545\n"))
-        listener.until(lambda batch: len(batch.labs))
-    assert listener.labs.value.tolist() == [0.45, 0.545, 0.61]
-    assert_array_equal(listener.labs.drawn, RECORD.time[[159, 159, 160]])
-
-
 def test_a_source_that_hangs_is_a_problem_and_holds_nobody_up(monkeypatch):
     monkeypatch.setattr("tuyere.engine.plant.errand._HUNG", 0.3)
     freed, polls = threading.Event(), count()
@@ -191,13 +173,12 @@ def test_a_held_result_is_not_new_at_the_top_of_a_rotated_file(file, running, fi
     assert_array_equal(listener.labs.arrived, RECORD.time[[162, 166]])
 
 
-def test_the_historys_lab_file_is_followed_in_place_of_the_column(file):
+def test_the_column_is_not_read_where_the_history_had_a_lab_file(file):
     labs = file.with_name("labs.csv")
     labs.write_text("time,Si\n" + "".join(f"{STAMPS[row]},{row}.5\n" for row in range(0, 160, 4)))
     options = ReadOptions(lab_delay="1h", lab_file=str(labs), inputs=("Heat", "Blast"))
     known = read_record(str(file), options)
     with Listener(open_source(Connection(FollowFile(str(file))), known, options)) as listener:
         append(file, lines(160, 170))
-        append(labs, f"{STAMPS[160]},7\n".encode())
-        listener.until(lambda batch: len(listener.labs) and len(listener.time) == 10)
-    assert listener.labs.value.tolist() == [7]
+        listener.until(lambda batch: len(listener.time) == 10)
+    assert len(listener.labs) == 0

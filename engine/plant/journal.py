@@ -1,0 +1,151 @@
+"""The append-only journal of a live sensor's lab results, and what the sensor is told of it."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from tuyere.engine.data.record import Labs
+from tuyere.engine.errors import InputError
+from tuyere.engine.lab_results import (
+    Corrected,
+    LabEvent,
+    LabResult,
+    LabStanding,
+    Overruled,
+    Reinstated,
+    Reported,
+    Screened,
+    Withdrawn,
+    standing_after,
+)
+from tuyere.engine.sensor.estimates import LabReview
+from tuyere.engine.settings import Verdict
+
+
+class LabJournal:
+    """`events` in the order written, and each result's standing by id in `results`.
+
+    The sensor knows a result by its draw time and value. To it a correction is a rejection and a
+    new result, so `labs` holds every version of every result, and `verdicts` say which are used.
+    """
+
+    def __init__(self, events: Iterable[LabEvent] = ()) -> None:
+        self.events: list[LabEvent] = []
+        self.results: dict[int, LabStanding] = {}
+        self.verdicts: list[Verdict] = []
+        self.next_id = 1
+        self._versions: list[tuple[float, float, float]] = []
+        self._key_of: dict[int, tuple[float, float]] = {}
+        self._id_of: dict[tuple[float, float], int] = {}
+        self._ever_drawn_at: dict[float, set[int]] = defaultdict(set)
+        self._told = (0, 0)
+        for event in events:
+            self.append(event)
+        self.take_untold()
+
+    @property
+    def labs(self) -> Labs:
+        return Labs.join(Labs.of(self._versions))
+
+    def append(self, event: LabEvent) -> LabStanding:
+        """Write one event, and give its result's new standing."""
+        before = self.results.get(event.id)
+        if event.at is not None and before is not None:
+            key = self._key_of[event.id]
+            if isinstance(event, Corrected | Withdrawn) and not before.withdrawn:
+                self.verdicts.append(Verdict(*key, False, event.at))
+            elif isinstance(event, Reinstated | Overruled):
+                accept = isinstance(event, Reinstated) or event.accept
+                self.verdicts.append(Verdict(*key, accept, event.at))
+        if isinstance(event, Reported | Corrected):
+            self._add_version(event.result, live=event.at is not None)
+        self.events.append(event)
+        self.results[event.id] = standing_after(before, event)
+        return self.results[event.id]
+
+    def take_untold(self) -> tuple[Labs, list[Verdict]]:
+        """What the sensor must be told of the events since the last call."""
+        (versions, verdicts), self._told = self._told, (len(self._versions), len(self.verdicts))
+        return Labs.join(Labs.of(self._versions[versions:])), self.verdicts[verdicts:]
+
+    def result(self, id: int) -> LabStanding:
+        if id not in self.results:
+            raise InputError(f"There is no lab result number {id}.")
+        return self.results[id]
+
+    def screened(self, review: LabReview, estimate: float | None) -> list[LabEvent]:
+        """The event for the sensor's review, or none if that is of a version since corrected."""
+        key = (review.drawn, review.value)
+        id = self._id_of.get(key, 0)
+        if self._key_of.get(id) != key:
+            return []
+        return [Screened(id, float(review.at), bool(review.accepted), review.reason, estimate)]
+
+    def ever_drawn_at(self, times: Iterable[float]) -> list[LabStanding]:
+        """The results that have or once had one of these draw times, oldest first."""
+        ids = {id for time in times for id in self._ever_drawn_at.get(time, ())}
+        return [self.results[id] for id in sorted(ids)]
+
+    def by_draw(self) -> list[LabStanding]:
+        """All results, withdrawn ones too, in order of drawing."""
+        return sorted(self.results.values(), key=lambda lab: lab.drawn)
+
+    def _add_version(self, result: LabResult, live: bool) -> None:
+        value = result.value
+        # A value that comes back, as from A to B to A, must not fall under the verdict on its first
+        # version. The sensor gets the next number up, which differs in the 16th digit.
+        while live and (result.drawn, value) in self._id_of:
+            value = math.nextafter(value, math.inf)
+        self._versions.append((result.drawn, result.arrived, value))
+        self._key_of[result.id], self._id_of[result.drawn, value] = (result.drawn, value), result.id
+        self._ever_drawn_at[result.drawn].add(result.id)
+        self.next_id = max(self.next_id, result.id + 1)
+
+
+def opening_events(results: Sequence[LabResult], verdicts: Sequence[Verdict]) -> list[LabEvent]:
+    """The events of results that the sensor has from the start, and of the settings' verdicts.
+
+    A result with the id of an earlier one corrects it.
+    """
+    events: list[LabEvent] = []
+    newest: dict[int, LabResult] = {}
+    for result in results:
+        events.append((Corrected if result.id in newest else Reported)(result.id, None, result))
+        newest[result.id] = result
+    ruled = {(verdict.drawn, verdict.value): verdict.accept for verdict in verdicts}
+    for result in newest.values():
+        if (accept := ruled.get((result.drawn, result.value))) is not None:
+            events.append(Overruled(result.id, None, accept))
+    return events
+
+
+def typed_events(
+    journal: LabJournal, typed: LabResult, at: float, repeat: bool
+) -> Sequence[LabEvent]:
+    """What a result from the form amounts to. It has the id of the result that it corrects, or 0.
+
+    Unless it is a `repeat`, it also takes the place of a result with the same draw time.
+    """
+    twin = None if repeat else twin_of(journal, typed)
+    if typed.id:
+        old = journal.result(typed.id)
+        if (old.drawn, old.value) == (typed.drawn, typed.value):
+            return []
+        replaced = [Withdrawn(twin.id, at)] if twin and not twin.withdrawn else []
+        return [*replaced, Corrected(old.id, at, typed)]
+    if twin is None:
+        return [Reported(journal.next_id, at, replace(typed, id=journal.next_id))]
+    if twin.value != typed.value:
+        return [Corrected(twin.id, at, replace(typed, id=twin.id))]
+    return [Reinstated(twin.id, at)] if twin.withdrawn else []
+
+
+def twin_of(journal: LabJournal, typed: LabResult) -> LabStanding | None:
+    """The other result of the same draw time that a typed one would take the place of."""
+    if typed.id and journal.result(typed.id).drawn == typed.drawn:
+        return None  # they stood side by side before this correction
+    same = [lab for lab in journal.ever_drawn_at([typed.drawn]) if lab.drawn == typed.drawn]
+    return max(
+        same, key=lambda lab: (lab.value == typed.value, not lab.withdrawn, lab.id), default=None
+    )
