@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import dropwhile, islice, pairwise
-from statistics import median_low, mode
+from statistics import fmean, median_low, mode
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +26,7 @@ _MOST = 0.6  # a row that fills more than this share of the columns is no mere t
 _UNIT = re.compile(WORDS["header_unit"])
 _GENERIC = re.compile(WORDS["generic_name"], re.IGNORECASE)
 _TIME = re.compile(WORDS["plain_time"], re.IGNORECASE)
+_Rows = Sequence[Row]
 _Kinds = dict[int, str]
 """What each column that is not empty mostly holds: `number`, `stamp` or `word`."""
 
@@ -68,7 +69,7 @@ def find_heading(
         return None
     top = _below_notes(rows[: -len(data)], kinds)
     header = _header(top[-_HEADER_ROWS:], mode(map(_extent, data)), len(kinds), exact)
-    given, questions = _settle_header_line(file, header, data, kinds, options)
+    given, questions = _settle_header_line(file, top, header, data, kinds, options)
     if given is not None:
         header = next((row for row in rows if row.line == given), None)
         data = list(dropwhile(lambda row: row.line <= given or not _is_data(row, kinds), rows))
@@ -77,11 +78,12 @@ def find_heading(
     top = rows[: -len(data)]
     if header and header == top[-1] and _lacks_first_name(header, data, kinds):
         header = top[-1] = Row(header.line, ["", *header.cells])
-    width = _width(file, header, data)
+    width = _width(file, [row for row in top if header and row >= header], data)
     nearby = [] if exact else _below_notes(top, kinds)[-_HEADER_ROWS:]
     levels = _levels(header, nearby, width) if header else []
     below = [row for row in top if header and row.line > header.line and row not in levels]
-    short = (row for row in below if max(map(len, row.cells)) <= _LONGEST_UNIT)
+    worded = (row for row in below if not {"number", "stamp"} >= set(map(kind_of, row.cells[1:])))
+    short = (row for row in worded if max(map(len, row.cells)) <= _LONGEST_UNIT)
     units = next(filter(_has_units, below), None) or next(short, Row(0, []))
     names = _names(levels, width, kinds)
     return Heading(
@@ -95,7 +97,7 @@ def find_heading(
     )
 
 
-def _column_kinds(rows: Sequence[Row]) -> _Kinds:
+def _column_kinds(rows: _Rows) -> _Kinds:
     """Judged on the later rows that have a value, since the first may be notes."""
     valued = [row for row in rows if any(kind_of(c) in ("number", "stamp") for c in row.cells)]
     seen: dict[int, list[str]] = {}
@@ -120,7 +122,7 @@ def _is_data(row: Row, kinds: _Kinds) -> bool:
     return serials or times["stamp"] >= max(times["word"], 1)
 
 
-def _first_data_row(rows: Sequence[Row], kinds: _Kinds) -> int:
+def _first_data_row(rows: _Rows, kinds: _Kinds) -> int:
     """The index of the first row of data, or `len(rows)`.
 
     A dated note can pass for data. So the search starts from the first row that is like the later
@@ -133,15 +135,17 @@ def _first_data_row(rows: Sequence[Row], kinds: _Kinds) -> int:
     values = {index: own["number"] + own["gap"] for index, own in found.items()}
     usual = median_low(values.values())
     words = [
-        0 if index in found else sum(kind_of(cell) == "word" for cell in row.cells)
+        set() if index in found else {cell for cell in row.cells if kind_of(cell) == "word"}
         for index, row in enumerate(rows)
     ]
 
     def is_typical(index: int) -> bool:
-        above, below = max(words[:index], default=0), max(words[index:][:5])
-        better_header_follows = below > max(above, _MOST * len(kinds))
+        above, below = max([set(), *words[:index]], key=len), max(words[index:][:5], key=len)
+        is_new_header = len(below - above) > _MOST * len(kinds) and (
+            len(below) > len(above) or any(says(cell, WORDS["time"]) for cell in below)
+        )
         fits = 2 * values[index] > usual and not found[index]["stamp"]
-        return fits and values[index] > found[index]["word"] and not better_header_follows
+        return fits and values[index] > found[index]["word"] and not is_new_header
 
     typical = next(filter(is_typical, data), data[0])
     headers = [n for n in range(typical) if n not in found and _is_full(rows[n], kinds)]
@@ -154,18 +158,23 @@ def _is_full(row: Row, kinds: _Kinds) -> bool:
     return len(cells) > _MOST * len(kinds) and not _has_units(row)
 
 
-def _below_notes(top: Sequence[Row], kinds: _Kinds) -> Sequence[Row]:
-    """The rows above the data, less any notes that end in a dated or an empty line."""
+def _below_notes(top: _Rows, kinds: _Kinds) -> _Rows:
+    """The rows above the data, less notes that end in an empty line, a date or a list of tags."""
     steps = [row.line - above.line for above, row in pairwise(top)]
     least = min(steps, default=1)  # some programs end every line twice
-    for index in range(len(top) - 1, 0, -1):
-        ended = steps[index - 1] > least or "stamp" in map(kind_of, top[index - 1].cells)
-        if ended and any(_is_full(row, kinds) for row in top[index:]):
-            return top[index:]
+    found = [set(_found_under("number", row, kinds)) for row in top]
+    mixed = [{"word", "number"} <= own for own in found]
+    for last in reversed(range(len(steps))):
+        cells = list(map(kind_of, top[last].cells))
+        each_tag_dated = found[last] == {"stamp"} and len(cells) >= len(kinds) > 2
+        dated = "stamp" in cells and not each_tag_dated
+        ended = steps[last] > least or dated or (last and mixed[last] and mixed[last - 1])
+        if ended and any(_is_full(row, kinds) for row in top[last + 1 :]):
+            return top[last + 1 :]
     return top
 
 
-def _header(top: Sequence[Row], width: int, used: int, exact: bool) -> Row | None:
+def _header(top: _Rows, width: int, used: int, exact: bool) -> Row | None:
     """Of these rows above the data, the one that names the most of the `used` columns."""
     wide = [row for row in top if sum(map(bool, row.cells)) >= max(used / 2, min(used, 2))]
     wide = wide or [row for row in top[-1:] if len(row.cells) == used and not row.cells[0]]
@@ -173,24 +182,25 @@ def _header(top: Sequence[Row], width: int, used: int, exact: bool) -> Row | Non
     wide = [row for row in wide if any(map(_TIME.fullmatch, row.cells))] or wide
     plain = [row for row in wide if not _has_units(row)] or wide[:1]
 
-    def naming(row: Row) -> int:
+    def naming(row: Row) -> tuple[int, bool]:
         words = [c for c in row.cells if kind_of(c) in ("word", "gap") and not c.endswith(":")]
-        return len(words) + len(set(words))
+        return len(words) + len(set(words)), len(row.cells) >= width
 
     return max(plain if used > 2 else plain[::-1], key=naming, default=None)
 
 
 def _settle_header_line(
-    file: str, header: Row | None, data: Sequence[Row], kinds: _Kinds, options: ReadOptions
+    file: str, top: _Rows, header: Row | None, data: _Rows, kinds: _Kinds, options: ReadOptions
 ) -> tuple[int | None, tuple[Question, ...]]:
     """The header's line, if given or if the first row of numbers may be it, and that question."""
     given, likely = options.header_line, _numbers_are_names(data, kinds)
     if likely is None or (header and not likely):
         return given, ()
-    answers = {data[0].line: "The names of the columns", header.line if header else 0: "Data"}
+    above = header if header and len(header.cells) >= len(kinds) else None
+    answers = {data[0].line: "The names of the columns", above.line if above else 0: "Data"}
     if given is None:
-        complete = header and not _unclear(header.cells)
-        given = max(answers) if likely and not complete else min(answers)
+        named = above and not _unclear(above.cells) and "stamp" not in map(kind_of, top[-1].cells)
+        given = max(answers) if likely and not named else min(answers)
     if given not in answers:
         return given, ()
     text = f"Line {data[0].line} of {file} holds {listed(data[0].cells, 4)}. What are these?"
@@ -198,10 +208,12 @@ def _settle_header_line(
     return given, (Question(text, tuple(choices), list(answers).index(given)),)
 
 
-def _numbers_are_names(data: Sequence[Row], kinds: _Kinds) -> bool | None:
+def _numbers_are_names(data: _Rows, kinds: _Kinds) -> bool | None:
     """Whether the first row is likely to be tag numbers or wavelengths. None if surely not."""
-    columns, width = [n for n in sorted(kinds) if kinds[n] == "number"], max(kinds) + 1
-    cells = [data[0].padded(width)[n] for n in columns]
+    width = max(kinds) + 1
+    names = data[0].padded(width)  # the first may be blank, over the rows' numbers
+    columns = [n for n in sorted(kinds) if kinds[n] == "number" and (n or names[0])]
+    cells = [names[n] for n in columns]
     plain = {"number", "word"}.issuperset(map(kind_of, [*cells, *filter(None, data[0].cells)]))
     if len(data) < 4 or not plain or len(set(cells)) < max(len(cells), 2):
         return None
@@ -221,7 +233,7 @@ def _numbers_are_names(data: Sequence[Row], kinds: _Kinds) -> bool | None:
     return None
 
 
-def _lacks_first_name(header: Row, data: Sequence[Row], kinds: _Kinds) -> bool:
+def _lacks_first_name(header: Row, data: _Rows, kinds: _Kinds) -> bool:
     """R and pandas may write no name, not even an empty one, over their rows' stamps or numbers."""
     labels, names = [row.cells[0] for row in data[:3]], len(header.cells)
     labelled = kinds.get(0) == "stamp" or labels in (["0", "1", "2"], ["1", "2", "3"])
@@ -230,28 +242,30 @@ def _lacks_first_name(header: Row, data: Sequence[Row], kinds: _Kinds) -> bool:
     return labelled and not named and one_more and all(header.cells)
 
 
-def _width(file: str, header: Row | None, data: Sequence[Row]) -> int:
+def _width(file: str, header: _Rows, data: _Rows) -> int:
     """The number of columns. Rows that outgrow their header are refused: names would shift."""
     extents, length = sorted(map(_extent, data)), mode(len(row.cells) for row in data)
-    if header is None:
+    if not header:
         return max(length, extents[-min(2, len(data))])
-    names = len(header.cells)
+    names = max(len(row.cells) for row in header[:2])  # its top level may stop short
     longer = [row for row in data if _extent(row) > names]
     if longer and (length > names or len(longer) > 2 + len(data) / 10):
         raise Refusal(
             f"{file}: rows such as line {longer[0].line} have {_extent(longer[0])} cells, but the"
-            f" header on line {header.line} has {names} names. Name every column, and put quotes"
+            f" header on line {header[0].line} has {names} names. Name every column, and put quotes"
             " around numbers that hold the separator."
         )
-    return max(_extent(header), min(extents[-1], names))
+    return max(_extent(header[0]), min(extents[-1], names))
 
 
-def _levels(header: Row, nearby: Sequence[Row], width: int) -> list[Row]:
+def _levels(header: Row, nearby: _Rows, width: int) -> list[Row]:
     """The header, with those rows near it that tell its blank or repeated names apart."""
-    levels, plain = [header], [row for row in nearby if not _has_units(row)]
+    levels, plain = [header], [row for row in nearby if _share_of_units(row) <= 0.5]
     for row in sorted(nearby, key=lambda row: (row not in plain, abs(row.line - header.line))):
         names = _combined(levels, width)
-        title = row < header and (_extent(row) == 1 or "stamp" in map(kind_of, row.cells))
+        end = _extent(row)
+        short = end < width and all(row.cells[:end]) and not says(row.cells[0], WORDS["time"])
+        title = row < header and (short or "stamp" in map(kind_of, row.cells))
         if title or (row not in plain and all(names[1:])):
             continue
         between = [own for own in plain if min(row, header) < own < max(row, header)]
@@ -266,7 +280,7 @@ def _unclear(names: Sequence[str]) -> int:
     return len(names) - len(set(filter(None, names)))
 
 
-def _combined(levels: Sequence[Row], width: int) -> list[str]:
+def _combined(levels: _Rows, width: int) -> list[str]:
     """Each column's name from all levels. An upper name also covers the blanks on its right."""
     names = levels[-1].padded(width)
     for level in reversed(range(len(levels) - 1)):
@@ -287,7 +301,7 @@ def _combined(levels: Sequence[Row], width: int) -> list[str]:
     return [" ".join(name.split()) for name in names]
 
 
-def _names(levels: Sequence[Row], width: int, kinds: _Kinds) -> tuple[str, ...]:
+def _names(levels: _Rows, width: int, kinds: _Kinds) -> tuple[str, ...]:
     """Distinct names. Where a tag's name stands over its times, it moves to the values beside."""
     names = _combined(levels, width) if levels else [""] * width
     repeats, in_pairs = Counter(names), not any(names[1::2])
@@ -299,9 +313,12 @@ def _names(levels: Sequence[Row], width: int, kinds: _Kinds) -> tuple[str, ...]:
     return distinct(name or f"c{number}" for number, name in enumerate(names, 1))
 
 
+def _share_of_units(row: Row) -> float:
+    return fmean(bool(_UNIT.fullmatch(fold(cell))) for cell in row.cells if cell)
+
+
 def _has_units(row: Row) -> bool:
-    cells = [fold(cell) for cell in row.cells if cell]
-    return 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells) >= len(cells)
+    return _share_of_units(row) >= 0.5
 
 
 def _unit(name: str, cell: str) -> str:
@@ -312,7 +329,7 @@ def _unit(name: str, cell: str) -> str:
     return found[1] if found and _UNIT.fullmatch(fold(found[1])) else ""
 
 
-def _marks(file: str, data: Sequence[Row], width: int, usual: Mark | None) -> tuple[Mark, ...]:
+def _marks(file: str, data: _Rows, width: int, usual: Mark | None) -> tuple[Mark, ...]:
     """Each column's decimal mark: its own cells decide, or else the rest of the table's."""
     own = [marks_seen(column) for column in zip(*(row.padded(width) for row in data), strict=True)]
     if shown := [mark for mark in own if mark]:

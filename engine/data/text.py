@@ -29,7 +29,7 @@ _ENCODINGS = (
     *("cp1252", "cp1251", "gb2312", "euc_kr", "cp932"),
 )
 # Lines of ASCII, and the zeros that a logger leaves, would drown the few that show the encoding.
-_PLAIN_LINE = re.compile(rb"(?m)^(?:[\t\r\x1a -~]|\0{4,}+)*+(?:\n|\Z)")
+_PLAIN_LINE = re.compile(rb"(?<![^\r\n])(?:[^\0\r\n\x80-\xff]++|\0{4,}+)*+(?:[\r\n]|\Z)")
 _MARKUP = re.compile(r"<(?:!doctype|\?xml|html|workbook)\b|</t[dhr]>", re.IGNORECASE)
 
 

@@ -40,6 +40,9 @@ LEVELS = {
     ),
     ",FIC,TIC,PIC,LIC,Si/Time,Value,Value,Value,Value,Value": "Time,FIC,TIC,PIC,LIC,Si",
     ",Process,,,,Lab/Time,a1,a2,a3,a4,Si": "Time,a1,a2,a3,a4,Si",
+    "Time,FIC,FIC,TIC,TIC,Si/,Min,Max,Min,Max,": "Time,FIC Min,FIC Max,TIC Min,TIC Max,Si",
+    "Time,Si,FIC,,TIC/,,lo,hi,lo,hi": "Time,Si,FIC lo,FIC hi,TIC lo,TIC hi",
+    "Site,North,Area,Dryer/Time,a1,a1,a3,a4,Si": "Time,a1,a1 (2),a3,a4,Si",
     "Time,a1,a1,a3,a4,Si": "Time,a1,a1 (2),a3,a4,Si",
 }
 
@@ -74,6 +77,8 @@ NOTES = [
     "Von,Bis,Zeilen,Tags,Benutzer,Server\n10.03.2024,17.03.2024,96,4,op,hist\n",
     "Server,Time,Until,Method,User,Area\nhist,2024-03-10 00:00,2024-03-17 22:00,Avg,op,Dryer\n",
     "Exported,Rows,Tags,Step\n2024-03-30 08:12,96,4,120\n",
+    "Exported,Rows,Tags,Step,Version,Page\n2024-03-30 08:12,96,4,120,2,1\n",
+    "Tag,Description,Unit,Low,High\n" + "FIC,Feed rate,t/h,0,100\n" * 4,
     "Start,2024-03-10 00:00\nEnd,2024-03-17 22:00\n" + "Area,Dryer\n" * 8,
     "2024-03-30 08:12,exported by the night shift\n" + "Note\n" * 8,
     "".join(f"2024-03-{day},probe cleaned\n" for day in range(10, 30)),
@@ -110,7 +115,7 @@ def test_rows_above_an_early_remark_or_repeated_header_are_no_notes(tmp_path, re
         "4000.2,3998.3,3996.4,Octane",
     ],
 )
-@pytest.mark.parametrize("title", ["", "Spectra\n\n"])
+@pytest.mark.parametrize("title", ["", "Spectra\n\n", "Start,2024-03-10 00:00\nScans,many\n"])
 def test_a_header_of_numbers_is_taken_and_asked_about(tmp_path, header, title):
     content = f"{title}{header}\n{as_text(CLOCKLESS)}"
     table = table_of(tmp_path, content)
@@ -119,6 +124,16 @@ def test_a_header_of_numbers_is_taken_and_asked_about(tmp_path, header, title):
     assert question.choices[question.chosen].label == "The names of the columns"
     other = table_of(tmp_path, content, header_line=question.choices[1].options.header_line)
     assert (other.names[0], len(other), other.questions[0].chosen) == ("c1", 97, 1)
+
+
+def test_a_frame_with_numbered_rows_and_columns(tmp_path):
+    table = table_of(tmp_path, [["", 0, 1, 2, 3], *([n, *row] for n, row in enumerate(CLOCKLESS))])
+    assert (table.names, len(table)) == (("c1", "0", "1", "2", "3"), 96)
+
+
+def test_dates_and_descriptions_below_the_header_are_not_the_names(tmp_path):
+    about = [["First value", *["2024-03-10"] * 4], ["About", *(f"{n} probe" for n in "wxyz")]]
+    assert list(table_of(tmp_path, [ROWS[0], *about, *ROWS[1:]]).names) == ROWS[0]
 
 
 @pytest.mark.parametrize(

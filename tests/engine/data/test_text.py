@@ -43,6 +43,8 @@ FORMS = {
     "thousands apostrophes": as_text(cells(FRAME, number=spelled("'", ".")), ";"),
     "exponents": as_text(cells(FRAME, number="{:.8E}".format)),
     "titles": "Furnace 2, weekly export\n2024-04-01\nFrom,2024-03-10,to,2024-03-17\n\n" + CLEAN,
+    "printer codes": "\x1bE\x0fReport\x0c\n" + CLEAN + "\x1a",
+    "zeros after a power cut": CLEAN + "\0" * 999,
     "separator line": "sep=;\n" + as_text(ROWS, ";"),
     "group names": ",Process,Process,Process,Lab\n" + CLEAN,
     "empty rows": as_text([*ROWS[:5], [], [""] * 5, ["  "], *ROWS[5:], [], []]),
@@ -136,7 +138,7 @@ def test_tags_named_by_numbers(tmp_path):
         ("Температура °C", "cp1251"),
     ],
 )
-@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_encodings(tmp_path, name, encoding, end):
     content = as_text(ROWS, end=end).replace("Top temperature", name).encode(encoding)
     record = opened(tmp_path, content).record
