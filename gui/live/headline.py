@@ -1,15 +1,23 @@
-"""The live headline: the estimate, unless data has stopped, and the chance of being off."""
+"""The live headline: the estimate, unless data has stopped, and how it stands to the limits."""
 
 from dataclasses import replace
 
 import numpy as np
+from PySide6.QtCore import Qt
 
+from tuyere.engine.plant.alarms import Kind
 from tuyere.engine.plant.limits import Spec
+from tuyere.engine.sensor.estimates import Status
 from tuyere.gui.live.sight import Sight
 from tuyere.gui.live.typed import age
 from tuyere.gui.panels.headline import Headline
 from tuyere.gui.scene import Scene
-from tuyere.gui.widgets import STRETCH, ElidedLabel, column, label, tip
+from tuyere.gui.widgets import STRETCH, ElidedLabel, column, label, set_role, tip
+
+_ABOUT_CHANCE = (
+    "The chance that a sample drawn now would be outside the limits. It is given only while the "
+    "status is Good, and never against a lab result that is off specification."
+)
 
 
 class LiveHeadline(Headline):
@@ -18,9 +26,12 @@ class LiveHeadline(Headline):
     def __init__(self) -> None:
         super().__init__()
         caption = ElidedLabel("Chance off spec", "caption")
-        caption.setToolTip(tip("The chance that a sample drawn now would be outside the limits"))
+        caption.setToolTip(tip(_ABOUT_CHANCE))
         self.chance, self.limits = label("–", "lab"), ElidedLabel(role="muted")
         self.add_block(column(caption, self.chance, self.limits, STRETCH, spacing=0), 5)
+        self.flag = label(role="call")
+        self.flag.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.figure_row.addWidget(self.flag, alignment=Qt.AlignmentFlag.AlignVCenter)
 
     def show_sight(self, sight: Sight) -> None:
         snapshot = sight.snapshot
@@ -32,10 +43,39 @@ class LiveHeadline(Headline):
             self.set_stale("No estimate", snapshot.reason)
         elif not snapshot.running:
             self.set_stale("Plant stopped", "Learning and alarms are suspended until it runs.")
-        chance = snapshot.off_spec if snapshot.running and _judged_by_spec(sight) else None
-        self.chance.setText(_percent(chance))
-        self.chance.setEnabled(chance is not None)
         self.limits.setText(": ".join(filter(None, [snapshot.grade, _limits(sight.spec)])))
+        self._show_standing(sight)
+
+    def _show_standing(self, sight: Sight) -> None:
+        """Off specification is said in words and framed, whatever has been acknowledged."""
+        snapshot, spec = sight.snapshot, sight.spec
+        usable = snapshot.running and snapshot.status is not Status.BAD
+        judged = usable and (spec.low, spec.high) != (None, None) and _judged_by_spec(sight)
+        chance = snapshot.off_spec if judged else None
+        unstated = "See lab" if snapshot.status is Status.GOOD else "Unsure"
+        self.chance.setText(_percent(chance) if chance is not None else unstated if judged else "–")
+        self.chance.setEnabled(judged)
+        flag = _flag(sight, chance) if usable else ""
+        self.flag.setText(flag)
+        self.flag.setVisible(bool(flag))
+        lab_is_off = any(alarm.active for alarm in snapshot.alarms if alarm.kind is Kind.LAB)
+        set_role(self.lab_caption, "call" if lab_is_off else "caption")
+        if lab_is_off:
+            rejected = snapshot.last_lab and not self.lab.isEnabled()
+            self.lab_caption.setText("OFF SPEC, rejected" if rejected else "Last lab: OFF SPEC")
+            self.lab.setEnabled(True)
+        set_role(self, "off" if flag or lab_is_off else "card")
+
+
+def _flag(sight: Sight, chance: float | None) -> str:
+    """Words beside an estimate that is outside the limits, or likely enough to be."""
+    estimate, spec = float(sight.snapshot.trend.estimates.estimate[-1]), sight.spec
+    if spec.breach(estimate):
+        return "OFF SPEC\n" + (
+            "↑ high" if spec.high is not None and estimate > spec.high else "↓ low"
+        )
+    likely = chance is not None and chance >= sight.snapshot.setup.rules.probability
+    return "MAY BE\nOFF SPEC" if likely else ""
 
 
 def _newest(sight: Sight) -> Scene:
@@ -53,9 +93,7 @@ def _judged_by_spec(sight: Sight) -> bool:
     return np.array_equal(then, np.array([spec.low, spec.high], dtype=float), equal_nan=True)
 
 
-def _percent(chance: float | None) -> str:
-    if chance is None:
-        return "–"
+def _percent(chance: float) -> str:
     return "<1%" if chance < 0.01 else ">99%" if chance > 0.99 else f"{chance:.0%}"
 
 
