@@ -29,7 +29,7 @@ class Kind(Enum):
 
 _WORDS = {
     Kind.OFF_SPEC: ("Likely off specification", "Correct the process, and draw a sample."),
-    Kind.LAB: ("Lab result off specification", "Check the result and the process. Sample again."),
+    Kind.LAB: ("Lab result off spec", "Check the result and the process. Sample again."),
     Kind.STALE: ("Data has stopped", "Go by the lab, and have the connection checked."),
     Kind.BAD: ("Estimate is Bad", "Go by the lab, and have the instruments checked."),
     Kind.DRIFT: ("Estimate drifts from the lab", "Have the instruments and the lab checked."),

@@ -132,7 +132,7 @@ class Monitor(Annunciator):
 
         def outside(some: Labs) -> list[str]:
             return [
-                f"{value:.7g}, drawn {clock.label(drawn)}, is {breach}"
+                f"Result {value:.7g}, drawn {clock.label(drawn)}, is {breach}"
                 for drawn, value in _pairs(some)
                 if running and (breach := spec_of(specs, grades.at(drawn)).breach(value))
             ]

@@ -30,7 +30,6 @@ _CROWD = 3
 """So many alarms are listed in small type and without their details."""
 _SHELVES = (900, 3600, 4 * 3600, 8 * 3600, 24 * 3600)
 _NO_LIMITS = "Without limits there is no off-specification alarm. Give them under Set up."
-_ORDER = (State.UNACKNOWLEDGED, State.ACKNOWLEDGED, State.RETURNED, State.SHELVED)
 
 
 def summary(alarms: tuple[Alarm, ...]) -> str:
@@ -60,7 +59,7 @@ class AlarmRow(QFrame):
             control.setAccessibleDescription(kind.label)
         foot = row(self.state, self.acknowledge, self.shelve, self.unshelve, spacing=6)
         foot.setStretch(0, 1)
-        self.setLayout(column(self.title, self.words, foot, spacing=3, margin=5))
+        self.setLayout(column(self.title, self.words, foot, spacing=2, margin=3))
         self.hide()
 
     def show_alarm(self, alarm: Alarm, snapshot: Snapshot, roomy: bool) -> None:
@@ -82,11 +81,10 @@ class AlarmRow(QFrame):
         self.acknowledge.setVisible(not alarm.acknowledged)
         self.shelve.setVisible(state in (State.UNACKNOWLEDGED, State.ACKNOWLEDGED))
         self.unshelve.setVisible(state is State.SHELVED)
-
-    def set_small(self, small: bool) -> None:
-        if small != self.title.property("small"):
-            self.title.setProperty("small", small)
-            restyle(self.title)
+        if bool(self.title.property("small")) == roomy:
+            for part in (self.title, self.acknowledge, self.shelve, self.unshelve):
+                part.setProperty("small", not roomy)
+                restyle(part)
 
     def _acknowledge(self) -> None:
         self._runner.do(lambda session: session.acknowledge(self._kind))
@@ -115,7 +113,8 @@ class AlarmList(QFrame):
         self.heading = ElidedLabel(role="heading")
         self.no_limits = label(_NO_LIMITS, "muted", wrap=True)
         self.muted = label("Sound is off", "muted")
-        self.test = button("Test the sound", horn.play, "Play the alarm sound once", "slight")
+        self.test = button("Test the sound", horn.play, "Play the alarm sound once")
+        self.test.setProperty("small", True)
         self._shown: object = None
         rows = card(column(*self.rows.values(), self.no_limits, STRETCH, spacing=4), "")
         self.scroller = scrolled(rows)
@@ -132,12 +131,9 @@ class AlarmList(QFrame):
             return
         self._shown = shown
         listed = [alarm for alarm in snapshot.alarms if alarm.state is not State.NORMAL]
-        first = min(listed, key=lambda alarm: _ORDER.index(alarm.state), default=None)
         for alarm in snapshot.alarms:
             if alarm in listed:
-                crowded = len(listed) >= _CROWD
-                self.rows[alarm.kind].set_small(crowded)
-                self.rows[alarm.kind].show_alarm(alarm, snapshot, alarm is first and not crowded)
+                self.rows[alarm.kind].show_alarm(alarm, snapshot, roomy=len(listed) < _CROWD)
             self.rows[alarm.kind].setVisible(alarm in listed)
         calm = "No alarms" if snapshot.running else "Alarms suspended"
         shelved = sum(alarm.state is State.SHELVED for alarm in listed)

@@ -91,7 +91,7 @@ def stage_shift(view, folder):
     """The simulated furnace as its silicon leaves the limits, with the cause on show."""
     record, demo = simulate("furnace"), DEMOS["furnace"]
     shift = Shift(view, Path(folder), record, 0)
-    file = shift.file
+    file, view.horn.sound = shift.file, lambda on: None
     file.path, file.saved = (Path(folder) / f"{demo.title}.{end}" for end in ("csv", "tuyere"))
     units = ",".join(["", *(tag.unit for tag in record.plant.tags), demo.unit])
     header = file.lines[0].replace(",lab\n", f",{demo.target}\n")

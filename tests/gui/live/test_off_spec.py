@@ -49,6 +49,7 @@ def test_the_lab_alarm_outlasts_a_restart_and_returns_on_a_correction(shift):
     shift.press("F9")
     shift.view.runner.stop()
     shift.resume()
+    shift.settle()
     row = shift.console.alarms.rows[Kind.LAB]
     assert row.isVisible() and row.state.text() == "Acknowledged"
     shift.press("F3")
