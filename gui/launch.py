@@ -1,17 +1,16 @@
 """Open the window."""
 
 import gc
-import signal
 import sys
 from collections.abc import Iterator
 from functools import partial
-from types import TracebackType
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QDialog
 
 from tuyere.engine.progress import Progress
+from tuyere.engine.stopping import stop_requests
 from tuyere.gui import theme
 from tuyere.gui.window import Window
 from tuyere.gui.worker import explain, import_for_good
@@ -35,42 +34,38 @@ def launch(file: str | None) -> int:
     app = QApplication(sys.argv[:1])
     window = open_window(file)
 
-    def show_fault(_: type, error: BaseException, __: TracebackType | None) -> None:
-        if isinstance(error, KeyboardInterrupt):
-            window.close()
-        else:
-            window.banner.say(explain(error))
-
-    sys.excepthook = show_fault
-    _end_with_the_system(app, window)
-    return app.exec()
+    sys.excepthook = lambda _, error, __: window.banner.say(explain(error))
+    with stop_requests(Ending(app, window).requested.emit):
+        return app.exec()
 
 
-def _end_with_the_system(app: QApplication, window: Window) -> None:
-    """On SIGTERM or a log-off, stop the live sensor in order and without a question.
+class Ending(QObject):
+    """On a signal or a log-off, stops the live sensor in order and without a question.
 
     A log-off can still be called off after `commitDataRequest`, so the sensor runs on until
     `aboutToQuit`. Windows ends the process as soon as that returns, without closing the window.
     """
 
-    def ask_nothing() -> None:
-        window.live.ask_before_closing = False
+    requested = Signal()
 
-    def shut_down() -> None:
-        window.shutdown()
-        for dialog in window.findChildren(QDialog):  # one may have a worker of its own
+    def __init__(self, app: QApplication, window: Window) -> None:
+        super().__init__(window)
+        self._window = window
+        self.requested.connect(self._exit, Qt.ConnectionType.QueuedConnection)
+        app.commitDataRequest.connect(self._ask_nothing)
+        app.aboutToQuit.connect(self._shut_down)
+
+    def _exit(self) -> None:
+        """Unlike `quit`, `exit` waits for no window, and also ends the loop of an open dialog."""
+        QApplication.exit()
+
+    def _ask_nothing(self) -> None:
+        self._window.live.ask_before_closing = False
+
+    def _shut_down(self) -> None:
+        self._window.shutdown()
+        for dialog in self._window.findChildren(QDialog):  # one may have a worker of its own
             dialog.reject()
-
-    def terminate(*_: object) -> None:
-        # Unlike `quit`, `exit` waits for no window, and also ends the loop of an open dialog.
-        QTimer.singleShot(0, app.exit)
-
-    app.commitDataRequest.connect(ask_nothing)
-    app.aboutToQuit.connect(shut_down)
-    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):  # each system has two of them
-        number = getattr(signal, name, None)
-        if number and signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
-            signal.signal(number, terminate)
 
 
 def open_window(file: str | None = None) -> Window:

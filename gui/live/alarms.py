@@ -59,7 +59,7 @@ class AlarmRow(QFrame):
             control.setAccessibleDescription(kind.label)
         foot = row(self.state, self.acknowledge, self.shelve, self.unshelve, spacing=6)
         foot.setStretch(0, 1)
-        self.setLayout(column(self.title, self.words, foot, spacing=2, margin=3))
+        self.setLayout(column(self.title, self.words, foot, spacing=2, margin=4))
         self.hide()
 
     def show_alarm(self, alarm: Alarm, snapshot: Snapshot, roomy: bool) -> None:

@@ -43,8 +43,8 @@ from tuyere.gui.widgets import (
 _PANES = (Results, Why, WhatIf, Journal)
 _SIDE_WIDTH = 372
 _LEAST_TREND = 260
-_LOW = 500
-"""In a view below this height the headline gives up some of its room."""
+_LOW, _NARROW = 500, 1100
+"""In a view below this height or width the headline gives up some of its room."""
 
 
 class Console(QWidget):
@@ -124,7 +124,7 @@ class Console(QWidget):
         self.deleteLater()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.headline.set_compact(self.height() < _LOW)
+        self.headline.set_compact(self.height() < _LOW or self.width() < _NARROW)
 
     def _lay_out(self) -> None:
         self._splitter.addWidget(self.trend)

@@ -33,15 +33,15 @@ def looks_live(console):
 
 
 def test_the_screen_shows_what_the_file_keeps(shift):
-    shift.start([Spec(0.3, 0.45, 0.55)], rows=20)
+    shift.start([Spec(0.3, 0.45, 0.6)], rows=20)
     kept, console = shift.ask(lambda session: session.shown()), shift.console
     assert float(console.headline.value.text()) == pytest.approx(
         kept.estimates.estimate[-1], abs=5e-4
     )
     assert console.headline.chance.text() == f"{kept.off_spec[-1]:.0%}"
-    assert console.headline.limits.text() == "limits 0.3 to 0.55"
+    assert console.headline.limits.text() == "limits 0.3 to 0.6"
     np.testing.assert_array_equal(console.trend.plot.estimate.values, kept.estimates.estimate)
-    assert [level.value() for level in console.trend.levels.values()] == [0.55, 0.45, 0.3]
+    assert [level.value() for level in console.trend.levels.values()] == [0.6, 0.45, 0.3]
 
 
 def test_stale_data_never_looks_live_and_recovers_unaided(shift):
@@ -91,12 +91,14 @@ def test_an_alarm_sounds_until_it_is_acknowledged(shift, sounds):
     row = alarms.rows[Kind.OFF_SPEC]
     assert row.isVisible() and row.state.text() == "Unacknowledged"
     assert "high limit 0.05" in row.words.text() and Kind.OFF_SPEC.response in row.words.text()
-    assert told[-1] == alarms.heading.text() == "1 alarm"
+    assert told[-1] == alarms.heading.text() == "2 alarms"
     wait_until(lambda: len(sounds) > 1)
     shift.press("F9")
     assert state(shift) is State.ACKNOWLEDGED and row.state.text() == "Acknowledged"
-    assert not shift.view.horn.isActive() and not row.acknowledge.isVisible()
+    assert shift.view.horn.isActive() and not row.acknowledge.isVisible()
     assert shift.log()[0] == "Acknowledged: Likely off specification"
+    shift.press("F9")
+    assert state(shift, Kind.LAB) is State.ACKNOWLEDGED and not shift.view.horn.isActive()
 
 
 def test_all_alarms_at_once_are_seen_without_scrolling(shift):
@@ -117,7 +119,7 @@ def test_a_shelved_alarm_stays_listed_and_comes_back_in_time(shift):
     shift.settle()
     until = shift.snapshot.plant.clock.label(shift.file.now + 3600)[-5:]
     assert row.state.text() == f"Shelved until {until}, still holds"
-    assert shift.console.alarms.heading.text() == "1 shelved"
+    assert shift.console.alarms.heading.text() == "1 alarm, 1 shelved"
     shift.click(row.unshelve)
     assert state(shift) is State.UNACKNOWLEDGED
     row.shelve.menu().actions()[1].trigger()
@@ -188,9 +190,9 @@ def test_the_journal_lists_alarms_and_entries(shift):
     shift.start(ALWAYS_OFF, rows=4)
     shift.press("F8")
     pane = shift.console.pane
-    assert [row[1] for row in cells(pane.alarms)] == ["Raised"]
+    assert [row[1] for row in cells(pane.alarms)] == ["Raised"] * 3  # two of them by lab results
     shift.press("F9")
-    wait_until(lambda: pane.alarms.rowCount() == 2)
+    wait_until(lambda: pane.alarms.rowCount() == 4)
     assert cells(pane.alarms)[0][1:] == ["Acknowledged", "Likely off specification"]
     assert [row[2] for row in cells(pane.log)] == shift.log()
     shift.press("F8")
@@ -202,6 +204,7 @@ def test_names_are_shown_as_text_and_nothing_outgrows_a_small_screen(view, tmp_p
     tags = tuple(replace(t, name=f"<b>{t.name}</b> & {'long ' * 30}x") for t in record.plant.tags)
     shift = Shift(view, tmp_path, replace(record, plant=replace(record.plant, tags=tags)), 200)
     shift.start(ALWAYS_OFF, rows=8)
+    view.resize(940, 640)
     for key in ("F3", "F4", "F8", "F7"):
         shift.press(key)
         assert view.minimumSizeHint().width() <= 940 and view.minimumSizeHint().height() <= 440

@@ -98,6 +98,7 @@ def test_a_stopped_plant_suspends_alarms_and_says_so(view, tmp_path):
     shift.click(dialog.ok)
     wait_until(lambda: shift.snapshot.setup.settings.running == Running(name, 100))
     shift.feed(10)
+    shift.press("F9")  # the lab's alarm
     assert shift.console.headline.status.text() == "Plant stopped"
     assert not shift.console.headline.value.isEnabled()
     assert "suspended" in shift.console.alarms.heading.text()
