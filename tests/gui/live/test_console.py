@@ -33,15 +33,18 @@ def looks_live(console):
 
 
 def test_the_screen_shows_what_the_file_keeps(shift):
-    shift.start([Spec(0.3, 0.45, 0.6)], rows=20)
+    shift.start([Spec(0.3, 0.45, 0.55)], rows=20)
+    while not 0.01 < (shift.snapshot.off_spec or 0) < 0.99:
+        assert shift.file.rows < 300
+        shift.feed()
     kept, console = shift.ask(lambda session: session.shown()), shift.console
     assert float(console.headline.value.text()) == pytest.approx(
         kept.estimates.estimate[-1], abs=5e-4
     )
     assert console.headline.chance.text() == f"{kept.off_spec[-1]:.0%}"
-    assert console.headline.limits.text() == "limits 0.3 to 0.6"
+    assert console.headline.limits.text() == "limits 0.3 to 0.55"
     np.testing.assert_array_equal(console.trend.plot.estimate.values, kept.estimates.estimate)
-    assert [level.value() for level in console.trend.levels.values()] == [0.6, 0.45, 0.3]
+    assert [level.value() for level in console.trend.levels.values()] == [0.55, 0.45, 0.3]
 
 
 def test_stale_data_never_looks_live_and_recovers_unaided(shift):

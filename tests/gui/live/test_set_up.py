@@ -90,7 +90,6 @@ def test_a_stopped_plant_suspends_alarms_and_says_so(view, tmp_path):
     record = small_record()
     record.values[210:, 1] = np.linspace(1, 2, len(record.time) - 210)
     shift = Shift(view, tmp_path, record, 200).start([Spec(high=0.05)], rows=4)
-    shift.press("F9")
     dialog, name = choose(view, "Plant running"), record.plant.tags[1].name
     dialog.used.setChecked(True)
     dialog.tag.setCurrentText(name)
@@ -98,7 +97,9 @@ def test_a_stopped_plant_suspends_alarms_and_says_so(view, tmp_path):
     shift.click(dialog.ok)
     wait_until(lambda: shift.snapshot.setup.settings.running == Running(name, 100))
     shift.feed(10)
-    shift.press("F9")  # the lab's alarm
+    assert not any(alarm.active for alarm in shift.snapshot.alarms)
+    for _ in shift.snapshot.alarms:
+        shift.press("F9")
     assert shift.console.headline.status.text() == "Plant stopped"
     assert not shift.console.headline.value.isEnabled()
     assert "suspended" in shift.console.alarms.heading.text()
