@@ -5,22 +5,27 @@ from dataclasses import replace
 
 import numpy as np
 from bench_accuracy import DELAYS
-from decisions import SETTINGS, case_with_limits, is_off
+from decisions import SETTINGS, case_with_limits, is_off, lab_errors
 
 from support.paths import PLANT_DATA
 from tuyere.engine.data.record import Labs
-from tuyere.engine.plant.advice import Advice, advise
+from tuyere.engine.plant.advice import Advice, advise, heeding
+from tuyere.engine.plant.alarms import Kind
+from tuyere.engine.plant.limits import GradeLog
+from tuyere.engine.plant.monitor import AlarmRules, Monitor, MonitorState
 from tuyere.engine.plant.setup import history_pace
 from tuyere.engine.plant.trend import Trend
 from tuyere.engine.sensor.walk import start
 
 MOST_RESULTS = 500
+DURING_AN_ALARM = (Advice.LIKELY_OFF, Advice.LAB_OFF, Advice.DRIFTING)
 
 
 def follow(record, end, spec, skips):
     """Walk from sample to sample, and withhold each result for which `skips(number, advice)`.
 
     Gives for each sample its result, the estimate's absolute error, the advice and the decision.
+    The advice heeds the default alarms, each of which is acknowledged at once.
     """
     done = np.searchsorted(record.time, end, side="right")
     known = record.labs.drawn <= end
@@ -29,13 +34,21 @@ def follow(record, end, spec, skips):
     )
     labs, pace = record.labs[~known][:MOST_RESULTS], history_pace(record, end)
     sensor, parts = start(history, SETTINGS, history_end=end)
+    clock, monitor, booked = record.plant.clock, Monitor(MonitorState()), Labs()
+    rules, grades = AlarmRules.suited_to(pace, clock), GradeLog(record.time, None)
     with closing(sensor):
         list(parts)
         recent, taken, outcomes = [], Labs(), []
         for number, upto in enumerate(np.searchsorted(record.time, labs.drawn, side="right")):
             rows = sensor.extend(record.time[done:upto], record.values[done:upto], taken)
-            recent = [Trend.join([*recent, Trend.judge(rows, [spec])])[-2000:]]
-            advice = advise(recent[0], pace)
+            new, now = Trend.judge(rows, [spec]), record.time[upto - 1]
+            recent, booked = [Trend.join([*recent, new])[-2000:]], Labs.join(booked, taken)[-50:]
+            errors = lab_errors(rows.reviews, recent[0].estimates)
+            monitor.scan(new, np.ones(len(new), bool), errors, rules)
+            monitor.check_labs(now, booked[booked.due <= now], [spec], grades, clock, True)
+            for kind in Kind:
+                monitor.acknowledge(kind, now)
+            advice = heeding(advise(recent[0], pace), monitor.state.alarms)
             skipped = skips(number, advice)
             taken, done = Labs() if skipped else labs[number : number + 1], upto
             error = abs(recent[0].estimates.estimate[-1] - labs.value[number])
@@ -68,7 +81,8 @@ def rows(name):
         f"| {runs} | {lost} | {lost_by_clock} |"
     )
     cells = []
-    for chosen in (advice == Advice.STRADDLING, advice == Advice.WIDE):
+    alarmed = np.array([each in DURING_AN_ALARM for each in advice])
+    for chosen in (alarmed, advice == Advice.STRADDLING, advice == Advice.WIDE):
         told = f"{chosen.sum()}: error x{error[chosen].mean() / error.mean():.1f}"
         cells.append(f"{told}, {off[chosen].mean():.0%} off" if chosen.any() else "0")
     return skipping, f"| {name} | {off.mean():.0%} | {' | '.join(cells)} |"
@@ -84,7 +98,8 @@ def main():
         "| Missed, by advice | At a fixed interval |\n" + "|---" * 7 + "|"
     )
     print(*skipping, sep="\n")
-    print("\n| Case | All samples off | Straddling a limit | Unusually wide |\n|---|---|---|---|")
+    print("\n| Case | All samples off | During an alarm | Straddling a limit | Unusually wide |")
+    print("|---" * 5 + "|")
     print(*sampling, sep="\n")
 
 

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 from bench_accuracy import DELAYS
-from decisions import SETTINGS, case_with_limits, is_off
+from decisions import SETTINGS, case_with_limits, is_off, lab_errors
 
 from support.paths import PLANT_DATA
 from tuyere.engine.plant.alarms import Kind
-from tuyere.engine.plant.limits import normal_score
 from tuyere.engine.plant.monitor import AlarmRules, Monitor, MonitorState
 from tuyere.engine.plant.setup import history_pace
 from tuyere.engine.plant.trend import Trend
+from tuyere.engine.sensor.estimates import Status
 from tuyere.engine.sensor.walk import predict
 
 BINS = (0, 0.02, 0.1, 0.3, 0.5, 0.7, 1)
@@ -19,12 +19,7 @@ BINS = (0, 0.02, 0.1, 0.3, 0.5, 0.7, 1)
 
 def spans(estimates, spec, rules):
     """For each kind of alarm, the times at which it was raised and returned."""
-    errors = []
-    for review in estimates.reviews:
-        row = np.searchsorted(estimates.time, review.drawn, side="right") - 1
-        if review.accepted and row >= 0:
-            score = normal_score(estimates[row : row + 1], np.array([review.value]))
-            errors.append((review.at, score[0]))
+    errors = lab_errors(estimates.reviews, estimates)
     monitor = Monitor(MonitorState())
     monitor.scan(Trend.judge(estimates, [spec]), np.ones(len(estimates), bool), errors, rules)
     events = monitor.take_events()
@@ -62,6 +57,7 @@ def alarm_row(name, record, end, spec, estimates, **changed):
     counts = (
         len(found[Kind.OFF_SPEC]),
         len(spans(estimates, spec, bare)[Kind.OFF_SPEC]),
+        is_off(labs.value, spec).sum(),
         np.sum(steps > rules.stale_after),
         len(found[Kind.BAD]),
         len(found[Kind.DRIFT]),
@@ -80,11 +76,11 @@ def alarm_row(name, record, end, spec, estimates, **changed):
 
 
 def calibration(cases):
-    """The stated probability on each lab's row against what the lab found, over all cases."""
+    """The probability on each lab's row, if Good, against what the lab found, over all cases."""
     stated, off = [], []
     for _, _, spec, estimates in cases:
         rows = Trend.judge(estimates, [spec])
-        rows = rows[np.isfinite(estimates.lab) & np.isfinite(rows.off_spec)]
+        rows = rows[np.isfinite(estimates.lab) & (estimates.status == Status.GOOD)]
         stated.append(rows.off_spec)
         off.append(is_off(rows.estimates.lab, spec))
     stated, off = np.concatenate(stated), np.concatenate(off)
@@ -103,8 +99,8 @@ def main():
         print("The public plant records are absent.")
         return
     print(
-        "| Case | Days | Off-spec alarms a day | With no deadband or delay | Stale | Bad | Drift "
-        "| Alarms borne out | Excursions warned of | Median gain |\n" + "|---" * 10 + "|"
+        "| Case | Days | Off-spec alarms a day | With no deadband or delay | Lab | Stale | Bad "
+        "| Drift | Alarms borne out | Excursions warned of | Median gain |\n" + "|---" * 11 + "|"
     )
     cases = []
     for name in DELAYS:

@@ -3,7 +3,7 @@
 import numpy as np
 from bench_accuracy import case
 
-from tuyere.engine.plant.limits import Spec
+from tuyere.engine.plant.limits import Spec, normal_score
 from tuyere.engine.sensor.walk import history_end
 from tuyere.engine.settings import Settings
 
@@ -16,6 +16,17 @@ def case_with_limits(name):
     end = history_end(record, SETTINGS)
     low, high = np.quantile(record.labs.value[record.labs.drawn <= end], [0.05, 0.95]).tolist()
     return record, end, Spec(low=low, high=high)
+
+
+def lab_errors(reviews, estimates):
+    """For the drift alarm, each accepted result's arrival and its score against `estimates`."""
+    errors = []
+    for review in reviews:
+        row = np.searchsorted(estimates.time, review.drawn, side="right") - 1
+        if review.accepted and row >= 0:
+            score = normal_score(estimates[row : row + 1], np.array([review.value]))
+            errors.append((review.at, score[0]))
+    return errors
 
 
 def is_off(values, spec):

@@ -98,8 +98,9 @@ def test_a_stopped_plant_suspends_alarms_and_says_so(view, tmp_path):
     wait_until(lambda: shift.snapshot.setup.settings.running == Running(name, 100))
     shift.feed(10)
     assert not any(alarm.active for alarm in shift.snapshot.alarms)
-    for _ in shift.snapshot.alarms:
-        shift.press("F9")
+    for row in shift.console.alarms.rows.values():
+        row.acknowledge.click()
+    shift.settle()
     assert shift.console.headline.status.text() == "Plant stopped"
     assert not shift.console.headline.value.isEnabled()
     assert "suspended" in shift.console.alarms.heading.text()
