@@ -10,8 +10,9 @@ from PySide6.QtWidgets import QPushButton, QSplitter, QWidget
 
 from tuyere.engine.plant.connection import OpcUa, Replay
 from tuyere.engine.plant.snapshot import Snapshot
-from tuyere.engine.settings import Verdict
+from tuyere.engine.settings import Running, Verdict
 from tuyere.gui.live.alarms import AlarmList
+from tuyere.gui.live.dialogs.running import offer, suggestion
 from tuyere.gui.live.export import export
 from tuyere.gui.live.headline import LiveHeadline
 from tuyere.gui.live.horn import Horn
@@ -116,6 +117,16 @@ class Console(QWidget):
             self.banner.say("There is no estimate to export yet.", "notice")
         elif path := ask_save_path(self, "Export estimates", str(name), "CSV (*.csv)"):
             self._export(path)
+
+    def offer_running(self) -> None:
+        """Point the engineer to a plant-running condition, if the history suggests one."""
+
+        def tell(suggested: Running | None) -> None:
+            if suggested:
+                where = "To suspend alarms in a shutdown, apply it under Set up, Plant running."
+                self.banner.say(f"{offer(suggested)} {where}", "notice")
+
+        self._runner.do(suggestion, tell, kind="offer")
 
     def retire(self) -> None:
         """The sensor has stopped."""

@@ -4,11 +4,12 @@ from PySide6.QtWidgets import QDialog, QMenu, QWidget
 
 from tuyere.engine.plant.connection import OpcUa
 from tuyere.engine.plant.session import Session
+from tuyere.engine.settings import Running
 from tuyere.gui.connect.dialog import ConnectDialog
 from tuyere.gui.live.dialogs.limits import LimitsDialog
 from tuyere.gui.live.dialogs.password import PasswordDialog, server_to_ask_for
 from tuyere.gui.live.dialogs.rules import RulesDialog
-from tuyere.gui.live.dialogs.running import RunningDialog
+from tuyere.gui.live.dialogs.running import RunningDialog, suggestion
 from tuyere.gui.live.runner import Runner
 
 
@@ -39,8 +40,11 @@ class SetupMenu(QMenu):
             self._show(RulesDialog(self._runner, snapshot, self._owner))
 
     def ask_running(self) -> None:
-        if snapshot := self._runner.snapshot:
-            self._show(RunningDialog(self._runner, snapshot, self._owner))
+        def show(suggested: Running | None) -> None:
+            if snapshot := self._runner.snapshot:
+                self._show(RunningDialog(self._runner, snapshot, suggested, self._owner))
+
+        self._runner.do(suggestion, show, kind="running")
 
     def ask_connection(self) -> None:
         def reconnect() -> None:

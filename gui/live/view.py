@@ -51,7 +51,7 @@ class LiveView(QWidget):
         self.horn = Horn(self)
         self.path = Path()
         self._again: Callable[[], object] | None = None
-        self._has_password = False
+        self._has_password = self._is_new = False
         self._told: Settings | None = None
         self._applying: Settings | None = None
         self._attention = ""
@@ -106,6 +106,7 @@ class LiveView(QWidget):
         opener: Opener,
         again: Callable[[], object] | None = None,
         has_password: bool = False,
+        is_new: bool = False,
     ) -> None:
         """Run the session that `opener` makes of this file, asking first if another runs.
 
@@ -115,6 +116,7 @@ class LiveView(QWidget):
         def begin() -> None:
             self.runner.start(opener)
             self.path, self._again, self._has_password = path, again, has_password
+            self._is_new = is_new
             self.standby.show_start(path)
             self.horn.stop()
             self._call_for("")
@@ -162,7 +164,7 @@ class LiveView(QWidget):
                 path = path.with_name(path.name + SUFFIX)
             opener = partial(Session.create, path, record, settings, connection)
             opener = partial(opener, specs=_demo_specs(opened), password=password)
-            self.start(path, opener, again, bool(password))
+            self.start(path, opener, again, bool(password), is_new=True)
         elif not self.runner.active:  # what was chosen in the dialog is not to be lost
             self._again = again
             self.standby.show_end(name, "A live sensor needs a file to keep its work in.", False)
@@ -203,6 +205,8 @@ class LiveView(QWidget):
         self._watch.start()
         if not self._has_password:
             console.menu.ask_password()
+        if self._is_new:
+            console.offer_running()
         return console
 
     def _follow_settings(self, snapshot: Snapshot) -> None:

@@ -83,8 +83,11 @@ def rows(name):
     cells = []
     alarmed = np.array([each in DURING_AN_ALARM for each in advice])
     for chosen in (alarmed, advice == Advice.STRADDLING, advice == Advice.WIDE):
-        told = f"{chosen.sum()}: error x{error[chosen].mean() / error.mean():.1f}"
-        cells.append(f"{told}, {off[chosen].mean():.0%} off" if chosen.any() else "0")
+        told = str(chosen.sum())
+        if chosen.any():
+            times = error[chosen].mean() / error.mean()
+            told += f": error x{times:.1f}, {off[chosen].mean():.0%} off"
+        cells.append(told)
     return skipping, f"| {name} | {off.mean():.0%} | {' | '.join(cells)} |"
 
 

@@ -4,7 +4,10 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
 
+from tuyere.engine.conditions import running_words, written
+from tuyere.engine.plant.session import Session
 from tuyere.engine.plant.snapshot import Snapshot
+from tuyere.engine.sensor.shutdown import suggest_running
 from tuyere.engine.settings import Running
 from tuyere.gui.live import typed
 from tuyere.gui.live.dialogs.form import FormDialog, Request
@@ -17,10 +20,24 @@ _ABOUT = (
 )
 
 
+def suggestion(session: Session) -> Running | None:
+    """The condition that tells the history's shutdowns, unless one has been set."""
+    settings = session.setup.settings
+    return None if settings.running else suggest_running(session.record(), settings)
+
+
+def offer(suggested: Running) -> str:
+    return f"The history has shutdowns. The plant seems to run while {running_words(suggested)}."
+
+
 class RunningDialog(FormDialog):
-    def __init__(self, runner: Runner, snapshot: Snapshot, parent: QWidget) -> None:
+    """It opens on the condition in force, or else on the `suggested` one."""
+
+    def __init__(
+        self, runner: Runner, snapshot: Snapshot, suggested: Running | None, parent: QWidget
+    ) -> None:
         super().__init__(runner, parent)
-        rule, self._tags = snapshot.setup.settings.running, snapshot.plant.tags
+        rule, self._tags = snapshot.setup.settings.running or suggested, snapshot.plant.tags
         self.used = QCheckBox("The plant &runs only while")
         self.used.setChecked(rule is not None)
         self.tag = named(QComboBox(minimumContentsLength=20), "Tag")
@@ -33,10 +50,12 @@ class RunningDialog(FormDialog):
         self._unit = label()
         if rule:
             self.tag.setCurrentText(rule.tag)
-            self.threshold.setText(typed.written(rule.threshold))
+            self.threshold.setText(written(rule.threshold))
         condition = row(self.tag, label("is above"), self.threshold, self._unit)
         condition.setStretch(0, 1)
         self.lay_out("Plant running", _ABOUT, self.used, condition)
+        if suggested:
+            self.banner.say(f"{offer(suggested)} It is not in force until you Apply.", "notice")
         self.used.toggled.connect(self._show_choice)
         self.tag.currentIndexChanged.connect(self._show_choice)
         self._show_choice()

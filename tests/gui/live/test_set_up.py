@@ -106,6 +106,23 @@ def test_a_stopped_plant_suspends_alarms_and_says_so(view, tmp_path):
     assert "suspended" in shift.console.alarms.heading.text()
 
 
+def test_a_shutdown_in_the_history_is_offered_as_the_running_condition(view, tmp_path):
+    record = small_record()
+    record.values[80:120, :3] *= [0.0, 0.2, 0.3]
+    stood = (record.labs.drawn >= record.time[80]) & (record.labs.drawn < record.time[120])
+    shift = Shift(view, tmp_path, replace(record, labs=record.labs[~stood]), 200)
+    view.start(shift.file.saved, lambda _: shift.file.go_live(), is_new=True)
+    wait_for_start(view)
+    name, banner = record.plant.tags[0].name, shift.console.banner
+    wait_until(lambda: f"seems to run while {name} is above" in banner.message.text())
+    dialog = choose(view, "Plant running")
+    assert shift.snapshot.setup.settings.running is None
+    shift.click(dialog.ok)
+    wait_until(lambda: shift.snapshot.setup.settings.running)
+    rule = shift.snapshot.setup.settings.running
+    assert rule.tag == name and 0 < rule.threshold < record.values[:80, 0].min()
+
+
 def test_an_output_is_added_while_running(shift, tmp_path):
     shift.start()
     dialog, output = choose(shift.view, "Source"), tmp_path / "out.csv"
