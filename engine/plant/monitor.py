@@ -109,7 +109,7 @@ class Monitor(Annunciator):
                 self._check_drift(time, rules.drift_limit)
             else:
                 self._cusum = Cusum()
-                for kind in Kind:
+                for kind in (Kind.OFF_SPEC, Kind.BAD, Kind.DRIFT):
                     self.observe(kind, time, holds=False)
 
     def check_labs(

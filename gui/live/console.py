@@ -9,6 +9,7 @@ from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import QPushButton, QSplitter, QWidget
 
 from tuyere.engine.plant.connection import OpcUa, Replay
+from tuyere.engine.plant.session import Session
 from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.engine.settings import Running, Verdict
 from tuyere.gui.live.alarms import AlarmList
@@ -35,7 +36,9 @@ from tuyere.gui.widgets import (
     button,
     card,
     column,
+    label,
     named,
+    notice,
     row,
     set_role,
     tab_after,
@@ -61,6 +64,9 @@ class Console(QWidget):
         self.alarms, self.form = AlarmList(runner, horn), LabForm(runner)
         self.advice, self.source = ElidedLabel(role="large"), ElidedLabel(role="muted")
         self.trouble, self.banner = Notice(), Banner()
+        self.held = label(wrap=True)
+        self.release = button("Turn the outputs on", lambda: runner.do(Session.confirm_outputs))
+        self._held = notice(self.held, self.release, role="warning")
         self.menu = SetupMenu(runner, self)
         self.pane: Pane | None = None
         self.switches = {kind: self._switch(kind) for kind in _PANES}
@@ -90,6 +96,8 @@ class Console(QWidget):
             filter(None, (snapshot.unsaved, *snapshot.notices, self._horn.trouble))
         )
         self.trouble.say(troubles, "error" if snapshot.unsaved else "warning")
+        self.held.setText(snapshot.outputs_held)
+        self._held.setVisible(bool(snapshot.outputs_held))
         if self.pane and self.isVisible():
             self.pane.show_sight(sight)
 
@@ -149,8 +157,8 @@ class Console(QWidget):
         save = button("Export…", self.export, "Save the estimates, as they were shown, as CSV")
         foot = row(*self.switches.values(), 8, self.source, setup, save, self.stop, spacing=6)
         foot.setStretchFactor(self.source, 1)
-        page = column(self.headline, self.trouble, self.banner, row(left, side), foot)
-        page.setStretch(3, 1)
+        page = column(self.headline, self._held, self.trouble, self.banner, row(left, side), foot)
+        page.setStretch(4, 1)
         self.setLayout(page)
 
     def _switch(self, kind: type[Pane]) -> QPushButton:

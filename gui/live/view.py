@@ -192,7 +192,8 @@ class LiveView(QWidget):
         self._follow_settings(snapshot)
         stale = console.sight and console.sight.snapshot.stale
         trouble = "no data" if stale else "not saving" if snapshot.unsaved else ""
-        self._call_for(summary(snapshot.alarms) or trouble)
+        held = "outputs off" if snapshot.outputs_held else ""
+        self._call_for(summary(snapshot.alarms) or trouble or held)
 
     def _build_console(self) -> Console:
         console = self.console = Console(self.runner, self.horn, self.path)

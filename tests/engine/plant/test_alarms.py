@@ -82,6 +82,13 @@ def test_a_shutdown_suspends_the_alarms():
     ]
 
 
+def test_late_rows_in_a_shutdown_do_not_return_the_stale_alarm():
+    monitor = Monitor(MonitorState())
+    monitor.observe(Kind.STALE, 0, True)
+    monitor.scan(Trend.judge(banded([0]), HIGH), [False], (), AlarmRules())
+    assert monitor.alarms[Kind.STALE].active
+
+
 @pytest.mark.parametrize("side", [1, -1])
 def test_drift_is_found_soon_and_noise_or_one_wild_result_is_not(side):
     scores = np.random.default_rng(0).normal(size=400)

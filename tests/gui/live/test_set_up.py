@@ -1,4 +1,5 @@
 import csv
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -132,6 +133,20 @@ def test_an_output_is_added_while_running(shift, tmp_path):
     wait_until(lambda: shift.snapshot.setup.connection == wanted)
     shift.feed(3)
     wait_until(lambda: output.exists() and len(output.read_text().splitlines()) > 3)
+
+
+def test_a_copied_sensor_writes_no_output_until_the_button_is_pressed(shift, tmp_path):
+    output = tmp_path / "out.csv"
+    shift.file.go_live(connection=Connection(None, csv=CsvOutput(str(output)))).close()
+    output.unlink(missing_ok=True)
+    shift.file.saved = shutil.copyfile(shift.file.saved, tmp_path / "copy.tuyere")
+    shift.resume()
+    shift.feed(2)
+    assert "is a copy of" in shift.console.held.text() and not output.exists()
+    shift.click(shift.console.release)
+    shift.feed(2)
+    wait_until(output.exists)
+    assert not shift.console.release.isVisible()
 
 
 def test_export_writes_each_row_once_as_shown_and_spares_what_is_in_use(

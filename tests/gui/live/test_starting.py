@@ -105,6 +105,22 @@ def test_a_saved_sensor_resumes_with_no_click_and_a_damaged_one_says_so(window, 
     assert window.view == "Live" and second.runner.snapshot.alarms[0].acknowledged
 
 
+def test_a_study_is_not_shown_as_good_beside_a_sensor_or_after_it(window, monkeypatch, tmp_path):
+    view, headline = go_live(window, monkeypatch, tmp_path / "s.tuyere"), window.sensor.headline
+    wait_for_start(view)
+    window.study.predict()
+    settle(window)
+    assert headline.status.text() == "Not live" and not headline.value.isEnabled()
+    window.show_view("Trend")
+    wait_until(lambda: window.live.previewed)
+    view.runner.stop()
+    settle(window)
+    assert not headline.value.isEnabled()
+    window.open("demo:polymer")
+    settle(window)
+    assert headline.status.text() != "Not live" and headline.value.isEnabled()
+
+
 def test_another_sensor_replaces_the_running_one_only_when_agreed(shift, tmp_path):
     shift.start()
     view = shift.view
