@@ -27,8 +27,8 @@ _SPELLINGS: dict[Mark, str] = {  # plain, or with thousands separators
 }
 _THOUSANDS = {"point": "[, '’]", "comma": "[. '’]"}
 _LIMIT = r"^[<>≤≥]=?\s*"
-_UNIT = rf"\s*(?:{WORDS['cell_unit']})$"
-_NUMBER = re.compile(rf"(?:{_LIMIT})?(?:{'|'.join(_SPELLINGS.values())})(?:{_UNIT})?")
+_UNIT = rf"\s*(?:{WORDS['cell_unit']})$|\s*[$€£¥]\s*"
+_AROUND = re.compile(f"{_LIMIT}|{_UNIT}")
 _READS = {mark: re.compile(spelling).fullmatch for mark, spelling in _SPELLINGS.items()}
 _PADDING = ' \t\n\r"\xa0\u3000\ufeff\x00\x1a'
 DOUBTFUL = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
@@ -134,12 +134,13 @@ def joined(columns: Iterable[Cells], between: str) -> Cells:
 
 def is_number(text: str) -> bool:
     """Whether a cell reads as a number with either decimal mark."""
-    return _NUMBER.fullmatch(" ".join(text.split())) is not None
+    bare = _AROUND.sub("", " ".join(text.split()))
+    return any(reads(bare) for reads in _READS.values())
 
 
 def marks_seen(texts: Iterable[str]) -> Mark | None:
     """The decimal mark of most cells that can be read only one way."""
-    tidy = (" ".join(text.split()) for text in texts)
+    tidy = (_AROUND.sub("", " ".join(text.split())) for text in texts)
     lead = sum(bool(_READS["point"](text)) - bool(_READS["comma"](text)) for text in tidy)
     return None if lead == 0 else "point" if lead > 0 else "comma"
 
@@ -166,7 +167,7 @@ def _numbers_and_words(texts: pa.Array, mark: Mark) -> tuple[Floats, Bools]:
     values = np.full(len(texts), np.nan)
     rows = _mask(_fits(texts, r"[^:]*\pN[^:]*"))  # has a digit, and is no time of day
     tidy = pc.replace_substring(pc.utf8_normalize(texts.filter(rows), "NFKC"), "−", "-")
-    bare = pc.replace_substring_regex(tidy, f"{_LIMIT}|{_UNIT}", "")
+    bare = pc.replace_substring_regex(tidy, _AROUND.pattern, "")
     for spelling in sorted(_SPELLINGS, key=lambda other: other != mark):
         figures = pc.if_else(_fits(bare, _SPELLINGS[spelling]), bare, None)
         found = _floats(pc.replace_substring_regex(figures, _THOUSANDS[spelling], ""), spelling)

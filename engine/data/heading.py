@@ -285,8 +285,9 @@ def _combined(levels: _Rows, width: int) -> list[str]:
     names = levels[-1].padded(width)
     for level in reversed(range(len(levels) - 1)):
         cells, repeats = levels[level].padded(width), Counter(names)
-        # Where the first column is named on the lower level, so are any after the last group.
-        end = _extent(levels[level]) if levels[level + 1].cells[0] else width
+        # If the first column is in no group, any after the last group may be in none.
+        ungrouped = levels[level + 1].cells[0] and (not cells[0] or all(cells[:2]))
+        end = _extent(levels[level]) if ungrouped else width
         for n in range(1, width):
             new_group = any(any(upper.cells[n : n + 1]) for upper in levels[: level + 1])
             lone = not names[n] or (n >= end and repeats[names[n]] == 1)
