@@ -93,7 +93,8 @@ class Cells:
             return np.full(len(self), -1), []
         used = self.words.indices.dictionary_encode()
         words = self.words.dictionary.take(used.dictionary)
-        return used.indices.fill_null(-1).to_numpy(), words.tolist()
+        listed = [word.as_py() for word in words]  # one `tolist` would hold up the window's thread
+        return used.indices.fill_null(-1).to_numpy(), listed
 
     def matches(self, pattern: re.Pattern[str]) -> Bools:
         """Which cells hold a word that is wholly of this pattern."""
@@ -152,13 +153,14 @@ def from_text(column: pa.Array, mark: Mark) -> Cells:
     others = np.isnan(numbers) & _mask(column.is_valid())
     if not others.any():
         return Cells(numbers)
-    coded = pc.if_else(others, column, None).dictionary_encode()  # each distinct text is read once
-    texts = pc.utf8_trim(coded.dictionary, _PADDING)
+    coded = column.filter(others).dictionary_encode()  # each distinct text is read once
+    texts, codes = pc.utf8_trim(coded.dictionary, _PADDING), np.zeros(len(column), np.int32)
     values, worded = _numbers_and_words(texts, mark)
-    numbers[others] = values[coded.indices.drop_null().to_numpy()]
+    codes[others] = coded.indices.to_numpy()
+    numbers[others] = values[codes[others]]
     if not worded.any():
         return Cells(numbers)
-    words = pc.if_else(worded, texts, None).dictionary_encode().take(coded.indices)
+    words = pc.if_else(worded, texts, None).dictionary_encode().take(pa.array(codes, mask=~others))
     return Cells(numbers, words) if np.isfinite(numbers).any() else Cells.of_words(words)
 
 
@@ -168,7 +170,7 @@ def _numbers_and_words(texts: pa.Array, mark: Mark) -> tuple[Floats, Bools]:
     rows = _mask(_fits(texts, r"[^:]*\pN[^:]*"))  # has a digit, and is no time of day
     tidy = pc.replace_substring(pc.utf8_normalize(texts.filter(rows), "NFKC"), "−", "-")
     bare = pc.replace_substring_regex(tidy, _AROUND.pattern, "")
-    for spelling in sorted(_SPELLINGS, key=lambda other: other != mark):
+    for spelling in sorted(_SPELLINGS, key=lambda other: other != mark) if rows.any() else ():
         figures = pc.if_else(_fits(bare, _SPELLINGS[spelling]), bare, None)
         found = _floats(pc.replace_substring_regex(figures, _THOUSANDS[spelling], ""), spelling)
         values[rows] = np.where(np.isnan(values[rows]), found, values[rows])

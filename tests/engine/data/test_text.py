@@ -261,7 +261,9 @@ def test_a_coarse_lab_among_many_words_is_still_the_target(tmp_path, word):
     assert_is(opened(tmp_path, frame.astype(object).fillna(word)).record, frame)
 
 
-@pytest.mark.parametrize("unit", ["{} wt%", "{}kg", "{} t", "{} m3/h", "{} g/10 min", "${}", "{} €"])
+@pytest.mark.parametrize(
+    "unit", ["{} wt%", "{}kg", "{} t", "{} m3/h", "{} g/10 min", "${}", "{} €"]
+)
 def test_numbers_typed_with_their_unit(tmp_path, unit):
     rows = [[*row[:4], row[4] and unit.format(row[4])] for row in ROWS[1:]]
     assert_is(opened(tmp_path, [ROWS[0], *rows]).record, FRAME)
