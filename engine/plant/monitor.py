@@ -177,4 +177,6 @@ def _excursion(rows: Trend, row: int) -> str:
     estimate, low, high = rows.estimates.estimate[row], rows.low[row], rows.high[row]
     is_high = math.isnan(low) or estimate - high > low - estimate
     limit = f"high limit {high:g}" if is_high else f"low limit {low:g}"
-    return f"Estimate {estimate:.4g} against the {limit}: {rows.off_spec[row]:.0%} likely off"
+    is_good = rows.estimates.status[row] == Status.GOOD
+    chance = f"{min(rows.off_spec[row], 0.99):.0%} likely off" if is_good else "status Uncertain"
+    return f"Estimate {estimate:.4g} against the {limit}: {chance}"

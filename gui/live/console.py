@@ -88,9 +88,9 @@ class Console(QWidget):
         self.trend.show_sight(sight)
         self.alarms.show_snapshot(snapshot, sight.spec)
         self.form.show_snapshot(snapshot)
-        self.advice.setText(snapshot.advice or "No sampling advice")
-        self.advice.setEnabled(bool(snapshot.advice))
-        set_role(self._advice, "notice" if snapshot.advice.startswith("Sample now") else "card")
+        self.advice.setText(sight.advice or "No sampling advice")
+        self.advice.setEnabled(bool(sight.advice))
+        set_role(self._advice, "notice" if sight.advice.startswith("Sample now") else "card")
         self.source.setText(_source(snapshot))
         troubles = "\n".join(
             filter(None, (snapshot.unsaved, *snapshot.notices, self._horn.trouble))

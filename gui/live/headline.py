@@ -50,7 +50,7 @@ class LiveHeadline(Headline):
         """Off specification is said in words and framed, whatever has been acknowledged."""
         snapshot, spec = sight.snapshot, sight.spec
         usable = snapshot.running and snapshot.status is not Status.BAD
-        judged = usable and (spec.low, spec.high) != (None, None) and _judged_by_spec(sight)
+        judged = usable and (spec.low, spec.high) != (None, None) and sight.judged_by_spec
         chance = snapshot.off_spec if judged else None
         unstated = "See lab" if snapshot.status is Status.GOOD else "Unsure"
         self.chance.setText(_percent(chance) if chance is not None else unstated if judged else "–")
@@ -84,13 +84,6 @@ def _newest(sight: Sight) -> Scene:
     if lab:
         row = replace(row, last_lab=np.array([lab.value]), last_drawn=np.array([lab.drawn]))
     return replace(sight.scene, estimates=row)
-
-
-def _judged_by_spec(sight: Sight) -> bool:
-    """Not so between a change of the limits and the next row."""
-    trend, spec = sight.snapshot.trend, sight.spec
-    then = np.concatenate([trend.low[-1:], trend.high[-1:]])
-    return np.array_equal(then, np.array([spec.low, spec.high], dtype=float), equal_nan=True)
 
 
 def _percent(chance: float) -> str:

@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from tuyere.engine.data.record import Labs
 from tuyere.engine.evaluation.timeline import decimals
 from tuyere.engine.lab_results import LabStanding
+from tuyere.engine.plant.advice import Advice
 from tuyere.engine.plant.limits import Spec, spec_of
 from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.engine.sensor.estimates import LabReview
@@ -42,6 +45,18 @@ class Sight:
     def spec(self) -> Spec:
         """The limits and target of the grade being made."""
         return spec_of(self.snapshot.setup.specs, self.snapshot.grade)
+
+    @property
+    def judged_by_spec(self) -> bool:
+        """Whether the newest row was set against `spec`: not so just after the limits change."""
+        trend, now = self.snapshot.trend, np.array([self.spec.low, self.spec.high], dtype=float)
+        return np.array_equal(np.append(trend.low[-1:], trend.high[-1:]), now, equal_nan=True)
+
+    @property
+    def advice(self) -> str:
+        """No sample is skipped on the strength of limits that no longer hold."""
+        outdated = self.snapshot.advice == Advice.SKIP.value and not self.judged_by_spec
+        return "" if outdated else self.snapshot.advice
 
     def amount(self, value: float) -> str:
         """A value of the target with its unit."""

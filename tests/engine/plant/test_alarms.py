@@ -73,6 +73,13 @@ def test_a_bad_estimate_has_its_own_alarm_and_leaves_the_other_as_it_was():
     ]
 
 
+@pytest.mark.parametrize(("status", "words"), [(0, "84% likely off"), (1, "status Uncertain")])
+def test_an_alarm_gives_the_chance_only_for_a_good_estimate(status, words):
+    monitor = Monitor(MonitorState())
+    monitor.scan(Trend.judge(banded([1], status=status), HIGH), [True], (), AlarmRules())
+    assert monitor.alarms[Kind.OFF_SPEC].detail == f"Estimate 1 against the high limit 0: {words}"
+
+
 def test_a_shutdown_suspends_the_alarms():
     found = scan(banded([3] * 4), AlarmRules(off_delay=600), running=[True, False, False, True])
     assert [(row, change) for row, _, change in found] == [

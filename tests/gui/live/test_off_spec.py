@@ -52,7 +52,6 @@ def test_the_lab_alarm_outlasts_a_restart_and_returns_on_a_correction(shift):
     shift.settle()
     row = shift.console.alarms.rows[Kind.LAB]
     assert row.isVisible() and row.state.text() == "Acknowledged"
-    shift.press("F3")
     shift.console.form.correct(shift.console.sight.labs[-1])
     shift.type("0.45\n\n")
     wait_until(lambda: not row.isVisible())
@@ -68,6 +67,13 @@ def test_an_estimate_outside_the_limits_says_so_while_it_is_live(shift, spec, wo
     shift.file.now += 3 * 3600
     wait_until(lambda: shift.snapshot.stale)
     assert not flag.isVisible()
+
+
+def test_no_sample_is_skipped_by_limits_that_have_been_changed(shift):
+    advice = shift.start(WIDE, rows=5).console.advice
+    assert "can be skipped" in advice.text()
+    shift.ask(lambda session: session.set_specs([Spec(low=-1.0, high=1.9)]))
+    wait_until(lambda: advice.text() == "No sampling advice")
 
 
 def test_an_uncertain_estimate_gives_no_figure_for_the_chance(shift):
