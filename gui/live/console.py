@@ -47,7 +47,7 @@ from tuyere.gui.widgets import (
 _PANES = (Results, Why, WhatIf, Journal)
 _SIDE_WIDTH = 372
 _LEAST_TREND = 260
-_LOW, _NARROW = 500, 1100
+_LOW, _NARROW = 500, 1250
 """In a view below this height or width the headline gives up some of its room."""
 
 
