@@ -74,6 +74,7 @@ class Loop:
         self._first_row = float(record.time[0])
         self._journal = journal
         self._unpublished: set[int] = set()
+        self._in_lab_file: list[LabResult] = []
         self._saved_state = store.get("monitor", MonitorState)
         self._monitor = Monitor(self._saved_state)
         self._trend = store.trend(-math.inf, math.inf, RECENT_ROWS)
@@ -183,8 +184,7 @@ class Loop:
             wires.callback(self._output.close)
             self._wires = wires.pop_all()
         self._password, self._outputs_held = password, held
-        self._in_lab_file: list[LabResult] = []
-        self._lab_file_due = math.inf
+        self._in_lab_file, self._lab_file_due = [], math.inf
         heard = self._store.last_heard()
         self._freshness = Freshness(self.plant.clock, connection, float(record.time[-1]), heard)
 

@@ -54,7 +54,7 @@ def lab_file_events(
         # with its number.
         gave_way = not kept or (old.drawn < kept[0] and new.drawn > kept[-1])
         unique = bearers[old.sample] == 1 and old.value == new.value
-        return old.in_lab_file and (near(old, new) or unique or not gave_way)
+        return near(old, new) or unique or (old.in_lab_file and not gave_way)
 
     def same_line(old: LabStanding, new: LabResult) -> bool:
         in_place = bool(kept) and bisect(kept, old.drawn) == bisect(kept, new.drawn)

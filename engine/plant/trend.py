@@ -1,7 +1,8 @@
 """Estimates together with the limits that held for them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -58,7 +59,8 @@ def at_draws(shown: Estimates, results: Sequence[LabResult], holds_for: float) -
     Where none was, or it was older than `holds_for`, the row is Bad and has no estimate.
     """
     drawn, value = np.array([(lab.drawn, lab.value) for lab in results]).reshape(-1, 2).T
-    blank = {f.name: np.full(1, np.nan) for f in fields(shown) if f.default is f.default_factory}
+    columns = [name for name, value in vars(shown).items() if isinstance(value, np.ndarray)]
+    blank: dict[str, Any] = dict.fromkeys(columns, np.full(1, np.nan))
     blank["status"], blank["tags_help"] = np.array([Status.BAD]), np.array([False])
     blank["reason"] = np.array(["No estimate at this sample's draw"], dtype=object)
     rows = Estimates.join([replace(shown, **blank), shown])

@@ -1,7 +1,9 @@
 """A small plant file that grows, and a live session on it."""
 
 import itertools
+import sqlite3
 import time
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +16,7 @@ from tuyere.engine.plant.connection import Connection, FollowFile
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.session import Session
 from tuyere.engine.sensor.estimates import Estimates
+from tuyere.engine.sensor.walk import predict
 from tuyere.engine.settings import Settings
 
 READING = ReadOptions(lab_delay="1h")
@@ -85,6 +88,28 @@ def step_until(session, wanted):
             return replace(snapshot, fresh=Estimates.join(fresh) if fresh else None)
         time.sleep(0.002)
     raise TimeoutError(f"Still waiting, with {snapshot.reason!r} and {snapshot.notices}")
+
+
+def assert_same(live, offline, scale):
+    offline = offline[np.isin(offline.time, live.time)]
+    np.testing.assert_array_equal(live.time, offline.time)
+    for name in ("estimate", "lower", "upper", "lower50", "upper50"):
+        np.testing.assert_allclose(
+            getattr(live, name), getattr(offline, name), rtol=0, atol=1e-6 * scale
+        )
+    np.testing.assert_array_equal(live.status, offline.status)
+
+
+def assert_predictable(session):
+    """What was shown is what `predict` gives for the rows, arrivals and verdicts in the file."""
+    record = session.record()
+    offline = predict(record, session.settings_for_record())
+    assert_same(session.shown().estimates, offline, record.labs.value.std())
+
+
+def alter(path, statement):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute(statement)
 
 
 def banded(estimate, spread=1.0, status=0, step=60.0):

@@ -1,3 +1,4 @@
+import shutil
 from contextlib import closing
 from dataclasses import replace
 from zoneinfo import ZoneInfo
@@ -6,7 +7,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from support.live import READING, STEP, GrowingFile, small_record, step_until
+from support.live import (
+    READING,
+    STEP,
+    GrowingFile,
+    alter,
+    assert_predictable,
+    assert_same,
+    small_record,
+    step_until,
+)
 from tuyere.engine.data.reader import read_record
 from tuyere.engine.data.record import Labs
 from tuyere.engine.errors import InputError
@@ -39,23 +49,6 @@ def state(snapshot, kind):
 
 def typed_in(snapshot):
     return [lab for lab in snapshot.labs if lab.origin == "form"]
-
-
-def assert_same(live, offline, scale):
-    offline = offline[np.isin(offline.time, live.time)]
-    np.testing.assert_array_equal(live.time, offline.time)
-    for name in ("estimate", "lower", "upper", "lower50", "upper50"):
-        np.testing.assert_allclose(
-            getattr(live, name), getattr(offline, name), rtol=0, atol=1e-6 * scale
-        )
-    np.testing.assert_array_equal(live.status, offline.status)
-
-
-def assert_predictable(session):
-    """What was shown is what `predict` gives for the rows, arrivals and verdicts in the file."""
-    record = session.record()
-    offline = predict(record, session.settings_for_record())
-    assert_same(session.shown().estimates, offline, record.labs.value.std())
 
 
 def test_live_equals_predict_across_refits_and_a_restart(tmp_path):
@@ -270,6 +263,116 @@ def test_a_shutdown_suspends_alarms_through_a_gap_in_its_tag(tmp_path):
             stopped = plant.feed(session)
             assert not (stopped.running or stopped.advice or any(a.active for a in stopped.alarms))
         assert plant.feed(session, 8).alarms[0].active
+
+
+@pytest.mark.parametrize("code", [-3.4e38, -1e30])
+def test_an_overflow_code_in_the_running_tag_is_no_shutdown(tmp_path, code):
+    record = small_record()
+    record.values[165:170, 0] = code
+    plant = GrowingFile(tmp_path, record, rows=160)
+    with closing(plant.go_live(running=Running(record.plant.tags[0].name, 1.0))) as session:
+        assert plant.feed(session, 8).running
+    with closing(plant.resume()) as session:
+        assert session.step().running
+
+
+def test_a_source_that_dies_during_a_shutdown_raises_the_alarm(tmp_path):
+    record = small_record()
+    record.values[165:, 0] = 0.0
+    plant = GrowingFile(tmp_path, record, rows=160)
+    with closing(plant.go_live(running=Running(record.plant.tags[0].name, 1.0))) as session:
+        assert state(plant.feed(session, 8), Kind.STALE) is State.NORMAL
+        for wait in (4 * STEP, 10):
+            plant.now += wait
+            dead = session.step()
+        assert (dead.running, state(dead, Kind.STALE)) == (False, State.UNACKNOWLEDGED)
+
+
+def test_a_typed_password_is_kept_for_its_own_source_only(plant, session, monkeypatch):
+    given, open_source = [], loop.open_source
+
+    def noting(connection, record, reading, password, **more):
+        given.append(password)
+        if connection.source != old.source:
+            raise InputError("No such source.")
+        return open_source(connection, record, reading, password, **more)
+
+    old = session.setup.connection
+    monkeypatch.setattr(loop, "open_source", noting)
+    session.reconnect(old, "secret")
+    with pytest.raises(InputError):
+        session.reconnect(replace(old, source=FollowFile("other.csv")))
+    session.reconnect(replace(old, zone="Asia/Tokyo"))
+    assert given == ["secret", None, "secret", "secret"]
+
+
+@pytest.mark.parametrize("how", ["copied", "on another computer", "from an earlier version"])
+def test_a_copy_writes_no_output_until_it_is_confirmed(plant, tmp_path, monkeypatch, how):
+    output = tmp_path / "out.csv"
+    with closing(plant.go_live(connection=Connection(None, csv=CsvOutput(str(output))))) as session:
+        plant.feed(session, 4)
+    with closing(plant.resume()) as session:
+        assert not session.step().outputs_held
+    if how == "copied":
+        plant.saved = shutil.copyfile(plant.saved, tmp_path / "copy.tuyere")
+    elif how == "on another computer":
+        monkeypatch.setattr("platform.node", lambda: "elsewhere")
+    else:
+        alter(plant.saved, "DELETE FROM documents WHERE name = 'place'")
+    before = output.read_bytes()
+    with closing(plant.resume()) as session:
+        session.reconnect(session.setup.connection, "a password confirms nothing")
+        assert "outputs are off" in plant.feed(session, 4).outputs_held
+    assert output.read_bytes() == before
+    with closing(plant.resume()) as session:
+        session.confirm_outputs()
+        assert not plant.feed(session).outputs_held
+    assert session.plant.clock.iso(np.array([plant.now]))[0] in output.read_text()
+    with closing(plant.resume()) as session:
+        assert not session.step().outputs_held
+
+
+def test_outputs_chosen_anew_in_a_copy_are_on(plant, tmp_path):
+    plant.go_live(connection=Connection(None, csv=CsvOutput(str(tmp_path / "out.csv")))).close()
+    plant.saved = shutil.copyfile(plant.saved, tmp_path / "copy.tuyere")
+    with closing(plant.resume()) as session:
+        session.reconnect(replace(session.setup.connection, csv=CsvOutput(str(tmp_path / "b.csv"))))
+        assert not plant.feed(session).outputs_held
+    with closing(plant.resume()) as session:
+        assert not session.step().outputs_held
+    assert (tmp_path / "b.csv").exists()
+
+
+def test_exports_and_outputs_have_the_results_as_they_stand(plant, session):
+    shown, between, on_row = session.shown().estimates, plant.now - 2.5 * STEP, plant.now - STEP
+    from_source = session.step().last_lab
+    session.enter_lab(0.41, between)
+    session.enter_lab(0.42, on_row)
+    session.enter_lab(0.43, on_row, repeat=True)
+    session.withdraw_lab(from_source.id)
+    told = session.step().results
+    assert session.step().results is None
+    np.testing.assert_array_equal(told.time, [from_source.drawn, between, on_row, on_row])
+    np.testing.assert_array_equal(told.lab, [np.nan, 0.41, 0.42, 0.43])
+    np.testing.assert_array_equal(told.estimate[1:], shown.estimate[[-4, -2, -2]])
+    rows = session.estimates(-np.inf)
+    np.testing.assert_array_equal(rows.time, np.sort([*shown.time, between, on_row]))
+    standing = [lab for lab in session.step().labs if not lab.withdrawn]
+    expected = [(lab.drawn, lab.value) for lab in standing if lab.drawn >= shown.time[0]]
+    assert list(zip(rows.time, rows.lab, strict=True))[-3:-1] == [(on_row, 0.42), (on_row, 0.43)]
+    assert [(t, x) for t, x in zip(rows.time, rows.lab, strict=True) if x == x] == expected
+    cut = between - 1
+    parts = Estimates.join([session.estimates(-np.inf, cut), session.estimates(cut)])
+    np.testing.assert_array_equal([parts.estimate, parts.lab], [rows.estimate, rows.lab])
+    assert plant.feed(session, 8).results is None, "results on their rows are in `fresh`"
+
+
+def test_a_result_drawn_while_data_was_stale_gets_no_estimate(plant, session):
+    plant.now += 9 * STEP
+    session.step()
+    session.enter_lab(0.41, plant.now)
+    last = session.estimates(-np.inf)[-1:]
+    assert (last.lab[0], last.status[0], np.isnan(last.estimate[0])) == (0.41, Status.BAD, True)
 
 
 def test_apply_changes_later_estimates_and_is_logged(plant, session):

@@ -1,5 +1,4 @@
 import multiprocessing
-import sqlite3
 import subprocess
 import time
 from contextlib import closing, suppress
@@ -8,7 +7,7 @@ from dataclasses import fields
 import numpy as np
 import pytest
 
-from support.live import READING, STEP, GrowingFile, operate_until_killed, small_record
+from support.live import READING, STEP, GrowingFile, alter, operate_until_killed, small_record
 from support.paths import TUYERE
 from tuyere.engine.data.reader import read_record
 from tuyere.engine.plant.alarms import Kind, State
@@ -26,11 +25,6 @@ def plant(tmp_path):
     with closing(plant.go_live([Spec(high=-1.0)])) as session:
         plant.feed(session, 12)
     return plant
-
-
-def alter(path, statement):
-    with closing(sqlite3.connect(path)) as connection, connection:
-        connection.execute(statement)
 
 
 def test_a_record_with_grades_and_gaps_comes_back_bit_for_bit(tmp_path):
@@ -99,6 +93,7 @@ def rewrite(change):
         (lambda path: alter(path, "PRAGMA application_id = 0"), "not a Tuyere sensor"),
         (lambda path: alter(path, "DROP TABLE labs"), "damaged"),
         (lambda path: alter(path, "DELETE FROM rows"), "damaged"),
+        (lambda path: alter(path, "DELETE FROM journal WHERE rowid = 1"), "damaged"),
         (lambda path: alter(path, "DELETE FROM documents WHERE name = 'monitor'"), "damaged"),
         (lambda path: alter(path, "UPDATE documents SET json = '{'"), "damaged"),
         (
