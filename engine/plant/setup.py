@@ -91,8 +91,9 @@ def lab_file_followed(connection: Connection, settings: Settings) -> str | None:
 
 
 def history_among_rows(record: Record, settings: Settings) -> float:
-    """The history's end. It cannot lie after the last row: rows to come are all estimated."""
-    return min(history_end(record, settings), float(record.time[-1]))
+    """The history's last draw, but none after the last row: rows to come are all estimated."""
+    end, drawn = min(history_end(record, settings), record.time[-1]), record.labs.drawn
+    return float(max(drawn[drawn <= end], default=end))
 
 
 def history_pace(record: Record, end: float) -> Pace:

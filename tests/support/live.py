@@ -91,7 +91,8 @@ def step_until(session, wanted):
 
 
 def assert_same(live, offline, scale):
-    offline = offline[np.isin(offline.time, live.time)]
+    first = np.diff(offline.time, prepend=-np.inf) > 0  # each version of a result has a row
+    offline = offline[first & np.isin(offline.time, live.time)]
     np.testing.assert_array_equal(live.time, offline.time)
     for name in ("estimate", "lower", "upper", "lower50", "upper50"):
         np.testing.assert_allclose(

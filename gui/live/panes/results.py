@@ -97,7 +97,7 @@ def _standing(lab: LabStanding) -> str:
         return "Withdrawn: gone from the lab file" if lab.vanished else "Withdrawn"
     if lab.accepted is False:
         return ": ".join(filter(None, ["Rejected", lab.reason]))
-    words = "Used from the next row" if lab.accepted is None and lab.origin != "history" else "Used"
     if lab.corrected_from is not None:
-        return f"{words}, corrected from {lab.corrected_from:g}"
+        return f"Used; was {lab.corrected_from:g}"
+    words = "Used from the next row" if lab.accepted is None and lab.origin != "history" else "Used"
     return f"{words}, typed in" if lab.origin == "form" else words

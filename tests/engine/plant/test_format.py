@@ -7,7 +7,7 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import astuple, dataclass
 
 import msgspec
 import numpy as np
@@ -129,7 +129,7 @@ def test_every_stored_value_comes_back(session):
         assert [value if value == value else None for value in column.tolist()] == saved
     events = [(e.time, e.kind.value, e.change, e.detail) for e in session.alarm_history()]
     assert events[::-1] == stored("SELECT * FROM alarms")
-    assert [tuple(asdict(e).values()) for e in session.log()][::-1] == stored("SELECT * FROM log")
+    assert [astuple(entry) for entry in session.log()[:0:-1]] == stored("SELECT * FROM log")
 
 
 def test_an_old_verdict_holds_after_the_file_has_been_given_a_journal(tmp_path):

@@ -73,11 +73,9 @@ def test_reinstating_a_corrected_result_brings_back_its_correction_alone(lab):
 
 
 @pytest.mark.parametrize("line", range(5))
-@pytest.mark.parametrize("shift", [-3, 3, -25, 25, 240])
+@pytest.mark.parametrize("shift", [-240, -25, -3, 3, 25])
 @pytest.mark.parametrize("other_value", [False, True])
 def test_a_mended_draw_time_is_known_by_its_sample_number(lab, line, shift, other_value):
-    if other_value and (line, shift) == (0, 240):
-        pytest.skip("This is how the next day's sample of the same number looks.")
     lines = list(FIVE)
     lab.save(numbered(lines))
     lines[line] = (lines[line][0] + shift, lines[line][1] + other_value / 2)

@@ -344,7 +344,7 @@ def test_outputs_chosen_anew_in_a_copy_are_on(plant, tmp_path):
 
 
 def test_exports_and_outputs_have_the_results_as_they_stand(plant, session):
-    shown, between, on_row = session.shown().estimates, plant.now - 2.5 * STEP, plant.now - STEP
+    shown, between, on_row = session.shown().estimates, plant.now - 2.5 * STEP, plant.now - 2 * STEP
     from_source = session.step().last_lab
     session.enter_lab(0.41, between)
     session.enter_lab(0.42, on_row)
@@ -354,12 +354,12 @@ def test_exports_and_outputs_have_the_results_as_they_stand(plant, session):
     assert session.step().results is None
     np.testing.assert_array_equal(told.time, [from_source.drawn, between, on_row, on_row])
     np.testing.assert_array_equal(told.lab, [np.nan, 0.41, 0.42, 0.43])
-    np.testing.assert_array_equal(told.estimate[1:], shown.estimate[[-4, -2, -2]])
+    np.testing.assert_array_equal(told.estimate[1:], shown.estimate[[-4, -3, -3]])
     rows = session.estimates(-np.inf)
     np.testing.assert_array_equal(rows.time, np.sort([*shown.time, between, on_row]))
-    standing = [lab for lab in session.step().labs if not lab.withdrawn]
+    standing = [lab for lab in session._journal.by_draw() if not lab.withdrawn]
     expected = [(lab.drawn, lab.value) for lab in standing if lab.drawn >= shown.time[0]]
-    assert list(zip(rows.time, rows.lab, strict=True))[-3:-1] == [(on_row, 0.42), (on_row, 0.43)]
+    assert rows.lab[rows.time == on_row].tolist() == [0.42, 0.43]
     assert [(t, x) for t, x in zip(rows.time, rows.lab, strict=True) if x == x] == expected
     cut = between - 1
     parts = Estimates.join([session.estimates(-np.inf, cut), session.estimates(cut)])
