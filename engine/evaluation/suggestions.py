@@ -8,6 +8,7 @@ from tuyere.engine.data.names import fold
 from tuyere.engine.data.record import Record
 from tuyere.engine.evaluation.metrics import usual_range
 from tuyere.engine.sensor.estimates import Estimates
+from tuyere.engine.sensor.shutdown import suggest_running
 from tuyere.engine.settings import Running, Settings
 
 
@@ -58,7 +59,7 @@ class Suggestions:
 
 def suggest(record: Record, settings: Settings) -> Suggestions:
     """From the history alone."""
-    return Suggestions(suggest_bounds(record, settings))
+    return Suggestions(suggest_bounds(record, settings), suggest_running(record, settings))
 
 
 def suggest_bounds(record: Record, settings: Settings) -> Bounds | None:

@@ -39,6 +39,22 @@ def test_bounds_are_offered_typed_and_removed(window, tmp_path):
     assert study.finished and study.run.settings.bounds == (None, 20.5)
 
 
+def test_the_running_condition_is_offered_taken_seen_and_removed(window, tmp_path):
+    table = as_table(toy(labs=80))
+    table.loc[100:139, ["T0", "T1", "Quality"]] = 0.0, 20.0, np.nan
+    study, sensor = predicted_from(window, table, tmp_path / "plant.csv"), window.sensor
+    assert "T0 is above" in sensor.offer_words.text() and study.settings.running is None
+    click(sensor.take_offer)
+    settle(window)
+    running = study.run.settings.running
+    assert running.tag == "T0" and 0 < running.threshold < 85 and not sensor.offer.isVisible()
+    window.show_view("Model")
+    assert sensor.settings.running.isVisible() and "T0 is above" in sensor.settings.running.text()
+    click(sensor.settings.always)
+    settle(window)
+    assert study.run.settings.running is None and not sensor.settings.running.isVisible()
+
+
 def test_another_target_takes_nothing_that_was_about_the_old_one(window, tmp_path):
     table = as_table(toy(labs=60))
     table.insert(5, "Colour", 3 * table.Quality.shift(4))

@@ -1,6 +1,8 @@
 """`tuyere predict` as a script sees it."""
 
 import io
+import re
+import shlex
 import subprocess
 import sys
 
@@ -39,6 +41,22 @@ def test_it_writes_the_sensors_numbers_for_every_row_after_the_history(file):
     )
     assert "MAE" in done.stderr
     assert "assumed" not in done.stderr
+
+
+def test_the_options_that_it_suggests_are_taken_as_written(file, capsys):
+    table = as_table(toy(labs=80))
+    table["Purity (%)"] = np.minimum(table.pop("Quality") + 89.5, 100)
+    table.loc[100:139, ["T0", "T1", "Purity (%)"]] = 0.0, 20.0, np.nan
+    table.loc[300:303, "T0"] = 0.0
+    table.to_csv(file, index=False)
+    command = ["predict", str(file), "--model", "pls"]
+    assert main(command) == 0
+    hints = re.findall(r"add (--.*)", capsys.readouterr().err)
+    assert hints[0] == "--bounds 0:100" and hints[1].startswith('--running "T0>')
+    assert main([*command, *shlex.split(" ".join(hints))]) == 0
+    said = capsys.readouterr()
+    rows = pd.read_csv(io.StringIO(said.out))
+    assert "add --" not in said.err and rows.reason.str.contains("not running").sum() == 4
 
 
 def test_options_reach_the_sensor_and_an_assumed_delay_is_marked(file, tmp_path, capsys):
