@@ -13,6 +13,7 @@ from tuyere.engine.lab_results import (
     Corrected,
     LabEvent,
     LabResult,
+    LabStanding,
     Reinstated,
     Reported,
     Withdrawn,
@@ -73,7 +74,7 @@ class Loop:
         self._real_time = real_time
         self._first_row = float(record.time[0])
         self._journal = journal
-        self._unpublished: set[int] = set()
+        self._unpublished: dict[int, LabStanding | None] = {}  # as each was last published
         self._in_lab_file: list[LabResult] = []
         self._saved_state = store.get("monitor", MonitorState)
         self._monitor = Monitor(self._saved_state)
@@ -238,9 +239,10 @@ class Loop:
 
     def _write(self, events: Sequence[LabEvent]) -> None:
         if events:
+            for event in events:
+                if isinstance(event, Reported | Corrected | Withdrawn | Reinstated):
+                    self._unpublished.setdefault(event.id, self._journal.results.get(event.id))
             self._store.add_lab_events(self._journal, events, self._real_time())
-            changes_result = Reported | Corrected | Withdrawn | Reinstated
-            self._unpublished |= {event.id for event in events if isinstance(event, changes_result)}
             self._labs_due = -math.inf
 
     def _tell(self, rows: Batch) -> Estimates:
@@ -265,15 +267,20 @@ class Loop:
         return review.at, float(normal_score(shown, np.array([review.value]))[0])
 
     def _results_to_publish(self, fresh: Estimates | None) -> Estimates | None:
-        """A row for each changed result that is not in `fresh`, once the rows have reached it."""
-        rows = []
+        """A row for each changed result that is not in `fresh`, once the rows have reached it.
+
+        A result that is withdrawn, or moved to another draw time, leaves a row with no value.
+        """
+        changed: list[LabResult] = []
         for lab in [self._journal.results[id] for id in sorted(self._unpublished)]:
             if lab.drawn <= self._freshness.newest:
-                self._unpublished.remove(lab.id)
-                value = math.nan if lab.withdrawn else lab.value
-                if fresh is None or value not in fresh.lab[fresh.time == lab.drawn]:
-                    changed = [replace(lab, value=value)]
-                    rows.append(at_draws(self._shown_at(lab.drawn), changed, self._holds_for))
+                old = self._unpublished.pop(lab.id)
+                if old and not old.withdrawn and (lab.withdrawn or lab.drawn != old.drawn):
+                    changed.append(replace(old, value=math.nan))
+                on_its_row = fresh is not None and lab.value in fresh.lab[fresh.time == lab.drawn]
+                if not (lab.withdrawn or on_its_row):
+                    changed.append(lab)
+        rows = [at_draws(self._shown_at(lab.drawn), [lab], self._holds_for) for lab in changed]
         return Estimates.join(rows) if rows else None
 
     def _shown_at(self, time: float) -> Estimates:

@@ -264,7 +264,7 @@ class Session(Loop):
     def _lab_entry(self, text: str, events: Sequence[LabEvent]) -> None:
         if not events:
             return
-        written, unpublished = len(self._journal.events), set(self._unpublished)
+        written, unpublished = len(self._journal.events), dict(self._unpublished)
         try:
             with self._entry(text):
                 self._write(events)

@@ -365,6 +365,11 @@ def test_exports_and_outputs_have_the_results_as_they_stand(plant, session):
     parts = Estimates.join([session.estimates(-np.inf, cut), session.estimates(cut)])
     np.testing.assert_array_equal([parts.estimate, parts.lab], [rows.estimate, rows.lab])
     assert plant.feed(session, 8).results is None, "results on their rows are in `fresh`"
+    session.correct_lab(typed_in(session.step())[0].id, 0.41, between + 60)
+    moved = session.step().results
+    np.testing.assert_array_equal(
+        [moved.time, moved.lab], [[between, between + 60], [np.nan, 0.41]]
+    )
 
 
 def test_a_result_drawn_while_data_was_stale_gets_no_estimate(plant, session):
