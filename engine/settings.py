@@ -1,5 +1,6 @@
 """The one frozen value that window, command line and saved file share."""
 
+import math
 from dataclasses import dataclass, field
 
 from tuyere.engine.data.options import ReadOptions
@@ -61,6 +62,12 @@ class Settings:
     running: Running | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)
     bounds: tuple[float | None, float | None] = (None, None)
+
+    @property
+    def possible(self) -> tuple[float, float]:
+        """The bounds, with infinity on an open side."""
+        low, high = self.bounds
+        return -math.inf if low is None else low, math.inf if high is None else high
 
     def history_size(self, labs: int) -> int:
         """How many of so many lab results form the history."""

@@ -47,7 +47,9 @@ class _Shared:
         if labs_only:
             tracker.skim(np.inf, record.labs)
         draws = rowless(record.time, record.labs)
-        self._making = tracker.advance(record.time, record.values, draws[draws > history.end])
+        self._making = tracker.advance(
+            record.time, record.values, record.grade, draws[draws > history.end]
+        )
         self._rows = len(record.time) - len(history.time)
         self.broken = False
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools, Floats
+from tuyere.engine.arrays import Floats, Texts
+from tuyere.engine.sensor.estimates import Status
 from tuyere.engine.sensor.step import Step
 from tuyere.engine.sensor.tape import Tape
 
@@ -18,21 +19,29 @@ ENOUGH = 19
 
 MISS = 0.05
 STEERING = 0.005
-"""Each miss makes the band aim this much higher, and each hit a little lower."""
+"""Each miss on a Good row makes the band aim this much higher, and each hit a little lower."""
 
 QUICK = 0.3
 """The share of the error level that follows the last five results or so, and not the last fifty."""
+MISSED, HELD, GROSS = float(np.log(0.5 / MISS)), float(np.log(0.5 / (1 - MISS))), 0.5
+"""What a miss and a hit add to the log odds that the band now misses every other result. A miss
+by twice the half-width counts that much more."""
+MISSES_AT, MOST_HITS = 5.5, 2
+"""The log odds beyond which the band is doubted, and the hits that always end that doubt."""
+USELESS, UNUSUAL = 1.1, 1.5
+"""A band says nothing if it is so much wider than the results' own range, and than is usual."""
+_TOO_WIDE = "The band is wider than the lab results' whole range"
 
 
 @dataclass(frozen=True, eq=False)
 class Bounds:
-    """Per row. `calibrated` is false while there have been too few errors."""
+    """Per row. `doubt` says why the band cannot be trusted or is of no use, or is empty."""
 
     lower: Floats
     upper: Floats
     lower50: Floats
     upper50: Floats
-    calibrated: Bools
+    doubt: Texts
 
 
 class Band:
@@ -48,48 +57,72 @@ class Band:
         self._ranked: list[float] = []
         self._quick = self._slow = 0.8
         self._aim = MISS
+        self._misses = 0.0
+        self._usual_width = np.inf
         self._state = self._widths()
 
     def run(self, step: Step, estimate: Floats, spread: Floats) -> Bounds:
         """`spread` is how uncertain each row is thought to be, in warped units."""
         warp = step.basis.warp
         bent, spread = np.arcsinh(estimate / warp.knee), spread * warp.spread
-        table = np.column_stack(
-            [bent, spread, np.full(len(bent), warp.knee), np.empty((len(bent), 3))]
-        )
+        # Undoing a logarithm can carry a wide band far past anything that the plant has made.
+        low, high = step.range
+        reach = np.where(high > low, (high - low) / 2, np.inf)
+        bottom = np.maximum(np.minimum(low, estimate) - reach, step.bounds[0])
+        top = np.minimum(np.maximum(high, estimate) + reach, step.bounds[1])
+        results_width = np.ptp(np.quantile(step.basis.samples.value, [MISS / 2, 1 - MISS / 2]))
+
+        ends, doubt = np.empty((4, len(bent))), np.full(len(bent), "", dtype=object)
         edges = step.heard.searchsorted(np.arange(len(step.results) + 2))
-        enough = np.empty(len(bent), dtype=bool)
         for heard in range(len(step.results) + 1):
             if heard:
                 self._learn(step.results[heard - 1].row, step.results[heard - 1].value)
             rows = slice(edges[heard], edges[heard + 1])
-            table[rows, 3:], enough[rows] = self._state, len(self._errors) >= ENOUGH
-            self._tape.append(step.time[rows][step.kept[rows]], table[rows][step.kept[rows]])
-        wide, narrow = np.minimum(spread * table[:, 3] * table[:, 4:].T, 5.0)
-        bounds = warp.knee * np.sinh(bent + np.array([-wide, -narrow, wide, narrow]))
-        # Undoing a logarithm can carry a wide band far past anything that the plant has made.
-        low, high = step.range
-        reach = np.where(high > low, (high - low) / 2, np.inf)
-        bottom = np.maximum(np.minimum(low, estimate) - reach, step.floor)
-        lower, lower50 = np.clip(bounds[:2], bottom, estimate)
-        upper, upper50 = np.clip(bounds[2:], estimate, np.maximum(high, estimate) + reach)
-        return Bounds(lower, upper, lower50, upper50, enough)
+            if rows.start == rows.stop:
+                continue
+            level, wide, narrow = self._state
+            half = np.minimum(np.outer([wide, narrow], spread[rows] * level), 5.0)
+            bounds = warp.knee * np.sinh(bent[rows] + np.vstack([-half, half]))
+            ends[:, rows] = np.minimum(np.maximum(bounds, bottom[rows]), top[rows])
+            width = ends[2, rows] - ends[0, rows]
+            useless = width > max(USELESS * results_width, UNUSUAL * self._usual_width)
+            doubt[rows] = self._doubt() or np.where(useless, _TOO_WIDE, "")
+            good = (step.condition.status[rows] == Status.GOOD) & (doubt[rows] == "")
+            table = np.empty((len(width), 7))
+            table[:, :3] = warp.knee, level, wide
+            table[:, 3:] = np.array([bent[rows], spread[rows], width, good]).T
+            self._tape.append(step.time[rows][step.kept[rows]], table[step.kept[rows]])
+        lower, lower50 = np.minimum(ends[:2], estimate)
+        upper, upper50 = np.maximum(ends[2:], estimate)
+        return Bounds(lower, upper, lower50, upper50, doubt)
+
+    def _doubt(self) -> str:
+        if len(self._errors) < ENOUGH:
+            return "Too few lab results to trust the band"
+        return "Lab results keep missing the band" if self._misses > MISSES_AT else ""
 
     def _learn(self, row: float, value: float) -> None:
         then = self._tape.exactly(row)
         if then is None:
             return
-        bent, spread, knee, level, wide, _ = then
+        knee, level, wide, bent, spread, width, good = then.tolist()
         error = abs(np.arcsinh(value / knee) - bent) / spread
-        self._aim += STEERING * (MISS - (error > level * wide))
-        self._aim = min(max(self._aim, 0.2 * MISS), 2 * MISS)
+        missed = error > level * wide
+        evidence = MISSED * (1 + GROSS * (error > 2 * level * wide)) if missed else HELD
+        self._misses = min(max(self._misses + evidence, 0.0), MISSES_AT - MOST_HITS * HELD)
+        if good:
+            self._aim += STEERING * (MISS - missed)
+            self._aim = min(max(self._aim, 0.2 * MISS), 3 * MISS)
         self._errors.append(error / level)
         insort(self._ranked, error / level)
         if len(self._errors) > ERRORS:
             del self._ranked[bisect_left(self._ranked, self._errors.popleft())]
         error = max(min(error, 5 * self._state[0]), 1e-3)
+        slowly = max(0.02, 1 / (len(self._errors) + 3))
         self._quick += 0.2 * (error - self._quick)
-        self._slow += max(0.02, 1 / (len(self._errors) + 3)) * (error - self._slow)
+        self._slow += slowly * (error - self._slow)
+        usual = width if np.isinf(self._usual_width) else self._usual_width
+        self._usual_width = usual + slowly * (width - usual)
         self._state = self._widths()
 
     def _widths(self) -> tuple[float, float, float]:

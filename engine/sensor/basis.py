@@ -5,17 +5,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats, Ints
+from tuyere.engine.arrays import Bools, Floats, Ints
 from tuyere.engine.data.record import Plant
 from tuyere.engine.progress import Progress
 from tuyere.engine.sensor.estimates import TagFit
 from tuyere.engine.sensor.features import Aligned, Bands, best_alignment
 from tuyere.engine.sensor.filters import mixes
+from tuyere.engine.sensor.history import History
 from tuyere.engine.sensor.intake import tag_index
 from tuyere.engine.sensor.kernel import Evidence, Kernel, Points, Warp
 from tuyere.engine.sensor.memory import Samples, recent_and_varied
-from tuyere.engine.sensor.pace import Pace
 from tuyere.engine.sensor.posterior import Posterior
+from tuyere.engine.sensor.shutdown import SampledRange
 from tuyere.engine.settings import TagRule
 
 TUNED_ON = 600
@@ -25,25 +26,38 @@ CONDITIONED_ON = (600, 150)
 REMEMBERED = (1200, 300)
 """Recent and varied older results: that the GP is conditioned on, and that are kept at all."""
 
+NEGLIGIBLE = 0.01
+"""Lost tags whose effect is below this share of the results' spread are left out of the sums."""
 MOST_INPUTS = 8
 """The engines take no more than this many tags."""
 
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """How stages and times become the GP's points, and results its targets."""
+    """How stages and times become the GP's points, and results its targets.
+
+    `sensitivity` is how far one unit of each tag usually moves the warped estimate.
+    """
 
     bands: Bands
     interval: float
     origin: float
     first_shift: float
+    sensitivity: Floats
 
-    def points(self, stages: Floats, time: Floats, shifts: Floats) -> Points:
+    def points(
+        self, stages: Floats, time: Floats, shifts: Floats, unseen: Floats | None = None
+    ) -> Points:
+        """`unseen` is as in `JudgedTags`. Without it no tag is lost."""
         since = np.maximum(shifts - self.first_shift, 0.0)
-        return Points(self.bands(stages), (time - self.origin) / self.interval, since)
+        effect = np.zeros(len(time))
+        if unseen is not None:
+            effect = np.sqrt(((unseen * self.sensitivity) ** 2).sum(axis=1)).clip(max=1.5)
+            effect[effect < NEGLIGIBLE] = 0.0
+        return Points(self.bands(stages), (time - self.origin) / self.interval, since, effect)
 
     def of(self, samples: Samples) -> Points:
-        return self.points(samples.stages, samples.drawn, samples.shifts)
+        return self.points(samples.stages, samples.drawn, samples.shifts, samples.unseen)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +66,7 @@ class Basis:
 
     `remembered` and `conditioned` index the samples it was fitted on. `samples` are the remembered
     ones, and `targets` what the engines learn of them: the warped result less drift and shifts.
+    `responses` aligns every tag, and `aligned` those that the engines take.
     `weight` is each plant tag's share of the relevance; `deviations` start the next refit.
     """
 
@@ -59,6 +74,8 @@ class Basis:
     kernel: Kernel
     warp: Warp
     aligned: Aligned
+    responses: Aligned
+    sampled: SampledRange
     tags: tuple[TagFit, ...]
     weight: Floats
     remembered: Ints
@@ -72,11 +89,12 @@ class Refitter:
     """Makes a `Basis`, under the engineer's rules."""
 
     def __init__(
-        self, plant: Plant, rules: tuple[TagRule, ...], pace: Pace, constants: Floats
+        self, plant: Plant, rules: tuple[TagRule, ...], history: History, constants: Floats
     ) -> None:
+        pace = history.pace
         self._plant, self._pace, self._constants = plant, pace, constants
         ruled = {tag_index(plant, rule.name): rule for rule in rules}
-        self._used = np.ones(len(plant.tags), dtype=bool)
+        self._used = _known_inputs(plant, history)
         self._used[[tag for tag, r in ruled.items() if r.excluded or r.weight == 0]] = False
         self._shares = {tag: r.weight for tag, r in ruled.items() if r.weight}
         delays = {tag: r.delay for tag, r in ruled.items() if r.delay is not None}
@@ -89,8 +107,12 @@ class Refitter:
 
     def __call__(self, samples: Samples, earlier: Basis | None, progress: Progress) -> Basis:
         bands = Bands.of(samples.stages, self._used, self._pinned, self._pins)
-        scaling = Scaling(bands, self._pace.interval, samples.drawn[-1], samples.shifts.min())
         active = np.flatnonzero(bands.active)
+        per_unit = bands.gain[:, 0]
+        even = per_unit / np.sqrt(max(len(active), 1))
+        sensitivity = even if earlier is None else earlier.scaling.sensitivity * bands.active
+        origin, first_shift = samples.drawn[-1], samples.shifts.min()
+        scaling = Scaling(bands, self._pace.interval, origin, first_shift, sensitivity)
         latest = samples[-TUNED_ON:]
         points = scaling.of(latest)
         evidence = Evidence(points, latest.value, max(len(active), 1))
@@ -102,7 +124,11 @@ class Refitter:
         effects = self._effects(kernel, points, warp.forward(latest.value), active)
         weight = _shares(effects.std(axis=0))
         kernel, weight = self._overrule(kernel, weight, active)
-        aligned, tags = self._align(latest.stages[-len(effects) :], effects, weight)
+        sensitivity = _sensitivity(
+            effects, (latest.stages[:, :, 0] - bands.centre[:, 0]) * per_unit
+        )
+        scaling = replace(scaling, sensitivity=sensitivity * per_unit)
+        responses, aligned, tags = self._align(latest.stages[-len(effects) :], effects, weight)
         progress(0.0, "Aligning the tags")
 
         warped = warp.forward(samples.value)
@@ -113,7 +139,8 @@ class Refitter:
         kept = samples[remembered]
         targets = warped[remembered] - _levels(kernel, scaling.of(kept), warped[remembered])
         return Basis(
-            scaling, kernel, warp, aligned, tags, weight,
+            scaling, kernel, warp, aligned, responses, SampledRange.of(kept.stages[:, :, 0]),
+            tags, weight,
             remembered, conditioned, kept, targets, deviations,
         )  # fmt: skip
 
@@ -143,17 +170,33 @@ class Refitter:
 
     def _align(
         self, stages: Floats, effects: Floats, weight: Floats
-    ) -> tuple[Aligned, tuple[TagFit, ...]]:
+    ) -> tuple[Aligned, Aligned, tuple[TagFit, ...]]:
         constants, step = self._constants, self._pace.step
         tried = np.r_[0.0, np.geomspace(constants[0], 0.8 * constants.sum(), 24)]
         delay, lag, mix = best_alignment(stages, effects, tried, constants, step)
         for tag, given in zip(self._pinned[:, None], self._delays[:, None], strict=True):
             best = best_alignment(stages[:, tag], effects[:, tag], given, constants, step)
             delay[tag], lag[tag], mix[tag] = best
-        relevant = np.count_nonzero(weight > 0.03 / max(len(weight), 1))
+        relevant = np.count_nonzero(weight > 0.03 / max(self._used.sum(), 1))
         chosen = np.sort(np.argsort(-weight, kind="stable")[: min(MOST_INPUTS, relevant)])
         fits = zip(self._plant.tags, delay.tolist(), lag.tolist(), weight.tolist(), strict=True)
-        return Aligned(chosen, mix[chosen]), tuple(TagFit(tag.name, *fit) for tag, *fit in fits)
+        tags = tuple(TagFit(tag.name, *fit) for tag, *fit in fits)
+        return Aligned(np.arange(len(weight)), mix), Aligned(chosen, mix[chosen]), tags
+
+
+def _known_inputs(plant: Plant, history: History) -> Bools:
+    """All tags but flags that never changed in the history, which a live sensor would not have."""
+    known = np.ones(len(plant.tags), dtype=bool)
+    for at, tag in enumerate(plant.tags):
+        if tag.kind == "flag":
+            known[at] = (history.values[:, at] == 0).any() and (history.values[:, at] == 1).any()
+    return known
+
+
+def _sensitivity(effects: Floats, scores: Floats) -> Floats:
+    """Each tag's effect for one standard deviation of it. `scores` are in those, about its mean."""
+    moved = np.sqrt((scores[-len(effects) :] ** 2).mean(axis=0))
+    return np.asarray(np.sqrt((effects**2).mean(axis=0)) / np.maximum(moved, 0.5))
 
 
 def _shares(sizes: Floats) -> Floats:

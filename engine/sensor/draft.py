@@ -8,12 +8,12 @@ import numpy as np
 from tuyere.engine.arrays import Floats
 from tuyere.engine.data.record import Plant
 from tuyere.engine.sensor.estimates import LabReview
-from tuyere.engine.sensor.health import Norms
 from tuyere.engine.sensor.intake import Rows
 from tuyere.engine.sensor.learner import Learner
 from tuyere.engine.sensor.memory import Sample, Samples
+from tuyere.engine.sensor.norms import TagNorms
 from tuyere.engine.sensor.pace import Pace
-from tuyere.engine.sensor.status import Condition, assess
+from tuyere.engine.sensor.status import StatusEvidence, assess
 from tuyere.engine.sensor.step import RECENT, Anchors, Result, Step
 
 MOST_ROWS = 2048
@@ -21,19 +21,22 @@ MOST_ROWS = 2048
 
 @dataclass(frozen=True)
 class Known:
-    """What was known of the labs on some rows. `recent` are accepted ones, newest first."""
+    """What was known of the labs on some rows. `recent` are accepted ones, newest first.
+
+    `doubt` says what is wrong with the latest results, and `floor` is the least possible one.
+    """
 
     recent: list[Sample]
     last_lab: float
     last_drawn: float
-    doubted: float
-    signed: bool
+    doubt: str
+    floor: float
 
 
 class Draft:
     """A step in the making. It takes the learner's lessons with it."""
 
-    def __init__(self, learner: Learner, shown: bool, norms: Norms) -> None:
+    def __init__(self, learner: Learner, shown: bool, norms: TagNorms) -> None:
         assert learner.model is not None
         self._model, self._refit = learner.model, learner.refit
         self._lessons, learner.lessons = tuple(learner.lessons), []
@@ -54,38 +57,42 @@ class Draft:
     def add(
         self,
         rows: Rows,
-        mean: Floats,
-        deviation: Floats,
+        predicted: Floats,
         known: Known,
         results: Sequence[Result],
         reviews: Sequence[LabReview],
     ) -> None:
-        """Rows on which the same was known, after the `results` and `reviews` that led to it."""
+        """Rows on which the same was known, after the `results` and `reviews` that led to it.
+
+        `predicted` has the GP's mean, deviation and deviation with no tag lost, then whether each
+        row is taken for a shutdown and for an unfamiliar state.
+        """
         self._results += results
         self._reviews += reviews
         self._rows.append(rows)
-        self._predicted.append(np.array([mean, deviation]))
+        self._predicted.append(predicted)
         self._known.append(known)
         self._heard.append(len(self._results))
         self._size += len(rows)
         self._taught = len(self._model.posterior.warped)
 
-    def finish(self, plant: Plant, pace: Pace) -> tuple[Step, Floats]:
+    def finish(self, plant: Plant, pace: Pace, ceiling: float) -> tuple[Step, Floats]:
         """The step, and its rows' filter stages."""
         basis, posterior = self._model.basis, self._model.posterior
         parts = ([getattr(rows, f.name) for rows in self._rows] for f in fields(Rows))
         rows = Rows(*map(np.concatenate, parts))
         run = np.repeat(np.arange(len(self._rows)), [len(rows) for rows in self._rows])
-        mean, deviation = np.hstack(self._predicted)
-        last_lab, last_drawn, doubted, signed = np.array(
-            [(k.last_lab, k.last_drawn, k.doubted, k.signed) for k in self._known]
-        )[run].T
+        mean, deviation, sound, stopped, unfamiliar = np.hstack(self._predicted)
+        known = np.array([(k.last_lab, k.last_drawn, k.floor) for k in self._known])
+        last_lab, last_drawn, floor = known[run].T
+        doubt = np.array([known.doubt for known in self._known], dtype=object)[run]
         index: dict[Sample, int] = {}
         lines = [[index.setdefault(s, len(index)) for s in known.recent] for known in self._known]
         recent = np.array([line + line[-1:] * (RECENT - len(line)) for line in lines])[run]
         labs = Samples.of(list(index))
         anchors = Anchors(labs.drawn, labs.value, labs.shifts, basis.aligned(labs.stages), recent)
-        assessed = assess(rows, basis.weight, labs.drawn[recent[:, 0]], doubted, plant, pace)
+        newest = labs.drawn[recent[:, 0]]
+        evidence = StatusEvidence(deviation, sound, stopped > 0, unfamiliar > 0, newest, doubt)
         step = Step(
             basis=basis,
             refit=self._refit,
@@ -96,7 +103,8 @@ class Draft:
             inputs=basis.aligned(rows.stages),
             mean=mean,
             deviation=deviation,
-            condition=Condition(*assessed, signed.astype(bool)),
+            condition=assess(rows, evidence, basis, plant, pace),
+            bounds=(floor, ceiling),
             last_lab=last_lab,
             last_drawn=last_drawn,
             anchors=anchors,

@@ -140,14 +140,18 @@ class Ensemble:
         rivals = np.column_stack([traces[name] for name in self._start])
         blended = self._blend.run(step, rivals)
         weights = dict(zip(self._start, blended.weights.T, strict=True))
-        spread = self._spread(step, blended.estimate, traces, weights, waiting)
-        bounds = self._band.run(step, blended.estimate, spread * step.condition.widening)
+        # Only the dynamic GP knows which tags are lost, and goes by the lab results instead.
+        fallback = step.condition.lost * (self._settings.model != "last-lab")
+        estimate = blended.estimate + fallback * (step.unwarp(step.mean) - blended.estimate)
+        estimate = np.clip(estimate, *step.bounds)
+        spread = self._spread(step, estimate, traces, weights, waiting)
+        bounds = self._band.run(step, estimate, spread * step.condition.widening)
         status, reason = step.condition.status.copy(), step.condition.reason.copy()
-        untried = ~bounds.calibrated & (status == Status.GOOD)
-        status[untried], reason[untried] = Status.UNCERTAIN, "Too few lab results to trust the band"
+        doubted = (bounds.doubt != "") & (status == Status.GOOD)
+        status[doubted], reason[doubted] = Status.UNCERTAIN, bounds.doubt[doubted]
         return Estimates(
             time=step.time,
-            estimate=blended.estimate,
+            estimate=estimate,
             lower=bounds.lower,
             upper=bounds.upper,
             lower50=bounds.lower50,

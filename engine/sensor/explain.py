@@ -129,5 +129,7 @@ def what_if(moment: Moment, values: Mapping[str, float]) -> WhatIf:
     now = warp.forward(np.array([moment.estimate, moment.lower, moment.upper]))
     wider = max(deviation[1] / deviation[0], 1.0)
     warped = now[0] + mean[1] - mean[0] + wider * (now - now[0])
-    estimate, lower, upper = np.maximum(warp.back(warped.clip(-50, 50)), moment.step.floor[-1])
+    estimate, lower, upper = np.clip(
+        warp.back(warped.clip(-50, 50)), moment.step.bounds[0][-1], moment.step.bounds[1]
+    )
     return WhatIf(float(estimate), float(lower), float(upper), tuple(outside))

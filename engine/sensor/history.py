@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.arrays import Floats, Texts
 from tuyere.engine.data.record import Labs, Record
 from tuyere.engine.errors import InputError
 from tuyere.engine.sensor.pace import Pace
@@ -31,6 +31,7 @@ class History:
     values: Floats
     labs: Labs
     pace: Pace
+    grade: Texts | None
 
     @staticmethod
     def of(record: Record, settings: Settings, end: float | None = None) -> "History":
@@ -40,10 +41,12 @@ class History:
         labs = labs[labs.drawn >= record.time[0]] if rows else Labs()
         if len(labs) < LEAST_LABS:
             raise too_few(len(labs))
+        _check_bounds(labs.value, settings)
         pace = Pace.of(record.time[:rows], labs.drawn, record.plant.delay)
         first = max(len(labs) - min(REHEARSED, len(labs) // 2), LEAST_LABS)
         rehearsal = float(np.sort(labs.due)[first - 1])
-        return History(end, rehearsal, record.time[:rows], record.values[:rows], labs, pace)
+        grade = None if record.grade is None else record.grade[:rows]
+        return History(end, rehearsal, record.time[:rows], record.values[:rows], labs, pace, grade)
 
 
 def history_end(record: Record, settings: Settings) -> float:
@@ -55,6 +58,15 @@ def history_end(record: Record, settings: Settings) -> float:
     if count < LEAST_LABS:
         raise too_few(max(count, 0))
     return float(record.labs.drawn[count - 1])
+
+
+def _check_bounds(results: Floats, settings: Settings) -> None:
+    low, high = settings.possible
+    if np.mean((results < low) | (results > high)) > 0.5:
+        raise InputError(
+            f"Most lab results lie outside the bounds {low:g} to {high:g}: their median is "
+            f"{np.median(results):g}. Give the bounds in the results' unit."
+        )
 
 
 def too_few(count: int) -> InputError:

@@ -5,12 +5,16 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools, Floats, Ints
+from tuyere.engine.arrays import Bools, Floats, Ints, Texts
 from tuyere.engine.data.record import Plant
 from tuyere.engine.errors import InputError
+from tuyere.engine.sensor.activity import Activity, TagActivity, flicker, hold
 from tuyere.engine.sensor.filters import Cascade, time_constants
-from tuyere.engine.sensor.health import Health, Norms, Survey, Vitals, hold
-from tuyere.engine.sensor.pace import Pace
+from tuyere.engine.sensor.grades import GradeChanges
+from tuyere.engine.sensor.health import TagHealth
+from tuyere.engine.sensor.history import History
+from tuyere.engine.sensor.norms import NormalRangeEstimator, TagNorms
+from tuyere.engine.sensor.shutdown import Shutdown
 from tuyere.engine.settings import Settings
 
 CHUNK_ROWS = 1024
@@ -26,7 +30,9 @@ class Rows:
 
     `logged` is when the tags were read: before `time` on a row added for a lab drawn between rows.
     `resumed` is when rows last began again after a gap. `kept` rows are remembered for labs to
-    come. On `idle` rows the plant is not running. `fault` and `since` are as `Health` gives them.
+    come. On `idle` rows the plant is not running, by the engineer's condition; `stopped` ones look
+    like a shutdown of the history. `grade_changes` is as `GradeChanges` counts them, and the last
+    four are as in `JudgedTags`.
     """
 
     time: Floats
@@ -34,9 +40,13 @@ class Rows:
     resumed: Floats
     kept: Bools
     idle: Bools
+    stopped: Bools
+    grade_changes: Floats
     stages: Floats
     fault: Ints
     since: Floats
+    unseen: Floats
+    doubt: Floats
 
     def __len__(self) -> int:
         return len(self.time)
@@ -58,65 +68,86 @@ class Rows:
 class Intake:
     """Judges and filters rows as they come. How they are cut into calls makes no difference."""
 
-    def __init__(self, plant: Plant, settings: Settings, pace: Pace, history_end: float) -> None:
-        self._tags, self._pace, self._settings = plant.tags, pace, settings
-        self._history_end = history_end
+    def __init__(self, plant: Plant, settings: Settings, history: History) -> None:
+        self._plant, self._settings, self._history = plant, settings, history
+        self._pace = pace = history.pace
         self._switch = None if settings.running is None else tag_index(plant, settings.running.tag)
         self.constants = time_constants(
             pace, max((r.delay or 0 for r in settings.rules), default=0)
         )
+        self.grades = GradeChanges(history)
         self._cascade = Cascade(self.constants)
-        self._survey = Survey(plant.tags, pace)
-        self._vitals = Vitals(len(plant.tags))
-        self._health = Health(plant.tags, Survey(plant.tags, pace).norms())
-        self._renewal = history_end + NORMS_LAST * pace.interval
+        self._measured = np.array([tag.kind == "measured" for tag in plant.tags], dtype=bool)
+        self._normal = NormalRangeEstimator(self._measured, pace)
+        self._renewal = history.end + NORMS_LAST * pace.interval
         self._time = -np.inf
         self._resumed = np.array([-np.inf])
 
     @property
-    def norms(self) -> Norms:
+    def norms(self) -> TagNorms:
         return self._health.norms
 
-    def study(self, time: Floats, values: Floats) -> Iterator[None]:
+    def study(self) -> Iterator[None]:
         """Learn what is normal from the history's rows, before any is read. Yields as it goes."""
-        vitals = Vitals(len(self._tags))
+        time, values = self._history.time, self._history.values
+        self._shutdown = Shutdown.find(self._history, self._plant)
+        activity = TagActivity(flicker(values))
         for first in range(0, len(time), 4 * CHUNK_ROWS):
             rows = slice(first, first + 4 * CHUNK_ROWS)
-            self._sample(time[rows], vitals.run(time[rows], values[rows]))
+            self._follow(activity, time[rows], values[rows], -np.inf)
             yield
-        self._health = Health(self._tags, self._survey.norms())
+        norms = self._normal.norms(activity)
+        self._activity = activity.rewound()
+        self._health = TagHealth(self._measured, norms, activity.flicker, self._pace)
 
-    def read(self, time: Floats, values: Floats) -> Iterator[Rows]:
+    def read(self, time: Floats, values: Floats, grade: Texts | None) -> Iterator[Rows]:
         """The rows, a chunk at a time."""
         first = 0
         while first < len(time):
             if time[first] >= self._renewal:
-                self._health.norms = self._survey.norms(self.norms)
+                self._health.renew(self._normal.norms(self._activity, self.norms))
                 self._renewal = time[first] + NORMS_LAST * self._pace.interval
-            last = min(first + CHUNK_ROWS, int(time.searchsorted(self._renewal)))
-            yield self._chunk(time[first:last], values[first:last])
-            first = last
+            rows = slice(first, min(first + CHUNK_ROWS, int(time.searchsorted(self._renewal))))
+            yield self._chunk(time[rows], values[rows], None if grade is None else grade[rows])
+            first = rows.stop
 
-    def _chunk(self, time: Floats, values: Floats) -> Rows:
-        vitals = self._vitals.run(time, values)
-        new = time > self._history_end
-        self._sample(time[new], vitals[:, new])
-        clean, fault, since = self._health.judge(time, vitals)
+    def _chunk(self, time: Floats, values: Floats, grade: Texts | None) -> Rows:
+        activity, idle, stopped = self._follow(self._activity, time, values, self._history.end)
+        tags = self._health.judge(time, activity)
         before = np.r_[self._time, time[:-1]]
         after_gap = np.isfinite(before) & (time - before > self._pace.gap)
         resumed = hold(time[:, None], after_gap[:, None], self._resumed)
         self._time, self._resumed = time[-1], resumed[-1]
-        kept = np.floor(time / self._pace.grain) > np.floor(before / self._pace.grain)
-        stages = self._cascade.run(time, clean)
-        return Rows(time, time, resumed[:, 0], kept, self._idle(vitals), stages, fault, since)
+        return Rows(
+            time=time,
+            logged=time,
+            resumed=resumed[:, 0],
+            kept=np.floor(time / self._pace.grain) > np.floor(before / self._pace.grain),
+            idle=idle,
+            stopped=stopped,
+            grade_changes=self.grades.run(len(time), grade),
+            stages=self._cascade.run(time, tags.value),
+            fault=tags.fault,
+            since=tags.since,
+            unseen=tags.unseen,
+            doubt=tags.doubt,
+        )
 
-    def _sample(self, time: Floats, vitals: Floats) -> None:
-        self._survey.add(time, vitals, ~self._idle(vitals) & ~excluded(time, self._settings))
-
-    def _idle(self, vitals: Floats) -> Bools:
-        if self._settings.running is None:
-            return np.zeros(vitals.shape[1], dtype=bool)
-        return np.asarray(vitals[0, :, self._switch] <= self._settings.running.threshold)
+    def _follow(
+        self, tags: TagActivity, time: Floats, values: Floats, studied_until: float
+    ) -> tuple[Activity, Bools, Bools]:
+        """The rows' activity, and whether they are idle or stopped. New ones add to the norms."""
+        new = (time > studied_until) & ~excluded(time, self._settings)
+        activity = tags.run(time, values, new)
+        idle = np.zeros(len(time), dtype=bool)
+        stopped = self._shutdown.holds(activity.value)
+        if self._settings.running is not None:
+            stopped, idle = (
+                idle,
+                activity.value[:, self._switch] <= self._settings.running.threshold,
+            )
+        self._normal.add(time, activity, new & ~idle & ~stopped)
+        return activity, idle, stopped
 
 
 def excluded(time: Floats, settings: Settings) -> Bools:

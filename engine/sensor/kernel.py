@@ -1,11 +1,14 @@
 """The dynamic Gaussian process: its covariance, and the fit of its hyperparameters.
 
     k = 1 + linear(tags) + Matern-3/2(tags) + disturbance(t) + drift(t) + swell(t) + shifts + noise
+        + lost tags(t)
 
 Each feature's relevance is a tag's weight times a time scale's. Disturbance and drift are
 exponential in time and swell is Matern-5/2: together they are the lab feedback. Each confirmed
-shift of level adds a step of unknown size. The target is warped by `asinh(y / knee)`, a
-logarithm above the knee and a straight line below it; the knee is fitted with the rest.
+shift of level adds a step of unknown size. What lost tags do is one more exponential, as large as
+their unseen effect, so that lab results stand in for them and spoil nothing that is learned.
+The target is warped by `asinh(y / knee)`, a logarithm above the knee and a straight line below it;
+the knee is fitted with the rest.
 """
 
 from dataclasses import dataclass
@@ -19,6 +22,8 @@ from tuyere.engine.progress import Progress
 
 SHIFT_VARIANCE = 4.0
 JITTER = 1e-6
+LOST_MEMORY = 4.0
+"""Lab intervals for which a result says something of what lost tags are doing."""
 
 # Median and spread of each log-normal prior, in the order of `Kernel.sizes`. Variances are shares
 # of the warped target's, times are in lab intervals, and the knee is in median results.
@@ -40,17 +45,23 @@ _TAG_SPREAD, _SCALE_SPREAD = 1.7, 2.0
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """Features of shape (n, tags x scales), times in lab intervals, and shifts of level so far."""
+    """Features of shape (n, tags x scales), times in lab intervals, and shifts of level so far.
+
+    `unseen` is the standard deviation of the effect of the tags that are lost, warped.
+    """
 
     features: Floats
     time: Floats
     shifts: Floats
+    unseen: Floats
 
     def __len__(self) -> int:
         return len(self.time)
 
     def __getitem__(self, which: slice) -> "Points":
-        return Points(self.features[which], self.time[which], self.shifts[which])
+        return Points(
+            self.features[which], self.time[which], self.shifts[which], self.unseen[which]
+        )
 
 
 @dataclass(frozen=True)
@@ -98,7 +109,8 @@ class Kernel:
         """The part that changes slowly or at shifts, whatever the tags do."""
         apart = np.abs(a.time[:, None] - b.time)
         shifts = SHIFT_VARIANCE * np.minimum(a.shifts[:, None], b.shifts)
-        return np.asarray(1 + shifts + self.sizes[3] * np.exp(apart / -self.sizes[4]))
+        total = 1 + shifts + self.sizes[3] * np.exp(apart / -self.sizes[4])
+        return np.asarray(total + _lost_tags(a, b, apart))
 
     def between(self, a: Points, b: Points, b_length: Floats | None = None) -> Floats:
         """Covariances without noise. `b_length` is `lengths(b.features)`, if at hand."""
@@ -123,13 +135,22 @@ class Kernel:
         """Prior variances, noise included."""
         steady = 1 + self.sizes[[0, 1, 3, 5]].sum() + self.noise
         return np.asarray(
-            points.features**2 @ self.linear + SHIFT_VARIANCE * points.shifts + steady
+            points.features**2 @ self.linear
+            + SHIFT_VARIANCE * points.shifts
+            + points.unseen**2
+            + steady
         )
 
 
 def typical_size(results: Floats) -> float:
     """The median size of these results, and never zero: the unit in which a knee is given."""
     return float(np.median(np.abs(results))) or float(np.abs(results).max()) or 1.0
+
+
+def _lost_tags(a: Points, b: Points, apart: Floats) -> Floats | float:
+    if not (a.unseen.any() and b.unseen.any()):
+        return 0.0
+    return np.asarray(np.outer(a.unseen, b.unseen) * np.exp(apart / -LOST_MEMORY))
 
 
 def _matern52(r: Floats, decay: Floats) -> Floats:
@@ -144,6 +165,7 @@ class Evidence:
         self._shape = (tags, points.features.shape[1] // tags)
         self._apart = np.abs(points.time[:, None] - points.time)
         self._fixed = 1 + SHIFT_VARIANCE * np.minimum(points.shifts[:, None], points.shifts)
+        self._fixed += _lost_tags(points, points, self._apart)
         self._typical = typical_size(values)
         scales = self._shape[1]
         centre = np.r_[np.log(0.15 / tags / scales), np.zeros(tags + scales)]

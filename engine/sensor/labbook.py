@@ -1,5 +1,6 @@
 """Takes in lab results and the operator's verdicts, and keeps the accepted ones in draw order."""
 
+import math
 from bisect import insort
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from tuyere.engine.arrays import Floats
 from tuyere.engine.sensor.estimates import LabReview
 from tuyere.engine.sensor.memory import Sample
 from tuyere.engine.sensor.screen import Finding, Screen
+from tuyere.engine.sensor.validity import ResultValidity
 from tuyere.engine.settings import Verdict
 
 _SET_ASIDE = 500
@@ -16,28 +18,41 @@ _SET_ASIDE = 500
 
 @dataclass(frozen=True)
 class Entry:
-    """What changed. With `rewritten`, something learned before no longer holds."""
+    """What changed. With `rewritten`, something learned before no longer holds.
+
+    `measured` is false for what is no measurement at all: a code, or a stuck analyser's value.
+    """
 
     accepted: tuple[Sample, ...] = ()
     rewritten: bool = False
+    measured: bool = True
 
 
 class LabBook:
     """`reviews` collects what is decided, for the reader to take away."""
 
-    def __init__(self, history: Floats) -> None:
+    def __init__(
+        self, history: Floats, bounds: tuple[float, float] = (-math.inf, math.inf)
+    ) -> None:
         self.accepted: list[Sample] = []
         self.reviews: list[LabReview] = []
         self.shifts = 0
-        self.signed = False
-        self._screen = Screen(history)
+        self.floor = bounds[0] if math.isfinite(bounds[0]) else min(0.0, bounds[1])
+        self._least = bounds[0]
+        self._validity = ResultValidity(history, bounds)
+        self._invalid: tuple[Sample, str] | None = None
+        self._screen = Screen(history[~self._validity.codes(history)])
         self._aside: list[Sample] = []
 
     @property
-    def doubted(self) -> Sample | None:
-        """A result newer than any accepted one that awaits confirmation."""
-        sample = self._screen.doubted
-        return sample if sample and sample.drawn >= self.accepted[-1].drawn else None
+    def doubt(self) -> str:
+        """What is wrong with a result newer than any accepted one, if anything."""
+        newest, doubted = self.accepted[-1], self._screen.doubted
+        if self._invalid is not None and self._invalid[0].drawn > newest.drawn:
+            return f"Lab result {self._invalid[0].value:g} {self._invalid[1]}"
+        if doubted is not None and doubted.drawn >= newest.drawn:
+            return f"Lab result {doubted.value:g} set aside until the next confirms it"
+        return ""
 
     def enter(self, sample: Sample, estimate: float | None, ruling: bool | None) -> Entry:
         """Screen a result, unless the operator has ruled on it already."""
@@ -45,8 +60,14 @@ class LabBook:
         before = self._before(sample)
         newest = not self.accepted or before is self.accepted[-1]
         if ruling is False:
-            return self.set_aside(sample, at, "Rejected by the operator")
-        finding = self._screen.judge(sample, before.value if before else None, estimate)
+            self.set_aside(sample, at, "Rejected by the operator")
+            return Entry(measured=False)
+        if (invalid := self._validity.judge(sample)) and not ruling:
+            self._invalid = sample, invalid
+            self.set_aside(sample, at, f"This result {invalid}")
+            return Entry(measured=False)
+        new_grade = before is not None and before.grade_changes != sample.grade_changes
+        finding = self._screen.judge(sample, before.value if before else None, estimate, new_grade)
         if finding.doubt and not ruling:
             return self.set_aside(sample, at, f"This result {finding.doubt}")
         if finding.doubt:
@@ -103,6 +124,8 @@ class LabBook:
 
     def _note(self, verdict: Verdict, at: float) -> None:
         """A verdict that changes nothing but the record, and ends any wait for confirmation."""
+        if self._invalid is not None and _is_about(verdict, self._invalid[0]):
+            self._invalid = None
         doubted = self._screen.doubted
         if doubted is not None and _is_about(verdict, doubted):
             self._screen.settle(doubted)
@@ -111,7 +134,9 @@ class LabBook:
 
     def _accept(self, sample: Sample, shifts: int, at: float, reason: str) -> None:
         sample.shifts = shifts
-        self.signed |= sample.value < 0
+        self._validity.accept(sample.value)
+        if sample.value < self.floor:
+            self.floor = self._least
         insort(self.accepted, sample, key=lambda s: s.drawn)
         self.reviews.append(LabReview(sample.drawn, sample.value, at, True, reason))
 

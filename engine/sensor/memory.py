@@ -1,7 +1,7 @@
 """The lab results that the sensor has taken, each with the tags as they were at its draw."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 
 import numpy as np
 
@@ -10,38 +10,49 @@ from tuyere.engine.arrays import Floats, Ints
 
 @dataclass(eq=False)
 class Sample:
-    """One lab result. `shifts` counts the shifts of level confirmed up to it."""
+    """One lab result. `shifts` counts the shifts of level that results confirmed up to it.
+
+    `unseen`, `grade_changes` and `stopped` are those of the row on which it was drawn.
+    """
 
     drawn: float
     arrived: float
     value: float
     stages: Floats
+    unseen: Floats = field(default_factory=lambda: np.empty(0))
+    grade_changes: float = 0.0
+    stopped: bool = False
+    unfamiliar: bool = False
     shifts: int = 0
 
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """Samples as arrays."""
+    """Samples as arrays. `shifts` includes the changes of grade."""
 
     drawn: Floats
     arrived: Floats
     value: Floats
     stages: Floats
+    unseen: Floats
     shifts: Floats
 
     @staticmethod
     def of(samples: Sequence[Sample]) -> "Samples":
         drawn, arrived, value, shifts = np.array(
-            [(s.drawn, s.arrived, s.value, s.shifts) for s in samples]
+            [(s.drawn, s.arrived, s.value, s.shifts + s.grade_changes) for s in samples]
         ).T
-        return Samples(drawn, arrived, value, np.array([s.stages for s in samples]), shifts)
+        stages, unseen = (
+            np.array([s.stages for s in samples]),
+            np.array([s.unseen for s in samples]),
+        )
+        return Samples(drawn, arrived, value, stages, unseen, shifts)
 
     def __len__(self) -> int:
         return len(self.value)
 
     def __getitem__(self, which: slice | Ints) -> "Samples":
-        parts = (self.drawn, self.arrived, self.value, self.stages, self.shifts)
-        return Samples(*(part[which] for part in parts))
+        return Samples(*(getattr(self, part.name)[which] for part in fields(self)))
 
 
 def recent_and_varied(places: Floats, recent: int, varied: int) -> Ints:

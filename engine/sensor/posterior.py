@@ -21,6 +21,7 @@ class Posterior:
             np.pad(points.features, ((0, room), (0, 0))),
             np.pad(points.time, (0, room)),
             np.pad(points.shifts, (0, room)),
+            np.pad(points.unseen, (0, room)),
         )
         self._warped = np.pad(warped, (0, room))
         self._lengths = kernel.lengths(self._all.features)
@@ -53,7 +54,7 @@ class Posterior:
             self.kernel.lengths(point.features)[0],
         )
         self._all.time[at], self._all.shifts[at] = point.time[0], point.shifts[0]
-        self._warped[at] = warped
+        self._all.unseen[at], self._warped[at] = point.unseen[0], warped
         self._size += 1
 
     def predict(self, points: Points) -> tuple[Floats, Floats]:

@@ -10,6 +10,8 @@ from tuyere.engine.arrays import Floats
 from tuyere.engine.sensor.kernel import typical_size
 from tuyere.engine.sensor.memory import Sample
 
+COARSE = 0.1
+"""Only a lab that repeats itself this often confirms a wild result by the very same value."""
 SURPRISES = 600
 """How many past surprises set the measure of a new one."""
 
@@ -42,6 +44,7 @@ class Screen:
         lone = np.abs(bent - _running_median(bent)) > 5 * ordinary
         moves = np.abs(np.diff(bent[~lone]))
         self._surprises = deque(moves[moves > 0].tolist(), maxlen=SURPRISES)
+        self._coarse = bool(np.mean(np.diff(history) == 0) > COARSE)
         self._first = float(np.median(history[:5]))
         self._before: tuple[Sample, float, bool] | None = None
 
@@ -55,14 +58,22 @@ class Screen:
         if self._before and self._before[0] is sample:
             self._before = None
 
-    def judge(self, sample: Sample, last: float | None, estimate: float | None) -> Finding:
-        """`last` is the last accepted result, `estimate` that for the draw, where there is one."""
+    def judge(
+        self, sample: Sample, last: float | None, estimate: float | None, new_grade: bool
+    ) -> Finding:
+        """`last` is the last accepted result, `estimate` that for the draw, where there is one.
+
+        The first result of a `new_grade` may lie anywhere.
+        """
         last = self._first if last is None else last
         move = self._bend(sample.value) - self._bend(last)
         error = move if estimate is None else self._bend(sample.value) - self._bend(estimate)
         surprise = min(abs(move), abs(error))
         large, extreme = self._limits()
         doubt = ""
+        if new_grade:
+            self._before = None
+            return Finding()
         if surprise > 1.25 * large and self._slipped(sample.value, last, large):
             doubt = "looks like a slipped decimal point"
         elif surprise > max(2.5 * large, 1.5 * extreme):
@@ -76,7 +87,7 @@ class Screen:
             unforeseen = (
                 earlier_error * error > 0 and min(abs(earlier_error), abs(error)) > 2 * large
             )
-            if held and follows:
+            if held and follows and (sample.value != earlier.value or self._coarse):
                 finding = Finding(confirms=earlier, shift=abs(error) > large)
             elif not doubt and not held and unforeseen and estimate is not None:
                 finding = Finding(shift=True)

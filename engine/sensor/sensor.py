@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.arrays import Floats, Texts
 from tuyere.engine.data.record import Labs, Plant
 from tuyere.engine.errors import InputError
 from tuyere.engine.progress import Progress, silent
@@ -75,7 +75,12 @@ class Sensor:
         self._newest: tuple[Step, Floats] | None = None
 
     def extend(
-        self, time: Floats, values: Floats, labs: Labs = _NO_LABS, verdicts: Sequence[Verdict] = ()
+        self,
+        time: Floats,
+        values: Floats,
+        labs: Labs = _NO_LABS,
+        verdicts: Sequence[Verdict] = (),
+        grade: Texts | None = None,
     ) -> Estimates:
         """One estimate for each of these rows, which follow those before.
 
@@ -86,17 +91,19 @@ class Sensor:
         if not (np.diff(time, prepend=self._tracker.time) >= 0).all():
             raise InputError("Rows must come in order of time.")
         self._tracker.expect(_NO_LABS, verdicts)
-        return Estimates.join(list(self.walk(time, values, labs, np.empty(0))))
+        return Estimates.join(list(self.walk(time, values, grade, labs, np.empty(0))))
 
     def skim(self, until: float, labs: Labs) -> None:
         """See `Tracker.skim`."""
         self._tracker.skim(until, labs)
 
-    def walk(self, time: Floats, values: Floats, labs: Labs, draws: Floats) -> Iterator[Estimates]:
+    def walk(
+        self, time: Floats, values: Floats, grade: Texts | None, labs: Labs, draws: Floats
+    ) -> Iterator[Estimates]:
         """As `extend`, in parts, and with a row for each of `draws` as well."""
         self._tracker.expect(labs)
         self._output.labs.add(labs)
-        for made in self._tracker.advance(time, values, draws):
+        for made in self._tracker.advance(time, values, grade, draws):
             if made is None:
                 self._output.report()
             elif (estimates := self._output.show(made[0])) is not None:

@@ -18,6 +18,8 @@ LEAST_STOP = 2.0
 """A shutdown lasts at least this many lab intervals."""
 MOST_SAMPLED = 0.15
 """While the plant stands, at most this share of the usual number of samples is drawn."""
+UNFAMILIAR_SHARE, UNFAMILIAR_TAGS = 0.3, 3
+"""So many tags far from that range at once are no longer a few failed instruments."""
 _MOST_ROWS = 20_000
 """Longer histories are thinned to this for the search."""
 
@@ -38,6 +40,13 @@ class SampledRange:
 
     def far(self, values: Floats) -> Bools:
         return (values < self.low) | (values > self.high)
+
+
+def is_unfamiliar(far: Bools) -> Bools:
+    """Whether, on each row, so many tags are far off that the plant may have tripped."""
+    tags = far.shape[1]
+    least = max(UNFAMILIAR_SHARE * tags, min(UNFAMILIAR_TAGS, tags), 1)
+    return np.asarray(far.sum(axis=1) >= least)
 
 
 @dataclass(frozen=True, eq=False)

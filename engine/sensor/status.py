@@ -1,86 +1,132 @@
-"""Good, Uncertain or Bad, the reason in words, and how much wider the band must be for it."""
+"""Good, Uncertain or Bad, and the reason in words.
 
-from collections.abc import Callable
+On Good rows the band holds 19 results in 20. A fault in a tag counts by how far it could move the
+estimate: by the factor that it adds to the band's width.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from tuyere.engine.arrays import Bools, Floats, Ints, Texts
 from tuyere.engine.data.record import Plant
+from tuyere.engine.sensor.basis import Basis
 from tuyere.engine.sensor.estimates import Status
 from tuyere.engine.sensor.health import Fault
 from tuyere.engine.sensor.intake import Rows
 from tuyere.engine.sensor.pace import Pace
 
-_WORDS = {
+UNCERTAIN_AT = 1.4
+"""Faults that widen the band by this factor add as much variance as all other causes together."""
+BAD_AT, BAD_WEIGHT = 2.0, 0.5
+"""Bad: the band is this many times wider, and lost tags hold over this share of the weight."""
+DOUBT_SHARE = 0.5
+"""A doubted move is about as likely true as false, so this share of it counts as error."""
+
+_FAULT_WORDS = {
+    Fault.NONE: "was at fault until",
     Fault.OUT_OF_RANGE: "outside its known range since",
+    Fault.DISAGREES: "at odds with the other tags since",
+    Fault.STEPPED: "made an unusual step at",
     Fault.SPIKING: "spiked at",
     Fault.IMPLAUSIBLE: "implausible since",
     Fault.FROZEN: "frozen since",
+    Fault.STRAIGHT: "a straight line since",
     Fault.MISSING: "missing since",
 }
 
 
 @dataclass(frozen=True, eq=False)
+class StatusEvidence:
+    """Per row, what the status rests on besides the tags' faults.
+
+    `deviation` is the dynamic GP's, and `sound_deviation` what it would be with no tag lost.
+    `unfamiliar` rows lie far from all lab samples. `newest` is the draw time of the last accepted
+    result. `doubt` says what is wrong with the results or the grade, or is empty.
+    """
+
+    deviation: Floats
+    sound_deviation: Floats
+    stopped: Bools
+    unfamiliar: Bools
+    newest: Floats
+    doubt: Texts
+
+
+@dataclass(frozen=True, eq=False)
 class Condition:
-    """Per row. `signed` is true once an accepted result has been negative."""
+    """Per row. `widening` is the factor on the band for doubted tags and the last result's age.
+
+    `lost` is the share of the GP's variance that is due to lost tags.
+    """
 
     status: Ints
     reason: Texts
     widening: Floats
-    signed: Bools
+    lost: Floats
 
 
 def assess(
-    rows: Rows, weight: Floats, newest: Floats, doubted: Floats, plant: Plant, pace: Pace
-) -> tuple[Ints, Texts, Floats]:
-    """Status, reason and widening.
+    rows: Rows, evidence: StatusEvidence, basis: Basis, plant: Plant, pace: Pace
+) -> Condition:
+    """The gravest cause is named. A fault that hardly matters leaves the row Good, with a note."""
+    gain = basis.scaling.sensitivity
+    doubted = DOUBT_SHARE * gain * rows.doubt
+    widened = np.sqrt(evidence.deviation**2 + (doubted**2).sum(axis=1))
+    factor = widened / evidence.sound_deviation
+    lost = rows.fault >= Fault.IMPLAUSIBLE
+    used = gain > 0
 
-    `weight` is each tag's share of the relevance, `newest` the draw time of the last accepted lab
-    result, and `doubted` a later result that is held back, or NaN. The gravest cause is named.
-    """
-    faulty = (rows.fault > Fault.NONE) * weight
-    lost = ((rows.fault >= Fault.SPIKING) * weight).sum(axis=1)
-    silent = ((rows.fault >= Fault.IMPLAUSIBLE) * weight).sum(axis=1)
-    matters = faulty.max(axis=1, initial=0.0) > 0.05 / max(len(weight), 1)
-    age = rows.time - newest
-    no_data = rows.time - rows.logged > pace.gap
-    restarted = (rows.resumed > newest) & (age > pace.delay + 2 * pace.interval)
-
-    status = np.full(len(rows), int(Status.GOOD), dtype=np.intp)
-    reason = np.full(len(rows), "", dtype=object)
-    words = _Words(rows, plant)
-    causes: tuple[tuple[Bools, Status, Callable[[int], str]], ...] = (
-        (faulty.sum(axis=1) > 0, Status.GOOD, lambda at: words.tags(at, faulty[at])),
-        (age > pace.overdue, Status.UNCERTAIN, lambda at: words.overdue(at, newest[at])),
+    age = rows.time - evidence.newest
+    no_rows = rows.time - rows.logged > pace.gap
+    restarted = (rows.resumed > evidence.newest) & (age > pace.correction)
+    words = _Reasons(rows, np.hypot(doubted, gain * rows.unseen), used, plant)
+    causes: Sequence[tuple[Bools, Status, Callable[[int], str]]] = (
+        ((rows.fault[:, used] > Fault.NONE).any(axis=1), Status.GOOD, words.tags),
+        (age > pace.overdue, Status.UNCERTAIN, lambda at: words.overdue(at, evidence.newest[at])),
         (restarted, Status.UNCERTAIN, words.restarted),
-        (np.isfinite(doubted), Status.UNCERTAIN, lambda at: words.doubted(doubted[at])),
-        (matters, Status.UNCERTAIN, lambda at: words.tags(at, faulty[at])),
-        (silent > 0.5, Status.BAD, lambda at: words.tags(at, faulty[at])),
-        (no_data, Status.BAD, words.no_data),
+        (factor > UNCERTAIN_AT, Status.UNCERTAIN, words.tags),
+        (evidence.doubt != "", Status.UNCERTAIN, lambda at: evidence.doubt[at]),
+        (evidence.unfamiliar, Status.UNCERTAIN, lambda at: _UNFAMILIAR),
+        ((factor > BAD_AT) & (lost @ basis.weight > BAD_WEIGHT), Status.BAD, words.tags),
+        (lost[:, used].all(axis=1) & used.any(), Status.BAD, words.tags),
+        (evidence.stopped, Status.BAD, lambda at: _STOPPED),
+        (no_rows, Status.BAD, words.no_rows),
         (rows.idle, Status.BAD, lambda at: "Plant not running"),
     )
-    for where, level, say in causes:
-        status[where] = level
-        reason[where] = [say(at) for at in np.flatnonzero(where).tolist()]
+    status = np.full(len(rows), int(Status.GOOD), dtype=np.intp)
+    reason = np.full(len(rows), "", dtype=object)
+    named = np.zeros(len(rows), dtype=bool)
+    for where, level, say in reversed(causes):
+        at = np.flatnonzero(where & ~named)
+        status[at], reason[at], named[at] = level, [say(row) for row in at.tolist()], True
+    late = np.clip(age / (pace.delay + pace.interval), 1.0, 50.0) ** 0.1
+    widening = late * (1 + no_rows) * widened / evidence.deviation
+    lost_share = np.maximum(1 - (evidence.sound_deviation / evidence.deviation) ** 2, 0.0)
+    return Condition(status, reason, widening, lost_share)
 
-    late = np.clip(age / (pace.delay + pace.interval), 1.0, 50.0)
-    unknown = np.where(no_data, 1.0, lost + 0.3 * (faulty.sum(axis=1) - lost))
-    return status, reason, late**0.1 * (1 + unknown + 0.05 * matters)
+
+_STOPPED = "Plant seems to be shut down: the tags stand as in an earlier shutdown"
+_UNFAMILIAR = "Many tags are far from where any sample was drawn: a trip or an upset?"
 
 
-class _Words:
-    """The reasons. Each time is written out once."""
+class _Reasons:
+    """The reasons that name a tag or a time. `harm` is how far each tag could move each row."""
 
-    def __init__(self, rows: Rows, plant: Plant) -> None:
+    def __init__(self, rows: Rows, harm: Floats, used: Bools, plant: Plant) -> None:
         self._rows, self._plant = rows, plant
+        faulty = (rows.fault > Fault.NONE) & used
+        self._faulty = faulty.sum(axis=1)
+        ranked = np.where(faulty.any(axis=1, keepdims=True) & ~faulty, -1.0, harm)
+        self._worst = ranked.argmax(axis=1) if len(used) else self._faulty
         self._labels: dict[float, str] = {}
 
-    def tags(self, at: int, faulty: Floats) -> str:
-        worst, others = int(faulty.argmax()), int(np.count_nonzero(faulty)) - 1
+    def tags(self, at: int) -> str:
+        worst, others = self._worst[at], max(self._faulty[at] - 1, 0)
         fault, since = self._rows.fault[at, worst], self._rows.since[at, worst]
-        text = f"{self._plant.tags[worst].name} {_WORDS[fault]} {self._when(at, since)}"
-        return text + (f", and {others} more tag{'s' * (others > 1)} at fault" if others else "")
+        text = f"{self._plant.tags[worst].name} {_FAULT_WORDS[fault]} {self._when(at, since)}"
+        return text + (f", and {others} more tag{'s' * int(others > 1)} at fault" if others else "")
 
     def overdue(self, at: int, newest: float) -> str:
         return f"No usable lab result since {self._when(at, newest)}"
@@ -88,12 +134,8 @@ class _Words:
     def restarted(self, at: int) -> str:
         return f"No lab result since data resumed at {self._when(at, self._rows.resumed[at])}"
 
-    def no_data(self, at: int) -> str:
+    def no_rows(self, at: int) -> str:
         return f"No tag data since {self._when(at, self._rows.logged[at])}"
-
-    @staticmethod
-    def doubted(value: float) -> str:
-        return f"Lab result {value:g} set aside until the next confirms it"
 
     def _when(self, at: int, time: float) -> str:
         """The time of day alone, while that is unmistakable."""

@@ -55,7 +55,8 @@ class Step:
     `shown` is false within the history. `mean` and `deviation` are the dynamic GP's, warped.
     `results` arrived during the step; `heard` counts those known on each row. `lessons` are to be
     learned before the first row. `refit`, if any, is the basis to come. `taught` and `taught_on`
-    are what the GP had been given by the last row. `seen` is each tag's range so far.
+    are what the GP had been given by the last row. `seen` is each tag's range so far. `bounds` are
+    the least value that the quality can have on each row, and the greatest.
     """
 
     basis: Basis
@@ -68,6 +69,7 @@ class Step:
     mean: Floats
     deviation: Floats
     condition: Condition
+    bounds: tuple[Floats, float]
     last_lab: Floats
     last_drawn: Floats
     anchors: Anchors
@@ -83,11 +85,6 @@ class Step:
         """The last accepted result on each row."""
         return self.anchors.value[self.anchors.recent[:, 0]]
 
-    @property
-    def floor(self) -> Floats:
-        """Zero on rows before which no accepted result was negative."""
-        return np.where(self.condition.signed, -np.inf, 0.0)
-
     @cached_property
     def range(self) -> tuple[Floats, Floats]:
         """The lowest and highest accepted result remembered on each row."""
@@ -98,6 +95,6 @@ class Step:
     def unwarp(self, warped: Floats) -> Floats:
         """In the target's units, and no further from the results so far than their own range."""
         warp, (low, high) = self.basis.warp, self.range
-        bottom, top = np.maximum(2 * low - high, self.floor), 2 * high - low
+        bottom, top = np.clip([2 * low - high, 2 * high - low], *self.bounds)
         values = warp.back(np.clip(warped.T, warp.forward(bottom), warp.forward(top)))
-        return np.asarray(np.maximum(values, bottom).T)
+        return np.asarray(np.clip(values, bottom, top).T)

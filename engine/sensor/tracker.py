@@ -2,21 +2,25 @@
 
 import heapq
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import count
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools, Floats
+from tuyere.engine.arrays import Bools, Floats, Texts
 from tuyere.engine.data.record import Labs, Plant
 from tuyere.engine.sensor.background import Background
 from tuyere.engine.sensor.basis import Refitter
 from tuyere.engine.sensor.draft import Draft, Known
+from tuyere.engine.sensor.grades import CONFIRMING
+from tuyere.engine.sensor.health import Fault
 from tuyere.engine.sensor.history import History, too_few
 from tuyere.engine.sensor.intake import Intake, Rows, excluded
 from tuyere.engine.sensor.labbook import LabBook
 from tuyere.engine.sensor.learner import Learner
 from tuyere.engine.sensor.memory import Sample
+from tuyere.engine.sensor.shutdown import is_unfamiliar
 from tuyere.engine.sensor.step import RECENT, Result, Step
 from tuyere.engine.sensor.tape import Tape
 from tuyere.engine.settings import Settings, Verdict
@@ -37,11 +41,11 @@ class Tracker:
     ) -> None:
         self._plant, self._settings, self._history = plant, settings, history
         self._pace = pace = history.pace
-        self._intake = Intake(plant, settings, pace, history.end)
-        self._book = LabBook(history.labs.value)
-        refitter = Refitter(plant, settings.rules, pace, self._intake.constants)
+        self._intake = Intake(plant, settings, history)
+        self._book = LabBook(history.labs.value, settings.possible)
+        refitter = Refitter(plant, settings.rules, history, self._intake.constants)
         self._learner = Learner(self._book, refitter, background)
-        self._stages, self._idle = Tape(pace.patience), Tape(pace.patience)
+        self._stages, self._states = Tape(pace.patience), Tape(pace.patience)
         self._estimates = Tape(pace.patience)
         self._events: list[tuple[float, int, float, int, Callable[[], Iterator[None]]]] = []
         self._serial = count()
@@ -86,17 +90,18 @@ class Tracker:
         self._skim_to = np.r_[labs.drawn, until]
 
     def advance(
-        self, time: Floats, values: Floats, draws: Floats
+        self, time: Floats, values: Floats, grade: Texts | None, draws: Floats
     ) -> Iterator[tuple[Step, Floats] | None]:
         """Walk over these rows. Each of `draws`, which lie between or after them, gets a row."""
         if self._latest is None:
-            yield from self._intake.study(self._history.time, self._history.values)
+            yield from self._intake.study()
         read = 0
-        for rows in self._intake.read(time, values):
+        for rows in self._intake.read(time, values, grade):
             read += len(rows)
             self._latest = rows[np.array([-1])]
             self._stages.append(rows.time[rows.kept], rows.stages[rows.kept])
-            self._idle.append(rows.time[rows.kept], rows.idle[rows.kept].astype(float))
+            states = np.column_stack([rows.idle, rows.stopped, rows.grade_changes, rows.unseen])
+            self._states.append(rows.time[rows.kept], states[rows.kept])
             until = time[read] if read < len(time) else np.inf
             yield from self._walk(rows.with_draws(draws[(draws >= rows.time[0]) & (draws < until)]))
             yield None
@@ -111,6 +116,8 @@ class Tracker:
             while self._events and self._events[0][0] <= rows.time[first]:
                 yield from heapq.heappop(self._events)[-1]()
             last = int(rows.time.searchsorted(self._events[0][0] if self._events else np.inf))
+            changes = rows.grade_changes
+            last = min(last, int(changes.searchsorted(changes[first], "right")))
             chosen = first + np.flatnonzero(wanted[first:last])
             first = last
             if len(chosen) and self._learner.model is not None:
@@ -132,21 +139,39 @@ class Tracker:
         if self._draft is None:
             self._draft = Draft(self._learner, self._shown, self._intake.norms)
         basis = model.basis
-        shifts = np.full(len(rows), float(book.shifts))
-        mean, deviation = model.posterior.predict(
-            basis.scaling.points(rows.stages, rows.time, shifts)
+        points = basis.scaling.points(
+            rows.stages, rows.time, book.shifts + rows.grade_changes, rows.unseen
         )
-        bounds = basis.warp.back(np.clip([mean, mean + deviation], -50, 50)).T
-        self._estimates.append(rows.time[rows.kept], bounds[rows.kept])
-        doubted = book.doubted.value if book.doubted else np.nan
-        known = Known(book.accepted[: -RECENT - 1 : -1], *self._last_lab, doubted, book.signed)
-        self._draft.add(rows, mean, deviation, known, self._results, book.reviews)
+        mean, deviation = model.posterior.predict(points)
+        sound = deviation
+        if points.unseen.any():
+            sound = model.posterior.predict(replace(points, unseen=0 * points.unseen))[1]
+        far = basis.sampled.far(rows.stages[:, :, 0]) | (rows.fault == Fault.IMPLAUSIBLE)
+        unfamiliar = is_unfamiliar(far[:, basis.scaling.bands.active])
+        bounds = basis.warp.back(np.clip([mean, mean + deviation], -50, 50))
+        self._estimates.append(rows.time[rows.kept], np.c_[bounds.T, unfamiliar][rows.kept])
+
+        # A state in which samples are being drawn is a way of running, however strange it looks.
+        recent = book.accepted[: -RECENT - 1 : -1]
+        stopped = rows.stopped & (sum(sample.stopped for sample in recent) < CONFIRMING)
+        unfamiliar &= sum(sample.unfamiliar for sample in recent) < CONFIRMING
+        doubt = book.doubt or self._unconfirmed_grade(int(rows.grade_changes[0]), recent)
+        known = Known(recent, *self._last_lab, doubt, book.floor)
+        predicted = np.array([mean, deviation, np.minimum(sound, deviation), stopped, unfamiliar])
+        self._draft.add(rows, predicted, known, self._results, book.reviews)
         self._results, book.reviews = [], []
+
+    def _unconfirmed_grade(self, changes: int, recent: list[Sample]) -> str:
+        if not changes or sum(sample.grade_changes == changes for sample in recent) >= CONFIRMING:
+            return ""
+        return (
+            f"Grade {self._intake.grades.names[changes - 1]}: no lab results confirm its level yet"
+        )
 
     def _close_draft(self) -> Iterator[tuple[Step, Floats]]:
         draft, self._draft = self._draft, None
         if draft is not None:
-            yield draft.finish(self._plant, self._pace)
+            yield draft.finish(self._plant, self._pace, self._settings.possible[1])
 
     def _schedule(
         self, time: float, kind: int, order: float, action: Callable[[], Iterator[None]]
@@ -183,22 +208,25 @@ class Tracker:
             self._book.pass_over(drawn, value, arrived, "There are no tags at hand for its draw")
             return
         row, stages = found
-        sample = Sample(drawn, arrived, value, stages)
-        unfit = self._unfit(row, drawn)
+        state = self._states.exactly(row)
+        assert state is not None
+        idle, stopped, grade_changes = state[:3].tolist()
+        # Within the history, only rows with a result known by its end have an estimate.
+        rehearsed = row > self._history.end or not self._shown
+        then = self._estimates.exactly(row) if rehearsed else None
+        unfamiliar = then is not None and bool(then[2])
+        sample = Sample(
+            drawn, arrived, value, stages, state[3:], grade_changes, bool(stopped), unfamiliar
+        )
+        unfit = "Drawn while the plant was not running" if idle else ""
+        if excluded(np.array([drawn]), self._settings)[0]:
+            unfit = "Drawn in an excluded period"
         if unfit and not ruling:
             self._book.set_aside(sample, arrived, unfit)
             return
-        # Within the history, only rows with a result known by its end have an estimate.
-        rehearsed = row > self._history.end or not self._shown
-        bounds = self._estimates.exactly(row) if rehearsed else None
-        entry = self._book.enter(sample, None if bounds is None else bounds[0], ruling)
+        entry = self._book.enter(sample, None if then is None else then[0], ruling)
         error = None
-        if bounds is not None and ruling is not False:
-            error = (value - bounds[0]) / max(bounds[1] - bounds[0], 1e-300)
+        if then is not None and entry.measured:
+            error = (value - then[0]) / max(then[1] - then[0], 1e-300)
             self._results.append(Result(row, value, bool(entry.accepted)))
         yield from self._learner.learn(entry, error, self._shown)
-
-    def _unfit(self, row: float, drawn: float) -> str:
-        if excluded(np.array([drawn]), self._settings)[0]:
-            return "Drawn in an excluded period"
-        return "Drawn while the plant was not running" if self._idle.exactly(row) else ""

@@ -44,4 +44,5 @@ def start(
     if resume:
         sensor.skim(record.time[-1] - history.pace.patience, record.labs)
     draws = rowless(record.time, record.labs)
-    return sensor, sensor.walk(record.time, record.values, record.labs, draws[draws > history.end])
+    shown = draws[draws > history.end]
+    return sensor, sensor.walk(record.time, record.values, record.grade, record.labs, shown)

@@ -20,6 +20,9 @@ DELAYS = {
     "polymer_8h": "2h",
     "debutanizer": "48min",
     "sulphur": "10min",
+    "hydrotreater": "4h",
+    "sewage": "1h",
+    "pipeline_24h": "24h",
 }
 OURS = ("auto", "enlr", "qsfa-rvr")
 

@@ -7,8 +7,8 @@ from scipy.stats import multivariate_normal
 
 from tuyere.engine.progress import silent
 from tuyere.engine.sensor import blend
+from tuyere.engine.sensor.activity import hold
 from tuyere.engine.sensor.filters import Cascade
-from tuyere.engine.sensor.health import hold
 from tuyere.engine.sensor.kernel import SHIFT_VARIANCE, Evidence, Points
 from tuyere.engine.sensor.posterior import Posterior
 from tuyere.engine.sensor.tape import Tape
@@ -17,7 +17,12 @@ from tuyere.engine.sensor.tape import Tape
 def problem(seed, count=30):
     rng = np.random.default_rng(seed)
     time = np.cumsum(rng.exponential(size=count))
-    points = Points(rng.normal(size=(count, 6)), time, np.arange(count) // 20 * 1.0)
+    points = Points(
+        rng.normal(size=(count, 6)),
+        time,
+        np.arange(count) // 20 * 1.0,
+        0.4 * (np.arange(count) % 30 > 22),
+    )
     values = np.exp(points.features[:, 0] / 2 + rng.normal(size=count) / 5)
     evidence = Evidence(points, values, tags=2)
     deviations = rng.normal(size=len(evidence.maximise(None, 1, silent))) / 2
@@ -71,7 +76,7 @@ def test_adding_results_one_by_one_equals_a_dense_solve(seed):
     query = points[25:]
     other = query.features.copy()
     other[:, 3:] = 0.5
-    moved = posterior.predict(Points(other, query.time, query.shifts))[0]
+    moved = posterior.predict(Points(other, query.time, query.shifts, query.unseen))[0]
     effects = posterior.effects(query.features, np.full((5, 6), 0.5), tags=2)
     np.testing.assert_allclose(effects[:, 1], mean - moved, atol=1e-9)
 

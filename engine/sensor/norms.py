@@ -1,0 +1,177 @@
+"""What is normal for each tag, from a bounded sample of its own past."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tuyere.engine.arrays import Bools, Floats
+from tuyere.engine.sensor.activity import Activity, TagActivity, hold, quantiles
+from tuyere.engine.sensor.filters import Cascade
+from tuyere.engine.sensor.pace import Pace
+from tuyere.engine.sensor.partners import Partners
+
+SAMPLE_ROWS, ROWS_TO_A_LAB = 4000, 8
+"""What is normal is judged on this many rows, about so many to each lab interval."""
+FROZEN_ROWS = 8
+"""No tag is frozen before it has stood still for this many rows."""
+OVERDUE = 3.0
+"""A silence is too long at this many times what the tag's silences usually stay within."""
+PAST_FAULTS = 3
+"""So many of a tag's longest rests and greatest jumps may have been faults, and set no norm."""
+RESTING_SHARE = 0.3
+"""A tag that spends this share of its rows in rests of over four rows moves in steps."""
+MODE_ROWS = 8
+"""So many rows of the sample at a far level make it an operating mode."""
+IMPLAUSIBLE_SPREADS = 10.0
+"""A value this many times the tag's 5% to 95% range away is taken for a fault code."""
+
+
+@dataclass(frozen=True, eq=False)
+class TagNorms:
+    """Limits for judging each tag, in its own units; NaN where it has shown nothing yet.
+
+    It has run from `low` to `high`, with standard deviation `spread`, and is implausible outside
+    `floor` and `ceiling`. A jump is a `spike` or a `step` above those sizes. It is missing or
+    frozen after so many rows; a `stepwise` tag, such as a set point, is never frozen alone.
+    `move` is the usual size of its recent move, `unexplained` that of the part which its
+    `partners` do not share, and `disagreement` the most that this part ever reaches.
+    """
+
+    centre: Floats
+    spread: Floats
+    low: Floats
+    high: Floats
+    floor: Floats
+    ceiling: Floats
+    spike: Floats
+    step: Floats
+    missing_after: Floats
+    frozen_after: Floats
+    stepwise: Bools
+    partners: Partners
+    move: Floats
+    unexplained: Floats
+    disagreement: Floats
+
+
+class RecentMoves:
+    """How far each signal is from its own recent average.
+
+    The average reaches back as far as lab results take to correct the estimate for a tag's error.
+    """
+
+    def __init__(self, pace: Pace) -> None:
+        self._average = Cascade(np.array([pace.correction]))
+
+    def run(self, time: Floats, values: Floats) -> Floats:
+        return values - self._average.run(time, values)[:, :, 1]
+
+
+class NormalRangeEstimator:
+    """Keeps a sample of the rows so far, and draws `TagNorms` from it."""
+
+    def __init__(self, measured: Bools, pace: Pace) -> None:
+        self._measured, self._pace = measured, pace
+        self._stride = max(1, int(pace.interval / pace.step / ROWS_TO_A_LAB))
+        self._count = 0
+        self._greatest = np.zeros(len(measured))
+        self._times: list[Floats] = [np.zeros(1)]
+        self._rows: list[Floats] = [np.full((3, 1, len(measured)), np.nan)]
+
+    def add(self, time: Floats, activity: Activity, counted: Bools) -> None:
+        """Sample the `counted` rows: each value, its jump, and the greatest jump since the last."""
+        rows = np.flatnonzero(counted)
+        jump = np.abs(activity.jump[rows])
+        taken = np.flatnonzero((self._count + np.arange(len(rows))) % self._stride == 0)
+        self._count += len(rows)
+        padded = np.vstack([self._greatest, jump, np.zeros_like(self._greatest)])
+        greatest = np.fmax.reduceat(padded, np.r_[0, taken + 2])
+        self._greatest = greatest[-1]
+        if len(taken):
+            self._times.append(time[rows[taken]])
+            self._rows.append(np.stack([activity.value[rows[taken]], jump[taken], greatest[:-1]]))
+        if len(self._times) > 64:
+            self._trim()
+
+    def norms(self, activity: TagActivity, earlier: TagNorms | None = None) -> TagNorms:
+        """What is normal now. The range takes in the `earlier` one, so old modes stay familiar."""
+        self._trim()
+        time, (value, jump, greatest) = self._times[0], self._rows[0]
+        centre, floor, ceiling = self._plausible(value, jump, earlier)
+        value = np.where((value >= floor) & (value <= ceiling), value, np.nan)
+        low, lowish, highish, high = quantiles(value, 0.0005, 0.025, 0.975, 0.9995)
+        if earlier is not None:
+            low, high = np.fmin(low, earlier.low), np.fmax(high, earlier.high)
+            floor, ceiling = np.fmin(floor, low), np.fmax(ceiling, high)
+        (usual_jump,) = quantiles(np.where(jump > 0, jump, np.nan), 0.95)
+        greatest = np.where((greatest > 0) & (greatest <= high - low), greatest, np.nan)
+        steps = np.where(self._measured, _exceptional(greatest), np.inf)
+
+        held = hold(value, np.isfinite(value), np.nan_to_num(centre))
+        moves = RecentMoves(self._pace).run(time[1:], held[1:]) if len(time) > 1 else 0 * held
+        moves = moves * self._measured
+        clipped = np.clip(moves, *quantiles(moves, 0.005, 0.995))
+        partners = Partners.fit(clipped)
+        apart = np.abs(moves - partners.explain(moves))
+        frozen_after, stepwise = self._stillness(activity, value)
+        return TagNorms(
+            centre=centre,
+            spread=np.nan_to_num(highish - lowish) / 4,
+            low=low,
+            high=high,
+            floor=floor,
+            ceiling=ceiling,
+            spike=5 * usual_jump,
+            step=steps,
+            missing_after=np.nan_to_num(OVERDUE * (activity.absences.length(0.8) - 1), posinf=0),
+            frozen_after=frozen_after,
+            stepwise=stepwise,
+            partners=partners,
+            move=np.sqrt((clipped**2).mean(axis=0)),
+            unexplained=np.sqrt(((clipped - partners.explain(clipped)) ** 2).mean(axis=0)),
+            disagreement=_exceptional(np.where(apart > 0, apart, np.nan)),
+        )
+
+    def _stillness(self, activity: TagActivity, value: Floats) -> tuple[Floats, Bools]:
+        """The rows after which each tag is frozen, and whether it moves in steps by nature.
+
+        An analyser steps too, but at a steady beat and to ever new values. It can freeze.
+        """
+        rests = activity.rests
+        usual = rests.length(0.99, PAST_FAULTS)
+        steady_beat = rests.length(0.9) <= 1.5 * rests.length(0.1)
+        levels = (np.diff(np.sort(value, axis=0), axis=0) > 0).sum(axis=0)
+        changes = (np.abs(np.diff(value, axis=0)) > 0).sum(axis=0)
+        analyser = steady_beat & (levels > 0.75 * changes)
+        stepwise = (rests.share_of_rows(4, usual) > RESTING_SHARE) & ~analyser
+        return np.where(self._measured, np.maximum(OVERDUE * usual, FROZEN_ROWS), np.inf), stepwise
+
+    def _plausible(
+        self, value: Floats, jump: Floats, earlier: TagNorms | None
+    ) -> tuple[Floats, Floats, Floats]:
+        """Each tag's median, and the bounds beyond which a value is taken for a fault code.
+
+        A far level at which the tag has stayed and moved like a live signal is a real mode.
+        """
+        believed = value
+        if earlier is not None:
+            believed = np.where((value < earlier.floor) | (value > earlier.ceiling), np.nan, value)
+        low, centre, high = quantiles(believed, 0.05, 0.5, 0.95)
+        live = (jump > 0) & (jump < 0.3 * np.abs(value - centre))
+        reach = np.where(self._measured & (high > low), IMPLAUSIBLE_SPREADS * (high - low), np.inf)
+        far = live & ((value < low - reach) | (value > high + reach))
+        least, most = quantiles(np.where(far & (far.sum(axis=0) >= MODE_ROWS), value, np.nan), 0, 1)
+        reach = np.fmax(reach, np.fmax(low - least, most - high) * 2)
+        return centre, low - reach, high + reach
+
+    def _trim(self) -> None:
+        self._times = [np.concatenate(self._times)[-SAMPLE_ROWS:]]
+        self._rows = [np.concatenate(self._rows, axis=1)[:, -SAMPLE_ROWS:]]
+
+
+def _exceptional(sizes: Floats) -> Floats:
+    """Per column, a size well above the usual ones, and above all but the greatest few."""
+    count = np.isfinite(sizes).sum(axis=0)
+    ranks = np.array([0.95 * (count - 1), count - 1 - PAST_FAULTS]).astype(np.intp).clip(0)
+    usual, great = np.take_along_axis(np.sort(sizes, axis=0), ranks, axis=0)
+    return np.asarray(np.maximum(2.5 * usual, 1.25 * great))
