@@ -55,7 +55,7 @@ class TagHealth:
         self._good = self._used = np.nan_to_num(norms.centre)
         self._moves, self._steps = RecentMoves(pace), RecentMoves(pace)
         self._settling = Cascade(np.array([pace.interval / 2]))
-        self._outside = self._lost = np.zeros(tags, dtype=bool)
+        self._outside = np.zeros(tags, dtype=bool)
         self._fault = np.zeros(tags, dtype=np.intp)
         self._since = self._stepped = np.zeros(tags)
         self._known_at = np.full(tags, -np.inf)
@@ -118,10 +118,9 @@ class TagHealth:
         way beyond its range. It fades as lab results take over.
         """
         norms, lost = self.norms, fault >= Fault.SPIKING
-        back = np.vstack([self._lost, lost[:-1]]) & (np.abs(jump) > 0)
-        self._lost = lost[-1] & (fault[-1] > Fault.SPIKING)
-        back[1:] &= fault[:-1] > Fault.SPIKING
-        steps = np.where((np.abs(jump) > norms.step) & ~lost & ~back, jump, 0.0)
+        # A spike is a step if the tag stays there. The jump on coming back from a loss is none.
+        back = np.vstack([self._fault, fault[:-1]]) > Fault.SPIKING
+        steps = np.where((np.abs(jump) > norms.step) & (fault <= Fault.SPIKING) & ~back, jump, 0.0)
         stepped = np.vstack([self._stepped, steps]).cumsum(axis=0)[1:]
         self._stepped = stepped[-1]
 
@@ -131,24 +130,24 @@ class TagHealth:
         step = np.minimum(np.abs(self._steps.run(time, stepped)), own)
         disagreement = np.where(own > norms.disagreement, own, 0.0)
         has_partners = norms.partners.slopes.any(axis=0)
-        fault[(disagreement > 0) & has_partners] = Fault.DISAGREES
-        fault[step > norms.step / 4] = Fault.STEPPED
+        fault[(fault == Fault.NONE) & (step > norms.step / 4)] = Fault.STEPPED
+        fault[(fault == Fault.NONE) & (disagreement > 0) & has_partners] = Fault.DISAGREES
         out = np.where(beyond > RANGE_MARGIN * self._span, np.minimum(beyond, np.abs(move)), 0.0)
         doubt = np.maximum(np.maximum(step, disagreement * has_partners), out)
         return np.where((fault > Fault.NONE) & ~lost, doubt, 0.0)
 
     def _unseen(self, time: Floats, lost: Bools, silent_for: Floats) -> Floats:
-        """A lost tag wanders off as a random walk, up to its usual spread.
+        """A lost tag may change as much as it usually does in that time, less what partners show.
 
         Once it is back, what it did meanwhile is still on its way through the plant.
         """
         norms, now = self.norms, np.broadcast_to(time[:, None], lost.shape)
         known_at = hold(now, ~lost, self._known_at)
         self._known_at = known_at[-1]
-        unknown_for = np.minimum(np.maximum(now - known_at, silent_for), 1e6 * self._pace.interval)
-        wander = norms.move * np.sqrt(2 * unknown_for / self._pace.correction)
-        unseen = np.minimum(wander, np.sqrt(2) * np.maximum(norms.spread, norms.move))
-        if lost.any():
-            left = norms.unexplained / np.maximum(norms.move, np.finfo(float).tiny)
-            unseen *= np.where(norms.partners.any_of(lost), 1.0, np.minimum(left, 1.0))
+        unseen = np.zeros(lost.shape)
+        for tag in np.flatnonzero(lost.any(axis=0)):
+            unknown_for = np.maximum(time - known_at[:, tag], silent_for[:, tag])
+            variance = np.r_[0.0, norms.wander[:, tag] ** 2]
+            unseen[:, tag] = np.sqrt(np.interp(unknown_for, np.r_[0.0, norms.spans], variance))
+        unseen *= np.where(norms.partners.any_of(lost), 1.0, norms.unexplained)
         return np.asarray(self._settling.run(time, unseen).max(axis=2))

@@ -24,21 +24,23 @@ MODE_ROWS = 8
 """So many rows of the sample at a far level make it an operating mode."""
 IMPLAUSIBLE_SPREADS = 10.0
 """A value this many times the tag's 5% to 95% range away is taken for a fault code."""
+_LAGS = np.array([1, 2, 4, 8, 16, 32, 64, 128])
+"""Rows of the sample over which a tag's change is measured."""
 
 
 @dataclass(frozen=True, eq=False)
 class TagNorms:
     """Limits for judging each tag, in its own units; NaN where it has shown nothing yet.
 
-    It has run from `low` to `high`, with standard deviation `spread`, and is implausible outside
+    It has run from `low` to `high`, and is implausible outside
     `floor` and `ceiling`. A jump is a `spike` or a `step` above those sizes. It is missing or
     frozen after so many rows; a `stepwise` tag, such as a set point, is never frozen alone.
-    `move` is the usual size of its recent move, `unexplained` that of the part which its
-    `partners` do not share, and `disagreement` the most that this part ever reaches.
+    `wander` is the standard deviation of its change over each of `spans`. `unexplained` is the
+    share of its recent moves that its `partners` do not make too, and `disagreement` the most
+    that this part ever reaches.
     """
 
     centre: Floats
-    spread: Floats
     low: Floats
     high: Floats
     floor: Floats
@@ -49,7 +51,8 @@ class TagNorms:
     frozen_after: Floats
     stepwise: Bools
     partners: Partners
-    move: Floats
+    spans: Floats
+    wander: Floats
     unexplained: Floats
     disagreement: Floats
 
@@ -99,7 +102,7 @@ class NormalRangeEstimator:
         time, (value, jump, greatest) = self._times[0], self._rows[0]
         centre, floor, ceiling = self._plausible(value, jump, earlier)
         value = np.where((value >= floor) & (value <= ceiling), value, np.nan)
-        low, lowish, highish, high = quantiles(value, 0.0005, 0.025, 0.975, 0.9995)
+        low, high = quantiles(value, 0.0005, 0.9995)
         if earlier is not None:
             low, high = np.fmin(low, earlier.low), np.fmax(high, earlier.high)
             floor, ceiling = np.fmin(floor, low), np.fmax(ceiling, high)
@@ -116,7 +119,6 @@ class NormalRangeEstimator:
         frozen_after, stepwise = self._stillness(activity, value)
         return TagNorms(
             centre=centre,
-            spread=np.nan_to_num(highish - lowish) / 4,
             low=low,
             high=high,
             floor=floor,
@@ -127,8 +129,9 @@ class NormalRangeEstimator:
             frozen_after=frozen_after,
             stepwise=stepwise,
             partners=partners,
-            move=np.sqrt((clipped**2).mean(axis=0)),
-            unexplained=np.sqrt(((clipped - partners.explain(clipped)) ** 2).mean(axis=0)),
+            spans=_LAGS * self._stride * self._pace.step,
+            wander=_wander(held),
+            unexplained=_size(clipped - partners.explain(clipped)) / _size(clipped),
             disagreement=_exceptional(np.where(apart > 0, apart, np.nan)),
         )
 
@@ -167,6 +170,20 @@ class NormalRangeEstimator:
     def _trim(self) -> None:
         self._times = [np.concatenate(self._times)[-SAMPLE_ROWS:]]
         self._rows = [np.concatenate(self._rows, axis=1)[:, -SAMPLE_ROWS:]]
+
+
+def _size(moves: Floats) -> Floats:
+    """Per column, the root mean square, and never zero."""
+    return np.asarray(np.sqrt((moves**2).mean(axis=0)) + np.finfo(float).tiny)
+
+
+def _wander(values: Floats) -> Floats:
+    """Shape (lags, tags). Trips and spikes are clipped off, as they are not what a tag does."""
+    values = np.clip(values, *quantiles(values, 0.01, 0.99))
+    lags = np.minimum(_LAGS, len(values) - 1)
+    return np.maximum.accumulate(
+        [_size(values[lag:] - values[: len(values) - lag]) for lag in lags]
+    )
 
 
 def _exceptional(sizes: Floats) -> Floats:

@@ -64,7 +64,7 @@ class Shutdown:
         values = hold(values, np.isfinite(values), np.full(values.shape[1], np.nan))
         drawn_on = np.maximum(time.searchsorted(history.labs.drawn, "right") - 1, 0)
         sampled = SampledRange.of(values[drawn_on])
-        below = (values < sampled.low) & [tag.kind == "measured" for tag in plant.tags]
+        below = (values < sampled.low) & np.array([t.kind == "measured" for t in plant.tags], bool)
 
         lasted = np.minimum(np.diff(time, append=time[-1]), stride * history.pace.gap)
         intervals = lasted / history.pace.interval

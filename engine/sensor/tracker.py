@@ -164,9 +164,8 @@ class Tracker:
     def _unconfirmed_grade(self, changes: int, recent: list[Sample]) -> str:
         if not changes or sum(sample.grade_changes == changes for sample in recent) >= CONFIRMING:
             return ""
-        return (
-            f"Grade {self._intake.grades.names[changes - 1]}: no lab results confirm its level yet"
-        )
+        grade = self._intake.grades.names[changes - 1]
+        return f"Changed to grade {grade}: lab results have yet to confirm its level"
 
     def _close_draft(self) -> Iterator[tuple[Step, Floats]]:
         draft, self._draft = self._draft, None

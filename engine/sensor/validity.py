@@ -11,7 +11,7 @@ from tuyere.engine.sensor.memory import Sample
 
 BY_CHANCE = 1e-4
 """A run of equal results means a stuck analyser once chance would give it this seldom."""
-LEAST_REPEATING = 0.01
+LEAST_REPEATING = 0.02
 """However seldom a lab has repeated itself, it may do so this often."""
 FLICKER_SHARE = 0.5
 """A result is counted as a repeat within this share of what is flicker in a tag."""

@@ -1,4 +1,4 @@
-"""Plant and lab faults, put into a record. Each takes the rows to spoil and the tags that matter."""
+"""Plant and lab faults, put into a record. Each takes the rows and the tags to spoil."""
 
 from dataclasses import replace
 

@@ -9,7 +9,7 @@ from tuyere.engine.progress import silent
 from tuyere.engine.sensor import blend
 from tuyere.engine.sensor.activity import hold
 from tuyere.engine.sensor.filters import Cascade
-from tuyere.engine.sensor.kernel import SHIFT_VARIANCE, Evidence, Points
+from tuyere.engine.sensor.kernel import LOST_MEMORY, SHIFT_VARIANCE, Evidence, Points
 from tuyere.engine.sensor.posterior import Posterior
 from tuyere.engine.sensor.tape import Tape
 
@@ -31,12 +31,13 @@ def problem(seed, count=30):
 
 def dense(kernel, points):
     size, quick, short, slow, long, swell, smooth, _, _ = kernel.sizes
-    rows = list(zip(points.features, points.time, points.shifts, strict=True))
+    rows = list(zip(points.features, points.time, points.shifts, points.unseen, strict=True))
 
-    def covariance(x, t, n, y, u, m):
+    def covariance(x, t, n, a, y, u, m, b):
         r, s = np.sqrt(3 * kernel.matern @ (x - y) ** 2), abs(t - u) / smooth
         tags = kernel.linear @ (x * y) + size * (1 + r) * np.exp(-r)
         time = quick * np.exp(-abs(t - u) / short) + slow * np.exp(-abs(t - u) / long)
+        time += a * b * np.exp(-abs(t - u) / LOST_MEMORY)
         return (
             1 + tags + time + swell * (1 + s + s * s / 3) * np.exp(-s) + SHIFT_VARIANCE * min(n, m)
         )
