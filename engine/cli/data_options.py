@@ -44,7 +44,7 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     codes: dict[str, Any] = names | {"metavar": "CODE"}
     add("--missing", **codes, help="codes for no value, such as -9999")
     add("--keep", **codes, help="true values that look like codes for no value")
-    add("--header-line", type=int, metavar="N", help="the header's last line, or 0 for no header")
+    add("--header-line", type=int, metavar="N", help="the line of column names, or 0 for none")
     add("--decimal", choices=["point", "comma"], help="the decimal mark, where 1,234 leaves doubt")
     add("--sheet", metavar="NAME", help="the workbook's sheet, by name or number from 1")
     add("--lab-sheet", metavar="NAME", help="the sheet of lab results, in LABFILE or else in FILE")

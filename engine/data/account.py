@@ -9,9 +9,9 @@ from tuyere.engine.data import table
 from tuyere.engine.data.labs import result_rows
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.planning import stamps_are_reports
-from tuyere.engine.data.reading import Column, Reading, describe, set_aside, suspect_codes
+from tuyere.engine.data.reading import Column, Reading, describe, set_aside
 from tuyere.engine.data.record import Record
-from tuyere.engine.data.roles import Part, content_of
+from tuyere.engine.data.roles import ColumnRole, content_of
 from tuyere.engine.data.series import Series, Sheet
 from tuyere.engine.data.stamps import order_note
 from tuyere.engine.data.table import Aside
@@ -22,7 +22,7 @@ def give(
     path: str,
     record: Record,
     sheets: Sequence[Sheet],
-    parts: Mapping[str, Part],
+    parts: Mapping[str, ColumnRole],
     options: ReadOptions,
     progress: Progress,
 ) -> Reading:
@@ -30,7 +30,6 @@ def give(
     main = sheets[0]
     columns: list[Column] = []
     asides: list[Aside] = []
-    suspects: list[str] = []
     for sheet in sheets:
         asides += [*sheet.table.asides, *sheet.split.asides]
         own = list(_other_columns(sheet))
@@ -39,7 +38,6 @@ def give(
             own.append(column := _column(series, parts[name], record))
             if column.role != "ignored" and column.numeric:
                 asides += set_aside(series)
-                suspects += suspect_codes(column, series.cells)
             if column.role == "target":
                 target = series
                 asides += _lab_asides(series)
@@ -48,10 +46,13 @@ def give(
     reported = stamps_are_reports(options, record.plant.habits.lab_held) and target.reported is None
     notes = [note for sheet in sheets for note in sheet.split.notes]
     late = [column for column in columns if column.role == "delayed"]
+    late = [column for column in late if not parts[column.name].questions]  # said there
     notes += [
         f"'{column.name}' is delayed like the target: {column.reason}." for column in late[:3]
     ]
     notes += _notes(record, target, reported)
+    questions = [*main.table.questions, *(q for sheet in sheets for q in sheet.split.questions)]
+    questions += [q for name in (target.name, *parts) for q in parts[name].questions]
     time = main.splitter.shape.groups[0].time
     return Reading(
         record,
@@ -62,7 +63,7 @@ def give(
         time.name if time else None,
         table.merged(asides),
         tuple(dict.fromkeys(notes)),
-        tuple(dict.fromkeys(suspects)),
+        tuple(dict.fromkeys(questions)),
         reported,
         main.table.encoding,
         main.table.sheet,
@@ -83,9 +84,11 @@ def _other_columns(sheet: Sheet) -> Iterator[Column]:
         yield Column(name, "ignored", reason, count=int(sheet.table[name].filled.sum()))
 
 
-def _column(series: Series, part: Part, record: Record) -> Column:
+def _column(series: Series, part: ColumnRole, record: Record) -> Column:
     named = Column(series.name, part.role, part.reason, series.unit)
     span = record.time[0], record.time[-1]
+    if part.role == "target" and series.name in dict(record.plant.habits.interpolated):
+        return describe(named, record.labs.drawn, record.labs.value, span)
     if part.role == "target":
         rows = result_rows(series, record.plant.habits.lab_held)
         lost = np.flatnonzero(series.cells.worded & ~series.cells.numbered)
@@ -115,6 +118,8 @@ def _notes(record: Record, target: Series, reported: bool) -> Iterator[str]:
         yield order_note(habits.date_order)
     if habits.lab_held:
         yield f"'{plant.target}' is held at its last value, so each change counts as one result."
+    if plant.target in dict(habits.interpolated):
+        yield f"'{plant.target}' is interpolated, so each corner counts as one result."
     if target.reported is not None:
         yield "Each result arrives at its own report time."
     elif reported:

@@ -5,16 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats, Texts
+from tuyere.engine.arrays import Floats, Ints, Texts
 from tuyere.engine.data import limits
+from tuyere.engine.data.corners import CornerFinder
+from tuyere.engine.data.grades import grade_key, text_values
 from tuyere.engine.data.labs import Timing, result_rows
 from tuyere.engine.data.record import Labs, Plant, Record, Tag
-from tuyere.engine.data.roles import EARLY_ROWS, text_values
+from tuyere.engine.data.roles import EARLY_ROWS
 from tuyere.engine.data.series import Series
 from tuyere.engine.progress import Progress
 
-FLAG = " = "
+FLAG = " = "  # between the column and the value in a name such as `Grade = A`
 FOR_EVER = 1e12
+_SPARE = 1000  # values kept, since the newest rows may turn out to be stamped wrongly ahead
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +31,17 @@ class _Column:
 class _Memory:
     """The values of one column that rows to come may still need."""
 
-    def __init__(self) -> None:
+    def __init__(self, names: Sequence[str]) -> None:
         self.time, self.value = np.empty(0), np.empty(0)
-        self.names: dict[str, int] = {}
+        self.names = list(names)
+        self._places = {grade_key(name): place for place, name in enumerate(names)}
+
+    def place(self, name: str) -> int:
+        """A text's place in `names`, where its first spelling stands for all."""
+        place = self._places.setdefault(grade_key(name), len(self.names))
+        if place == len(self.names):
+            self.names.append(name)
+        return place
 
     def add(self, time: Floats, value: Floats) -> None:
         self.time, self.value = np.append(self.time, time), np.append(self.value, value)
@@ -48,7 +59,7 @@ class _Memory:
         values = np.where(
             (place >= 0) & (rows - self.time[place] <= hold), self.value[place], np.nan
         )
-        kept = slice(max(place[-1], 0), None)
+        kept = slice(max(place[-1] - _SPARE, 0), None)
         self.time, self.value = self.time[kept].copy(), self.value[kept].copy()
         return values
 
@@ -63,6 +74,7 @@ class Assembler:
         self._delayed = {*late, *(tag.name for tag in plant.tags if tag.kind == "lab")}
         self._plant, self._timing = plant, Timing(plant.delay, reported)
         self._holds = dict(plant.habits.holds)
+        self._corners = {name: CornerFinder(step) for name, step in plant.habits.interpolated}
         self._memories: dict[str, _Memory] = {}
         self._unfinished = np.empty(0)
         self._last_lab = (-np.inf, np.nan)
@@ -77,17 +89,19 @@ class Assembler:
         live = [s for s, tag in zip(sources, plant.tags, strict=True) if tag.kind == "measured"]
         rows = self._rows([series[name] for name in live if name in series], series, final)
         limits.check_shape("The record", len(rows), len(plant.tags))
+        lines = [name for name in self._corners if name in series]
+        series = {**series, **{n: self._corners[n].add(series[n], final) for n in lines}}
+        labs, censored = self._labs(series.get(plant.target))
         texts = {name for name, t in zip(sources, plant.tags, strict=True) if name != t.name}
         grade = plant.habits.grade
         columns = {}
         for name in dict.fromkeys([*sources, *([grade] if grade else [])]):
             progress(1.0, "Joining the tags")
             text = name in texts or name == grade
-            columns[name] = self._column(name, series.get(name), rows, text)
+            columns[name] = self._column(name, series.get(name), rows, text, labs)
         tags = [_tag_values(t, columns[s], s) for t, s in zip(plant.tags, sources, strict=True)]
-        labs, censored = self._labs(series.get(plant.target))
         named = _grades(columns[grade]) if grade else None
-        return Record(plant, rows, _side_by_side(tags, progress), labs, named, censored)
+        return Record(plant, rows, np.array(tags).T, labs, named, censored)
 
     def _rows(self, tags: list[Series], series: Mapping[str, Series], final: bool) -> Floats:
         clocks = tags or [s for s in series.values() if not s.long][:1]
@@ -104,27 +118,41 @@ class Assembler:
         self._unfinished = rows[done:]
         return rows[:done]
 
-    def _column(self, name: str, series: Series | None, rows: Floats, text: bool) -> _Column:
+    def _column(
+        self, name: str, series: Series | None, rows: Floats, text: bool, labs: Labs
+    ) -> _Column:
         delayed = name in self._delayed
         hold = FOR_EVER if text or delayed else self._holds.get(name, 0.0)
         if series is not None and series.time is rows and not hold:
             return _Column(series.cells.numbers)
-        memory = self._memories.setdefault(name, _Memory())
+        if name not in self._memories:
+            habits = self._plant.habits
+            self._memories[name] = _Memory(habits.grades if name == habits.grade else ())
+        memory = self._memories[name]
         to_come = None
         if series is not None:
             values, filled = series.cells.numbers, series.cells.filled
             if text:
                 codes, words = text_values(series.cells)
-                places = [memory.names.setdefault(word, len(memory.names)) for word in words]
-                values = np.array([*places, np.nan])[codes]
+                values = np.array([*map(memory.place, words), np.nan])[codes]
             given = np.flatnonzero(np.isfinite(values) if text or delayed else filled)
             time = series.time[given]
             if delayed:
-                time = Labs(*self._timing.times(series, given), values[given]).due
+                time = self._known_at(name, series, given, labs)
             elif series.time is rows:
                 to_come = len(given) - np.searchsorted(given, np.arange(len(rows)), "right") * 1.0
             memory.add(time, values[given])
         return _Column(memory.at(rows, hold, to_come), list(memory.names))
+
+    def _known_at(self, name: str, series: Series, rows: Ints, labs: Labs) -> Floats:
+        """When each of these values of a delayed column may first be used."""
+        habits = self._plant.habits
+        timing = Timing(self._plant.delay, False) if name in habits.backdated else self._timing
+        due = timing.labs(series, rows).due
+        if ahead := dict(habits.ahead).get(name):  # each value holds some of the next result
+            coming = np.searchsorted(labs.drawn, series.time[rows])
+            due = np.maximum(due + ahead, np.append(labs.due, -np.inf)[coming])
+        return due
 
     def _labs(self, target: Series | None) -> tuple[Labs, Floats]:
         if target is None:
@@ -188,29 +216,11 @@ def _round_step(step: float) -> float:
 def _tag_values(tag: Tag, column: _Column, source: str) -> Floats:
     if tag.kind != "flag":
         return column.values
-    value = tag.name.removeprefix(source + FLAG)
-    place = column.names.index(value) if value in column.names else -1
-    return np.where(np.isnan(column.values), np.nan, column.values == place)
+    key = grade_key(tag.name.removeprefix(source + FLAG))
+    places = [place for place, name in enumerate(column.names) if grade_key(name) == key]
+    return np.where(np.isnan(column.values), np.nan, np.isin(column.values, places))
 
 
 def _grades(column: _Column) -> Texts:
     places = np.nan_to_num(column.values, nan=-1).astype(np.intp)
     return np.array([*column.names, ""], object)[places]
-
-
-def _side_by_side(columns: list[Floats], progress: Progress) -> Floats:
-    """A column for each tag. Neighbours in the file are so already, and need no copy."""
-    whole = columns[0].base
-    if (
-        whole is not None
-        and whole.ndim == 2
-        and all(c.base is whole and c.flags.contiguous for c in columns)
-    ):
-        rows = [(c.ctypes.data - whole.ctypes.data) / whole.strides[0] for c in columns]
-        if rows == list(range(int(rows[0]), int(rows[0]) + len(rows))):
-            return np.asarray(whole[int(rows[0]) :][: len(rows), : len(columns[0])].T)
-    values = np.empty((len(columns), len(columns[0])))
-    for place, column in enumerate(columns):
-        progress(1.0, "Joining the tags")
-        values[place] = column
-    return values.T

@@ -6,6 +6,7 @@ import numpy as np
 
 from tuyere.engine.arrays import Floats, Ints
 from tuyere.engine.data.clock import Clock
+from tuyere.engine.data.corners import looks_interpolated
 from tuyere.engine.data.durations import parse_span
 from tuyere.engine.data.record import Labs
 from tuyere.engine.data.series import Series
@@ -13,6 +14,7 @@ from tuyere.engine.data.series import Series
 # Guesses rest on the first results alone, so that later ones cannot change earlier rows.
 FIRST_LABS = 20  # for when samples are drawn
 EARLY_LABS = 100  # for what takes statistics to tell
+SURELY_HELD = 5  # rows for which a value stands; a coarse lab seldom repeats itself so often
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,18 @@ def looks_held(series: Series) -> bool:
     fine = len(set(series.cells.numbers[rows[changes]].tolist())) > 0.6 * len(changes)
     typical = np.median(runs)
     steady = np.mean(runs[1:] == 1) < 0.1 or (fine and len(runs) >= 8)
-    return bool(filled and (typical >= 5 or (typical >= 2 and steady)))
+    return bool(filled and (typical >= SURELY_HELD or (typical >= 2 and steady)))
+
+
+def looks_sparse(series: Series) -> bool:
+    """Whether a column is usually empty between one value and the next."""
+    rows = series.cells.first_filled(EARLY_LABS)
+    return len(rows) > 1 and bool(np.median(np.diff(rows)) > 1)
+
+
+def looks_like_lab(series: Series) -> bool:
+    """Whether a column is sparse, held or interpolated."""
+    return looks_sparse(series) or looks_held(series) or looks_interpolated(series)
 
 
 def find_delay(series: Series, rows: Ints, given: str | None, clock: Clock) -> tuple[float, bool]:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from tuyere.engine.data.names import fold
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -12,8 +14,8 @@ class ReadOptions:
     columns are other lab results. `lab_held` says whether the target's column is held at its last
     value between results, and `lab_interpolated` whether straight lines join them. `zone` names
     the time zone of stamps that carry no offset. `missing` lists codes, such as -9999, that stand
-    for no value, and `keep` true values that look like such codes. `header_line` is the last line
-    of the data file's header, from 1, or 0 for no header.
+    for no value, and `keep` true values that look like such codes. `header_line` is the line with
+    the data file's column names, from 1, or 0 for no header.
     """
 
     target: str | None = None
@@ -39,14 +41,21 @@ class ReadOptions:
     lab_interpolated: bool | None = None
 
     def with_role(self, name: str, role: str) -> "ReadOptions":
-        """With one column as `time`, `target`, `input`, `delayed` or `ignored` alone."""
+        """With one column as `time`, `target`, `input`, `delayed` or `ignored` alone.
+
+        A target that gives way to another becomes `delayed`, since it is still a lab result.
+        """
+        if role == "target" and self.target is not None and fold(self.target) != fold(name):
+            former = self.with_role(self.target, "delayed")
+            return replace(former, lab_held=None, lab_interpolated=None).with_role(name, role)
         said: dict[str, Any] = {}
         for field, own in (("live", "input"), ("delayed", "delayed"), ("ignore", "ignored")):
-            others = tuple(other for other in getattr(self, field) if other != name)
+            others = tuple(other for other in getattr(self, field) if fold(other) != fold(name))
             said[field] = (*others, name) if role == own else others
         for field in ("time", "target"):
             chosen = getattr(self, field)
-            said[field] = name if role == field else None if chosen == name else chosen
+            same = chosen is not None and fold(chosen) == fold(name)
+            said[field] = name if role == field else None if same else chosen
         return replace(self, **said)
 
     def without_columns(self) -> "ReadOptions":

@@ -1,5 +1,6 @@
-"""From series to the description of a plant, or to the reason that they make none."""
+"""Give each column its role and describe the plant, or refuse with the reason."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,11 +10,15 @@ from tuyere.engine.arrays import Ints
 from tuyere.engine.data import labs, roles
 from tuyere.engine.data.assembly import FLAG, find_pace
 from tuyere.engine.data.clock import Clock
-from tuyere.engine.data.names import find
+from tuyere.engine.data.corners import CornerFinder, interpolation, looks_interpolated, rounding_of
+from tuyere.engine.data.grades import text_values
+from tuyere.engine.data.leaks import ON_LAB_ROWS, Leak, LeakFinder
+from tuyere.engine.data.names import WORDS, find, says
 from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.data.questions import Choice, Question
 from tuyere.engine.data.record import Habits, Plant, Record, Tag
 from tuyere.engine.data.refusal import Refusal
-from tuyere.engine.data.roles import Part
+from tuyere.engine.data.roles import ColumnRole
 from tuyere.engine.data.series import Series
 from tuyere.engine.progress import Progress
 
@@ -21,11 +26,22 @@ LEAST_LABS = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
-    """The plant, and the part that each column plays in it."""
+class ColumnAssignment:
+    """The plant, and the role of each column in it."""
 
     plant: Plant
-    parts: dict[str, Part]
+    parts: dict[str, ColumnRole]
+
+
+@dataclass(frozen=True, eq=False)
+class _Target:
+    """The target's results stand in these `rows` of `series`. `rounding` is that of its lines."""
+
+    series: Series
+    rows: Ints
+    held: bool
+    rounding: float | None
+    questions: tuple[Question, ...]
 
 
 def exact_names(options: ReadOptions, names: Sequence[str]) -> ReadOptions:
@@ -57,35 +73,57 @@ def make_plan(
     clock: Clock,
     options: ReadOptions,
     progress: Progress,
-) -> Plan:
+) -> ColumnAssignment:
     """`from_lab` names the series of the lab file."""
     everything = list(series.values())
-    target = roles.choose_target([series[n] for n in from_lab] or everything, everything, options)
-    held, lab_apart = options.lab_held, target.name in from_lab
-    if held is None:
-        held = not lab_apart and labs.looks_held(target)
-    rows = labs.result_rows(target, held)
-    _check_target(target, rows, options)
-    results = roles.early_results(target, rows, everything)
-    parts = {target.name: Part("target")}
-    for name in (name for name in series if name != target.name):
-        progress(1.0, "Judging the columns")
-        parts[name] = roles.part_of(series[name], results, options, name in from_lab)
-    parts = _keep_some_live(parts)
-    tags = tuple(tag for name, part in parts.items() for tag in _tags(series[name], part))
+    candidates = [series[name] for name in from_lab] or everything
+    chosen = roles.choose_target(candidates, everything, options)
+    usual = roles.guess_target(candidates, options) or chosen
+    target = _read_target(chosen, chosen.name in from_lab, options)
+    delay, assumed = labs.find_delay(target.series, target.rows, options.lab_delay, clock)
+    reported = stamps_are_reports(options, target.held) and chosen.reported is None
+
+    others = [s for s in everything if s is not chosen]
+    end = None if usual.long else roles.last_measured(everything)
+    last = set(everything[everything.index(end) + 1 :] if end else ())
+    plain = {s.name: roles.plain_role(s, options, s.name in from_lab, s in last) for s in others}
+    numeric = [s for s in others if plain[s.name] is None]
+    finder = LeakFinder(target.series, target.rows, numeric)
+    leaks = finder.find(None if usual is chosen else usual.name, delay * reported, progress)
+    if all(s.name in leaks and leaks[s.name].reason in ON_LAB_ROWS for s in numeric):
+        leaks = {}  # where every tag is logged only with the results, they are tags all the same
+    parts = {s.name: plain[s.name] or _numeric_role(s, leaks.get(s.name), options) for s in others}
+    unspoken = [
+        s for s in everything if s.name not in (*options.ignore, *options.live, *options.delayed)
+    ]
+    asked = () if from_lab else _ask_target(chosen, usual, unspoken, options)
+    parts[chosen.name] = ColumnRole("target", questions=(*asked, *target.questions))
+
+    tags = tuple(tag for s in others for tag in _tags(s, parts[s.name]))
     if not tags:
         raise Refusal(
-            f"No column is left to estimate '{target.name}' from. The data file needs process tags"
+            f"No column is left to estimate '{chosen.name}' from. The data file needs process tags"
             " beside the lab result; give a sheet of lab results with --lab.",
             "ignore",
         )
     grid, holds = find_pace([series[tag.name] for tag in tags if tag.kind == "measured"])
-    grades = (s.name for s in everything if s is not target and roles.is_grade(s, options))
-    delay, assumed = labs.find_delay(target, rows, options.lab_delay, clock)
+    grade = next((s for s in others if roles.is_grade(s, options)), None)
+    late = {s.name: leaks.get(s.name, Leak("")) for s in numeric if parts[s.name].role == "delayed"}
+    roundings = {chosen.name: target.rounding} | {n: leak.rounding for n, leak in late.items()}
+    longest = float(np.diff(target.series.time[target.rows[: labs.EARLY_LABS]]).max())
     habits = Habits(
-        lab_held=held, lab_apart=lab_apart, grade=next(grades, None), holds=holds, grid=grid
+        lab_held=target.held,
+        lab_apart=chosen.name in from_lab,
+        grade=grade.name if grade else None,
+        grades=tuple(text_values(grade.cells)[1]) if grade else (),
+        holds=holds,
+        grid=grid,
+        interpolated=tuple((name, step) for name, step in roundings.items() if step is not None),
+        backdated=tuple(name for name, leak in late.items() if reported and not leak.in_step),
+        ahead=tuple((name, longest) for name, leak in late.items() if leak.looks_ahead),
     )
-    return Plan(Plant(tags, target.name, target.unit, clock, delay, assumed, habits), parts)
+    plant = Plant(tags, chosen.name, chosen.unit, clock, delay, assumed, habits)
+    return ColumnAssignment(plant, parts)
 
 
 def check_overlap(record: Record) -> None:
@@ -99,6 +137,79 @@ def check_overlap(record: Record) -> None:
             f" {clock.label(time[-1])}. Export the same period in both, and check --date-order.",
             "lab_file",
         )
+
+
+def _read_target(series: Series, lab_file: bool, options: ReadOptions) -> _Target:
+    """Find the results in the target's column, however it is filled between them."""
+    name, filled = series.name, np.count_nonzero(series.cells.numbered)
+    seems_lines = looks_interpolated(series)
+    seems_held = not (lab_file or seems_lines) and labs.looks_held(series)
+    lines = options.lab_interpolated
+    if lines is None:
+        lines = seems_lines and not options.lab_held
+    held = not lines and (seems_held if options.lab_held is None else options.lab_held)
+    rounding = rounding_of(series) if lines else None
+    results = series if rounding is None else CornerFinder(rounding).add(series)
+    rows = labs.result_rows(results, held)
+    _check_target(series, rows, options)
+    questions: tuple[Question, ...] = ()
+    if interpolation(series) != "no":
+        text = f"'{name}' runs in straight lines. Did the historian interpolate between results?"
+        choices = (
+            Choice("Yes, take the corners", replace(options, lab_interpolated=True, lab_held=None)),
+            Choice("No", replace(options, lab_interpolated=False)),
+        )
+        questions = (Question(text, choices, int(not lines)),)
+    elif seems_held and filled < labs.SURELY_HELD * len(labs.result_rows(series, True)):
+        text = f"'{name}' often repeats itself. Is it held at its last result until the next?"
+        choices = (
+            Choice("Yes, take the changes", replace(options, lab_held=True)),
+            Choice("No, every row is a result", replace(options, lab_held=False)),
+        )
+        questions = (Question(text, choices, int(not held)),)
+    return _Target(results, rows, held, rounding, questions)
+
+
+def _ask_target(
+    chosen: Series, usual: Series, columns: Sequence[Series], options: ReadOptions
+) -> tuple[Question, ...]:
+    """Ask which is the target, unless the guess is the last column and has no rival."""
+    last = roles.last_measured(columns)
+    if usual.long or last is None or says(usual.name, WORDS["lab"]):
+        return ()
+    rivals = [last]
+    if not labs.looks_like_lab(usual):
+        rivals += [s for s in columns if says(s.name, WORDS["assay"]) or labs.looks_sparse(s)]
+        after = [s for s in columns[columns.index(last) :] if not re.fullmatch(r"c\d+", s.name)]
+        rivals += [s for s in after if not s.cells.filled.any()]
+    offered = list(dict.fromkeys([usual, *rivals]))
+    if len(offered) < 2 or chosen not in offered:
+        return ()
+    choices = tuple(Choice(s.name, replace(options, target=s.name)) for s in offered)
+    text = "Which column is the lab result to estimate?"
+    return (Question(text, choices, offered.index(chosen)),)
+
+
+def _numeric_role(series: Series, leak: Leak | None, options: ReadOptions) -> ColumnRole:
+    name = series.name
+    if name in options.live:
+        role = ColumnRole("input", "known at once, by choice")
+    elif name in options.delayed:
+        role = ColumnRole("delayed", "a lab result, by choice")
+    elif leak is None or leak.belief == "unlikely":
+        role = ColumnRole("input")
+    elif leak.belief == "sure" and name not in options.inputs and roles.is_annotation(series):
+        role = ColumnRole("ignored", "a limit or a number printed beside each result")
+    else:
+        role = ColumnRole("delayed", f"it {leak.reason}")
+    if leak is None or leak.belief == "sure":
+        return role
+    choices = (
+        Choice("When the lab reports", options.with_role(name, "delayed")),
+        Choice("At once", options.with_role(name, "input")),
+    )
+    text = f"'{name}' {leak.reason}. When is it known?"
+    return replace(role, questions=(Question(text, choices, int(role.role == "input")),))
 
 
 def _check_target(target: Series, rows: Ints, options: ReadOptions) -> None:
@@ -120,17 +231,7 @@ def _check_target(target: Series, rows: Ints, options: ReadOptions) -> None:
         )
 
 
-def _keep_some_live(parts: dict[str, Part]) -> dict[str, Part]:
-    """Where every tag is logged with the lab results and only then, they are tags all the same."""
-    if any(part.role == "input" and not part.values for part in parts.values()):
-        return parts
-    return {
-        name: Part("input") if part.reason.endswith("on lab rows") else part
-        for name, part in parts.items()
-    }
-
-
-def _tags(series: Series, part: Part) -> list[Tag]:
+def _tags(series: Series, part: ColumnRole) -> list[Tag]:
     if part.role not in ("input", "delayed"):
         return []
     if part.values:

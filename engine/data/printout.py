@@ -1,6 +1,7 @@
 """A reading in words and as JSON, for the command line and the window."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
@@ -8,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from tuyere.engine.arrays import Ints
+from tuyere.engine.data.names import fold
+from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.reading import Column, Reading
 from tuyere.engine.data.table import Aside
 
@@ -76,10 +79,16 @@ def as_lines(reading: Reading) -> list[str]:
         for c in reading.columns
     ]
     lines = [", ".join(filter(None, about)), overview(reading), "", *_aligned(table)]
-    notes = list(reading.notes)
-    if codes := " ".join(reading.suspects):
-        notes.append(f"If {codes} stands for no value, say so with --missing {codes}.")
-    lines += ["", *notes] if notes else []
+    lines += ["", *reading.notes] if reading.notes else []
+    for question in reading.questions:
+        lines += ["", question.text]
+        for place, choice in enumerate(question.choices):
+            how = (
+                "as read here"
+                if place == question.chosen
+                else _flags(reading.options, choice.options)
+            )
+            lines.append(f"  {choice.label}: {how}")
     lines += ["", "Set aside:", *map(_aside, reading.asides)] if reading.asides else []
     return ["".join(c if c.isprintable() else " " for c in line) for line in lines]
 
@@ -101,6 +110,7 @@ def as_json(reading: Reading) -> dict[str, Any]:
         "lab_delay": plant.delay,
         "lab_delay_assumed": plant.delay_assumed,
         "lab_held": plant.habits.lab_held,
+        "lab_interpolated": plant.target in dict(plant.habits.interpolated),
         "lab_stamp": "reported" if reading.lab_reported else "drawn",
         "censored": len(record.censored),
         "inputs": [tag.name for tag in plant.tags],
@@ -117,9 +127,37 @@ def as_json(reading: Reading) -> dict[str, Any]:
             }
             for a in reading.asides
         ],
-        "suspected_missing_codes": list(reading.suspects),
+        "questions": [
+            {
+                "text": q.text,
+                "chosen": q.choices[q.chosen].label,
+                "answers": {c.label: _flags(reading.options, c.options) for c in q.choices},
+            }
+            for q in reading.questions
+        ],
         "notes": list(reading.notes),
     }
+
+
+def _flags(given: ReadOptions, wanted: ReadOptions) -> str:
+    """How to change the command line from the options `given` to those `wanted`."""
+    added, dropped = [], []
+    for field, new in vars(wanted).items():
+        old, flag = getattr(given, field), field.removesuffix("_file").replace("_", "-")
+        if isinstance(new, tuple):
+            added += [f"--{flag} {_quoted(n)}" for n in new if fold(n) not in map(fold, old)]
+            dropped += [f"--{flag} {_quoted(n)}" for n in old if fold(n) not in map(fold, new)]
+        elif new is None:
+            dropped += [] if old is None else [f"--{'no-' * (old is False)}{flag}"]
+        elif fold(str(new)) != fold(str(old)) or old is None:
+            switch = f"--{'' if new else 'no-'}{flag}"
+            added.append(switch if isinstance(new, bool) else f"--{flag} {_quoted(str(new))}")
+    return " ".join([*added, *(["without", *dropped] if dropped else [])])
+
+
+def _quoted(word: str) -> str:
+    """In double quotes where needed, which Windows and Unix shells both take."""
+    return word if re.fullmatch(r"[\w./+-]+", word) else f'"{word}"'
 
 
 def _role(column: Column) -> dict[str, Any]:

@@ -1,13 +1,12 @@
 """All that was understood of a file, for people to check."""
 
-import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from tuyere.engine.arrays import Floats
-from tuyere.engine.data.cells import Cells
 from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.data.questions import Question
 from tuyere.engine.data.record import Record
 from tuyere.engine.data.roles import Role
 from tuyere.engine.data.series import Series
@@ -15,7 +14,6 @@ from tuyere.engine.data.table import Aside
 
 SPARK_POINTS = 120
 _MOST_WORDS = 30
-_CODE = re.compile(r"-99(?:\.9+)?|-?9{3,}(?:\.9+)?|-[1-9]00+|-?3276[78]|65535|.*e\+[2-9]\d")
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +52,7 @@ class Column:
 class Reading:
     """The record, and how it came from the file. `options` are as the user gave them.
 
-    `time` names the time column. `suspects` are numbers that look like codes for no value.
+    `time` names the time column. `questions` are the guesses that are in doubt.
     `lab_reported` says that the target's stamps were taken as report times.
     """
 
@@ -66,7 +64,7 @@ class Reading:
     time: str | None = None
     asides: tuple[Aside, ...] = ()
     notes: tuple[str, ...] = ()
-    suspects: tuple[str, ...] = ()
+    questions: tuple[Question, ...] = ()
     lab_reported: bool = False
     encoding: str | None = None
     sheet: str | None = None
@@ -94,9 +92,7 @@ def describe(named: Column, time: Floats, values: Floats, span: tuple[float, flo
         low, high = float(np.nanmin(spark)), float(np.nanmax(spark))
         mean = float(total / count if np.isfinite(total) else np.sum(values / count))
     gaps = cells - count
-    return Column(
-        named.name, named.role, named.reason, named.unit, count, gaps, low, high, mean, spark
-    )
+    return replace(named, count=count, gaps=gaps, low=low, high=high, mean=mean, spark=spark)
 
 
 def set_aside(series: Series) -> list[Aside]:
@@ -123,15 +119,3 @@ def set_aside(series: Series) -> list[Aside]:
         *asides,
         Aside(series.file, series.name, "other text, read as a gap", series.lines[rows]),
     ]
-
-
-def suspect_codes(column: Column, cells: Cells) -> list[str]:
-    """A column's extremes that are written like a code, and stand well apart from the rest."""
-    codes = [code for code in (column.low, column.high) if _CODE.fullmatch(f"{code:.15g}")]
-    codes += [0.0] if column.role == "target" and column.low == 0 else []  # for "no sample"
-    if not codes:
-        return []
-    rest = cells.numbers[cells.numbered & ~np.isin(cells.numbers, codes)]
-    low, high = (rest.min(), rest.max()) if len(rest) else (0.0, 0.0)
-    apart = [code for code in codes if max(low - code, code - high) > (high - low) / 2]
-    return [repr(code).removesuffix(".0") for code in apart]

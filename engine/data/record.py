@@ -31,7 +31,10 @@ class Habits:
     With `lab_apart` the results come in a file of their own, whose date order is `lab_order`.
     `holds` gives the tags logged less often than the rows, each with how long a value stands.
     `grid` is the step of the rows where the tags share no stamps, or else 0. `clock_form` is how a
-    column beside the date gives the time of day.
+    column beside the date gives the time of day. `interpolated` gives the lab columns that are read
+    by their corners, each with its rounding. `backdated` are delayed columns stamped at the draw,
+    whatever the target's stamps mark. `ahead` are those calculated from interpolated results, each
+    with how far ahead it may see. `grades` are spelt as in the history.
     """
 
     date_order: str | None = None
@@ -43,6 +46,10 @@ class Habits:
     holds: tuple[tuple[str, float], ...] = ()
     grid: float = 0.0
     clock_form: str | None = None
+    interpolated: tuple[tuple[str, float], ...] = ()
+    backdated: tuple[str, ...] = ()
+    ahead: tuple[tuple[str, float], ...] = ()
+    grades: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

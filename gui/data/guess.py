@@ -19,7 +19,11 @@ Choices = list[tuple[str, Any]]
 
 _ORDERS: Choices = [("Day first", "dmy"), ("Month first", "mdy")]
 _STAMPS: Choices = [("Sample drawn", "drawn"), ("Result reported", "reported")]
-_HELD: Choices = [("Not held", False), ("Held at last value", True)]
+_FILLS: Choices = [
+    ("As it stands", "plain"),
+    ("Held at last value", "held"),
+    ("Interpolated", "lines"),
+]
 _MARKS: Choices = [("Point", "point"), ("Comma", "comma")]
 _LAB_FIELDS = {
     "target": ("&Target", "The lab result to be estimated."),
@@ -30,7 +34,7 @@ _LAB_FIELDS = {
         "Time from drawing a sample to its result, such as 48min or 2h; rows if there is no clock.",
     ),
     "lab_stamp": ("Lab stam&p", "What the time beside a lab result marks."),
-    "lab_held": ("Lab column", "A historian may repeat a result on every row until the next."),
+    "lab_held": ("Lab column", "A historian may repeat a result, or draw a line to the next."),
     "train": ("Histor&y", "The share of lab results to learn from. The rest are predicted."),
 }
 _FILE_FIELDS = {
@@ -44,8 +48,8 @@ _FILE_FIELDS = {
 }
 
 
-class Choice(QComboBox):
-    """A list whose first entry leaves the matter to be guessed."""
+class ChoiceBox(QComboBox):
+    """A drop-down list that the mouse wheel does not change."""
 
     def __init__(self) -> None:
         super().__init__(minimumContentsLength=12)
@@ -53,7 +57,7 @@ class Choice(QComboBox):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
     def offer(self, choices: Choices, guessed: Any, chosen: Any) -> None:
-        """List the choices, name the one that was `guessed`, and select the one `chosen`."""
+        """List the choices after `Auto`, which names the one `guessed`. Select the one `chosen`."""
         names = {value: text for text, value in choices}
         if chosen is not None and chosen not in names:
             choices = [*choices, (str(chosen), chosen)]
@@ -78,16 +82,16 @@ class GuessForm(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._options, self._folder = ReadOptions(), ""
-        self._suspects: tuple[str, ...] = ()
+        self._target: str | None = None
+        self._guessed_target: str | None = None
         listed = ("target", "lab_sheet", "lab_stamp", "lab_held", "sheet", "time", "date_order")
-        self.choices = {name: Choice() for name in (*listed, "decimal")}
+        self.choices = {name: ChoiceBox() for name in (*listed, "decimal")}
         self.texts = {name: QLineEdit() for name in ("lab_delay", "zone", "missing", "encoding")}
         self.lab_file = button("", self._browse)
         self.remove_lab = button("Remove", lambda: self._use_lab_file(None))
         self.history = QSpinBox(minimum=1, maximum=99, singleStep=5)
         self.history.setKeyboardTracking(False)
         self.history.setMinimumWidth(1)  # its suffix must not widen the form
-        self.suggestion = button("", self._take_suspects, "These look like codes for no value.")
         self._form = QFormLayout(self, horizontalSpacing=10, verticalSpacing=6)
         self._form.setContentsMargins(12, 10, 12, 10)
         self._controls: dict[str, QWidget] = {**self.choices, **self.texts}
@@ -108,13 +112,14 @@ class GuessForm(QWidget):
             "target": plant.target,
             "lab_sheet": reading.lab_sheet,
             "lab_stamp": "reported" if reading.lab_reported else "drawn",
-            "lab_held": plant.habits.lab_held,
+            "lab_held": _fill(
+                plant.habits.lab_held, plant.target in dict(plant.habits.interpolated)
+            ),
             "sheet": reading.sheet,
             "time": reading.time or "none",
             "date_order": plant.habits.date_order,
             "decimal": plant.habits.decimal,
         }
-        self._suspects = reading.suspects
         self._offer(reading.path, options, guessed, targets, times, reading)
         delay = plant.clock.span(plant.delay)
         self._hint(
@@ -125,7 +130,6 @@ class GuessForm(QWidget):
 
     def show_refusal(self, path: str, refusal: Refusal, options: ReadOptions) -> None:
         """Offer what is known of a refused file, with the focus on the likely remedy."""
-        self._suspects = ()
         self._offer(path, options, {}, list(refusal.columns), list(refusal.columns), refusal)
         self._hint(lab_delay="Such as 2h", zone="Such as Europe/Berlin", encoding="Auto")
         if control := self._controls.get(refusal.option or ""):
@@ -141,6 +145,11 @@ class GuessForm(QWidget):
         with QSignalBlocker(self.history):
             self.history.setValue(round(100 * (train if train < 1 else count / max(labs, 1))))
             self.history.setSuffix(f" %  ({count:,} results)" if labs else " %")
+
+    def give_role(self, name: str, role: str) -> None:
+        """Give a column a role. A target that was read with, guessed or not, becomes delayed."""
+        options = replace(self._options, target=self._target) if role == "target" else self._options
+        self._say(**vars(options.with_role(name, role)))
 
     def _lay_out(self) -> None:
         order: list[QWidget] = []
@@ -159,9 +168,6 @@ class GuessForm(QWidget):
                     order.append(self.remove_lab)
                 else:
                     self._form.addRow(caption, control)
-                if name == "missing":
-                    self._form.addRow("", self.suggestion)
-                    order.append(self.suggestion)
         for first, second in pairwise(order):
             self.setTabOrder(first, second)
 
@@ -175,19 +181,23 @@ class GuessForm(QWidget):
         source: Reading | Refusal,
     ) -> None:
         self._options, self._folder = options, str(Path(path).parent)
+        self._target = guessed.get("target")
+        if options.target is None:
+            self._guessed_target = self._target
         lab_sheets = source.lab_sheets if options.lab_file else source.sheets
         choices = {
             "target": _named(targets),
             "lab_sheet": _named(lab_sheets),
             "lab_stamp": _STAMPS,
-            "lab_held": _HELD,
+            "lab_held": _FILLS,
             "sheet": _named(source.sheets),
             "time": [*_named(times), ("Row numbers", "none")],
             "date_order": _ORDERS,
             "decimal": _MARKS,
         }
+        said = vars(options) | {"lab_held": _fill(options.lab_held, options.lab_interpolated)}
         for name, choice in self.choices.items():
-            choice.offer(choices[name], guessed.get(name), getattr(options, name))
+            choice.offer(choices[name], guessed.get(name), said[name])
         for name, text in self.texts.items():
             value = getattr(options, name) or ""
             if not (text.hasFocus() and text.isModified()):
@@ -197,8 +207,6 @@ class GuessForm(QWidget):
         self.lab_file.setText(literal(name))
         self.lab_file.setToolTip(tip(options.lab_file or _LAB_FIELDS["lab_file"][1]))
         self.remove_lab.setVisible(bool(options.lab_file))
-        self.suggestion.setText(f"Treat {', '.join(self._suspects[:2])} as missing")
-        self._form.setRowVisible(self.suggestion, bool(self._suspects))
         self._form.setRowVisible(self.choices["sheet"], bool(source.sheets or options.sheet))
         several = len(lab_sheets) > 1 or bool(options.lab_sheet)
         self._form.setRowVisible(self.choices["lab_sheet"], several)
@@ -212,7 +220,14 @@ class GuessForm(QWidget):
         if name == "sheet" and value != self._options.sheet:
             self._options = self._options.without_columns()
         if name in ("time", "target") and value is not None:
-            self._say(**vars(self._options.with_role(value, name)))
+            self.give_role(value, name)
+        elif name == "target" and self._guessed_target in self._options.delayed:
+            options = self._options.with_role(self._guessed_target, "target")
+            self._say(**vars(replace(options, target=None)))
+        elif name == "lab_held":
+            self._say(
+                lab_held=value and value == "held", lab_interpolated=value and value == "lines"
+            )
         else:
             self._say(**{name: value})
 
@@ -222,9 +237,6 @@ class GuessForm(QWidget):
         codes = tuple(code.strip(",") for code in typed.replace(";", " ").split())
         self._say(**{name: codes if name == "missing" else typed or None})
 
-    def _take_suspects(self) -> None:
-        self._say(missing=(*self._options.missing, *self._suspects[:2]))
-
     def _browse(self) -> None:
         kinds = "Lab results (*.csv *.tsv *.txt *.xlsx *.xls *.parquet);;All files (*)"
         path, _ = QFileDialog.getOpenFileName(self, "Choose the lab file", self._folder, kinds)
@@ -232,12 +244,19 @@ class GuessForm(QWidget):
             self._use_lab_file(path)
 
     def _use_lab_file(self, path: str | None) -> None:
-        self._say(lab_file=path, lab_sheet=None, target=None)
+        self._say(lab_file=path, lab_sheet=None, target=None, delayed=())
 
     def _say(self, **said: Any) -> None:
         if (options := replace(self._options, **said)) != self._options:
             self._options = options
             self.changed.emit(options)
+
+
+def _fill(held: bool | None, interpolated: bool | None) -> str | None:
+    """Which of `_FILLS` these two options mean."""
+    if held is None and interpolated is None:
+        return None
+    return "lines" if interpolated else "held" if held else "plain"
 
 
 def _named(names: list[str] | tuple[str, ...]) -> Choices:

@@ -16,6 +16,7 @@ from tuyere.engine.settings import Settings
 from tuyere.gui.data.asides import AsideTable
 from tuyere.gui.data.columns import ColumnTable
 from tuyere.gui.data.guess import GuessForm
+from tuyere.gui.data.questions import QuestionList
 from tuyere.gui.data.target import TargetTrend
 from tuyere.gui.widgets import (
     STRETCH,
@@ -79,7 +80,7 @@ class DataView(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._settings, self._labs = Settings(), 0
-        self.form, self.refusal = GuessForm(), RefusalCard()
+        self.form, self.refusal, self.questions = GuessForm(), RefusalCard(), QuestionList()
         self.columns, self.asides, self.tabs = ColumnTable(), AsideTable(), QTabWidget()
         self.overview, self.notes = (label("", role, wrap=True) for role in ("heading", "muted"))
         self.reset = button("Guess &again", self._guess_again, "Forget every choice made here.")
@@ -90,7 +91,8 @@ class DataView(QWidget):
         self._lay_out()
         self.form.changed.connect(self._read_with)
         self.form.share_changed.connect(lambda share: self._change(train=share))
-        self.columns.role_chosen.connect(self._give_role)
+        self.columns.role_chosen.connect(self.form.give_role)
+        self.questions.answered.connect(self._read_with)
         self.refusal.answered.connect(self._answer)
 
     def add_trend(self) -> None:
@@ -109,6 +111,7 @@ class DataView(QWidget):
         self.overview.setText(overview(reading))
         self.notes.setText("  ".join(reading.notes))
         self.notes.setVisible(bool(reading.notes))
+        self.questions.show_questions(reading.questions)
         self.columns.show_columns(reading.columns)
         self.asides.show_asides(reading.asides)
         count = sum(len(aside.lines) for aside in reading.asides)
@@ -146,15 +149,12 @@ class DataView(QWidget):
         self.tabs.addTab(self.asides, "Set aside")
         self.tabs.setDocumentMode(True)
         self.tabs.tabBar().setDrawBase(False)
-        top = column(self.overview, self.notes, self.tabs, spacing=4, margin=10)
-        top.setStretch(2, 1)
+        top = column(self.overview, self.notes, self.questions, self.tabs, spacing=4, margin=10)
+        top.setStretch(3, 1)
         self._splitter.addWidget(card(top))
         self._pages.addWidget(self._splitter)
         self._pages.addWidget(card(column(self.refusal, STRETCH), ""))
         self.setLayout(row(side, self._pages))
-
-    def _give_role(self, name: str, role: str) -> None:
-        self._read_with(self._settings.reading.with_role(name, role))
 
     def _answer(self, option: str, value: str) -> None:
         said: dict[str, Any] = {option: value}

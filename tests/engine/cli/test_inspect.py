@@ -24,7 +24,7 @@ def test_json_gives_the_figures(tmp_path, capsys):
         assert column["mean"] == pytest.approx(FRAME[name].mean())
 
 
-def test_words_tell_what_was_set_aside_and_suggest_codes(tmp_path, capsys):
+def test_words_tell_what_was_set_aside(tmp_path, capsys):
     rows = cells(FRAME)
     rows[3][3] = rows[4][3] = rows[9][3] = "Bad"
     rows[6][1] = "-9999"
@@ -32,7 +32,6 @@ def test_words_tell_what_was_set_aside_and_suggest_codes(tmp_path, capsys):
     main(["inspect", path])
     shown = capsys.readouterr().out
     assert "3 cells of 'Ratio': 'Bad', read as a gap (plant.csv, lines 4-5, 10)" in shown
-    assert "--missing -9999" in shown
     main(["inspect", path, "--missing", "-9999"])
     assert "missing code -9999, read as a gap (plant.csv, line 7)" in capsys.readouterr().out
 
@@ -55,11 +54,17 @@ def test_it_loads_no_model_and_prints_on_any_console(tmp_path):
     assert "温度" in shown.decode()
 
 
-def test_a_suggested_code_can_be_given_back(tmp_path, capsys):
-    frame = FRAME.assign(Ratio=FRAME.Ratio.mask(FRAME.index == 5, -3.4028234663852886e38))
-    command = ["inspect", str(save(tmp_path, frame)), "--json"]
-    assert main(command) == 0
-    codes = json.loads(capsys.readouterr().out)["suspected_missing_codes"]
-    assert main([*command, "--missing", *codes]) == 0
-    shown = json.loads(capsys.readouterr().out)["columns"]["Ratio"]
-    assert shown["mean"] == pytest.approx(FRAME.Ratio.drop(5).mean())
+def test_a_question_is_printed_with_the_option_that_answers_it(tmp_path, capsys):
+    frame = FRAME.copy()
+    frame.insert(1, "Product rate", (FRAME.Ratio * FRAME.Silicon.ffill()).round(5))
+    command = ["inspect", str(save(tmp_path, frame))]
+    main(command)
+    shown = capsys.readouterr().out
+    assert "'Product rate' seems to be calculated from 'Silicon', 'Ratio'" in shown
+    assert 'At once: --live "Product rate"' in shown
+    main([*command, "--live", "product rate", "--json"])
+    [question] = json.loads(capsys.readouterr().out)["questions"]
+    assert question["chosen"] == "At once"
+    assert question["answers"]["When the lab reports"].startswith(
+        '--delayed "Product rate" without'
+    )

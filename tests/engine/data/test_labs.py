@@ -148,7 +148,7 @@ def test_another_lab_result_is_delayed_and_held(tmp_path, form, delay, rows):
     np.testing.assert_array_equal(
         column(reading.record, "Sulphur"), frame.Sulphur.shift(rows).ffill()
     )
-    assert "filled only on lab rows" in " ".join(reading.notes)
+    assert "is filled only on lab rows" in " ".join(reading.notes)
 
 
 def test_the_guess_of_other_labs_can_be_overruled(tmp_path):
@@ -173,7 +173,7 @@ def test_a_running_mean_of_earlier_results_is_delayed(tmp_path, echo):
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("noise", [0, 0.01, 0.3])
 def test_a_true_tag_that_follows_the_target_closely_stays_live(tmp_path, seed, noise):
-    random, frame = np.random.default_rng(seed), plant(300, 1)
+    random, frame = np.random.default_rng(seed), plant(300, 1, seed=99)
     slow = np.cumsum(np.cumsum(random.normal(size=300))) / 300 + np.sin(np.arange(300) / 15)
     frame["Ratio"] = slow
     frame["Top temperature"] = np.roll(slow, 2) + random.normal(0, 0.02, 300)

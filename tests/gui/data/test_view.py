@@ -83,7 +83,7 @@ def test_the_date_order_is_asked_and_answered(show):
 
 
 def test_a_refused_target_is_mended_by_choosing_another(show):
-    window, view = show(FRAME.assign(Spare=1.0))
+    window, view = show(plant(every=1).assign(Spare=0.4))
     assert "constant" in view.refusal.message.text()
     choose(view.form.choices["target"], "Silicon")
     assert record(window).plant.target == "Silicon"
@@ -114,12 +114,37 @@ def test_roles_are_changed_from_the_keyboard(show):
         assert [tag.kind for tag in record(window).plant.tags] == kinds
 
 
-def test_a_suggested_code_is_taken_with_one_click(show):
-    window, view = show(FRAME.assign(Ratio=FRAME.Ratio.mask(FRAME.index == 3, -9999)))
-    assert view.form.suggestion.text() == "Treat -9999 as missing"
-    click(view.form.suggestion)
-    assert_is(record(window), FRAME.assign(Ratio=FRAME.Ratio.mask(FRAME.index == 3)))
-    assert not view.form.suggestion.isVisible() and view.form.texts["missing"].text() == "-9999"
+def test_a_question_is_answered_and_the_answer_taken_back(show):
+    frame = FRAME.assign(Silicon=(FRAME.Silicon + FRAME.index % 8 / 8).interpolate())
+    window, view = show(frame)
+    assert "interpolate" in view.questions.texts[0].text() and view.questions.isVisible()
+    for answer, results in (("No", 240), ("Yes, take the corners", 60)):
+        choose(view.questions.answers[0], answer)
+        assert len(record(window).labs) == results
+        assert view.questions.answers[0].currentText() == answer
+    assert view.form.choices["lab_held"].currentText() == "Interpolated"
+    choose(view.form.choices["lab_held"], "As it stands")
+    assert len(record(window).labs) == 240
+    assert not show(FRAME)[1].questions.isVisible()
+
+
+def test_every_one_of_many_questions_can_be_reached(show):
+    window, view = show(
+        FRAME.assign(**{f"Lab {n}": FRAME.Ratio + n for n in range(4)})[
+            ["Time", *TAGS, *(f"Lab {n}" for n in range(4)), "Silicon"]
+        ]
+    )
+    click(view.questions.more)
+    choose(view.questions.answers[0], "At once")
+    assert [tag.kind for tag in record(window).plant.tags[3:]] == [*["lab"] * 3, "measured"]
+
+
+def test_a_former_target_is_delayed(show):
+    window, view = show(plant(every=1))
+    for target, former in (("Ratio", "Silicon"), ("Auto", "Ratio")):
+        choose(view.form.choices["target"], target)
+        assert [tag.name for tag in record(window).plant.tags if tag.kind == "lab"] == [former]
+        assert record(window).plant.target != former
 
 
 def test_a_lab_file_is_chosen_and_removed(show, tmp_path, monkeypatch):
