@@ -250,7 +250,7 @@ class Loop:
         labs, verdicts = self._journal.take_untold()
 
         def feed(sensor: Sensor) -> Estimates:
-            return sensor.extend(rows.time, rows.values, labs, verdicts)
+            return sensor.extend(rows.time, rows.values, labs, verdicts, rows.grade)
 
         if self._rebuild:
             self._rebuild.follow(feed)

@@ -22,10 +22,11 @@ from tuyere.engine.data.record import Labs
 from tuyere.engine.errors import InputError
 from tuyere.engine.plant import loop
 from tuyere.engine.plant.alarms import Kind, State
-from tuyere.engine.plant.connection import Connection, CsvOutput, FollowFile, OpcUa
+from tuyere.engine.plant.connection import Connection, CsvOutput, FollowFile, OpcUa, Replay
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.outset import first_setup
 from tuyere.engine.plant.session import Session
+from tuyere.engine.plant.sources.replay import ReplaySource
 from tuyere.engine.sensor.estimates import Estimates, Status
 from tuyere.engine.sensor.walk import predict
 from tuyere.engine.settings import Running, Settings
@@ -436,3 +437,17 @@ def test_a_move_is_explained_and_a_tag_can_be_tried(plant, session):
     assert change.total == pytest.approx(shown.estimate[-1] - shown.estimate[-4])
     name = session.plant.tags[0].name
     assert session.what_if({name: 1e6}).outside == (name,)
+
+
+def test_live_equals_predict_through_a_grade_that_the_history_never_had():
+    record = small_record()
+    grade = np.where(np.arange(len(record.time)) < 200, "A", "B").astype(object)
+    record = replace(record, grade=grade)
+    source, settings = Connection(Replay("demo:furnace")), Settings(model="pls", train=40)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            loop, "open_source", lambda _, known, *a, **k: ReplaySource(record, known, 1e5)
+        )
+        with closing(Session.create(None, record, settings, source)) as session:
+            step_until(session, lambda s: s.now == record.time[-1])
+            assert_predictable(session)
