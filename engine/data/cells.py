@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -148,8 +149,7 @@ def marks_seen(texts: Iterable[str]) -> Mark | None:
 
 def from_text(column: pa.Array, mark: Mark) -> Cells:
     """Cells from an array of text. `mark` settles those, like 1,234, that read both ways."""
-    plain = _fits(column, _PLAIN[mark])
-    numbers = _floats(pc.if_else(plain, column, None) if plain.false_count else column, mark)
+    numbers = _plain_numbers(column, mark)
     others = np.isnan(numbers) & _mask(column.is_valid())
     if not others.any():
         return Cells(numbers)
@@ -162,6 +162,15 @@ def from_text(column: pa.Array, mark: Mark) -> Cells:
         return Cells(numbers)
     words = pc.if_else(worded, texts, None).dictionary_encode().take(pa.array(codes, mask=~others))
     return Cells(numbers, words) if np.isfinite(numbers).any() else Cells.of_words(words)
+
+
+def _plain_numbers(column: pa.Array, mark: Mark) -> Floats:
+    """The cells that are nothing but a number, and NaN for the rest."""
+    if mark == "point":
+        with suppress(pa.ArrowInvalid):
+            _floats(column[:20], mark)  # first a few: a cast that fails on every cell is slow
+            return _floats(column, mark)
+    return _floats(pc.if_else(_fits(column, _PLAIN[mark]), column, None), mark)
 
 
 def _numbers_and_words(texts: pa.Array, mark: Mark) -> tuple[Floats, Bools]:
