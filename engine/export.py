@@ -24,18 +24,27 @@ def write_estimates(
     writer = csv.writer(stream, lineterminator="\n")
     if header:
         writer.writerow(COLUMNS)
+    writer.writerows(estimate_cells(estimates, plant))
+
+
+def estimate_cells(estimates: Estimates, plant: Plant) -> Iterator[tuple[str, ...]]:
+    """Each estimate's cells under `COLUMNS`."""
     labels = {int(status): status.label for status in Status}
     for first in range(0, len(estimates), _ROWS_AT_ONCE):
         part = estimates[first : first + _ROWS_AT_ONCE]
-        writer.writerows(
-            zip(
-                plant.clock.iso(part.time),
-                *map(_figures, (part.estimate, part.lower, part.upper, part.lab)),
-                [labels[status] for status in part.status.tolist()],
-                map(as_text, part.reason),
-                strict=True,
-            )
+        yield from zip(
+            plant.clock.iso(part.time),
+            *map(_figures, (part.estimate, part.lower, part.upper, part.lab)),
+            [labels[status] for status in part.status.tolist()],
+            map(as_text, part.reason),
+            strict=True,
         )
+
+
+def result_cells(results: Estimates, plant: Plant) -> Iterator[tuple[str, ...]]:
+    """Each lab result under `COLUMNS`, with no estimate or status to be taken as current."""
+    for drawn, value in zip(plant.clock.iso(results.time), _figures(results.lab), strict=True):
+        yield drawn, "", "", "", value, "", "Lab result" if value else "Lab result withdrawn"
 
 
 def as_text(text: str) -> str:

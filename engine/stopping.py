@@ -15,20 +15,29 @@ _CONSOLE_ENDINGS = (2, 5, 6)  # Windows' CTRL_CLOSE_EVENT, CTRL_LOGOFF_EVENT, CT
 
 
 @contextmanager
-def stop_requests(stop: Callable[[], object]) -> Iterator[None]:
+def stop_requests(stop: Callable[[], object] = lambda: None) -> Iterator[list[int]]:
     """Within the block, a request to end the process calls `stop`, perhaps on another thread.
 
-    A signal that the process was started to ignore, as by `nohup`, stays ignored. Only the main
-    thread can hear signals: on any other, the block just runs.
+    The block is given the list of signals so far. A second Ctrl+C interrupts as usual, and a signal
+    that the process was started to ignore, as by `nohup`, stays ignored. Only the main thread can
+    hear signals: on any other, the block just runs.
     """
+    requests: list[int] = []
+
+    def hear(number: int, frame: object = None) -> None:
+        if number == signal.SIGINT and number in requests:
+            raise KeyboardInterrupt
+        requests.append(number)
+        stop()
+
     with ExitStack() as undo:
         if threading.current_thread() is threading.main_thread():
             for number in STOP_SIGNALS:
                 if signal.getsignal(number) != signal.SIG_IGN:
-                    undo.callback(signal.signal, number, signal.signal(number, lambda *_: stop()))
+                    undo.callback(signal.signal, number, signal.signal(number, hear))
         if sys.platform == "win32":
-            undo.enter_context(_console_endings(stop))
-        yield
+            undo.enter_context(_console_endings(lambda: hear(signal.SIGTERM)))
+        yield requests
 
 
 if sys.platform == "win32":

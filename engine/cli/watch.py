@@ -1,8 +1,11 @@
 """`tuyere watch`: run live without a window."""
 
 import argparse
+import csv
+import signal
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +14,7 @@ from tuyere.engine.cli.model_options import add_engine_options, add_model_choice
 from tuyere.engine.errors import InputError
 from tuyere.engine.plant.database import SUFFIX, check_free
 from tuyere.engine.settings import Settings
+from tuyere.engine.stopping import stop_requests
 
 if TYPE_CHECKING:
     from tuyere.engine.plant.session import Session
@@ -29,31 +33,58 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--save", type=Path, metavar="S.tuyere", help="keep the sensor in this file"
     )
+    parser.add_argument(
+        "--lab-lines",
+        action="store_true",
+        help="also print a line for each lab result that is not in its own row",
+    )
+    parser.add_argument(
+        "--confirm-outputs",
+        action="store_true",
+        help="switch on the outputs of a sensor file that was copied or moved",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
-    from contextlib import closing
-
-    from tuyere.engine.export import write_estimates
-    from tuyere.engine.sensor.estimates import Estimates
-
     settings = settings_from(args, read_options(args))
     saved = Path(args.file).suffix.lower() == SUFFIX
-    with closing(_resume(args, settings) if saved else _begin(args, settings)) as session:
-        write_estimates(Estimates.join([]), session.plant, sys.stdout)
-        sys.stdout.flush()
-        _say(f"Ready: watching {session.setup.connection.label}. Ctrl+C stops.")
+    session = _resume(args, settings) if saved else _begin(args, settings)
+    with stop_requests() as requests, closing(session):
+        if args.confirm_outputs:
+            session.confirm_outputs()
+        _say_header(session)
         said: set[str] = set()
-        while True:
+        while not requests:
             snapshot = session.step()
             if snapshot.unsaved:
                 raise InputError(snapshot.unsaved)
-            if snapshot.fresh is not None:
-                write_estimates(snapshot.fresh, session.plant, sys.stdout, header=False)
-                sys.stdout.flush()
+            _print_rows(snapshot, args.lab_lines)
             said = _report(snapshot, said)
             if snapshot.fresh is None:
                 time.sleep(_PAUSE)
+    if signal.SIGINT in requests:
+        raise KeyboardInterrupt
+
+
+def _say_header(session: "Session") -> None:
+    from tuyere.engine.export import COLUMNS
+
+    print(",".join(COLUMNS), flush=True)
+    _say(f"Ready: watching {session.setup.connection.label}. Ctrl+C stops.")
+
+
+def _print_rows(snapshot: "Snapshot", lab_lines: bool) -> None:
+    from tuyere.engine.export import estimate_cells, result_cells
+
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    for cells in result_cells(snapshot.results, snapshot.plant) if snapshot.results else ():
+        drawn, _, _, _, value, _, words = cells
+        _say(f"{words}: {value + ', ' if value else ''}drawn {drawn}")
+        if lab_lines:
+            writer.writerow(cells)
+    if snapshot.fresh is not None:
+        writer.writerows(estimate_cells(snapshot.fresh, snapshot.plant))
+    sys.stdout.flush()
 
 
 def _begin(args: argparse.Namespace, settings: Settings) -> "Session":
@@ -93,6 +124,8 @@ def _report(snapshot: "Snapshot", said: set[str]) -> set[str]:
     """Say each trouble and alarm once, when it begins."""
     alarms = [f"Alarm: {a.kind.label}. {a.detail}" for a in snapshot.alarms if a.active]
     standing = {*snapshot.notices, *alarms}
+    if snapshot.outputs_held:
+        standing.add(f"{snapshot.outputs_held} To switch them on, add --confirm-outputs.")
     for line in sorted(standing - said):
         _say(line)
     return standing

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats, Texts
+from tuyere.engine.arrays import Floats, Ints
 from tuyere.engine.data import table
 from tuyere.engine.data.assembly import Assembler, source_of
 from tuyere.engine.data.files import form_of
@@ -14,7 +14,7 @@ from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.planning import stamps_are_reports
 from tuyere.engine.data.reader import GUESS, understand
 from tuyere.engine.data.reading import Reading
-from tuyere.engine.data.record import Labs, Plant, Record
+from tuyere.engine.data.record import Plant, Record
 from tuyere.engine.data.refusal import Refusal
 from tuyere.engine.data.series import Series, open_sheet
 from tuyere.engine.data.stamps import Hints
@@ -25,17 +25,19 @@ from tuyere.engine.progress import Progress, silent
 
 @dataclass(frozen=True, eq=False)
 class Appended:
-    """New rows and labs, as in a `Record`. `notes` tell of lines that were set aside."""
+    """New rows and labs. `notes` tell of lines that were set aside.
 
-    time: Floats
-    values: Floats
-    labs: Labs
-    grade: Texts | None
+    Where a row is one line of the file, `lines` holds its number and `lab` its target's cell.
+    """
+
+    record: Record
     notes: tuple[str, ...] = ()
+    lines: Ints | None = None
+    lab: Floats | None = None
 
 
 class Follower:
-    """Reads the complete lines of a file into `reading`, and then whatever is appended.
+    """Reads the complete lines of a file into `reading` and `start`, and then whatever is appended.
 
     Given a `plant`, nothing is guessed: the file, however short, is read as that plant's.
     """
@@ -55,16 +57,12 @@ class Follower:
         if plant is None:
             understood = understand(str(path), whole, options, progress, growing=True)
             self.reading, self._assembler = understood.reading, understood.assembler
-            self._splitter = understood.sheet.splitter
+            sheet, self._splitter = understood.sheet, understood.sheet.splitter
             self._plant = self.reading.record.plant
         else:
             habits = plant.habits
             hints = Hints(
-                options.date_order,
-                False,
-                habits.date_order,
-                clock_form=habits.clock_form,
-                live=True,
+                options.date_order, False, habits.date_order, clock_form=habits.clock_form
             )
             sheet = open_sheet(whole, options, hints, plant.clock, progress)
             reported = stamps_are_reports(options, plant.habits.lab_held)
@@ -74,11 +72,9 @@ class Follower:
             if plant.habits.lab_held:  # the file starts with a result that was already standing
                 record = replace(record, labs=record.labs[1:])
             self.reading = Reading(record, str(path), path.name, options, ())
-        time = self.reading.record.time
-        self._newest = time[-1] if len(time) else -np.inf
+        self.start = self._appended(self.reading.record, sheet.split.series, ())
         self._names, self._first = whole.names, _first_row(whole)
         self._head: bytes | None = None
-        self._repeating = False
 
     @property
     def offset(self) -> int:
@@ -86,11 +82,8 @@ class Follower:
         return self._file.offset if self._head is None else len(self._head)
 
     def restart(self) -> None:
-        """The file was rewritten or rotated, and will be fed from its first byte.
-
-        Rows that were given are not given again. Labs are, since a rewrite may have changed them.
-        """
-        self._head, self._repeating = b"", True
+        """The file was rewritten or rotated, and will be fed and given from its first byte."""
+        self._head = b""
 
     def feed(self, data: bytes) -> Appended:
         """What the bytes after `offset` complete. They may be cut anywhere."""
@@ -99,7 +92,7 @@ class Follower:
             self._head += data
             data = self._head if self._file.adopt(self._head) else b""
             if not data:
-                return self._new(self._assembler.add({}, False, silent), [])
+                return Appended(self._assembler.add({}, False, silent))
             self._head = None
         rows = self._file.feed(data)
         if anew:
@@ -107,8 +100,21 @@ class Follower:
         split = self._splitter.split(rows, silent)
         record = self._assembler.add(self._renamed(split.series), False, silent)
         asides = table.merged([*rows.asides, *split.asides])
-        notes = [f"Line {a.lines[-1]} is set aside: it has {a.reason}." for a in asides]
-        return self._new(record, notes)
+        notes = (
+            f"On line {a.lines[-1]}, '{a.column}' is set aside: {a.reason}."
+            if a.column
+            else f"Line {a.lines[-1]} is set aside: it has {a.reason}."
+            for a in asides
+        )
+        return self._appended(record, split.series, tuple(notes))
+
+    def _appended(
+        self, record: Record, series: dict[str, Series], notes: tuple[str, ...]
+    ) -> Appended:
+        on_rows = {fold(name): own for name, own in series.items() if own.time is record.time}
+        lines = next((own.lines for own in on_rows.values()), None)
+        target = on_rows.get(fold(self._plant.target))
+        return Appended(record, notes, lines, target.cells.numbers if target else None)
 
     def _begin_again(self, rows: Table) -> None:
         if missing := [name for name in self._names if name not in rows.names]:
@@ -131,16 +137,6 @@ class Follower:
         if plant.habits.lab_apart:
             renamed.pop(plant.target, None)
         return renamed
-
-    def _new(self, record: Record, notes: list[str]) -> Appended:
-        new = record.time > self._newest if self._repeating else record.time >= self._newest
-        if not new.all() and not self._repeating:
-            stamp = self._plant.clock.label(record.time[0])
-            notes.append(f"A row of {stamp} is set aside: it is older than the newest.")
-        if new.any():
-            self._newest, self._repeating = record.time[-1], False
-        grade = None if record.grade is None else record.grade[new]
-        return Appended(record.time[new], record.values[new], record.labs, grade, tuple(notes))
 
 
 def _first_row(rows: Table) -> Floats:

@@ -17,6 +17,7 @@ from tuyere.engine.data.cells import Mark, from_text
 from tuyere.engine.data.heading import HEAD_ROWS, Heading, find_heading
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.refusal import NoRows, Refusal
+from tuyere.engine.data.repair import LineRepair, before_second_header
 from tuyere.engine.data.splitting import BLANKS, find_separator, last_row_end, split
 from tuyere.engine.data.table import Table
 from tuyere.engine.progress import Progress
@@ -58,7 +59,7 @@ class TextFile:
         heading = self._find_heading(text, options.decimal)
         if heading is None:
             raise NoRows(path.name)
-        self.heading = heading
+        self._take_heading(heading, text)
         for question in heading.questions:  # a rewritten file may be too short to settle it again
             self._options = question.choices[question.chosen].options
         # Half the estimate: later lines may be longer, and rows are counted as they are read.
@@ -89,14 +90,21 @@ class TextFile:
 
     def adopt(self, head: bytes) -> bool:
         """Take the heading of the rewritten file that starts thus. False if it has no row yet."""
-        old = self.heading
-        new = self._find_heading(self._head_text(head, final=False), old.mark)
+        old, text = self.heading, self._head_text(head, final=False)
+        new = self._find_heading(text, old.mark)
         if new is None or (not new.named and len(new.names) != len(old.names)):
             return False
         names = new.names if new.named else old.names
         marks = dict(zip(old.names, old.marks, strict=True))
-        self.heading = replace(new, names=names, marks=tuple(marks.get(n, old.mark) for n in names))
+        own = tuple(marks.get(name, old.mark) for name in names)
+        self._take_heading(replace(new, names=names, marks=own), text)
         return True
+
+    def _take_heading(self, heading: Heading, text: str) -> None:
+        self.heading = heading
+        self._repair = LineRepair(
+            self.path.name, heading, split(text.split("\n"), 1, self.separator)
+        )
 
     def _head_text(self, head: bytes, final: bool) -> str:
         self.rewind()
@@ -105,7 +113,7 @@ class TextFile:
         return text
 
     def _find_heading(self, text: str, mark: Mark | None) -> Heading | None:
-        rows = split(text.split("\n"), 1, self.separator)
+        rows = before_second_header(split(text.split("\n"), 1, self.separator))
         usual = self._habit or ("comma" if self.separator == ";" else None)
         options = replace(self._options, decimal=mark)
         return find_heading(self.path.name, rows, options, usual, exact=self.separator == BLANKS)
@@ -141,7 +149,8 @@ class TextFile:
         columns = self._regular_columns(text, self._line - first)
         if columns is None:
             rows = split(text.split("\n")[:-1], first, self.separator)
-            yield from table.from_rows(self.path.name, heading, rows)
+            for part in table.from_rows(self.path.name, heading, self._repair.mend(rows)):
+                yield replace(part, asides=part.asides + self._repair.take_asides())
         else:
             cells = tuple(map(from_text, columns, heading.marks))
             lines = np.arange(first, self._line)
@@ -164,7 +173,8 @@ class TextFile:
             return None
         if len(parsed) != lines or any(c.null_count < lines for c in parsed.columns[width:]):
             return None
-        return [column.combine_chunks() for column in parsed.columns[:width]]
+        columns = [column.combine_chunks() for column in parsed.columns]
+        return columns[:width] if self._repair.passes(columns) else None
 
 
 def _detect_encoding(file: str, head: bytes) -> str:

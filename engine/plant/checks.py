@@ -6,7 +6,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from tuyere.engine.errors import InputError
-from tuyere.engine.plant.connection import Connection, FollowFile
+from tuyere.engine.plant.connection import Connection, FollowFile, Replay
 
 _NOT_TEXT = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet")
 
@@ -15,16 +15,21 @@ def check_connection(connection: Connection, inputs: Iterable[str | None] = ()) 
     """InputError for an unknown zone, a missing file, or an output that is one of the `inputs`."""
     _check_zone(connection.zone)
     followed = connection.source.path if isinstance(connection.source, FollowFile) else None
-    for path in (followed, connection.lab_file):
+    replayed = connection.source.path if isinstance(connection.source, Replay) else None
+    if replayed and replayed.startswith("demo:"):
+        replayed = None
+    for path in (followed, replayed, connection.lab_file):
         if path is not None and not Path(path).is_file():
-            raise InputError(f"There is no file {path}." if path else "Choose the file to follow.")
+            raise InputError(
+                f"There is no file {path}." if path else "Choose the file to follow or replay."
+            )
     if followed and not can_be_followed(followed):
         raise InputError("Only a text file, such as CSV, can be followed as it grows.")
     if connection.csv:
         output = Path(connection.csv.path)
         if output.is_dir() or not output.parent.is_dir():
             raise InputError("Choose a file for the estimates, in a folder that exists.")
-        for path in filter(None, (followed, connection.lab_file, *inputs)):
+        for path in filter(None, (followed, replayed, connection.lab_file, *inputs)):
             if output.exists() and Path(path).exists() and output.samefile(path):
                 raise InputError(f"{output} is an input. Append the estimates to another file.")
 

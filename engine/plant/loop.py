@@ -106,7 +106,7 @@ class Loop:
         self._check_labs()
         self._save(real_time)
         results = self._results_to_publish(fresh)
-        trouble = self._output.publish(fresh, self._freshness.stale)
+        trouble = self._output.publish(fresh, self._freshness.stale, results)
         notices = (batch.notice, self._lab_file_notice(batch), trouble, self._apply_failure)
         alarms = self._monitor.state.alarms
         in_service = self._running and not self._freshness.stale
@@ -172,16 +172,23 @@ class Loop:
     ) -> None:
         """Open the source and, unless there is a reason why they are `held`, the outputs."""
         self._wires.close()
-        reading = self.setup.settings.reading
+        reading, file = self.setup.settings.reading, self._store.database.path
         with ExitStack() as wires:
-            self._source = open_source(connection, record, reading, password)
+            self._source = open_source(
+                connection,
+                record,
+                reading,
+                password,
+                real_time=self._real_time,
+                folder=file and file.parent,
+            )
             wires.callback(self._source.close)
             path = lab_file_followed(connection, self.setup.settings)
             self._lab_file = LabFile(path, self.plant, reading) if path else None
             if self._lab_file:
                 wires.callback(self._lab_file.close)
             wanted = replace(connection, csv=None, server=None) if held else connection
-            self._output = open_outputs(wanted, self.plant)
+            self._output = open_outputs(wanted, self.plant, self.estimates, self._store)
             wires.callback(self._output.close)
             self._wires = wires.pop_all()
         self._password, self._outputs_held = password, held

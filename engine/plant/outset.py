@@ -24,6 +24,7 @@ from tuyere.engine.plant.setup import (
     lab_file_followed,
     place_of,
 )
+from tuyere.engine.plant.sources.leaps import without_unconfirmed
 from tuyere.engine.plant.store import Store
 from tuyere.engine.plant.trend import Trend
 from tuyere.engine.sensor.estimates import Estimates
@@ -31,13 +32,20 @@ from tuyere.engine.settings import Settings
 
 
 def first_setup(
-    record: Record, settings: Settings, connection: Connection, specs: tuple[Spec, ...]
+    record: Record,
+    settings: Settings,
+    connection: Connection,
+    specs: tuple[Spec, ...],
+    real_time: float,
 ) -> tuple[Record, Setup]:
     """The part of the record that is known at the start, and the setup to run on it."""
     clock = record.plant.clock
     if isinstance(connection.source, OpcUa) and clock.stamped and clock.zone is None:
         record, settings = _in_zone(record, settings, connection.zone)
     end, reading = history_among_rows(record, settings), settings.reading
+    if not isinstance(connection.source, Replay):
+        record = without_unconfirmed(record, connection.zone, real_time)
+        end = min(end, float(record.time[-1]))
     settings = replace(
         checked(settings, record.plant),
         train=int(np.sum(record.labs.drawn <= end)),  # a share would grow with the record

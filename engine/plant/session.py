@@ -66,7 +66,9 @@ class Session(Loop):
         """Learn from `record` and go live, saved in a new file. With no `path` nothing is kept."""
         if path is not None:
             check_free(path)
-        record, setup = first_setup(record, settings, anchored(connection, path), tuple(specs))
+        record, setup = first_setup(
+            record, settings, anchored(connection, path), tuple(specs), real_time()
+        )
         parts: list[Estimates] = []
         with ExitStack() as undo:
             sensor = walked(record, setup, progress, parts.append)

@@ -21,9 +21,9 @@ class PathField(QWidget):
         self.setFocusProxy(self.edit)
 
     def path(self) -> str:
-        """Absolute, since a sensor is resumed from any folder; or empty."""
+        """Absolute, since a sensor is resumed from any folder; a demo's name; or empty."""
         typed = self.edit.text().strip().strip('"')  # Explorer's "Copy as path" adds the quotes
-        return str(Path(typed).absolute()) if typed else ""
+        return str(Path(typed).absolute()) if typed and not typed.startswith("demo:") else typed
 
     def _choose(self) -> None:
         if self._new:

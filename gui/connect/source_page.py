@@ -28,9 +28,10 @@ class SourcePage(QWidget):
     ) -> None:
         super().__init__()
         source = current.source if current else _likely_source(plant, path)
-        self._replayed = source.path if isinstance(source, Replay) else _absolute(path)
+        self.replayed = PathField("File to replay", "The record whose later rows are played")
+        self.replayed.edit.setText(source.path if isinstance(source, Replay) else _absolute(path))
         self.replay = QRadioButton("&Replay the record")
-        self.replay.setEnabled(bool(plant and self._replayed))
+        self.replay.setEnabled(plant is not None)
         self.follow = QRadioButton("&Follow a growing file")
         self.follow.setEnabled(plant is not None)
         self.opcua = QRadioButton("OPC &UA server")
@@ -47,7 +48,7 @@ class SourcePage(QWidget):
         self.zone = _zone_box(current.zone if current else _likely_zone(plant), worker)
         pace = row(self.speed, label("The rows after the history, as if live", "muted"), STRETCH)
         self._forms = {
-            self.replay: card(form(("Speed", pace)), ""),
+            self.replay: card(form(("File", self.replayed), ("Speed", pace)), ""),
             self.follow: card(form(("File", self.file)), ""),
             self.opcua: self.server,
         }
@@ -64,7 +65,7 @@ class SourcePage(QWidget):
         """Without outputs, and for a server without nodes."""
         source: Replay | FollowFile | OpcUa = self.server.server()
         if self.replay.isChecked():
-            source = Replay(self._replayed, self.speed.value())
+            source = Replay(self.replayed.path(), self.speed.value())
         elif self.follow.isChecked():
             source = FollowFile(self.file.path())
         return Connection(source, self.lab_file.path() or None, self.zone.currentText().strip())

@@ -42,12 +42,15 @@ class Collector:
     ) -> None:
         self._server, self._plant, self._step, self._results = server, plant, step, results
         self.last = last
+        self._patience = max(_STALE_STEPS * step, 60.0)
         self._feeds = dict(server.nodes)
         self._saved = [node for node in (*self._feeds.values(), server.grade_node) if node]
         self._nodes: dict[str, ua.NodeId] = {}
         self._held: dict[str, Sample] = {}
         self._reach = _ROWS_AT_ONCE
         self._rejoined = False
+        self._ahead: dict[str, tuple[Sample, float]] = {}  # a future sample, and when first seen
+        self._server_time = -math.inf
 
     async def attach(self, client: Client) -> None:
         """Find the nodes on a new connection."""
@@ -61,6 +64,9 @@ class Collector:
         now, present = await self._present(client)
         stamps = [present[node].stamp for node in self._feeds.values() if not present[node].fault]
         newest = max(stamps, default=self.last)
+        if now < self._server_time - self._patience:  # its clock was wrong, and has been set back
+            self.last = min(self.last, newest - self._step)
+        self._server_time = now
         rows: list[_Row] = []
         through = self._slot(newest) - 1
         filling = self._slot(self.last) < through
@@ -103,9 +109,19 @@ class Collector:
         now = seconds(values.pop().to_python()) or time.time()
         samples = (sample_of(value, now) for value in values)
         return now, {
-            name: sample if sample.stamp <= now + _CLOCK_SLACK else replace(sample, stamp=now)
+            name: self._not_ahead(name, sample, now)
             for name, sample in zip(self._nodes, samples, strict=True)
         }
+
+    def _not_ahead(self, name: str, sample: Sample, now: float) -> Sample:
+        """A sample from the future is dated when it was first seen, and so grows old like any."""
+        ahead, seen = self._ahead.pop(name, (_NOTHING, now))
+        if sample.stamp != ahead.stamp:
+            if sample.stamp <= now + _CLOCK_SLACK:
+                return sample
+            seen = now
+        self._ahead[name] = sample, min(seen, now)
+        return replace(sample, stamp=min(seen, now))
 
     async def _missed(self, client: Client, through: int, present: dict[str, Sample]) -> list[_Row]:
         """Rows from history, each with the values in force at the start of its step."""
@@ -161,10 +177,9 @@ class Collector:
         )
 
     def _problem(self, now: float, newest: float) -> str:
-        limit = max(_STALE_STEPS * self._step, 60.0)
-        if now - newest > limit:
+        if now - newest > self._patience:
             return f"The server's newest value is {Clock().span(now - newest)} old"
-        if self.last - newest > limit:
+        if self.last - newest > self._patience:
             behind = Clock().span(self.last - newest)
             return f"The server's time is {behind} before the last row's: check the time zone"
         return ""

@@ -20,6 +20,7 @@ from tuyere.engine.plant.opcua.samples import moment
 from tuyere.engine.plant.opcua.serving import add_variable, data_value, listen, secure_server
 from tuyere.engine.plant.outputs.server import Report
 from tuyere.engine.sensor.estimates import Status
+from tuyere.engine.stopping import STOP_SIGNALS
 
 NAMESPACE = "urn:tuyere:sensor"
 _SILENCE = 30.0  # seconds without a report after which the estimate is Bad
@@ -87,7 +88,8 @@ async def _show(nodes: dict[str, Node], report: Report) -> None:
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent, which then stops us
+    for request in STOP_SIGNALS:  # these are for the parent, which then stops us in order
+        signal.signal(request, signal.SIG_IGN)
     try:
         asyncio.run(_serve(**json.loads(sys.stdin.readline())))
     except (InputError, OSError) as error:

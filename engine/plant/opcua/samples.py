@@ -4,10 +4,14 @@ import math
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 
+import pyarrow as pa
 from asyncua import ua
 from asyncua.client.client import Client
 from asyncua.ua.uaerrors import UaStatusCodeError
+
+from tuyere.engine.data.cells import from_text
 
 _PAGE = 2000  # values: small enough that decoding a page stalls no other thread
 _PASSING = ("BadSession", "BadSecureChannel", "BadTimeout", "BadShutdown", "BadConnection")
@@ -23,17 +27,20 @@ class Sample:
 
     @property
     def number(self) -> float:
-        """NaN if there is none."""
-        try:
-            number = math.nan if self.value is None else float(self.value)
-        except ValueError:
-            return math.nan
-        return number if math.isfinite(number) else math.nan
+        """NaN if there is none. Text is read as a file's cell is, so `<0.05` is 0.05."""
+        if isinstance(self.value, str):
+            return _number_in(self.value)
+        return self.value if self.value is not None and math.isfinite(self.value) else math.nan
 
     @property
     def text(self) -> str:
         """As a file would spell it, or empty."""
         return f"{self.value:.15g}" if isinstance(self.value, float) else (self.value or "").strip()
+
+
+@lru_cache(maxsize=4096)  # a node shows the same text at every poll
+def _number_in(text: str) -> float:
+    return float(from_text(pa.array([text]), "point").numbers[0])
 
 
 def sample_of(data: ua.DataValue, otherwise: float) -> Sample:

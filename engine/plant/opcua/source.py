@@ -55,6 +55,7 @@ class OpcUaSource:
         self._stamped_when_drawn = stamped_when_drawn
         self._newest = float(known.time[-1])
         last, labs = self._utc.to_utc(self._newest), known.labs[-100:]
+        self._newest_utc = last
         stamps = np.array([self._utc.to_utc(drawn) for drawn in labs.drawn])
         stamps += 0 if stamped_when_drawn else known.plant.delay
         results = ResultWatch(Labs(stamps, stamps, labs.value), min([last, *stamps[-1:]]))
@@ -114,6 +115,9 @@ class OpcUaSource:
     def _on_our_clock(self, batch: Batch) -> Batch:
         """A clock without a zone runs backwards in autumn: those rows have no place on it."""
         times = self._utc.from_utc(batch.time)
+        if len(times) and batch.time[0] < self._newest_utc:  # the server's clock was set back
+            self._newest = -np.inf
+        self._newest_utc = batch.time[-1] if len(times) else self._newest_utc
         kept = times > np.maximum.accumulate(np.concatenate([[self._newest], times]))[:-1]
         self._newest = float(np.max(times, initial=self._newest))
         labs = lab_times(batch.labs, self._plant.delay, self._stamped_when_drawn)

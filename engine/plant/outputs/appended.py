@@ -2,88 +2,191 @@
 
 import csv
 import io
+import math
 import os
 import time
 from collections import deque
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
 
 from tuyere.engine.data.clock import Clock
 from tuyere.engine.data.record import Plant
-from tuyere.engine.export import COLUMNS, write_estimates
+from tuyere.engine.errors import InputError
+from tuyere.engine.export import COLUMNS, as_text, estimate_cells, result_cells
 from tuyere.engine.plant.errand import Errand
+from tuyere.engine.plant.outputs.base import StoredRows
+from tuyere.engine.plant.store import Store
 from tuyere.engine.sensor.estimates import Estimates, Status
 
 _HEADER = ",".join((*COLUMNS, "heartbeat")).encode()
+_LAB, _STATUS = COLUMNS.index("lab"), COLUMNS.index("status")
 _REPEAT_EVERY = 60.0  # seconds between lines while the estimate is stale
-_MOST_WAITING = 100_000  # writes kept while the file cannot be written to
+_TAIL_BYTES = 2**16  # in which the last estimate is looked for
+_Line = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Unwritten:
+    """What the file lacks: the rows from the time `start` on, and these lines of lab results."""
+
+    start: float | None = None
+    results: tuple[_Line, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Lines:
+    text: bytes
+    lacking: Unwritten
 
 
 class AppendedCsv:
     """`predict`'s columns, and as `heartbeat` the time at which the line was made.
 
+    Every write ends with the newest row, so the last line is always the current one. At the start,
+    the rows after the file's last are filled in from those `stored`. While the file cannot be
+    written, `store` keeps what it lacks, since the file may not be there to tell.
     The file is open only while it is written to, so that others can read, move or delete it.
     """
 
-    def __init__(self, path: str, plant: Plant, zone: str) -> None:
+    def __init__(
+        self, path: str, plant: Plant, zone: str, stored: StoredRows | None, store: Store | None
+    ) -> None:
         self._path, self._plant, self._clock = Path(path), plant, Clock(zone=zone)
-        self._waiting: deque[bytes] = deque()
-        self._errand = Errand(self._write)
-        self._last: Estimates | None = None
+        self._stored, self._store = stored, store
+        self._kept = store.get("unwritten", Unwritten, Unwritten()) if store else Unwritten()
+        self._owed: Unwritten | None = self._kept  # by the last run, until that is made good
+        self._found: _Line | None = None  # the file's last estimate, or (), once it has been read
+        self._waiting: deque[_Lines] = deque()
+        self._last: _Line = ()
         self._repeat_at = 0.0
         self._trouble = ""
+        self._errand = Errand(self._write)
 
-    def publish(self, estimates: Estimates | None, stale: str = "") -> str:
-        if estimates is not None and len(estimates):
-            self._queue(estimates)
-            self._last, self._repeat_at = estimates[-1:], 0.0
-        if stale and time.monotonic() >= self._repeat_at:
-            self._queue_bad(stale)
+    def publish(
+        self, estimates: Estimates | None, stale: str = "", results: Estimates | None = None
+    ) -> str:
+        labs = tuple(result_cells(results, self._plant)) if results else ()
+        rows = list(estimate_cells(estimates, self._plant)) if estimates else []
+        if stale and (rows or labs or time.monotonic() >= self._repeat_at):
+            rows += _repeated(rows[-1] if rows else self._last, stale)
+            self._repeat_at = time.monotonic() + _REPEAT_EVERY if rows else 0.0
+        elif rows:
+            self._repeat_at = 0.0
+        if labs or rows:
+            rows = rows or _repeated(self._last)
+            start = float(estimates.time[0]) if estimates else None
+            self._waiting.append(self._lines([*labs, *rows], Unwritten(start, labs)))
+            self._last = rows[-1] if rows else ()
+        if self._owed is not None:
+            self._ask()
+            self._make_good()
         if self._waiting or self._trouble:
-            answer = self._errand.answer()
-            self._trouble = self._trouble if answer is None else answer
-            if self._errand.hung:
-                return f"{self._path} does not answer"
+            self._ask()
+        if not self._waiting or (self._trouble and (labs or self._kept.start is None)):
+            self._keep_unwritten()
         return self._trouble
 
     def close(self) -> None:
-        self._queue_bad("Tuyere has stopped")
+        self.publish(None)
+        self._waiting.append(self._lines(_repeated(self._last, "Tuyere has stopped"), Unwritten()))
         self._errand.close(self._write)
+        self._keep_unwritten()
 
-    def _queue_bad(self, reason: str) -> None:
-        """The last row again, so that whoever reads the last line does not take it as good."""
-        if self._last is not None:
-            status, words = np.array([Status.BAD]), np.array([reason], dtype=object)
-            self._queue(replace(self._last, status=status, reason=words, lab=np.array([np.nan])))
-            self._repeat_at = time.monotonic() + _REPEAT_EVERY
+    def _ask(self) -> None:
+        answer = self._errand.answer()
+        if self._errand.hung:
+            answer = f"{self._path} does not answer"
+        self._trouble = self._trouble if answer is None else answer
 
-    def _queue(self, estimates: Estimates) -> None:
-        plain, lines = io.StringIO(), io.StringIO()
-        write_estimates(estimates, self._plant, plain, header=False)
-        plain.seek(0)
-        beat = self._clock.iso(np.array([time.time() // 1]))
-        csv.writer(lines, lineterminator="\n").writerows(row + beat for row in csv.reader(plain))
-        if len(self._waiting) < _MOST_WAITING:
-            self._waiting.append(lines.getvalue().encode())
+    def _make_good(self) -> None:
+        """Queue what the last run did not write, and say that it stopped if it could not."""
+        if self._found is None or self._owed is None:
+            return
+        known = [self._time_of(self._found)] if self._found else []
+        if self._owed.start is not None:
+            known.append(math.nextafter(self._owed.start, -math.inf))
+        rows: list[_Line] = []
+        if self._stored and known:
+            try:
+                missed = self._stored(max(known))
+            except InputError:  # the sensor's file has trouble, which is shown: try again later
+                return
+            starts = [w.lacking.start for w in self._waiting if w.lacking.start is not None]
+            missed = missed[missed.time < min(starts, default=math.inf)]
+            rows += estimate_cells(missed, self._plant)
+        last = rows[-1] if rows else self._found
+        if last and (last[_STATUS] != Status.BAD.label or self._owed.results):
+            rows += _repeated(last, "Tuyere had stopped")
+        start = math.nextafter(max(known), math.inf) if rows else None
+        lines = self._lines([*self._owed.results, *rows], Unwritten(start, self._owed.results))
+        if not self._last:
+            self._last = rows[-1] if rows else last
+            if self._waiting:  # only lab results, which no row follows yet
+                self._waiting.append(self._lines(_repeated(self._last), Unwritten()))
+        self._waiting.appendleft(lines)
+        self._owed = None
+
+    def _keep_unwritten(self) -> None:
+        lacks = [self._owed or Unwritten(), *(lines.lacking for lines in list(self._waiting))]
+        start = next((lack.start for lack in lacks if lack.start is not None), None)
+        unwritten = Unwritten(start, tuple(line for lack in lacks for line in lack.results))
+        if self._store and unwritten != self._kept:
+            self._store.put("unwritten", unwritten)
+            self._kept = unwritten
+
+    def _lines(self, lines: list[_Line], lacking: Unwritten) -> _Lines:
+        text, beat = io.StringIO(), self._clock.iso(np.array([time.time() // 1]))
+        csv.writer(text, lineterminator="\n").writerows([*line, *beat] for line in lines)
+        return _Lines(text.getvalue().encode(), lacking)
+
+    def _time_of(self, line: _Line) -> float:
+        with suppress(ValueError):
+            if not self._plant.clock.stamped:
+                return float(line[0])
+            moment = datetime.fromisoformat(line[0])
+            # A stamp is rounded to the microsecond.
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() + 1e-6
+        return math.inf  # not one of this sensor's lines, so nothing is known to be missing
 
     def _write(self) -> str:
-        count = len(self._waiting)
-        if not count:
-            return ""
+        """On the errand's thread. Until the last run is made good, it only reads the file's end."""
         try:
             with self._path.open("a+b") as file:
                 file.seek(0)
                 first = file.readline(2 * len(_HEADER))
                 if first and first.strip() != _HEADER:
                     return f"{self._path} holds something else, and is left alone"
-                file.seek(-1 if first else 0, os.SEEK_END)
-                torn = file.read(1) not in (b"\n", b"")  # by a power cut
+                file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
+                tail = file.read()
+                if self._owed is not None:
+                    self._found = _last_estimate(tail)
+                    return ""
+                torn = not tail.endswith(b"\n")  # by a power cut
                 opening = (b"\n" if torn else b"") if first else _HEADER + b"\n"
-                file.write(opening + b"".join(list(self._waiting)[:count]))
+                waiting = list(self._waiting)
+                file.write(opening + b"".join(lines.text for lines in waiting))
         except OSError as error:
             return f"Cannot write {self._path}: {error.strerror}"
-        for _ in range(count):
+        for _ in waiting:
             self._waiting.popleft()
         return ""
+
+
+def _repeated(line: _Line, bad_because: str = "") -> list[_Line]:
+    """A row's line again, if there is one, without its lab result and perhaps as Bad."""
+    verdict = (Status.BAD.label, as_text(bad_because)) if bad_because else line[_STATUS:]
+    return [(*line[:_LAB], "", *verdict)] if line else []
+
+
+def _last_estimate(tail: bytes) -> _Line:
+    """The last whole line that has a status, without its heartbeat."""
+    labels = [status.label for status in Status]
+    for line in reversed(tail.decode(errors="replace").replace("\0", "").splitlines()):
+        cells = next(csv.reader([line]), [])
+        if len(cells) == len(COLUMNS) + 1 and cells[_STATUS] in labels:
+            return tuple(cells[:-1])
+    return ()

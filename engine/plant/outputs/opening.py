@@ -6,16 +6,22 @@ from dataclasses import dataclass
 from tuyere.engine.data.record import Plant
 from tuyere.engine.plant.connection import Connection
 from tuyere.engine.plant.outputs.appended import AppendedCsv
-from tuyere.engine.plant.outputs.base import Output
+from tuyere.engine.plant.outputs.base import Output, StoredRows
 from tuyere.engine.plant.outputs.server import ServerOutput
+from tuyere.engine.plant.store import Store
 from tuyere.engine.sensor.estimates import Estimates
 
 
-def open_outputs(connection: Connection, plant: Plant) -> Output:
+def open_outputs(
+    connection: Connection,
+    plant: Plant,
+    stored: StoredRows | None = None,
+    store: Store | None = None,
+) -> Output:
     """All of them as one, which may be none. Their trouble shows when they publish."""
     outputs: list[Output] = []
     if connection.csv:
-        outputs.append(AppendedCsv(connection.csv.path, plant, connection.zone))
+        outputs.append(AppendedCsv(connection.csv.path, plant, connection.zone, stored, store))
     if connection.server:
         outputs.append(ServerOutput(connection.server, plant, connection.zone))
     return _Together(outputs)
@@ -25,8 +31,11 @@ def open_outputs(connection: Connection, plant: Plant) -> Output:
 class _Together:
     outputs: Sequence[Output]
 
-    def publish(self, estimates: Estimates | None, stale: str = "") -> str:
-        return "; ".join(filter(None, [out.publish(estimates, stale) for out in self.outputs]))
+    def publish(
+        self, estimates: Estimates | None, stale: str = "", results: Estimates | None = None
+    ) -> str:
+        troubles = [output.publish(estimates, stale, results) for output in self.outputs]
+        return "; ".join(filter(None, troubles))
 
     def close(self) -> None:
         for output in self.outputs:

@@ -15,6 +15,7 @@ from tuyere.engine.sensor.estimates import Estimates, Status
 
 _BEAT_EVERY = 1.0  # seconds
 _RETRY_EVERY = 10.0
+_CLOSING = 2.0  # Windows gives a program five seconds in all to end
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,9 @@ class ServerOutput:
         self._keeper = threading.Thread(target=self._keep, name="opcua-output", daemon=True)
         self._keeper.start()
 
-    def publish(self, estimates: Estimates | None, stale: str = "") -> str:
+    def publish(
+        self, estimates: Estimates | None, stale: str = "", results: Estimates | None = None
+    ) -> str:
         if estimates is not None and len(estimates):
             row = float(estimates.time[-1])
             self._latest = Report(
@@ -73,7 +76,7 @@ class ServerOutput:
     def close(self) -> None:
         self._closing.set()
         self._changed.set()
-        self._keeper.join(5.0)
+        self._keeper.join(_CLOSING)
         if self._keeper.is_alive() and self._child is not None:
             self._child.kill()
             self._keeper.join()

@@ -1,24 +1,26 @@
 """The one interface behind which every live source stands."""
 
+import time
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats, Texts
+from tuyere.engine.arrays import Bools, Floats, Ints, Texts
 from tuyere.engine.data.record import Labs, Plant
 
 MOST_ROWS = 20_000
 """A source that is far behind catches up in batches of about this many rows."""
+_NOTICE_FOR = 600.0  # seconds
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
     """What is new since the last poll, on the record's clock and in the plant's order of tags.
 
-    `time` never decreases, within a batch or from one to the next. A lab's `arrived` is its report
-    time. A lab drawn at the same time as an earlier one, with another value, corrects it.
+    `time` never decreases within a batch nor, past a `LeapFilter`, from one to the next. A lab's
+    `arrived` is its report time. One drawn at the same time as an earlier one corrects it.
     `problem` says why no rows can be had just now; `notice` is trouble that does not stop them.
     Both are repeated for as long as they hold. `behind` means that more rows are waiting.
     """
@@ -36,21 +38,44 @@ class Batch:
         """No rows and no labs."""
         return Batch(np.empty(0), np.empty((0, len(plant.tags))), problem=problem)
 
+    @staticmethod
+    def join(first: "Batch", second: "Batch") -> "Batch":
+        """The rows of both in time order, with the labs of both and the trouble of the second."""
+        grades = [part.grade for part in (first, second) if part.grade is not None]
+        both = replace(
+            second,
+            time=np.concatenate([first.time, second.time]),
+            values=np.concatenate([first.values, second.values]),
+            labs=Labs.join(first.labs, second.labs),
+            grade=np.concatenate(grades) if grades else None,
+        )
+        return both.rows(np.argsort(both.time, kind="stable"))
+
+    def rows(self, which: slice | Bools | Ints) -> "Batch":
+        """These rows only, with all the labs."""
+        grade = None if self.grade is None else self.grade[which]
+        return replace(self, time=self.time[which], values=self.values[which], grade=grade)
+
     def split(self, rows: int) -> tuple["Batch", "Batch"]:
         """The first `rows` rows with the labs drawn by then, and the rest."""
         more = len(self.time) > rows
         early = self.labs.drawn < (self.time[rows] if more else np.inf)
-        first, rest = (
-            replace(
-                self,
-                time=self.time[part],
-                values=self.values[part],
-                labs=self.labs[results],
-                grade=None if self.grade is None else self.grade[part],
-            )
-            for part, results in ((slice(rows), early), (slice(rows, None), ~early))
-        )
-        return replace(first, behind=more or self.behind), rest
+        first = replace(self.rows(slice(rows)), labs=self.labs[early], behind=more or self.behind)
+        return first, replace(self.rows(slice(rows, None)), labs=self.labs[~early])
+
+
+class Notice:
+    """Words about something that has passed, which are shown for some minutes."""
+
+    def __init__(self) -> None:
+        self._text, self._until = "", 0.0
+
+    def say(self, text: str) -> None:
+        self._text, self._until = text, time.monotonic() + _NOTICE_FOR
+
+    @property
+    def text(self) -> str:
+        return self._text if time.monotonic() < self._until else ""
 
 
 class Source(Protocol):

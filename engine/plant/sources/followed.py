@@ -4,35 +4,50 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from tuyere.engine.arrays import Bools
+import numpy as np
+
+from tuyere.engine.arrays import Floats
 from tuyere.engine.data.follow import Appended, Follower
 from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.data.planning import stamps_are_reports
 from tuyere.engine.data.record import Labs, Record
 from tuyere.engine.errors import InputError
-from tuyere.engine.plant.sources.base import MOST_ROWS, Batch, file_trouble
+from tuyere.engine.plant.sources.base import MOST_ROWS, Batch, Notice, file_trouble, usual_step
+from tuyere.engine.plant.sources.leaps import disproved, rows_of
 from tuyere.engine.plant.sources.ledger import Ledger
+from tuyere.engine.plant.sources.rotated import earlier_files
 from tuyere.engine.plant.sources.tail import Tail
 
 _RETRY_EVERY = 2.0  # seconds, for a file that cannot be understood
 _MOMENT = 2.0  # for which a writer may lock the file or, in rotating it, leave none
-_NOTICE_FOR = 600.0
+_GAP_STEPS = 1.5  # a longer step than so many usual ones has room for a row
 
 
 class FollowedFile:
-    """The rows of the file at `path` after those `known`. A line counts once it has its ending."""
+    """The rows of the file at `path` after those `known`. A line counts once it has its ending.
 
-    def __init__(self, path: str, known: Record, reading: ReadOptions) -> None:
+    Whoever takes the rows enters them in `ledger`, so that reading again gives only the others.
+    """
+
+    def __init__(self, path: str, known: Record, reading: ReadOptions, ledger: Ledger) -> None:
         self._path, self._plant, self._reading = Path(path), known.plant, reading
-        self._ledger = Ledger(known)
+        self._ledger, self._step = ledger, usual_step(known.time)
+        self._known_times = known.time[-1000:].copy()
+        self._stamps_are_reports = stamps_are_reports(reading, known.plant.habits.lab_held)
         self._open: tuple[Follower, Tail] | None = None
         self._waiting = Batch.empty(known.plant)
+        self._last_values = known.values[-1]
+        self._given = Batch.empty(known.plant)
+        self._rereading = False
         self._refusal, self._retry_at = "", 0.0
-        self._notice, self._notice_until = "", 0.0
+        self._notice = Notice()
         self._read_at = -_MOMENT
 
     def poll(self) -> Batch:
         if time.monotonic() < self._retry_at:
             return Batch.empty(self._plant, self._refusal)
+        if len(taken := self._given.values[self._given.time == self._ledger.last]):
+            self._last_values = taken[-1]
         try:
             if not len(self._waiting.time):
                 self._waiting = self._read_on(*self._open) if self._open else self._read_whole()
@@ -44,40 +59,104 @@ class FollowedFile:
             self._retry_at = time.monotonic() + _RETRY_EVERY
             return Batch.empty(self._plant, self._refusal)
         self._read_at = time.monotonic()
-        batch, self._waiting = self._waiting.split(MOST_ROWS)
-        return replace(batch, notice=self._notice if time.monotonic() < self._notice_until else "")
+        self._given, self._waiting = self._waiting.split(MOST_ROWS)
+        return replace(self._given, notice=self._notice.text)
 
     def close(self) -> None:
         """The file is never kept open."""
 
+    def _follower(self, path: Path) -> Follower:
+        return Follower(path, self._reading, plant=self._plant)
+
     def _read_whole(self) -> Batch:
         self._path.stat()
-        follower = Follower(str(self._path), self._reading, plant=self._plant)
-        record = follower.reading.record
-        if not self._plant.clock.stamped and len(record.time) <= self._ledger.last:
+        follower = self._follower(self._path)
+        record, last = follower.reading.record, self._ledger.last
+        if not self._plant.clock.stamped and len(record.time) <= last:
             raise InputError("It has no time stamps, and fewer rows than the sensor has had")
-        labs = record.labs
-        if self._plant.habits.lab_held and len(labs) and self._ledger.held_over(labs):
-            record = replace(record, labs=labs[1:])
-        self._open = follower, Tail(self._path, follower.offset)
-        return replace(self._take(record, self._ledger.unseen(record.time)), behind=True)
+        tail, parts = Tail(self._path, follower.offset), [follower.start]
+        if self._plant.clock.stamped and (not len(record.time) or record.time[0] > last):
+            follower, parts = self._with_earlier_files(follower)
+        record = parts[0].record
+        if self._plant.habits.lab_held and len(record.labs) and self._ledger.held_over(record.labs):
+            parts[0] = replace(parts[0], record=replace(record, labs=record.labs[1:]))
+        whole = Batch.empty(self._plant)
+        for batch in map(self._batch, parts):
+            if len(batch.time):
+                self._tell_of_gap(whole.time[whole.time <= batch.time[0]], batch.time[0])
+            whole = Batch.join(whole, batch.rows(~np.isin(batch.time, whole.time)))
+        self._open, self._rereading = (follower, tail), False
+        return replace(whole.rows(self._ledger.unseen(whole.time)), behind=True)
+
+    def _with_earlier_files(self, current: Follower) -> tuple[Follower, list[Appended]]:
+        """What was rotated away and then the file itself, read as if followed all the while."""
+        record = current.reading.record
+        paths = earlier_files(
+            self._path,
+            lambda path: self._follower(path).reading.record,
+            (self._ledger.last, self._last_values),
+            until=record.time[0] if len(record.time) else np.inf,
+        )
+        if not paths:
+            return current, [current.start]
+        follower = self._follower(paths[0])
+        parts = [follower.start]
+        for path in (*paths[1:], self._path):
+            follower.restart()
+            with path.open("rb") as file:
+                data = file.read(current.offset if path == self._path else -1)
+            parts.append(follower.feed(data))
+        return follower, parts
 
     def _read_on(self, follower: Follower, tail: Tail) -> Batch:
         growth = tail.read()
         if growth.anew:
             follower.restart()
+            self._rereading = True
         if not growth.data:
             return Batch.empty(self._plant)
         added = follower.feed(growth.data)
         if added.notes:
-            self._notice = f"{self._path.name}: {added.notes[-1]}"
-            self._notice_until = time.monotonic() + _NOTICE_FOR
-        batch = self._take(added, added.time >= self._ledger.last)
+            self._notice.say(f"{self._path.name}: {added.notes[-1]}")
+        if self._rereading and self._skips_rows(added.record.time):
+            self._open = None
+            return self._read_whole()
+        batch = self._batch(added)
+        if self._rereading:
+            batch = batch.rows(batch.time > self._ledger.last)
+            self._rereading = growth.more or not len(batch.time)
         return replace(batch, behind=growth.more and len(batch.time) > 0)
 
-    def _take(self, rows: Record | Appended, new: Bools) -> Batch:
-        self._ledger.enter(rows.time[new])
-        grade = None if rows.grade is None else rows.grade[new]
+    def _skips_rows(self, rows: Floats) -> bool:
+        """Whether a new file begins after a gap. A long export ends an old row first."""
+        if not len(rows) or rows[0] <= self._ledger.last:
+            return False
+        return bool(np.diff(rows[:2], prepend=self._ledger.last).max() > _GAP_STEPS * self._step)
+
+    def _tell_of_gap(self, earlier: Floats, first: float) -> None:
+        last, label = earlier.max(initial=self._ledger.last), self._plant.clock.label
+        if first - last > _GAP_STEPS * self._step:
+            self._notice.say(
+                f"{self._path.name} was begun anew, and no file beside it has the rows between"
+                f" {label(last)} and {label(first)}"
+            )
+
+    def _batch(self, added: Appended) -> Batch:
+        record = added.record
+        batch = Batch(record.time, record.values, record.labs, record.grade)
+        if added.lines is not None:
+            wrong = disproved(record.time, added.lines, self._known_times, self._ledger.last)
+            if len(times := record.time[wrong & (record.time > self._ledger.last)]):
+                self._notice.say(f"{rows_of(self._plant.clock, times)} wrongly ahead: set aside")
+            batch = batch.rows(~wrong)
+            if added.lab is not None and wrong.any():
+                false, labs = (
+                    set(zip(record.time[wrong], added.lab[wrong], strict=True)),
+                    batch.labs,
+                )
+                stamps = labs.arrived if self._stamps_are_reports else labs.drawn
+                true = [result not in false for result in zip(stamps, labs.value, strict=True)]
+                batch = replace(batch, labs=labs[np.array(true, bool)])
         # Where the history's results came from a lab file, a column of them here is only a copy.
-        labs = Labs() if self._reading.lab_file else self._ledger.new_labs(rows.labs)
-        return Batch(rows.time[new], rows.values[new], labs, grade)
+        labs = Labs() if self._reading.lab_file else self._ledger.new_labs(batch.labs)
+        return replace(batch, labs=labs)

@@ -1,34 +1,47 @@
 """Open the source that a connection describes, loading only what that source needs."""
 
+import time
+from collections.abc import Callable
+from pathlib import Path
+
 from tuyere.engine.data.options import ReadOptions
-from tuyere.engine.data.reader import read_record
 from tuyere.engine.data.record import Record
 from tuyere.engine.plant.connection import Connection, FollowFile, Replay
 from tuyere.engine.plant.sources.base import Source
+from tuyere.engine.plant.sources.leaps import LeapFilter
+from tuyere.engine.plant.sources.ledger import Ledger
 from tuyere.engine.plant.sources.patient import PatientSource
-from tuyere.engine.plant.sources.replay import ReplaySource
+from tuyere.engine.plant.sources.replay import open_replay
 
 
 def open_source(
-    connection: Connection, known: Record, reading: ReadOptions, password: str | None = None
+    connection: Connection,
+    known: Record,
+    reading: ReadOptions,
+    password: str | None = None,
+    *,
+    real_time: Callable[[], float] = time.time,
+    folder: Path | None = None,
 ) -> Source:
     """A source that goes on after the `known` rows, and gives none of the known labs again.
 
-    Without a `password`, that of an OPC UA user is looked for in the keyring.
+    Without a `password`, that of an OPC UA user is looked for in the keyring. A file to replay
+    that has moved is looked for in `folder`.
     """
-    described = connection.source
-    source: Source
+    described, ledger = connection.source, Ledger(known)
+
+    def in_order(rows: Source) -> Source:
+        return LeapFilter(rows, known, ledger, connection.zone, real_time)
+
     if isinstance(described, Replay):
-        source = ReplaySource(read_record(described.path, reading), known, described.speed)
-    elif isinstance(described, FollowFile):
+        return open_replay(described, known, reading, folder)  # read whole, and so in order
+    if isinstance(described, FollowFile):
         from tuyere.engine.plant.sources.followed import FollowedFile
 
-        followed = FollowedFile(described.path, known, reading)
-        source = PatientSource(followed, known.plant, described.path)
-    else:
-        from tuyere.engine.plant.opcua.source import OpcUaSource
+        followed = FollowedFile(described.path, known, reading, ledger)
+        return PatientSource(in_order(followed), known.plant, described.path)
+    from tuyere.engine.plant.opcua.source import OpcUaSource
 
-        when_drawn = reading.lab_stamp == "drawn"
-        client = OpcUaSource(described, known, connection.zone, when_drawn, password)
-        source = PatientSource(client, known.plant, described.url, client.closing)
-    return source
+    when_drawn = reading.lab_stamp == "drawn"
+    client = OpcUaSource(described, known, connection.zone, when_drawn, password)
+    return PatientSource(in_order(client), known.plant, described.url, client.closing)

@@ -2,15 +2,55 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
+from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.data.reader import read_record
 from tuyere.engine.data.record import Record
 from tuyere.engine.errors import InputError
-from tuyere.engine.plant.sources.base import MOST_ROWS, Batch, usual_step
+from tuyere.engine.plant.connection import Replay
+from tuyere.engine.plant.sources.base import MOST_ROWS, Batch, Source, usual_step
 from tuyere.engine.plant.sources.ledger import Ledger
 
 _LONGEST_WAIT = 3  # rows: a shutdown is not sat through
+
+
+def open_replay(replay: Replay, known: Record, reading: ReadOptions, folder: Path | None) -> Source:
+    """A file that has moved is looked for in `folder`. If it cannot be had, the source says why."""
+    lab_file = reading.lab_file and _found(reading.lab_file, folder)
+    try:
+        record = read_record(_found(replay.path, folder), replace(reading, lab_file=lab_file))
+        _check_tags(record, known)
+    except (InputError, OSError) as error:
+        problem = f"Cannot replay {replay.path}: choose the file under Source and outputs. {error}"
+        return _Unavailable(Batch.empty(known.plant, problem))
+    return ReplaySource(record, known, replay.speed)
+
+
+def _found(path: str, folder: Path | None) -> str:
+    if folder is None or path.startswith("demo:") or Path(path).is_file():
+        return path
+    beside = folder / PureWindowsPath(path).name  # which knows both kinds of slash
+    return str(beside) if beside.is_file() else path
+
+
+def _check_tags(record: Record, known: Record) -> None:
+    if [tag.name for tag in record.plant.tags] != [tag.name for tag in known.plant.tags]:
+        raise InputError("The file to replay does not have the sensor's tags.")
+
+
+@dataclass(frozen=True)
+class _Unavailable:
+    trouble: Batch
+
+    def poll(self) -> Batch:
+        return self.trouble
+
+    def close(self) -> None:
+        """Nothing is open."""
 
 
 class ReplaySource:
@@ -19,8 +59,7 @@ class ReplaySource:
     def __init__(
         self, record: Record, known: Record, speed: float, now: Callable[[], float] = time.monotonic
     ) -> None:
-        if [tag.name for tag in record.plant.tags] != [tag.name for tag in known.plant.tags]:
-            raise InputError("The file to replay does not have the sensor's tags.")
+        _check_tags(record, known)
         if not 0 < speed < np.inf:
             raise InputError("The speed of a replay must be a number above 0.")
         ledger = Ledger(known)

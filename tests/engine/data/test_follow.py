@@ -45,7 +45,7 @@ def test_bytes_cut_anywhere_give_the_whole_files_record(tmp_path, form, known):
     follower = Follower(path, options, plant=whole.plant if known else None)
     parts, random = [follower.reading.record], np.random.default_rng(0)
     while follower.offset < len(content):
-        parts.append(follower.feed(content[follower.offset :][: random.integers(1, 300)]))
+        parts.append(follower.feed(content[follower.offset :][: random.integers(1, 300)]).record)
     rows = len(whole.time) - (form == "long")  # its last row may yet get more tags
     labs = whole.labs[1:] if known and form == "held" else whole.labs
     np.testing.assert_array_equal(joined(parts, lambda p: p.time), whole.time[:rows])
@@ -57,22 +57,22 @@ def test_bytes_cut_anywhere_give_the_whole_files_record(tmp_path, form, known):
         assert list(joined(parts, lambda p: p.grade)) == list(whole.grade[:rows])
 
 
-def test_a_rewritten_file_gives_only_new_rows_whatever_the_order_of_its_columns(tmp_path):
+def test_a_rewritten_file_gives_its_rows_whatever_the_order_of_its_columns(tmp_path):
     follower = Follower(save(tmp_path, FRAME[:200]))
     follower.restart()
     content = ("New title\n" + as_text(cells(FRAME[FRAME.columns[::-1]]))).encode()
-    parts = [follower.feed(content[:20]), follower.feed(content[20:])]
+    parts = [follower.feed(content[:20]).record, follower.feed(content[20:]).record]
     assert follower.offset == len(content)
-    assert np.array_equal(joined(parts, lambda p: p.time), seconds(FRAME.Time[200:]))
-    assert np.array_equal(joined(parts, lambda p: p.values), FRAME.iloc[200:, 1:4])
+    assert np.array_equal(joined(parts, lambda p: p.time), seconds(FRAME.Time))
+    assert np.array_equal(joined(parts, lambda p: p.values), FRAME.iloc[:, 1:4])
 
 
 def test_without_a_clock_a_rotated_file_counts_on_and_a_rewritten_one_does_not(tmp_path):
     frame = FRAME.drop(columns="Time")
     follower = Follower(save(tmp_path, frame[:100]))
-    for rows, expected in ((frame[:110], range(100, 110)), (frame[110:115], range(110, 115))):
+    for rows, expected in ((frame[:110], range(110)), (frame[110:115], range(110, 115))):
         follower.restart()
-        assert follower.feed(as_text(cells(rows)).encode()).time.tolist() == list(expected)
+        assert follower.feed(as_text(cells(rows)).encode()).record.time.tolist() == list(expected)
 
 
 def test_a_lost_column_is_named(tmp_path):
@@ -82,11 +82,11 @@ def test_a_lost_column_is_named(tmp_path):
         follower.feed(as_text(cells(FRAME.drop(columns="Ratio"))).encode())
 
 
-def test_old_and_unreadable_rows_are_told_of(tmp_path):
+def test_unreadable_rows_are_told_of(tmp_path):
     follower = Follower(save(tmp_path, FRAME[:200]))
     added = follower.feed(as_text([cells(FRAME)[5], ["soon", "1", "2", "3", ""]]).encode())
-    assert len(added.time) == 0
-    assert "Line 203" in added.notes[0] and "older than the newest" in added.notes[1]
+    assert len(added.record.time) == 1
+    assert "Line 203" in added.notes[0]
 
 
 def test_a_new_days_file_is_read_by_the_plants_habits(tmp_path):
@@ -108,21 +108,3 @@ def test_a_lab_file_on_its_own(tmp_path):
         labs = read_results(path, options, whole.plant)
         assert np.array_equal([lab.arrived for lab in labs], whole.labs.arrived[expected])
         assert np.array_equal([lab.value for lab in labs], whole.labs.value[expected])
-
-
-@pytest.mark.parametrize("form", [cells, lambda frame: cells(long_form(frame))])
-def test_a_row_dated_in_the_future_does_not_shut_out_the_rows_after_it(tmp_path, form):
-    frame = FRAME.assign(Time=FRAME.Time.mask(FRAME.index == 201, pd.Timestamp("2099-01-01")))
-    follower = Follower(save(tmp_path, form(frame[:200])))
-    parts = [follower.reading.record]
-    parts += [follower.feed(as_text(form(frame[n:][:1])[1:]).encode()) for n in range(200, 300)]
-    assert "in the future" in parts[2].notes[0]
-    resumed = Follower(save(tmp_path, form(frame)), plant=parts[0].plant).reading.record
-    for time in (joined(parts, lambda part: part.time), resumed.time):
-        np.testing.assert_array_equal(time[:298], seconds(FRAME.Time.drop(201))[:298])
-
-
-def test_a_simulation_that_runs_ahead_of_the_present_is_followed(tmp_path):
-    frame = plant(300, start=pd.Timestamp.now().floor("D") - pd.Timedelta(days=10))
-    added = Follower(save(tmp_path, frame[:100])).feed(as_text(cells(frame)[101:]).encode())
-    np.testing.assert_array_equal(added.time, seconds(frame.Time[100:]))

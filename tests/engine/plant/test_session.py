@@ -229,7 +229,7 @@ def test_a_history_in_wall_time_joins_a_server_in_utc():
     record = replace(record, time=record.time + shift, labs=labs)
     server = Connection(OpcUa("opc.tcp://127.0.0.1:1"), zone="Europe/Berlin")
     ends = (record.time[0], record.time[-1])
-    moved, setup = first_setup(record, Settings(excluded=(ends,)), server, ())
+    moved, setup = first_setup(record, Settings(excluded=(ends,)), server, (), 0.0)
     expected = [
         pd.Timestamp(end, unit="s")
         .to_pydatetime()

@@ -17,6 +17,7 @@ from tuyere.engine.plant.opcua.archive import server_history
 from tuyere.engine.plant.opcua.browse import browse
 from tuyere.engine.plant.opcua.link import ask_offer
 from tuyere.engine.plant.opcua.passwords import needs_password, store_password
+from tuyere.engine.plant.opcua.samples import Sample
 from tuyere.engine.plant.sources.opening import open_source
 
 T = 1_700_000_040.0  # on a whole minute
@@ -53,8 +54,11 @@ def unsecured(stock):
     return OpcUa(stock.url, secure=False, nodes=NODES, lab_node="ns=2;s=Lab")
 
 
-def listen(server, password=None, **reading):
-    return Listener(open_source(Connection(server), KNOWN, ReadOptions(**reading), password))
+def listen(server, password=None, now=T, **reading):
+    options = ReadOptions(**reading)
+    return Listener(
+        open_source(Connection(server), KNOWN, options, password, real_time=lambda: now)
+    )
 
 
 def test_only_a_good_value_is_used(stock):
@@ -82,6 +86,35 @@ def test_a_row_bears_the_source_time_unless_that_is_missing_or_in_the_future(sto
     assert listener.gathered("values").tolist() == [[2, 1], [3, 1], [4, 1]]
 
 
+def test_a_dead_value_from_a_clock_that_is_ahead_grows_old(stock):
+    with listen(unsecured(stock)) as listener:
+        stock.set(T + 60, Flow=(4, T + 400, "Good"))
+        listener.reach(T + 60)
+        for now in (T + 380, T + 420):  # before and after the server's clock has reached its stamp
+            stock.set(now)
+            old = f"{(now - T - 60) / 60:.1f}".removesuffix(".0") + " min old"
+            listener.until(lambda batch, old=old: old in batch.problem)
+    assert listener.time.tolist() == [T + 60]
+
+
+def test_a_servers_clock_that_leaps_and_is_set_back_costs_no_row(stock):
+    with listen(unsecured(stock)) as listener:
+        stock.set(T + 5 * 3600, Flow=9, Heat=9)
+        listener.until(lambda batch: "not yet used" in batch.notice)
+        for now in (T + 60, T + 120):
+            stock.set(now, Flow=2, Heat=3)
+            assert "wrongly ahead" in listener.reach(now).notice
+    assert listener.gathered("values").tolist() == [[2, 3], [2, 3]]
+
+
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [("<0.05", 0.05), (" 1,5 %", 1.5), ("1e3", 1000), ("Bad", np.nan), ("", np.nan)],
+)
+def test_text_from_a_server_is_read_as_a_files_cell_is(text, number):
+    assert_array_equal(Sample(T, text).number, number)
+
+
 def test_values_that_have_stopped_are_no_rows_and_a_problem(stock):
     stock.set(T + 7200)
     with listen(unsecured(stock)) as listener:
@@ -97,7 +130,7 @@ def test_a_server_that_is_hours_behind_the_history_points_to_the_zone(stock):
 
 def test_without_history_a_gap_stays_a_gap(stock):
     stock.set(T + 3600, Flow=2, Heat=3, Lab=(6, T + 3000, "Good"))
-    with listen(unsecured(stock)) as listener:
+    with listen(unsecured(stock), now=T + 3600) as listener:
         listener.reach(T + 3600)
     assert listener.time.tolist() == [T + 3600]
     assert (listener.labs.drawn.tolist(), listener.labs.value.tolist()) == ([T + 2880], [6])

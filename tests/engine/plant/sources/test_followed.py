@@ -1,5 +1,8 @@
 """Followed data and lab files, as other programs really write them."""
 
+import os
+import subprocess
+import sys
 import threading
 from itertools import count
 
@@ -182,3 +185,134 @@ def test_the_column_is_not_read_where_the_history_had_a_lab_file(file):
         append(file, lines(160, 170))
         listener.until(lambda batch: len(listener.time) == 10)
     assert len(listener.labs) == 0
+
+
+def ahead(row, hours, count=1):
+    """Lines with the values of `row`, a wild result, and stamps so many hours after its own."""
+    stamps = RECORD.plant.clock.iso(RECORD.time[row] + 3600 * hours + 600 * np.arange(count))
+    return "".join(f"{stamp},1.5,2.5,9.9\r\n" for stamp in stamps).encode()
+
+
+def settle(listener):
+    for _ in range(3):
+        listener.until(lambda batch: not batch.behind)
+
+
+@pytest.mark.parametrize("hours", [1, 5, 24 * 365 * 70])
+@pytest.mark.parametrize(("count", "together"), [(1, False), (3, False), (1, True), (8, True)])
+def test_rows_stamped_ahead_are_set_aside_and_cost_no_other(file, listener, hours, count, together):
+    writes = [lines(160, 163), *ahead(162, hours, count).splitlines(True), lines(163, 165)]
+    for data in [b"".join(writes)] if together else writes:
+        append(file, data)
+        settle(listener)
+    assert "wrongly ahead" in listener.reach(RECORD.time[164]).notice
+    append(file, lines(165, 220))
+    assert_gives(listener, 220)
+
+
+def test_many_rows_in_the_real_future_do_not_confirm_each_other(file, known):
+    connection, now = Connection(FollowFile(str(file))), RECORD.time[160]
+    with Listener(open_source(connection, known, OPTIONS, real_time=lambda: now)) as listener:
+        append(file, ahead(160, 5, 12))
+        listener.until(lambda batch: "not yet used" in batch.notice)
+        append(file, lines(160, 170))
+        assert_gives(listener, 170)
+
+
+@pytest.mark.parametrize("last", [True, False])
+@pytest.mark.parametrize("hours", [2, 50])
+def test_a_stray_row_found_at_a_restart_is_set_aside(file, known, last, hours):
+    append(file, lines(160, 162) + ahead(161, hours) + lines(162, 162 if last else 190))
+    with listen(file, known) as listener:
+        settle(listener)
+        append(file, lines(162 if last else 190, 200))
+        assert_gives(listener, 200)
+
+
+def test_a_stray_row_in_a_file_that_is_written_anew_each_time(file, listener):
+    for end in (161, 162, 163, 164):
+        file.write_bytes(HEADER + lines(end - 100, end) + ahead(160, 9))
+        listener.reach(RECORD.time[end - 1])
+    assert_gives(listener, 164)
+
+
+def test_a_true_gap_loses_no_row_and_no_result(file, listener):
+    for row in range(200, 204):
+        assert not len(listener.time)
+        append(file, lines(row, row + 1))
+        settle(listener)
+    assert not listener.reach(RECORD.time[203]).notice
+    assert_array_equal(listener.time, RECORD.time[200:204])
+    assert_array_equal(listener.labs.drawn, np.intersect1d(RECORD.labs.drawn, listener.time))
+    assert len(listener.labs) == 1
+
+
+def test_a_row_that_agrees_with_the_plants_clock_does_not_wait(file, known):
+    connection, now = Connection(FollowFile(str(file)), zone="Asia/Tokyo"), RECORD.time[200] - 32400
+    with Listener(open_source(connection, known, OPTIONS, real_time=lambda: now)) as listener:
+        append(file, lines(200, 201))
+        assert not listener.reach(RECORD.time[200]).notice
+
+
+def test_rows_that_fill_a_gap_afterwards_cost_none_of_the_others(file, listener):
+    append(file, lines(160, 162) + lines(180, 185) + lines(162, 180) + lines(185, 190))
+    assert_gives(listener, 190)
+
+
+def test_an_old_row_is_set_aside_with_a_notice(file, listener):
+    append(file, lines(101, 102))
+    assert "older than the newest" in listener.until(lambda batch: batch.notice).notice
+    append(file, lines(160, 162))
+    assert_gives(listener, 162)
+
+
+def write_rotated(file, names, first=160):
+    """Ten more rows in each file, the first of which also has the known ones."""
+    for number, name in enumerate([*names, file.name]):
+        path = file.with_name(name)
+        start = first + 10 * number
+        path.write_bytes(HEADER + lines(start if number else 0, start + 10))
+        os.utime(path, (1e9 + number, 1e9 + number))
+
+
+@pytest.mark.parametrize("running", [False, True])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["tags.csv.1"],
+        ["yesterday.txt"],
+        ["tags.csv.3", "tags.csv.2", "tags.csv.1"],
+        ["tags_2024-03-02.csv", "tags.old.csv"],
+        ["export 0301.csv", "export 0302.csv"],
+    ],
+)
+def test_rows_that_were_rotated_away_unseen_are_read(file, known, names, running):
+    file.with_name("other unit.csv").write_bytes(HEADER + ahead(160, 0, 5))
+    file.with_name("tags2.csv").write_bytes(HEADER + ahead(150, 0, 15))
+    with listen(file, known) as listener:
+        if running:
+            settle(listener)
+        write_rotated(file, names)
+        assert_gives(listener, 170 + 10 * len(names))
+    assert not any(batch.notice for batch in listener.batches)
+
+
+@pytest.mark.parametrize("lost", ["tags.csv.2", "tags.csv.1"])
+def test_rotated_rows_that_cannot_be_found_are_told_of(file, known, lost):
+    write_rotated(file, ["tags.csv.2", "tags.csv.1"])
+    file.with_name(lost).unlink()
+    first = 160 if lost == "tags.csv.2" else 170
+    with listen(file, known) as listener:
+        notice = listener.reach(RECORD.time[189]).notice
+    assert all(
+        RECORD.plant.clock.label(RECORD.time[row]) in notice for row in (first - 1, first + 10)
+    )
+    assert_array_equal(listener.time, RECORD.time[np.r_[160:first, first + 10 : 190]])
+
+
+def test_a_hung_read_does_not_keep_the_program_from_ending():
+    script = (
+        "import threading; from tuyere.engine.plant import errand; errand._CLOSING = 0\n"
+        "hung = errand.Errand(threading.Event().wait); hung.answer(); hung.close(print)"
+    )
+    assert subprocess.run([sys.executable, "-c", script], timeout=60).returncode == 0

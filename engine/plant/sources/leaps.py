@@ -1,0 +1,167 @@
+"""Rows stamped far ahead of the one before, which are held until later rows confirm them.
+
+Taken at once as the newest row, a wrong stamp would shut out every true row until its time came.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from tuyere.engine.arrays import Bools, Floats, Ints
+from tuyere.engine.data.clock import Clock
+from tuyere.engine.data.record import Record
+from tuyere.engine.plant.sources.base import Batch, Notice, Source, usual_step
+from tuyere.engine.plant.sources.ledger import Ledger
+from tuyere.engine.plant.utc import UtcBridge
+
+_RECENT = 200  # rows from which the ordinary step is judged
+_LEAP_STEPS = 3  # a wrong stamp nearer than so many ordinary steps costs no more rows than waiting
+_CLOCK_SLACK = 300.0  # seconds by which two sound clocks may differ
+_CONFIRMING = 3  # rows that must follow a leap
+
+
+def leap_size(before: Floats) -> float:
+    """The longest step that is ordinary after rows at these times."""
+    steps = np.diff(np.unique(before[-_RECENT:]))
+    return max(_CLOCK_SLACK, _LEAP_STEPS * float(np.quantile(steps, 0.9)) if len(steps) else 0.0)
+
+
+def confirmed(before: Floats, times: Floats, now: float) -> int:
+    """How many of the rows at the ordered `times` can be believed, after those `before` them.
+
+    A leap is confirmed by a stamp that agrees with the real clock, or by the next few rows. One out
+    of the present into the future needs as many rows as it skips: waiting longer than that would
+    cost more rows than being wrong.
+    """
+    leap, step = leap_size(before), usual_step(before)
+    stamps = np.unique(np.append(before[-1], times))
+    present = stamps[np.abs(stamps - now) <= leap].max(initial=-np.inf)
+    for place in np.flatnonzero(np.diff(stamps) > leap):
+        start, end = stamps[place : place + 2]
+        skipped = (end - start) / step if start <= now + leap < end else 0
+        if end > present and len(stamps) - place - 2 < max(_CONFIRMING, skipped):
+            return int(np.searchsorted(times, end))
+    return len(times)
+
+
+def disproved(times: Floats, lines: Ints, before: Floats, last: float) -> Bools:
+    """Which of a file's rows leap ahead, where a later line goes on from before the leap.
+
+    The rows are in time order, and `lines` tell the order in which they were written. Rows that
+    only came early, and fit a gap between the others, are true. `before` are earlier rows, for
+    their pace, and `last` is the newest one taken.
+    """
+    leap, step = leap_size(before), usual_step(before)
+    order = np.argsort(lines, kind="stable")
+    written = np.append(min(last, times.min(initial=np.inf)), times[order])
+    wrong = np.zeros(len(times), bool)
+    for end in np.flatnonzero(np.diff(written) < -leap):
+        start = end
+        while start > max(end - _RECENT, 0) and written[start] > written[end + 1] + leap:
+            start -= 1
+        run = written[start + 1 : end + 1]
+        if abs(written[end + 1] - written[start]) <= leap + len(run) * step:
+            first, after = np.searchsorted(times, [run.min() - step / 2, run.max() + step / 2])
+            wrong[order[start:end]] = after - first > len(run) or after == len(times)
+    return wrong
+
+
+def without_unconfirmed(record: Record, zone: str, now: float) -> Record:
+    """A history without its last rows, if they leap ahead. `now` is the real time."""
+    judged = min(_RECENT, len(record.time) // 2)
+    if not judged:
+        return record
+    before, last = record.time[:-judged], record.time[-judged:]
+    now = _on_clock(UtcBridge(record.plant.clock, zone), now)
+    rows = len(before) + confirmed(before, last, now)
+    if rows == len(record.time):
+        return record
+    return replace(
+        record,
+        time=record.time[:rows],
+        values=record.values[:rows],
+        labs=record.labs[record.labs.drawn <= record.time[rows - 1]],
+        grade=None if record.grade is None else record.grade[:rows],
+    )
+
+
+class LeapFilter:
+    """`source` with times that never decrease. The rows that pass are entered in `ledger`."""
+
+    def __init__(
+        self,
+        source: Source,
+        known: Record,
+        ledger: Ledger,
+        zone: str,
+        real_time: Callable[[], float] = time.time,
+    ) -> None:
+        self._source, self._ledger, self._real_time = source, ledger, real_time
+        self._utc = UtcBridge(known.plant.clock, zone)
+        self._recent = known.time[-_RECENT:]
+        self._none = self._held = Batch.empty(known.plant)
+        self._set_aside = Notice()
+
+    def poll(self) -> Batch:
+        batch = self._source.poll()
+        if len(batch.time):
+            batch = self._passing(batch)
+        waiting = ""
+        if len(self._held.time):
+            waiting = f"{rows_of(self._utc.clock, self._held.time)} far ahead, and not yet used"
+        notice = "; ".join(filter(None, (batch.notice, self._set_aside.text, waiting)))
+        return replace(batch, notice=notice)
+
+    def close(self) -> None:
+        self._source.close()
+
+    def _passing(self, batch: Batch) -> Batch:
+        if (old := batch.time < self._ledger.last).any():
+            self._set_aside.say(
+                f"{rows_of(self._utc.clock, batch.time[old])} older than the newest: set aside"
+            )
+            batch = batch.rows(~old)
+            if old.all():
+                return batch
+        batch = self._with_held(batch)
+        count = confirmed(self._recent, batch.time, _on_clock(self._utc, self._real_time()))
+        passing, self._held = batch.rows(slice(count)), self._none
+        self._recent = np.append(self._recent, passing.time)[-_RECENT:]
+        self._ledger.enter(passing.time)
+        if count < len(batch.time):
+            later = batch.labs.drawn > self._ledger.last
+            passing = replace(passing, labs=batch.labs[~later])
+            self._held = replace(batch.rows(slice(count, None)), labs=batch.labs[later])
+        return passing
+
+    def _with_held(self, batch: Batch) -> Batch:
+        """Join the held rows to the new ones, but for those that the new ones prove wrong."""
+        held = self._held
+        if not len(held.time):
+            return batch
+        again = np.isin(held.time, batch.time)  # as from a file that is written anew each time
+        for row in np.flatnonzero(again):
+            twins = batch.values[batch.time == held.time[row]]
+            again[row] = any(np.array_equal(held.values[row], v, equal_nan=True) for v in twins)
+        leap = leap_size(self._recent)
+        goes_on = batch.time[0] > self._ledger.last + leap  # and may be just a little out of order
+        wrong = (held.time > batch.time[0] + leap * goes_on) & ~again
+        if wrong.any():
+            self._set_aside.say(
+                f"{rows_of(self._utc.clock, held.time[wrong])} wrongly ahead: set aside"
+            )
+            last = held.time[~wrong].max(initial=self._ledger.last)
+            held = replace(held, labs=held.labs[held.labs.drawn <= last])
+        return Batch.join(held.rows(~wrong & ~again), batch)
+
+
+def rows_of(clock: Clock, times: Floats) -> str:
+    """The beginning of a sentence about the rows at these times."""
+    stamp = clock.label(float(times[0]))
+    return f"{len(times)} rows from {stamp} are" if len(times) > 1 else f"The row of {stamp} is"
+
+
+def _on_clock(utc: UtcBridge, real_time: float) -> float:
+    return float(utc.from_utc(np.array([real_time]))[0])
