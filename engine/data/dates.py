@@ -1,7 +1,7 @@
 """Dates and times of day in their many spellings.
 
-A column of half a million stamps has a few hundred dates and a few thousand times of day, so each
-stamp is cut at its first colon and only the distinct pieces are parsed.
+Arrow cuts the time of day out of each stamp. What is left is mostly the date, and takes few
+distinct values, which are parsed one by one.
 """
 
 import math
@@ -16,40 +16,42 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tuyere.engine.arrays import Floats, Ints
-from tuyere.engine.data.cells import Cells
-from tuyere.engine.data.names import fold
+from tuyere.engine.arrays import Floats
+from tuyere.engine.data import locales
+from tuyere.engine.data.names import WORDS, fold
 
 ORDERS = ("dmy", "mdy", "ymd")
-DAY = 86400.0
+HOUR, DAY = 3600.0, 86400.0
+SERIAL_OF_1970 = 25569  # as Excel numbers the days
 
-_MONTHS = (
-    *("jan|ene|gen|jän", "f[eé][bv]", "m[aä]r|mr[zt]", "a[pbv]r", "ma[yig]|mei", "jui?n|giu"),
-    *("jui?l|lug", "aug|ago|aoû", "se[pt]", "o[cktu]t", "nov", "d[eéi][cz]"),
+_STAMP = (
+    r"^(?P<before>(?:[^:]*[^:\d])?|\d\d?[A-Za-z]{3}\d+:)(?P<hour>\d\d?)"
+    r":(?P<minute>[0-5]?\d)(?::(?P<second>[0-5]?\d|60)(?:[.,:](?P<fraction>\d+))?)?"
+    r"(?P<after>(?:[^\d:].*)?)$"
 )
-_FILLERS = re.compile(
-    r"(?<![a-z])(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|t|at|of|de|[a-z]{1,3}[esd]t)(?![a-z])"
-    r"|^d-|uhr|hrs?\b|[年月日]|上午|下午"
-)
-_HOUR = re.compile(r"(.*?)(?<!\d)(\d{1,2})", re.DOTALL)
-_REST = re.compile(
-    r"(\d\d?)(?::(\d\d?)(?:[.,:](\d+))?)?(?!\d)\s*(?:([ap])\.? ?m\.?)?\s*"
-    r"(z\b|utc|gmt)?\s*(?:([-+])(\d\d?):?(\d\d)?(?![-/.\d]))?(.*)",
-    re.DOTALL,
-)
-_DATE = r"\d[-/.]\d+\.?[-T _]|日 ?"
-_NO_COLON = (
-    (rf"(^\d{{8}}[T _]?|{_DATE})(\d\d)(\d\d)(\d\d)([^\d]|$)", r"\1 \2:\3:\4\5"),
+_OFFSET = re.compile(r" ?(z\b|utc|gmt)? ?(?:([-+])(0?\d|1[0-4]):?(\d\d)?(?![-/.\d])(?: utc)?)?")
+_DATE = r"\d[-/.]\d+\.?[-T _]"
+_H, _MIN, _S = (f"(?:{WORDS[part + '_sign']})" for part in ("hour", "minute", "second"))
+_WITH_COLONS = (
+    (rf"(^\d{{8}}[T _]?|{_DATE}|日 ?)(\d\d)(\d\d)(\d\d)([^\d]|$)", r"\1 \2:\3:\4\5"),
     (r"(^\d{8}[T _]?|\d[-/.]\d+[-/.]\d+[T _])(\d\d)(\d\d)(Z?)$", r"\1 \2:\3\4"),
-    (rf"({_DATE}| )(\d\d?)[-.时](\d\d)[-.分](\d\d)秒?$", r"\1 \2:\3:\4"),
-    (r"(\d[-/.]\d+[T _]|日 ?)(\d\d?)[.h时](\d\d)分?$", r"\1\2:\3"),
+    (rf"({_DATE}|日| )(\d\d?)[-.](\d\d)[-.](\d\d)$", r"\1 \2:\3:\4"),
+    (r"(\d[-/.]\d+[.,]?[T _](?:[a-z]+\.? )?|日 ?)(\d\d?)\.(\d\d)( \D+)?$", r"\1\2:\3\4"),
+    (rf"(?i)(\d) ?{_H} ?(\d\d?) ?{_MIN} ?(\d\d?) ?{_S}$", r"\1:\2:\3"),
+    (rf"(?i)(\d) ?{_H} ?(\d\d?) ?{_MIN}?$", r"\1:\2"),
     (r"(?i)((?:^| )\d\d?) ?([ap]m)$", r"\1:00 \2"),
-    (r"(\d[-/.]\d+[-/.]\d+[T ]\d\d)$", r"\1:00"),
+    (rf"(?i)(\d[-/.]\d+[-/.]\d+[T ]\d\d|[日일] ?\d\d?) ?{_H}?$", r"\1:00"),
 )
-_SAS = r"^(\d\d?[A-Za-z]{3}\d+):", r"\1 "
+"""Each spelling of a time without a colon, and how to write it with one."""
+_LONE_TIMES = (
+    (r"^(\d\d?)[-.](\d\d)[-.](\d\d)$", r"\1:\2:\3"),
+    (r"^([a-z]+\.? )?(\d\d?)[-.](\d\d)( \D+)?$", r"\1\2:\3\4"),
+    (rf"(?i)^(\d\d?) ?{_H}$", r"\1:00"),
+)
+"""The same for spellings that are a time only where no date is expected."""
 CLOCK_FORMS: dict[str, Callable[[Floats], Floats]] = {
     "fraction": lambda numbers: numbers * DAY,
-    "hour": lambda numbers: numbers * 3600,
+    "hour": lambda numbers: numbers * HOUR,
     "minute": lambda numbers: numbers * 60,
     "second": lambda numbers: numbers,
     "h.mm": lambda numbers: _unpacked(np.round(numbers * 100) * 100),
@@ -78,54 +80,65 @@ class Parts:
         return np.broadcast_to(self.days, (len(ORDERS), len(self.clock)))
 
 
-def parse(words: pa.Array) -> Parts:
-    """Take an array of text apart."""
-    absent = np.full(len(words), np.nan)
+def parse(texts: pa.Array) -> Parts:
+    """Take an array of stamps, dates or times of day apart."""
     with suppress(pa.ArrowInvalid):
-        for sample in (words[:4], words):  # a cast that fails on every cell is slow
+        for sample in (texts[:4], texts):  # a cast that fails on every cell is slow
             micros = sample.cast(pa.timestamp("us")).cast(pa.int64())
-        exact = micros.to_numpy(zero_copy_only=False)
-        days = np.floor(exact / (DAY * 1e6))
-        clock = exact - days * (DAY * 1e6)
+        days, clock = np.divmod(micros.to_numpy(zero_copy_only=False), DAY * 1e6)
         days[(days < _FIRST_DAY) | (days > _LAST_DAY)] = np.nan
-        return Parts(days[None] * DAY, clock / 1e6, absent)
-    words = words.fill_null("")
-    if re.match(_SAS[0], words[0].as_py()):
-        words = pc.replace_substring_regex(words, *_SAS)
-    if not pc.all(pc.match_substring(words, ":")).as_py():
-        for pattern, colons in _NO_COLON:
-            words = pc.replace_substring_regex(words, pattern, colons)
-        timed = pc.match_substring(words, ":")
-        words = pc.if_else(timed, words, pc.binary_join_element_wise(words, "0:00", " "))
-    return _parse_halves(pc.split_pattern(words, ":", max_splits=1))
+        return Parts(days[None] * DAY, clock / 1e6, np.full(len(texts), np.nan))
+    texts = texts.fill_null("")
+    if not pc.all(timed := pc.match_substring(texts, ":")).as_py():
+        spelled = _rewritten(texts, _WITH_COLONS)
+        # The question mark is passed over beside a date, but keeps other text from being a time.
+        at_midnight = pc.replace_substring_regex(spelled, r"^([^:]+)$", r"\1 0:00 ?")
+        texts = pc.if_else(timed, texts, at_midnight)
+    before, *figures, after = pc.extract_regex(texts, _STAMP).flatten()
+    figures[-1] = pc.binary_join_element_wise("0", figures[-1], ".")
+    hour, minute, second, fraction = (
+        pc.utf8_lpad(own, 1, "0").cast(pa.float64()).to_numpy(zero_copy_only=False)
+        for own in figures
+    )
+    around = pc.binary_join_element_wise(before, after, "|").fill_null("?|").dictionary_encode()
+    distinct = np.array([_around(text) for text in around.dictionary.tolist()])
+    *dated, half, offset, understood = distinct[around.indices.to_numpy()].T
+    hour = np.where(np.isnan(half) | (hour > 12), hour, hour % 12 + half)
+    clock = hour * HOUR + minute * 60 + second + fraction.round(6)
+    return Parts(np.array(dated), np.where((understood > 0) & (hour <= 24), clock, np.nan), offset)
 
 
-def time_of_day(words: pa.Array) -> Parts:
+def time_of_day(texts: pa.Array) -> Parts:
     """As `parse`, for text that is known to hold no dates. 18.10.05 is then a time."""
-    dotted = pc.replace_substring_regex(words, r"^(\d\d?)[-.](\d\d)[-.](\d\d)$", r"\1:\2:\3")
-    return parse(pc.replace_substring_regex(dotted, r"^(\d\d?) ?[hH] ?(\d\d)$", r"\1:\2"))
+    return parse(_rewritten(texts, _LONE_TIMES))
 
 
 def is_stamp(text: str) -> bool:
     """Whether one cell is a date, a time of day, or both."""
-    for pattern, colons in _NO_COLON if ":" not in text else [_SAS]:
+    for pattern, colons in _WITH_COLONS if ":" not in text else ():
         text = re.sub(pattern, colons, text)
-    left, colon, right = text.partition(":")
-    if not colon:
-        return _is_date(left)
-    (before, hour), (seconds, _, _, after) = _left(left), _right(right)
-    dated = f"{before} {after}".strip()
-    return bool(np.isfinite(hour + seconds)) and (not dated or _is_date(dated))
+    if found := re.match(_STAMP, text):
+        return int(found["hour"]) <= 24 and bool(_around(f"{found['before']}|{found['after']}")[-1])
+    return ":" not in text and not all(map(math.isnan, _days(fold(text))))
 
 
-def from_numbers(numbers: Floats) -> Floats:
-    """Seconds since 1970 from Excel serials, epoch numbers or yyyymmdd[hhmmss], by their size."""
-    seconds = np.full(len(numbers), np.nan)
-    serial = (numbers > 25569) & (numbers < 73050)
-    seconds[serial] = np.round((numbers[serial] - 25569) * DAY)
+def offset_in(text: str) -> tuple[float, str]:
+    """The offset from UTC in seconds with which a folded text starts, or NaN, and the rest."""
+    found = _OFFSET.match(text)
+    assert found  # every part of it is optional
+    utc, sign, hours, minutes = found.groups()
+    offset = int(f"{sign}1") * (int(hours) * HOUR + int(minutes or 0) * 60) if sign else 0.0
+    return offset if sign or utc else np.nan, text[found.end() :]
+
+
+def from_numbers(numbers: Floats) -> Parts:
+    """Excel serials, epoch numbers, which are in UTC, or yyyymmdd[hhmmss], told by their size."""
+    seconds, offset = np.full((2, len(numbers)), np.nan)
+    serial = (numbers > SERIAL_OF_1970) & (numbers < 73050)
+    seconds[serial] = np.round((numbers[serial] - SERIAL_OF_1970) * DAY)
     for per_second in (1, 1e3, 1e6, 1e9):
         epoch = (numbers > 3e8 * per_second) & (numbers < 4.1e9 * per_second)
-        seconds[epoch] = np.round(numbers[epoch] / per_second, 6)
+        seconds[epoch], offset[epoch] = np.round(numbers[epoch] / per_second, 6), 0
     for scale in (1, 1e2, 1e4, 1e6):
         packed = np.flatnonzero((numbers > 1970e4 * scale) & (numbers < 2100e4 * scale))
         dated, clock = np.divmod(numbers[packed] * (1e6 / scale), 1e6)
@@ -133,83 +146,62 @@ def from_numbers(numbers: Floats) -> Floats:
         days = np.array([_days(f"{day:.0f}")[0] for day in dates])
         # Epoch seconds from 2032 on have as many digits as yyyymmddhh, but few spell a date.
         if scale != 1e2 or (np.isfinite(days).all() and np.all(clock <= 24e4)):
-            seconds[packed] = days[which] + _unpacked(clock)
-    return seconds
+            seconds[packed], offset[packed] = days[which] + _unpacked(clock), np.nan
+    return Parts((seconds - seconds % DAY)[None], seconds % DAY, offset)
 
 
 def _unpacked(hhmmss: Floats) -> Floats:
     return hhmmss // 1e4 * 3600 + hhmmss // 100 % 100 * 60 + hhmmss % 100
 
 
-def _parse_halves(halves: pa.Array) -> Parts:
-    left, lefts = _coded(pc.list_element(halves, 0))
-    right, rights = _coded(pc.list_element(halves, 1))
-    befores, hours = zip(*map(_left, lefts), strict=True)
-    *figures, afters = zip(*map(_right, rights), strict=True)
-    seconds, half, offset = np.array(figures)[:, right]
-    half = np.fmax(half, np.array([_chinese_half(text) for text in befores])[left])
-    hour = np.array(hours)[left]
-    clock = np.where(np.isnan(half) | (hour > 12), hour, hour % 12 + half) * 3600 + seconds
-    before, before_texts = _coded(pa.array(befores))
-    after, after_texts = _coded(pa.array(afters))
-    pairs, which = np.unique(before[left] * len(after_texts) + after[right], return_inverse=True)
-    texts = [
-        f"{before_texts[first]} {after_texts[second]}"
-        for first, second in zip(*np.divmod(pairs, len(after_texts)), strict=True)
-    ]
-    days = np.array([_days(text) for text in texts]).T[:, which]
-    garbled = np.array([bool(text.strip()) for text in texts])[which] & np.isnan(days).all(axis=0)
-    empty = np.array([text == " 0" for text in lefts])[left]
-    return Parts(days, np.where(garbled | empty | (clock > DAY), np.nan, clock), offset)
+def _rewritten(texts: pa.Array, rules: tuple[tuple[str, str], ...]) -> pa.Array:
+    for pattern, replacement in rules:
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
+    return texts
 
 
-def _coded(words: pa.Array) -> tuple[Ints, list[str]]:
-    return Cells.of_words(words.dictionary_encode()).vocabulary()
+@lru_cache(maxsize=8192)
+def _around(text: str) -> tuple[float, ...]:
+    """Read what stands before and after a time of day, given with a bar between.
 
-
-def _is_date(text: str) -> bool:
-    return not all(map(math.isnan, _days(text)))
-
-
-def _chinese_half(text: str) -> float:
-    return 12 if "下午" in text else 0 if "上午" in text else np.nan
-
-
-def _left(text: str) -> tuple[str, float]:
-    """What stands before the hour, and the hour."""
-    found = _HOUR.fullmatch(text)
-    return (found[1], float(found[2])) if found else (text, np.nan)
-
-
-def _right(text: str) -> tuple[float, float, float, str]:
-    """Seconds past the hour, 0 for AM or 12 for PM, the offset, and what stands after them."""
-    found = _REST.fullmatch(fold(text))
-    if not found or int(found[1]) > 59 or int(found[2] or 0) > 60:
-        return np.nan, np.nan, np.nan, ""
-    minute, second, fraction, half, utc, sign, hours, minutes, after = found.groups()
-    seconds = int(minute) * 60 + round(float(f"{second or 0}.{fraction or 0}"), 6)
-    offset = 0 if utc else np.nan
-    if sign:
-        offset = int(f"{sign}1") * (int(hours) * 3600 + int(minutes or 0) * 60)
-    if abs(offset) > 15 * 3600:
-        seconds = np.nan
-    return seconds, {"a": 0, "p": 12}.get(half, np.nan), offset, after
+    Gives the date in each of `ORDERS`, 0 for AM or 12 for PM, the offset, and whether all of the
+    text was understood.
+    """
+    before, _, after = (part.strip() for part in fold(text).rpartition("|"))
+    half = np.nan
+    for name, hours in (("am", 0), ("pm", 12)) if locales.LETTERS.search(before + after) else ():
+        marker = locales.half_day_marker(name)
+        if found := re.match(rf"(?:{marker})(?!\w)", after):
+            half, after = hours, after[found.end() :]
+        elif found := re.search(rf"(?![a-z])(?:{marker})$", before):  # Latin ones come after
+            half, before = hours, before[: found.start()]
+    offset, after = offset_in(after)
+    days = _days(rest := f"{before} {after}")
+    blank = all(re.fullmatch(WORDS["date_filler"], word.strip(".")) for word in rest.split())
+    return *days, half, offset, blank or not all(map(math.isnan, days))
 
 
 @lru_cache(maxsize=8192)
 def _days(text: str) -> tuple[float, ...]:
-    """Midnight of a date read in each of `ORDERS`. Those that leave no doubt read alike."""
-    tokens = re.findall(r"[0-9]+|[^\W\d_]+", _FILLERS.sub(" ", fold(text)))
-    if len(tokens) == 1 and re.fullmatch(r"(?:19|20)\d{6}", tokens[0]):
-        tokens = [tokens[0][:4], tokens[0][4:6], tokens[0][6:]]
-    figures = [token for token in tokens if token.isdecimal()]
-    if len(tokens) != 3 or len(figures) < 2 or max(map(len, figures)) > 4:
+    """Midnight of a folded date read in each of `ORDERS`. Those that leave no doubt read alike."""
+    figures = re.findall("[0-9]+", text)
+    if len(figures) == 1 and re.fullmatch(r"(?:19|20)\d{6}", figures[0]):
+        figures = [figures[0][:4], figures[0][4:6], figures[0][6:]]
+    if len(figures) not in (2, 3) or max(map(len, figures)) > 4:
         return _NO_DAYS
-    if len(figures) == 2:
-        name = next(token for token in tokens if token not in figures)
-        month = next((n for n, start in enumerate(_MONTHS, 1) if re.match(start, name)), 0)
+    words = locales.LETTERS.findall(text.removeprefix("d-"))
+    named = [word for word in words if word in locales.months()][-1:] if len(figures) == 2 else []
+    for word in (word for word in words if word not in named):
+        tag_like = re.match(rf"{word}[-_\d]", text)  # TI-10-11-12 is no Finnish Tuesday
+        if not re.fullmatch(WORDS["date_filler"], word) and (
+            tag_like or word not in locales.weekdays()
+        ):
+            return _NO_DAYS
+    if named:
         day, year = sorted(figures, key=lambda figure: len(figure) > 2)
-        return (_midnight(year, str(month), day),) * len(ORDERS)
+        return (_midnight(year, str(locales.months()[named[0]]), day),) * len(ORDERS)
+    if len(figures) == 2:
+        return _NO_DAYS
     first, second, third = figures
     if len(first) == 4:
         return (_midnight(first, second, third),) * len(ORDERS)

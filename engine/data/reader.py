@@ -9,6 +9,8 @@ import numpy as np
 from tuyere.engine.data import account
 from tuyere.engine.data.assembly import Assembler
 from tuyere.engine.data.cancellable import cancellable
+from tuyere.engine.data.codes import zero_question
+from tuyere.engine.data.demos import open_demo
 from tuyere.engine.data.files import read_table
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.planning import check_overlap, exact_names, make_plan, stamps_are_reports
@@ -43,9 +45,9 @@ def read_record(
 def read(path: str | Path, options: ReadOptions = GUESS, progress: Progress = silent) -> Reading:
     """The record, and all that was understood on the way to it."""
     if str(path).startswith("demo:"):
-        from tuyere.engine.data.demos import read_demo
-
-        return read_demo(str(path), options, progress)
+        title, table, known = open_demo(str(path), options)
+        reading = understand(str(path), table, known, progress).reading
+        return replace(reading, name=title, options=options)
 
     def work(report: Progress) -> Reading:
         table = read_table(Path(path), options.sheet, options, _between(report, 0.0, 0.8))
@@ -86,15 +88,15 @@ def _join(
     main = sheets[0]
     from_lab: dict[str, Series] = sheets[1].split.series if len(sheets) > 1 else {}
     series = {**main.split.series, **from_lab}
-    plan = make_plan(series, list(from_lab), main.splitter.clock, options, progress)
+    plan = make_plan(series, list(from_lab), main.splitter.timer.clock, options, progress)
+    times, target = main.splitter.shape.times, series[plan.plant.target]
+    main.split.questions += zero_question(target.name, target.cells.numbers, given)
     habits = replace(
         plan.plant.habits,
-        date_order=main.splitter.order,
-        lab_order=sheets[-1].splitter.order,
+        date_order=main.splitter.timer.order,
+        lab_order=sheets[-1].splitter.timer.order,
         decimal=main.table.decimal,
-        clock_form=next(
-            (form for time in main.splitter.shape.times for _, form in time.clock), None
-        ),
+        clock_form=" ".join(form for time in times[:1] for _, form in time.clock) or None,
     )
     plant = replace(plan.plant, habits=habits)
     reported = stamps_are_reports(options, plant.habits.lab_held)
@@ -108,13 +110,14 @@ def _join(
 
 
 def _lab_table(path: str, main: Sheet, options: ReadOptions, progress: Progress) -> Table:
-    if not main.splitter.clock.stamped:
+    if not main.splitter.timer.clock.stamped:
         raise Refusal(
             f"{main.table.file} has no time column, so a lab file cannot be joined to it."
             " Name the column with --time, or put the results in the same file.",
             "time",
         )
-    table = read_table(Path(options.lab_file or path), options.lab_sheet, options, progress)
+    own = replace(options, header_line=None)  # that line is the data file's
+    table = read_table(Path(options.lab_file or path), options.lab_sheet, own, progress)
     if options.lab_file is None and not table.sheets:
         raise Refusal(f"{table.file} has no sheets. Leave out --lab-sheet.", "lab_sheet")
     return table
@@ -122,23 +125,25 @@ def _lab_table(path: str, main: Sheet, options: ReadOptions, progress: Progress)
 
 def _lab_sheet(table: Table, main: Sheet, options: ReadOptions, progress: Progress) -> Sheet:
     """The lab file's series, on the data file's clock."""
-    clock = main.splitter.clock
+    clock = main.splitter.timer.clock
     times = [s.time for s in main.split.series.values() if len(s.time)]
     span = clock.wall(np.array([min(t[0] for t in times), max(t[-1] for t in times)]))
-    hints = Hints(options.date_order, False, main.splitter.order, (span[0], span[1]))
+    hints = Hints(options.date_order, False, main.splitter.timer.order, (span[0], span[1]))
     sheet = open_sheet(table, options, hints, clock, progress, lab=True)
-    if main.splitter.offset_varies and not sheet.splitter.offsets_given and not options.zone:
+    if len(main.splitter.timer.offsets) > 1 and not (
+        len(sheet.splitter.timer.offsets) or options.zone
+    ):
         raise Refusal(
             f"The stamps in {main.table.file} change their offset from UTC, and those in"
             f" {table.file} give none. Name the plant's time zone with --zone.",
             "zone",
         )
-    _part_names(main, sheet, options)
+    _settle_shared_names(main, sheet, options)
     return sheet
 
 
-def _part_names(main: Sheet, lab: Sheet, options: ReadOptions) -> None:
-    """Leave each name to one of the two files."""
+def _settle_shared_names(main: Sheet, lab: Sheet, options: ReadOptions) -> None:
+    """Of a column that both files have, keep the lab's if it is the target, and else the tag."""
     tags, labs = main.split.series, lab.split.series
     for name in [name for name in labs if name in tags and re.fullmatch(r"c\d+", name)]:
         labs[f"lab {name}"] = replace(labs.pop(name), name=f"lab {name}")

@@ -7,22 +7,15 @@ from itertools import pairwise
 import numpy as np
 
 from tuyere.engine.data.cells import Cells, joined
-from tuyere.engine.data.names import GRADE_WORDS, fold, says
+from tuyere.engine.data.names import WORDS, fold, listed, says
+from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.data.questions import Choice, Question
+from tuyere.engine.data.status import STATUS_WORDS, find_statuses, is_surely_status
 from tuyere.engine.data.table import Table
-from tuyere.engine.data.timing import REPORT_WORDS, TimeColumn, find_times
+from tuyere.engine.data.timing import TimeColumn, find_times
 
-_SURE_TAG_WORDS = "tag|tagname|tagid|tagindex|var|variable|field|signal|位号"
-_TAG_WORDS = (
-    f"{_SURE_TAG_WORDS}|name|point|item|parameter|channel|sensor|analysis|analyte|test|component"
-    "|property|attribute"
-)
-_VALUE_WORDS = "value|val|result|reading|wert|数值"
-_SURE_VALUE = "(?:_|var|float|tag ?)?val(?:ue)?|wert|数值"
-_SIDE_WORDS = r"id|no|nr|number|index|row|sample|ms|millitm|min|max|low|high|limit|spec|c\d+"
-_QUALITY_WORDS = "quality|status|q|flag|qualität|confidence|valid|validity|good|questionable"
-_PART_WORDS = "point|location|stream|component|parameter|attribute|field|measurement"
-_VERDICTS = "good.*", "ok", "(?:bad|uncertain).*"
-_SAMPLE = 200
+_TAG_WORDS = f"{WORDS['sure_tag']}|{WORDS['tag']}"
+_SAMPLE = 200  # how many of a column's first values show what it holds
 
 
 @dataclass(frozen=True)
@@ -38,15 +31,16 @@ class Group:
 class Shape:
     """In a long export the `tag` columns name the tags, and the one group's column has the values.
 
-    `quality` maps a column to the one that says whether its values are good. `unused` gives the
+    `statuses` maps each status column to the column whose values it judges. `unused` gives the
     reason for each column that has no part.
     """
 
     groups: tuple[Group, ...]
     tag: tuple[str, ...] = ()
     unit: str | None = None
-    quality: dict[str, str] = field(default_factory=dict)
+    statuses: dict[str, str] = field(default_factory=dict)
     unused: dict[str, str] = field(default_factory=dict)
+    questions: tuple[Question, ...] = ()
 
     @property
     def times(self) -> list[TimeColumn]:
@@ -54,31 +48,42 @@ class Shape:
 
 
 def find_shape(
-    table: Table, time: str | None, lab: bool, untimed: frozenset[str], clock_form: str | None
+    table: Table, options: ReadOptions, time: str | None, lab: bool, habit: list[str] | None
 ) -> Shape:
-    """`time` is the user's choice of time column. `untimed` are folded names that give no time."""
+    """The layout of a table. `time` and `habit` are as `chosen` and `habit` of `find_times`."""
     samples = {name: table[name][table[name].first_filled(_SAMPLE)] for name in table.names}
+    untimed = {*map(fold, (*options.ignore, *options.live, options.target or ""))}
+    untimed -= {fold(options.time or "")}
     usable = {name: cells for name, cells in samples.items() if fold(name) not in untimed}
-    times, unused = find_times(table, usable, time, lab, clock_form)
+    times, unused = find_times(table, usable, time, lab, habit)
     taken = {name for column in times for name in column.names}
     rest = [name for name in table.names if name not in taken and name not in unused]
     groups = _groups(table.names, times, rest, lab)
-    quality = {
-        left: name
-        for left, name in pairwise(rest)
-        if _is_quality(name, samples[name]) and samples[left].numbered.any()
-    }
-    shape = Shape(groups, quality=quality)
-    if len(groups) == 1 and groups[0].time:
-        shape = _long(table, groups[0], samples, lab) or shape
-    marks = set(shape.quality.values())
-    groups = tuple(
-        replace(g, columns=tuple(c for c in g.columns if c not in marks)) for g in shape.groups
-    )
-    used = {c for g in groups for c in g.columns} | {n for t in shape.times for n in t.names}
+    long = _long(table, groups[0], samples, lab) if len(groups) == 1 and groups[0].time else None
+    shape = long or _wide(groups, {name: samples[name] for name in rest}, options)
+    used = {c for g in shape.groups for c in g.columns} | {n for t in shape.times for n in t.names}
     unused |= dict.fromkeys(taken - used, "another time column")
-    unused |= {name: f"the quality of '{column}'" for column, name in shape.quality.items()}
-    return replace(shape, groups=groups, unused=unused)
+    unused |= {name: f"the quality of '{column}'" for name, column in shape.statuses.items()}
+    return replace(shape, unused=unused)
+
+
+def _wide(groups: tuple[Group, ...], samples: dict[str, Cells], options: ReadOptions) -> Shape:
+    """The shape of a table with a column for each tag. Status columns are no tags, unless named."""
+    found = find_statuses(samples)
+    wanted = {*map(fold, (*options.live, *options.inputs, *options.delayed, options.target or ""))}
+    statuses = {name: tag for name, tag in found.items() if fold(name) not in wanted}
+    tags = [replace(g, columns=tuple(c for c in g.columns if c not in statuses)) for g in groups]
+    flags = [name for name in found if not is_surely_status(name, samples[name])]
+    others = tuple(name for name in options.live if fold(name) not in map(fold, flags))
+    question = Question(
+        f"Do the flags in {listed(flags, 3)} say whether another column's values are good?",
+        (
+            Choice("Yes: read the flagged values as gaps", replace(options, live=others)),
+            Choice("No: they are process tags", replace(options, live=(*others, *flags))),
+        ),
+        int(statuses.keys().isdisjoint(flags)),
+    )
+    return Shape(tuple(tags), statuses=statuses, questions=(question,) if flags else ())
 
 
 def _groups(
@@ -87,7 +92,7 @@ def _groups(
     """Each column goes by the nearest time column on its left."""
     if not times:
         return (Group(None, tuple(rest)),)
-    reports = [column for column in times if says(column.name, REPORT_WORDS)]
+    reports = [column for column in times if says(column.name, WORDS["report"])]
     if len(reports) == len(times):
         reports = reports[1:]
     clocks = [column for column in times if column not in reports]
@@ -110,14 +115,6 @@ def _groups(
     return tuple(group for group in groups if group.columns or group is groups[0])
 
 
-def _is_quality(name: str, cells: Cells) -> bool:
-    good, ok, bad = (cells.matches(re.compile(words, re.IGNORECASE)) for words in _VERDICTS)
-    if good.any():
-        return bool(np.mean(good | bad) > 0.8)
-    named = len(cells) > 0 and says(name, _QUALITY_WORDS)
-    return bool(named and (np.mean(cells.numbers == 192) > 0.5 or (ok.any() and all(ok | bad))))
-
-
 def _long(table: Table, group: Group, samples: dict[str, Cells], lab: bool) -> Shape | None:
     """The shape of a table with a row for each time, tag and value, if it is one."""
 
@@ -125,26 +122,33 @@ def _long(table: Table, group: Group, samples: dict[str, Cells], lab: bool) -> S
         return next((name for name in among if says(name, words)), None)
 
     columns = [name for name in group.columns if len(samples[name])]
-    quality = next((name for name in columns if _is_quality(name, samples[name])), None)
-    if quality is None and named(_VALUE_WORDS, columns):
-        quality = named(_QUALITY_WORDS, [c for c in columns if not says(c, _VALUE_WORDS)])
+    quality = next((name for name in columns if is_surely_status(name, samples[name])), None)
+    if quality is None and named(WORDS["value"], columns):
+        quality = named(STATUS_WORDS, [c for c in columns if not says(c, WORDS["value"])])
         quality = named("opcquality", columns) or quality
-    unit = named("units?|uom|eu|einheit", columns)
+    unit = named(WORDS["unit"], columns)
     columns = [name for name in columns if name not in (quality, unit)]
-    texts = [c for c in columns if samples[c].remarks().mean() > 0.9 and not says(c, GRADE_WORDS)]
-    ranked = sorted(texts, key=lambda name: not says(name, f"{_SURE_TAG_WORDS}|test|analysis"))
+    texts = [
+        c for c in columns if samples[c].remarks().mean() > 0.9 and not says(c, WORDS["grade"])
+    ]
+    ranked = sorted(texts, key=lambda name: not says(name, f"{WORDS['sure_tag']}|test|analysis"))
     tag = named(_TAG_WORDS, ranked) or named("tag ?(?:id|index)", columns)
     numbers = [c for c in columns if c not in (tag, *texts) and samples[c].numbered.any()]
-    value = named(_VALUE_WORDS, numbers)
-    alone = all(name == value or says(name, _SIDE_WORDS) for name in numbers)
-    sure = tag and value and says(tag, _SURE_TAG_WORDS) and re.fullmatch(_SURE_VALUE, fold(value))
+    value = named(WORDS["value"], numbers)
+    alone = all(name == value or says(name, WORDS["beside_value"]) for name in numbers)
+    sure = (
+        tag
+        and value
+        and says(tag, WORDS["sure_tag"])
+        and re.fullmatch(WORDS["sure_value"], fold(value))
+    )
     if not (tag and value and (alone or sure)):
         value = numbers[0] if len(numbers) == 1 else None
         tag = tag or (texts[0] if texts else None)
         if value is None or tag is None or not _names_tags(samples[tag], value, lab):
             return None
-    marks = {value: quality} if quality else {}
-    parts = [name for name in texts if name != tag and says(name, _PART_WORDS)]
+    marks = {quality: value} if quality else {}
+    parts = [name for name in texts if name != tag and says(name, WORDS["tag_part"])]
     return Shape((replace(group, columns=(value,)),), _naming(table, tag, parts), unit, marks)
 
 
@@ -167,4 +171,4 @@ def _names_tags(names: Cells, value: str, lab: bool) -> bool:
     turns = len(set(codes[:2])) == 2 and bool(
         np.array_equal(codes[:2], codes[len(set(codes)) :][:2])
     )
-    return not lab or (turns and says(value, _VALUE_WORDS))
+    return not lab or (turns and says(value, WORDS["value"]))

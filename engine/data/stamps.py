@@ -1,26 +1,21 @@
-"""From a table's time columns to times on the record's clock."""
+"""A column of stamps taken apart, and the order of day and month in it."""
 
-import re
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from tuyere.engine.arrays import Bools, Floats
+from tuyere.engine.arrays import Floats, Ints
 from tuyere.engine.data import dates, zones
 from tuyere.engine.data.cells import Cells
 from tuyere.engine.data.clock import Clock
-from tuyere.engine.data.dates import DAY, ORDERS, Parts
+from tuyere.engine.data.dates import DAY, Parts
 from tuyere.engine.data.refusal import Refusal
 from tuyere.engine.data.table import Table
-from tuyere.engine.data.timing import TimeColumn
 
-_AT_ONCE = 25_000
-_LEAP = 2 * DAY
-_Places = NDArray[np.int32] | slice
+_AT_ONCE = 25_000  # stamps parsed between two chances to cancel
+_MISTYPED = 1 / 50  # up to this share of dates in the other order are slips, and are set aside
 _ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
@@ -30,7 +25,7 @@ class Hints:
 
     `given` is the user's word, and with `binding` the column may not contradict it. `usual` is the
     plant's habit, and `period` the wall-clock span in which the stamps should lie. `clock_form` is
-    the habit for the time of day. A `live` file is being written now.
+    the habit for the columns of the time of day. A `live` file is being written now.
     """
 
     given: str | None = None
@@ -43,75 +38,37 @@ class Hints:
 
 @dataclass(frozen=True, eq=False)
 class Stamps:
-    """A column's pool of `cells` and their `parts`. `which` gives each row's place among them."""
+    """The `parts` of a column's distinct `cells`. `which` gives each row's place among them."""
 
     cells: Cells
     parts: Parts
-    which: _Places
+    which: Ints
 
     @classmethod
     def of(
-        cls,
-        cells: Cells,
-        step: Callable[[], None],
-        parse: Callable[[pa.Array], Parts] = dates.parse,
+        cls, cells: Cells, step: Callable[[], None], parse: Callable[[pa.Array], Parts]
     ) -> "Stamps":
         """Take a column apart, calling `step` often."""
-        which: _Places = slice(None)
-        if cells.words is not None and not cells.numbered.any():
-            which, pool = cells.words.indices.fill_null(-1).to_numpy(), cells.words.dictionary
-            cells = Cells.of_words(pa.concat_arrays([pool, pa.nulls(1, pool.type)]))
+        if cells.words is None or cells.numbered.any():
+            which = np.arange(len(cells))
+        else:  # a long export repeats each stamp for every tag
+            which = cells.words.indices.fill_null(-1).to_numpy()
+            texts = pa.concat_arrays([cells.words.dictionary, pa.nulls(1, pa.string())])
+            cells = Cells.of_words(texts)
         pieces = []
         for first in range(0, len(cells), _AT_ONCE):
             step()
-            pieces.append(_parts(cells[first : first + _AT_ONCE], parse))
-        alike = all(len(piece.days) == 1 for piece in pieces)
-        parts = Parts(
-            np.concatenate([p.days if alike else p.each_order() for p in pieces], axis=1),
-            np.concatenate([piece.clock for piece in pieces]),
-            np.concatenate([piece.offset for piece in pieces]),
-        )
-        return cls(cells, parts, which)
-
-    def offsets(self) -> Floats:
-        """Each row's offset from UTC, or NaN."""
-        if np.isnan(self.parts.offset).all() and not isinstance(self.which, slice):
-            return np.broadcast_to(np.nan, len(self.which))
-        return self.parts.offset[self.which]
-
-
-def wall_times(
-    table: Table, column: TimeColumn, dated: Stamps, order: str | None, before: float = np.nan
-) -> tuple[Floats, Floats]:
-    """The stamps as written and their offsets, NaN where there is none.
-
-    A date may be written on its first row alone. `before` is the stamp above the table.
-    """
-    days = dated.parts.each_order()[ORDERS.index(order or "dmy")]
-    if not column.clock:
-        return (days + dated.parts.clock)[dated.which], dated.offsets()
-    clock, offset = np.zeros(len(table)), dated.offsets()
-    for name, form in column.clock:
-        if form == "am/pm":
-            clock = clock % (DAY / 2) + DAY / 2 * table[name].matches(re.compile("(?i)p.*"))
-            continue
-        seconds = np.round(dates.CLOCK_FORMS[form](table[name].numbers), 2)
-        if (words := table[name].words) is not None:
-            own = Stamps.of(Cells.of_words(words), lambda: None, dates.time_of_day)
-            seconds, offset = np.fmax(seconds, own.parts.clock[own.which]), own.offsets()
-        clock += np.where((seconds >= 0) & (seconds <= DAY), seconds, np.nan)
-    days, blank = np.append(before // DAY * DAY, days[dated.which]), ~table[column.name].filled
-    above = np.maximum.accumulate(np.where(blank, 0, np.arange(1, len(days))))
-    wall = days[above] + clock
-    wall[blank & (wall < np.fmax.accumulate(np.append(before, wall))[1:])] = np.nan
-    return wall, offset
+            piece = cells[first : first + _AT_ONCE]
+            # A spreadsheet may have turned only some of the dates into numbers.
+            both = dates.from_numbers(piece.numbers), parse(piece.texts)
+            pieces.append(np.fmax(*(np.vstack([p.each_order(), p.clock, p.offset]) for p in both)))
+        whole = np.hstack(pieces)
+        return cls(cells, Parts(whole[:-2], whole[-2], whole[-1]), which)
 
 
 def settle_order(table: Table, columns: Sequence[Stamps], hints: Hints) -> str | None:
     """The one order in which the table's dates are read, or None where it makes no difference."""
-    if all(len(column.parts.days) == 1 for column in columns):
-        return None
-    days = np.concatenate([column.parts.each_order() for column in columns], axis=1)
+    days = np.hstack([column.parts.days for column in columns])
     dmy, mdy, ymd = valid = np.isfinite(days)
     differ = np.flatnonzero((days[0] != days[1]) & valid.any(axis=0))
 
@@ -129,7 +86,7 @@ def settle_order(table: Table, columns: Sequence[Stamps], hints: Hints) -> str |
         return None
     only = {"dmy": np.flatnonzero(dmy & ~mdy), "mdy": np.flatnonzero(mdy & ~dmy)}
     weaker, stronger = sorted(only, key=lambda order: (len(only[order]), order == hints.given))
-    if len(only[weaker]) > len(only[stronger]) / 50:
+    if len(only[weaker]) > len(only[stronger]) * _MISTYPED:
         raise Refusal(
             f"{table.file} mixes date orders: {cell(only['dmy'][0])} has its day first, and"
             f" {cell(only['mdy'][0])} its month. Export it again with one date format."
@@ -155,48 +112,13 @@ def order_note(order: str) -> str:
     return f"Dates are read {_ORDER_WORDS[order]}."
 
 
-def strays(wall: Floats, before: float) -> Bools:
-    """The stamps that leap days into the future, from the others and the one `before` them.
-
-    Taken as the newest row, one would shut out all true rows until its day came.
-    """
-    horizon = time.time() + _LEAP
-    ahead = wall > horizon
-    present = np.nanmax(np.append(wall[~ahead], before), initial=-np.inf)
-    leap = wall[ahead].min(initial=np.inf) - present
-    return ahead & bool(np.isfinite(leap) and leap > _LEAP and present <= horizon)
-
-
-def place(wall: Floats, offset: Floats, zone: str | None) -> Floats:
-    """Stamps, in the file's order, as times on a clock with this zone."""
-    if zone is None:
-        return zones.squeeze_repeated_hour(wall)
-    times = wall - offset
-    if (naive := np.isnan(offset)).any():
-        times[naive] = zones.to_utc(wall[naive], zone)
-    return times
-
-
 def parse_time(text: str, clock: Clock) -> float:
     """One typed date and time, which must leave no doubt of its day and month."""
     parts = dates.parse(pa.array([text.strip()]))
     days = {day for day in parts.days[:2, 0].tolist() if np.isfinite(day)}
     if len(days) != 1 or np.isnan(parts.clock[0]):
         raise Refusal(f"The time '{text}' is not understood. Write it like 2024-03-01 14:05.")
-    return float(place(days.pop() + parts.clock, parts.offset, clock.zone)[0])
-
-
-def _parts(cells: Cells, parse: Callable[[pa.Array], Parts]) -> Parts:
-    """Text and numbers may be mixed, as where a spreadsheet has converted only some dates."""
-    if not cells.numbered.any():
-        return parse(cells.texts)
-    seconds = dates.from_numbers(cells.numbers)
-    clock = seconds % DAY
-    days = (seconds - clock)[None]
-    if cells.words is None:
-        return Parts(days, clock, np.full(len(cells), np.nan))
-    parts = parse(cells.texts)
-    return Parts(np.fmax(parts.days, days), np.fmax(parts.clock, clock), parts.offset)
+    return float(zones.place(days.pop() + parts.clock, parts.offset, clock.zone)[0])
 
 
 def _year_first(days: Floats, usual: str | None) -> bool:

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from tuyere.engine.arrays import Floats, Ints
+from tuyere.engine.data.dates import HOUR
 from tuyere.engine.data.names import find
 
-HOUR = 3600.0
 _AUTUMN_MONTHS = (3, 4, 9, 10, 11)  # in either hemisphere
 
 
@@ -21,6 +21,16 @@ def find_zone(name: str | None) -> str | None:
     except (KeyError, ValueError, OSError):
         return find(name, sorted(available_timezones()), "time zone", "zone")
     return name
+
+
+def place(wall: Floats, offset: Floats, zone: str | None) -> Floats:
+    """Stamps, in the file's order, as times on a clock. `zone` is that of those with no offset."""
+    if zone is None:
+        return squeeze_repeated_hour(wall)
+    times = wall - offset
+    if (naive := np.isnan(offset)).any():
+        times[naive] = to_utc(wall[naive], zone)
+    return times
 
 
 def to_utc(wall: Floats, zone: str) -> Floats:
@@ -51,9 +61,8 @@ def squeeze_repeated_hour(wall: Floats) -> Floats:
 
     Rows keep their order, and all other stamps stay as the plant's clock showed them.
     """
-    times = wall
+    times = wall.copy()
     for first in _steps_back(wall):
-        times = wall.copy() if times is wall else times
         start = wall[first] // HOUR * HOUR
         end = first + 1
         while end < len(wall) and wall[end - 1] <= wall[end] < start + HOUR:
@@ -67,8 +76,6 @@ def squeeze_repeated_hour(wall: Floats) -> Floats:
 def _steps_back(wall: Floats) -> Ints:
     """Rows at which a night hour late in an autumn week starts again."""
     rows = np.flatnonzero(wall[1:] < wall[:-1]) + 1
-    if not len(rows):
-        return rows
     now, before = wall[rows], wall[rows - 1]
     rows = rows[(now // HOUR == before // HOUR) & (before - now >= HOUR / 2)]
     moments = pd.DatetimeIndex(wall[rows].astype(np.int64).view("datetime64[s]"))

@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from babel.dates import format_datetime
 
 from support.plant_files import asides, assert_is, cells, opened, plant, roles, seconds
 from tuyere.engine.data.clock import Clock
+from tuyere.engine.data.dates import is_stamp
 from tuyere.engine.data.durations import parse_span
 from tuyere.engine.data.stamps import parse_time
 from tuyere.engine.errors import InputError
@@ -41,6 +43,48 @@ SPELLINGS = [
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_spellings(tmp_path, spelling):
     assert_is(opened(tmp_path, cells(FRAME, spelling)).record, FRAME)
+
+
+@pytest.mark.parametrize(
+    "language",
+    [
+        "de",
+        "fr",
+        "es",
+        "pt",
+        "it",
+        "nl",
+        "sv",
+        "fi",
+        "pl",
+        "cs",
+        "hu",
+        "ru",
+        "el",
+        "tr",
+        "zh",
+        "ja",
+        "ko",
+    ],
+)
+@pytest.mark.parametrize("pattern", ["EEE d MMM y HH:mm", "d MMMM y h:mm a", "y-MM-dd h:mm:ss a"])
+def test_months_and_half_days_in_other_languages(tmp_path, language, pattern):
+    frame = plant(start="2024-01-13", step="91h")
+    rows = cells(frame, lambda stamp: format_datetime(stamp, pattern, locale=language))
+    assert_is(opened(tmp_path, rows).record, frame)
+
+
+@pytest.mark.parametrize(
+    ("language", "pattern"), [("ko", "y. M. d. a h:mm"), ("zh", "y/M/d ah:mm")]
+)
+def test_a_half_day_before_the_time(tmp_path, language, pattern):
+    rows = cells(FRAME, lambda stamp: format_datetime(stamp, pattern, locale=language))
+    assert_is(opened(tmp_path, rows).record, FRAME)
+
+
+@pytest.mark.parametrize("name", ["TI-10-11-12", "PT_01_02_03", "A", "Line 1:2", "FIC 10 12"])
+def test_names_are_no_stamps(name):
+    assert not is_stamp(name)
 
 
 @pytest.mark.parametrize("clock", ["%H:%M", "%I:%M:%S %p"])

@@ -23,6 +23,15 @@ SPREAD = [
     {"Date": "%d/%m/%Y", "Time": "%H.%M.%S"},
     {"Date": "%d/%m/%Y", "Heure": "%Hh%M"},
     {"Date": "%m/%d/%Y", "Time": "%I:%M:%S", "Half": "%p"},
+    {"Vuosi": "%Y", "Kk": "%m", "Pv": "%d", "T": "%H", "M": "%M"},
+    {"A": "%d", "B": "%m", "C": "%Y", "D": "%H%M"},
+    {"Tarih": "%d.%m.%Y", "Saat": "%H", "Dakika": "%M", "Saniye": "%S"},
+    {"Päivä": "%d.%m.%Y", "Kellonaika": "%H.%M"},
+    {"Gün": "%Y%m%d", "Saat": "%H%M"},
+    {"Dato": "%d.%m.%Y", "Klokken": "kl. %H.%M"},
+    {"Datum": "%d.%m.%Y", "Zeit": "%H.%M Uhr"},
+    {"日付": "%Y年%m月%d日", "時刻": "%H時%M分"},
+    {"년": "%Y", "월": "%m", "일": "%d", "시": "%H", "분": "%M"},
 ]
 
 
@@ -68,6 +77,23 @@ def test_hourly_spellings(tmp_path, spellings):
     assert_is(opened(tmp_path, spread(HOURLY, spellings)).record, HOURLY)
 
 
+def test_clock_columns_without_a_header(tmp_path):
+    rows = cells(spread(FRAME, dict(enumerate(["%Y", "%m", "%d", "%H", "%M"]))))[1:]
+    assert_is(opened(tmp_path, rows).record, FRAME)
+
+
+@pytest.mark.parametrize("counts", [HOURLY.index % 24 // 8 + 1, HOURLY.index % 7, HOURLY.Ratio])
+def test_a_count_beside_a_date_is_no_clock(tmp_path, counts):
+    frame = HOURLY.assign(Time=HOURLY.Time.dt.floor("D"))
+    frame.insert(1, "Crew", counts)
+    assert roles(opened(tmp_path, frame))["Crew"] != "time"
+
+
+def test_set_points_that_spell_a_date_are_no_calendar(tmp_path):
+    frame = pd.DataFrame({"Speed": 2000, "Gap": 5, "Feed": 10 + FRAME.index % 3}).join(FRAME[TAGS])
+    assert not opened(tmp_path, frame).record.plant.clock.stamped
+
+
 def test_epoch_seconds_of_2034_are_not_taken_for_dates_and_hours(tmp_path):
     frame = plant(start="2034-02-08")
     assert_is(opened(tmp_path, frame.assign(Time=seconds(frame.Time))).record, frame)
@@ -104,6 +130,7 @@ def test_a_duration_beside_daily_dates_is_a_tag(tmp_path):
     ("spellings", "message"),
     [
         ({"Date": "%Y-%m-%d", "Time": "at %H and %M"}, "'Time'.*not understood"),
+        ({"Date": "%Y-%m-%d", "Wann": "%H:%M Ortszeit"}, "'Wann'.*not understood"),
         ({"Time": "%Y-%m-%d %H:00-%H:59"}, "periods"),
     ],
 )
