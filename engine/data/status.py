@@ -8,6 +8,7 @@ import numpy as np
 
 from tuyere.engine.arrays import Bools, Floats
 from tuyere.engine.data.cells import NO_VALUE, Cells
+from tuyere.engine.data.locales import LETTERS
 from tuyere.engine.data.names import BRACKETED, WORDS, fold, says
 
 STATUS_WORDS = "|".join(WORDS[key] for key in ("status", "true_is_good", "true_is_bad"))
@@ -59,9 +60,11 @@ def is_surely_status(name: str, cells: Cells) -> bool:
     ua = _is_ua_code(numbers).all() and np.any(numbers % 2**32 < _UA_NOT_GOOD)
     if ua and (cells.matches(_HEX).all() or np.any(np.abs(numbers) >= _UA_NOT_GOOD)):
         return True
-    if cells.matches(re.compile("(?i)good.*")).any() and np.mean(good | cells.matches(_BAD)) > 0.8:
+    judged = good | cells.matches(_BAD)
+    if cells.matches(re.compile("(?i)good.*")).any() and judged.mean() > 0.8:
         return True
-    return says(name, STATUS_WORDS) and bool(np.mean(good | (numbers == _CLASSIC_GOOD[0])) > 0.5)
+    usual = np.mean(numbers == _CLASSIC_GOOD[0]) > 0.5 or (good.any() and judged.all())
+    return bool(usual and says(name, STATUS_WORDS))
 
 
 def find_statuses(samples: Mapping[str, Cells]) -> dict[str, str]:
@@ -70,16 +73,20 @@ def find_statuses(samples: Mapping[str, Cells]) -> dict[str, str]:
     A column of plain flags must be named for its tag, as `FIC101.Status` is and `Pump status`
     beside `Pump speed` is not, or have a bare name that stands beside several tags.
     """
-    stems = {name: _stem(name) for name in samples}
+    stems = {name: _stem(name) for name in samples} | {"": ""}
     named = {name for name in samples if says(name, STATUS_WORDS)}
     tags = {stems[n]: n for n in samples if n not in named and samples[n].numbered.any()}
-    bare = sum(not stems[name] for name in named)
+    bare = {name: LETTERS.findall(fold(name)) for name in named if not stems[name]}
     owners, left = {}, ""
     for name, cells in samples.items():
-        namesake = tags.get(stems[name]) if name in named and stems[name] else None
-        flags = namesake or (name in named and not stems[name] and bare > 1)
-        suffixed = left and name.startswith(left) and cells.worded.all()  # in any language
-        if is_surely_status("status" if suffixed else name, cells) or (flags and _are_flags(cells)):
+        stem = stems[name]
+        namesake = stem and name in named and (left if stems[left] == stem else tags.get(stem))
+        flags = namesake or (name in bare and list(bare.values()).count(bare[name]) > 1)
+        heading = name
+        if not cells.numbered.any():  # OK is the left tag's status only under that tag's name
+            related = name in bare or (stems[left] and stem.startswith(stems[left]))
+            heading = "status" if related else ""
+        if is_surely_status(heading, cells) or (flags and _are_flags(cells)):
             owners[name] = namesake or left
         else:
             left = name if cells.numbered.any() else ""
@@ -90,7 +97,7 @@ def _stem(name: str) -> str:
     """A name without its unit, its repeat number, and the words that tell status from value."""
     spaced = fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", BRACKETED.sub("", name)))
     words = rf"(?<![a-z])(?:{STATUS_WORDS}|{WORDS['status_affix']})(?![a-z])"
-    return re.sub(r"[\W_]|^\.\d+$", "", re.sub(words, "", spaced))
+    return re.sub(r"^\.\d+$|[\W_]", "", re.sub(words, "", spaced))
 
 
 def _are_flags(cells: Cells) -> bool:

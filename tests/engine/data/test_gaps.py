@@ -94,8 +94,15 @@ def test_process_tags_that_are_named_like_a_status(tmp_path, name, column):
     assert_is(opened(tmp_path, frame).record, frame, [*TAGS, name])
 
 
+@pytest.mark.parametrize("states", [("Trip", "Normal"), ("Failure", "OK")])
+def test_the_state_of_other_equipment_marks_no_gaps(tmp_path, states):
+    reading = opened(tmp_path, beside(FRAME, "Pump status", np.where(SPOILED, *states)))
+    assert roles(reading)["Pump status"] == "input"
+    np.testing.assert_array_equal(reading.record.values[:, :3], FRAME[TAGS])
+
+
 def test_a_quality_in_whole_marks_is_the_target(tmp_path):
-    frame = FRAME.drop(columns="Silicon").assign(Quality=FRAME.index % 3 // 2)
+    frame = FRAME.drop(columns="Silicon").assign(Status=1, Quality=FRAME.index % 3 // 2)
     assert roles(opened(tmp_path, frame))["Quality"] == "target"
 
 
