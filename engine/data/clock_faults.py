@@ -54,15 +54,6 @@ def lacks_am_pm(wall: Floats) -> bool:
     return bool(turns.sum() >= days / 2)
 
 
-def future_rows(wall: Floats, earlier: Floats) -> Bools:
-    """Which stamps leap days into the future. As the newest row, one would shut out all others."""
-    horizon = time.time() + 2 * DAY
-    ahead = wall > horizon
-    present = np.append(wall[~ahead], earlier[-1:]).max(initial=-np.inf)
-    leap = wall[ahead].min(initial=np.inf) - present
-    return ahead & bool(np.isfinite(leap) and leap > 2 * DAY and present <= horizon)
-
-
 def reset_rows(wall: Floats, earlier: Floats) -> Bools:
     """Which stamps, oldest first, come from a clock that was reset.
 

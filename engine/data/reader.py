@@ -62,7 +62,7 @@ def understand(
     """Make a record of a table, and of the lab file that `options` may name."""
     seen, lab_sheets = list(table.names), table.sheets[:0]
     try:
-        hints = Hints(options.date_order, live=growing)
+        hints = Hints(options.date_order)
         sheets = [open_sheet(table, options, hints, None, progress)]
         seen = list(dict.fromkeys([*sheets[0].split.series, *table.names]))
         if options.lab_file or options.lab_sheet:

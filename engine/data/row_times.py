@@ -78,9 +78,6 @@ class RowTimer:
                 f"The times in {table.file} are on a 12-hour clock without AM or PM, so mornings"
                 " cannot be told from afternoons. Export them with AM and PM, or with 24 hours."
             )
-        if self._hints.live:
-            future = clock_faults.future_rows(wall[rows], earlier)
-            lost["a date in the future"], rows = rows[future], rows[~future]
         reset = clock_faults.reset_rows(wall[rows], earlier)
         lost["a date years from its neighbours', as from a reset clock"] = rows[reset]
         rows = rows[~reset]

@@ -25,7 +25,7 @@ class Hints:
 
     `given` is the user's word, and with `binding` the column may not contradict it. `usual` is the
     plant's habit, and `period` the wall-clock span in which the stamps should lie. `clock_form` is
-    the habit for the columns of the time of day. A `live` file is being written now.
+    the habit for the columns of the time of day.
     """
 
     given: str | None = None
@@ -33,7 +33,6 @@ class Hints:
     usual: str | None = None
     period: tuple[float, float] | None = None
     clock_form: str | None = None
-    live: bool = False
 
 
 @dataclass(frozen=True, eq=False)

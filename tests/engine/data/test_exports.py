@@ -110,11 +110,6 @@ def test_counters_that_start_anywhere(tmp_path, name, step):
     assert_is(opened(tmp_path, frame).record, FRAME, time=np.arange(200.0))
 
 
-@pytest.mark.parametrize("code", [-200, 0])
-def test_codes_for_no_sample_are_suggested(tmp_path, code):
-    assert opened(tmp_path, FRAME.fillna(code)).suspects == (str(code),)
-
-
 def test_a_second_held_result_is_delayed_where_many_rows_share_a_stamp(tmp_path):
     frame = plant(900, 30, step="2min").ffill()
     frame.insert(4, "Iron", (frame.Silicon * 997 % 1).round(3))

@@ -130,6 +130,11 @@ def test_a_code_is_listed_and_can_be_kept(tmp_path):
     assert_is(read(reading.path, question.choices[1].options).record, coded)
 
 
+def test_a_declared_code_is_a_gap_wherever_it_lies(tmp_path):
+    coded = GAPPED.fillna({"Ratio": 1.2345})
+    assert_is(opened(tmp_path, coded, missing=("1,2345",)).record, GAPPED)
+
+
 def test_zeros_for_no_sample_are_asked_about(tmp_path):
     reading = opened(tmp_path, FRAME.fillna(0))
     (question,) = [q for q in reading.questions if "0 stand for" in q.text]
@@ -158,5 +163,5 @@ def test_later_rows_do_not_change_which_numbers_are_codes(tmp_path):
     assert_is(opened(tmp_path, frame).record, expected)
     rows = cells(frame)
     follower = Follower(save(tmp_path, rows[:31]))
-    added = [follower.feed(as_text([row]).encode()).values[0, 2] for row in rows[31:]]
+    added = [follower.feed(as_text([row]).encode()).record.values[0, 2] for row in rows[31:]]
     np.testing.assert_array_equal(added, expected.Ratio[30:])

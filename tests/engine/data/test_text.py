@@ -172,19 +172,6 @@ def test_a_file_that_starts_in_a_long_shutdown(tmp_path):
     assert_is(opened(tmp_path, rows).record, frame)
 
 
-def test_missing_codes_are_suggested_and_then_declared(tmp_path):
-    coded, frame = FRAME.copy(), FRAME.copy()
-    coded.loc[3, "Ratio"], coded.loc[8, "Silicon"], coded.loc[9, "Blast flow"] = -9999, 999, 999
-    frame.loc[3, "Ratio"] = frame.loc[8, "Silicon"] = frame.loc[9, "Blast flow"] = np.nan
-    suspects = opened(tmp_path, coded).suspects
-    assert set(suspects) == {"-9999", "999"}
-    assert_is(opened(tmp_path, coded, missing=suspects).record, frame)
-
-
-def test_a_true_999_is_not_suspected(tmp_path):
-    assert opened(tmp_path, FRAME.assign(Ratio=999 - np.arange(96) % 7 * 2.0)).suspects == ()
-
-
 @pytest.mark.parametrize(("typed", "separator"), [("<0.05", ","), ("< 0,05", ";"), ("≤0.05", ",")])
 def test_a_result_below_the_limit_is_kept_and_marked(tmp_path, typed, separator):
     rows, frame = cells(FRAME), FRAME.copy()
