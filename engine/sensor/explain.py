@@ -79,11 +79,15 @@ class Moment:
 
 @dataclass(frozen=True)
 class Change:
-    """`total` is the tags' parts, greatest first, plus `other`: lab results and all the rest."""
+    """`total` is the tags' parts, greatest first, plus `other`: lab results and all the rest.
+
+    `acted` gives each tag's value at the two times, delayed and lagged by its fitted response.
+    """
 
     total: float
     by_tag: dict[str, float]
     other: float
+    acted: dict[str, tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -97,20 +101,21 @@ class WhatIf:
 
 
 def why(before: Moment, after: Moment) -> Change:
-    """Each tag's part is the mean of moving it first and moving it last."""
-    basis = after.step.basis
-    active = np.flatnonzero(basis.scaling.bands.active)
-    parts = np.zeros(len(after.tags))
-    if len(active):
-        features = after.points(np.array([after.stages, before.stages])).features
-        effects = after.posterior.effects(features, features[::-1], len(active))
-        middle = (before.estimate + after.estimate) / 2
-        slope = np.hypot(middle, basis.warp.knee) * basis.warp.spread
-        parts[active] = slope * (effects[0] - effects[1]) / 2
+    """A tag's part is what `what_if` would undo by moving it back as far as it has come.
+
+    So the two never disagree. What a tag's dead time and lag do not describe counts as `other`.
+    """
+    responses = after.step.basis.responses
+    was, now = responses(np.array([before.stages, after.stages]))
+    tags = np.arange(len(now))
+    back = np.repeat(after.stages[None], len(tags), axis=0)
+    back[tags, tags] += (was - now)[:, None]
+    parts = after.estimate - _moved(after, back)[:, 0]
     total = after.estimate - before.estimate
     order = np.argsort(-np.abs(parts), kind="stable")
     by_tag = {after.tags[tag].name: float(parts[tag]) for tag in order}
-    return Change(total, by_tag, total - float(parts.sum()))
+    acted = {after.tags[tag].name: (float(was[tag]), float(now[tag])) for tag in order}
+    return Change(total, by_tag, total - float(parts.sum()), acted)
 
 
 def what_if(moment: Moment, values: Mapping[str, float]) -> WhatIf:
@@ -124,12 +129,17 @@ def what_if(moment: Moment, values: Mapping[str, float]) -> WhatIf:
         moved[tag] += value - moved[tag, 0]
         if not moment.seen_low[tag] <= value <= moment.seen_high[tag]:
             outside.append(name)
-    mean, deviation = moment.posterior.predict(moment.points(np.array([moment.stages, moved])))
+    estimate, lower, upper = _moved(moment, moved[None])[0].tolist()
+    return WhatIf(estimate, lower, upper, tuple(outside))
+
+
+def _moved(moment: Moment, stages: Floats) -> Floats:
+    """Shape (rows, 3): the moment's estimate and band, had its stages been each of these."""
+    points = moment.points(np.concatenate([moment.stages[None], stages]))
+    mean, deviation = (each[:, None] for each in moment.posterior.predict(points))
     warp = moment.step.basis.warp
     now = warp.forward(np.array([moment.estimate, moment.lower, moment.upper]))
-    wider = max(deviation[1] / deviation[0], 1.0)
-    warped = now[0] + mean[1] - mean[0] + wider * (now - now[0])
-    estimate, lower, upper = np.clip(
-        warp.back(warped.clip(-50, 50)), moment.step.bounds[0][-1], moment.step.bounds[1]
-    )
-    return WhatIf(float(estimate), float(lower), float(upper), tuple(outside))
+    wider = np.maximum(deviation[1:] / deviation[0], 1.0)
+    warped = now[0] + mean[1:] - mean[0] + wider * (now - now[0])
+    least, greatest = moment.step.bounds
+    return np.asarray(warp.back(warped.clip(-50, 50)).clip(least[-1], greatest))

@@ -20,6 +20,10 @@ from tuyere.gui.panels.table import Table
 from tuyere.gui.widgets import column, label, named, row
 
 _BAR_WIDTH = 72
+_NOTE = (
+    "From and To are each tag as it acted, after its delay and lag. "
+    "Learned from history: what went together, not proof of cause."
+)
 
 
 @dataclass(frozen=True)
@@ -66,8 +70,7 @@ class Why(Pane):
         self.table.setAccessibleName("Each tag's part")
         self._bars = _Bars(self)
         self.table.setItemDelegateForColumn(4, self._bars)
-        note = label("Learned from history: what went together, not proof of cause.", "muted")
-        note.setWordWrap(True)
+        note = label(_NOTE, "muted", wrap=True)
         times = row(label("From"), self.start, label("to"), self.end)
         parts = (label(self.NAME, "heading"), times, self.verdict, self.table, note)
         self.setLayout(column(*parts, spacing=6, margin=8))
@@ -119,8 +122,7 @@ class Why(Pane):
             f"{self.sight.signed(change.total)}: from {scene.figure(before.estimate)} at {start} "
             f"to {scene.figure(after.estimate)} at {end}"
         )
-        values = zip(after.tags, before.values, after.values, strict=True)
-        moves = {tag.name: [typed.reading(was), typed.reading(is_)] for tag, was, is_ in values}
+        moves = {name: list(map(typed.reading, ends)) for name, ends in change.acted.items()}
         rows = [(part, [name, *moves[name]]) for name, part in change.by_tag.items()]
         rows.append((change.other, ["Lab and other", "", ""]))
         rows.sort(key=lambda each: -abs(each[0]))
