@@ -79,7 +79,7 @@ class RowTimer:
                 " cannot be told from afternoons. Export them with AM and PM, or with 24 hours."
             )
         reset = clock_faults.reset_rows(wall[rows], earlier)
-        lost["a date years from its neighbours', as from a reset clock"] = rows[reset]
+        lost["a date wrongly ahead or behind by years, as from a reset clock"] = rows[reset]
         rows = rows[~reset]
         wall, offset = wall[rows], offset[rows]
         self._recent[column] = np.append(earlier, wall[-_RECALLED:])[-_RECALLED:]
