@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from tuyere.engine.arrays import Floats, Texts
+from tuyere.engine.data.grades import grade_key
 from tuyere.engine.errors import InputError
 from tuyere.engine.sensor.estimates import Estimates
 
@@ -63,9 +64,9 @@ class GradeLog:
 
 
 def spec_of(specs: Sequence[Spec], grade: str | None) -> Spec:
-    """The grade's own limits, or else the common ones."""
-    by_grade = {spec.grade: spec for spec in specs}
-    return by_grade.get(grade) or by_grade.get(None) or Spec()
+    """The grade's own limits, or else the common ones. Case and blanks in its name do not count."""
+    by_key = {spec.grade and grade_key(spec.grade): spec for spec in specs}
+    return by_key.get(grade and grade_key(grade)) or by_key.get(None) or Spec()
 
 
 def limits_by_row(specs: Sequence[Spec], grade: Texts) -> Floats:

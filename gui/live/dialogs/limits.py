@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from PySide6.QtWidgets import QGridLayout, QLineEdit, QScrollArea, QWidget
 
+from tuyere.engine.data.grades import grade_key
 from tuyere.engine.errors import InputError
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.snapshot import Snapshot
@@ -24,7 +25,7 @@ class LimitsDialog(FormDialog):
     ) -> None:
         super().__init__(runner, parent)
         specs = {spec.grade: spec for spec in snapshot.setup.specs}
-        listed = sorted(filter(None, {*grades, *specs}))
+        listed = sorted({grade_key(name): name for name in (*grades, *specs) if name}.values())
         self._grid = QGridLayout()
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setColumnStretch(0, bool(listed))
@@ -60,6 +61,9 @@ class LimitsDialog(FormDialog):
                 raise InputError("Name the new grade, as the plant's data spells it.")
             specs.append(_spec(grade, self.new_fields))
         given = [spec for spec in specs if spec != Spec(grade=spec.grade)]
+        keys = [grade_key(spec.grade) for spec in given if spec.grade]
+        if len(set(keys)) < len(keys):
+            raise InputError("A grade has two sets of limits. Keep one of them.")
         return lambda session: session.set_specs(given)
 
     def _line(self, name: ElidedLabel | QLineEdit, spec: Spec) -> list[QLineEdit]:

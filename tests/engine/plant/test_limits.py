@@ -4,7 +4,7 @@ from scipy import stats
 
 from support.live import banded
 from tuyere.engine.errors import InputError
-from tuyere.engine.plant.limits import Spec, limits_by_row, off_spec
+from tuyere.engine.plant.limits import Spec, limits_by_row, off_spec, spec_of
 from tuyere.engine.plant.trend import Trend
 from tuyere.engine.sensor.estimates import Status
 
@@ -49,3 +49,9 @@ def test_no_probability_without_a_limit_or_for_a_bad_estimate():
 def test_impossible_limits_are_refused(given):
     with pytest.raises(InputError, match=r"[Ll]imit"):
         Spec(*given)
+
+
+def test_a_grade_finds_its_limits_whatever_its_case_and_blanks():
+    specs = [Spec(high=1.0), Spec(high=2.0, grade="PP 500")]
+    found = [spec_of(specs, grade).high for grade in ("pp500", " PP  500", "PP 501", None)]
+    assert found == [2.0, 2.0, 1.0, 1.0]
