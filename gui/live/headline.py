@@ -1,8 +1,5 @@
 """The live headline: the estimate, unless data has stopped, and how it stands to the limits."""
 
-from dataclasses import replace
-
-import numpy as np
 from PySide6.QtCore import Qt
 
 from tuyere.engine.plant.alarms import Kind
@@ -11,7 +8,6 @@ from tuyere.engine.sensor.estimates import Status
 from tuyere.gui.live.sight import Sight
 from tuyere.gui.live.typed import age
 from tuyere.gui.panels.headline import Headline
-from tuyere.gui.scene import Scene
 from tuyere.gui.widgets import STRETCH, ElidedLabel, column, label, set_role, tip
 
 _ABOUT_CHANCE = (
@@ -36,7 +32,9 @@ class LiveHeadline(Headline):
     def show_sight(self, sight: Sight) -> None:
         snapshot = sight.snapshot
         self._blocks.setStretch(0, 11 + min(len(snapshot.plant.unit), 8) // 4)  # room for the unit
-        self.show_scene(_newest(sight), now=snapshot.now)
+        self.show_scene(sight.scene, now=snapshot.now)
+        if lab := snapshot.last_lab:  # it may have been typed since the newest row
+            self._show_lab(sight.scene, lab.value, lab.drawn, snapshot.now)
         if snapshot.stale:
             self.set_stale(f"✕ No data for {age(snapshot.age)}", snapshot.stale, "bad")
         elif not len(snapshot.trend):
@@ -61,8 +59,8 @@ class LiveHeadline(Headline):
         lab_is_off = any(alarm.active for alarm in snapshot.alarms if alarm.kind is Kind.LAB)
         set_role(self.lab_caption, "call" if lab_is_off else "caption")
         if lab_is_off:
-            rejected = snapshot.last_lab and not self.lab.isEnabled()
-            self.lab_caption.setText("OFF SPEC, rejected" if rejected else "Last lab: OFF SPEC")
+            rejected = snapshot.last_lab and snapshot.last_lab.accepted is False
+            self.lab_caption.setText("OFF SPEC, rejected" if rejected else "Lab OFF SPEC")
             self.lab.setEnabled(True)
         set_role(self, "off" if flag or lab_is_off else "card")
 
@@ -76,14 +74,6 @@ def _flag(sight: Sight, chance: float | None) -> str:
         )
     likely = chance is not None and chance >= sight.snapshot.setup.rules.probability
     return "MAY BE\nOFF SPEC" if likely else ""
-
-
-def _newest(sight: Sight) -> Scene:
-    """The newest row with the newest lab result, which may have been typed since."""
-    row, lab = sight.snapshot.trend.estimates[-1:], sight.snapshot.last_lab
-    if lab:
-        row = replace(row, last_lab=np.array([lab.value]), last_drawn=np.array([lab.drawn]))
-    return replace(sight.scene, estimates=row)
 
 
 def _percent(chance: float) -> str:

@@ -15,8 +15,8 @@ from tuyere.gui.live.runner import Runner
 from tuyere.gui.widgets import label, named, row
 
 _ABOUT = (
-    "During a shutdown the sensor learns nothing and raises no alarm. After a change it learns "
-    "its history again, and goes on estimating meanwhile."
+    "During a shutdown the sensor learns nothing, and alarms only if the data stops. After a "
+    "change it learns its history again, and goes on estimating meanwhile."
 )
 
 

@@ -28,7 +28,7 @@ def test_a_lab_result_outside_the_limits_alarms_even_if_it_is_set_aside(shift, s
     assert row.isVisible() and sounds and "is above the high limit 2" in row.words.text()
     assert (headline.chance.text(), headline.lab_caption.text()) == (
         "See lab",
-        "Last lab: OFF SPEC",
+        "Lab OFF SPEC",
     )
     shift.feed(1)
     assert shift.snapshot.last_lab.accepted is False and "OFF SPEC" in headline.lab_caption.text()
@@ -67,6 +67,12 @@ def test_an_estimate_outside_the_limits_says_so_while_it_is_live(shift, spec, wo
     shift.file.now += 3 * 3600
     wait_until(lambda: shift.snapshot.stale)
     assert not flag.isVisible()
+
+
+def test_a_last_result_off_specification_is_shown_before_the_first_row(shift):
+    headline = shift.start([Spec(high=0.05)], rows=0).console.headline
+    assert headline.lab_caption.text() == "Lab OFF SPEC"
+    assert float(headline.lab.text()) == pytest.approx(shift.snapshot.last_lab.value, abs=6e-4)
 
 
 def test_no_sample_is_skipped_by_limits_that_have_been_changed(shift):
