@@ -4,6 +4,7 @@ The rows are cut into the longest runs that are straight to within the column's 
 is where the lines of two neighbouring runs meet, on a row or between two.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice, pairwise
@@ -20,7 +21,7 @@ _EARLY_RUNS = 100  # the guess rests on these, so that later rows cannot change 
 _EARLY_VALUES = 200  # enough to show the rounding
 _LEAST_CORNERS = 6  # fewer can meet by chance
 # How far a corner stands off the line between its neighbours, in steps of the rounding:
-_SHARP = 20  # no rounded curve reaches this
+_SHARP = 20  # no rounded curve reaches this, even with a corner on every third row
 _SLIGHT = 3  # a rounded curve usually stays below this
 
 
@@ -119,7 +120,8 @@ def interpolation(series: Series) -> Literal["likely", "possible", "no"]:
     bend, meeting = np.median(np.abs(bends)) / rounding, len(met) / (len(runs) - 1)
     if rise < 1.5 * rounding:
         return "no"
-    if bend > _SHARP:  # two rows are always on a line, so short runs must meet exactly on rows
+    if bend > (_SHARP if np.median(lengths) < 4 else _SHARP / 2.5):
+        # Two rows are always on a line, so such short runs must meet exactly on rows.
         on_rows = np.mean(stamps == time[rows.astype(np.intp)]) > 0.9
         bursts = np.mean(lengths <= 3) > 0.3 and np.quantile(lengths, 0.9) > 12
         return (
@@ -150,11 +152,20 @@ def _runs(time: Floats, values: Floats, rounding: float) -> Iterator[_Run]:
             reach *= 2
             continue
         since, rise = np.append(0, since), np.append(0, rise)
-        # That lets a run go a little past its corner, so cut it back until it is straight.
-        while (line := _line(since[: count + 1], rise[: count + 1]))[2] > 1.2 * rounding:
-            count -= max(1, count // 32)
-        yield _Run(first, first + count, values[first] + line[0], line[1])
+        count = _straight_count(since[: count + 1], rise[: count + 1], rounding)
+        level, slope, _ = _line(since[: count + 1], rise[: count + 1])
+        yield _Run(first, first + count, values[first] + level, slope)
         first, reach = first + count + 1, max(32, 2 * count)
+
+
+def _straight_count(time: Floats, values: Floats, rounding: float) -> int:
+    """The last row up to which the values are a rounded line. One slope passes a few rows more."""
+
+    def bent(last: int) -> bool:
+        return _line(time[: last + 1], values[: last + 1])[2] > 1.2 * rounding
+
+    last = len(time) - 1
+    return bisect_left(range(last), True, key=bent) - 1 if bent(last) else last
 
 
 def _line(time: Floats, values: Floats) -> tuple[float, float, float]:

@@ -124,9 +124,12 @@ def _formula(
 ) -> tuple[float, list[int]]:
     """Explain one column by the last, which is the results, and a few of the `free` ones.
 
-    `products` are the bends of each column times the results. The share left is that of the worst
-    third of the rows, so that one upset cannot decide it.
+    `products` are the bends of each column times the results. Upsets must not decide it, so the
+    largest bends count for less, and the share left is that of the worst third of the rows.
     """
+    size = np.abs(bends[:, place, None])
+    weight = 1 / np.maximum(1, size / (np.quantile(size, 0.9) + 1e-3))
+    bends, products = bends * weight, None if products is None else products * weight
     own, partners = bends[:, place], list[int]()
     design = bends[:, -1:]
     for _ in range(min(_MOST_PARTNERS, int(free.sum()))):

@@ -186,10 +186,9 @@ class LeakFinder:
                     name, *terms = fit.formula
                     reason = f"seems to be calculated from {listed([target, *terms])}"
                     leaks[name] = Leak(reason, "likely", not shift, looks_ahead=ahead)
-                elif not self._sparse and fit.alone < _WORTH_ASKING:
-                    # A tag that drives the quality needs the other drivers to fit well.
-                    twin = fit.alone < _SAME_SAMPLE and fit.together > fit.alone / 2
-                    twin &= not says(name, WORDS["online"])
+                # A tag that drives the quality fits well only together with the other drivers.
+                elif not self._sparse and fit.alone < min(_WORTH_ASKING, 2 * fit.together):
+                    twin = fit.alone < _SAME_SAMPLE and not says(name, WORDS["online"])
                     reason = f"scatters with '{target}', like another assay of the same sample"
                     leaks[name] = Leak(reason, "likely" if twin else "unlikely", True)
                 if name in leaks and leaks[name].belief == "likely":
