@@ -1,4 +1,4 @@
-"""Give an account of a record: each column's role and figures, and what was set aside."""
+"""Sum up how a file was read: each column's role and figures, and what was set aside."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -7,6 +7,7 @@ import numpy as np
 
 from tuyere.engine.data import table
 from tuyere.engine.data.labs import result_rows
+from tuyere.engine.data.names import listed
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.planning import stamps_are_reports
 from tuyere.engine.data.reading import Column, Reading, describe, set_aside
@@ -46,10 +47,10 @@ def give(
     reported = stamps_are_reports(options, record.plant.habits.lab_held) and target.reported is None
     notes = [note for sheet in sheets for note in sheet.split.notes]
     late = [column for column in columns if column.role == "delayed"]
-    late = [column for column in late if not parts[column.name].questions]  # said there
-    notes += [
-        f"'{column.name}' is delayed like the target: {column.reason}." for column in late[:3]
-    ]
+    if len(late) == 1:
+        notes.append(f"'{late[0].name}' is delayed like the target: {late[0].reason}.")
+    elif late:
+        notes.append(f"Delayed like the target: {listed([column.name for column in late], 6)}.")
     notes += _notes(record, target, reported)
     questions = [*main.table.questions, *(q for sheet in sheets for q in sheet.split.questions)]
     questions += [q for name in (target.name, *parts) for q in parts[name].questions]

@@ -77,7 +77,7 @@ class Assembler:
         self._corners = {name: CornerFinder(step) for name, step in plant.habits.interpolated}
         self._memories: dict[str, _Memory] = {}
         self._unfinished = np.empty(0)
-        self._last_lab = (-np.inf, np.nan)
+        self._last_labs = [(-np.inf, np.nan)]  # the time and value of the newest results
 
     def add(self, series: Mapping[str, Series], final: bool, progress: Progress) -> Record:
         """The rows and labs that these series complete.
@@ -157,9 +157,12 @@ class Assembler:
     def _labs(self, target: Series | None) -> tuple[Labs, Floats]:
         if target is None:
             return Labs(), np.empty(0)
-        rows = result_rows(target, self._plant.habits.lab_held, self._last_lab)
-        if len(rows):
-            self._last_lab = target.time[rows[-1]], target.cells.numbers[rows[-1]]
+        if len(target.time):  # results stamped wrongly ahead must not hide these
+            earlier = [lab for lab in self._last_labs if lab[0] <= target.time[-1]]
+            self._last_labs = earlier or self._last_labs[:1]
+        rows = result_rows(target, self._plant.habits.lab_held, self._last_labs[-1])
+        newest = zip(target.time[rows[-_SPARE:]], target.cells.numbers[rows[-_SPARE:]], strict=True)
+        self._last_labs = [*self._last_labs, *newest][-_SPARE:]
         labs = self._timing.labs(target, rows)
         return labs, labs.drawn[target.cells.worded[rows]]
 

@@ -127,7 +127,7 @@ def interpolation(series: Series) -> Literal["likely", "possible", "no"]:
         return (
             "no" if np.median(lengths) < 3 and not on_rows else "possible" if bursts else "likely"
         )
-    to_and_fro = np.mean(bends[1:] * bends[:-1] < 0) > 0.5  # a smooth curve bends one way for long
+    to_and_fro = np.mean(bends[1:] * bends[:-1] < 0) > 0.4  # a smooth curve bends one way for long
     if not to_and_fro or np.median(lengths) < 4 or meeting < 0.9 or bend < _SLIGHT:
         return "no"
     return "likely" if meeting > 0.95 and bend > 1.2 * _SLIGHT else "possible"
