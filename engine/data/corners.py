@@ -130,7 +130,7 @@ def interpolation(series: Series) -> Literal["likely", "possible", "no"]:
     to_and_fro = np.mean(bends[1:] * bends[:-1] < 0) > 0.4  # a smooth curve bends one way for long
     if not to_and_fro or np.median(lengths) < 4 or meeting < 0.9 or bend < _SLIGHT:
         return "no"
-    return "likely" if meeting > 0.95 and bend > 1.2 * _SLIGHT else "possible"
+    return "likely" if meeting > (0.95 if bend > 1.2 * _SLIGHT else 0.98) else "possible"
 
 
 def _points(series: Series) -> Floats:

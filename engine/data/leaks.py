@@ -35,14 +35,13 @@ class Leak:
     """Why a column seems to come from the lab. The `reason` reads on from the column's name.
 
     `sure` needs no question, and `unlikely` is only a question. `in_step` says that the column
-    shows a result at the same stamp as the target does. `rounding` is given for a column of
-    straight lines, and `looks_ahead` for one calculated from such lines.
+    shows a result at the same stamp as the target does. `looks_ahead` says that it is calculated
+    from interpolated results.
     """
 
     reason: str
     belief: Literal["sure", "likely", "unlikely"] = "likely"
     in_step: bool = False
-    rounding: float | None = None
     looks_ahead: bool = False
 
 
@@ -122,7 +121,6 @@ class LeakFinder:
             return None
         updates = _updates(series)
         count, results = len(updates.time), len(self._stamps)
-        rounding = rounding_of(series) if updates.form == "interpolated" else None
         if says(name, WORDS["set_point"]):
             return None
         in_step = count > 0 and np.isin(updates.time, self._stamps).mean() >= _MOSTLY
@@ -130,16 +128,13 @@ class LeakFinder:
             return Leak(ON_LAB_ROWS[1], "sure" if updates.measured else "likely", in_step=True)
         rare = count < 0.6 * len(self._row_times)
         if (name == usual or _named_as_lab(name)) and looks_like_lab(whole):
-            rounding = rounding_of(whole) if looks_interpolated(whole) else None
-            return Leak(
-                "gets a new value as rarely as a lab result", "likely", bool(in_step), rounding
-            )
+            return Leak("gets a new value as rarely as a lab result", "likely", bool(in_step))
         if not rare or says(name, WORDS["online"]):
             return None
         if not (updates.measured or self._moves_with_results(updates)):
             return None
-        if rounding is not None and count <= 1.2 * results and _evenly(updates.time):
-            return Leak("runs in straight lines between rare values", rounding=rounding)
+        if updates.form == "interpolated" and count <= 1.2 * results and _evenly(updates.time):
+            return Leak("runs in straight lines between rare values")
         if self._sparse and count <= 1.1 * results and self._follows_samples(updates):
             return Leak("gets a new value only with a sample", "likely", bool(in_step))
         if usual is not None and count < results / 3:

@@ -13,7 +13,6 @@ BRACKETED = re.compile(r"\s*[(\[]([^()\[\]]+)[)\]]$")
 _WORD_LISTS = tomllib.loads(files("tuyere.resources").joinpath("words.toml").read_text("utf-8"))
 WORDS: dict[str, str] = {key: "|".join(words) for key, words in _WORD_LISTS.items()}
 """Each list in `resources/words.toml`, as alternatives of a regular expression."""
-TIME_WORDS, COUNTER_WORDS, GRADE_WORDS = WORDS["time"], WORDS["counter"], WORDS["grade"]
 
 
 def fold(name: str) -> str:

@@ -93,10 +93,7 @@ def make_plan(
     if all(s.name in leaks and leaks[s.name].reason in ON_LAB_ROWS for s in numeric):
         leaks = {}  # where every tag is logged only with the results, they are tags all the same
     parts = {s.name: plain[s.name] or _numeric_role(s, leaks.get(s.name), options) for s in others}
-    unspoken = [
-        s for s in everything if s.name not in (*options.ignore, *options.live, *options.delayed)
-    ]
-    asked = () if from_lab else _ask_target(chosen, usual, unspoken, options)
+    asked = () if from_lab else _ask_target(chosen, usual, everything, options)
     parts[chosen.name] = ColumnRole("target", questions=(*asked, *target.questions))
 
     tags = tuple(tag for s in others for tag in _tags(s, parts[s.name]))
@@ -106,22 +103,12 @@ def make_plan(
             " beside the lab result; give a sheet of lab results with --lab.",
             "ignore",
         )
+    late = {s: leaks.get(s.name, Leak("")) for s in numeric if parts[s.name].role == "delayed"}
     grid, holds = find_pace([series[tag.name] for tag in tags if tag.kind == "measured"])
-    grade = next((s for s in others if roles.is_grade(s, options)), None)
-    late = {s.name: leaks.get(s.name, Leak("")) for s in numeric if parts[s.name].role == "delayed"}
-    roundings = {chosen.name: target.rounding} | {n: leak.rounding for n, leak in late.items()}
-    longest = float(np.diff(target.series.time[target.rows[: labs.EARLY_LABS]]).max())
-    habits = Habits(
-        lab_held=target.held,
-        lab_apart=chosen.name in from_lab,
-        grade=grade.name if grade else None,
-        grades=tuple(text_values(grade.cells)[1]) if grade else (),
-        holds=holds,
-        grid=grid,
-        interpolated=tuple((name, step) for name, step in roundings.items() if step is not None),
-        backdated=tuple(name for name, leak in late.items() if reported and not leak.in_step),
-        ahead=tuple((name, longest) for name, leak in late.items() if leak.looks_ahead),
-    )
+    habits = _lab_habits(target, late, reported)
+    habits = replace(habits, lab_apart=chosen.name in from_lab, holds=holds, grid=grid)
+    if grade := next((s for s in others if roles.is_grade(s, options)), None):
+        habits = replace(habits, grade=grade.name, grades=tuple(text_values(grade.cells)[1]))
     plant = Plant(tags, chosen.name, chosen.unit, clock, delay, assumed, habits)
     return ColumnAssignment(plant, parts)
 
@@ -170,10 +157,26 @@ def _read_target(series: Series, lab_file: bool, options: ReadOptions) -> _Targe
     return _Target(results, rows, held, rounding, questions)
 
 
+def _lab_habits(target: _Target, late: Mapping[Series, Leak], reported: bool) -> Habits:
+    """How the target and the delayed columns are written."""
+    lines = [(target.series.name, target.rounding)] if target.rounding is not None else []
+    ahead = [s for s, leak in late.items() if leak.looks_ahead]
+    lines += [(s.name, rounding_of(s)) for s in late if s not in ahead and looks_interpolated(s)]
+    longest = float(np.diff(target.series.time[target.rows[: labs.EARLY_LABS]]).max())
+    return Habits(
+        lab_held=target.held,
+        interpolated=tuple(lines),
+        backdated=tuple(s.name for s, leak in late.items() if reported and not leak.in_step),
+        ahead=tuple((s.name, longest) for s in ahead),
+    )
+
+
 def _ask_target(
     chosen: Series, usual: Series, columns: Sequence[Series], options: ReadOptions
 ) -> tuple[Question, ...]:
     """Ask which is the target, unless the guess is the last column and has no rival."""
+    spoken = (*options.ignore, *options.live, *options.delayed)
+    columns = [s for s in columns if s.name not in spoken]
     last = roles.last_measured(columns)
     if usual.long or last is None or says(usual.name, WORDS["lab"]):
         return ()

@@ -111,7 +111,7 @@ def choose_target(
 
 
 def guess_target(candidates: Sequence[Series], options: ReadOptions) -> Series | None:
-    """The last column of measurements, unless it looks like a tag and just one other is sparse.
+    """The last column of measurements, unless it is full and the first alone is sparse.
 
     In a long export, the last sparse tag.
     """
@@ -131,7 +131,9 @@ def guess_target(candidates: Sequence[Series], options: ReadOptions) -> Series |
     if not (looks_like_lab(last) or says(last.name, _LAB_WORDS)):
         unusable += [s for s in after if s in numeric and _is_stuck_lab(s)]
         sparse = [s for s in numeric if looks_sparse(s) and not is_annotation(s)]
-        if len(sparse) == 1 and not says(sparse[0].name, f"{WORDS['online']}|{WORDS['set_point']}"):
+        if sparse == numeric[:1] and not says(
+            sparse[0].name, f"{WORDS['online']}|{WORDS['set_point']}"
+        ):
             return sparse[0]
     return (unusable or [last])[-1]
 

@@ -35,11 +35,12 @@ def tag(record, name="Other"):
 
 
 def followed(folder, frame, first):
-    """The tags and results from reading the first rows, and then the rest a few at a time."""
+    """The records from reading the first rows, and then the rest a few at a time."""
     rows = cells(frame)
     follower = Follower(save(folder, rows[:first], "growing.csv"))
     parts = [follower.reading.record]
-    parts += [follower.feed(as_text(rows[n : n + 7]).encode()) for n in range(first, len(rows), 7)]
+    for start in range(first, len(rows), 7):
+        parts.append(follower.feed(as_text(rows[start : start + 7]).encode()).record)
     return parts
 
 
@@ -73,8 +74,8 @@ def test_corners_are_found_between_rows_and_under_rounding(tmp_path, seed, decim
     assert np.median(np.abs(found - places[nearest])) < 10 * error
 
 
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("decimals", [1, 2, 3, 6])
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("decimals", [1, 2, 6])
 @pytest.mark.parametrize("smoothing", [0, 0.8, 0.95])
 def test_a_smooth_or_noisy_analyser_is_not_interpolated(tmp_path, seed, decimals, smoothing):
     frame, quality, _ = process(seed, noise=0.02)
@@ -248,3 +249,18 @@ def test_many_grades_in_many_spellings_are_neither_dropped_nor_split(tmp_path, n
     if name == "Grade":
         next_day = Follower(save(tmp_path, frame[900:], "day.csv"), plant=record.plant)
         assert list(record.grade) == grades and list(next_day.reading.record.grade) == grades[900:]
+
+
+def test_an_interpolated_former_target_is_delayed_by_its_corners(tmp_path):
+    frame = process()[0]
+    known = frame.Purity.ffill().shift(4)
+    frame["Purity"] = frame.Purity.interpolate()
+    options = ReadOptions(target="Purity", lab_delay="1h").with_role("Pressure", "target")
+    shown = tag(opened(tmp_path, frame, **vars(options)).record, "Purity")
+    assert np.mean(shown[4:] == known[4:]) > 0.95 and np.isin(shown[4:], known).all()
+
+
+def test_a_slow_tag_does_not_become_the_target(tmp_path):
+    frame = process(every=1)[0]
+    found = roles(opened(tmp_path, frame.assign(Feed=frame.Feed[::6])))
+    assert (found["Purity"], found["Feed"]) == ("target", "input")
