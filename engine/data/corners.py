@@ -91,7 +91,7 @@ def rounding_of(series: Series) -> float:
     steps = (min(1, decade * 10.0**-digits) for digits in range(8))
     step = next((s for s in steps if np.allclose(top / s, np.round(top / s), 0, 1e-6)), 0)
     single_precision = 3e-7 * largest
-    return float(1.001 * max(step, single_precision, np.ptp(values) / 1000))
+    return float(1.001 * max(step, single_precision, np.ptp(values) / 10_000))
 
 
 def looks_interpolated(series: Series) -> bool:
