@@ -40,7 +40,7 @@ def confirmed(before: Floats, times: Floats, now: float) -> int:
     present = stamps[np.abs(stamps - now) <= leap].max(initial=-np.inf)
     for place in np.flatnonzero(np.diff(stamps) > leap):
         start, end = stamps[place : place + 2]
-        skipped = (end - start) / step if start <= now + leap < end else 0
+        skipped = float(end - start) / step if start <= now + leap < end else 0.0
         if end > present and len(stamps) - place - 2 < max(_CONFIRMING, skipped):
             return int(np.searchsorted(times, end))
     return len(times)

@@ -1,4 +1,6 @@
 import io
+import shutil
+import signal
 import subprocess
 from contextlib import contextmanager
 
@@ -8,6 +10,9 @@ import pytest
 from support.live import GrowingFile, small_record
 from support.paths import TUYERE
 from tuyere.engine.cli.main import run_command
+from tuyere.engine.plant.connection import Connection, CsvOutput
+from tuyere.engine.plant.session import Session
+from tuyere.engine.stopping import STOP_SIGNALS
 
 
 @contextmanager
@@ -61,3 +66,64 @@ def test_what_cannot_be_watched_gets_one_message(tmp_path, monkeypatch, capsys, 
     assert run_command(["watch", *arguments], None) == 2
     assert words in capsys.readouterr().err
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.fixture
+def wired(tmp_path):
+    """A stopped sensor with a CSV output, and two rows that it has not seen."""
+    plant = GrowingFile(tmp_path, small_record(), rows=162)
+    plant.go_live(connection=Connection(None, csv=CsvOutput(str(tmp_path / "out.csv")))).close()
+    plant.append(2)
+    return plant
+
+
+def watch_until(monkeypatch, request, *arguments, meanwhile=lambda session: None):
+    """Run the command here, and send it the signal `request` once it has had some rows."""
+    step, steps = Session.step, []
+
+    def stepping(session):
+        if any(snapshot.fresh for snapshot in steps) and not steps[-1].behind:
+            meanwhile(session)
+            signal.raise_signal(request)
+        steps.append(step(session))
+        return steps[-1]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Session, "step", stepping)
+        return run_command(["watch", *map(str, arguments)], None)
+
+
+@pytest.mark.parametrize("stop", STOP_SIGNALS)
+def test_a_request_to_stop_ends_the_output_bad(wired, tmp_path, monkeypatch, capsys, stop):
+    before = signal.signal(stop, signal.SIG_DFL)  # a test runner may be ignoring it
+    try:
+        assert watch_until(monkeypatch, stop, wired.saved) == (130 if stop == signal.SIGINT else 0)
+        assert signal.getsignal(stop) == signal.SIG_DFL
+    finally:
+        signal.signal(stop, before)
+    assert len(capsys.readouterr().out.splitlines()) == 3
+    last = pd.read_csv(tmp_path / "out.csv").iloc[-1]
+    assert (last.status, last.reason) == ("Bad", "Tuyere has stopped")
+
+
+def test_a_copy_writes_to_its_outputs_only_once_confirmed(wired, tmp_path, monkeypatch, capsys):
+    copy, output = shutil.copy(wired.saved, tmp_path / "copy.tuyere"), tmp_path / "out.csv"
+    before = output.read_bytes()
+    watch_until(monkeypatch, signal.SIGTERM, copy)
+    assert "--confirm-outputs" in capsys.readouterr().err
+    assert output.read_bytes() == before
+    wired.append()
+    watch_until(monkeypatch, signal.SIGTERM, copy, "--confirm-outputs")
+    assert "--confirm-outputs" not in capsys.readouterr().err
+    assert pd.read_csv(output).time.iloc[-1] == wired.lines[165].split(",")[0]
+
+
+@pytest.mark.parametrize("options", [[], ["--lab-lines"]])
+def test_a_result_between_rows_is_told_of(wired, monkeypatch, capsys, options):
+    def enter(session):
+        session.enter_lab(0.4321, wired.now - 60)
+
+    watch_until(monkeypatch, signal.SIGTERM, wired.saved, *options, meanwhile=enter)
+    out, err = capsys.readouterr()
+    assert "Lab result: 0.4321" in err
+    assert (",,,,0.4321,,Lab result" in out) == bool(options)

@@ -1,0 +1,42 @@
+"""A sensor that starts on a source with something wrong."""
+
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+from numpy.testing import assert_array_equal
+
+from support.live import READING, GrowingFile, small_record, step_until
+from tuyere.engine.data.reader import read_record
+from tuyere.engine.plant.connection import Connection, Replay
+from tuyere.engine.plant.session import Session
+from tuyere.engine.settings import Settings
+
+RECORD = small_record()
+
+
+@pytest.mark.parametrize("stamp", [RECORD.plant.clock.iso(RECORD.time)[190], "2099-01-01T00:00:00"])
+def test_a_history_that_ends_in_a_stray_row_shuts_out_no_later_one(tmp_path, stamp):
+    plant = GrowingFile(tmp_path, RECORD, rows=162)
+    with plant.path.open("a") as file:
+        file.write(stamp + plant.lines[161][len(stamp) :])
+    with closing(plant.go_live()) as session:
+        step_until(session, lambda snapshot: "not yet used" in "".join(snapshot.notices))
+        plant.feed(session, 2)
+        assert_array_equal(session.record().time, RECORD.time[:164])
+        assert session.record().labs.drawn.max() < RECORD.time[164]
+
+
+@pytest.mark.parametrize("beside", [True, False])
+def test_a_replay_whose_file_has_moved_goes_on(tmp_path, beside):
+    (tmp_path / "old").mkdir()
+    file, saved = GrowingFile(tmp_path / "old", RECORD, rows=320).path, tmp_path / "s.tuyere"
+    settings, replay = Settings("pls", train=40, reading=READING), Replay(str(file), 1e9)
+    Session.create(saved, read_record(file, READING), settings, Connection(replay)).close()
+    moved = file.rename(tmp_path / (file.name if beside else "renamed.csv"))
+    with closing(Session.open(saved)) as session:
+        if not beside:
+            assert "choose the file" in session.step().reason
+            session.reconnect(Connection(replace(replay, path=str(moved))))
+        step_until(session, lambda snapshot: "end of the record" in snapshot.reason)
+        assert_array_equal(session.record().time, RECORD.time)
