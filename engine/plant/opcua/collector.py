@@ -16,6 +16,7 @@ from asyncua.ua.attribute_ids import AttributeIds
 from asyncua.ua.object_ids import ObjectIds
 
 from tuyere.engine.data.clock import Clock
+from tuyere.engine.data.grades import grade_key
 from tuyere.engine.data.record import Labs, Plant
 from tuyere.engine.plant.connection import OpcUa
 from tuyere.engine.plant.opcua.mapping import feed_of
@@ -197,4 +198,4 @@ class Collector:
 def _value(sample: Sample, raised_by: str | None) -> float:
     if raised_by is None or sample.value is None:
         return sample.number
-    return float(sample.text.casefold() == raised_by.casefold())
+    return float(grade_key(sample.text) == grade_key(raised_by))

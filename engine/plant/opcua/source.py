@@ -9,6 +9,8 @@ from dataclasses import replace
 import numpy as np
 from asyncua.client.client import Client
 
+from tuyere.engine.arrays import Texts
+from tuyere.engine.data.grades import grade_key
 from tuyere.engine.data.record import Labs, Record
 from tuyere.engine.errors import InputError
 from tuyere.engine.plant.connection import OpcUa
@@ -61,6 +63,8 @@ class OpcUaSource:
         results = ResultWatch(Labs(stamps, stamps, labs.value), min([last, *stamps[-1:]]))
         step = server.step or usual_step(known.time)
         self._collector = Collector(server, known.plant, step, last, results)
+        grades = () if known.grade is None else filter(None, set(known.grade))
+        self._spellings = {grade_key(grade): grade for grade in grades}
         self._runner = asyncio.Runner()
         self._session = AsyncExitStack()
         self._client: Client | None = None
@@ -127,6 +131,10 @@ class OpcUaSource:
             time=times[kept],
             values=batch.values[kept],
             labs=Labs(drawn, np.maximum(drawn, self._utc.from_utc(labs.arrived)), labs.value),
-            grade=None if batch.grade is None else batch.grade[kept],
+            grade=None if batch.grade is None else self._spelt(batch.grade[kept]),
             notice=batch.notice or self._expiring,
         )
+
+    def _spelt(self, grades: Texts) -> Texts:
+        """Each grade as it was first spelt."""
+        return np.array([self._spellings.setdefault(grade_key(g), g) for g in grades], dtype=object)

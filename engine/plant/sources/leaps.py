@@ -11,7 +11,7 @@ import numpy as np
 
 from tuyere.engine.arrays import Bools, Floats, Ints
 from tuyere.engine.data.clock import Clock
-from tuyere.engine.data.record import Record
+from tuyere.engine.data.record import Labs, Record
 from tuyere.engine.plant.sources.base import Batch, Notice, Source, usual_step
 from tuyere.engine.plant.sources.ledger import Ledger
 from tuyere.engine.plant.utc import UtcBridge
@@ -101,13 +101,15 @@ class LeapFilter:
         self._source, self._ledger, self._real_time = source, ledger, real_time
         self._utc = UtcBridge(known.plant.clock, zone)
         self._recent = known.time[-_RECENT:]
-        self._none = self._held = Batch.empty(known.plant)
+        self._held, self._held_labs = Batch.empty(known.plant), Labs()
         self._set_aside = Notice()
 
     def poll(self) -> Batch:
         batch = self._source.poll()
         if len(batch.time):
             batch = self._passing(batch)
+        if len(batch.labs) or len(self._held_labs):
+            batch = replace(batch, labs=self._passing_labs(batch.labs))
         waiting = ""
         if len(self._held.time):
             waiting = f"{rows_of(self._utc.clock, self._held.time)} far ahead, and not yet used"
@@ -127,14 +129,19 @@ class LeapFilter:
                 return batch
         batch = self._with_held(batch)
         count = confirmed(self._recent, batch.time, _on_clock(self._utc, self._real_time()))
-        passing, self._held = batch.rows(slice(count)), self._none
+        passing = batch.rows(slice(count))
+        self._held = replace(batch.rows(slice(count, None)), labs=Labs())
         self._recent = np.append(self._recent, passing.time)[-_RECENT:]
         self._ledger.enter(passing.time)
-        if count < len(batch.time):
-            later = batch.labs.drawn > self._ledger.last
-            passing = replace(passing, labs=batch.labs[~later])
-            self._held = replace(batch.rows(slice(count, None)), labs=batch.labs[later])
         return passing
+
+    def _passing_labs(self, new: Labs) -> Labs:
+        """A result waits with the held rows. One from the future waits even without a row."""
+        labs, until = Labs.join(self._held_labs, new), self._ledger.last
+        if not len(self._held.time):
+            until = max(until, _on_clock(self._utc, self._real_time())) + leap_size(self._recent)
+        self._held_labs = labs[labs.drawn > until]
+        return labs[labs.drawn <= until]
 
     def _with_held(self, batch: Batch) -> Batch:
         """Join the held rows to the new ones, but for those that the new ones prove wrong."""
@@ -153,7 +160,7 @@ class LeapFilter:
                 f"{rows_of(self._utc.clock, held.time[wrong])} wrongly ahead: set aside"
             )
             last = held.time[~wrong].max(initial=self._ledger.last)
-            held = replace(held, labs=held.labs[held.labs.drawn <= last])
+            self._held_labs = self._held_labs[self._held_labs.drawn <= last]
         return Batch.join(held.rows(~wrong & ~again), batch)
 
 

@@ -78,11 +78,11 @@ def test_the_start_after_a_kill_says_so_and_mends_a_torn_line(plant, output, tmp
         plant.feed(session)
         step_until(session, lambda snapshot: STAMPS[163] in output.read_text())
         at_the_kill = shutil.copy(output, tmp_path / "killed.csv").read_bytes()
-    for lost, expected in ((0, STAMPS[162:164]), (60, STAMPS[162:164])):
-        output.write_bytes(at_the_kill[: len(at_the_kill) - lost])
+    for end in (None, at_the_kill.rindex(STAMPS[163].encode()) + 25):
+        output.write_bytes(at_the_kill[:end])
         with closing(plant.resume()) as session:
             step_until(session, lambda snapshot: "had stopped" in output.read_text())
-        assert estimated(output) == expected
+        assert estimated(output) == STAMPS[162:164]
         assert pd.read_csv(output).iloc[-1][["time", "status"]].tolist() == [STAMPS[163], "Bad"]
 
 

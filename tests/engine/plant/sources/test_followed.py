@@ -316,3 +316,23 @@ def test_a_hung_read_does_not_keep_the_program_from_ending():
         "hung = errand.Errand(threading.Event().wait); hung.answer(); hung.close(print)"
     )
     assert subprocess.run([sys.executable, "-c", script], timeout=60).returncode == 0
+
+
+def test_a_stray_stamp_in_a_long_export_costs_no_row_and_gives_no_result(file):
+    def long_lines(data):
+        rows = [line.split(",") for line in data.decode().split()]
+        named = [
+            (row[0], *pair)
+            for row in rows
+            for pair in zip(("Heat", "Blast", "Si"), row[1:], strict=True)
+        ]
+        return "".join(f"{','.join(line)}\n" for line in named if line[2]).encode()
+
+    file.write_bytes(b"time,tag,value\n" + long_lines(lines(0, 160)))
+    options = ReadOptions(lab_delay="1h", target="Si")
+    known = read_record(str(file), options)
+    with Listener(open_source(Connection(FollowFile(str(file))), known, options)) as listener:
+        for data in (lines(160, 163), ahead(162, 24 * 365 * 70), lines(163, 171)):
+            append(file, long_lines(data))
+            settle(listener)
+        assert_gives(listener, 170)
