@@ -57,7 +57,7 @@ class LineRepair:
         if self._places is not None or len(columns) > self._widths[1]:
             return False
         names = pa.array(self._known, pa.string())
-        for column in (*columns[:2], columns[-1]):  # enough to meet any header
+        for column in filter(_has_letters, (*columns[bool(self._stamp) : 3], columns[-1])):
             if pc.is_in(pc.utf8_lower(pc.utf8_trim_whitespace(column)), names).true_count:
                 return False
         if self._stamp and columns[0].null_count < len(columns[0]):
@@ -93,7 +93,7 @@ class LineRepair:
     def _is_new_header(self, line: int, cells: list[str]) -> bool:
         """Take up a header that changes the order of the columns, or that ends a torn line."""
         if self._known.isdisjoint(
-            map(_key, cells if len(cells) != self._last_width else cells[:2] + cells[-1:])
+            map(_key, cells if len(cells) != self._last_width else cells[:3] + cells[-1:])
         ):
             return False
         names = [_key(cell) for cell in cells]
@@ -157,6 +157,11 @@ class LineRepair:
 
     def _set_aside(self, line: int, reason: str, column: str = "") -> None:
         self._asides.append(Aside(self._file, column, reason, np.array([line])))
+
+
+def _has_letters(column: pa.Array) -> bool:
+    """Far quicker than looking for names in a column of numbers."""
+    return bool(np.frombuffer(column.buffers()[2] or b"", np.uint8).max(initial=0) >= ord("A"))
 
 
 def _key(cell: str) -> str:

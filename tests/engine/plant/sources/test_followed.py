@@ -21,7 +21,7 @@ from tuyere.engine.plant.sources.patient import PatientSource
 
 RECORD = simulate("furnace", labs=60, lab_interval=2400)
 STAMPS = RECORD.plant.clock.iso(RECORD.time)
-OPTIONS = ReadOptions(lab_delay="1h")
+OPTIONS = ReadOptions(target="Si", lab_delay="1h")
 HEADER = b"time,Heat,Blast,Si\r\n"
 
 
@@ -329,10 +329,18 @@ def test_a_stray_stamp_in_a_long_export_costs_no_row_and_gives_no_result(file):
         return "".join(f"{','.join(line)}\n" for line in named if line[2]).encode()
 
     file.write_bytes(b"time,tag,value\n" + long_lines(lines(0, 160)))
-    options = ReadOptions(lab_delay="1h", target="Si")
-    known = read_record(str(file), options)
-    with Listener(open_source(Connection(FollowFile(str(file))), known, options)) as listener:
-        for data in (lines(160, 163), ahead(162, 24 * 365 * 70), lines(163, 171)):
+    with listen(file, read_record(str(file), OPTIONS)) as listener:
+        for data in (lines(160, 163), ahead(162, 24 * 365 * 70), lines(163, 170)):
             append(file, long_lines(data))
             settle(listener)
-        assert_gives(listener, 170)
+        assert_gives(listener, 169)  # the last row may yet get more tags
+
+
+def test_a_stray_row_hides_no_later_result_of_a_held_column(file):
+    file.write_bytes(HEADER + held_lines(0, 160))
+    with listen(file, read_record(str(file), OPTIONS)) as listener:
+        for data in (held_lines(160, 161), ahead(160, 9), held_lines(161, 170)):
+            append(file, data)
+            settle(listener)
+        listener.reach(RECORD.time[169])
+    assert listener.labs.value.tolist() == [140, 141]
