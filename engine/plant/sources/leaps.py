@@ -57,7 +57,7 @@ def disproved(times: Floats, lines: Ints, before: Floats, last: float) -> Bools:
     order = np.argsort(lines, kind="stable")
     written = np.append(min(last, times.min(initial=np.inf)), times[order])
     wrong = np.zeros(len(times), bool)
-    for end in np.flatnonzero(np.diff(written) < -leap):
+    for end in np.flatnonzero(np.diff(written) < -leap).tolist():
         start = end
         while start > max(end - _RECENT, 0) and written[start] > written[end + 1] + leap:
             start -= 1
