@@ -26,6 +26,7 @@ _HEADER = ",".join((*COLUMNS, "heartbeat")).encode()
 _LAB, _STATUS = COLUMNS.index("lab"), COLUMNS.index("status")
 _REPEAT_EVERY = 60.0  # seconds between lines while the estimate is stale
 _TAIL_BYTES = 2**16  # in which the last estimate is looked for
+_STOPPED, _FOUND_STOPPED = "Tuyere has stopped", "Tuyere had stopped"
 _Line = tuple[str, ...]
 
 
@@ -92,7 +93,7 @@ class AppendedCsv:
 
     def close(self) -> None:
         self.publish(None)
-        self._waiting.append(self._lines(_repeated(self._last, "Tuyere has stopped"), Unwritten()))
+        self._waiting.append(self._lines(_repeated(self._last, _STOPPED), Unwritten()))
         self._errand.close(self._write)
         self._keep_unwritten()
 
@@ -119,8 +120,8 @@ class AppendedCsv:
             missed = missed[missed.time < min(starts, default=math.inf)]
             rows += estimate_cells(missed, self._plant)
         last = rows[-1] if rows else self._found
-        if last and (last[_STATUS] != Status.BAD.label or self._owed.results):
-            rows += _repeated(last, "Tuyere had stopped")
+        if last and (last[-1] not in (_STOPPED, _FOUND_STOPPED) or self._owed.results):
+            rows += _repeated(last, _FOUND_STOPPED)
         start = math.nextafter(max(known), math.inf) if rows else None
         lines = self._lines([*self._owed.results, *rows], Unwritten(start, self._owed.results))
         if not self._last:
