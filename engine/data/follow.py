@@ -69,7 +69,8 @@ class Follower:
             self._plant, self._splitter = plant, sheet.splitter
             self._assembler = Assembler(plant, reported, options.delayed)
             record = self._assembler.add(self._renamed(sheet.split.series), False, progress)
-            if plant.habits.lab_held:  # the file starts with a result that was already standing
+            if habits.lab_held or plant.target in dict(habits.interpolated):
+                # The first value is an earlier result still standing, or lies between two.
                 record = replace(record, labs=record.labs[1:])
             self.reading = Reading(record, str(path), path.name, options, ())
         self.start = self._appended(self.reading.record, sheet.split.series, ())

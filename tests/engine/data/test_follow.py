@@ -108,3 +108,15 @@ def test_a_lab_file_on_its_own(tmp_path):
         labs = read_results(path, options, whole.plant)
         assert np.array_equal([lab.arrived for lab in labs], whole.labs.arrived[expected])
         assert np.array_equal([lab.value for lab in labs], whole.labs.value[expected])
+
+
+def test_a_file_that_starts_between_interpolated_results_gives_only_true_ones(tmp_path):
+    frame = plant(600, 6)
+    lines, options = (
+        frame.assign(Silicon=frame.Silicon.interpolate()),
+        ReadOptions(target="Silicon"),
+    )
+    known = read_record(save(tmp_path, lines), options).plant
+    labs = Follower(save(tmp_path, lines[302:]), options, plant=known).reading.record.labs
+    assert len(labs) > 40
+    np.testing.assert_allclose(labs.value[:3], frame.Silicon[302:].dropna()[:3], rtol=1e-3)
