@@ -26,7 +26,8 @@ open_window = launch.open_window
 
 def end(window):
     app = QApplication.instance()
-    if not (window.live.settings and Path(output).exists()):
+    written = Path(output).read_bytes() if Path(output).exists() else b""
+    if not (window.live.settings and b"Good" in written):
         QTimer.singleShot(50, lambda: end(window))
     elif ending == "signal":  # while the question about closing is open
         QTimer.singleShot(0, lambda: signal.raise_signal(signal.SIGTERM))
