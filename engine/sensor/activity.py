@@ -46,7 +46,7 @@ def flicker(values: Floats, most_rows: int = 4000) -> Floats:
     (smallest,) = quantiles(np.where(move > 0, move, np.nan), 0.0)
     (usual,) = quantiles(np.where(move > 0, np.minimum(move, bend), np.nan), 0.85)
     least, most = (share * usual for share in FLICKER_SHARE)
-    return np.nan_to_num(np.clip(1.01 * FLICKER_STEPS * smallest, least, most))
+    return np.asarray(np.nan_to_num(np.clip(1.01 * FLICKER_STEPS * smallest, least, most)))
 
 
 class Silences:

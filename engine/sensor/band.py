@@ -18,17 +18,19 @@ ENOUGH = 19
 """With fewer errors, no 95% quantile can be told from them."""
 
 MISS = 0.05
-STEERING = 0.005
-"""Each miss on a Good row makes the band aim this much higher, and each hit a little lower."""
-
+STEERING, MOST_STEERED = 0.12, (-0.2, 0.4)
+"""Each miss on a Good row widens the band by this logarithm, and 19 hits take that back."""
+HEAVY_TAILED, PRIOR_ERRORS = 2.8, 60
+"""The 95% quantile of a heavy-tailed error over its mean size, and how many errors it counts for.
+The quantile of a few dozen errors rests on two or three of them."""
 QUICK = 0.3
 """The share of the error level that follows the last five results or so, and not the last fifty."""
 MISSED, HELD, GROSS = float(np.log(0.5 / MISS)), float(np.log(0.5 / (1 - MISS))), 0.5
 """What a miss and a hit add to the log odds that the band now misses every other result. A miss
 by twice the half-width counts that much more."""
-MISSES_AT, MOST_HITS = 5.5, 2
+MISSES_AT, MOST_HITS = 4.5, 4
 """The log odds beyond which the band is doubted, and the hits that always end that doubt."""
-USELESS, UNUSUAL = 1.1, 1.5
+USELESS, UNUSUAL = 1.2, 2.2
 """A band says nothing if it is so much wider than the results' own range, and than is usual."""
 _TOO_WIDE = "The band is wider than the lab results' whole range"
 
@@ -56,8 +58,7 @@ class Band:
         self._errors: deque[float] = deque()
         self._ranked: list[float] = []
         self._quick = self._slow = 0.8
-        self._aim = MISS
-        self._misses = 0.0
+        self._steered = self._misses = 0.0
         self._usual_width = np.inf
         self._state = self._widths()
 
@@ -111,8 +112,8 @@ class Band:
         evidence = MISSED * (1 + GROSS * (error > 2 * level * wide)) if missed else HELD
         self._misses = min(max(self._misses + evidence, 0.0), MISSES_AT - MOST_HITS * HELD)
         if good:
-            self._aim += STEERING * (MISS - missed)
-            self._aim = min(max(self._aim, 0.2 * MISS), 3 * MISS)
+            least, most = MOST_STEERED
+            self._steered = min(max(self._steered + STEERING * (missed - MISS), least), most)
         self._errors.append(error / level)
         insort(self._ranked, error / level)
         if len(self._errors) > ERRORS:
@@ -128,7 +129,8 @@ class Band:
     def _widths(self) -> tuple[float, float, float]:
         """The level, and the 95% and 50% half-widths in units of it."""
         level, count = QUICK * self._quick + (1 - QUICK) * self._slow, len(self._ranked)
-        if count < ENOUGH:  # those of a heavy-tailed error, wider the less is known
-            return level, 2.8 + 8 / (count + 3), 0.8
-        wide = self._ranked[min(int(np.ceil((count + 1) * (1 - self._aim))), count) - 1]
-        return level, max(wide, 1.5), self._ranked[count // 2]
+        if count < ENOUGH:  # wider the less is known
+            return level, HEAVY_TAILED + 8 / (count + 3), 0.8
+        own = self._ranked[min(int(np.ceil((count + 1) * (1 - MISS))), count) - 1]
+        wide = (count * own + PRIOR_ERRORS * HEAVY_TAILED) / (count + PRIOR_ERRORS)
+        return level, max(wide * float(np.exp(self._steered)), 1.5), self._ranked[count // 2]

@@ -73,12 +73,13 @@ class TagHealth:
         beyond = np.maximum(norms.low - activity.value, activity.value - norms.high)
         fault = self._own_faults(activity, beyond > RANGE_MARGIN * self._span)
         lost = fault >= Fault.SPIKING
-        bounded = np.clip(activity.value, norms.low - self._span, norms.high + self._span)
+        bounded = np.clip(activity.value, *norms.usable)
         usable = ~lost & np.isfinite(bounded)
         good = hold(bounded, usable, self._good)
         explained = norms.partners.explain(good)
         own_part = hold(good - explained, usable, self._own_part)
-        value = np.where(usable | ~norms.partners.slopes.any(axis=0), good, explained + own_part)
+        filled = np.clip(explained + own_part, np.fmin(norms.low, good), np.fmax(norms.high, good))
+        value = np.where(usable | ~norms.partners.slopes.any(axis=0), good, filled)
         self._good, self._own_part, self._used = good[-1], own_part[-1], value[-1]
 
         still = fault == Fault.FROZEN

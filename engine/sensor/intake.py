@@ -146,7 +146,7 @@ class Intake:
                 idle,
                 activity.value[:, self._switch] <= self._settings.running.threshold,
             )
-        self._normal.add(time, activity, new & ~idle & ~stopped)
+        self._normal.add(time, activity, new & ~idle, stopped)
         return activity, idle, stopped
 
 

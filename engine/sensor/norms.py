@@ -24,6 +24,8 @@ MODE_ROWS = 8
 """So many rows of the sample at a far level make it an operating mode."""
 IMPLAUSIBLE_SPREADS = 10.0
 """A value this many times the tag's 5% to 95% range away is taken for a fault code."""
+CLIPPED = 0.03
+"""This share of a tag's greatest moves each way is cut off, so that trips make no partners."""
 _LAGS = np.array([1, 2, 4, 8, 16, 32, 64, 128])
 """Rows of the sample over which a tag's change is measured."""
 
@@ -33,7 +35,8 @@ class TagNorms:
     """Limits for judging each tag, in its own units; NaN where it has shown nothing yet.
 
     It has run from `low` to `high`, and is implausible outside
-    `floor` and `ceiling`. A jump is a `spike` or a `step` above those sizes. It is missing or
+    `floor` and `ceiling`, and is clipped to the `usable` range.
+    A jump is a `spike` or a `step` above those sizes. It is missing or
     frozen after so many rows; a `stepwise` tag, such as a set point, is never frozen alone.
     `wander` is the standard deviation of its change over each of `spans`. `unexplained` is the
     share of its recent moves that its `partners` do not make too, and `disagreement` the most
@@ -43,6 +46,7 @@ class TagNorms:
     centre: Floats
     low: Floats
     high: Floats
+    usable: tuple[Floats, Floats]
     floor: Floats
     ceiling: Floats
     spike: Floats
@@ -79,10 +83,13 @@ class NormalRangeEstimator:
         self._count = 0
         self._greatest = np.zeros(len(measured))
         self._times: list[Floats] = [np.zeros(1)]
-        self._rows: list[Floats] = [np.full((3, 1, len(measured)), np.nan)]
+        self._rows: list[Floats] = [np.full((4, 1, len(measured)), np.nan)]
 
-    def add(self, time: Floats, activity: Activity, counted: Bools) -> None:
-        """Sample the `counted` rows: each value, its jump, and the greatest jump since the last."""
+    def add(self, time: Floats, activity: Activity, counted: Bools, stopped: Bools) -> None:
+        """Sample the `counted` rows: each value, its jump, and the greatest jump since the last.
+
+        What a tag reads on `stopped` rows is plausible, but not normal.
+        """
         rows = np.flatnonzero(counted)
         jump = np.abs(activity.jump[rows])
         taken = np.flatnonzero((self._count + np.arange(len(rows))) % self._stride == 0)
@@ -92,20 +99,26 @@ class NormalRangeEstimator:
         self._greatest = greatest[-1]
         if len(taken):
             self._times.append(time[rows[taken]])
-            self._rows.append(np.stack([activity.value[rows[taken]], jump[taken], greatest[:-1]]))
+            value = activity.value[rows[taken]]
+            running = np.where(stopped[rows[taken], None], np.nan, [value, greatest[:-1]])
+            self._rows.append(np.stack([value, jump[taken], *running]))
         if len(self._times) > 64:
             self._trim()
 
     def norms(self, activity: TagActivity, earlier: TagNorms | None = None) -> TagNorms:
         """What is normal now. The range takes in the `earlier` one, so old modes stay familiar."""
         self._trim()
-        time, (value, jump, greatest) = self._times[0], self._rows[0]
-        centre, floor, ceiling = self._plausible(value, jump, earlier)
+        time, (read, jump, value, greatest) = self._times[0], self._rows[0]
+        centre, floor, ceiling = self._plausible(read, jump, earlier)
+        read = np.where((read >= floor) & (read <= ceiling), read, np.nan)
+        least, most = quantiles(read, 0.0005, 0.9995)
         value = np.where((value >= floor) & (value <= ceiling), value, np.nan)
         low, high = quantiles(value, 0.0005, 0.9995)
         if earlier is not None:
             low, high = np.fmin(low, earlier.low), np.fmax(high, earlier.high)
             floor, ceiling = np.fmin(floor, low), np.fmax(ceiling, high)
+        least, most = np.fmin(least, low), np.fmax(most, high)
+        reach = np.where(self._measured & (most > least), most - least, np.inf)
         (usual_jump,) = quantiles(np.where(jump > 0, jump, np.nan), 0.95)
         greatest = np.where((greatest > 0) & (greatest <= high - low), greatest, np.nan)
         steps = np.where(self._measured, _exceptional(greatest), np.inf)
@@ -113,7 +126,7 @@ class NormalRangeEstimator:
         held = hold(value, np.isfinite(value), np.nan_to_num(centre))
         moves = RecentMoves(self._pace).run(time[1:], held[1:]) if len(time) > 1 else 0 * held
         moves = moves * self._measured
-        clipped = np.clip(moves, *quantiles(moves, 0.005, 0.995))
+        clipped = np.clip(moves, *quantiles(moves, CLIPPED, 1 - CLIPPED))
         partners = Partners.fit(clipped)
         apart = np.abs(moves - partners.explain(moves))
         frozen_after, stepwise = self._stillness(activity, value)
@@ -121,6 +134,7 @@ class NormalRangeEstimator:
             centre=centre,
             low=low,
             high=high,
+            usable=(least - reach, most + reach),
             floor=floor,
             ceiling=ceiling,
             spike=5 * usual_jump,

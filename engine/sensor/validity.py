@@ -68,7 +68,7 @@ class ResultValidity:
         if not _CODE.fullmatch(f"{value + 0.0:.12g}"):
             return False
         apart = max(self._low - value, value - self._high)
-        return apart > min(3 * self._usual_move, (self._high - self._low) / 2)
+        return bool(apart > min(3 * self._usual_move, (self._high - self._low) / 2))
 
     def _is_limit(self, value: float) -> bool:
         """A detection limit or a physical bound, at which true results do stay."""
