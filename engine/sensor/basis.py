@@ -28,6 +28,9 @@ REMEMBERED = (1200, 300)
 
 NEGLIGIBLE = 0.01
 """Lost tags whose effect is below this share of the results' spread are left out of the sums."""
+BLIND, OUTAGE_SHARE = 0.3, 0.1
+"""Where lost tags hid this much of the spread at over this share of the draws, the GP is tuned on
+the other results. Faults that are always there leave the better two fifths at least."""
 MOST_INPUTS = 8
 """The engines take no more than this many tags."""
 
@@ -114,11 +117,15 @@ class Refitter:
         origin, first_shift = samples.drawn[-1], samples.shifts.min()
         scaling = Scaling(bands, self._pace.interval, origin, first_shift, sensitivity)
         latest = samples[-TUNED_ON:]
+        unseen = scaling.of(latest).unseen
+        blind = unseen > max(BLIND, 1.5 * np.quantile(unseen, 0.4))
+        outage = blind.mean() > OUTAGE_SHARE
+        latest = latest[np.flatnonzero(~blind)] if outage else latest
         points = scaling.of(latest)
         evidence = Evidence(points, latest.value, max(len(active), 1))
         warm = earlier is not None and np.array_equal(earlier.scaling.bands.active, bands.active)
         start = earlier.deviations if earlier is not None and warm else None
-        deviations = evidence.maximise(start, 10 if warm else 30, progress)
+        deviations = evidence.maximise(start, 10 if warm and not outage else 30, progress)
         kernel, warp = evidence.decode(deviations)
 
         effects = self._effects(kernel, points, warp.forward(latest.value), active)

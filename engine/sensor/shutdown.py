@@ -51,10 +51,14 @@ def is_unfamiliar(far: Bools) -> Bools:
 
 @dataclass(frozen=True, eq=False)
 class Shutdown:
-    """The `tags` that stood below their `thresholds` in the history's shutdowns, clearest first."""
+    """The `tags` that stood below their `thresholds` in the history's shutdowns, clearest first.
+
+    `midpoints` lie halfway between their levels at rest and while running.
+    """
 
     tags: Ints
     thresholds: Floats
+    midpoints: Floats
 
     @staticmethod
     def find(history: History, plant: Plant) -> "Shutdown":
@@ -73,16 +77,16 @@ class Shutdown:
         after = history.labs.drawn.searchsorted(time)
         stopped &= np.bincount(after, intervals * stopped)[after] >= LEAST_STOP
         if not stopped.any():
-            return Shutdown(np.empty(0, dtype=np.intp), np.empty(0))
+            return Shutdown(np.empty(0, dtype=np.intp), np.empty(0), np.empty(0))
 
         tags = np.flatnonzero(unsampled & (below[stopped].mean(axis=0) > 0.5))
         (rest,) = quantiles(values[stopped][:, tags], 0.5)
         (lowest,) = quantiles(values[drawn_on][:, tags], SAMPLED_RANGE[0])
-        thresholds = np.minimum((rest + lowest) / 2, sampled.low[tags])
-        wrong = ((values[:, tags] <= thresholds) != stopped[:, None]).mean(axis=0) / stopped.mean()
+        midpoints = np.minimum((rest + lowest) / 2, sampled.low[tags])
+        wrong = ((values[:, tags] <= midpoints) != stopped[:, None]).mean(axis=0) / stopped.mean()
         # A flow that falls to nothing tells a shutdown best: it does so at once, and in any season.
         order = np.argsort(wrong + np.abs(rest) / np.maximum(np.abs(lowest), np.abs(rest)))
-        return Shutdown(tags[order], thresholds[order])
+        return Shutdown(tags[order], sampled.low[tags[order]], midpoints[order])
 
     def holds(self, values: Floats) -> Bools:
         """Whether, on each row, most of these tags are where they stood in a shutdown."""
@@ -96,4 +100,4 @@ def suggest_running(record: Record, settings: Settings) -> Running | None:
     shutdown = Shutdown.find(History.of(record, settings), record.plant)
     if not len(shutdown.tags):
         return None
-    return Running(record.plant.tags[shutdown.tags[0]].name, float(f"{shutdown.thresholds[0]:.3g}"))
+    return Running(record.plant.tags[shutdown.tags[0]].name, float(f"{shutdown.midpoints[0]:.3g}"))

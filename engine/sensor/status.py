@@ -21,6 +21,9 @@ UNCERTAIN_AT = 1.4
 """Faults that widen the band by this factor add as much variance as all other causes together."""
 BAD_AT, BAD_WEIGHT = 2.0, 0.5
 """Bad: the band is this many times wider, and lost tags hold over this share of the weight."""
+AFTER_A_RESULT = 0.6
+"""Lost tags count for at least this share of their unseen effect, so that the status does not
+turn Good for a moment after each lab result."""
 DOUBT_SHARE = 0.5
 """A doubted move is about as likely true as false, so this share of it counts as error."""
 
@@ -74,7 +77,9 @@ def assess(
     gain = basis.scaling.sensitivity
     doubted = DOUBT_SHARE * gain * rows.doubt
     widened = np.sqrt(evidence.deviation**2 + (doubted**2).sum(axis=1))
-    factor = widened / evidence.sound_deviation
+    unseen = AFTER_A_RESULT * gain * rows.unseen
+    least = np.sqrt(evidence.sound_deviation**2 + (unseen**2 + doubted**2).sum(axis=1))
+    factor = np.maximum(widened, least) / evidence.sound_deviation
     lost = rows.fault >= Fault.IMPLAUSIBLE
     used = gain > 0
 
@@ -82,7 +87,7 @@ def assess(
     no_rows = rows.time - rows.logged > pace.gap
     restarted = (rows.resumed > evidence.newest) & (age > pace.correction)
     words = _Reasons(rows, np.hypot(doubted, gain * rows.unseen), used, plant)
-    causes: Sequence[tuple[Bools, Status, Callable[[int], str]]] = (
+    causes: Sequence[tuple[Bools | np.bool_, Status, Callable[[int], str]]] = (
         ((rows.fault[:, used] > Fault.NONE).any(axis=1), Status.GOOD, words.tags),
         (age > pace.overdue, Status.UNCERTAIN, lambda at: words.overdue(at, evidence.newest[at])),
         (restarted, Status.UNCERTAIN, words.restarted),

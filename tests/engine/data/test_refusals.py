@@ -56,7 +56,7 @@ def test_refusals(tmp_path, content, options, message):
 
 def test_a_refusal_offers_the_columns(tmp_path):
     with pytest.raises(InputError) as refused:
-        opened(tmp_path, FRAME.assign(Silicon=1.0))
+        opened(tmp_path, FRAME.assign(Silicon=0.4))
     assert refused.value.option == "target" and set(refused.value.columns) == set(FRAME)
 
 

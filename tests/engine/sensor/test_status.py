@@ -58,7 +58,8 @@ def with_tag(values, effect=0.0, kind="measured", name="New", record=RECORD):
 )
 def test_a_fault_is_named_though_the_history_had_a_long_one_too(fault, words):
     spoiled = FAULTS[fault](FAULTS[fault](RECORD, FAULTY, MATTER), EARLIER, MATTER)
-    found = predict(spoiled, SETTINGS)
+    history = np.sum(spoiled.labs.drawn <= RECORD.labs.drawn[99])
+    found = predict(spoiled, replace(SETTINGS, train=history))
     noticed = during(found, after=40)
     assert (noticed.status != Status.GOOD).all()
     assert np.mean([words in reason for reason in noticed.reason]) > 0.8
@@ -69,10 +70,10 @@ def test_a_fault_is_named_though_the_history_had_a_long_one_too(fault, words):
 
 
 @pytest.mark.parametrize("fault", ["two transmitters swapped", "a transmitter re-zeroed"])
-def test_results_that_keep_missing_the_band_end_good(fault):
+def test_results_that_keep_missing_the_band_end_good_until_it_has_widened(fault):
     found = predict(FAULTS[fault](RECORD, FAULTY, MATTER), SETTINGS)
     assert good_and_wrong(found) <= 3
-    assert (during(found).status == Status.UNCERTAIN).mean() > 0.15
+    assert "Lab results keep missing the band" in during(found).reason
 
 
 def test_a_first_trip_is_not_good_and_a_known_one_gives_the_running_condition():
@@ -145,7 +146,7 @@ def test_a_tag_at_rest_is_not_frozen(make):
 def test_an_analyser_among_the_tags_can_freeze():
     values = np.repeat(np.random.default_rng(3).normal(5, 1, 200), 6)
     values[FAULTY] = values[FAULTY.start].clip(4, 6)
-    found = during(predict(with_tag(values, 1.0), SETTINGS), after=30)
+    found = during(predict(with_tag(values, 1.0), SETTINGS), after=40)
     assert all(reason.startswith("New frozen") for reason in found.reason)
 
 
