@@ -30,7 +30,7 @@ _PREVIEWED = (
 """Verdicts are left out: on the live sensor they are given in the Live view."""
 
 
-class LiveMount(QObject):
+class LiveViewController(QObject):
     """While the study is of the live sensor's record, its settings are a preview until Apply."""
 
     def __init__(self, window: "Window") -> None:

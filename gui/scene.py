@@ -22,7 +22,7 @@ def with_unit(name: str, unit: str) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class TrendData:
     """Only what may be seen: `labs` are those that have arrived, `rejected` those now set aside.
 
     Figures are written with `decimals` places.

@@ -18,7 +18,7 @@ from tuyere.gui.panels.model_settings import ModelSettings
 from tuyere.gui.panels.player import Player
 from tuyere.gui.panels.trend_panel import TrendPanel
 from tuyere.gui.plots.time_plot import Periods
-from tuyere.gui.scene import Scene
+from tuyere.gui.scene import TrendData
 from tuyere.gui.study import Study
 from tuyere.gui.widgets import button, column, label, notice, row, tab_after
 
@@ -90,7 +90,7 @@ class SensorView(QWidget):
         if (subject := self.study.subject) is None:
             return
         record, run, now = subject.record, self.study.run, self.player.now
-        scene = Scene(record.plant, record.labs, self._decimals)
+        scene = TrendData(record.plant, record.labs, self._decimals)
         if run:
             rows = run.estimates if now is None else rows_until(run.estimates, now)
             scene = replace(scene, estimates=rows, rejected=rows.rejected())
@@ -202,7 +202,7 @@ class SensorView(QWidget):
             return "Stopped before the end of the record. Press Predict to finish."
         return ""
 
-    def _focus(self, scene: Scene) -> Focus | None:
+    def _focus(self, scene: TrendData) -> Focus | None:
         run, selection = self.study.run, self.plot.selection
         if not (run and scene.estimates):
             return None

@@ -11,7 +11,7 @@ from PySide6.QtCore import QFileSystemWatcher, QObject, Signal
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.settings import Settings, TagRule, Verdict
 from tuyere.gui import study_jobs as jobs
-from tuyere.gui.study_jobs import Refused, Run, Subject
+from tuyere.gui.study_jobs import OpenRecord, Refused, StudyEstimates
 from tuyere.gui.worker import Worker
 
 if TYPE_CHECKING:
@@ -37,13 +37,13 @@ class Study(QObject):
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.worker = Worker(self)
-        self.source: Subject | Refused | None = None
+        self.source: OpenRecord | Refused | None = None
         self.settings = Settings()
-        self.run: Run | None = None
+        self.run: StudyEstimates | None = None
         self.suggestions: Suggestions | None = None
         self._target = ""
         self._read_as = ReadOptions()
-        self._retired: list[Subject] = []
+        self._retired: list[OpenRecord] = []
         self._wanted = False
         self.file_changed = False
         self._watcher = QFileSystemWatcher(self)
@@ -52,8 +52,8 @@ class Study(QObject):
         self.worker.failed.connect(self.failed)
 
     @property
-    def subject(self) -> Subject | None:
-        return self.source if isinstance(self.source, Subject) else None
+    def subject(self) -> OpenRecord | None:
+        return self.source if isinstance(self.source, OpenRecord) else None
 
     @property
     def computing(self) -> bool:
@@ -81,7 +81,7 @@ class Study(QObject):
     def open(self, path: str, options: ReadOptions, *, predict: bool = False) -> None:
         """Read another file. What is open stays open unless that succeeds, or can be repaired."""
 
-        def take(source: Subject | Refused) -> None:
+        def take(source: OpenRecord | Refused) -> None:
             if isinstance(source, Refused) and not source.mendable and options == ReadOptions():
                 self._fail(str(source.error))
             else:
@@ -93,7 +93,7 @@ class Study(QObject):
     def adopt(self, name: str, record: "Record", settings: Settings) -> None:
         """Study a record that comes from no file."""
 
-        def take(subject: Subject) -> None:
+        def take(subject: OpenRecord) -> None:
             self.settings = settings
             self._take(subject, new=True, predict=True)
 
@@ -157,14 +157,14 @@ class Study(QObject):
             self.worker.stream("predict", work, self._advance, self._finish, self._fail)
             self.run_changed.emit()
 
-    def _take(self, source: Subject | Refused, *, new: bool, predict: bool) -> None:
+    def _take(self, source: OpenRecord | Refused, *, new: bool, predict: bool) -> None:
         self.worker.cancel("predict")
         self.worker.cancel("suggest")
         self._retire()
         self.worker.submit("retire", lambda _: self._close_retired(), lambda _: None, quiet=True)
         self.source, self.run, self._read_as = source, None, self.settings.reading
         self._wanted, self.suggestions = False, None
-        if isinstance(source, Subject):
+        if isinstance(source, OpenRecord):
             plant = source.record.plant
             if not new and plant.target != self._target:
                 self.settings = _for_another_target(self.settings)
@@ -176,14 +176,14 @@ class Study(QObject):
             self._compute()
         self.run_changed.emit()
 
-    def _watch(self, source: Subject | Refused) -> None:
+    def _watch(self, source: OpenRecord | Refused) -> None:
         """The watcher hears of later writes, and the stamps tell of one during the reading."""
         if watched := self._watcher.files():
             self._watcher.removePaths(watched)
         for file in (source.path, self._read_as.lab_file):
             if file and Path(file).is_file():
                 self._watcher.addPath(file)
-        before = source.stamps if isinstance(source, Subject) else ()
+        before = source.stamps if isinstance(source, OpenRecord) else ()
         self.file_changed = bool(before) and before != jobs.stamps(source.path, self._read_as)
 
     def _retire(self) -> None:
@@ -194,7 +194,7 @@ class Study(QObject):
         while self._retired:
             self._retired.pop().analysis.close()
 
-    def _advance(self, run: Run) -> None:
+    def _advance(self, run: StudyEstimates) -> None:
         self.run = run
         self.run_changed.emit()
 

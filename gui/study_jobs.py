@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tuyere.engine.data.options import ReadOptions
-from tuyere.engine.data.refusal import Refusal
+from tuyere.engine.data.refusal import UnreadableFileError
 from tuyere.engine.errors import InputError
 from tuyere.engine.evaluation.timeline import Timeline
 from tuyere.engine.progress import Progress
@@ -14,7 +14,7 @@ from tuyere.engine.sensor.estimates import Estimates
 from tuyere.engine.settings import Settings
 
 if TYPE_CHECKING:
-    from tuyere.engine.data.reading import Reading
+    from tuyere.engine.data.reading import ImportReport
     from tuyere.engine.data.record import Record
     from tuyere.engine.evaluation.suggestions import Suggestions
     from tuyere.engine.sensor.analysis import Analysis
@@ -25,7 +25,7 @@ _ROWS_AT_ONCE = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class OpenRecord:
     """A record under study. It has a `reading` unless it was taken from the live sensor.
 
     `stamps` are those that its files had before they were read.
@@ -35,7 +35,7 @@ class Subject:
     path: str
     record: "Record"
     analysis: "Analysis"
-    reading: "Reading | None" = None
+    reading: "ImportReport | None" = None
     stamps: Stamps = ()
 
 
@@ -54,14 +54,16 @@ class Refused:
     def mendable(self) -> bool:
         """Whether other options might get it read."""
         error = self.error
-        return isinstance(error, Refusal) and bool(error.option or error.sheets or error.columns)
+        return isinstance(error, UnreadableFileError) and bool(
+            error.option or error.sheets or error.columns
+        )
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class StudyEstimates:
     """The estimates so far for one subject and one value of the settings."""
 
-    subject: Subject
+    subject: OpenRecord
     settings: Settings
     history_end: float
     estimates: Estimates
@@ -81,13 +83,13 @@ def stamps(path: str, options: ReadOptions) -> Stamps:
     return tuple(stamp(file) for file in (path, options.lab_file) if file)
 
 
-def subject_of(name: str, record: "Record") -> Subject:
+def subject_of(name: str, record: "Record") -> OpenRecord:
     from tuyere.engine.sensor.analysis import Analysis
 
-    return Subject(name, "", record, Analysis(record))
+    return OpenRecord(name, "", record, Analysis(record))
 
 
-def read_file(path: str, options: ReadOptions, progress: Progress) -> Subject | Refused:
+def read_file(path: str, options: ReadOptions, progress: Progress) -> OpenRecord | Refused:
     progress(0, "Opening")
     from tuyere.engine.data.reader import read
 
@@ -100,25 +102,29 @@ def read_file(path: str, options: ReadOptions, progress: Progress) -> Subject | 
     return replace(subject, path=path, reading=reading, stamps=before)
 
 
-def estimate(subject: Subject, settings: Settings, progress: Progress) -> Iterator[Run]:
+def estimate(
+    subject: OpenRecord, settings: Settings, progress: Progress
+) -> Iterator[StudyEstimates]:
     from tuyere.engine.sensor.history import history_end
 
     end, timeline, rows = history_end(subject.record, settings), Timeline(), 0
     for part in subject.analysis.run(settings, progress):
         if len(part):
             rows += len(part)
-            yield Run(subject, settings, end, timeline.append(part))
+            yield StudyEstimates(subject, settings, end, timeline.append(part))
     if not rows:
         raise InputError("No rows follow the history. Choose a shorter history in the Data view.")
 
 
-def suggestions(subject: Subject, settings: Settings, progress: Progress) -> "Suggestions":
+def suggestions(subject: OpenRecord, settings: Settings, progress: Progress) -> "Suggestions":
     from tuyere.engine.evaluation.suggestions import suggest
 
     return suggest(subject.record, settings)
 
 
-def export_run(path: Path, run: Run, in_use: Sequence[str | None], progress: Progress) -> str:
+def export_run(
+    path: Path, run: StudyEstimates, in_use: Sequence[str | None], progress: Progress
+) -> str:
     from tuyere.engine.export import atomic_write, write_estimates
 
     rows, inputs = run.estimates, (run.subject.path, run.settings.reading.lab_file, *in_use)

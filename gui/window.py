@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QMainWindow, QTabBar
 
 from tuyere.engine.data.options import ReadOptions
 from tuyere.gui import theme
-from tuyere.gui.live_mount import LiveMount
+from tuyere.gui.live_mount import LiveViewController
 from tuyere.gui.menus import Menus
 from tuyere.gui.panels.job_bar import JobBar
 from tuyere.gui.panels.welcome import Welcome
@@ -65,7 +65,7 @@ class Window(QMainWindow):
         self.view = "Welcome"
         self.welcome, self.sensor, self.banner = Welcome(), SensorView(self.study), Banner()
         self.views = Views(self.study)
-        self.live = LiveMount(self)
+        self.live = LiveViewController(self)
         self.menus = Menus(self)
         self.tabs = tab_bar("Views", self.VIEWS)
         self.name = NameLabel(role="muted")

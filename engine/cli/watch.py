@@ -17,7 +17,7 @@ from tuyere.engine.settings import Settings
 from tuyere.engine.stopping import stop_requests
 
 if TYPE_CHECKING:
-    from tuyere.engine.plant.session import Session
+    from tuyere.engine.plant.session import LiveProject
     from tuyere.engine.plant.snapshot import Snapshot
 
 _PAUSE = 0.02
@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> None:
         raise KeyboardInterrupt
 
 
-def _say_header(session: "Session") -> None:
+def _say_header(session: "LiveProject") -> None:
     from tuyere.engine.export import COLUMNS
 
     print(",".join(COLUMNS), flush=True)
@@ -87,14 +87,14 @@ def _print_rows(snapshot: "Snapshot", lab_lines: bool) -> None:
     sys.stdout.flush()
 
 
-def _begin(args: argparse.Namespace, settings: Settings) -> "Session":
+def _begin(args: argparse.Namespace, settings: Settings) -> "LiveProject":
     from dataclasses import replace
 
     from tzlocal import get_localzone_name
 
     from tuyere.engine.data.follow import Follower
     from tuyere.engine.plant.connection import Connection, FollowFile
-    from tuyere.engine.plant.session import Session
+    from tuyere.engine.plant.session import LiveProject
 
     if args.save:
         check_free(args.save)
@@ -102,18 +102,18 @@ def _begin(args: argparse.Namespace, settings: Settings) -> "Session":
     settings = replace(settings, train=len(reading.record.labs), reading=reading.options)
     zone = reading.options.zone or get_localzone_name() or "UTC"
     connection = Connection(FollowFile(args.file), reading.options.lab_file, zone)
-    return Session.create(args.save, reading.record, settings, connection)
+    return LiveProject.create(args.save, reading.record, settings, connection)
 
 
-def _resume(args: argparse.Namespace, settings: Settings) -> "Session":
+def _resume(args: argparse.Namespace, settings: Settings) -> "LiveProject":
     from getpass import getpass
 
     from tuyere.engine.plant.opcua.passwords import needs_password
-    from tuyere.engine.plant.session import Session
+    from tuyere.engine.plant.session import LiveProject
 
     if args.save or settings != Settings():
         raise InputError("A saved sensor has its own settings and file. Leave out the options.")
-    session = Session.open(Path(args.file))
+    session = LiveProject.open(Path(args.file))
     connection = session.setup.connection
     if needs_password(connection) and sys.stdin.isatty():
         session.reconnect(connection, getpass(f"Password for {connection.label}: "))

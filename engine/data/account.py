@@ -10,12 +10,12 @@ from tuyere.engine.data.labs import result_rows
 from tuyere.engine.data.names import listed
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.planning import stamps_are_reports
-from tuyere.engine.data.reading import Column, Reading, describe, set_aside
+from tuyere.engine.data.reading import Column, ImportReport, describe, set_aside
 from tuyere.engine.data.record import Record
 from tuyere.engine.data.roles import ColumnRole, content_of
 from tuyere.engine.data.series import Series, Sheet
 from tuyere.engine.data.stamps import order_note
-from tuyere.engine.data.table import Aside
+from tuyere.engine.data.table import SkippedCells
 from tuyere.engine.progress import Progress
 
 
@@ -26,11 +26,11 @@ def give(
     parts: Mapping[str, ColumnRole],
     options: ReadOptions,
     progress: Progress,
-) -> Reading:
+) -> ImportReport:
     """The reading of these sheets: the data file's, and then any lab file's."""
     main = sheets[0]
     columns: list[Column] = []
-    asides: list[Aside] = []
+    asides: list[SkippedCells] = []
     for sheet in sheets:
         asides += [*sheet.table.asides, *sheet.split.asides]
         own = list(_other_columns(sheet))
@@ -55,7 +55,7 @@ def give(
     questions = [*main.table.questions, *(q for sheet in sheets for q in sheet.split.questions)]
     questions += [q for name in (target.name, *parts) for q in parts[name].questions]
     time = main.splitter.shape.groups[0].time
-    return Reading(
+    return ImportReport(
         record,
         path,
         Path(path).name,
@@ -101,13 +101,15 @@ def _column(series: Series, part: ColumnRole, record: Record) -> Column:
     return Column(series.name, part.role, part.reason, series.unit, count, len(series.time) - count)
 
 
-def _lab_asides(target: Series) -> Iterator[Aside]:
+def _lab_asides(target: Series) -> Iterator[SkippedCells]:
     numbered = target.cells.numbered
     twice = target.lines[target.copied & numbered]
-    yield Aside(target.file, target.name, "repeats the line before, counted once", twice)
+    yield SkippedCells(target.file, target.name, "repeats the line before, counted once", twice)
     if target.reported is not None:
         wrong = target.lines[numbered & ~(target.reported >= target.time)]
-        yield Aside(target.file, target.name, "no report time after its draw, delay used", wrong)
+        yield SkippedCells(
+            target.file, target.name, "no report time after its draw, delay used", wrong
+        )
 
 
 def _notes(record: Record, target: Series, reported: bool) -> Iterator[str]:

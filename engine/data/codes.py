@@ -15,7 +15,7 @@ from tuyere.engine.data.cells import Cells
 from tuyere.engine.data.names import WORDS, fold, listed
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.questions import Choice, Question
-from tuyere.engine.data.refusal import Refusal
+from tuyere.engine.data.refusal import UnreadableFileError
 
 _NINES = [float(f"{'9' * n}.{'9' * decimals}") for n in range(2, 11) for decimals in range(5)]
 _INTEGER_ENDS = [32767, 32768, 65535, 2**31 - 1, 2**31, 2**32 - 1]
@@ -97,7 +97,7 @@ def _numbers(options: ReadOptions, field: str) -> list[float]:
     try:
         return [float(str(code).replace(",", ".")) for code in codes]
     except ValueError:
-        raise Refusal(
+        raise UnreadableFileError(
             f"The codes {' '.join(codes)} after --{field} are not all numbers. Words need not be"
             " declared: they are always gaps.",
             field,

@@ -25,7 +25,7 @@ _SHARP = 20  # no rounded curve reaches this, even with a corner on every third 
 _SLIGHT = 3  # a rounded curve usually stays below this
 
 
-class _Run(NamedTuple):
+class _StraightRun(NamedTuple):
     """The rows from `first` to `last`, and their line. `level` is its value on the first row."""
 
     first: int
@@ -140,7 +140,7 @@ def _points(series: Series) -> Floats:
     return np.array([series.time[rows], series.cells.numbers[rows], series.lines[rows]], float)
 
 
-def _runs(time: Floats, values: Floats, rounding: float) -> Iterator[_Run]:
+def _runs(time: Floats, values: Floats, rounding: float) -> Iterator[_StraightRun]:
     """Each run goes on while one slope from its first row passes all its rows."""
     first, reach = 0, 32
     while first < len(time):
@@ -154,7 +154,7 @@ def _runs(time: Floats, values: Floats, rounding: float) -> Iterator[_Run]:
         since, rise = np.append(0, since), np.append(0, rise)
         count = _straight_count(since[: count + 1], rise[: count + 1], rounding)
         level, slope, _ = _line(since[: count + 1], rise[: count + 1])
-        yield _Run(first, first + count, values[first] + level, slope)
+        yield _StraightRun(first, first + count, values[first] + level, slope)
         first, reach = first + count + 1, max(32, 2 * count)
 
 
@@ -177,11 +177,11 @@ def _line(time: Floats, values: Floats) -> tuple[float, float, float]:
 
 
 def _meeting(
-    time: Floats, values: Floats, before: _Run, after: _Run, rounding: float
+    time: Floats, values: Floats, before: _StraightRun, after: _StraightRun, rounding: float
 ) -> _Corner | None:
     """Where two runs' lines meet, or None if the column jumps from one to the other."""
 
-    def line(run: _Run, when: float) -> float:
+    def line(run: _StraightRun, when: float) -> float:
         return float(run.level + run.slope * (when - time[run.first]))
 
     if before.slope == after.slope:

@@ -3,7 +3,7 @@
 import re
 
 from tuyere.engine.data.clock import Clock
-from tuyere.engine.data.refusal import Refusal
+from tuyere.engine.data.refusal import UnreadableFileError
 
 _SECONDS = {
     **dict.fromkeys(("s", "sec", "second"), 1),
@@ -31,4 +31,4 @@ def parse_span(text: str, clock: Clock) -> float:
         problem = "needs a unit, since the record has a clock. Write it like 48min, 2h or 1d."
     else:
         problem = f"is not understood. Write it like {'48min, 2h or 1d' if clock.stamped else 3}."
-    raise Refusal(f"The delay '{text}' {problem}", "lab_delay")
+    raise UnreadableFileError(f"The delay '{text}' {problem}", "lab_delay")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tuyere.engine.data import limits
 from tuyere.engine.data.options import ReadOptions
-from tuyere.engine.data.refusal import Refusal
+from tuyere.engine.data.refusal import UnreadableFileError
 from tuyere.engine.data.table import Table
 from tuyere.engine.data.text import TextFile
 from tuyere.engine.progress import Progress
@@ -15,17 +15,21 @@ _FORMS = {b"PK\x03\x04": "workbook", b"\xd0\xcf\x11\xe0": "workbook", b"PAR1": "
 def form_of(path: Path) -> str:
     """`workbook`, `parquet` or `text`, by the first bytes: exports are often misnamed."""
     if path.is_dir():
-        raise Refusal(f"{path} is a folder. Give the name of a file.")
+        raise UnreadableFileError(f"{path} is a folder. Give the name of a file.")
     try:
         limits.check(path.name, path.stat().st_size, limits.MAX_BYTES, "bytes")
         if not path.is_file():
-            raise Refusal(f"{path} is a pipe or a device. Save the data to a file first.")
+            raise UnreadableFileError(
+                f"{path} is a pipe or a device. Save the data to a file first."
+            )
         with path.open("rb") as stream:
             return _FORMS.get(stream.read(4), "text")
     except FileNotFoundError:
-        raise Refusal(f"The file {path} does not exist. Check its name and folder.") from None
+        raise UnreadableFileError(
+            f"The file {path} does not exist. Check its name and folder."
+        ) from None
     except OSError as error:
-        raise Refusal(
+        raise UnreadableFileError(
             f"Cannot read {path}: {error.strerror}. Close it in other programs, or use a copy."
         ) from None
 

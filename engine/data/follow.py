@@ -13,9 +13,9 @@ from tuyere.engine.data.names import find, fold, listed
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.planning import stamps_are_reports
 from tuyere.engine.data.reader import GUESS, understand
-from tuyere.engine.data.reading import Reading
+from tuyere.engine.data.reading import ImportReport
 from tuyere.engine.data.record import Plant, Record
-from tuyere.engine.data.refusal import Refusal
+from tuyere.engine.data.refusal import UnreadableFileError
 from tuyere.engine.data.series import Series, open_sheet
 from tuyere.engine.data.stamps import Hints
 from tuyere.engine.data.table import Table
@@ -51,7 +51,9 @@ class Follower:
     ) -> None:
         path = Path(path)
         if form_of(path) != "text":
-            raise Refusal(f"Only a text file can be followed. Export {path.name} as CSV.")
+            raise UnreadableFileError(
+                f"Only a text file can be followed. Export {path.name} as CSV."
+            )
         self._file = TextFile(path, options, plant.habits.decimal if plant else None)
         whole = self._file.read(progress, growing=True)
         if plant is None:
@@ -72,7 +74,7 @@ class Follower:
             if habits.lab_held or plant.target in dict(habits.interpolated):
                 # The first value is an earlier result still standing, or lies between two.
                 record = replace(record, labs=record.labs[1:])
-            self.reading = Reading(record, str(path), path.name, options, ())
+            self.reading = ImportReport(record, str(path), path.name, options, ())
         self.start = self._appended(self.reading.record, sheet.split.series, ())
         self._names, self._first = whole.names, _first_row(whole)
         self._head: bytes | None = None
@@ -119,7 +121,9 @@ class Follower:
 
     def _begin_again(self, rows: Table) -> None:
         if missing := [name for name in self._names if name not in rows.names]:
-            raise Refusal(f"{rows.file} no longer has the column {listed(missing)}. Put it back.")
+            raise UnreadableFileError(
+                f"{rows.file} no longer has the column {listed(missing)}. Put it back."
+            )
         first = _first_row(rows)
         same = np.array_equal(first, self._first, equal_nan=True)
         self._splitter.rewind(0 if same else self._splitter.rows)

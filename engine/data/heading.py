@@ -15,7 +15,7 @@ from tuyere.engine.data.cells import DOUBTFUL, Mark, from_text, marks_seen
 from tuyere.engine.data.names import BRACKETED, WORDS, distinct, fold, listed, says
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.questions import Choice, Question
-from tuyere.engine.data.refusal import Refusal
+from tuyere.engine.data.refusal import UnreadableFileError
 from tuyere.engine.data.splitting import Row, kind_of
 
 HEAD_ROWS = 300
@@ -74,7 +74,9 @@ def find_heading(
         header = next((row for row in rows if row.line == given), None)
         data = list(dropwhile(lambda row: row.line <= given or not _is_data(row, kinds), rows))
         if not data or (given and not header):
-            raise Refusal(f"Line {given} of {file} is not a header above numbers.", "header_line")
+            raise UnreadableFileError(
+                f"Line {given} of {file} is not a header above numbers.", "header_line"
+            )
     top = rows[: -len(data)]
     if header and header == top[-1] and _lacks_first_name(header, data, kinds):
         header = top[-1] = Row(header.line, ["", *header.cells])
@@ -250,7 +252,7 @@ def _width(file: str, header: _Rows, data: _Rows) -> int:
     names = max(len(row.cells) for row in header[:2])  # its top level may stop short
     longer = [row for row in data if _extent(row) > names]
     if longer and (length > names or len(longer) > 2 + len(data) / 10):
-        raise Refusal(
+        raise UnreadableFileError(
             f"{file}: rows such as line {longer[0].line} have {_extent(longer[0])} cells, but the"
             f" header on line {header[0].line} has {names} names. Name every column, and put quotes"
             " around numbers that hold the separator."
@@ -339,7 +341,7 @@ def _marks(file: str, data: _Rows, width: int, usual: Mark | None) -> tuple[Mark
     doubts = [(row.line, cell) for row in data for cell in row.cells if DOUBTFUL.fullmatch(cell)]
     commas = [(line, cell) for line, cell in doubts if "," in cell]
     if commas and (usual is None or len(commas) < len(doubts)):
-        raise Refusal(
+        raise UnreadableFileError(
             f"{file}, line {commas[0][0]}: the comma in '{commas[0][1]}' may mark decimals or"
             " thousands. Give the decimal mark with --decimal comma or --decimal point.",
             "decimal",

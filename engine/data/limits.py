@@ -1,6 +1,6 @@
 """How much is read. A decade of minute data is 5.3 million rows."""
 
-from tuyere.engine.data.refusal import Refusal
+from tuyere.engine.data.refusal import UnreadableFileError
 
 MAX_BYTES = 8 * 2**30
 MAX_UNPACKED_BYTES = 2**30
@@ -14,7 +14,7 @@ MAX_LINE = 2**20
 def check(name: str, amount: float, limit: int, what: str) -> None:
     """Refuse an amount beyond its limit."""
     if amount > limit:
-        raise Refusal(
+        raise UnreadableFileError(
             f"{name} is too large: it has {amount:,.0f} {what}, and the limit is {limit:,}."
             " Export a shorter period, a slower rate or fewer tags, with a column for each tag."
         )

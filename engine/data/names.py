@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from importlib.resources import files
 
-from tuyere.engine.data.refusal import Refusal
+from tuyere.engine.data.refusal import UnreadableFileError
 
 BRACKETED = re.compile(r"\s*[(\[]([^()\[\]]+)[)\]]$")
 _WORD_LISTS = tomllib.loads(files("tuyere.resources").joinpath("words.toml").read_text("utf-8"))
@@ -31,7 +31,7 @@ def find(name: str, names: Sequence[str], what: str = "column", option: str | No
         remedy = f"Did you mean '{folded[nearest[0]]}'?"
     else:
         remedy = f"Choose from {listed(names)}."
-    raise Refusal(f"There is no {what} named '{name}'. {remedy}", option)
+    raise UnreadableFileError(f"There is no {what} named '{name}'. {remedy}", option)
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:

@@ -11,7 +11,7 @@ import pyarrow.parquet
 from tuyere.engine.data import limits, table
 from tuyere.engine.data.cells import Cells, Mark, from_text
 from tuyere.engine.data.names import distinct
-from tuyere.engine.data.refusal import NoRows, Refusal
+from tuyere.engine.data.refusal import NoRows, UnreadableFileError
 from tuyere.engine.data.table import Table
 from tuyere.engine.progress import Progress
 
@@ -25,7 +25,7 @@ def read_parquet(path: Path, mark: Mark | None, progress: Progress) -> Table:
                 raise NoRows(path.name)
             return table.join(_blocks(path.name, file, mark or "point", progress))
     except (pa.ArrowException, OSError) as error:
-        raise Refusal(
+        raise UnreadableFileError(
             f"{path.name} is a damaged Parquet file ({error}). Export it again."
         ) from None
 

@@ -16,8 +16,8 @@ from tuyere.engine.data.leaks import ON_LAB_ROWS, Leak, LeakFinder
 from tuyere.engine.data.names import WORDS, find, says
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.questions import Choice, Question
-from tuyere.engine.data.record import Habits, Plant, Record, Tag
-from tuyere.engine.data.refusal import Refusal
+from tuyere.engine.data.record import FileConventions, Plant, Record, Tag
+from tuyere.engine.data.refusal import UnreadableFileError
 from tuyere.engine.data.roles import ColumnRole
 from tuyere.engine.data.series import Series
 from tuyere.engine.progress import Progress
@@ -98,7 +98,7 @@ def make_plan(
 
     tags = tuple(tag for s in others for tag in _tags(s, parts[s.name]))
     if not tags:
-        raise Refusal(
+        raise UnreadableFileError(
             f"No column is left to estimate '{chosen.name}' from. The data file needs process tags"
             " beside the lab result; give a sheet of lab results with --lab.",
             "ignore",
@@ -118,7 +118,7 @@ def check_overlap(record: Record) -> None:
     clock, time, drawn = record.plant.clock, record.time, record.labs.drawn
     slack = record.plant.delay
     if not np.any((drawn >= time[0] - slack) & (drawn <= time[-1])):
-        raise Refusal(
+        raise UnreadableFileError(
             f"The lab and tag times never overlap: the lab results run from {clock.label(drawn[0])}"
             f" to {clock.label(drawn[-1])}, and the tags from {clock.label(time[0])} to"
             f" {clock.label(time[-1])}. Export the same period in both, and check --date-order.",
@@ -157,13 +157,13 @@ def _read_target(series: Series, lab_file: bool, options: ReadOptions) -> _Targe
     return _Target(results, rows, held, rounding, questions)
 
 
-def _lab_habits(target: _Target, late: Mapping[Series, Leak], reported: bool) -> Habits:
+def _lab_habits(target: _Target, late: Mapping[Series, Leak], reported: bool) -> FileConventions:
     """How the target and the delayed columns are written."""
     lines = [(target.series.name, target.rounding)] if target.rounding is not None else []
     ahead = [s for s, leak in late.items() if leak.looks_ahead]
     lines += [(s.name, rounding_of(s)) for s in late if s not in ahead and looks_interpolated(s)]
     longest = float(np.diff(target.series.time[target.rows[: labs.EARLY_LABS]]).max())
-    return Habits(
+    return FileConventions(
         lab_held=target.held,
         interpolated=tuple(lines),
         backdated=tuple(s.name for s, leak in late.items() if reported and not leak.in_step),
@@ -219,15 +219,17 @@ def _check_target(target: Series, rows: Ints, options: ReadOptions) -> None:
     name, numbers = target.name, target.cells.numbers[target.cells.numbered]
     other = "choose another column with --target"
     if roles.content_of(target.cells) == "text":
-        raise Refusal(f"The target '{name}' holds text, not numbers: {other}.", "target")
+        raise UnreadableFileError(
+            f"The target '{name}' holds text, not numbers: {other}.", "target"
+        )
     if len(numbers) >= LEAST_LABS and numbers.min() == numbers.max():
-        raise Refusal(
+        raise UnreadableFileError(
             f"The target '{name}' is constant at {numbers[0]:g}, so there is nothing to learn."
             f" Export a period in which it moves, or {other}.",
             "target",
         )
     if len(rows) < LEAST_LABS:
-        raise Refusal(
+        raise UnreadableFileError(
             f"The target '{name}' has too few lab results: {len(rows)}. Export a longer period,"
             f" give a file of results with --lab, or {other}.",
             "lab_held" if options.lab_held else "target",

@@ -11,8 +11,8 @@ import numpy as np
 from tuyere.engine.arrays import Ints
 from tuyere.engine.data.names import fold
 from tuyere.engine.data.options import ReadOptions
-from tuyere.engine.data.reading import Column, Reading
-from tuyere.engine.data.table import Aside
+from tuyere.engine.data.reading import Column, ImportReport
+from tuyere.engine.data.table import SkippedCells
 
 ROLES = {
     "time": "Time",
@@ -25,7 +25,7 @@ _BARS = "▁▂▃▄▅▆▇█"
 _SPARK_BARS = 20
 
 
-def overview(reading: Reading) -> str:
+def overview(reading: ImportReport) -> str:
     """The record in one line."""
     record = reading.record
     plant, label = record.plant, record.plant.clock.label
@@ -61,7 +61,7 @@ def line_ranges(lines: Ints) -> str:
     return ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in runs)
 
 
-def as_lines(reading: Reading) -> list[str]:
+def as_lines(reading: ImportReport) -> list[str]:
     """What `tuyere inspect` prints."""
     about = [reading.name, reading.sheet and f"sheet {reading.sheet}", reading.encoding]
     table = [("Column", "Role", "Unit", "Count", "Gaps", "Range", "Trend", "")]
@@ -93,7 +93,7 @@ def as_lines(reading: Reading) -> list[str]:
     return ["".join(c if c.isprintable() else " " for c in line) for line in lines]
 
 
-def as_json(reading: Reading) -> dict[str, Any]:
+def as_json(reading: ImportReport) -> dict[str, Any]:
     """What `tuyere inspect --json` prints. `columns` are those of numbers."""
     record = reading.record
     plant = record.plant
@@ -164,7 +164,7 @@ def _role(column: Column) -> dict[str, Any]:
     return {name: getattr(column, name) for name in ("role", "reason", "unit", "count", "gaps")}
 
 
-def _aside(aside: Aside) -> str:
+def _aside(aside: SkippedCells) -> str:
     count = len(aside.lines)
     what = f"{count} {'cell' if aside.column else 'row'}{'s' * (count > 1)}"
     where = f" of '{aside.column}'" if aside.column else ""

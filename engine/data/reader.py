@@ -14,9 +14,9 @@ from tuyere.engine.data.demos import open_demo
 from tuyere.engine.data.files import read_table
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.planning import check_overlap, exact_names, make_plan, stamps_are_reports
-from tuyere.engine.data.reading import Reading
+from tuyere.engine.data.reading import ImportReport
 from tuyere.engine.data.record import Record
-from tuyere.engine.data.refusal import Refusal
+from tuyere.engine.data.refusal import UnreadableFileError
 from tuyere.engine.data.roles import choose_target
 from tuyere.engine.data.series import Series, Sheet, open_sheet
 from tuyere.engine.data.stamps import Hints
@@ -30,7 +30,7 @@ GUESS = ReadOptions()
 class Understanding:
     """A reading, with what it takes to read on where the file grows."""
 
-    reading: Reading
+    reading: ImportReport
     sheet: Sheet
     assembler: Assembler
 
@@ -42,14 +42,16 @@ def read_record(
     return read(path, options, progress).record
 
 
-def read(path: str | Path, options: ReadOptions = GUESS, progress: Progress = silent) -> Reading:
+def read(
+    path: str | Path, options: ReadOptions = GUESS, progress: Progress = silent
+) -> ImportReport:
     """The record, and all that was understood on the way to it."""
     if str(path).startswith("demo:"):
         title, table, known = open_demo(str(path), options)
         reading = understand(str(path), table, known, progress).reading
         return replace(reading, name=title, options=options)
 
-    def work(report: Progress) -> Reading:
+    def work(report: Progress) -> ImportReport:
         table = read_table(Path(path), options.sheet, options, _between(report, 0.0, 0.8))
         return understand(str(path), table, options, _between(report, 0.8, 1.0)).reading
 
@@ -71,7 +73,7 @@ def understand(
             sheets.append(_lab_sheet(labs, sheets[0], options, progress))
             seen = list(dict.fromkeys([*seen, *sheets[1].split.series]))
         return _join(path, sheets, options, exact_names(options, seen), progress, growing)
-    except Refusal as refusal:
+    except UnreadableFileError as refusal:
         refusal.lab_sheets = refusal.sheets or lab_sheets
         refusal.sheets, refusal.columns = table.sheets, tuple(seen)
         raise
@@ -103,7 +105,7 @@ def _join(
     assembler = Assembler(plant, reported, late=(*from_lab, *options.delayed))
     record = assembler.add(series, not growing, progress)
     if not len(record.time):
-        raise Refusal(f"{main.table.file} has no complete row of tags yet.")
+        raise UnreadableFileError(f"{main.table.file} has no complete row of tags yet.")
     check_overlap(record)
     reading = account.give(path, record, sheets, plan.parts, given, progress)
     return Understanding(reading, main, assembler)
@@ -111,7 +113,7 @@ def _join(
 
 def _lab_table(path: str, main: Sheet, options: ReadOptions, progress: Progress) -> Table:
     if not main.splitter.timer.clock.stamped:
-        raise Refusal(
+        raise UnreadableFileError(
             f"{main.table.file} has no time column, so a lab file cannot be joined to it."
             " Name the column with --time, or put the results in the same file.",
             "time",
@@ -119,7 +121,9 @@ def _lab_table(path: str, main: Sheet, options: ReadOptions, progress: Progress)
     own = replace(options, header_line=None)  # that line is the data file's
     table = read_table(Path(options.lab_file or path), options.lab_sheet, own, progress)
     if options.lab_file is None and not table.sheets:
-        raise Refusal(f"{table.file} has no sheets. Leave out --lab-sheet.", "lab_sheet")
+        raise UnreadableFileError(
+            f"{table.file} has no sheets. Leave out --lab-sheet.", "lab_sheet"
+        )
     return table
 
 
@@ -133,7 +137,7 @@ def _lab_sheet(table: Table, main: Sheet, options: ReadOptions, progress: Progre
     if len(main.splitter.timer.offsets) > 1 and not (
         len(sheet.splitter.timer.offsets) or options.zone
     ):
-        raise Refusal(
+        raise UnreadableFileError(
             f"The stamps in {main.table.file} change their offset from UTC, and those in"
             f" {table.file} give none. Name the plant's time zone with --zone.",
             "zone",

@@ -10,7 +10,7 @@ from tuyere.engine.data.questions import Question
 from tuyere.engine.data.record import Record
 from tuyere.engine.data.roles import Role
 from tuyere.engine.data.series import Series
-from tuyere.engine.data.table import Aside
+from tuyere.engine.data.table import SkippedCells
 
 SPARK_POINTS = 120
 _MOST_WORDS = 30
@@ -49,7 +49,7 @@ class Column:
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class ImportReport:
     """The record, and how it came from the file. `options` are as the user gave them.
 
     `time` names the time column. `questions` are the guesses that are in doubt.
@@ -62,7 +62,7 @@ class Reading:
     options: ReadOptions
     columns: tuple[Column, ...]
     time: str | None = None
-    asides: tuple[Aside, ...] = ()
+    asides: tuple[SkippedCells, ...] = ()
     notes: tuple[str, ...] = ()
     questions: tuple[Question, ...] = ()
     lab_reported: bool = False
@@ -95,7 +95,7 @@ def describe(named: Column, time: Floats, values: Floats, span: tuple[float, flo
     return replace(named, count=count, gaps=gaps, low=low, high=high, mean=mean, spark=spark)
 
 
-def set_aside(series: Series) -> list[Aside]:
+def set_aside(series: Series) -> list[SkippedCells]:
     """The cells of a column of numbers that hold words, by word."""
     if series.cells.words is None:
         return []
@@ -103,7 +103,9 @@ def set_aside(series: Series) -> list[Aside]:
     rows = np.flatnonzero(codes >= 0)
     limit = series.cells.numbered[rows]
     asides = [
-        Aside(series.file, series.name, "a limit, kept at its value", series.lines[rows[limit]])
+        SkippedCells(
+            series.file, series.name, "a limit, kept at its value", series.lines[rows[limit]]
+        )
     ]
     rows = rows[~limit]
     counts = np.bincount(codes[rows])
@@ -112,10 +114,12 @@ def set_aside(series: Series) -> list[Aside]:
         reason = word if word.startswith(("missing code", "bad quality")) else f"'{word[:60]}'"
         own = codes[rows] == code
         asides.append(
-            Aside(series.file, series.name, f"{reason}, read as a gap", series.lines[rows[own]])
+            SkippedCells(
+                series.file, series.name, f"{reason}, read as a gap", series.lines[rows[own]]
+            )
         )
         rows = rows[~own]
     return [
         *asides,
-        Aside(series.file, series.name, "other text, read as a gap", series.lines[rows]),
+        SkippedCells(series.file, series.name, "other text, read as a gap", series.lines[rows]),
     ]

@@ -24,7 +24,7 @@ class Tag:
 
 
 @dataclass(frozen=True)
-class Habits:
+class FileConventions:
     """How the plant writes its files, as learned from the history. A new day's file is too short
     to show it.
 
@@ -65,7 +65,7 @@ class Plant:
     clock: Clock = field(default_factory=Clock)
     delay: float = 0.0
     delay_assumed: bool = False
-    habits: Habits = field(default_factory=Habits, compare=False)
+    habits: FileConventions = field(default_factory=FileConventions, compare=False)
 
 
 @dataclass(frozen=True, eq=False)

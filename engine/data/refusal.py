@@ -3,7 +3,7 @@
 from tuyere.engine.errors import InputError
 
 
-class Refusal(InputError):
+class UnreadableFileError(InputError):
     """`option` is the field of `ReadOptions` that may mend it, if any.
 
     The reader fills in the `sheets` and the names of the `columns` that it had seen by then.
@@ -17,7 +17,7 @@ class Refusal(InputError):
         self.columns: tuple[str, ...] = ()
 
 
-class NoRows(Refusal):
+class NoRows(UnreadableFileError):
     """A file that holds no data, or none yet."""
 
     def __init__(self, name: str, fault: str = "has no rows of numbers") -> None:

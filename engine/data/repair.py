@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from tuyere.engine.data.heading import Heading
 from tuyere.engine.data.names import listed
 from tuyere.engine.data.splitting import Row, kind_of
-from tuyere.engine.data.table import Aside
+from tuyere.engine.data.table import SkippedCells
 
 _SAMPLE = 50  # rows that show how many cells the file's rows have
 # Dates whose first figure is plain to see, even straight after a number.
@@ -50,7 +50,7 @@ class LineRepair:
         self._places: list[int | None] | None = None  # of each column, under another header
         self._stamp = data[0][0].strip() if data and kind_of(data[0][0]) == "stamp" else ""
         self._stamp_first, self._last_width = bool(self._stamp), 0
-        self._asides: list[Aside] = []
+        self._asides: list[SkippedCells] = []
 
     def passes(self, columns: Sequence[pa.Array]) -> bool:
         """Whether rows of equal width, given as columns of text, are sound as they stand."""
@@ -85,7 +85,7 @@ class LineRepair:
                     self._stamp = whole[0].strip()
                 yield Row(line, self._in_order(whole))
 
-    def take_asides(self) -> tuple[Aside, ...]:
+    def take_asides(self) -> tuple[SkippedCells, ...]:
         """What was left out since the last call."""
         asides, self._asides = tuple(self._asides), []
         return asides
@@ -156,7 +156,7 @@ class LineRepair:
         return (own + [""] * len(self._names))[: len(self._names)] + cells[self._widths[1] :]
 
     def _set_aside(self, line: int, reason: str, column: str = "") -> None:
-        self._asides.append(Aside(self._file, column, reason, np.array([line])))
+        self._asides.append(SkippedCells(self._file, column, reason, np.array([line])))
 
 
 def _has_letters(column: pa.Array) -> bool:

@@ -18,7 +18,7 @@ from tuyere.engine.data.labs import looks_like_lab, looks_sparse
 from tuyere.engine.data.names import BRACKETED, WORDS, find, fold, listed, says
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.questions import Question
-from tuyere.engine.data.refusal import Refusal
+from tuyere.engine.data.refusal import UnreadableFileError
 from tuyere.engine.data.series import Series
 
 Role = Literal["time", "target", "input", "delayed", "ignored"]
@@ -103,7 +103,7 @@ def choose_target(
         return named[find(options.target, list(named), option="target")]
     if guessed := guess_target(candidates, options):
         return guessed
-    raise Refusal(
+    raise UnreadableFileError(
         f"{candidates[0].file} has no column of numbers left to be the target. Name one of"
         f" {listed([series.name for series in candidates])} with --target.",
         "target",

@@ -11,10 +11,10 @@ from tuyere.engine.data.cells import Cells
 from tuyere.engine.data.clock import Clock, offset_name
 from tuyere.engine.data.dates import DAY, HOUR, ORDERS
 from tuyere.engine.data.names import listed
-from tuyere.engine.data.refusal import Refusal
+from tuyere.engine.data.refusal import UnreadableFileError
 from tuyere.engine.data.shapes import Group
 from tuyere.engine.data.stamps import Hints, Stamps, settle_order
-from tuyere.engine.data.table import Aside, Table
+from tuyere.engine.data.table import SkippedCells, Table
 from tuyere.engine.data.timing import TimeColumn, is_half_day
 
 _RECALLED = 20_000  # stamps kept for reading appended rows: over five hours of seconds
@@ -30,7 +30,7 @@ class TimedRows:
     rows: Ints
     time: Floats
     reported: Floats | None
-    asides: list[Aside]
+    asides: list[SkippedCells]
     notes: list[str]
 
 
@@ -74,7 +74,7 @@ class RowTimer:
             rows = rows[::-1]
             notes.append(f"{table.file} has its newest row first.")
         if not (len(earlier) or group.reported) and clock_faults.lacks_am_pm(wall[rows]):
-            raise Refusal(
+            raise UnreadableFileError(
                 f"The times in {table.file} are on a 12-hour clock without AM or PM, so mornings"
                 " cannot be told from afternoons. Export them with AM and PM, or with 24 hours."
             )
@@ -98,7 +98,7 @@ class RowTimer:
             reported[known] = self._placed(reported[known], offset[known])
             if known.all() and np.count_nonzero(reported < time) > len(time) / 2:
                 time, reported = reported, time  # the later stamp is the report's
-        asides = [Aside(table.file, "", why, table.lines[own]) for why, own in lost.items()]
+        asides = [SkippedCells(table.file, "", why, table.lines[own]) for why, own in lost.items()]
         return TimedRows(rows, time, reported, asides, notes)
 
     def _earlier(self, column: TimeColumn) -> Floats:
@@ -136,7 +136,7 @@ class RowTimer:
         given = np.concatenate([own[np.isfinite(own)] for own in offsets])
         self.offsets = np.unique(given)
         if len(self.offsets) > _MOST_OFFSETS:
-            raise Refusal(
+            raise UnreadableFileError(
                 f"The stamps in {table.file} are periods, such as 08:00-09:00, or have many offsets"
                 " from UTC. Export one time for each row, like 2024-03-01 14:05."
             )
@@ -144,14 +144,14 @@ class RowTimer:
             zone = self._zone or table.zone or (offset_name(given[0]) if len(given) else None)
             self._clock = replace(self.clock, zone=zone)
         if self.clock.zone is None and len(given) and given[0] == 0:
-            raise Refusal(
+            raise UnreadableFileError(
                 f"{table.file} is stamped in UTC, and the tags in a time zone that is not named."
                 f" {_NAME_ZONE}",
                 "zone",
             )
         local = any(len(own) and np.isnan(own).all() for own in offsets)
         if self.clock.zone in _UTC and local and not self._zone:
-            raise Refusal(
+            raise UnreadableFileError(
                 f"Stamps in {table.file} name no time zone, and are to be joined to stamps in UTC."
                 f" {_NAME_ZONE}",
                 "zone",

@@ -15,12 +15,12 @@ from tuyere.engine.data.codes import CodeFilter
 from tuyere.engine.data.names import WORDS, fold
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.questions import Question
-from tuyere.engine.data.refusal import NoRows, Refusal
+from tuyere.engine.data.refusal import NoRows, UnreadableFileError
 from tuyere.engine.data.row_times import RowTimer, TimedRows
 from tuyere.engine.data.shapes import Group, Shape, find_shape
 from tuyere.engine.data.stamps import Hints
 from tuyere.engine.data.status import StatusScale
-from tuyere.engine.data.table import Aside, Table
+from tuyere.engine.data.table import SkippedCells, Table
 from tuyere.engine.progress import Progress
 
 _SUMMARY = re.compile(rf"(?i)(?:grand |sub)?(?:{WORDS['summary']})\b.*")
@@ -52,7 +52,7 @@ class Split:
     """The series of a table, and what was noticed on the way."""
 
     series: dict[str, Series] = field(default_factory=dict)
-    asides: list[Aside] = field(default_factory=list)
+    asides: list[SkippedCells] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)
 
@@ -71,7 +71,7 @@ class Splitter:
         habit = (hints.clock_form or "").split() if clock else None
         self.shape = find_shape(table, options, time, lab, habit)
         if clock and clock.stamped and not self.shape.times:
-            raise Refusal(
+            raise UnreadableFileError(
                 f"{table.file} has no time column. Add one with each row's date and time."
             )
         self.timer = RowTimer(hints, clock if self.shape.times else Clock(False), options.zone)
@@ -112,7 +112,7 @@ class Splitter:
         lost = summary | (remark & ~numbered)
         rows = np.flatnonzero(filled & ~lost)
         time, self.rows = self.rows + np.arange(len(rows), dtype=float), self.rows + len(rows)
-        aside = Aside(table.file, "", "a summary or a remark", table.lines[lost])
+        aside = SkippedCells(table.file, "", "a summary or a remark", table.lines[lost])
         return TimedRows(rows, time, None, [aside], [])
 
     def _series(self, table: Table, group: Group, split: Split) -> Iterator[Series]:
@@ -155,7 +155,9 @@ class Splitter:
         merged = [spellings.setdefault(fold(name), code) for code, name in enumerate(names)]
         tags = np.array([*merged, -1], np.int16)[codes][rows]
         del codes
-        split.asides.append(Aside(table.file, "", "no tag name", table.lines[rows[tags < 0]]))
+        split.asides.append(
+            SkippedCells(table.file, "", "no tag name", table.lines[rows[tags < 0]])
+        )
         order = np.argsort(tags, kind="stable")
         ends = np.searchsorted(tags[order], np.arange(len(names) + 1, dtype=np.int16))
         for name, start, end in zip(names, ends, ends[1:], strict=False):
@@ -196,7 +198,7 @@ def _require_rows(table: Table, split: Split, shape: Shape) -> None:
     if lost and len(lost.lines) > max(
         kept, _MOST_TITLES if lost.reason == "above the table" else 0
     ):
-        raise Refusal(
+        raise UnreadableFileError(
             f"Most rows of {table.file} have {lost.reason}, such as line {lost.lines[0]}."
             " Correct them, or choose another time column with --time.",
             "time" if shape.times else None,

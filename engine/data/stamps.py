@@ -11,7 +11,7 @@ from tuyere.engine.data import dates, zones
 from tuyere.engine.data.cells import Cells
 from tuyere.engine.data.clock import Clock
 from tuyere.engine.data.dates import DAY, Parts
-from tuyere.engine.data.refusal import Refusal
+from tuyere.engine.data.refusal import UnreadableFileError
 from tuyere.engine.data.table import Table
 
 _AT_ONCE = 25_000  # stamps parsed between two chances to cancel
@@ -86,19 +86,19 @@ def settle_order(table: Table, columns: Sequence[Stamps], hints: Hints) -> str |
     only = {"dmy": np.flatnonzero(dmy & ~mdy), "mdy": np.flatnonzero(mdy & ~dmy)}
     weaker, stronger = sorted(only, key=lambda order: (len(only[order]), order == hints.given))
     if len(only[weaker]) > len(only[stronger]) * _MISTYPED:
-        raise Refusal(
+        raise UnreadableFileError(
             f"{table.file} mixes date orders: {cell(only['dmy'][0])} has its day first, and"
             f" {cell(only['mdy'][0])} its month. Export it again with one date format."
         )
     if len(only[stronger]) and hints.binding and hints.given not in (None, stronger):
-        raise Refusal(
+        raise UnreadableFileError(
             f"{table.file}: {cell(only[stronger][0])} has its {_ORDER_WORDS[stronger]}, against"
             f" --date-order {hints.given}. Leave the option out, or give --date-order {stronger}.",
             "date_order",
         )
     order = stronger if len(only[stronger]) else _by_period(days, hints)
     if order is None:
-        raise Refusal(
+        raise UnreadableFileError(
             f"{table.file}: the dates could have the day or the month first, such as"
             f" {cell(differ[0])}. Say which with --date-order dmy or --date-order mdy.",
             "date_order",
@@ -116,7 +116,9 @@ def parse_time(text: str, clock: Clock) -> float:
     parts = dates.parse(pa.array([text.strip()]))
     days = {day for day in parts.days[:2, 0].tolist() if np.isfinite(day)}
     if len(days) != 1 or np.isnan(parts.clock[0]):
-        raise Refusal(f"The time '{text}' is not understood. Write it like 2024-03-01 14:05.")
+        raise UnreadableFileError(
+            f"The time '{text}' is not understood. Write it like 2024-03-01 14:05."
+        )
     return float(zones.place(days.pop() + parts.clock, parts.offset, clock.zone)[0])
 
 

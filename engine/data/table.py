@@ -21,7 +21,7 @@ _LEAST_ROWS_AT_ONCE = 200  # or a very wide table would spend its time on calls 
 
 
 @dataclass(frozen=True, eq=False)
-class Aside:
+class SkippedCells:
     """Cells of one column, or whole rows where `column` is empty, set aside for one reason."""
 
     file: str
@@ -39,7 +39,7 @@ class Table:
     units: tuple[str, ...]
     columns: tuple[Cells, ...]
     lines: Ints
-    asides: tuple[Aside, ...] = ()
+    asides: tuple[SkippedCells, ...] = ()
     encoding: str | None = None
     decimal: Mark | None = None
     sheet: str | None = None
@@ -60,7 +60,7 @@ class Table:
 
     def with_heading(self, heading: Heading) -> "Table":
         """A copy that lists the lines skipped above the table, and any doubt of the header."""
-        titles = Aside(self.file, "", "above the table", np.array(heading.titles))
+        titles = SkippedCells(self.file, "", "above the table", np.array(heading.titles))
         return replace(self, asides=merged([titles, *self.asides]), questions=heading.questions)
 
 
@@ -77,7 +77,7 @@ def from_rows(file: str, heading: Heading, rows: Iterator[Row]) -> Iterator[Tabl
             from_text(texts.take(kept * width + column), mark)
             for column, mark in enumerate(heading.marks)
         )
-        aside = Aside(file, "", f"more than the table's {width} cells", lines[overlong])
+        aside = SkippedCells(file, "", f"more than the table's {width} cells", lines[overlong])
         yield Table(file, heading.names, heading.units, columns, lines[kept], (aside,))
         if len(some) < size:
             return
@@ -87,7 +87,7 @@ def join(blocks: Iterable[Table]) -> Table:
     """One or more consecutive blocks as one table."""
     columns: defaultdict[int, _GrowingColumn] = defaultdict(_GrowingColumn)
     lines: list[Ints] = []
-    asides: list[Aside] = []
+    asides: list[SkippedCells] = []
     for block in blocks:
         lines.append(block.lines)
         asides += block.asides
@@ -122,10 +122,12 @@ class _GrowingColumn:
         return Cells(numbers, pa.concat_arrays(parts))
 
 
-def merged(asides: Iterable[Aside]) -> tuple[Aside, ...]:
+def merged(asides: Iterable[SkippedCells]) -> tuple[SkippedCells, ...]:
     """One entry for each file, column and reason, with its lines in order."""
     groups: dict[tuple[str, str, str], list[Ints]] = {}
     for aside in asides:
         if len(aside.lines):
             groups.setdefault((aside.file, aside.column, aside.reason), []).append(aside.lines)
-    return tuple(Aside(*key, np.sort(np.concatenate(lines))) for key, lines in groups.items())
+    return tuple(
+        SkippedCells(*key, np.sort(np.concatenate(lines))) for key, lines in groups.items()
+    )

@@ -16,7 +16,7 @@ from tuyere.engine.data import limits, table
 from tuyere.engine.data.cells import Mark, from_text
 from tuyere.engine.data.heading import HEAD_ROWS, Heading, find_heading
 from tuyere.engine.data.options import ReadOptions
-from tuyere.engine.data.refusal import NoRows, Refusal
+from tuyere.engine.data.refusal import NoRows, UnreadableFileError
 from tuyere.engine.data.repair import LineRepair, before_second_header
 from tuyere.engine.data.splitting import BLANKS, find_separator, last_row_end, split
 from tuyere.engine.data.table import Table
@@ -49,7 +49,7 @@ class TextFile:
         if not text.strip():
             raise NoRows(path.name, "is empty")
         if _MARKUP.search(text):
-            raise Refusal(
+            raise UnreadableFileError(
                 f"{path.name} is a web page (HTML) or an XML file, whatever its name says."
                 " Open it in a spreadsheet program and save it as xlsx or CSV."
             )
@@ -72,7 +72,7 @@ class TextFile:
             b"a".decode(self.encoding, "replace")  # refuses codecs that do not give text
             decoder = codecs.getincrementaldecoder(self.encoding)("replace")
         except (LookupError, UnicodeError):
-            raise Refusal(
+            raise UnreadableFileError(
                 f"There is no text encoding named '{self.encoding}'. Try utf-8, utf-16 or cp1252.",
                 "encoding",
             ) from None
@@ -134,7 +134,7 @@ class TextFile:
             text = self._unfinished + self._decoder.decode(data, final)
         except UnicodeError as error:
             message = f"{self.path.name} is not {self.encoding}: {error}. Name another encoding."
-            raise Refusal(message, "encoding") from None
+            raise UnreadableFileError(message, "encoding") from None
         text = text.removeprefix("\ufeff") + ("\n" if final and not text.endswith("\n") else "")
         end = len(text) if final else last_row_end(text, self.separator)
         self.offset, self._unfinished = self.offset + len(data), text[end:]
@@ -180,7 +180,7 @@ class TextFile:
 def _detect_encoding(file: str, head: bytes) -> str:
     found = chardet.detect(_PLAIN_LINE.sub(b"", head), include_encodings=_ENCODINGS)["encoding"]
     if found is None:
-        raise Refusal(
+        raise UnreadableFileError(
             f"{file} is a binary file, or text in another encoding. Save it as CSV, xlsx or"
             " Parquet, or name the encoding with --encoding.",
             "encoding",

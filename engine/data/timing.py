@@ -11,7 +11,7 @@ from tuyere.engine.data import dates, locales
 from tuyere.engine.data.cells import Cells, joined
 from tuyere.engine.data.dates import DAY, HOUR
 from tuyere.engine.data.names import BRACKETED, WORDS, find, fold, says
-from tuyere.engine.data.refusal import Refusal
+from tuyere.engine.data.refusal import UnreadableFileError
 from tuyere.engine.data.table import Table
 
 _TIME_LIKE = re.compile(r"(?:.*\D)?\d\d?:[0-5]\d(?:\D.*)?")
@@ -85,7 +85,7 @@ def find_times(
     elif first is None and chosen not in kinds:
         if table[chosen].numbered.any():  # a count of rows or hours, with no date to be a clock
             return [], _unused(kinds, [])
-        raise Refusal(
+        raise UnreadableFileError(
             f"The column '{chosen}' holds no dates and times. Choose another with --time, or"
             " --time none to number the rows.",
             "time",
@@ -119,7 +119,7 @@ def _require_understood(
     for name, cells in samples.items():
         timelike = _is(name, WORDS["time"]) or cells.matches(_TIME_LIKE).all()
         if name not in kinds and timelike and len(cells) and cells.remarks().all():
-            raise Refusal(
+            raise UnreadableFileError(
                 f"{table.file}: the times in '{name}', such as '{cells.text(0)}', are not"
                 " understood. Export them like 2024-03-01 14:05, leave them out with --ignore, or"
                 " number the rows with --time none.",

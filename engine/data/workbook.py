@@ -21,7 +21,7 @@ from tuyere.engine.data.cells import DOUBTFUL
 from tuyere.engine.data.heading import find_heading
 from tuyere.engine.data.names import find
 from tuyere.engine.data.options import ReadOptions
-from tuyere.engine.data.refusal import NoRows, Refusal
+from tuyere.engine.data.refusal import NoRows, UnreadableFileError
 from tuyere.engine.data.splitting import Row
 from tuyere.engine.data.table import Table
 from tuyere.engine.progress import Progress
@@ -49,11 +49,11 @@ def read_workbook(path: Path, sheet: str | None, options: ReadOptions, progress:
         if not tables:
             raise NoRows(path.name if sheet is None else f"Sheet '{sheet}' of {path.name}")
         return replace(max(tables, key=len), sheets=sheets)
-    except Refusal as refusal:
+    except UnreadableFileError as refusal:
         refusal.sheets = sheets
         raise
     except (CalamineError, zipfile.BadZipFile) as error:
-        raise Refusal(
+        raise UnreadableFileError(
             f"{path.name} is a binary file that cannot be read as a workbook ({error})."
             " Save it again as xlsx or CSV, without a password."
         ) from None

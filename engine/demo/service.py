@@ -14,7 +14,7 @@ import tzlocal
 from tuyere.engine.data.clock import Clock
 from tuyere.engine.data.record import Record
 from tuyere.engine.demo.plants import DEMOS, LAB_INTERVAL, LABS, simulate
-from tuyere.engine.demo.timeline import Timeline
+from tuyere.engine.demo.timeline import SimulationClock
 from tuyere.engine.export import atomic_write
 from tuyere.engine.plant.connection import grouped
 from tuyere.engine.plant.opcua.certificates import home
@@ -41,7 +41,7 @@ async def serve(run: Simulation, say: Callable[[str], None]) -> None:
     """Serve until cancelled."""
     demo = DEMOS[run.name]
     saved = home() / f"{run.name}-{run.seed}-{run.step:g}.json"
-    timeline = Timeline.begin(LABS * LAB_INTERVAL, run.step, run.speed)
+    timeline = SimulationClock.begin(LABS * LAB_INTERVAL, run.step, run.speed)
     if not run.fresh:
         timeline = timeline.resumed(saved)
     now = timeline.now()

@@ -12,7 +12,7 @@ _LONGEST_OUTAGE = 600.0  # real seconds of an outage through which the plant kee
 
 
 @dataclass(frozen=True)
-class Timeline:
+class SimulationClock:
     """The record begins at `start`. The plant's time was `plant` when the real time was `real`."""
 
     start: float
@@ -21,18 +21,18 @@ class Timeline:
     speed: float
 
     @staticmethod
-    def begin(history: float, step: float, speed: float) -> "Timeline":
+    def begin(history: float, step: float, speed: float) -> "SimulationClock":
         """A plant that has run for `history` seconds until now."""
         now = time.time()
-        return Timeline((now - history) // step * step, now, now, speed)
+        return SimulationClock((now - history) // step * step, now, now, speed)
 
-    def resumed(self, path: Path) -> "Timeline":
+    def resumed(self, path: Path) -> "SimulationClock":
         """The plant saved at `path` if there is one, else this one; at this one's speed."""
         with suppress(OSError, ValueError, TypeError):
-            saved = Timeline(*json.loads(path.read_text(encoding="utf-8")))
+            saved = SimulationClock(*json.loads(path.read_text(encoding="utf-8")))
             outage = min(max(self.real - saved.real, 0.0), _LONGEST_OUTAGE)
             plant = max(saved.plant + outage * saved.speed, self.real)
-            return Timeline(saved.start, plant, self.real, self.speed)
+            return SimulationClock(saved.start, plant, self.real, self.speed)
         return self
 
     def now(self) -> float:

@@ -8,8 +8,8 @@ import numpy as np
 from tuyere.engine.arrays import Floats
 from tuyere.engine.data.record import Labs
 from tuyere.engine.sensor.estimates import LabReview
-from tuyere.engine.sensor.labbook import LabBook
-from tuyere.engine.sensor.memory import Sample
+from tuyere.engine.sensor.labbook import AcceptedLabs
+from tuyere.engine.sensor.memory import TrainingSample
 
 GAINS = np.array([1.0, 0.85, 0.7, 0.55, 0.4, 0.3, 0.2, 0.12, 0.07, 0.04, 0.02])
 """Of the exponential averages: from holding the last result to the mean of about a hundred."""
@@ -44,9 +44,9 @@ def held_and_smoothed(reviews: Sequence[LabReview], times: Floats) -> tuple[Floa
 
 def screened(labs: Labs, history: int) -> list[LabReview]:
     """The sensor's screening where no sensor runs, set up on the first `history` results."""
-    book = LabBook(labs.value[:history])
+    book = AcceptedLabs(labs.value[:history])
     for lab in np.argsort(labs.due, kind="stable"):
-        sample = Sample(labs.drawn[lab], labs.arrived[lab], labs.value[lab], np.empty(0))
+        sample = TrainingSample(labs.drawn[lab], labs.arrived[lab], labs.value[lab], np.empty(0))
         book.enter(sample, None, None)
     return book.reviews
 

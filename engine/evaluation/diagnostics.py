@@ -49,7 +49,7 @@ def normal_plot(values: Floats) -> NormalPlot:
 
 
 @dataclass(frozen=True, eq=False)
-class Ensemble:
+class EnlrDiagnostics:
     """ENLR at one sample. `weights` has a row for each of `clusters`, a column for `components`.
 
     `plots` holds each input, then each independent component, of the similar set of member `pair`.
@@ -69,7 +69,7 @@ def ensemble(
     names: tuple[str, ...],
     ranges: tuple[tuple[int, int], tuple[int, int]],
     pair: tuple[int, int] | None = None,
-) -> Ensemble:
+) -> EnlrDiagnostics:
     """The members within the p and d `ranges`. Without such a `pair`, the heaviest is shown."""
     members = model.members(inputs[np.newaxis])
     shares = members.weights(*ranges)[0]
@@ -79,7 +79,7 @@ def ensemble(
         pair = max(weight, key=weight.__getitem__)
     similar = model.similar_set(inputs, *pair)
     count = similar.components.shape[1]
-    return Ensemble(
+    return EnlrDiagnostics(
         clusters=clusters,
         components=components,
         weights=np.array([[weight.get((p, d), 0.0) for d in components] for p in clusters]),

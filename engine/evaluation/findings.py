@@ -28,7 +28,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Column:
+class ScoreColumn:
     """One figure, by model."""
 
     label: str
@@ -36,14 +36,14 @@ class Column:
     cells: dict[str, Cell]
 
 
-def columns(comparison: Comparison) -> list[Column]:
+def columns(comparison: Comparison) -> list[ScoreColumn]:
     """The verdict on each gap, every metric, and the time taken."""
     outcomes = comparison.outcomes
     verdicts = {
         name: Cell(_verdict(comparison, name), outcome.scores.mae)
         for name, outcome in outcomes.items()
     }
-    table = [Column("Gap", _GAP, verdicts)]
+    table = [ScoreColumn("Gap", _GAP, verdicts)]
     for key, metric in METRICS.items():
         cells = {}
         for name, outcome in outcomes.items():
@@ -51,9 +51,9 @@ def columns(comparison: Comparison) -> list[Column]:
             spread = getattr(outcome.spread, key, math.nan)
             varies = "" if math.isnan(spread) else f"± {metric.text(spread, digits=2)}"
             cells[name] = Cell(metric.text(value), metric.badness(value), varies)
-        table.append(Column(metric.label, metric.about, cells))
+        table.append(ScoreColumn(metric.label, metric.about, cells))
     times = {name: Cell(f"{each.seconds:.2f} s", each.seconds) for name, each in outcomes.items()}
-    return [*table, Column("Time", _TIME, times)]
+    return [*table, ScoreColumn("Time", _TIME, times)]
 
 
 def conclusion(comparison: Comparison) -> str:

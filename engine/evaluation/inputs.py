@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from tuyere.engine.arrays import Floats, Ints
 from tuyere.engine.evaluation.diagnostics import SlowFeatures, slow_features
-from tuyere.engine.evaluation.samples import Samples
+from tuyere.engine.evaluation.samples import ComparisonSamples
 from tuyere.engine.models.enlr import ENLR
 from tuyere.engine.models.fcm import distinct_centres, nearest
 from tuyere.engine.models.qsfa_rvr import QSFARVR
@@ -30,7 +30,7 @@ class InputStudy:
         return self.values.compress(self.clusters[p] == self.clusters[p][-1], axis=0)
 
 
-def study_inputs(samples: Samples, history: Ints, settings: Settings) -> InputStudy:
+def study_inputs(samples: ComparisonSamples, history: Ints, settings: Settings) -> InputStudy:
     """Clusters of all the samples, and slow features learned from the `history` rows."""
     values = spread_rows(samples.inputs, _MOST_POINTS)
     z, fuzzifier = Scaling.of(values).apply(values), ENLR().fuzzifier

@@ -19,7 +19,7 @@ from tuyere.engine.evaluation.baseline import held_and_smoothed, screened
 from tuyere.engine.evaluation.metrics import Predictions
 from tuyere.engine.evaluation.plan import Plan
 from tuyere.engine.evaluation.processes import run_apart
-from tuyere.engine.evaluation.samples import LEAST_SAMPLES, Samples
+from tuyere.engine.evaluation.samples import LEAST_SAMPLES, ComparisonSamples
 from tuyere.engine.evaluation.scores import at_labs, with_normal_band
 from tuyere.engine.models.registry import MODELS
 from tuyere.engine.progress import Progress
@@ -40,7 +40,7 @@ class Run:
 Runs = dict[str, Run]
 
 
-def splits(samples: Samples, settings: Settings, plan: Plan) -> list[Ints]:
+def splits(samples: ComparisonSamples, settings: Settings, plan: Plan) -> list[Ints]:
     """The rows of each split's history, in time order."""
     total = len(samples.labs)
     count = settings.history_size(total)
@@ -56,7 +56,7 @@ def splits(samples: Samples, settings: Settings, plan: Plan) -> list[Ints]:
 
 
 def run_bare(
-    samples: Samples, settings: Settings, plan: Plan, progress: Progress, apart: bool
+    samples: ComparisonSamples, settings: Settings, plan: Plan, progress: Progress, apart: bool
 ) -> list[Runs]:
     """Every split, on all cores if there are several."""
     histories = splits(samples, settings, plan)
@@ -82,7 +82,7 @@ def run_causal(
 
 
 def _split(
-    samples: Samples,
+    samples: ComparisonSamples,
     alone: tuple[Floats, Floats],
     history: Ints,
     settings: Settings,

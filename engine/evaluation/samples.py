@@ -17,7 +17,7 @@ LEAST_SAMPLES = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Samples:
+class ComparisonSamples:
     """In order of drawing. `inputs` has no gaps. `notes` say what was left out, and why."""
 
     names: tuple[str, ...]
@@ -31,7 +31,7 @@ class Samples:
         return np.diff(time[rows], prepend=-np.inf) > gap_length(time)
 
 
-def samples_of(record: Record, settings: Settings, plan: Plan) -> Samples:
+def samples_of(record: Record, settings: Settings, plan: Plan) -> ComparisonSamples:
     """The tags as they stood when each sample was drawn, thinned as the plan asks."""
     labs, tags = record.labs, record.plant.tags
     unwanted = {rule.name for rule in settings.rules if rule.excluded}
@@ -71,7 +71,9 @@ def samples_of(record: Record, settings: Settings, plan: Plan) -> Samples:
             " ".join([f"Too few samples are left to compare on: {len(rows)}.", *notes])
             + " Leave out fewer, or use a longer record."
         )
-    return Samples(tuple(tag.name for tag in used), inputs[rows], labs[rows], tuple(notes))
+    return ComparisonSamples(
+        tuple(tag.name for tag in used), inputs[rows], labs[rows], tuple(notes)
+    )
 
 
 def _inputs_at_draws(record: Record, wanted: Bools) -> tuple[Floats, list[str]]:

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, check_random_state
 from tuyere.engine.arrays import Floats, Ints
 from tuyere.engine.errors import InputError
 from tuyere.engine.models.enlr_cluster import MOST_SAMPLES, Cluster, kept, recent_and_spread
-from tuyere.engine.models.enlr_members import Members, Range, SimilarSet
+from tuyere.engine.models.enlr_members import EnlrPredictions, Range, SimilarSet
 from tuyere.engine.models.fcm import distinct_centres, nearest, squared_distances
 from tuyere.engine.models.ica import unmix
 from tuyere.engine.models.scored import ScoredRegressor
@@ -114,7 +114,7 @@ class ENLR(ScoredRegressor):
         mean, std = np.concatenate(answers, axis=1)
         return (mean, std) if return_std else mean
 
-    def members(self, X: ArrayLike) -> Members:
+    def members(self, X: ArrayLike) -> EnlrPredictions:
         """Every member's answer to every query."""
         return self._members(self._scored_queries(X))
 
@@ -142,13 +142,13 @@ class ENLR(ScoredRegressor):
                 f"{MOST_PROCESSES:,} is the limit. Narrow either range."
             )
 
-    def _members(self, scores: Floats) -> Members:
+    def _members(self, scores: Floats) -> EnlrPredictions:
         shape = (len(scores), len(self.p_values_), len(self.d_values_))
         mean, variance = np.empty(shape), np.empty(shape)
         for at, p in enumerate(self.p_values_):
             for rows, cluster in self._route(scores, p):
                 mean[rows, at], variance[rows, at] = cluster.predict(scores[rows])
-        return Members(
+        return EnlrPredictions(
             tuple((p, d) for p in self.p_values_ for d in self.d_values_),
             self.y_scaling_.undo(mean.reshape(len(scores), -1)),
             variance.reshape(len(scores), -1) * self.y_scaling_.scale**2,

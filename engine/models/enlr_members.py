@@ -10,7 +10,7 @@ Range = tuple[int, int]
 
 
 @dataclass(frozen=True, eq=False)
-class Members:
+class EnlrPredictions:
     """`mean` and `variance` have a row for each query and a column for each (p, d) of `pairs`."""
 
     pairs: tuple[tuple[int, int], ...]

@@ -11,7 +11,7 @@ Builder = Callable[[Settings], Any]
 
 
 @dataclass(frozen=True)
-class Model:
+class ModelChoice:
     """`build` gives an unfitted scikit-learn regressor. It is None for the sensor's own models."""
 
     label: str
@@ -29,43 +29,45 @@ def _builder(module: str, name: str, **from_settings: str) -> Builder:
     return build
 
 
-MODELS: dict[str, Model] = {
-    "auto": Model("Auto", "A blend of the engines, weighted by their recent lab errors"),
-    "enlr": Model(
+MODELS: dict[str, ModelChoice] = {
+    "auto": ModelChoice("Auto", "A blend of the engines, weighted by their recent lab errors"),
+    "enlr": ModelChoice(
         "ENLR",
         "An ensemble of Gaussian processes on the independent components of similar samples",
         _builder("enlr", "ENLR", clusters="clusters", components="components"),
     ),
-    "qsfa-rvr": Model(
+    "qsfa-rvr": ModelChoice(
         "QSFA-RVR",
         "Relevance vector regression on slow features that follow the quality",
         _builder("qsfa_rvr", "QSFARVR", n_features="features"),
     ),
-    "jgpr": Model("JGPR", "A Gaussian process on the nearest samples", _builder("local", "JGPR")),
-    "jlssvr": Model(
+    "jgpr": ModelChoice(
+        "JGPR", "A Gaussian process on the nearest samples", _builder("local", "JGPR")
+    ),
+    "jlssvr": ModelChoice(
         "JLSSVR", "Least-squares SVR on the nearest samples", _builder("local", "JLSSVR")
     ),
-    "ica-jlssvr": Model(
+    "ica-jlssvr": ModelChoice(
         "ICA-JLSSVR",
         "Least-squares SVR on the independent components of the nearest samples",
         _builder("local", "ICAJLSSVR"),
     ),
-    "rvr": Model(
+    "rvr": ModelChoice(
         "RVR", "Relevance vector regression on all inputs", _builder("baselines", "AllInputsRVR")
     ),
-    "qsfr": Model(
+    "qsfr": ModelChoice(
         "QSFR",
         "Least squares on slow features that follow the quality",
         _builder("baselines", "QSFR", n_features="features"),
     ),
-    "pca-rvr": Model(
+    "pca-rvr": ModelChoice(
         "PCA-RVR",
         "Relevance vector regression on principal components",
         _builder("baselines", "PCARVR"),
     ),
-    "lasso": Model("LASSO", "A line that drops weak inputs", _builder("baselines", "LASSO")),
-    "pls": Model(
+    "lasso": ModelChoice("LASSO", "A line that drops weak inputs", _builder("baselines", "LASSO")),
+    "pls": ModelChoice(
         "PLS", "Partial least squares, the industry's usual method", _builder("baselines", "PLS")
     ),
-    "last-lab": Model("Last lab", "The last lab result, held until the next one arrives"),
+    "last-lab": ModelChoice("Last lab", "The last lab result, held until the next one arrives"),
 }

@@ -8,10 +8,10 @@ from enum import Enum
 
 import numpy as np
 
-from tuyere.engine.plant.alarms import Alarm, Kind
+from tuyere.engine.plant.alarms import Alarm, AlarmType
 from tuyere.engine.plant.trend import Trend
 from tuyere.engine.sensor.estimates import Status
-from tuyere.engine.sensor.pace import Pace
+from tuyere.engine.sensor.pace import SamplingIntervals
 
 _STRADDLE = 0.25  # the probability at which the 50% band reaches a limit
 _CLEAR = 0.05  # the share of results that a 95% band lets pass
@@ -34,15 +34,15 @@ class Advice(Enum):
 
 
 _DURING = {
-    Kind.OFF_SPEC: Advice.LIKELY_OFF,
-    Kind.LAB: Advice.LAB_OFF,
-    Kind.STALE: Advice.UNTRUSTED,
-    Kind.BAD: Advice.UNTRUSTED,
-    Kind.DRIFT: Advice.DRIFTING,
+    AlarmType.OFF_SPEC: Advice.LIKELY_OFF,
+    AlarmType.LAB: Advice.LAB_OFF,
+    AlarmType.STALE: Advice.UNTRUSTED,
+    AlarmType.BAD: Advice.UNTRUSTED,
+    AlarmType.DRIFT: Advice.DRIFTING,
 }
 
 
-def advise(recent: Trend, pace: Pace) -> Advice:
+def advise(recent: Trend, pace: SamplingIntervals) -> Advice:
     """The advice on the newest of these rows."""
     if not len(recent):
         return Advice.NONE
@@ -79,6 +79,6 @@ def stated_chance(recent: Trend, alarms: Sequence[Alarm]) -> float | None:
     """
     if not len(recent) or recent.estimates.status[-1] != Status.GOOD:
         return None
-    lab_is_off = any(alarm.active for alarm in alarms if alarm.kind is Kind.LAB)
+    lab_is_off = any(alarm.active for alarm in alarms if alarm.kind is AlarmType.LAB)
     chance = float(recent.off_spec[-1])
     return None if np.isnan(chance) or (lab_is_off and chance < _LIKELY) else chance

@@ -8,7 +8,7 @@ from typing import Literal
 Change = Literal["raised", "returned", "acknowledged", "shelved", "unshelved"]
 
 
-class Kind(Enum):
+class AlarmType(Enum):
     """What an alarm is about, most urgent first."""
 
     OFF_SPEC = "off-spec"
@@ -28,15 +28,15 @@ class Kind(Enum):
 
 
 _WORDS = {
-    Kind.OFF_SPEC: ("Likely off specification", "Correct the process, and draw a sample."),
-    Kind.LAB: ("Lab result off spec", "Check the result and the process. Sample again."),
-    Kind.STALE: ("Data has stopped", "Go by the lab, and have the connection checked."),
-    Kind.BAD: ("Estimate is Bad", "Go by the lab, and have the instruments checked."),
-    Kind.DRIFT: ("Estimate drifts from the lab", "Have the instruments and the lab checked."),
+    AlarmType.OFF_SPEC: ("Likely off specification", "Correct the process, and draw a sample."),
+    AlarmType.LAB: ("Lab result off spec", "Check the result and the process. Sample again."),
+    AlarmType.STALE: ("Data has stopped", "Go by the lab, and have the connection checked."),
+    AlarmType.BAD: ("Estimate is Bad", "Go by the lab, and have the instruments checked."),
+    AlarmType.DRIFT: ("Estimate drifts from the lab", "Have the instruments and the lab checked."),
 }
 
 
-class State(Enum):
+class AlarmState(Enum):
     """An alarm's state. The value is its name on the screen."""
 
     NORMAL = "Normal"
@@ -54,7 +54,7 @@ class Alarm:
     `shelved_until` is real time, in seconds since 1970 UTC.
     """
 
-    kind: Kind
+    kind: AlarmType
     active: bool = False
     acknowledged: bool = True
     since: float | None = None
@@ -63,12 +63,12 @@ class Alarm:
     shelved_until: float | None = None
 
     @property
-    def state(self) -> State:
+    def state(self) -> AlarmState:
         if self.shelved_until is not None:
-            return State.SHELVED
+            return AlarmState.SHELVED
         if self.active:
-            return State.ACKNOWLEDGED if self.acknowledged else State.UNACKNOWLEDGED
-        return State.NORMAL if self.acknowledged else State.RETURNED
+            return AlarmState.ACKNOWLEDGED if self.acknowledged else AlarmState.UNACKNOWLEDGED
+        return AlarmState.NORMAL if self.acknowledged else AlarmState.RETURNED
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class AlarmEvent:
     """A change of an alarm, at the record's `time`."""
 
     time: float
-    kind: Kind
+    kind: AlarmType
     change: Change
     detail: str = ""
 
@@ -85,11 +85,11 @@ class Annunciator:
     """Holds the alarms and turns their conditions into events."""
 
     def __init__(self, alarms: Iterable[Alarm] = ()) -> None:
-        self.alarms = {kind: Alarm(kind) for kind in Kind} | {a.kind: a for a in alarms}
+        self.alarms = {kind: Alarm(kind) for kind in AlarmType} | {a.kind: a for a in alarms}
         self._events: list[AlarmEvent] = []
 
     def observe(
-        self, kind: Kind, time: float, holds: bool, delay: float = 0.0, detail: str = ""
+        self, kind: AlarmType, time: float, holds: bool, delay: float = 0.0, detail: str = ""
     ) -> None:
         """Follow the condition once it has differed from the alarm for `delay` without a break."""
         alarm = self.alarms[kind]
@@ -105,22 +105,22 @@ class Annunciator:
         else:
             self._change(replace(alarm, active=False, turning=None), time, "returned")
 
-    def announce(self, kind: Kind, time: float, detail: str) -> None:
+    def announce(self, kind: AlarmType, time: float, detail: str) -> None:
         """Raise the alarm, even if it is active. Unless shelved, it asks to be acknowledged."""
         until = self.alarms[kind].shelved_until
         raised = Alarm(kind, True, until is not None, time, detail, shelved_until=until)
         self._change(raised, time, "raised", detail)
 
-    def acknowledge(self, kind: Kind, time: float) -> None:
+    def acknowledge(self, kind: AlarmType, time: float) -> None:
         if not self.alarms[kind].acknowledged:
             self._change(replace(self.alarms[kind], acknowledged=True), time, "acknowledged")
 
-    def shelve(self, kind: Kind, time: float, until: float, detail: str) -> None:
+    def shelve(self, kind: AlarmType, time: float, until: float, detail: str) -> None:
         """Keep the alarm quiet until the real time `until`. Its condition is still followed."""
         shelved = replace(self.alarms[kind], acknowledged=True, shelved_until=until)
         self._change(shelved, time, "shelved", detail)
 
-    def unshelve(self, kind: Kind, time: float) -> None:
+    def unshelve(self, kind: AlarmType, time: float) -> None:
         """Put the alarm back in service. If its condition holds, it asks to be acknowledged."""
         alarm = self.alarms[kind]
         if alarm.shelved_until is not None:

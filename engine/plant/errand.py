@@ -17,7 +17,7 @@ _CLOSING = 2.0  # Windows gives a program five seconds in all to end
 _Call = tuple[Callable[[], Any], Future[Any]]
 
 
-class Errand(Generic[T]):
+class BackgroundCall(Generic[T]):
     """Runs `work` again and again on one thread of its own, never twice at once.
 
     The thread is a daemon, and not an executor's, for which Python would wait at exit.

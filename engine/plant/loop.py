@@ -19,7 +19,7 @@ from tuyere.engine.lab_results import (
     Withdrawn,
 )
 from tuyere.engine.plant.advice import advise, heeding
-from tuyere.engine.plant.alarms import Kind
+from tuyere.engine.plant.alarms import AlarmType
 from tuyere.engine.plant.connection import Connection, Replay
 from tuyere.engine.plant.database import StoreError
 from tuyere.engine.plant.freshness import Freshness
@@ -27,7 +27,7 @@ from tuyere.engine.plant.journal import LabJournal
 from tuyere.engine.plant.labs import first_seen, just_after, results_of
 from tuyere.engine.plant.limits import GradeLog, normal_score
 from tuyere.engine.plant.matching import lab_file_events, source_events
-from tuyere.engine.plant.monitor import Monitor, MonitorState
+from tuyere.engine.plant.monitor import AlarmEvaluator, MonitorState
 from tuyere.engine.plant.outputs.opening import open_outputs
 from tuyere.engine.plant.rebuild import Rebuild
 from tuyere.engine.plant.setup import (
@@ -54,7 +54,7 @@ _RETRY_EVERY = 5.0  # seconds
 _OVERFLOW = 1e30  # beyond are the codes that control systems give for no value
 
 
-class Loop:
+class LiveSensor:
     """Runs a sensor that stands at the end of the stored `record`. `Session` adds the operator."""
 
     def __init__(
@@ -77,7 +77,7 @@ class Loop:
         self._unpublished: dict[int, LabStanding | None] = {}  # as each was last published
         self._in_lab_file: list[LabResult] = []
         self._saved_state = store.get("monitor", MonitorState)
-        self._monitor = Monitor(self._saved_state)
+        self._monitor = AlarmEvaluator(self._saved_state)
         self._trend = store.trend(-math.inf, math.inf, RECENT_ROWS)
         self._pace = history_pace(record, setup.history_end)
         self._advice = advise(self._trend, self._pace)
@@ -311,9 +311,9 @@ class Loop:
     def _check_freshness(self, batch: Batch, real_time: float) -> None:
         freshness = self._freshness
         freshness.update(real_time, self.setup.rules.stale_after, batch)
-        standing = self._monitor.alarms[Kind.STALE].active and bool(freshness.stale)
+        standing = self._monitor.alarms[AlarmType.STALE].active and bool(freshness.stale)
         holds = freshness.lasting or standing  # in a shutdown too: its end would go unseen
-        self._monitor.observe(Kind.STALE, freshness.now, holds, detail=freshness.stale)
+        self._monitor.observe(AlarmType.STALE, freshness.now, holds, detail=freshness.stale)
         self._monitor.expire(freshness.now, real_time)
 
     def _queue_alarms(self) -> None:

@@ -10,11 +10,11 @@ from tuyere.engine.arrays import Bools
 from tuyere.engine.data.clock import Clock
 from tuyere.engine.data.record import Labs
 from tuyere.engine.errors import InputError
-from tuyere.engine.plant.alarms import Alarm, Annunciator, Kind
+from tuyere.engine.plant.alarms import Alarm, AlarmType, Annunciator
 from tuyere.engine.plant.limits import GradeLog, Spec, spec_of
 from tuyere.engine.plant.trend import Trend
 from tuyere.engine.sensor.estimates import Status
-from tuyere.engine.sensor.pace import Pace
+from tuyere.engine.sensor.pace import SamplingIntervals
 
 _SLACK = 0.5  # CUSUM's k: tuned to a shift of one standard deviation
 _WILDEST = 2.5  # no single lab result counts for more standard deviations
@@ -46,7 +46,7 @@ class AlarmRules:
             raise InputError("The stale time and the drift limit must be above zero.")
 
     @staticmethod
-    def suited_to(pace: Pace, clock: Clock) -> "AlarmRules":
+    def suited_to(pace: SamplingIntervals, clock: Clock) -> "AlarmRules":
         """The defaults, with their times scaled to the plant's pace, in whole rows."""
         silence = max(3 * pace.step, pace.gap / 3, 60.0)
         return AlarmRules(
@@ -78,7 +78,7 @@ class MonitorState:
     cusum: Cusum = Cusum()
 
 
-class Monitor(Annunciator):
+class AlarmEvaluator(Annunciator):
     """An annunciator that reads its conditions from the trend and the lab results."""
 
     def __init__(self, state: MonitorState) -> None:
@@ -105,11 +105,11 @@ class Monitor(Annunciator):
             if running[row]:
                 self._check_limits(rows, row, time, rules)
                 bad = rows.estimates.status[row] == Status.BAD
-                self._delayed(Kind.BAD, time, bool(bad), rules, rows.estimates.reason[row])
+                self._delayed(AlarmType.BAD, time, bool(bad), rules, rows.estimates.reason[row])
                 self._check_drift(time, rules.drift_limit)
             else:
                 self._cusum = Cusum()
-                for kind in (Kind.OFF_SPEC, Kind.BAD, Kind.DRIFT):
+                for kind in (AlarmType.OFF_SPEC, AlarmType.BAD, AlarmType.DRIFT):
                     self.observe(kind, time, holds=False)
 
     def check_labs(
@@ -139,33 +139,35 @@ class Monitor(Annunciator):
 
         known = set(_pairs(before[0] if before else labs))
         for detail in outside(labs[np.array([p not in known for p in _pairs(labs)], dtype=bool)]):
-            self.announce(Kind.LAB, time, detail)
+            self.announce(AlarmType.LAB, time, detail)
         standing = outside(labs[labs.drawn == labs.drawn.max(initial=-math.inf)])
-        alarm = self.alarms[Kind.LAB]
+        alarm = self.alarms[AlarmType.LAB]
         if not standing:
-            self.observe(Kind.LAB, time, holds=False)
+            self.observe(AlarmType.LAB, time, holds=False)
         elif not alarm.active or alarm.detail not in standing:
-            self.announce(Kind.LAB, time, standing[-1])
+            self.announce(AlarmType.LAB, time, standing[-1])
 
     def _check_limits(self, rows: Trend, row: int, time: float, rules: AlarmRules) -> None:
-        active = self.alarms[Kind.OFF_SPEC].active
+        active = self.alarms[AlarmType.OFF_SPEC].active
         chance = rows.off_spec[row]
         if math.isnan(rows.low[row]) and math.isnan(rows.high[row]):
-            self.observe(Kind.OFF_SPEC, time, holds=False)
+            self.observe(AlarmType.OFF_SPEC, time, holds=False)
         elif math.isnan(chance):  # a Bad estimate neither raises the alarm nor clears it
-            self.observe(Kind.OFF_SPEC, time, holds=active)
+            self.observe(AlarmType.OFF_SPEC, time, holds=active)
         else:
             holds = bool(chance >= rules.probability - active * rules.deadband)
             detail = _excursion(rows, row) if holds and not active else ""
-            self._delayed(Kind.OFF_SPEC, time, holds, rules, detail)
+            self._delayed(AlarmType.OFF_SPEC, time, holds, rules, detail)
 
     def _check_drift(self, time: float, limit: float) -> None:
         above, below = self._cusum.above, self._cusum.below
-        holds = max(above, below) >= (limit / 2 if self.alarms[Kind.DRIFT].active else limit)
+        holds = max(above, below) >= (limit / 2 if self.alarms[AlarmType.DRIFT].active else limit)
         side = "above" if above > below else "below"
-        self.observe(Kind.DRIFT, time, holds, detail=f"Lab results run {side} the estimate")
+        self.observe(AlarmType.DRIFT, time, holds, detail=f"Lab results run {side} the estimate")
 
-    def _delayed(self, kind: Kind, time: float, holds: bool, rules: AlarmRules, why: str) -> None:
+    def _delayed(
+        self, kind: AlarmType, time: float, holds: bool, rules: AlarmRules, why: str
+    ) -> None:
         self.observe(kind, time, holds, rules.on_delay if holds else rules.off_delay, why)
 
 

@@ -13,14 +13,14 @@ from tuyere.engine.data.clock import Clock
 from tuyere.engine.data.record import Record
 from tuyere.engine.errors import InputError
 from tuyere.engine.lab_results import LabEvent, LabResult, Overruled, Reinstated, Withdrawn
-from tuyere.engine.plant.alarms import AlarmEvent, Kind
+from tuyere.engine.plant.alarms import AlarmEvent, AlarmType
 from tuyere.engine.plant.connection import Connection
 from tuyere.engine.plant.database import Database, check_free
 from tuyere.engine.plant.journal import LabJournal, twin_of, typed_events
 from tuyere.engine.plant.labs import just_after, question
 from tuyere.engine.plant.limits import Spec
-from tuyere.engine.plant.loop import Loop
-from tuyere.engine.plant.monitor import AlarmRules, Monitor
+from tuyere.engine.plant.loop import LiveSensor
+from tuyere.engine.plant.monitor import AlarmEvaluator, AlarmRules
 from tuyere.engine.plant.outset import first_setup, write_history
 from tuyere.engine.plant.rebuild import Rebuild, walked
 from tuyere.engine.plant.setup import (
@@ -43,7 +43,7 @@ from tuyere.engine.settings import Settings
 LONGEST_SHELF = 24 * 3600.0
 
 
-class Session(Loop):
+class LiveProject(LiveSensor):
     """Used from one thread at a time, never the window's.
 
     An entry is on the disk when its method returns. If the method raises `InputError`, nothing has
@@ -62,7 +62,7 @@ class Session(Loop):
         specs: Sequence[Spec] = (),
         password: str | None = None,
         real_time: Callable[[], float] = time.time,
-    ) -> "Session":
+    ) -> "LiveProject":
         """Learn from `record` and go live, saved in a new file. With no `path` nothing is kept."""
         if path is not None:
             check_free(path)
@@ -89,7 +89,7 @@ class Session(Loop):
         *,
         password: str | None = None,
         real_time: Callable[[], float] = time.time,
-    ) -> "Session":
+    ) -> "LiveProject":
         """Resume a saved sensor. Its first steps catch up on what it missed."""
         store = Store(Database.open(path))
         with ExitStack() as undo:
@@ -142,12 +142,12 @@ class Session(Loop):
         event = Reinstated(id, at) if accept and lab.withdrawn else Overruled(id, at, accept)
         self._lab_entry(f"{'Accepted' if accept else 'Rejected'} {self._name(lab)}", [event])
 
-    def acknowledge(self, kind: Kind) -> None:
+    def acknowledge(self, kind: AlarmType) -> None:
         if not self._monitor.alarms[kind].acknowledged:
             with self._entry(f"Acknowledged: {kind.label}"):
                 self._monitor.acknowledge(kind, self._freshness.now)
 
-    def shelve(self, kind: Kind, seconds: float) -> None:
+    def shelve(self, kind: AlarmType, seconds: float) -> None:
         """Keep an alarm quiet for so much real time."""
         if not 0 < seconds <= LONGEST_SHELF:
             raise InputError("An alarm can be shelved for up to 24 hours.")
@@ -155,7 +155,7 @@ class Session(Loop):
         with self._entry(f"Shelved {span}: {kind.label}"):
             self._monitor.shelve(kind, self._freshness.now, self._real_time() + seconds, span)
 
-    def unshelve(self, kind: Kind) -> None:
+    def unshelve(self, kind: AlarmType) -> None:
         with self._entry(f"Unshelved: {kind.label}"):
             self._monitor.unshelve(kind, self._freshness.now)
 
@@ -238,7 +238,7 @@ class Session(Loop):
         """Newest first."""
         return self._store.log(most)
 
-    def moment(self, at: float | None = None) -> explain.Moment:
+    def moment(self, at: float | None = None) -> explain.EstimateDetail:
         """The sensor as it stood on a recent row, by default the newest."""
         return self._sensor.moment(at)
 
@@ -260,7 +260,7 @@ class Session(Loop):
                 self._queue_alarms()
                 self._log(text)
         except BaseException:
-            self.setup, self._monitor, self._saved_state = setup, Monitor(state), state
+            self.setup, self._monitor, self._saved_state = setup, AlarmEvaluator(state), state
             raise
 
     def _lab_entry(self, text: str, events: Sequence[LabEvent]) -> None:

@@ -17,7 +17,7 @@ from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.monitor import AlarmRules
 from tuyere.engine.plant.store import Store
 from tuyere.engine.sensor.history import history_end
-from tuyere.engine.sensor.pace import Pace
+from tuyere.engine.sensor.pace import SamplingIntervals
 from tuyere.engine.settings import Settings, Verdict
 
 
@@ -96,10 +96,12 @@ def history_among_rows(record: Record, settings: Settings) -> float:
     return float(max(drawn[drawn <= end], default=end))
 
 
-def history_pace(record: Record, end: float) -> Pace:
+def history_pace(record: Record, end: float) -> SamplingIntervals:
     """How fast rows and lab results came in the history that ends at `end`."""
     drawn = record.labs.drawn
-    return Pace.of(record.time[record.time <= end], drawn[drawn <= end], record.plant.delay)
+    return SamplingIntervals.of(
+        record.time[record.time <= end], drawn[drawn <= end], record.plant.delay
+    )
 
 
 def changes(old: Any, new: Any) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from tuyere.engine.data.record import Plant
 from tuyere.engine.lab_results import LabStanding
 from tuyere.engine.plant.advice import stated_chance
-from tuyere.engine.plant.alarms import Alarm, State
+from tuyere.engine.plant.alarms import Alarm, AlarmState
 from tuyere.engine.plant.setup import Setup
 from tuyere.engine.plant.trend import Trend
 from tuyere.engine.sensor.estimates import Estimates, Status
@@ -69,4 +69,6 @@ class Snapshot:
     @property
     def sounding(self) -> bool:
         """Whether the sound should be on."""
-        return self.setup.rules.sound and any(a.state is State.UNACKNOWLEDGED for a in self.alarms)
+        return self.setup.rules.sound and any(
+            a.state is AlarmState.UNACKNOWLEDGED for a in self.alarms
+        )

@@ -16,7 +16,7 @@ from tuyere.engine.data.record import Labs, Plant, Record
 from tuyere.engine.errors import InputError
 from tuyere.engine.lab_results import LabEvent, LabResult, Screened, Withdrawn
 from tuyere.engine.plant import format1
-from tuyere.engine.plant.alarms import AlarmEvent, Kind
+from tuyere.engine.plant.alarms import AlarmEvent, AlarmType
 from tuyere.engine.plant.database import Database
 from tuyere.engine.plant.journal import LabJournal, opening_events
 from tuyere.engine.plant.trend import LIMIT_COLUMNS, Trend
@@ -187,7 +187,7 @@ class Store:
     def events(self, most: int) -> tuple[AlarmEvent, ...]:
         """The `most` newest changes of alarms, newest first."""
         found = self.database.read("SELECT * FROM alarms ORDER BY rowid DESC LIMIT ?", most)
-        return tuple(AlarmEvent(time, Kind(kind), *rest) for time, kind, *rest in found)
+        return tuple(AlarmEvent(time, AlarmType(kind), *rest) for time, kind, *rest in found)
 
     def add_log(self, at: float, text: str) -> None:
         self.database.write("INSERT INTO log VALUES (?, ?, ?)", (at, _login(), text))

@@ -12,12 +12,12 @@ from tuyere.engine.progress import Progress, silent
 from tuyere.engine.sensor.background import Background
 from tuyere.engine.sensor.ensemble import Ensemble, Members
 from tuyere.engine.sensor.estimates import Estimates
-from tuyere.engine.sensor.explain import Moment
+from tuyere.engine.sensor.explain import EstimateDetail
 from tuyere.engine.sensor.history import History
 from tuyere.engine.sensor.rows import rowless
-from tuyere.engine.sensor.sensor import Output
-from tuyere.engine.sensor.step import Step
-from tuyere.engine.sensor.tracker import Tracker
+from tuyere.engine.sensor.sensor import EstimateAssembler
+from tuyere.engine.sensor.step import RowSegment
+from tuyere.engine.sensor.tracker import RowAndLabSequencer
 from tuyere.engine.settings import Settings
 
 STAGE_BYTES = 64_000_000
@@ -28,7 +28,7 @@ STAGE_BYTES = 64_000_000
 class _Kept:
     """A step, and the times and stages of its thinned rows."""
 
-    step: Step
+    step: RowSegment
     time: Floats
     stages: Floats
 
@@ -42,7 +42,7 @@ class _Shared:
         self.background = Background()
         self.members = Members(history.pace.patience, self.background, keep=True)
         self.kept: list[_Kept] = []
-        tracker = Tracker(record.plant, settings, history, self.background)
+        tracker = RowAndLabSequencer(record.plant, settings, history, self.background)
         tracker.expect(record.labs)
         if labs_only:
             tracker.skim(np.inf, record.labs)
@@ -53,7 +53,7 @@ class _Shared:
         self._rows = len(record.time) - len(history.time)
         self.broken = False
 
-    def steps(self) -> Iterator[Step | None]:
+    def steps(self) -> Iterator[RowSegment | None]:
         """From the first, with None now and then while one is being made."""
         yield from (kept.step for kept in self.kept[:])
         self.broken = True
@@ -86,7 +86,9 @@ class Analysis:
         history = shared.history
         self._ensemble = Ensemble(shared.members, settings, history.pace.patience, all_traces)
         self._shown = []
-        output = Output(self._ensemble, history.rehearsal, self._record.time[-1], progress)
+        output = EstimateAssembler(
+            self._ensemble, history.rehearsal, self._record.time[-1], progress
+        )
         output.labs.add(self._record.labs)
         done = 0
         for step in shared.steps():
@@ -98,13 +100,13 @@ class Analysis:
                 self._shown.append((shared.kept[done - 1], estimates))
                 yield estimates
 
-    def moment(self, time: float) -> Moment:
+    def moment(self, time: float) -> EstimateDetail:
         """The latest run's last row at or before `time`, or else its first."""
         if not self._shown or self._ensemble is None:
             raise InputError("There is no estimate yet. Click Predict.")
         kept, estimates = self._shown[_last([kept.time[0] for kept, _ in self._shown], time)]
         row = _last(estimates.time, time)
-        return Moment(
+        return EstimateDetail(
             float(estimates.time[row]),
             float(estimates.estimate[row]),
             float(estimates.lower[row]),
@@ -114,7 +116,7 @@ class Analysis:
             self._ensemble.engines(kept.step),
         )
 
-    def inputs(self, moment: Moment) -> tuple[Floats, Floats]:
+    def inputs(self, moment: EstimateDetail) -> tuple[Floats, Floats]:
         """Times and inputs of the rows so far, aligned as for this moment's engines."""
         aligned = moment.step.basis.aligned
         return (

@@ -8,8 +8,8 @@ import numpy as np
 
 from tuyere.engine.arrays import Floats, Texts
 from tuyere.engine.sensor.estimates import Status
-from tuyere.engine.sensor.step import Step
-from tuyere.engine.sensor.tape import Tape
+from tuyere.engine.sensor.step import RowSegment
+from tuyere.engine.sensor.tape import RecentRowBuffer
 
 ERRORS = 400
 """How many of the latest errors the band is calibrated on."""
@@ -36,7 +36,7 @@ _TOO_WIDE = "The band is wider than the lab results' whole range"
 
 
 @dataclass(frozen=True, eq=False)
-class Bounds:
+class BandLimits:
     """Per row. `doubt` says why the band cannot be trusted or is of no use, or is empty."""
 
     lower: Floats
@@ -54,7 +54,7 @@ class Band:
     """
 
     def __init__(self, patience: float) -> None:
-        self._tape = Tape(patience)
+        self._tape = RecentRowBuffer(patience)
         self._errors: deque[float] = deque()
         self._ranked: list[float] = []
         self._quick = self._slow = 0.8
@@ -62,7 +62,7 @@ class Band:
         self._usual_width = np.inf
         self._state = self._widths()
 
-    def run(self, step: Step, estimate: Floats, spread: Floats) -> Bounds:
+    def run(self, step: RowSegment, estimate: Floats, spread: Floats) -> BandLimits:
         """`spread` is how uncertain each row is thought to be, in warped units."""
         warp = step.basis.warp
         bent, spread = np.arcsinh(estimate / warp.knee), spread * warp.spread
@@ -95,7 +95,7 @@ class Band:
             self._tape.append(step.time[rows][step.kept[rows]], table[step.kept[rows]])
         lower, lower50 = np.minimum(ends[:2], estimate)
         upper, upper50 = np.maximum(ends[2:], estimate)
-        return Bounds(lower, upper, lower50, upper50, doubt)
+        return BandLimits(lower, upper, lower50, upper50, doubt)
 
     def _doubt(self) -> str:
         if len(self._errors) < ENOUGH:

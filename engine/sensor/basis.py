@@ -9,13 +9,13 @@ from tuyere.engine.arrays import Bools, Floats, Ints
 from tuyere.engine.data.record import Plant
 from tuyere.engine.progress import Progress
 from tuyere.engine.sensor.estimates import TagFit
-from tuyere.engine.sensor.features import Aligned, Bands, best_alignment
+from tuyere.engine.sensor.features import AlignedTags, TimeScaleFeatures, best_alignment
 from tuyere.engine.sensor.filters import mixes
 from tuyere.engine.sensor.history import History
 from tuyere.engine.sensor.intake import tag_index
-from tuyere.engine.sensor.kernel import Evidence, Kernel, Points, Warp
-from tuyere.engine.sensor.memory import Samples, recent_and_varied
-from tuyere.engine.sensor.posterior import Posterior
+from tuyere.engine.sensor.kernel import DynamicKernel, Evidence, Points, Warp
+from tuyere.engine.sensor.memory import TrainingSamples, recent_and_varied
+from tuyere.engine.sensor.posterior import DynamicPosterior
 from tuyere.engine.sensor.shutdown import SampledRange
 from tuyere.engine.settings import TagRule
 
@@ -36,13 +36,13 @@ MOST_INPUTS = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Scaling:
+class GpInputScaling:
     """How stages and times become the GP's points, and results its targets.
 
     `sensitivity` is how far one unit of each tag usually moves the warped estimate.
     """
 
-    bands: Bands
+    bands: TimeScaleFeatures
     interval: float
     origin: float
     first_shift: float
@@ -59,12 +59,12 @@ class Scaling:
             effect[effect < NEGLIGIBLE] = 0.0
         return Points(self.bands(stages), (time - self.origin) / self.interval, since, effect)
 
-    def of(self, samples: Samples) -> Points:
+    def of(self, samples: TrainingSamples) -> Points:
         return self.points(samples.stages, samples.drawn, samples.shifts, samples.unseen)
 
 
 @dataclass(frozen=True, eq=False)
-class Basis:
+class FittedDynamics:
     """What holds from one refit to the next.
 
     `remembered` and `conditioned` index the samples it was fitted on. `samples` are the remembered
@@ -73,23 +73,23 @@ class Basis:
     `weight` is each plant tag's share of the relevance; `deviations` start the next refit.
     """
 
-    scaling: Scaling
-    kernel: Kernel
+    scaling: GpInputScaling
+    kernel: DynamicKernel
     warp: Warp
-    aligned: Aligned
-    responses: Aligned
+    aligned: AlignedTags
+    responses: AlignedTags
     sampled: SampledRange
     tags: tuple[TagFit, ...]
     weight: Floats
     remembered: Ints
     conditioned: Ints
-    samples: Samples
+    samples: TrainingSamples
     targets: Floats
     deviations: Floats
 
 
 class Refitter:
-    """Makes a `Basis`, under the engineer's rules."""
+    """Makes a `FittedDynamics`, under the engineer's rules."""
 
     def __init__(
         self, plant: Plant, rules: tuple[TagRule, ...], history: History, constants: Floats
@@ -108,14 +108,16 @@ class Refitter:
             [mixes(constants, pace.step, np.full(len(lags), delay), lags) for delay in self._delays]
         )
 
-    def __call__(self, samples: Samples, earlier: Basis | None, progress: Progress) -> Basis:
-        bands = Bands.of(samples.stages, self._used, self._pinned, self._pins)
+    def __call__(
+        self, samples: TrainingSamples, earlier: FittedDynamics | None, progress: Progress
+    ) -> FittedDynamics:
+        bands = TimeScaleFeatures.of(samples.stages, self._used, self._pinned, self._pins)
         active = np.flatnonzero(bands.active)
         per_unit = bands.gain[:, 0]
         even = per_unit / np.sqrt(max(len(active), 1))
         sensitivity = even if earlier is None else earlier.scaling.sensitivity * bands.active
         origin, first_shift = samples.drawn[-1], samples.shifts.min()
-        scaling = Scaling(bands, self._pace.interval, origin, first_shift, sensitivity)
+        scaling = GpInputScaling(bands, self._pace.interval, origin, first_shift, sensitivity)
         latest = samples[-TUNED_ON:]
         unseen = scaling.of(latest).unseen
         blind = unseen > max(BLIND, 1.5 * np.quantile(unseen, 0.4))
@@ -145,22 +147,26 @@ class Refitter:
         conditioned = remembered[recent_and_varied(places[remembered], *CONDITIONED_ON)]
         kept = samples[remembered]
         targets = warped[remembered] - _levels(kernel, scaling.of(kept), warped[remembered])
-        return Basis(
+        return FittedDynamics(
             scaling, kernel, warp, aligned, responses, SampledRange.of(kept.stages[:, :, 0]),
             tags, weight,
             remembered, conditioned, kept, targets, deviations,
         )  # fmt: skip
 
-    def _effects(self, kernel: Kernel, points: Points, warped: Floats, active: Ints) -> Floats:
+    def _effects(
+        self, kernel: DynamicKernel, points: Points, warped: Floats, active: Ints
+    ) -> Floats:
         """Each plant tag's effect on the latest samples, against that tag standing at its mean."""
         features = points.features[-200:]
         effects = np.zeros((len(features), len(self._used)))
         if len(active):
-            posterior = Posterior(kernel, points, warped)
+            posterior = DynamicPosterior(kernel, points, warped)
             effects[:, active] = posterior.effects(features, np.zeros_like(features), len(active))
         return effects
 
-    def _overrule(self, kernel: Kernel, weight: Floats, active: Ints) -> tuple[Kernel, Floats]:
+    def _overrule(
+        self, kernel: DynamicKernel, weight: Floats, active: Ints
+    ) -> tuple[DynamicKernel, Floats]:
         """Give the tags their set shares; the others divide the rest as before."""
         ruled = [tag for tag in self._shares if tag in active]
         if not ruled:
@@ -177,7 +183,7 @@ class Refitter:
 
     def _align(
         self, stages: Floats, effects: Floats, weight: Floats
-    ) -> tuple[Aligned, Aligned, tuple[TagFit, ...]]:
+    ) -> tuple[AlignedTags, AlignedTags, tuple[TagFit, ...]]:
         constants, step = self._constants, self._pace.step
         tried = np.r_[0.0, np.geomspace(constants[0], 0.8 * constants.sum(), 24)]
         delay, lag, mix = best_alignment(stages, effects, tried, constants, step)
@@ -188,7 +194,7 @@ class Refitter:
         chosen = np.sort(np.argsort(-weight, kind="stable")[: min(MOST_INPUTS, relevant)])
         fits = zip(self._plant.tags, delay.tolist(), lag.tolist(), weight.tolist(), strict=True)
         tags = tuple(TagFit(tag.name, *fit) for tag, *fit in fits)
-        return Aligned(np.arange(len(weight)), mix), Aligned(chosen, mix[chosen]), tags
+        return AlignedTags(np.arange(len(weight)), mix), AlignedTags(chosen, mix[chosen]), tags
 
 
 def _known_inputs(plant: Plant, history: History) -> Bools:
@@ -210,11 +216,11 @@ def _shares(sizes: Floats) -> Floats:
     return sizes / sizes.sum() if sizes.any() else sizes
 
 
-def _levels(kernel: Kernel, points: Points, warped: Floats) -> Floats:
+def _levels(kernel: DynamicKernel, points: Points, warped: Floats) -> Floats:
     """Drift and shifts at each point, worked out in stretches short enough to be quick."""
     count = -(-len(points) // 800)
     edges = np.linspace(0, len(points), count + 1).astype(int)
     parts = [slice(*edge) for edge in pairwise(edges)]
     return np.concatenate(
-        [Posterior(kernel, points[part], warped[part]).level(points[part]) for part in parts]
+        [DynamicPosterior(kernel, points[part], warped[part]).level(points[part]) for part in parts]
     )

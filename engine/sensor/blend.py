@@ -7,8 +7,8 @@ from scipy.linalg import lapack
 from scipy.optimize import nnls
 
 from tuyere.engine.arrays import Floats
-from tuyere.engine.sensor.step import Step
-from tuyere.engine.sensor.tape import Tape
+from tuyere.engine.sensor.step import RowSegment
+from tuyere.engine.sensor.tape import RecentRowBuffer
 
 MEMORY = 0.985
 """What an error still counts after one more result."""
@@ -34,11 +34,11 @@ class Blend:
 
     def __init__(self, start: Floats, patience: float) -> None:
         self._start = self._weights = start / start.sum()
-        self._tape = Tape(patience)
+        self._tape = RecentRowBuffer(patience)
         self._moments = np.zeros((len(start), len(start)))
         self._total = self._count = 0.0
 
-    def run(self, step: Step, rivals: Floats) -> Blended:
+    def run(self, step: RowSegment, rivals: Floats) -> Blended:
         """`rivals` has a column for each."""
         self._tape.append(step.time[step.kept], rivals[step.kept])
         weights, losses = [self._weights], [self._total / max(self._count, 1.0)]

@@ -16,7 +16,7 @@ from tuyere.engine.sensor.blend import Blend
 from tuyere.engine.sensor.estimates import Estimates, Status
 from tuyere.engine.sensor.feedback import Feedback, LabsAlone
 from tuyere.engine.sensor.members import Answer, Engine, Forest
-from tuyere.engine.sensor.step import Step
+from tuyere.engine.sensor.step import RowSegment
 from tuyere.engine.settings import Settings
 
 T = TypeVar("T")
@@ -37,14 +37,14 @@ HELPING = 0.97
 """The tags help while the error is below this share of what the labs alone give."""
 
 
-class Track(Generic[T]):
+class MemberCache(Generic[T]):
     """What one stateful worker made of each step. It is asked for the steps in order."""
 
-    def __init__(self, work: Callable[[Step, Waiting], T], keep: bool) -> None:
+    def __init__(self, work: Callable[[RowSegment, Waiting], T], keep: bool) -> None:
         self._work, self._keep = work, keep
-        self._made: dict[Step, T] = {}
+        self._made: dict[RowSegment, T] = {}
 
-    def __call__(self, step: Step, waiting: Waiting) -> T:
+    def __call__(self, step: RowSegment, waiting: Waiting) -> T:
         if step not in self._made:
             made = self._work(step, waiting)
             if not self._keep:
@@ -58,10 +58,10 @@ class Members:
 
     def __init__(self, patience: float, background: Background, keep: bool) -> None:
         self._patience, self._background, self._keep = patience, background, keep
-        self._tracks: dict[Hashable, Track[Any]] = {}
+        self._tracks: dict[Hashable, MemberCache[Any]] = {}
         self._grids: list[tuple[tuple[int, int], tuple[int, int]]] = []
 
-    def engine(self, name: str, settings: Settings) -> Track[Answer]:
+    def engine(self, name: str, settings: Settings) -> MemberCache[Answer]:
         """A model's answers before lab feedback. ENLR's come from any grid that holds them."""
         build = MODELS[name].build
         assert build is not None
@@ -71,10 +71,10 @@ class Members:
         key = ("engine", name, _bearing(name, settings))
         return self._track(key, lambda: Engine(partial(build, settings), self._background))
 
-    def member(self, name: str, settings: Settings) -> Track[Floats]:
+    def member(self, name: str, settings: Settings) -> MemberCache[Floats]:
         """A member's estimates in the target's units."""
 
-        def make() -> Callable[[Step, Waiting], Floats]:
+        def make() -> Callable[[RowSegment, Waiting], Floats]:
             if name == "dynamic-gp":
                 return lambda step, waiting: step.unwarp(step.mean)
             if name == "last-lab":
@@ -86,14 +86,16 @@ class Members:
 
         return self._track(("member", name, _bearing(name, settings)), make)
 
-    def labs_alone(self) -> Track[Floats]:
+    def labs_alone(self) -> MemberCache[Floats]:
         """The recent error of the best estimate that uses no tag."""
         alone = LabsAlone(self._patience)
         return self._track("labs alone", lambda: lambda step, waiting: alone.run(step).loss)
 
-    def _track(self, key: Hashable, make: Callable[[], Callable[[Step, Waiting], T]]) -> Track[T]:
+    def _track(
+        self, key: Hashable, make: Callable[[], Callable[[RowSegment, Waiting], T]]
+    ) -> MemberCache[T]:
         if key not in self._tracks:
-            self._tracks[key] = Track(make(), self._keep)
+            self._tracks[key] = MemberCache(make(), self._keep)
         return self._tracks[key]
 
     def _grid(self, *wanted: tuple[int, int]) -> tuple[tuple[int, int], tuple[int, int]]:
@@ -130,11 +132,11 @@ class Ensemble:
         self._blend = Blend(np.array(list(self._start.values())), patience)
         self._band = Band(patience)
 
-    def engines(self, step: Step) -> dict[str, Any]:
+    def engines(self, step: RowSegment) -> dict[str, Any]:
         """The fitted engines behind a step that has been run."""
         return {name: track(step, lambda: None).model for name, track in self._engines.items()}
 
-    def run(self, step: Step, waiting: Waiting) -> Estimates:
+    def run(self, step: RowSegment, waiting: Waiting) -> Estimates:
         """The step's estimates, with no `lab` filled in."""
         traces = {name: member(step, waiting) for name, member in self._members.items()}
         rivals = np.column_stack([traces[name] for name in self._start])
@@ -170,7 +172,7 @@ class Ensemble:
 
     def _spread(
         self,
-        step: Step,
+        step: RowSegment,
         estimate: Floats,
         traces: dict[str, Floats],
         weights: dict[str, Floats],

@@ -16,12 +16,12 @@ from tuyere.engine.models.enlr import ENLR
 from tuyere.engine.models.qsfa_rvr import QSFARVR
 from tuyere.engine.sensor.estimates import TagFit
 from tuyere.engine.sensor.kernel import Points
-from tuyere.engine.sensor.posterior import Posterior
-from tuyere.engine.sensor.step import Step
+from tuyere.engine.sensor.posterior import DynamicPosterior
+from tuyere.engine.sensor.step import RowSegment
 
 
 @dataclass(frozen=True, eq=False)
-class Moment:
+class EstimateDetail:
     """A row's estimate and filter `stages`, with the `step` and `engines` that stand behind it."""
 
     time: float
@@ -29,7 +29,7 @@ class Moment:
     lower: float
     upper: float
     stages: Floats
-    step: Step
+    step: RowSegment
     engines: Mapping[str, Any]
 
     @property
@@ -68,8 +68,8 @@ class Moment:
         return self.step.seen[1]
 
     @cached_property
-    def posterior(self) -> Posterior:
-        return Posterior(self.step.basis.kernel, self.step.taught_on, self.step.taught)
+    def posterior(self) -> DynamicPosterior:
+        return DynamicPosterior(self.step.basis.kernel, self.step.taught_on, self.step.taught)
 
     def points(self, stages: Floats) -> Points:
         """These rows of stages, as if they stood at this moment."""
@@ -100,7 +100,7 @@ class WhatIf:
     outside: tuple[str, ...]
 
 
-def why(before: Moment, after: Moment) -> Change:
+def why(before: EstimateDetail, after: EstimateDetail) -> Change:
     """A tag's part is what `what_if` would undo by moving it back as far as it has come.
 
     So the two never disagree. What a tag's dead time and lag do not describe counts as `other`.
@@ -118,7 +118,7 @@ def why(before: Moment, after: Moment) -> Change:
     return Change(total, by_tag, total - float(parts.sum()), acted)
 
 
-def what_if(moment: Moment, values: Mapping[str, float]) -> WhatIf:
+def what_if(moment: EstimateDetail, values: Mapping[str, float]) -> WhatIf:
     """The estimate and band once these tags have been moved to these values and have settled."""
     names = [tag.name for tag in moment.tags]
     moved, outside = moment.stages.copy(), []
@@ -133,7 +133,7 @@ def what_if(moment: Moment, values: Mapping[str, float]) -> WhatIf:
     return WhatIf(estimate, lower, upper, tuple(outside))
 
 
-def _moved(moment: Moment, stages: Floats) -> Floats:
+def _moved(moment: EstimateDetail, stages: Floats) -> Floats:
     """Shape (rows, 3): the moment's estimate and band, had its stages been each of these."""
     points = moment.points(np.concatenate([moment.stages[None], stages]))
     mean, deviation = (each[:, None] for each in moment.posterior.predict(points))

@@ -12,7 +12,7 @@ FEATURE_LIMIT = 8.0
 
 
 @dataclass(frozen=True, eq=False)
-class Bands:
+class TimeScaleFeatures:
     """The first stage, each stage less the next, and the last stage, standardised.
 
     The stages are nearly alike; their differences are what a tag did on each time scale. The
@@ -26,7 +26,7 @@ class Bands:
     gain: Floats
 
     @staticmethod
-    def of(stages: Floats, used: Bools, pinned: Ints, pins: Floats) -> "Bands":
+    def of(stages: Floats, used: Bools, pinned: Ints, pins: Floats) -> "TimeScaleFeatures":
         """Standardise on these samples. Tags that are not used or never vary give zeros."""
         bands = _split(stages, pinned, pins)
         spread = bands.std(axis=0)
@@ -34,7 +34,7 @@ class Bands:
         varies = used[:, None] & (whole > 1e-9 * np.abs(stages[:, :, 0]).max(axis=0)[:, None])
         # A band that has been all but silent is not blown up to the size of the others.
         gain = varies / np.where(varies, np.maximum(spread, 0.003 * whole), 1.0)
-        return Bands(pinned, pins, bands.mean(axis=0), gain)
+        return TimeScaleFeatures(pinned, pins, bands.mean(axis=0), gain)
 
     @property
     def active(self) -> Bools:
@@ -58,7 +58,7 @@ def _split(stages: Floats, pinned: Ints, pins: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Aligned:
+class AlignedTags:
     """The relevant tags, each delayed and lagged by its own mix of stages, in its own units."""
 
     tags: Ints

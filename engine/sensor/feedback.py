@@ -4,13 +4,13 @@ import numpy as np
 
 from tuyere.engine.arrays import Floats
 from tuyere.engine.sensor.blend import Blend, Blended
-from tuyere.engine.sensor.step import RECENT, Step
+from tuyere.engine.sensor.step import RECENT, RowSegment
 
 _FADES = np.array([0.0, 0.6, 0.95])[:, None] ** np.arange(RECENT)
 """Three filters on the latest results: the last alone, a quick average and a slow one."""
 
 
-def filtered(step: Step, at_anchors: Floats) -> Floats:
+def filtered(step: RowSegment, at_anchors: Floats) -> Floats:
     """Shape (rows, filters): averages over the results since the last shift of level."""
     recent = step.anchors.recent
     shifts = step.anchors.shifts[recent]
@@ -27,7 +27,7 @@ class Feedback:
     def __init__(self, patience: float) -> None:
         self._blend = Blend(np.array([1.0, 1.0, 1.0, 3.0, 3.0, 3.0]), patience)
 
-    def run(self, step: Step, warped: Floats) -> Floats:
+    def run(self, step: RowSegment, warped: Floats) -> Floats:
         """`warped` is the model's answer for the step's rows and then for its anchors."""
         now, then = warped[: len(step.time)], warped[len(step.time) :]
         results = step.basis.warp.forward(step.anchors.value)
@@ -41,5 +41,5 @@ class LabsAlone:
     def __init__(self, patience: float) -> None:
         self._blend = Blend(np.ones(len(_FADES)), patience)
 
-    def run(self, step: Step) -> Blended:
+    def run(self, step: RowSegment) -> Blended:
         return self._blend.run(step, filtered(step, step.anchors.value))

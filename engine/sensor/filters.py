@@ -4,12 +4,12 @@ import numpy as np
 from scipy.linalg import lapack
 
 from tuyere.engine.arrays import Floats
-from tuyere.engine.sensor.pace import Pace
+from tuyere.engine.sensor.pace import SamplingIntervals
 
 FILTERS = 6
 
 
-def time_constants(pace: Pace, reach: float = 0.0) -> Floats:
+def time_constants(pace: SamplingIntervals, reach: float = 0.0) -> Floats:
     """From about one row to a few lab intervals, and at least far enough to delay by `reach`."""
     first = max(pace.step, pace.interval / 60)
     return np.geomspace(first, max(8 * pace.step, 2 * pace.interval, reach), FILTERS)

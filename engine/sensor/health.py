@@ -9,7 +9,7 @@ from tuyere.engine.arrays import Bools, Floats, Ints
 from tuyere.engine.sensor.activity import Activity, hold
 from tuyere.engine.sensor.filters import Cascade
 from tuyere.engine.sensor.norms import RecentMoves, TagNorms
-from tuyere.engine.sensor.pace import Pace
+from tuyere.engine.sensor.pace import SamplingIntervals
 
 RANGE_MARGIN = 0.2
 """A tag is out of range this share of its range beyond it."""
@@ -49,7 +49,9 @@ class JudgedTags:
 class TagHealth:
     """Judges rows as they come. A lost tag follows its partners from its last good value."""
 
-    def __init__(self, measured: Bools, norms: TagNorms, flicker: Floats, pace: Pace) -> None:
+    def __init__(
+        self, measured: Bools, norms: TagNorms, flicker: Floats, pace: SamplingIntervals
+    ) -> None:
         tags = len(measured)
         self._measured, self._flicker, self._pace = measured, flicker, pace
         self._good = self._used = np.nan_to_num(norms.centre)

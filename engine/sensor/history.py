@@ -7,7 +7,7 @@ import numpy as np
 from tuyere.engine.arrays import Floats, Texts
 from tuyere.engine.data.record import Labs, Record
 from tuyere.engine.errors import InputError
-from tuyere.engine.sensor.pace import Pace
+from tuyere.engine.sensor.pace import SamplingIntervals
 from tuyere.engine.settings import Settings
 
 LEAST_LABS = 5
@@ -30,7 +30,7 @@ class History:
     time: Floats
     values: Floats
     labs: Labs
-    pace: Pace
+    pace: SamplingIntervals
     grade: Texts | None
 
     @staticmethod
@@ -42,7 +42,7 @@ class History:
         if len(labs) < LEAST_LABS:
             raise too_few(len(labs))
         _check_bounds(labs.value, settings)
-        pace = Pace.of(record.time[:rows], labs.drawn, record.plant.delay)
+        pace = SamplingIntervals.of(record.time[:rows], labs.drawn, record.plant.delay)
         first = max(len(labs) - min(REHEARSED, len(labs) // 2), LEAST_LABS)
         rehearsal = float(np.sort(labs.due)[first - 1])
         grade = None if record.grade is None else record.grade[:rows]

@@ -25,7 +25,7 @@ NORMS_LAST = 25
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class PreparedRows:
     """Rows ready for the models.
 
     `logged` is when the tags were read: before `time` on a row added for a lab drawn between rows.
@@ -51,10 +51,10 @@ class Rows:
     def __len__(self) -> int:
         return len(self.time)
 
-    def __getitem__(self, which: slice | Bools | Ints) -> "Rows":
-        return Rows(*(getattr(self, f.name)[which] for f in fields(self)))
+    def __getitem__(self, which: slice | Bools | Ints) -> "PreparedRows":
+        return PreparedRows(*(getattr(self, f.name)[which] for f in fields(self)))
 
-    def with_draws(self, draws: Floats) -> "Rows":
+    def with_draws(self, draws: Floats) -> "PreparedRows":
         """Add a row for each of these times, none before the first row, with the tags held."""
         if not len(draws):
             return self
@@ -65,7 +65,7 @@ class Rows:
         return replace(rows, time=time[order], kept=rows.kept & (order < len(self)))
 
 
-class Intake:
+class TagPreprocessor:
     """Judges and filters rows as they come. How they are cut into calls makes no difference."""
 
     def __init__(self, plant: Plant, settings: Settings, history: History) -> None:
@@ -100,7 +100,7 @@ class Intake:
         self._activity = activity.rewound()
         self._health = TagHealth(self._measured, norms, activity.flicker, self._pace)
 
-    def read(self, time: Floats, values: Floats, grade: Texts | None) -> Iterator[Rows]:
+    def read(self, time: Floats, values: Floats, grade: Texts | None) -> Iterator[PreparedRows]:
         """The rows, a chunk at a time."""
         first = 0
         while first < len(time):
@@ -111,14 +111,14 @@ class Intake:
             yield self._chunk(time[rows], values[rows], None if grade is None else grade[rows])
             first = rows.stop
 
-    def _chunk(self, time: Floats, values: Floats, grade: Texts | None) -> Rows:
+    def _chunk(self, time: Floats, values: Floats, grade: Texts | None) -> PreparedRows:
         activity, idle, stopped = self._follow(self._activity, time, values, self._history.end)
         tags = self._health.judge(time, activity)
         before = np.r_[self._time, time[:-1]]
         after_gap = np.isfinite(before) & (time - before > self._pace.gap)
         resumed = hold(time[:, None], after_gap[:, None], self._resumed)
         self._time, self._resumed = time[-1], resumed[-1]
-        return Rows(
+        return PreparedRows(
             time=time,
             logged=time,
             resumed=resumed[:, 0],

@@ -25,7 +25,7 @@ JITTER = 1e-6
 LOST_MEMORY = 4.0
 """Lab intervals for which a result says something of what lost tags are doing."""
 
-# Median and spread of each log-normal prior, in the order of `Kernel.sizes`. Variances are shares
+# Median and spread of each log-normal prior, in the order of `DynamicKernel.sizes`. Variances are shares
 # of the warped target's, times are in lab intervals, and the knee is in median results.
 _SIZE_PRIORS = np.array(
     [
@@ -85,7 +85,7 @@ class Warp:
 
 
 @dataclass(frozen=True, eq=False)
-class Kernel:
+class DynamicKernel:
     """The relevance of each feature in the linear and the Matern part, and the other sizes."""
 
     linear: Floats
@@ -190,7 +190,7 @@ class Evidence:
         )
         return np.asarray(found.x, dtype=np.float64)
 
-    def decode(self, deviations: Floats) -> tuple[Kernel, Warp]:
+    def decode(self, deviations: Floats) -> tuple[DynamicKernel, Warp]:
         """The kernel and warp that these deviations stand for."""
         logs = self._centre + self._spread * deviations
         tags, count = self._shape[0], 1 + sum(self._shape)
@@ -199,7 +199,7 @@ class Evidence:
             for part in (logs[:count], logs[count : 2 * count])
         )
         sizes = np.exp(logs[2 * count :])
-        return Kernel(linear, matern, sizes), Warp.of(self._values, sizes[8] * self._typical)
+        return DynamicKernel(linear, matern, sizes), Warp.of(self._values, sizes[8] * self._typical)
 
     def __call__(self, deviations: Floats) -> tuple[float, Floats]:
         """Value and gradient, by Rasmussen and Williams' equations 5.8 and 5.9."""

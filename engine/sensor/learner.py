@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from tuyere.engine.sensor.background import Background, ready
-from tuyere.engine.sensor.basis import Basis, Refitter
-from tuyere.engine.sensor.labbook import Entry, LabBook
-from tuyere.engine.sensor.memory import Sample, Samples
-from tuyere.engine.sensor.posterior import Posterior
-from tuyere.engine.sensor.step import Lesson
+from tuyere.engine.sensor.basis import FittedDynamics, Refitter
+from tuyere.engine.sensor.labbook import AcceptedLabs, LabChange
+from tuyere.engine.sensor.memory import TrainingSample, TrainingSamples
+from tuyere.engine.sensor.posterior import DynamicPosterior
+from tuyere.engine.sensor.step import TrainingBatch
 
 GROWTH, SOONEST, LATEST = 0.25, 10, 350
 """A refit is due when the results have grown by this share, within these counts."""
@@ -28,24 +28,24 @@ DRIFT_OVER, DRIFT_AT = 20, 2.0
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class CurrentGp:
     """The basis in force, and the GP on it."""
 
-    basis: Basis
-    posterior: Posterior
+    basis: FittedDynamics
+    posterior: DynamicPosterior
 
 
-class Learner:
+class GpUpdater:
     """`lessons` collects what the engines have yet to learn, for the reader to take away."""
 
-    def __init__(self, book: LabBook, refitter: Refitter, background: Background) -> None:
-        self.model: Model | None = None
-        self.refit: Future[Basis] | None = None
-        self.lessons: list[Lesson] = []
+    def __init__(self, book: AcceptedLabs, refitter: Refitter, background: Background) -> None:
+        self.model: CurrentGp | None = None
+        self.refit: Future[FittedDynamics] | None = None
+        self.lessons: list[TrainingBatch] = []
         self._book, self._refitter, self._background = book, refitter, background
-        self._fitted_on: list[Sample] = []
-        self._conditioned: list[Sample] = []
-        self._untaught: list[Sample] = []
+        self._fitted_on: list[TrainingSample] = []
+        self._conditioned: list[TrainingSample] = []
+        self._untaught: list[TrainingSample] = []
         self._errors: deque[float] = deque(maxlen=DRIFT_OVER + 100)
         self._since = 0
         self._spoiled = False
@@ -55,7 +55,7 @@ class Learner:
         self._begin()
         yield from self._take_over()
 
-    def learn(self, entry: Entry, error: float | None, may_refit: bool) -> Iterator[None]:
+    def learn(self, entry: LabChange, error: float | None, may_refit: bool) -> Iterator[None]:
         """Take what a result or verdict changed. `error` is the estimate's, in deviations."""
         if self.model is None:
             return
@@ -90,7 +90,7 @@ class Learner:
     def _begin(self) -> None:
         self._fitted_on = list(self._book.accepted)
         self._since, self._spoiled = 0, False
-        samples = Samples.of(self._fitted_on)
+        samples = TrainingSamples.of(self._fitted_on)
         earlier = self.model.basis if self.model else None
         self.refit = self._background.submit(lambda tick: self._refitter(samples, earlier, tick))
 
@@ -106,26 +106,26 @@ class Learner:
         self.lessons = []
         self._condition(basis)
 
-    def _condition(self, basis: Basis) -> None:
+    def _condition(self, basis: FittedDynamics) -> None:
         accepted = set(self._book.accepted)
         standing = [sample for sample in self._conditioned if sample in accepted]
         self._conditioned = standing or list(self._book.accepted)
         self._untaught = [sample for sample in self._untaught if sample in accepted]
-        samples = Samples.of(self._conditioned)
+        samples = TrainingSamples.of(self._conditioned)
         points, warped = basis.scaling.of(samples), basis.warp.forward(samples.value)
         room = int(np.clip(len(samples), 50, LATEST + 2 * LEAD))
-        self.model = Model(basis, Posterior(basis.kernel, points, warped, room))
+        self.model = CurrentGp(basis, DynamicPosterior(basis.kernel, points, warped, room))
 
-    def _add(self, model: Model, sample: Sample) -> None:
+    def _add(self, model: CurrentGp, sample: TrainingSample) -> None:
         if model.posterior.full:
             self._condition(model.basis)
         elif len(model.posterior.warped) < len(self._conditioned):
-            one = Samples.of([sample])
+            one = TrainingSamples.of([sample])
             model.posterior.add(model.basis.scaling.of(one), model.basis.warp.forward(one.value)[0])
 
-    def _teach(self, model: Model) -> None:
-        samples, basis = Samples.of(self._untaught), model.basis
+    def _teach(self, model: CurrentGp) -> None:
+        samples, basis = TrainingSamples.of(self._untaught), model.basis
         level = model.posterior.level(basis.scaling.of(samples))
         targets = basis.warp.forward(samples.value) - level
-        self.lessons.append(Lesson(basis.aligned(samples.stages), targets))
+        self.lessons.append(TrainingBatch(basis.aligned(samples.stages), targets))
         self._untaught = []

@@ -10,12 +10,12 @@ import numpy as np
 from sklearn.utils.validation import has_fit_parameter
 
 from tuyere.engine.arrays import Floats
-from tuyere.engine.models.enlr import ENLR, Members
+from tuyere.engine.models.enlr import ENLR, EnlrPredictions
 from tuyere.engine.models.registry import MODELS
 from tuyere.engine.progress import Progress
 from tuyere.engine.sensor.background import Background, ready
-from tuyere.engine.sensor.basis import Basis
-from tuyere.engine.sensor.step import Step
+from tuyere.engine.sensor.basis import FittedDynamics
+from tuyere.engine.sensor.step import RowSegment
 from tuyere.engine.sensor.trees import Trees
 from tuyere.engine.settings import Settings
 
@@ -32,13 +32,15 @@ LABELS = {name: model.label for name, model in MODELS.items()} | {
 class Refitted(Generic[T]):
     """Something fitted anew on each basis, in the background from when that basis is begun."""
 
-    def __init__(self, fit: Callable[[Basis, Progress], T], background: Background) -> None:
+    def __init__(
+        self, fit: Callable[[FittedDynamics, Progress], T], background: Background
+    ) -> None:
         self._fit, self._background = fit, background
-        self._basis: Basis | None = None
+        self._basis: FittedDynamics | None = None
         self._current: Future[T] | None = None
-        self._next: tuple[Future[Basis], Future[T]] | None = None
+        self._next: tuple[Future[FittedDynamics], Future[T]] | None = None
 
-    def prepare(self, step: Step) -> None:
+    def prepare(self, step: RowSegment) -> None:
         """Begin what this step and the coming ones need."""
         if step.basis is not self._basis:
             self._basis = basis = step.basis
@@ -50,7 +52,7 @@ class Refitted(Generic[T]):
             fitted = self._background.submit(lambda tick: self._fit(refit.result(), tick))
             self._next = refit, fitted
 
-    def get(self, step: Step, waiting: Callable[[], None]) -> T:
+    def get(self, step: RowSegment, waiting: Callable[[], None]) -> T:
         """The one for this step. `waiting` may cancel the wait; it can be taken up again."""
         self.prepare(step)
         assert self._current is not None
@@ -68,7 +70,7 @@ class Answer:
 
     model: Any
     mean: Floats | None = None
-    grid: Members | None = None
+    grid: EnlrPredictions | None = None
 
     def read(self, settings: Settings) -> tuple[Floats, Floats]:
         """The mean, and the engine's own standard deviation or zeros."""
@@ -87,7 +89,7 @@ class Engine:
         self._origin: Any = None
         self._model: Any = None
 
-    def __call__(self, step: Step, waiting: Callable[[], None]) -> Answer:
+    def __call__(self, step: RowSegment, waiting: Callable[[], None]) -> Answer:
         fitted = self._fitted.get(step, waiting)
         if fitted is not self._origin:
             self._origin = self._model = fitted
@@ -98,7 +100,7 @@ class Engine:
             return Answer(self._model.light(), grid=self._model.members(queries))
         return Answer(self._model, mean=np.ravel(self._model.predict(queries)))
 
-    def _fit(self, basis: Basis, progress: Progress) -> Any:
+    def _fit(self, basis: FittedDynamics, progress: Progress) -> Any:
         model, samples = self._build(), basis.samples
         extras = {
             "progress": progress,
@@ -114,5 +116,5 @@ class Forest:
     def __init__(self, background: Background, change: bool) -> None:
         self._fitted = Refitted(lambda basis, progress: Trees(basis, change), background)
 
-    def __call__(self, step: Step, waiting: Callable[[], None]) -> Floats:
+    def __call__(self, step: RowSegment, waiting: Callable[[], None]) -> Floats:
         return self._fitted.get(step, waiting).predict(step)

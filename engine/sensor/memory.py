@@ -9,7 +9,7 @@ from tuyere.engine.arrays import Floats, Ints
 
 
 @dataclass(eq=False)
-class Sample:
+class TrainingSample:
     """One lab result. `shifts` counts the shifts of level that results confirmed up to it.
 
     `unseen`, `grade_changes` and `stopped` are those of the row on which it was drawn.
@@ -27,7 +27,7 @@ class Sample:
 
 
 @dataclass(frozen=True, eq=False)
-class Samples:
+class TrainingSamples:
     """Samples as arrays. `shifts` includes the changes of grade."""
 
     drawn: Floats
@@ -38,7 +38,7 @@ class Samples:
     shifts: Floats
 
     @staticmethod
-    def of(samples: Sequence[Sample]) -> "Samples":
+    def of(samples: Sequence[TrainingSample]) -> "TrainingSamples":
         drawn, arrived, value, shifts = np.array(
             [(s.drawn, s.arrived, s.value, s.shifts + s.grade_changes) for s in samples]
         ).T
@@ -46,13 +46,13 @@ class Samples:
             np.array([s.stages for s in samples]),
             np.array([s.unseen for s in samples]),
         )
-        return Samples(drawn, arrived, value, stages, unseen, shifts)
+        return TrainingSamples(drawn, arrived, value, stages, unseen, shifts)
 
     def __len__(self) -> int:
         return len(self.value)
 
-    def __getitem__(self, which: slice | Ints) -> "Samples":
-        return Samples(*(getattr(self, part.name)[which] for part in fields(self)))
+    def __getitem__(self, which: slice | Ints) -> "TrainingSamples":
+        return TrainingSamples(*(getattr(self, part.name)[which] for part in fields(self)))
 
 
 def recent_and_varied(places: Floats, recent: int, varied: int) -> Ints:

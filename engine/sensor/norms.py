@@ -7,7 +7,7 @@ import numpy as np
 from tuyere.engine.arrays import Bools, Floats
 from tuyere.engine.sensor.activity import Activity, TagActivity, hold, quantiles
 from tuyere.engine.sensor.filters import Cascade
-from tuyere.engine.sensor.pace import Pace
+from tuyere.engine.sensor.pace import SamplingIntervals
 from tuyere.engine.sensor.partners import Partners
 
 SAMPLE_ROWS, ROWS_TO_A_LAB = 4000, 8
@@ -67,7 +67,7 @@ class RecentMoves:
     The average reaches back as far as lab results take to correct the estimate for a tag's error.
     """
 
-    def __init__(self, pace: Pace) -> None:
+    def __init__(self, pace: SamplingIntervals) -> None:
         self._average = Cascade(np.array([pace.correction]))
 
     def run(self, time: Floats, values: Floats) -> Floats:
@@ -77,7 +77,7 @@ class RecentMoves:
 class NormalRangeEstimator:
     """Keeps a sample of the rows so far, and draws `TagNorms` from it."""
 
-    def __init__(self, measured: Bools, pace: Pace) -> None:
+    def __init__(self, measured: Bools, pace: SamplingIntervals) -> None:
         self._measured, self._pace = measured, pace
         self._stride = max(1, int(pace.interval / pace.step / ROWS_TO_A_LAB))
         self._count = 0

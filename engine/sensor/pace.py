@@ -8,7 +8,7 @@ from tuyere.engine.arrays import Floats
 
 
 @dataclass(frozen=True)
-class Pace:
+class SamplingIntervals:
     """The usual time between rows (`step`) and labs (`interval`), and the lab's `delay`.
 
     Rows further apart than `gap` have a shutdown between them. A last lab result older than
@@ -22,12 +22,14 @@ class Pace:
     overdue: float
 
     @staticmethod
-    def of(rows: Floats, draws: Floats, delay: float) -> "Pace":
+    def of(rows: Floats, draws: Floats, delay: float) -> "SamplingIntervals":
         """Measure it on the history's row and draw times."""
         step, long_step = _spacing(rows, 1.0)
         interval, long_interval = _spacing(draws, step)
         gap = max(10 * step, 4 * long_step)
-        return Pace(step, interval, delay, gap, delay + max(4 * interval, 2 * long_interval))
+        return SamplingIntervals(
+            step, interval, delay, gap, delay + max(4 * interval, 2 * long_interval)
+        )
 
     @property
     def patience(self) -> float:

@@ -4,16 +4,18 @@ import numpy as np
 from scipy.linalg import lapack
 
 from tuyere.engine.arrays import Floats
-from tuyere.engine.sensor.kernel import Kernel, Points, factorise
+from tuyere.engine.sensor.kernel import DynamicKernel, Points, factorise
 
 _BLOCK = 128
 """Rows whose covariances are worked out together, so that they stay in the cache."""
 
 
-class Posterior:
+class DynamicPosterior:
     """Holds `L`, with `L L' = K`, and `L^-1 z`. What it has been given is never overwritten."""
 
-    def __init__(self, kernel: Kernel, points: Points, warped: Floats, room: int = 0) -> None:
+    def __init__(
+        self, kernel: DynamicKernel, points: Points, warped: Floats, room: int = 0
+    ) -> None:
         """`room` more results can be added."""
         self.kernel = kernel
         self._size = size = len(points)

@@ -8,7 +8,7 @@ import numpy as np
 
 from tuyere.engine.arrays import Floats
 from tuyere.engine.sensor.kernel import typical_size
-from tuyere.engine.sensor.memory import Sample
+from tuyere.engine.sensor.memory import TrainingSample
 
 COARSE = 0.1
 """Only a lab that repeats itself this often confirms a wild result by the very same value."""
@@ -17,7 +17,7 @@ SURPRISES = 600
 
 
 @dataclass(frozen=True)
-class Finding:
+class OutlierFinding:
     """`doubt` says why the result is held back, or is empty.
 
     `confirms` is an earlier, doubted result that this one bears out. `shift` is true when the level
@@ -25,11 +25,11 @@ class Finding:
     """
 
     doubt: str = ""
-    confirms: Sample | None = None
+    confirms: TrainingSample | None = None
     shift: bool = False
 
 
-class Screen:
+class LabOutlierCheck:
     """A result is doubted when it is far from both the last one and the estimate for its draw.
 
     Far is measured by this plant's own surprises, so one that often changes grade takes a grade
@@ -46,21 +46,21 @@ class Screen:
         self._surprises = deque(moves[moves > 0].tolist(), maxlen=SURPRISES)
         self._coarse = bool(np.mean(np.diff(history) == 0) > COARSE)
         self._first = float(np.median(history[:5]))
-        self._before: tuple[Sample, float, bool] | None = None
+        self._before: tuple[TrainingSample, float, bool] | None = None
 
     @property
-    def doubted(self) -> Sample | None:
+    def doubted(self) -> TrainingSample | None:
         """The newest result, if it is held back."""
         return self._before[0] if self._before and self._before[2] else None
 
-    def settle(self, sample: Sample) -> None:
+    def settle(self, sample: TrainingSample) -> None:
         """The operator has ruled on this result: it no longer awaits confirmation."""
         if self._before and self._before[0] is sample:
             self._before = None
 
     def judge(
-        self, sample: Sample, last: float | None, estimate: float | None, new_grade: bool
-    ) -> Finding:
+        self, sample: TrainingSample, last: float | None, estimate: float | None, new_grade: bool
+    ) -> OutlierFinding:
         """`last` is the last accepted result, `estimate` that for the draw, where there is one.
 
         The first result of a `new_grade` may lie anywhere.
@@ -73,13 +73,13 @@ class Screen:
         doubt = ""
         if new_grade:
             self._before = None
-            return Finding()
+            return OutlierFinding()
         if surprise > 1.25 * large and self._slipped(sample.value, last, large):
             doubt = "looks like a slipped decimal point"
         elif surprise > max(2.5 * large, 1.5 * extreme):
             doubt = "is far from both the last result and the estimate"
 
-        finding = Finding(doubt)
+        finding = OutlierFinding(doubt)
         if self._before is not None:
             earlier, earlier_error, held = self._before
             gap = self._bend(earlier.value) - self._bend(last)
@@ -88,9 +88,9 @@ class Screen:
                 earlier_error * error > 0 and min(abs(earlier_error), abs(error)) > 2 * large
             )
             if held and follows and (sample.value != earlier.value or self._coarse):
-                finding = Finding(confirms=earlier, shift=abs(error) > large)
+                finding = OutlierFinding(confirms=earlier, shift=abs(error) > large)
             elif not doubt and not held and unforeseen and estimate is not None:
-                finding = Finding(shift=True)
+                finding = OutlierFinding(shift=True)
         self._before = None if finding.shift else (sample, error, bool(finding.doubt))
         if not finding.doubt and error:
             self._surprises.append(abs(error))

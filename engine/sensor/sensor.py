@@ -12,19 +12,19 @@ from tuyere.engine.progress import Progress, silent
 from tuyere.engine.sensor.background import Background
 from tuyere.engine.sensor.ensemble import Ensemble, Members
 from tuyere.engine.sensor.estimates import Estimates, LabReview
-from tuyere.engine.sensor.explain import Moment
+from tuyere.engine.sensor.explain import EstimateDetail
 from tuyere.engine.sensor.history import History
 from tuyere.engine.sensor.priority import PRIORITY
 from tuyere.engine.sensor.rows import LabColumn
-from tuyere.engine.sensor.step import Step
-from tuyere.engine.sensor.tape import Tape
-from tuyere.engine.sensor.tracker import Tracker
+from tuyere.engine.sensor.step import RowSegment
+from tuyere.engine.sensor.tape import RecentRowBuffer
+from tuyere.engine.sensor.tracker import RowAndLabSequencer
 from tuyere.engine.settings import Settings, Verdict
 
 _NO_LABS = Labs()
 
 
-class Output:
+class EstimateAssembler:
     """Turns a walk's steps into what is shown: the rows after the history, with their labs."""
 
     def __init__(self, ensemble: Ensemble, first: float, last: float, progress: Progress) -> None:
@@ -42,7 +42,7 @@ class Output:
     def silence(self) -> None:
         self._progress = silent
 
-    def show(self, step: Step) -> Estimates | None:
+    def show(self, step: RowSegment) -> Estimates | None:
         self.report()
         estimates = self.ensemble.run(step, self.report)
         self._done = float(np.clip((step.time[-1] - self._first) / self._length, 0.0, 1.0))
@@ -67,12 +67,12 @@ class Sensor:
     ) -> None:
         patience = history.pace.patience
         self._plant, self._background = plant, Background()
-        self._tracker = Tracker(plant, settings, history, self._background)
+        self._tracker = RowAndLabSequencer(plant, settings, history, self._background)
         members = Members(patience, self._background, keep=False)
         ensemble = Ensemble(members, settings, patience, all_traces)
-        self._output = Output(ensemble, history.rehearsal, last, progress)
-        self._shown = Tape(patience)
-        self._newest: tuple[Step, Floats] | None = None
+        self._output = EstimateAssembler(ensemble, history.rehearsal, last, progress)
+        self._shown = RecentRowBuffer(patience)
+        self._newest: tuple[RowSegment, Floats] | None = None
 
     def extend(
         self,
@@ -94,7 +94,7 @@ class Sensor:
         return Estimates.join(list(self.walk(time, values, grade, labs, np.empty(0))))
 
     def skim(self, until: float, labs: Labs) -> None:
-        """See `Tracker.skim`."""
+        """See `RowAndLabSequencer.skim`."""
         self._tracker.skim(until, labs)
 
     def walk(
@@ -113,7 +113,7 @@ class Sensor:
                 yield estimates
         self._output.silence()
 
-    def moment(self, time: float | None = None) -> Moment:
+    def moment(self, time: float | None = None) -> EstimateDetail:
         """The newest row, or one up to 100 lab intervals old, with the models as they are now."""
         found = self._tracker.stages_at(np.inf if time is None else time)
         shown = None
@@ -126,7 +126,7 @@ class Sensor:
         step = self._newest[0]
         estimate, lower, upper = shown.tolist()
         engines = self._output.ensemble.engines(step)
-        return Moment(found[0], estimate, lower, upper, found[1], step, engines)
+        return EstimateDetail(found[0], estimate, lower, upper, found[1], step, engines)
 
     def close(self) -> None:
         """Stop any refit under way."""

@@ -11,11 +11,11 @@ import numpy as np
 
 from tuyere.engine.arrays import Bools, Floats, Ints, Texts
 from tuyere.engine.data.record import Plant
-from tuyere.engine.sensor.basis import Basis
+from tuyere.engine.sensor.basis import FittedDynamics
 from tuyere.engine.sensor.estimates import Status
 from tuyere.engine.sensor.health import Fault
-from tuyere.engine.sensor.intake import Rows
-from tuyere.engine.sensor.pace import Pace
+from tuyere.engine.sensor.intake import PreparedRows
+from tuyere.engine.sensor.pace import SamplingIntervals
 
 UNCERTAIN_AT = 1.4
 """Faults that widen the band by this factor add as much variance as all other causes together."""
@@ -71,7 +71,11 @@ class Condition:
 
 
 def assess(
-    rows: Rows, evidence: StatusEvidence, basis: Basis, plant: Plant, pace: Pace
+    rows: PreparedRows,
+    evidence: StatusEvidence,
+    basis: FittedDynamics,
+    plant: Plant,
+    pace: SamplingIntervals,
 ) -> Condition:
     """The gravest cause is named. A fault that hardly matters leaves the row Good, with a note."""
     gain = basis.scaling.sensitivity
@@ -119,7 +123,7 @@ _UNFAMILIAR = "Many tags are far from where any sample was drawn: a trip or an u
 class _Reasons:
     """The reasons that name a tag or a time. `harm` is how far each tag could move each row."""
 
-    def __init__(self, rows: Rows, harm: Floats, used: Bools, plant: Plant) -> None:
+    def __init__(self, rows: PreparedRows, harm: Floats, used: Bools, plant: Plant) -> None:
         self._rows, self._plant = rows, plant
         faulty = (rows.fault > Fault.NONE) & used
         self._faulty = faulty.sum(axis=1)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tuyere.engine.arrays import Bools, Floats, Ints
-from tuyere.engine.sensor.basis import Basis
+from tuyere.engine.sensor.basis import FittedDynamics
 from tuyere.engine.sensor.estimates import LabReview
 from tuyere.engine.sensor.kernel import Points
 from tuyere.engine.sensor.status import Condition
@@ -17,7 +17,7 @@ RECENT = 16
 
 
 @dataclass(frozen=True)
-class Result:
+class ArrivedResult:
     """A lab result to be compared with the estimate of the row at time `row`."""
 
     row: float
@@ -26,7 +26,7 @@ class Result:
 
 
 @dataclass(frozen=True, eq=False)
-class Anchors:
+class RecentLabs:
     """Accepted lab results, with their aligned inputs.
 
     `recent` has a line for each row: the indices of the latest ones known there, newest first, the
@@ -41,15 +41,15 @@ class Anchors:
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
-    """New samples for the engines, in the form of `Basis.targets`."""
+class TrainingBatch:
+    """New samples for the engines, in the form of `FittedDynamics.targets`."""
 
     inputs: Floats
     targets: Floats
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class RowSegment:
     """Consecutive rows under one basis, during which the engines learn nothing new.
 
     `shown` is false within the history. `mean` and `deviation` are the dynamic GP's, warped.
@@ -59,9 +59,9 @@ class Step:
     the least value that the quality can have on each row, and the greatest.
     """
 
-    basis: Basis
-    refit: Future[Basis] | None
-    lessons: tuple[Lesson, ...]
+    basis: FittedDynamics
+    refit: Future[FittedDynamics] | None
+    lessons: tuple[TrainingBatch, ...]
     shown: bool
     time: Floats
     kept: Bools
@@ -72,8 +72,8 @@ class Step:
     bounds: tuple[Floats, float]
     last_lab: Floats
     last_drawn: Floats
-    anchors: Anchors
-    results: tuple[Result, ...]
+    anchors: RecentLabs
+    results: tuple[ArrivedResult, ...]
     heard: Ints
     reviews: tuple[LabReview, ...]
     taught: Floats

@@ -5,7 +5,7 @@ import numpy as np
 from tuyere.engine.arrays import Floats
 
 
-class Tape:
+class RecentRowBuffer:
     """One array for each of a rising series of times. What is older than `span` is let go."""
 
     def __init__(self, span: float) -> None:

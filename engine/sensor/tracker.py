@@ -12,24 +12,24 @@ from tuyere.engine.arrays import Bools, Floats, Texts
 from tuyere.engine.data.record import Labs, Plant
 from tuyere.engine.sensor.background import Background
 from tuyere.engine.sensor.basis import Refitter
-from tuyere.engine.sensor.draft import Draft, Known
+from tuyere.engine.sensor.draft import KnownLabs, SegmentBuilder
 from tuyere.engine.sensor.grades import CONFIRMING
 from tuyere.engine.sensor.health import Fault
 from tuyere.engine.sensor.history import History, too_few
-from tuyere.engine.sensor.intake import Intake, Rows, excluded
-from tuyere.engine.sensor.labbook import LabBook
-from tuyere.engine.sensor.learner import Learner
-from tuyere.engine.sensor.memory import Sample
+from tuyere.engine.sensor.intake import PreparedRows, TagPreprocessor, excluded
+from tuyere.engine.sensor.labbook import AcceptedLabs
+from tuyere.engine.sensor.learner import GpUpdater
+from tuyere.engine.sensor.memory import TrainingSample
 from tuyere.engine.sensor.shutdown import is_unfamiliar
-from tuyere.engine.sensor.step import RECENT, Result, Step
-from tuyere.engine.sensor.tape import Tape
+from tuyere.engine.sensor.step import RECENT, ArrivedResult, RowSegment
+from tuyere.engine.sensor.tape import RecentRowBuffer
 from tuyere.engine.settings import Settings, Verdict
 
 _LAB, _VERDICT, _MARK = range(3)
 """The order of events that fall at the same time."""
 
 
-class Tracker:
+class RowAndLabSequencer:
     """Runs the dynamic GP and everything else that all models share.
 
     `advance` yields each step with its rows' filter stages, and None now and then while it works
@@ -41,20 +41,20 @@ class Tracker:
     ) -> None:
         self._plant, self._settings, self._history = plant, settings, history
         self._pace = pace = history.pace
-        self._intake = Intake(plant, settings, history)
-        self._book = LabBook(history.labs.value, settings.possible)
+        self._intake = TagPreprocessor(plant, settings, history)
+        self._book = AcceptedLabs(history.labs.value, settings.possible)
         refitter = Refitter(plant, settings.rules, history, self._intake.constants)
-        self._learner = Learner(self._book, refitter, background)
-        self._stages, self._states = Tape(pace.patience), Tape(pace.patience)
-        self._estimates = Tape(pace.patience)
+        self._learner = GpUpdater(self._book, refitter, background)
+        self._stages, self._states = RecentRowBuffer(pace.patience), RecentRowBuffer(pace.patience)
+        self._estimates = RecentRowBuffer(pace.patience)
         self._events: list[tuple[float, int, float, int, Callable[[], Iterator[None]]]] = []
         self._serial = count()
         self._rulings: dict[tuple[float, float], bool] = {}
         self._awaited: set[tuple[float, float]] = set()
         self._last_lab = (np.nan, np.nan)
-        self._results: list[Result] = []
-        self._draft: Draft | None = None
-        self._latest: Rows | None = None
+        self._results: list[ArrivedResult] = []
+        self._draft: SegmentBuilder | None = None
+        self._latest: PreparedRows | None = None
         self._shown = False
         self._skim_until, self._skim_to = history.end, history.labs.drawn
         self._schedule(history.rehearsal, _MARK, 0.0, self._rehearse)
@@ -91,7 +91,7 @@ class Tracker:
 
     def advance(
         self, time: Floats, values: Floats, grade: Texts | None, draws: Floats
-    ) -> Iterator[tuple[Step, Floats] | None]:
+    ) -> Iterator[tuple[RowSegment, Floats] | None]:
         """Walk over these rows. Each of `draws`, which lie between or after them, gets a row."""
         if self._latest is None:
             yield from self._intake.study()
@@ -107,7 +107,7 @@ class Tracker:
             yield None
         yield from self._close_draft()
 
-    def _walk(self, rows: Rows) -> Iterator[tuple[Step, Floats] | None]:
+    def _walk(self, rows: PreparedRows) -> Iterator[tuple[RowSegment, Floats] | None]:
         wanted = rows.time > self._skim_until
         if not wanted.all():
             wanted |= self._drawn_on(rows)
@@ -125,7 +125,7 @@ class Tracker:
                     yield from self._close_draft()
                 self._predict(rows[chosen])
 
-    def _drawn_on(self, rows: Rows) -> Bools:
+    def _drawn_on(self, rows: PreparedRows) -> Bools:
         """The rows that results stand on, and the kept rows that they may be compared with."""
         kept, draws = np.flatnonzero(rows.kept), self._skim_to
         on = np.isin(rows.time, draws)
@@ -133,11 +133,11 @@ class Tracker:
             on[kept[np.maximum(rows.time[kept].searchsorted(draws, "right") - 1, 0)]] = True
         return on
 
-    def _predict(self, rows: Rows) -> None:
+    def _predict(self, rows: PreparedRows) -> None:
         model, book = self._learner.model, self._book
         assert model is not None
         if self._draft is None:
-            self._draft = Draft(self._learner, self._shown, self._intake.norms)
+            self._draft = SegmentBuilder(self._learner, self._shown, self._intake.norms)
         basis = model.basis
         points = basis.scaling.points(
             rows.stages, rows.time, book.shifts + rows.grade_changes, rows.unseen
@@ -156,18 +156,18 @@ class Tracker:
         stopped = rows.stopped & (sum(sample.stopped for sample in recent) < CONFIRMING)
         unfamiliar &= sum(sample.unfamiliar for sample in recent) < CONFIRMING
         doubt = book.doubt or self._unconfirmed_grade(int(rows.grade_changes[0]), recent)
-        known = Known(recent, *self._last_lab, doubt, book.floor)
+        known = KnownLabs(recent, *self._last_lab, doubt, book.floor)
         predicted = np.array([mean, deviation, np.minimum(sound, deviation), stopped, unfamiliar])
         self._draft.add(rows, predicted, known, self._results, book.reviews)
         self._results, book.reviews = [], []
 
-    def _unconfirmed_grade(self, changes: int, recent: list[Sample]) -> str:
+    def _unconfirmed_grade(self, changes: int, recent: list[TrainingSample]) -> str:
         if not changes or sum(sample.grade_changes == changes for sample in recent) >= CONFIRMING:
             return ""
         grade = self._intake.grades.names[changes - 1]
         return f"Changed to grade {grade}: lab results have yet to confirm its level"
 
-    def _close_draft(self) -> Iterator[tuple[Step, Floats]]:
+    def _close_draft(self) -> Iterator[tuple[RowSegment, Floats]]:
         draft, self._draft = self._draft, None
         if draft is not None:
             yield draft.finish(self._plant, self._pace, self._settings.possible[1])
@@ -214,7 +214,7 @@ class Tracker:
         rehearsed = row > self._history.end or not self._shown
         then = self._estimates.exactly(row) if rehearsed else None
         unfamiliar = then is not None and bool(then[2])
-        sample = Sample(
+        sample = TrainingSample(
             drawn, arrived, value, stages, state[3:], grade_changes, bool(stopped), unfamiliar
         )
         unfit = "Drawn while the plant was not running" if idle else ""
@@ -227,5 +227,5 @@ class Tracker:
         error = None
         if then is not None and entry.measured:
             error = (value - then[0]) / max(then[1] - then[0], 1e-300)
-            self._results.append(Result(row, value, bool(entry.accepted)))
+            self._results.append(ArrivedResult(row, value, bool(entry.accepted)))
         yield from self._learner.learn(entry, error, self._shown)

@@ -5,8 +5,8 @@ from sklearn.ensemble import ExtraTreesRegressor
 
 from tuyere.engine.arrays import Floats
 from tuyere.engine.models.scaling import Scaling
-from tuyere.engine.sensor.basis import Basis
-from tuyere.engine.sensor.step import Anchors, Step
+from tuyere.engine.sensor.basis import FittedDynamics
+from tuyere.engine.sensor.step import RecentLabs, RowSegment
 
 TREES = 60
 RESULTS = 8
@@ -20,7 +20,7 @@ class Trees:
     back. Predicting the level, they learn the grades to which quality returns.
     """
 
-    def __init__(self, basis: Basis, change: bool) -> None:
+    def __init__(self, basis: FittedDynamics, change: bool) -> None:
         self._change = change
         samples = basis.samples
         inputs = basis.aligned(samples.stages)
@@ -32,14 +32,14 @@ class Trees:
             samples.drawn.searchsorted(samples.drawn),
         )
         recent = np.maximum(newest[:, None] - 1 - np.arange(RESULTS), 0)
-        anchors = Anchors(samples.drawn, samples.value, samples.shifts, inputs, recent)
+        anchors = RecentLabs(samples.drawn, samples.value, samples.shifts, inputs, recent)
         features, last = self._features(basis, samples.drawn, inputs, anchors)
         leaf = 2 if change else 1
         forest = ExtraTreesRegressor(TREES, min_samples_leaf=leaf, max_features=0.5, random_state=0)
         forest.fit(features, basis.warp.forward(samples.value) - change * last)
         self._trees = [tree.tree_ for tree in forest.estimators_]
 
-    def predict(self, step: Step) -> Floats:
+    def predict(self, step: RowSegment) -> Floats:
         """The median over the trees, which a few great changes do not sway."""
         features, last = self._features(step.basis, step.time, step.inputs, step.anchors)
         single = np.ascontiguousarray(features, dtype=np.float32)
@@ -47,7 +47,7 @@ class Trees:
         return step.unwarp(self._change * last + np.median(moves, axis=0))
 
     def _features(
-        self, basis: Basis, time: Floats, inputs: Floats, anchors: Anchors
+        self, basis: FittedDynamics, time: Floats, inputs: Floats, anchors: RecentLabs
     ) -> tuple[Floats, Floats]:
         newest = anchors.recent[:, 0]
         results = basis.warp.forward(anchors.value)[anchors.recent[:, :RESULTS]]

@@ -7,7 +7,7 @@ import numpy as np
 
 from tuyere.engine.arrays import Bools, Floats
 from tuyere.engine.sensor.activity import flicker
-from tuyere.engine.sensor.memory import Sample
+from tuyere.engine.sensor.memory import TrainingSample
 
 BY_CHANCE = 1e-4
 """A run of equal results means a stuck analyser once chance would give it this seldom."""
@@ -47,7 +47,7 @@ class ResultValidity:
         if not _CODE.fullmatch(f"{value + 0.0:.12g}"):
             self._low, self._high = min(self._low, value), max(self._high, value)
 
-    def judge(self, sample: Sample) -> str:
+    def judge(self, sample: TrainingSample) -> str:
         """Why the next result is no measurement, or nothing."""
         value = sample.value
         if abs(value - self._run_value) <= self._flicker:

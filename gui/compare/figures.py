@@ -47,7 +47,7 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Page:
+class FigureGroup:
     """Figures side by side. Those `of_inputs` need `Comparison.inputs`."""
 
     about: str
@@ -230,24 +230,26 @@ def _in_units(name: str, comparison: Comparison) -> str:
 
 
 PAGES = {
-    "Trend": Page("Each model's prediction of each lab result.", (Figure(TimePlot, _trend),)),
-    "Absolute errors": Page(
+    "Trend": FigureGroup(
+        "Each model's prediction of each lab result.", (Figure(TimePlot, _trend),)
+    ),
+    "Absolute errors": FigureGroup(
         "How far each model was from each lab result.", (Figure(TimePlot, _absolute_errors),)
     ),
-    "Accuracy": Page(
+    "Accuracy": FigureGroup(
         "A good model lies along the diagonal. A gap whose interval spans zero could be noise.",
         (Figure(Plot, _against_measured), Figure(Plot, _gaps)),
     ),
-    "Errors and band": Page(
+    "Errors and band": FigureGroup(
         "Gaussian errors, and bands that hold what they promise, lie along the dashed lines.",
         (Figure(NormalProbabilityPlot, _normal_errors), Figure(Plot, _calibration)),
     ),
-    "Clusters": Page(
+    "Clusters": FigureGroup(
         "The operating modes that fuzzy c-means finds, and how Gaussian an input is within one.",
         (Figure(Plot, _clusters), Figure(NormalProbabilityPlot, _similar_set)),
         of_inputs=True,
     ),
-    "Slow features": Page(
+    "Slow features": FigureGroup(
         "QSFA on the tags as they stood at each draw, learned from the history.",
         (Figure(TimePlot, _slow_features), Figure(Plot, _feature_indices)),
         of_inputs=True,

@@ -5,10 +5,10 @@ from PySide6.QtGui import QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QTableWidgetItem, QToolButton
 
 from tuyere.engine.evaluation.comparison import Comparison
-from tuyere.engine.evaluation.findings import Column, columns
+from tuyere.engine.evaluation.findings import ScoreColumn, columns
 from tuyere.engine.evaluation.metrics import METRICS
 from tuyere.engine.models.registry import MODELS
-from tuyere.gui.panels.table import Table
+from tuyere.gui.panels.table import TableWidget
 from tuyere.gui.widgets import tip
 
 _LEAD = {
@@ -25,7 +25,7 @@ _WITH_SPREAD = ("MAE", "RMSE")
 _TICKED_AT_FIRST = 3
 
 
-class ModelTable(Table):
+class ModelTable(TableWidget):
     """A click on a heading puts the best first, and a second one the worst."""
 
     chosen = Signal(str)
@@ -35,10 +35,10 @@ class ModelTable(Table):
         super().__init__([], words=(0, 1, 2), wide=None)  # spare room is shared out
         self.setAccessibleName("Models compared")
         self.names: list[str] = []
-        self._columns: list[Column] = []
+        self._columns: list[ScoreColumn] = []
         self._in_use, self._score_set = "", next(iter(SCORE_SETS))
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 12)
-        self.setHorizontalScrollMode(Table.ScrollMode.ScrollPerPixel)
+        self.setHorizontalScrollMode(TableWidget.ScrollMode.ScrollPerPixel)
         header = self.horizontalHeader()
         header.setSectionsClickable(True)
         header.setStyleSheet("QHeaderView::section { padding-left: 3px; padding-right: 3px; }")

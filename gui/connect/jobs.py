@@ -14,7 +14,7 @@ from tuyere.engine.progress import Progress
 
 if TYPE_CHECKING:
     from tuyere.engine.plant.opcua.certificates import Certificate, Identity, Role
-    from tuyere.engine.plant.opcua.link import Offer
+    from tuyere.engine.plant.opcua.link import ServerSecurityOptions
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class HistoryWanted:
     delay: str
 
 
-def ask_offer(url: str, progress: Progress) -> "Offer":
+def ask_offer(url: str, progress: Progress) -> "ServerSecurityOptions":
     from tuyere.engine.plant.opcua import link
 
     return link.ask_offer(url, progress)

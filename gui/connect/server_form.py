@@ -15,7 +15,7 @@ from tuyere.gui.widgets import STRETCH, button, column, named, row, tip
 from tuyere.gui.worker import Worker
 
 if TYPE_CHECKING:
-    from tuyere.engine.plant.opcua.link import Offer
+    from tuyere.engine.plant.opcua.link import ServerSecurityOptions
 
 _SIMULATOR = OpcUa("opc.tcp://127.0.0.1:4840")
 
@@ -92,7 +92,7 @@ class ServerForm(QWidget):
         self.calling.emit()
         self._worker.submit("server", partial(jobs.ask_offer, self.server().url), self._consider)
 
-    def _consider(self, offer: "Offer") -> None:
+    def _consider(self, offer: "ServerSecurityOptions") -> None:
         server, certificate = self.server(), offer.certificate
         if not server.secure and not offer.unsecured:
             self.refused.emit("This server takes only secured connections. Switch security on.")

@@ -9,7 +9,7 @@ from tuyere.engine.data.record import Plant
 from tuyere.engine.plant.connection import OpcUa
 from tuyere.engine.plant.opcua.mapping import Catalogue, Variable, feed_of, match
 from tuyere.gui.connect.jobs import HistoryWanted
-from tuyere.gui.panels.table import Table
+from tuyere.gui.panels.table import TableWidget
 from tuyere.gui.widgets import STRETCH, button, card, column, label, named, row, tip
 from tuyere.gui.worker import Worker
 
@@ -39,7 +39,7 @@ class TagPage(QWidget):
         self.search = QLineEdit(placeholderText="Search, or type a node: ns=2;s=FIC101.PV")
         self.search.textChanged.connect(self._found.setFilterFixedString)
         self.variables = self._variable_list()
-        self.table = Table(["Role", "Name", "Variable on the server"], (0, 1, 2), wide=2)
+        self.table = TableWidget(["Role", "Name", "Variable on the server"], (0, 1, 2), wide=2)
         self.table.setTextElideMode(Qt.TextElideMode.ElideLeft)
         self.summary = label("Connect to the server to list its variables.", "muted", wrap=True)
         self.add = button("&Add as inputs", self._add_inputs, "The selected variables become tags")

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 
-from tuyere.engine.data.table import Aside
+from tuyere.engine.data.table import SkippedCells
 from tuyere.gui.data.text_table import TextModel, TextTable
 from tuyere.gui.panels.table import Index
 
@@ -16,10 +16,10 @@ _MOST_ROWS = 200_000
 class _Asides(TextModel):
     def __init__(self) -> None:
         super().__init__(("File", "Line", "Column", "Reason"), (LINE,))
-        self._asides: Sequence[Aside] = ()
+        self._asides: Sequence[SkippedCells] = ()
         self._starts = [0]
 
-    def show(self, asides: Sequence[Aside]) -> None:
+    def show(self, asides: Sequence[SkippedCells]) -> None:
         self.beginResetModel()
         self._most = max(10, min(_LISTED, _MOST_ROWS // max(len(asides), 1)))
         self._asides = asides
@@ -45,7 +45,7 @@ class AsideTable(TextTable):
         self._model = _Asides()
         super().__init__(self._model, "Set aside")
 
-    def show_asides(self, asides: Sequence[Aside]) -> None:
+    def show_asides(self, asides: Sequence[SkippedCells]) -> None:
         self._model.show(asides)
         self.fit(FILE, [aside.file for aside in asides], 240)
         self.fit(LINE, [f"{aside.lines[-1]:,}" for aside in asides], 120)

@@ -10,8 +10,8 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from tuyere.engine.data.options import ReadOptions
-from tuyere.engine.data.reading import Reading
-from tuyere.engine.data.refusal import Refusal
+from tuyere.engine.data.reading import ImportReport
+from tuyere.engine.data.refusal import UnreadableFileError
 from tuyere.engine.settings import Settings
 from tuyere.gui.widgets import button, label, literal, row, tip
 
@@ -103,7 +103,7 @@ class GuessForm(QWidget):
             text.editingFinished.connect(lambda n=name: self._type(n))
         self.history.valueChanged.connect(lambda percent: self.share_changed.emit(percent / 100))
 
-    def show_reading(self, reading: Reading, options: ReadOptions) -> None:
+    def show_reading(self, reading: ImportReport, options: ReadOptions) -> None:
         """Show what was guessed beside what was chosen."""
         plant = reading.record.plant
         targets = [column.name for column in reading.columns if column.numeric]
@@ -128,7 +128,7 @@ class GuessForm(QWidget):
             encoding=f"Auto: {reading.encoding}" if reading.encoding else "Auto",
         )
 
-    def show_refusal(self, path: str, refusal: Refusal, options: ReadOptions) -> None:
+    def show_refusal(self, path: str, refusal: UnreadableFileError, options: ReadOptions) -> None:
         """Offer what is known of a refused file, with the focus on the likely remedy."""
         self._offer(path, options, {}, list(refusal.columns), list(refusal.columns), refusal)
         self._hint(lab_delay="Such as 2h", zone="Such as Europe/Berlin", encoding="Auto")
@@ -178,7 +178,7 @@ class GuessForm(QWidget):
         guessed: dict[str, Any],
         targets: list[str],
         times: list[str],
-        source: Reading | Refusal,
+        source: ImportReport | UnreadableFileError,
     ) -> None:
         self._options, self._folder = options, str(Path(path).parent)
         self._target = guessed.get("target")

@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QFrame, QSplitter, QStackedWidget, QTabWidget, QWi
 
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.printout import overview
-from tuyere.engine.data.reading import Reading
-from tuyere.engine.data.refusal import Refusal
+from tuyere.engine.data.reading import ImportReport
+from tuyere.engine.data.refusal import UnreadableFileError
 from tuyere.engine.settings import Settings
 from tuyere.gui.data.asides import AsideTable
 from tuyere.gui.data.columns import ColumnTable
@@ -61,7 +61,7 @@ class RefusalCard(QFrame):
             column(self.title, self.message, answers, self._remedy, spacing=12, margin=20)
         )
 
-    def show_refusal(self, path: str, refusal: Refusal) -> None:
+    def show_refusal(self, path: str, refusal: UnreadableFileError) -> None:
         asks = refusal.option in _ANSWERS
         name = Path(path).name
         self.title.setText(f"One question about {name}" if asks else f"{name} cannot be used yet")
@@ -104,7 +104,7 @@ class DataView(QWidget):
         self.setTabOrder(self.asides, trend.restore)
         self.setTabOrder(trend.restore, trend.plot)
 
-    def show_reading(self, reading: Reading, settings: Settings) -> None:
+    def show_reading(self, reading: ImportReport, settings: Settings) -> None:
         """Show a file that was read."""
         self._labs = len(reading.record.labs)
         self.form.show_reading(reading, settings.reading)
@@ -124,7 +124,9 @@ class DataView(QWidget):
 
     def show_refusal(self, path: str, error: Exception, settings: Settings) -> None:
         """Show why a file was not read, with the controls that may mend it."""
-        refusal = error if isinstance(error, Refusal) else Refusal(str(error))
+        refusal = (
+            error if isinstance(error, UnreadableFileError) else UnreadableFileError(str(error))
+        )
         self._labs = 0
         self.refusal.show_refusal(path, refusal)
         self._pages.setCurrentIndex(1)

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtWidgets import QFrame, QMenu, QToolButton
 
 from tuyere.engine.data.clock import Clock
-from tuyere.engine.plant.alarms import Alarm, Kind, State
+from tuyere.engine.plant.alarms import Alarm, AlarmState, AlarmType
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.gui.live.horn import Horn
@@ -34,14 +34,14 @@ _NO_LIMITS = "Without limits there is no off-specification alarm. Give them unde
 
 def summary(alarms: tuple[Alarm, ...]) -> str:
     """Such as `2 alarms`, or nothing. Shelved ones do not count."""
-    count = sum(alarm.state not in (State.NORMAL, State.SHELVED) for alarm in alarms)
+    count = sum(alarm.state not in (AlarmState.NORMAL, AlarmState.SHELVED) for alarm in alarms)
     return f"{count} alarm{'s' * (count > 1)}" if count else ""
 
 
 class AlarmRow(QFrame):
     """Filled with colour only while it is unacknowledged. Its state is also in words."""
 
-    def __init__(self, kind: Kind, runner: Runner) -> None:
+    def __init__(self, kind: AlarmType, runner: Runner) -> None:
         super().__init__()
         self._kind, self._runner = kind, runner
         self.title, self.state = label(kind.label, wrap=True), label(wrap=True)
@@ -63,24 +63,24 @@ class AlarmRow(QFrame):
         self.hide()
 
     def show_alarm(self, alarm: Alarm, snapshot: Snapshot, roomy: bool) -> None:
-        state, urgent = alarm.state, alarm.kind is not Kind.DRIFT
-        if state is State.UNACKNOWLEDGED:
+        state, urgent = alarm.state, alarm.kind is not AlarmType.DRIFT
+        if state is AlarmState.UNACKNOWLEDGED:
             set_role(self.title, "bad" if urgent else "uncertain")
         else:
-            set_role(self.title, "large" if state is State.ACKNOWLEDGED else "heading")
-        if state in (State.UNACKNOWLEDGED, State.ACKNOWLEDGED):
+            set_role(self.title, "large" if state is AlarmState.ACKNOWLEDGED else "heading")
+        if state in (AlarmState.UNACKNOWLEDGED, AlarmState.ACKNOWLEDGED):
             set_role(self, "error" if urgent else "warning")
         else:
-            set_role(self, "notice" if state is State.RETURNED else "card")
+            set_role(self, "notice" if state is AlarmState.RETURNED else "card")
         since = alarm.since is not None and short(alarm.since, snapshot.plant.clock, snapshot.now)
         words = f"Raised {since}. {alarm.detail.rstrip('.')}.\n{alarm.kind.response}"
         self.words.setText(words)
         self.setToolTip(tip(words if since else ""))
-        self.words.setVisible(roomy and alarm.active and state is not State.SHELVED)
+        self.words.setVisible(roomy and alarm.active and state is not AlarmState.SHELVED)
         self.state.setText(_standing(alarm, Clock(zone=snapshot.setup.connection.zone)))
         self.acknowledge.setVisible(not alarm.acknowledged)
-        self.shelve.setVisible(state in (State.UNACKNOWLEDGED, State.ACKNOWLEDGED))
-        self.unshelve.setVisible(state is State.SHELVED)
+        self.shelve.setVisible(state in (AlarmState.UNACKNOWLEDGED, AlarmState.ACKNOWLEDGED))
+        self.unshelve.setVisible(state is AlarmState.SHELVED)
         if bool(self.title.property("small")) == roomy:
             for part in (self.title, self.acknowledge, self.shelve, self.unshelve):
                 part.setProperty("small", not roomy)
@@ -109,7 +109,7 @@ class AlarmList(QFrame):
     def __init__(self, runner: Runner, horn: Horn) -> None:
         super().__init__()
         self.setProperty("role", "card")
-        self.rows = {kind: AlarmRow(kind, runner) for kind in Kind}
+        self.rows = {kind: AlarmRow(kind, runner) for kind in AlarmType}
         self.heading = ElidedLabel(role="heading")
         self.no_limits = label(_NO_LIMITS, "muted", wrap=True)
         self.muted = label("Sound is off", "muted")
@@ -130,13 +130,13 @@ class AlarmList(QFrame):
         if shown == self._shown:
             return
         self._shown = shown
-        listed = [alarm for alarm in snapshot.alarms if alarm.state is not State.NORMAL]
+        listed = [alarm for alarm in snapshot.alarms if alarm.state is not AlarmState.NORMAL]
         for alarm in snapshot.alarms:
             if alarm in listed:
                 self.rows[alarm.kind].show_alarm(alarm, snapshot, roomy=len(listed) < _CROWD)
             self.rows[alarm.kind].setVisible(alarm in listed)
         calm = "No alarms" if snapshot.running else "Alarms suspended"
-        shelved = sum(alarm.state is State.SHELVED for alarm in listed)
+        shelved = sum(alarm.state is AlarmState.SHELVED for alarm in listed)
         counts = filter(None, [summary(snapshot.alarms), f"{shelved} shelved" if shelved else ""])
         self.heading.setText(", ".join(counts) or calm)
 

@@ -9,7 +9,7 @@ from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import QPushButton, QSplitter, QWidget
 
 from tuyere.engine.plant.connection import OpcUa, Replay
-from tuyere.engine.plant.session import Session
+from tuyere.engine.plant.session import LiveProject
 from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.engine.settings import Running, Verdict
 from tuyere.gui.live.alarms import AlarmList
@@ -22,11 +22,11 @@ from tuyere.gui.live.notice import Notice
 from tuyere.gui.live.panes.journal import Journal
 from tuyere.gui.live.panes.pane import Pane
 from tuyere.gui.live.panes.results import Results
-from tuyere.gui.live.panes.what_if import WhatIf
+from tuyere.gui.live.panes.what_if import WhatIfPane
 from tuyere.gui.live.panes.why import Why
 from tuyere.gui.live.runner import Runner
 from tuyere.gui.live.setup_menu import SetupMenu
-from tuyere.gui.live.sight import Sight
+from tuyere.gui.live.sight import LiveScreenState
 from tuyere.gui.live.trend import LiveTrend
 from tuyere.gui.live.typed import age
 from tuyere.gui.widgets import (
@@ -44,7 +44,7 @@ from tuyere.gui.widgets import (
     tab_after,
 )
 
-_PANES = (Results, Why, WhatIf, Journal)
+_PANES = (Results, Why, WhatIfPane, Journal)
 _SIDE_WIDTH = 372
 _LEAST_TREND = 260
 _LOW, _NARROW = 500, 1250
@@ -59,13 +59,13 @@ class Console(QWidget):
     def __init__(self, runner: Runner, horn: Horn, path: Path) -> None:
         super().__init__()
         self._runner, self._horn, self._path = runner, horn, path
-        self.sight: Sight | None = None
+        self.sight: LiveScreenState | None = None
         self.headline, self.trend = LiveHeadline(), LiveTrend()
         self.alarms, self.form = AlarmList(runner, horn), LabForm(runner)
         self.advice, self.source = ElidedLabel(role="large"), ElidedLabel(role="muted")
         self.trouble, self.banner = Notice(), Banner()
         self.held = label(wrap=True)
-        self.release = button("Turn the outputs on", lambda: runner.do(Session.confirm_outputs))
+        self.release = button("Turn the outputs on", lambda: runner.do(LiveProject.confirm_outputs))
         self._held = notice(self.held, self.release, role="warning")
         self.menu = SetupMenu(runner, self)
         self.pane: Pane | None = None
@@ -82,7 +82,7 @@ class Console(QWidget):
 
     def show_snapshot(self, snapshot: Snapshot, silence: float) -> None:
         """`silence` is the seconds since the snapshot was taken."""
-        sight = self.sight = Sight.of(snapshot, silence, self.sight)
+        sight = self.sight = LiveScreenState.of(snapshot, silence, self.sight)
         snapshot = sight.snapshot
         self.headline.show_sight(sight)
         self.trend.show_sight(sight)
@@ -172,7 +172,7 @@ class Console(QWidget):
         shortcut.setContext(Qt.ShortcutContext.WindowShortcut)
         shortcut.activated.connect(action)
 
-    def _build(self, kind: type[Pane], sight: Sight) -> Pane:
+    def _build(self, kind: type[Pane], sight: LiveScreenState) -> Pane:
         pane = self._panes[kind] = kind(self._runner, sight)
         self._splitter.addWidget(pane)
         tab_after(self.trend.plot, pane)

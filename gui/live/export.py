@@ -7,14 +7,14 @@ from pathlib import Path
 from tuyere.engine.evaluation.thinning import gap_length
 from tuyere.engine.export import atomic_write, write_estimates
 from tuyere.engine.plant.connection import OpcUa
-from tuyere.engine.plant.session import Session
+from tuyere.engine.plant.session import LiveProject
 from tuyere.engine.plant.snapshot import Snapshot
 
 _GAPS_AT_ONCE = 100
 """A part spans this many of the shortest gaps: about 500 rows."""
 
 
-def export(path: Path, snapshot: Snapshot, session: Session) -> Iterator[str]:
+def export(path: Path, snapshot: Snapshot, session: LiveProject) -> Iterator[str]:
     """Yields after each part, and at last the words for the user."""
     times, count = snapshot.trend.estimates.time, 0
     span = _GAPS_AT_ONCE * gap_length(times)
@@ -32,7 +32,7 @@ def export(path: Path, snapshot: Snapshot, session: Session) -> Iterator[str]:
     yield f"Saved {count:,} estimates to {path}"
 
 
-def _in_use(session: Session) -> list[str | Path | None]:
+def _in_use(session: LiveProject) -> list[str | Path | None]:
     connection = session.setup.connection
     return [
         session.path,

@@ -2,10 +2,10 @@
 
 from PySide6.QtCore import Qt
 
-from tuyere.engine.plant.alarms import Kind
+from tuyere.engine.plant.alarms import AlarmType
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.sensor.estimates import Status
-from tuyere.gui.live.sight import Sight
+from tuyere.gui.live.sight import LiveScreenState
 from tuyere.gui.live.typed import age
 from tuyere.gui.panels.headline import Headline
 from tuyere.gui.widgets import STRETCH, ElidedLabel, column, label, set_role, tip
@@ -29,7 +29,7 @@ class LiveHeadline(Headline):
         self.flag.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.figure_row.addWidget(self.flag, alignment=Qt.AlignmentFlag.AlignVCenter)
 
-    def show_sight(self, sight: Sight) -> None:
+    def show_sight(self, sight: LiveScreenState) -> None:
         snapshot = sight.snapshot
         self._blocks.setStretch(0, 11 + min(len(snapshot.plant.unit), 8) // 4)  # room for the unit
         self.show_scene(sight.scene, now=snapshot.now)
@@ -44,7 +44,7 @@ class LiveHeadline(Headline):
         self.limits.setText(": ".join(filter(None, [snapshot.grade, _limits(sight.spec)])))
         self._show_standing(sight)
 
-    def _show_standing(self, sight: Sight) -> None:
+    def _show_standing(self, sight: LiveScreenState) -> None:
         """Off specification is said in words and framed, whatever has been acknowledged."""
         snapshot, spec = sight.snapshot, sight.spec
         usable = snapshot.running and snapshot.status is not Status.BAD
@@ -56,7 +56,7 @@ class LiveHeadline(Headline):
         flag = _flag(sight, chance) if usable else ""
         self.flag.setText(flag)
         self.flag.setVisible(bool(flag))
-        lab_is_off = any(alarm.active for alarm in snapshot.alarms if alarm.kind is Kind.LAB)
+        lab_is_off = any(alarm.active for alarm in snapshot.alarms if alarm.kind is AlarmType.LAB)
         set_role(self.lab_caption, "call" if lab_is_off else "caption")
         if lab_is_off:
             rejected = snapshot.last_lab and snapshot.last_lab.accepted is False
@@ -65,7 +65,7 @@ class LiveHeadline(Headline):
         set_role(self, "off" if flag or lab_is_off else "card")
 
 
-def _flag(sight: Sight, chance: float | None) -> str:
+def _flag(sight: LiveScreenState, chance: float | None) -> str:
     """Words beside an estimate that is outside the limits, or likely enough to be."""
     estimate, spec = float(sight.snapshot.trend.estimates.estimate[-1]), sight.spec
     if spec.breach(estimate):

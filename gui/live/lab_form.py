@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFrame, QLineEdit
 
 from tuyere.engine.errors import InputError
 from tuyere.engine.lab_results import LabResult
-from tuyere.engine.plant.session import Session
+from tuyere.engine.plant.session import LiveProject
 from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.gui.live import typed
 from tuyere.gui.live.notice import Notice
@@ -29,7 +29,7 @@ class _Entry:
     value_confirmed: bool = False
     repeat: bool | None = None
 
-    def take(self, session: Session) -> str | LabResult | None:
+    def take(self, session: LiveProject) -> str | LabResult | None:
         """Save the result, or give what must first be asked: a question, or a result's twin."""
         if not self.value_confirmed and (question := session.question_lab(self.value, self.drawn)):
             return question

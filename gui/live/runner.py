@@ -9,13 +9,13 @@ from typing import TypeVar
 from PySide6.QtCore import QObject, Signal
 
 from tuyere.engine.errors import InputError
-from tuyere.engine.plant.session import Session
+from tuyere.engine.plant.session import LiveProject
 from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.engine.progress import Progress
 from tuyere.gui.worker import Worker
 
 T = TypeVar("T")
-Opener = Callable[[Progress], Session]
+Opener = Callable[[Progress], LiveProject]
 Failure = Callable[[str], object]
 
 _POLL = 0.006
@@ -26,12 +26,12 @@ class _Run:
     """One session from opening to closing. The window's thread only reads it, and sets `wake`."""
 
     def __init__(self) -> None:
-        self.session: Session | None = None
+        self.session: LiveProject | None = None
         self.snapshot: Snapshot | None = None
         self.stepped = time.monotonic()
         self.wake = threading.Event()
 
-    def steps(self, session: Session) -> Iterator[None]:
+    def steps(self, session: LiveProject) -> Iterator[None]:
         """Yields when there is something to show, when another job waits, and as a heartbeat."""
         self.session, busy, shown = session, True, -_HEARTBEAT
         try:
@@ -106,7 +106,7 @@ class Runner(QObject):
 
     def do(
         self,
-        work: Callable[[Session], T],
+        work: Callable[[LiveProject], T],
         on_done: Callable[[T], object] = lambda _: None,
         on_failed: Failure | None = None,
         kind: str | None = None,
@@ -116,7 +116,7 @@ class Runner(QObject):
 
     def stream(
         self,
-        work: Callable[[Session], Iterable[T]],
+        work: Callable[[LiveProject], Iterable[T]],
         on_part: Callable[[T], object],
         on_failed: Failure | None = None,
         kind: str | None = None,

@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QDialog, QMenu, QWidget
 
 from tuyere.engine.plant.connection import OpcUa
-from tuyere.engine.plant.session import Session
+from tuyere.engine.plant.session import LiveProject
 from tuyere.engine.settings import Running
 from tuyere.gui.connect.dialog import ConnectDialog
 from tuyere.gui.live.dialogs.limits import LimitsDialog
@@ -82,6 +82,6 @@ class SetupMenu(QMenu):
         self.dialog = None
 
 
-def _grades(session: Session) -> set[str]:
+def _grades(session: LiveProject) -> set[str]:
     grade = session.record().grade
     return set() if grade is None else set(grade)

@@ -12,21 +12,23 @@ from tuyere.engine.plant.limits import Spec, spec_of
 from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.engine.sensor.estimates import LabReview
 from tuyere.gui.live.typed import age
-from tuyere.gui.scene import Scene
+from tuyere.gui.scene import TrendData
 
 _HUNG = 5.0
 """The seconds without a step after which a snapshot is not believed."""
 
 
 @dataclass(frozen=True, eq=False)
-class Sight:
+class LiveScreenState:
     """`labs` and `scene` stay the same objects until they change."""
 
     snapshot: Snapshot
-    scene: Scene
+    scene: TrendData
 
     @staticmethod
-    def of(snapshot: Snapshot, silence: float, before: "Sight | None") -> "Sight":
+    def of(
+        snapshot: Snapshot, silence: float, before: "LiveScreenState | None"
+    ) -> "LiveScreenState":
         """`silence` is the seconds since the snapshot was taken."""
         if silence > _HUNG:
             why = f"The sensor has not answered for {age(silence)}. Check its disk or share."
@@ -35,7 +37,7 @@ class Sight:
         scene = before.scene if before and same_labs else _scene(snapshot, before)
         if scene.estimates is not snapshot.trend.estimates:
             scene = replace(scene, estimates=snapshot.trend.estimates)
-        return Sight(snapshot, scene)
+        return LiveScreenState(snapshot, scene)
 
     @property
     def labs(self) -> tuple[LabStanding, ...]:
@@ -67,7 +69,7 @@ class Sight:
         return f"{change:+z.{self.scene.decimals}f}"
 
 
-def _scene(snapshot: Snapshot, before: Sight | None) -> Scene:
+def _scene(snapshot: Snapshot, before: LiveScreenState | None) -> TrendData:
     kept = [lab for lab in snapshot.labs if not lab.withdrawn]
     labs = Labs.of([(lab.drawn, lab.arrived, lab.value) for lab in kept])
     rejected = tuple(
@@ -76,4 +78,4 @@ def _scene(snapshot: Snapshot, before: Sight | None) -> Scene:
         if lab.accepted is False
     )
     places = before.scene.decimals if before else decimals(labs)
-    return Scene(snapshot.plant, labs, places, rejected=rejected)
+    return TrendData(snapshot.plant, labs, places, rejected=rejected)

@@ -5,7 +5,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QComboBox, QFrame, QSizePolicy
 
 from tuyere.engine.evaluation.timeline import lab_interval
-from tuyere.gui.live.sight import Sight
+from tuyere.gui.live.sight import LiveScreenState
 from tuyere.gui.panels.legend import entry
 from tuyere.gui.plots.trend import TrendPlot
 from tuyere.gui.widgets import STRETCH, button, card, column, named, row
@@ -36,7 +36,7 @@ class LiveTrend(QFrame):
         self.span = named(QComboBox(), "Period shown", "Period shown")
         self.back = button("Back to now", self.follow, "Follow the newest row again", "primary")
         self.following = True
-        self._sight: Sight | None = None
+        self._sight: LiveScreenState | None = None
         self._framed = 0.0
         self._left_alone = QTimer(self, singleShot=True, interval=_RETURN_MS)
         self._lay_out()
@@ -45,7 +45,7 @@ class LiveTrend(QFrame):
         self.span.activated.connect(self.follow)
         plot.box.sigRangeChangedManually.connect(self._moved)
 
-    def show_sight(self, sight: Sight) -> None:
+    def show_sight(self, sight: LiveScreenState) -> None:
         before, self._sight = self._sight, sight
         snapshot = sight.snapshot
         new_levels = before is None or before.spec != sight.spec
@@ -100,7 +100,7 @@ class LiveTrend(QFrame):
         self.back.hide()
         self.setLayout(column(header, self.plot, spacing=2, margin=6))
 
-    def _offer_spans(self, sight: Sight) -> None:
+    def _offer_spans(self, sight: LiveScreenState) -> None:
         clock = sight.snapshot.plant.clock
         spans = [3600.0 * hours for hours in _HOURS] if clock.stamped else list(map(float, _ROWS))
         for span in spans:
@@ -108,7 +108,7 @@ class LiveTrend(QFrame):
         wanted = _LABS_IN_VIEW * lab_interval(sight.scene.labs)
         self.span.setCurrentIndex(spans.index(min(spans, key=lambda span: abs(span - wanted))))
 
-    def _show_levels(self, sight: Sight) -> None:
+    def _show_levels(self, sight: LiveScreenState) -> None:
         values = {name: getattr(sight.spec, name) for name in _LEVELS}
         self.plot.keep_in_view = [value for value in values.values() if value is not None]
         for name, level in self.levels.items():

@@ -14,7 +14,7 @@ from tuyere.engine.demo.plants import DEMOS
 from tuyere.engine.plant.connection import Connection
 from tuyere.engine.plant.database import SUFFIX
 from tuyere.engine.plant.limits import Spec
-from tuyere.engine.plant.session import Session
+from tuyere.engine.plant.session import LiveProject
 from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.engine.settings import Settings
 from tuyere.gui.connect.dialog import ConnectDialog
@@ -98,7 +98,7 @@ class LiveView(QWidget):
         if self.runner.active and file.resolve() == self.path.resolve():
             self.starting.emit()
         else:
-            self.start(file, partial(Session.open, file), partial(self.open_sensor, str(file)))
+            self.start(file, partial(LiveProject.open, file), partial(self.open_sensor, str(file)))
 
     def start(
         self,
@@ -130,7 +130,7 @@ class LiveView(QWidget):
 
     def request_record(self) -> None:
         """Have `record_ready` give all that the sensor holds."""
-        self.runner.do(Session.record, self.record_ready.emit, kind="record")
+        self.runner.do(LiveProject.record, self.record_ready.emit, kind="record")
 
     def apply(self, settings: Settings) -> None:
         """Have the sensor take up the settings of a preview."""
@@ -162,7 +162,7 @@ class LiveView(QWidget):
         if path := ask_save_path(self.window(), title, str(name), kinds):
             if path.suffix.lower() != SUFFIX:
                 path = path.with_name(path.name + SUFFIX)
-            opener = partial(Session.create, path, record, settings, connection)
+            opener = partial(LiveProject.create, path, record, settings, connection)
             opener = partial(opener, specs=_demo_specs(opened), password=password)
             self.start(path, opener, again, bool(password), is_new=True)
         elif not self.runner.active:  # what was chosen in the dialog is not to be lost

@@ -7,7 +7,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QLabel, QLayout, QSizePolicy, QWidget
 
 from tuyere.engine.sensor.estimates import Status
-from tuyere.gui.scene import Scene
+from tuyere.gui.scene import TrendData
 from tuyere.gui.widgets import (
     STRETCH,
     ElidedLabel,
@@ -97,7 +97,9 @@ class Headline(QFrame):
         self.set_compact(self._compact)
         self._fit_reason()
 
-    def show_scene(self, scene: Scene, time: float | None = None, now: float | None = None) -> None:
+    def show_scene(
+        self, scene: TrendData, time: float | None = None, now: float | None = None
+    ) -> None:
         """Show the row in force at `time`, or the newest. The lab's age is counted to `now`."""
         self.target.setText(scene.plant.target)
         self.unit.setText(scene.plant.unit)
@@ -124,7 +126,7 @@ class Headline(QFrame):
         self._show_status(status, role, why)
         self._believe(False)
 
-    def _show_no_row(self, scene: Scene, time: float | None) -> None:
+    def _show_no_row(self, scene: TrendData, time: float | None) -> None:
         self.time.setText("" if time is None else scene.plant.clock.label(time))
         self.value.setText("–")
         self.band.setText("–")
@@ -135,7 +137,7 @@ class Headline(QFrame):
         else:
             self.set_stale("No estimate", "")
 
-    def _show_lab(self, scene: Scene, value: float, drawn: float, now: float) -> None:
+    def _show_lab(self, scene: TrendData, value: float, drawn: float, now: float) -> None:
         known = math.isfinite(value)
         rejected = known and scene.rejection(drawn, value) is not None
         self.lab_caption.setText("Last lab result: rejected" if rejected else "Last lab result")

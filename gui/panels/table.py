@@ -42,7 +42,7 @@ def make_quiet(table: QTableView) -> None:
     table.horizontalHeader().setHighlightSections(False)
 
 
-class Table(QTableWidget):
+class TableWidget(QTableWidget):
     """Columns listed in `words` are set left, the others right. Column `wide` takes spare room."""
 
     def __init__(

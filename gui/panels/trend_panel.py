@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QCheckBox, QFrame
 
 from tuyere.gui.panels.legend import entry
 from tuyere.gui.plots.trend import ENGINES, TrendPlot
-from tuyere.gui.scene import Scene
+from tuyere.gui.scene import TrendData
 from tuyere.gui.widgets import STRETCH, ElidedLabel, button, column, named, row
 
 
@@ -37,7 +37,7 @@ class TrendPanel(QFrame):
         self.plot.selected.connect(self._show_lab)
         self._show_lab()
 
-    def show_scene(self, scene: Scene) -> None:
+    def show_scene(self, scene: TrendData) -> None:
         """Draw these rows and lab results."""
         self.plot.show_scene(scene)
         for name, box in self.switches.items():

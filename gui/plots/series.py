@@ -127,7 +127,7 @@ class BandItem(pg.GraphicsObject):
 
 
 @dataclass(eq=False)
-class Band:
+class BandSeries:
     """An area with a `lower` and an `upper` value for each of the plot's times."""
 
     item: BandItem

@@ -13,7 +13,7 @@ from tuyere.engine.arrays import Floats
 from tuyere.engine.evaluation.thinning import Bins, gap_length
 from tuyere.gui import theme
 from tuyere.gui.plots.base import Plot, pen
-from tuyere.gui.plots.series import Band, BandItem, Dots, StampsItem, Trace, TraceItem
+from tuyere.gui.plots.series import BandItem, BandSeries, Dots, StampsItem, Trace, TraceItem
 from tuyere.gui.plots.time_axis import TimeAxis
 from tuyere.gui.theme import Ink
 
@@ -68,7 +68,7 @@ class TimePlot(Plot):
         self.y_range: tuple[float, float] | None = None
         self.keep_in_view: Sequence[float] = ()
         self._gap = np.inf
-        self._series: list[Trace | Band] = []
+        self._series: list[Trace | BandSeries] = []
         self._dots: list[Dots] = []
         self._excluded: Periods = ()
         self._shades: list[pg.LinearRegionItem] = []
@@ -89,12 +89,12 @@ class TimePlot(Plot):
         self._series.append(made := Trace(item))
         return made
 
-    def band(self, ink: Ink, alpha: float = 1.0) -> Band:
+    def band(self, ink: Ink, alpha: float = 1.0) -> BandSeries:
         """A new, empty area, behind the lines."""
         item = BandItem()
         item.setZValue(-10)
         self.add(item, lambda: item.set_colour(theme.colour(ink, alpha)))
-        self._series.append(made := Band(item))
+        self._series.append(made := BandSeries(item))
         return made
 
     def dots(

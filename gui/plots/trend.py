@@ -9,7 +9,7 @@ from tuyere.engine.evaluation.thinning import Bins, nearest
 from tuyere.engine.settings import Verdict
 from tuyere.gui.plots.overlays import Crosshair, Notes, Ribbon, Veil
 from tuyere.gui.plots.time_plot import TimePlot
-from tuyere.gui.scene import Scene
+from tuyere.gui.scene import TrendData
 
 ENGINES = {"enlr": ("ENLR", 0), "qsfa-rvr": ("QSFA-RVR", 1)}
 """The label and ink of each engine's trace."""
@@ -21,7 +21,7 @@ _REACH = 12
 
 
 class TrendPlot(TimePlot):
-    """Draws a `Scene`. Extra series, such as limits, are made with `trace` and `marker`.
+    """Draws a `TrendData`. Extra series, such as limits, are made with `trace` and `marker`.
 
     `selected` gives the time that the user chose, or None for the newest.
     """
@@ -31,7 +31,7 @@ class TrendPlot(TimePlot):
 
     def __init__(self) -> None:
         super().__init__()
-        self.shown: Scene | None = None
+        self.shown: TrendData | None = None
         self.selection: float | None = None
         self.band95, self.band50 = self.band("band"), self.band("band50")
         self.engines = {name: self.trace(ink, 1) for name, (_, ink) in ENGINES.items()}
@@ -47,7 +47,7 @@ class TrendPlot(TimePlot):
         self.scene().sigMouseMoved.connect(self._hover)
         self.clicked.connect(self.select_near)
 
-    def show_scene(self, scene: Scene) -> None:
+    def show_scene(self, scene: TrendData) -> None:
         """Draw these rows and lab results. The period in view stays put."""
         before, self.shown = self.shown, scene
         if before is None or before.plant is not scene.plant:

@@ -11,7 +11,7 @@ from tuyere.gui import theme
 from tuyere.gui.plots.base import Plot, pen
 
 if TYPE_CHECKING:
-    from tuyere.engine.evaluation.diagnostics import Ensemble
+    from tuyere.engine.evaluation.diagnostics import EnlrDiagnostics
 
 _LEAST_FIGURE = 8
 _MOVES: dict[int, tuple[int, int]] = {
@@ -61,7 +61,7 @@ class WeightGrid(Plot):
 
     def __init__(self) -> None:
         super().__init__("Member weights (%)", "Independent components, d", "Clusters, p")
-        self.shown: Ensemble | None = None
+        self.shown: EnlrDiagnostics | None = None
         self.cells = _Cells()
         self.add(self.cells, self.cells.update)
         self.box.setMouseEnabled(False, False)
@@ -70,7 +70,7 @@ class WeightGrid(Plot):
             self.getAxis(side).setGrid(False)
         self.scene().sigMouseClicked.connect(self._click)
 
-    def show_ensemble(self, ensemble: "Ensemble") -> None:
+    def show_ensemble(self, ensemble: "EnlrDiagnostics") -> None:
         self.shown = ensemble
         p, d = ensemble.pair
         self.cells.prepareGeometryChange()

@@ -10,9 +10,9 @@ from decisions import SETTINGS, case_with_limits, is_off, lab_errors
 from support.paths import PLANT_DATA
 from tuyere.engine.data.record import Labs
 from tuyere.engine.plant.advice import Advice, advise, heeding
-from tuyere.engine.plant.alarms import Kind
+from tuyere.engine.plant.alarms import AlarmType
 from tuyere.engine.plant.limits import GradeLog
-from tuyere.engine.plant.monitor import AlarmRules, Monitor, MonitorState
+from tuyere.engine.plant.monitor import AlarmEvaluator, AlarmRules, MonitorState
 from tuyere.engine.plant.setup import history_pace
 from tuyere.engine.plant.trend import Trend
 from tuyere.engine.sensor.walk import start
@@ -34,7 +34,7 @@ def follow(record, end, spec, skips):
     )
     labs, pace = record.labs[~known][:MOST_RESULTS], history_pace(record, end)
     sensor, parts = start(history, SETTINGS, history_end=end)
-    clock, monitor, booked = record.plant.clock, Monitor(MonitorState()), Labs()
+    clock, monitor, booked = record.plant.clock, AlarmEvaluator(MonitorState()), Labs()
     rules, grades = AlarmRules.suited_to(pace, clock), GradeLog(record.time, None)
     with closing(sensor):
         list(parts)
@@ -46,7 +46,7 @@ def follow(record, end, spec, skips):
             errors = lab_errors(rows.reviews, recent[0].estimates)
             monitor.scan(new, np.ones(len(new), bool), errors, rules)
             monitor.check_labs(now, booked[booked.due <= now], [spec], grades, clock, True)
-            for kind in Kind:
+            for kind in AlarmType:
                 monitor.acknowledge(kind, now)
             advice = heeding(advise(recent[0], pace), monitor.state.alarms)
             skipped = skips(number, advice)

@@ -7,8 +7,8 @@ from bench_accuracy import DELAYS
 from decisions import SETTINGS, case_with_limits, is_off, lab_errors
 
 from support.paths import PLANT_DATA
-from tuyere.engine.plant.alarms import Kind
-from tuyere.engine.plant.monitor import AlarmRules, Monitor, MonitorState
+from tuyere.engine.plant.alarms import AlarmType
+from tuyere.engine.plant.monitor import AlarmEvaluator, AlarmRules, MonitorState
 from tuyere.engine.plant.setup import history_pace
 from tuyere.engine.plant.trend import Trend
 from tuyere.engine.sensor.estimates import Status
@@ -20,10 +20,10 @@ BINS = (0, 0.02, 0.1, 0.3, 0.5, 0.7, 1)
 def spans(estimates, spec, rules):
     """For each kind of alarm, the times at which it was raised and returned."""
     errors = lab_errors(estimates.reviews, estimates)
-    monitor = Monitor(MonitorState())
+    monitor = AlarmEvaluator(MonitorState())
     monitor.scan(Trend.judge(estimates, [spec]), np.ones(len(estimates), bool), errors, rules)
     events = monitor.take_events()
-    times = {kind: [event.time for event in events if event.kind is kind] for kind in Kind}
+    times = {kind: [event.time for event in events if event.kind is kind] for kind in AlarmType}
     return {kind: np.reshape(t + [np.inf] * (len(t) % 2), (-1, 2)) for kind, t in times.items()}
 
 
@@ -55,14 +55,14 @@ def alarm_row(name, record, end, spec, estimates, **changed):
     steps = np.diff(estimates.time)
     days = steps[steps <= pace.gap].sum() / 86400
     counts = (
-        len(found[Kind.OFF_SPEC]),
-        len(spans(estimates, spec, bare)[Kind.OFF_SPEC]),
+        len(found[AlarmType.OFF_SPEC]),
+        len(spans(estimates, spec, bare)[AlarmType.OFF_SPEC]),
         is_off(labs.value, spec).sum(),
         np.sum(steps > rules.stale_after),
-        len(found[Kind.BAD]),
-        len(found[Kind.DRIFT]),
+        len(found[AlarmType.BAD]),
+        len(found[AlarmType.DRIFT]),
     )
-    gains = warnings(labs, spec, found[Kind.OFF_SPEC])
+    gains = warnings(labs, spec, found[AlarmType.OFF_SPEC])
     warned = gains[np.isfinite(gains)]
     cells = (
         name,

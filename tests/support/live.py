@@ -11,10 +11,10 @@ import numpy as np
 from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.reader import read_record
 from tuyere.engine.demo.plants import simulate
-from tuyere.engine.plant.alarms import Kind
+from tuyere.engine.plant.alarms import AlarmType
 from tuyere.engine.plant.connection import Connection, FollowFile
 from tuyere.engine.plant.limits import Spec
-from tuyere.engine.plant.session import Session
+from tuyere.engine.plant.session import LiveProject
 from tuyere.engine.sensor.estimates import Estimates
 from tuyere.engine.sensor.walk import predict
 from tuyere.engine.settings import Settings
@@ -62,12 +62,12 @@ class GrowingFile:
         record = read_record(self.path, READING)
         settings = {"model": "pls", "train": len(record.labs), "reading": READING} | settings
         connection = replace(connection or Connection(None), source=FollowFile(str(self.path)))
-        return Session.create(
+        return LiveProject.create(
             self.saved, record, Settings(**settings), connection, specs=specs, real_time=self.clock
         )
 
     def resume(self):
-        return Session.open(self.saved, real_time=self.clock)
+        return LiveProject.open(self.saved, real_time=self.clock)
 
     def feed(self, session, rows=1):
         """Append rows, and give the snapshot that has them."""
@@ -133,7 +133,7 @@ def banded(estimate, spread=1.0, status=0, step=60.0):
 
 def operate_until_killed(path, confirmations, first_value):
     """Enter results and acknowledge alarms without pause, and report each once it is confirmed."""
-    session = Session.open(path)
+    session = LiveProject.open(path)
     for count in itertools.count():
         snapshot = session.step()
         value, drawn = first_value + count * 1e-6, snapshot.now - 1 - first_value - count * 1e-3
@@ -141,6 +141,6 @@ def operate_until_killed(path, confirmations, first_value):
         confirmations.send(("lab", drawn, value))
         alarm = snapshot.alarms[0]
         if not alarm.acknowledged:
-            session.acknowledge(Kind.OFF_SPEC)
+            session.acknowledge(AlarmType.OFF_SPEC)
             confirmations.send(("acknowledged", snapshot.now))
         session.set_specs(() if alarm.active else [Spec(high=-1.0)])

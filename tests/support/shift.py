@@ -10,7 +10,7 @@ from support.live import GrowingFile
 from support.window import click, wait_until
 from tuyere.engine.data.clock import Clock
 from tuyere.engine.demo.plants import DEMOS, simulate
-from tuyere.engine.plant.alarms import Kind, State
+from tuyere.engine.plant.alarms import AlarmState, AlarmType
 from tuyere.engine.plant.limits import Spec
 from tuyere.gui.live.panes.why import Why
 
@@ -98,9 +98,9 @@ def stage_shift(view, folder):
     file.path.write_text(f"{header}{units}\n", encoding="utf-8")
     file.append(2400)
     shift.start([Spec(**vars(demo.limits[0]))], rows=150, model="auto")
-    shift.ask(lambda session: session.acknowledge(Kind.OFF_SPEC))
+    shift.ask(lambda session: session.acknowledge(AlarmType.OFF_SPEC))
     shift.settle()
-    while shift.snapshot.alarms[0].state is not State.UNACKNOWLEDGED:
+    while shift.snapshot.alarms[0].state is not AlarmState.UNACKNOWLEDGED:
         shift.feed(2)
     shift.click(shift.console.switches[Why])
     shift.console.setFocus()

@@ -71,7 +71,7 @@ def made_up_scene(time, level, every=10, **plant):
 
     from tuyere.engine.data.record import Labs, Plant, Tag
     from tuyere.engine.sensor.estimates import Estimates
-    from tuyere.gui.scene import Scene
+    from tuyere.gui.scene import TrendData
 
     drawn, rows = time[::every].copy(), len(time)
     labs = Labs(drawn, drawn, level[::every] + np.random.default_rng(0).normal(0, 0.1, len(drawn)))
@@ -83,4 +83,6 @@ def made_up_scene(time, level, every=10, **plant):
         *(lab, labs.value[latest], drawn[latest], np.ones(rows, dtype=bool)),
         traces={"enlr": level + 0.05, "qsfa-rvr": level - 0.05},
     )
-    return Scene(Plant(**{"tags": (Tag("flow"),), "target": "Silicon"} | plant), labs, 3, estimates)
+    return TrendData(
+        Plant(**{"tags": (Tag("flow"),), "target": "Silicon"} | plant), labs, 3, estimates
+    )

@@ -22,7 +22,7 @@ from tuyere.engine.plant.connection import OpcUa
 from tuyere.engine.plant.opcua.mapping import feed_of
 from tuyere.engine.plant.opcua.nodes import resolve
 from tuyere.engine.plant.opcua.results import ResultWatch
-from tuyere.engine.plant.opcua.samples import Sample, history, sample_of, seconds
+from tuyere.engine.plant.opcua.samples import OpcValue, history, sample_of, seconds
 from tuyere.engine.plant.sources.base import Batch
 
 _ROWS_AT_ONCE = 500  # read from history in one go; doubled over stretches where it has nothing
@@ -30,9 +30,9 @@ _MOST_ROWS_AT_ONCE = 32_000
 _NODES_AT_ONCE = 100
 _CLOCK_SLACK = 5.0  # seconds by which a source time may lead the server's own clock
 _STALE_STEPS = 5
-_NOTHING = Sample(-math.inf, None)
+_NOTHING = OpcValue(-math.inf, None)
 
-_Row = tuple[float, dict[str, Sample]]
+_Row = tuple[float, dict[str, OpcValue]]
 
 
 class Collector:
@@ -47,10 +47,10 @@ class Collector:
         self._feeds = dict(server.nodes)
         self._saved = [node for node in (*self._feeds.values(), server.grade_node) if node]
         self._nodes: dict[str, ua.NodeId] = {}
-        self._held: dict[str, Sample] = {}
+        self._held: dict[str, OpcValue] = {}
         self._reach = _ROWS_AT_ONCE
         self._rejoined = False
-        self._ahead: dict[str, tuple[Sample, float]] = {}  # a future sample, and when first seen
+        self._ahead: dict[str, tuple[OpcValue, float]] = {}  # a future sample, and when first seen
         self._server_time = -math.inf
 
     async def attach(self, client: Client) -> None:
@@ -91,7 +91,7 @@ class Collector:
         problem = self._problem(now, newest) if stamps else f"The server has no good tag: {faults}"
         return replace(self._batch(rows, results), problem=problem, notice=faults)
 
-    async def _present(self, client: Client) -> tuple[float, dict[str, Sample]]:
+    async def _present(self, client: Client) -> tuple[float, dict[str, OpcValue]]:
         """The server's clock, and each node's sample with a stamp that is not in the future."""
         nodes = [
             *self._nodes.values(),
@@ -114,7 +114,7 @@ class Collector:
             for name, sample in zip(self._nodes, samples, strict=True)
         }
 
-    def _not_ahead(self, name: str, sample: Sample, now: float) -> Sample:
+    def _not_ahead(self, name: str, sample: OpcValue, now: float) -> OpcValue:
         """A sample from the future is dated when it was first seen, and so grows old like any."""
         ahead, seen = self._ahead.pop(name, (_NOTHING, now))
         if sample.stamp != ahead.stamp:
@@ -124,12 +124,14 @@ class Collector:
         self._ahead[name] = sample, min(seen, now)
         return replace(sample, stamp=min(seen, now))
 
-    async def _missed(self, client: Client, through: int, present: dict[str, Sample]) -> list[_Row]:
+    async def _missed(
+        self, client: Client, through: int, present: dict[str, OpcValue]
+    ) -> list[_Row]:
         """Rows from history, each with the values in force at the start of its step."""
         first = self._slot(self.last) + 1
         final = min(through, first + self._reach - 1)
         end = final * self._step
-        changes: dict[int, dict[str, Sample]] = {}
+        changes: dict[int, dict[str, OpcValue]] = {}
         for name in dict.fromkeys(self._saved):
             async for sample in history(client, self._nodes[name], self.last, end):
                 slot = (
@@ -147,7 +149,7 @@ class Collector:
         self._reach = _ROWS_AT_ONCE if rows else min(2 * self._reach, _MOST_ROWS_AT_ONCE)
         return rows
 
-    async def _past_results(self, client: Client, end: float) -> list[Sample]:
+    async def _past_results(self, client: Client, end: float) -> list[OpcValue]:
         watch, node = self._results, self._nodes.get(self._server.lab_node)
         start = max(watch.stamp, watch.since - watch.quiet)
         if node is None or start >= end:
@@ -162,7 +164,7 @@ class Collector:
     def _slot(self, stamp: float) -> int:
         return math.floor(stamp / self._step + 1e-6)
 
-    def _batch(self, rows: Sequence[_Row], results: Sequence[Sample]) -> Batch:
+    def _batch(self, rows: Sequence[_Row], results: Sequence[OpcValue]) -> Batch:
         values = np.empty((len(rows), len(self._plant.tags)))
         for column, tag in enumerate(self._plant.tags):
             name, raised_by = feed_of(tag)
@@ -185,7 +187,7 @@ class Collector:
             return f"The server's time is {behind} before the last row's: check the time zone"
         return ""
 
-    def _faults(self, present: dict[str, Sample]) -> str:
+    def _faults(self, present: dict[str, OpcValue]) -> str:
         named = {**self._feeds, self._plant.target: self._server.lab_node}
         faults = [
             f"{name} is {present[node].fault}"
@@ -195,7 +197,7 @@ class Collector:
         return ", ".join(faults[:3]) + (f" and {len(faults) - 3} more" if faults[3:] else "")
 
 
-def _value(sample: Sample, raised_by: str | None) -> float:
+def _value(sample: OpcValue, raised_by: str | None) -> float:
     if raised_by is None or sample.value is None:
         return sample.number
     return float(grade_key(sample.text) == grade_key(raised_by))

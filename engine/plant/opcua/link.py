@@ -35,7 +35,7 @@ class LogInRefused(InputError):
 
 
 @dataclass(frozen=True)
-class Offer:
+class ServerSecurityOptions:
     """`certificate` and `policy` are None if the server cannot sign and encrypt."""
 
     name: str
@@ -44,7 +44,7 @@ class Offer:
     unsecured: bool
 
 
-def ask_offer(url: str, progress: Progress = silent) -> Offer:
+def ask_offer(url: str, progress: Progress = silent) -> ServerSecurityOptions:
     """What the server at `url` offers, before anything is trusted."""
     with explained(url):
         return asyncio.run(watched(_offer(url), lambda: progress(0.0, f"Calling {url}")))
@@ -121,7 +121,7 @@ def _client(url: str) -> Client:
     return client
 
 
-async def _offer(url: str) -> Offer:
+async def _offer(url: str) -> ServerSecurityOptions:
     endpoints = await _client(url).connect_and_get_server_endpoints()
     name = (endpoints[0].Server.ApplicationName.Text or url) if endpoints else url
     unsecured = any(end.SecurityMode == ua.MessageSecurityMode.None_ for end in endpoints)
@@ -129,8 +129,10 @@ async def _offer(url: str) -> Offer:
         for end in endpoints:
             encrypted = end.SecurityMode == ua.MessageSecurityMode.SignAndEncrypt
             if encrypted and end.SecurityPolicyUri == policy.URI and end.ServerCertificate:
-                return Offer(name, Certificate.parse(end.ServerCertificate), policy, unsecured)
-    return Offer(name, None, None, unsecured)
+                return ServerSecurityOptions(
+                    name, Certificate.parse(end.ServerCertificate), policy, unsecured
+                )
+    return ServerSecurityOptions(name, None, None, unsecured)
 
 
 async def _prepare(server: OpcUa, password: str | None) -> Client:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tuyere.engine.data.record import Labs
-from tuyere.engine.plant.opcua.samples import Sample
+from tuyere.engine.plant.opcua.samples import OpcValue
 from tuyere.engine.plant.sources.base import usual_step
 
 _RECENT = 20  # known results against which a new one is checked
@@ -23,7 +23,7 @@ class ResultWatch:
         self.quiet = usual_step(known.arrived, otherwise=3600.0) / 4
         self.since = since
         self._known = known[-_RECENT:]
-        self._last: Sample | None = None
+        self._last: OpcValue | None = None
         self._unbroken = False
 
     @property
@@ -35,7 +35,7 @@ class ResultWatch:
         """The next new stamp may be a restart's or a repair's, and no result."""
         self._unbroken = False
 
-    def is_new(self, sample: Sample) -> bool:
+    def is_new(self, sample: OpcValue) -> bool:
         """Look at the node's next sample."""
         if math.isnan(sample.number):
             self.interrupt()

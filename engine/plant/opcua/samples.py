@@ -18,7 +18,7 @@ _PASSING = ("BadSession", "BadSecureChannel", "BadTimeout", "BadShutdown", "BadC
 
 
 @dataclass(frozen=True, slots=True)
-class Sample:
+class OpcValue:
     """`stamp` is in UTC seconds. Unless its status is Good it has no `value`, and a `fault`."""
 
     stamp: float
@@ -43,17 +43,17 @@ def _number_in(text: str) -> float:
     return float(from_text(pa.array([text]), "point").numbers[0])
 
 
-def sample_of(data: ua.DataValue, otherwise: float) -> Sample:
+def sample_of(data: ua.DataValue, otherwise: float) -> OpcValue:
     """Stamped with its source time; failing that, the server's; failing that, `otherwise`."""
     stamp = seconds(data.SourceTimestamp) or seconds(data.ServerTimestamp) or otherwise
     if data.StatusCode is not None and not data.StatusCode.is_good():
-        return Sample(stamp, None, data.StatusCode.name)
+        return OpcValue(stamp, None, data.StatusCode.name)
     value = data.Value.Value if data.Value is not None else None
     if isinstance(value, int | float):
-        return Sample(stamp, float(value))
+        return OpcValue(stamp, float(value))
     if isinstance(value, ua.LocalizedText):
         value = value.Text
-    return Sample(stamp, value) if isinstance(value, str) else Sample(stamp, None, "no number")
+    return OpcValue(stamp, value) if isinstance(value, str) else OpcValue(stamp, None, "no number")
 
 
 def seconds(stamp: object) -> float | None:
@@ -68,7 +68,7 @@ def moment(time: float) -> ua.DateTime:
 
 async def history(
     client: Client, node: ua.NodeId, start: float, end: float
-) -> AsyncIterator[Sample]:
+) -> AsyncIterator[OpcValue]:
     """The samples up to `end`, oldest first, from the one in force at `start` if the server tells.
 
     Where the server keeps no history of the node, there is one at `start`, with that fault.
@@ -89,7 +89,7 @@ async def history(
             if (fault := ua.StatusCode(error.code).name).startswith(_PASSING):
                 raise
             if fault != "BadNoData":
-                yield Sample(max(start, newest), None, fault)
+                yield OpcValue(max(start, newest), None, fault)
             return
         before = newest
         page = getattr(result.HistoryData, "DataValues", None) or []

@@ -17,7 +17,7 @@ from tuyere.engine.data.clock import Clock
 from tuyere.engine.data.record import Plant
 from tuyere.engine.errors import InputError
 from tuyere.engine.export import COLUMNS, as_text, estimate_cells, result_cells
-from tuyere.engine.plant.errand import Errand
+from tuyere.engine.plant.errand import BackgroundCall
 from tuyere.engine.plant.outputs.base import StoredRows
 from tuyere.engine.plant.store import Store
 from tuyere.engine.sensor.estimates import Estimates, Status
@@ -65,7 +65,7 @@ class AppendedCsv:
         self._last: _Line = ()
         self._repeat_at = 0.0
         self._trouble = ""
-        self._errand = Errand(self._write)
+        self._errand = BackgroundCall(self._write)
 
     def publish(
         self, estimates: Estimates | None, stale: str = "", results: Estimates | None = None

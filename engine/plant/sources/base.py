@@ -64,7 +64,7 @@ class Batch:
         return first, replace(self.rows(slice(rows, None)), labs=self.labs[~early])
 
 
-class Notice:
+class SourceNotice:
     """Words about something that has passed, which are shown for some minutes."""
 
     def __init__(self) -> None:

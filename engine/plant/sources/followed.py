@@ -12,9 +12,15 @@ from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.planning import stamps_are_reports
 from tuyere.engine.data.record import Labs, Record
 from tuyere.engine.errors import InputError
-from tuyere.engine.plant.sources.base import MOST_ROWS, Batch, Notice, file_trouble, usual_step
+from tuyere.engine.plant.sources.base import (
+    MOST_ROWS,
+    Batch,
+    SourceNotice,
+    file_trouble,
+    usual_step,
+)
 from tuyere.engine.plant.sources.leaps import disproved, rows_of
-from tuyere.engine.plant.sources.ledger import Ledger
+from tuyere.engine.plant.sources.ledger import DuplicateRowFilter
 from tuyere.engine.plant.sources.rotated import earlier_files
 from tuyere.engine.plant.sources.tail import Tail
 
@@ -29,7 +35,9 @@ class FollowedFile:
     Whoever takes the rows enters them in `ledger`, so that reading again gives only the others.
     """
 
-    def __init__(self, path: str, known: Record, reading: ReadOptions, ledger: Ledger) -> None:
+    def __init__(
+        self, path: str, known: Record, reading: ReadOptions, ledger: DuplicateRowFilter
+    ) -> None:
         self._path, self._plant, self._reading = Path(path), known.plant, reading
         self._ledger, self._step = ledger, usual_step(known.time)
         self._known_times = known.time[-1000:].copy()
@@ -40,7 +48,7 @@ class FollowedFile:
         self._given = Batch.empty(known.plant)
         self._rereading = False
         self._refusal, self._retry_at = "", 0.0
-        self._notice = Notice()
+        self._notice = SourceNotice()
         self._read_at = -_MOMENT
 
     def poll(self) -> Batch:

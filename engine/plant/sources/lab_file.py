@@ -18,7 +18,7 @@ from tuyere.engine.data.stamps import Hints
 from tuyere.engine.data.text import TextFile
 from tuyere.engine.errors import InputError
 from tuyere.engine.lab_results import LabResult
-from tuyere.engine.plant.errand import Errand
+from tuyere.engine.plant.errand import BackgroundCall
 from tuyere.engine.plant.sources.base import file_trouble
 from tuyere.engine.progress import silent
 
@@ -34,7 +34,7 @@ class LabFile:
 
     def __init__(self, path: str, plant: Plant, reading: ReadOptions) -> None:
         self.path, self._plant, self._reading = Path(path), plant, reading
-        self._errand = Errand(self._read)
+        self._errand = BackgroundCall(self._read)
         self._seen: tuple[int, int, int] | None = None
         self._trouble, self._unfinished_since = "", math.inf
 

@@ -12,8 +12,8 @@ import numpy as np
 from tuyere.engine.arrays import Bools, Floats, Ints
 from tuyere.engine.data.clock import Clock
 from tuyere.engine.data.record import Labs, Record
-from tuyere.engine.plant.sources.base import Batch, Notice, Source, usual_step
-from tuyere.engine.plant.sources.ledger import Ledger
+from tuyere.engine.plant.sources.base import Batch, Source, SourceNotice, usual_step
+from tuyere.engine.plant.sources.ledger import DuplicateRowFilter
 from tuyere.engine.plant.utc import UtcBridge
 
 _RECENT = 200  # rows from which the ordinary step is judged
@@ -94,7 +94,7 @@ class LeapFilter:
         self,
         source: Source,
         known: Record,
-        ledger: Ledger,
+        ledger: DuplicateRowFilter,
         zone: str,
         real_time: Callable[[], float] = time.time,
     ) -> None:
@@ -102,7 +102,7 @@ class LeapFilter:
         self._utc = UtcBridge(known.plant.clock, zone)
         self._recent = known.time[-_RECENT:]
         self._held, self._held_labs = Batch.empty(known.plant), Labs()
-        self._set_aside = Notice()
+        self._set_aside = SourceNotice()
 
     def poll(self) -> Batch:
         batch = self._source.poll()

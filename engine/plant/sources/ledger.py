@@ -6,7 +6,7 @@ from tuyere.engine.arrays import Bools, Floats
 from tuyere.engine.data.record import Labs, Record
 
 
-class Ledger:
+class DuplicateRowFilter:
     """The newest row's time, how many rows bear it, and the values last given for each draw."""
 
     def __init__(self, known: Record) -> None:

@@ -9,8 +9,8 @@ from tuyere.engine.data.record import Record
 from tuyere.engine.plant.connection import Connection, FollowFile, Replay
 from tuyere.engine.plant.sources.base import Source
 from tuyere.engine.plant.sources.leaps import LeapFilter
-from tuyere.engine.plant.sources.ledger import Ledger
-from tuyere.engine.plant.sources.patient import PatientSource
+from tuyere.engine.plant.sources.ledger import DuplicateRowFilter
+from tuyere.engine.plant.sources.patient import NonBlockingSource
 from tuyere.engine.plant.sources.replay import open_replay
 
 
@@ -28,7 +28,7 @@ def open_source(
     Without a `password`, that of an OPC UA user is looked for in the keyring. A file to replay
     that has moved is looked for in `folder`.
     """
-    described, ledger = connection.source, Ledger(known)
+    described, ledger = connection.source, DuplicateRowFilter(known)
 
     def in_order(rows: Source) -> Source:
         return LeapFilter(rows, known, ledger, connection.zone, real_time)
@@ -39,9 +39,9 @@ def open_source(
         from tuyere.engine.plant.sources.followed import FollowedFile
 
         followed = FollowedFile(described.path, known, reading, ledger)
-        return PatientSource(in_order(followed), known.plant, described.path)
+        return NonBlockingSource(in_order(followed), known.plant, described.path)
     from tuyere.engine.plant.opcua.source import OpcUaSource
 
     when_drawn = reading.lab_stamp == "drawn"
     client = OpcUaSource(described, known, connection.zone, when_drawn, password)
-    return PatientSource(in_order(client), known.plant, described.url, client.closing)
+    return NonBlockingSource(in_order(client), known.plant, described.url, client.closing)

@@ -4,11 +4,11 @@ from dataclasses import replace
 from threading import Event
 
 from tuyere.engine.data.record import Plant
-from tuyere.engine.plant.errand import Errand
+from tuyere.engine.plant.errand import BackgroundCall
 from tuyere.engine.plant.sources.base import Batch, Source
 
 
-class PatientSource:
+class NonBlockingSource:
     """Polls `source` on a thread of its own. `name` is for the message when it hangs.
 
     `closing` is set on closing, for a source that can then cut its poll short.
@@ -18,7 +18,7 @@ class PatientSource:
         self, source: Source, plant: Plant, name: str, closing: Event | None = None
     ) -> None:
         self._source, self._name, self._closing = source, name, closing or Event()
-        self._errand = Errand(source.poll)
+        self._errand = BackgroundCall(source.poll)
         self._waiting = replace(Batch.empty(plant), behind=True)
 
     def poll(self) -> Batch:

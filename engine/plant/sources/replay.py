@@ -13,7 +13,7 @@ from tuyere.engine.data.record import Record
 from tuyere.engine.errors import InputError
 from tuyere.engine.plant.connection import Replay
 from tuyere.engine.plant.sources.base import MOST_ROWS, Batch, Source, usual_step
-from tuyere.engine.plant.sources.ledger import Ledger
+from tuyere.engine.plant.sources.ledger import DuplicateRowFilter
 
 _LONGEST_WAIT = 3  # rows: a shutdown is not sat through
 
@@ -62,7 +62,7 @@ class ReplaySource:
         _check_tags(record, known)
         if not 0 < speed < np.inf:
             raise InputError("The speed of a replay must be a number above 0.")
-        ledger = Ledger(known)
+        ledger = DuplicateRowFilter(known)
         self._record, self._now = record, now
         self._first = self._next = int(np.sum(~ledger.unseen(record.time)))
         self._labs = ledger.new_labs(record.labs)

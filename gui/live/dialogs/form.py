@@ -6,11 +6,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QLayout, QMessageBox, QWidget
 
 from tuyere.engine.errors import InputError
-from tuyere.engine.plant.session import Session
+from tuyere.engine.plant.session import LiveProject
 from tuyere.gui.live.runner import Runner
 from tuyere.gui.widgets import STRETCH, Banner, Part, button, column, label, row
 
-Request = Callable[[Session], object]
+Request = Callable[[LiveProject], object]
 
 
 class FormDialog(QDialog):

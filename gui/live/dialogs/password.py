@@ -4,13 +4,13 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from tuyere.engine.errors import InputError
 from tuyere.engine.plant.connection import OpcUa
-from tuyere.engine.plant.session import Session
+from tuyere.engine.plant.session import LiveProject
 from tuyere.gui.live.dialogs.form import FormDialog, Request
 from tuyere.gui.live.runner import Runner
 from tuyere.gui.widgets import named
 
 
-def server_to_ask_for(session: Session) -> OpcUa | None:
+def server_to_ask_for(session: LiveProject) -> OpcUa | None:
     """The session's server, if its password must be asked for. The keyring may be slow."""
     connection = session.setup.connection
     if not isinstance(connection.source, OpcUa):
@@ -36,7 +36,7 @@ class PasswordDialog(FormDialog):
         if not password:
             raise InputError("Type the password.")
 
-        def log_in(session: Session) -> None:
+        def log_in(session: LiveProject) -> None:
             from tuyere.engine.plant.opcua.passwords import store_password
 
             if session.setup.connection.source != server:

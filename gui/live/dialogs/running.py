@@ -5,7 +5,7 @@ from dataclasses import replace
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
 
 from tuyere.engine.conditions import running_words, written
-from tuyere.engine.plant.session import Session
+from tuyere.engine.plant.session import LiveProject
 from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.engine.sensor.shutdown import suggest_running
 from tuyere.engine.settings import Running
@@ -20,7 +20,7 @@ _ABOUT = (
 )
 
 
-def suggestion(session: Session) -> Running | None:
+def suggestion(session: LiveProject) -> Running | None:
     """The condition that tells the history's shutdowns, unless one has been set."""
     settings = session.setup.settings
     return None if settings.running else suggest_running(session.record(), settings)

@@ -6,12 +6,12 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QTabWidget
 
 from tuyere.engine.data.clock import Clock
-from tuyere.engine.plant.session import Session
+from tuyere.engine.plant.session import LiveProject
 from tuyere.gui.live.panes.pane import Pane
 from tuyere.gui.live.runner import Runner
-from tuyere.gui.live.sight import Sight
+from tuyere.gui.live.sight import LiveScreenState
 from tuyere.gui.live.typed import labels
-from tuyere.gui.panels.table import Table
+from tuyere.gui.panels.table import TableWidget
 from tuyere.gui.widgets import column
 
 Rows = list[tuple[str, ...]]
@@ -24,15 +24,15 @@ class Journal(Pane):
     NAME, KEY = "Alarm history and log", "F8"
     WIDTH = 620
 
-    def __init__(self, runner: Runner, sight: Sight) -> None:
+    def __init__(self, runner: Runner, sight: LiveScreenState) -> None:
         super().__init__(runner, sight)
-        self.alarms = Table(["Time", "Change", "Alarm"], words=(0, 1, 2), wide=2)
-        self.log = Table(["Time", "Log-in", "Entry"], words=(0, 1, 2), wide=2)
+        self.alarms = TableWidget(["Time", "Change", "Alarm"], words=(0, 1, 2), wide=2)
+        self.log = TableWidget(["Time", "Log-in", "Entry"], words=(0, 1, 2), wide=2)
         self.tabs = QTabWidget()
         self._rewrap = QTimer(self, singleShot=True, interval=0)
         self._rewrap.timeout.connect(self._fit_lines)
         self.tabs.currentChanged.connect(lambda: self._rewrap.start())
-        self._filled: dict[Table, Rows] = {}
+        self._filled: dict[TableWidget, Rows] = {}
         for table, name in ((self.alarms, "Alarm history"), (self.log, "Log")):
             table.setAccessibleName(name)
             table.setWordWrap(True)
@@ -60,7 +60,7 @@ class Journal(Pane):
         (self.log if self.tabs.currentIndex() else self.alarms).resizeRowsToContents()
 
 
-def _read(session: Session) -> tuple[Rows, Rows]:
+def _read(session: LiveProject) -> tuple[Rows, Rows]:
     events, entries = session.alarm_history(_LISTED), session.log(_LISTED)
     times = labels([event.time for event in events], session.plant.clock)
     real_times = labels([e.at for e in entries], Clock(zone=session.setup.connection.zone))

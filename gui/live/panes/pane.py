@@ -6,7 +6,7 @@ from typing import ClassVar
 from PySide6.QtWidgets import QFrame
 
 from tuyere.gui.live.runner import Runner
-from tuyere.gui.live.sight import Sight
+from tuyere.gui.live.sight import LiveScreenState
 
 
 class Pane(QFrame):
@@ -18,14 +18,14 @@ class Pane(QFrame):
     REST: ClassVar[float] = 1.0
     """The least seconds between two refreshes that the user did not ask for."""
 
-    def __init__(self, runner: Runner, sight: Sight) -> None:
+    def __init__(self, runner: Runner, sight: LiveScreenState) -> None:
         super().__init__()
         self.setProperty("role", "card")
         self.runner, self.sight = runner, sight
         self._subject: object = None
         self._refreshed = 0.0
 
-    def show_sight(self, sight: Sight, at_once: bool = False) -> None:
+    def show_sight(self, sight: LiveScreenState, at_once: bool = False) -> None:
         self.sight, now = sight, time.monotonic()
         if at_once or (now - self._refreshed >= self.REST and self.subject() != self._subject):
             self._subject, self._refreshed = self.subject(), now

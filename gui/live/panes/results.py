@@ -5,9 +5,9 @@ from PySide6.QtCore import Signal
 from tuyere.engine.lab_results import LabStanding
 from tuyere.gui.live.panes.pane import Pane
 from tuyere.gui.live.runner import Runner
-from tuyere.gui.live.sight import Sight
+from tuyere.gui.live.sight import LiveScreenState
 from tuyere.gui.live.typed import labels
-from tuyere.gui.panels.table import Table
+from tuyere.gui.panels.table import TableWidget
 from tuyere.gui.widgets import STRETCH, button, column, label, row
 
 _LISTED = 150
@@ -20,10 +20,10 @@ class Results(Pane):
     REST = 0.0
     correction_wanted = Signal(object)
 
-    def __init__(self, runner: Runner, sight: Sight) -> None:
+    def __init__(self, runner: Runner, sight: LiveScreenState) -> None:
         super().__init__(runner, sight)
         self._labs: tuple[LabStanding, ...] = ()
-        self.table = Table(["Drawn", "Result", "Estimate", "Standing"], words=(0, 3), wide=3)
+        self.table = TableWidget(["Drawn", "Result", "Estimate", "Standing"], words=(0, 3), wide=3)
         self.table.setAccessibleName(self.NAME)
         self.correct = button("Correct", self._correct, "Change its value or its draw time")
         self.withdraw = button("Withdraw", self._withdraw, "Stop using it. It stays on record.")

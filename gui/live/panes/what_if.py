@@ -7,34 +7,34 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit, QSlider
 
 from tuyere.engine.errors import InputError
-from tuyere.engine.plant.session import Session
+from tuyere.engine.plant.session import LiveProject
 from tuyere.engine.sensor import explain
 from tuyere.engine.sensor.estimates import Status
 from tuyere.gui.live import typed
 from tuyere.gui.live.notice import Notice
 from tuyere.gui.live.panes.pane import Pane
 from tuyere.gui.live.runner import Runner
-from tuyere.gui.live.sight import Sight
-from tuyere.gui.panels.table import Table
+from tuyere.gui.live.sight import LiveScreenState
+from tuyere.gui.panels.table import TableWidget
 from tuyere.gui.widgets import ElidedLabel, button, column, label, named, row
 
 _STEPS, _BEYOND = 100, 25
 """The slider crosses the range seen in so many steps, and goes so many past each end."""
 
 
-class WhatIf(Pane):
+class WhatIfPane(Pane):
     """The slider and the field move the selected tag. Nothing is sent to the plant."""
 
     NAME, KEY = "What if", "F7"
 
-    def __init__(self, runner: Runner, sight: Sight) -> None:
+    def __init__(self, runner: Runner, sight: LiveScreenState) -> None:
         super().__init__(runner, sight)
         tags = sight.scene.plant.tags
         self._tags = [(at, tag) for at, tag in enumerate(tags) if tag.kind != "flag"]
         self._moved: dict[str, float] = {}
-        self._moment: explain.Moment | None = None
+        self._moment: explain.EstimateDetail | None = None
         self.answer, self.flag = ElidedLabel(role="large"), Notice()
-        self.table = Table(["Tag", "Now", "Try"])
+        self.table = TableWidget(["Tag", "Now", "Try"])
         self.table.setAccessibleName("Tag to move")
         self.seen = ElidedLabel(role="muted")
         self.slider = named(QSlider(Qt.Orientation.Horizontal), "Move the selected tag")
@@ -66,7 +66,7 @@ class WhatIf(Pane):
         self.answer.setText("–")
         self.flag.say(words, "warning")
 
-    def _show(self, found: tuple[explain.Moment, explain.WhatIf]) -> None:
+    def _show(self, found: tuple[explain.EstimateDetail, explain.WhatIf]) -> None:
         (moment, answer), sight = found, self.sight
         self._moment = moment
         band = f"band {sight.scene.figure(answer.lower)} to {sight.scene.figure(answer.upper)}"
@@ -140,6 +140,8 @@ class WhatIf(Pane):
         self.refresh()
 
 
-def _ask(moved: dict[str, float], session: Session) -> tuple[explain.Moment, explain.WhatIf]:
+def _ask(
+    moved: dict[str, float], session: LiveProject
+) -> tuple[explain.EstimateDetail, explain.WhatIf]:
     moment = session.moment()
     return moment, explain.what_if(moment, moved)

@@ -9,14 +9,14 @@ from PySide6.QtWidgets import QLineEdit, QStyledItemDelegate, QStyleOptionViewIt
 
 from tuyere.engine.errors import InputError
 from tuyere.engine.evaluation.timeline import lab_interval
-from tuyere.engine.plant.session import Session
-from tuyere.engine.sensor.explain import Change, Moment, why
+from tuyere.engine.plant.session import LiveProject
+from tuyere.engine.sensor.explain import Change, EstimateDetail, why
 from tuyere.gui import theme
 from tuyere.gui.live import typed
 from tuyere.gui.live.panes.pane import Pane
 from tuyere.gui.live.runner import Runner
-from tuyere.gui.live.sight import Sight
-from tuyere.gui.panels.table import Table
+from tuyere.gui.live.sight import LiveScreenState
+from tuyere.gui.panels.table import TableWidget
 from tuyere.gui.widgets import column, label, named, row
 
 _BAR_WIDTH = 72
@@ -28,8 +28,8 @@ _NOTE = (
 
 @dataclass(frozen=True)
 class _Answer:
-    before: Moment
-    after: Moment
+    before: EstimateDetail
+    after: EstimateDetail
     change: Change
 
 
@@ -59,14 +59,14 @@ class Why(Pane):
     WIDTH = 540
     explained = Signal(object)
 
-    def __init__(self, runner: Runner, sight: Sight) -> None:
+    def __init__(self, runner: Runner, sight: LiveScreenState) -> None:
         super().__init__(runner, sight)
         self._interval = lab_interval(sight.scene.labs)
         earlier = f"{sight.scene.plant.clock.span(self._interval)} ago"
         self.start = named(QLineEdit(placeholderText=earlier), "From", "Or click on the trend")
         self.end = named(QLineEdit(placeholderText="now"), "To", "Or Shift+click on the trend")
         self.verdict = label(role="heading", wrap=True)
-        self.table = Table(["Tag", "From", "To", "Part", ""])
+        self.table = TableWidget(["Tag", "From", "To", "Part", ""])
         self.table.setAccessibleName("Each tag's part")
         self._bars = _Bars(self)
         self.table.setItemDelegateForColumn(4, self._bars)
@@ -135,6 +135,6 @@ class Why(Pane):
         self.explained.emit((before.time, after.time))
 
 
-def _ask(start: float, end: float, session: Session) -> _Answer:
+def _ask(start: float, end: float, session: LiveProject) -> _Answer:
     before, after = session.moment(start), session.moment(end)
     return _Answer(before, after, why(before, after))

@@ -8,7 +8,7 @@ from tuyere.engine.arrays import Floats
 from tuyere.gui.panels.diagnostics.page import Focus, Page
 from tuyere.gui.panels.legend import Swatch
 from tuyere.gui.plots.companion import Companion
-from tuyere.gui.plots.series import Band
+from tuyere.gui.plots.series import BandSeries
 from tuyere.gui.plots.trend import ENGINES, TrendPlot
 from tuyere.gui.study import Study
 from tuyere.gui.widgets import STRETCH, ElidedLabel, card, column, row
@@ -25,7 +25,7 @@ class BlendPage(Page):
         super().__init__(study, trend)
         self.plot = Companion(trend, "Weight (%)")
         self.plot.y_range = (0, 100)
-        self.layers: dict[str, Band] = {}
+        self.layers: dict[str, BandSeries] = {}
         self.shares: dict[str, QLabel] = {}
         self._keys = card(row(), "")
         self._page = column(self._keys, self.plot, spacing=0)

@@ -14,7 +14,7 @@ from tuyere.gui.study import Study
 from tuyere.gui.widgets import STRETCH, button, card, column, label, named, row
 
 if TYPE_CHECKING:
-    from tuyere.engine.evaluation.diagnostics import Ensemble
+    from tuyere.engine.evaluation.diagnostics import EnlrDiagnostics
 
 
 class EnlrPage(Page):
@@ -49,7 +49,7 @@ class EnlrPage(Page):
     def question(self, focus: Focus) -> "Callable[[], Ensemble | None]":
         pair, settings = self._pair, focus.run.settings
 
-        def work() -> "Ensemble | None":
+        def work() -> "EnlrDiagnostics | None":
             from tuyere.engine.evaluation.diagnostics import ensemble
 
             moment, ranges = focus.moment(), (settings.clusters, settings.components)
@@ -59,7 +59,7 @@ class EnlrPage(Page):
 
         return work
 
-    def show_answer(self, focus: Focus, answer: "Ensemble | None") -> None:
+    def show_answer(self, focus: Focus, answer: "EnlrDiagnostics | None") -> None:
         for part in (self.grid, self.normal, self.quantity):
             part.setVisible(answer is not None)
         if answer is None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from tuyere.engine.sensor.estimates import LabReview
 from tuyere.engine.settings import Verdict
 from tuyere.gui.panels.diagnostics.page import Focus, Page
-from tuyere.gui.panels.table import Table
+from tuyere.gui.panels.table import TableWidget
 from tuyere.gui.plots.trend import TrendPlot
 from tuyere.gui.study import Study
 from tuyere.gui.widgets import STRETCH, button, card, column, label, row
@@ -18,7 +18,7 @@ class LabsPage(Page):
     def __init__(self, study: Study, trend: TrendPlot) -> None:
         super().__init__(study, trend)
         self._listed: list[LabReview] = []
-        self.table = Table(["Drawn", "Result", "Standing", "Why"], words=(0, 2, 3), wide=3)
+        self.table = TableWidget(["Drawn", "Result", "Standing", "Why"], words=(0, 2, 3), wide=3)
         self.table.setAccessibleName("Rejected and overruled lab results")
         self.count = label(wrap=True)
         self.overrule = button("Accept", self._overrule)

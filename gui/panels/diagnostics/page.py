@@ -8,13 +8,13 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from tuyere.engine.evaluation.timeline import scorable
-from tuyere.gui.scene import Scene
+from tuyere.gui.scene import TrendData
 from tuyere.gui.study import Study
-from tuyere.gui.study_jobs import Run
+from tuyere.gui.study_jobs import StudyEstimates
 
 if TYPE_CHECKING:
     from tuyere.engine.evaluation.scores import Summary
-    from tuyere.engine.sensor.explain import Moment
+    from tuyere.engine.sensor.explain import EstimateDetail
     from tuyere.gui.plots.trend import TrendPlot
 
 
@@ -22,12 +22,12 @@ if TYPE_CHECKING:
 class Focus:
     """The sample at `time`, in a `scene` cut from `run`. Scores count results known by `until`."""
 
-    run: Run
-    scene: Scene
+    run: StudyEstimates
+    scene: TrendData
     time: float
     until: float
 
-    def moment(self) -> "Moment":
+    def moment(self) -> "EstimateDetail":
         """For the worker only."""
         return self.run.subject.analysis.moment(self.time)
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from tuyere.engine.models.registry import MODELS
 from tuyere.gui.panels.diagnostics.page import Focus, Page
-from tuyere.gui.panels.table import Table
+from tuyere.gui.panels.table import TableWidget
 from tuyere.gui.plots.trend import TrendPlot
 from tuyere.gui.study import Study
 from tuyere.gui.widgets import STRETCH, ElidedLabel, column, label, row
@@ -29,7 +29,7 @@ class ScoresPage(Page):
     def __init__(self, study: Study, trend: TrendPlot) -> None:
         super().__init__(study, trend)
         self.basis = label(wrap=True)
-        self.table = Table([], wide=None)
+        self.table = TableWidget([], wide=None)
         self.table.setAccessibleName("Scores")
         self.setLayout(column(self.basis, self.table, margin=4))
 

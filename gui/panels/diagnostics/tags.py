@@ -11,7 +11,7 @@ from tuyere.engine.errors import InputError
 from tuyere.engine.sensor.estimates import TagFit
 from tuyere.engine.settings import TagRule
 from tuyere.gui.panels.diagnostics.page import Focus, Page
-from tuyere.gui.panels.table import Table
+from tuyere.gui.panels.table import TableWidget
 from tuyere.gui.plots.trend import TrendPlot
 from tuyere.gui.study import Study
 from tuyere.gui.widgets import STRETCH, NameLabel, card, column, label, named, row, spin_box
@@ -36,7 +36,7 @@ class TagsPage(Page):
         super().__init__(study, trend)
         self._names: list[str] = []
         self._fits: dict[str, TagFit] = {}
-        self.table = Table(list(_COLUMNS), words=(0, 4))
+        self.table = TableWidget(list(_COLUMNS), words=(0, 4))
         self.table.set_headers(list(_COLUMNS), list(_COLUMNS.values()))
         self.table.setAccessibleName("Tags")
         self.name, self.problem = NameLabel(role="heading"), label(wrap=True)

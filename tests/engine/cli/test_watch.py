@@ -11,7 +11,7 @@ from support.live import GrowingFile, small_record
 from support.paths import TUYERE
 from tuyere.engine.cli.main import run_command
 from tuyere.engine.plant.connection import Connection, CsvOutput
-from tuyere.engine.plant.session import Session
+from tuyere.engine.plant.session import LiveProject
 from tuyere.engine.stopping import STOP_SIGNALS
 
 
@@ -79,7 +79,7 @@ def wired(tmp_path):
 
 def watch_until(monkeypatch, request, *arguments, meanwhile=lambda session: None):
     """Run the command here, and send it the signal `request` once it has had some rows."""
-    step, steps = Session.step, []
+    step, steps = LiveProject.step, []
 
     def stepping(session):
         if any(snapshot.fresh for snapshot in steps) and not steps[-1].behind:
@@ -89,7 +89,7 @@ def watch_until(monkeypatch, request, *arguments, meanwhile=lambda session: None
         return steps[-1]
 
     with monkeypatch.context() as patch:
-        patch.setattr(Session, "step", stepping)
+        patch.setattr(LiveProject, "step", stepping)
         return run_command(["watch", *map(str, arguments)], None)
 
 

@@ -7,7 +7,7 @@ from scipy import signal, stats
 
 from tuyere.engine.demo.plants import DEMOS, simulate
 from tuyere.engine.demo.signals import Signals
-from tuyere.engine.demo.timeline import Timeline
+from tuyere.engine.demo.timeline import SimulationClock
 from tuyere.engine.errors import InputError
 
 
@@ -81,11 +81,11 @@ def test_what_cannot_be_simulated_is_refused(bad):
 def test_the_plants_clock_goes_on_through_an_outage(tmp_path, monkeypatch):
     real = [1e9]
     monkeypatch.setattr("tuyere.engine.demo.timeline.time.time", lambda: real[0])
-    first = Timeline.begin(86400, 600, speed=100)
+    first = SimulationClock.begin(86400, 600, speed=100)
     real[0] += 10
     first.save(tmp_path / "saved")
     real[0] += 5
-    second = Timeline.begin(86400, 600, speed=1).resumed(tmp_path / "saved")
+    second = SimulationClock.begin(86400, 600, speed=1).resumed(tmp_path / "saved")
     assert (second.start, second.now(), second.speed) == (first.start, 1e9 + 1500, 1)
 
 

@@ -12,7 +12,7 @@ from support.enlr_reference import furnace_samples, kernel_logs, paper_split, st
 from support.enlr_samples import modes, smooth
 from support.slow_signals import rms
 from tuyere.engine.errors import InputError
-from tuyere.engine.models.enlr import ENLR, LEAST_CLUSTER, Members
+from tuyere.engine.models.enlr import ENLR, LEAST_CLUSTER, EnlrPredictions
 from tuyere.engine.models.enlr_cluster import MOST_SAMPLES, recent_and_spread
 from tuyere.engine.progress import Cancelled
 
@@ -38,7 +38,9 @@ def test_it_follows_each_modes_law_with_a_band_that_holds(model):
 
 
 def test_members_are_weighed_by_their_precision():
-    members = Members(((2, 2), (2, 3), (3, 2)), np.array([[1.0, 4, 9]]), np.array([[1.0, 2, 5]]))
+    members = EnlrPredictions(
+        ((2, 2), (2, 3), (3, 2)), np.array([[1.0, 4, 9]]), np.array([[1.0, 2, 5]])
+    )
     np.testing.assert_allclose(members.weights((2, 2), (2, 3)), [[2 / 3, 1 / 3, 0]])
     np.testing.assert_allclose(members.combine((2, 2), (2, 3)), [[2], [np.sqrt(4 / 3 + 2)]])
     np.testing.assert_allclose(members.weights((5, 9), (1, 2)), [[0, 0, 1]])

@@ -5,13 +5,13 @@ import pytest
 
 from support.live import banded
 from tuyere.engine.plant.advice import Advice, advise, heeding, stated_chance
-from tuyere.engine.plant.alarms import Alarm, Kind
+from tuyere.engine.plant.alarms import Alarm, AlarmType
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.trend import Trend
 from tuyere.engine.sensor.estimates import Status
-from tuyere.engine.sensor.pace import Pace
+from tuyere.engine.sensor.pace import SamplingIntervals
 
-PACE = Pace(step=60, interval=600, delay=300, gap=600, overdue=3000)
+PACE = SamplingIntervals(step=60, interval=600, delay=300, gap=600, overdue=3000)
 
 
 def advice(estimate=0.0, spread=1.0, status=Status.GOOD, lab_age=600, high=10.0):
@@ -37,7 +37,7 @@ def test_the_advice_follows_the_band_the_limits_and_the_last_lab(row, expected):
     assert advice(**row) is expected
 
 
-@pytest.mark.parametrize("kind", Kind)
+@pytest.mark.parametrize("kind", AlarmType)
 def test_no_advice_contradicts_an_alarm(kind):
     for standing in ({"acknowledged": False}, {}, {"shelved_until": 1.0}):
         for plain in Advice:
@@ -61,4 +61,4 @@ def test_the_chance_is_stated_only_if_good_and_not_against_the_lab(
     estimate, status, lab_is_off, expected
 ):
     rows = Trend.judge(banded([estimate], status=status), [Spec(high=0.0)])
-    assert stated_chance(rows, [Alarm(Kind.LAB, lab_is_off)]) == pytest.approx(expected)
+    assert stated_chance(rows, [Alarm(AlarmType.LAB, lab_is_off)]) == pytest.approx(expected)

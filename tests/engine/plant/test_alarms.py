@@ -6,9 +6,9 @@ from support.live import banded
 from tuyere.engine.data.clock import Clock
 from tuyere.engine.data.record import Labs
 from tuyere.engine.errors import InputError
-from tuyere.engine.plant.alarms import Annunciator, Kind, State
+from tuyere.engine.plant.alarms import AlarmState, AlarmType, Annunciator
 from tuyere.engine.plant.limits import GradeLog, Spec
-from tuyere.engine.plant.monitor import AlarmRules, Monitor, MonitorState
+from tuyere.engine.plant.monitor import AlarmEvaluator, AlarmRules, MonitorState
 from tuyere.engine.plant.trend import Trend
 from tuyere.engine.sensor.estimates import Status
 
@@ -17,7 +17,7 @@ HIGH = [Spec(high=0.0)]
 
 def scan(estimates, rules, errors=(), running=True):
     """The events as (row, kind, change)."""
-    monitor = Monitor(MonitorState())
+    monitor = AlarmEvaluator(MonitorState())
     rows = Trend.judge(estimates, HIGH)
     monitor.scan(rows, np.broadcast_to(running, len(rows)), errors, rules)
     return [(event.time / 60, event.kind, event.change) for event in monitor.take_events()]
@@ -26,58 +26,60 @@ def scan(estimates, rules, errors=(), running=True):
 def test_an_alarm_goes_through_the_states_of_isa_18_2():
     board = Annunciator()
     steps = [
-        (lambda: board.observe(Kind.BAD, 0, True), State.UNACKNOWLEDGED),
-        (lambda: board.observe(Kind.BAD, 1, False), State.RETURNED),
-        (lambda: board.acknowledge(Kind.BAD, 2), State.NORMAL),
-        (lambda: board.observe(Kind.BAD, 3, True), State.UNACKNOWLEDGED),
-        (lambda: board.acknowledge(Kind.BAD, 4), State.ACKNOWLEDGED),
-        (lambda: board.observe(Kind.BAD, 5, False), State.NORMAL),
-        (lambda: board.shelve(Kind.BAD, 6, 100, ""), State.SHELVED),
-        (lambda: board.observe(Kind.BAD, 7, True), State.SHELVED),
-        (lambda: board.expire(8, 99), State.SHELVED),
-        (lambda: board.expire(9, 100), State.UNACKNOWLEDGED),
-        (lambda: board.shelve(Kind.BAD, 10, 200, ""), State.SHELVED),
-        (lambda: board.observe(Kind.BAD, 11, False), State.SHELVED),
-        (lambda: board.unshelve(Kind.BAD, 12), State.NORMAL),
+        (lambda: board.observe(AlarmType.BAD, 0, True), AlarmState.UNACKNOWLEDGED),
+        (lambda: board.observe(AlarmType.BAD, 1, False), AlarmState.RETURNED),
+        (lambda: board.acknowledge(AlarmType.BAD, 2), AlarmState.NORMAL),
+        (lambda: board.observe(AlarmType.BAD, 3, True), AlarmState.UNACKNOWLEDGED),
+        (lambda: board.acknowledge(AlarmType.BAD, 4), AlarmState.ACKNOWLEDGED),
+        (lambda: board.observe(AlarmType.BAD, 5, False), AlarmState.NORMAL),
+        (lambda: board.shelve(AlarmType.BAD, 6, 100, ""), AlarmState.SHELVED),
+        (lambda: board.observe(AlarmType.BAD, 7, True), AlarmState.SHELVED),
+        (lambda: board.expire(8, 99), AlarmState.SHELVED),
+        (lambda: board.expire(9, 100), AlarmState.UNACKNOWLEDGED),
+        (lambda: board.shelve(AlarmType.BAD, 10, 200, ""), AlarmState.SHELVED),
+        (lambda: board.observe(AlarmType.BAD, 11, False), AlarmState.SHELVED),
+        (lambda: board.unshelve(AlarmType.BAD, 12), AlarmState.NORMAL),
     ]
     for act, state in steps:
         act()
-        assert board.alarms[Kind.BAD].state is state
+        assert board.alarms[AlarmType.BAD].state is state
 
 
 def test_the_deadband_stops_chatter():
     wobble = banded([-3, *[0.2, -0.2] * 10, -3])
     assert len(scan(wobble, AlarmRules(0.5, deadband=0))) == 20
     assert scan(wobble, AlarmRules(0.5, deadband=0.2)) == [
-        (1, Kind.OFF_SPEC, "raised"),
-        (21, Kind.OFF_SPEC, "returned"),
+        (1, AlarmType.OFF_SPEC, "raised"),
+        (21, AlarmType.OFF_SPEC, "returned"),
     ]
 
 
 def test_the_delays_need_the_condition_without_a_break():
     rows = banded([3, 3, -3, 3, 3, 3, -3, -3, -3, 3, -3, -3, -3, -3])
     assert scan(rows, AlarmRules(on_delay=120, off_delay=180)) == [
-        (5, Kind.OFF_SPEC, "raised"),
-        (13, Kind.OFF_SPEC, "returned"),
+        (5, AlarmType.OFF_SPEC, "raised"),
+        (13, AlarmType.OFF_SPEC, "returned"),
     ]
 
 
 def test_a_bad_estimate_has_its_own_alarm_and_leaves_the_other_as_it_was():
     rows = banded([3, -3, -3, 3], status=[Status.GOOD, Status.BAD, Status.GOOD, Status.BAD])
     assert scan(rows, AlarmRules()) == [
-        (0, Kind.OFF_SPEC, "raised"),
-        (1, Kind.BAD, "raised"),
-        (2, Kind.OFF_SPEC, "returned"),
-        (2, Kind.BAD, "returned"),
-        (3, Kind.BAD, "raised"),
+        (0, AlarmType.OFF_SPEC, "raised"),
+        (1, AlarmType.BAD, "raised"),
+        (2, AlarmType.OFF_SPEC, "returned"),
+        (2, AlarmType.BAD, "returned"),
+        (3, AlarmType.BAD, "raised"),
     ]
 
 
 @pytest.mark.parametrize(("status", "words"), [(0, "84% likely off"), (1, "status Uncertain")])
 def test_an_alarm_gives_the_chance_only_for_a_good_estimate(status, words):
-    monitor = Monitor(MonitorState())
+    monitor = AlarmEvaluator(MonitorState())
     monitor.scan(Trend.judge(banded([1], status=status), HIGH), [True], (), AlarmRules())
-    assert monitor.alarms[Kind.OFF_SPEC].detail == f"Estimate 1 against the high limit 0: {words}"
+    assert (
+        monitor.alarms[AlarmType.OFF_SPEC].detail == f"Estimate 1 against the high limit 0: {words}"
+    )
 
 
 def test_a_shutdown_suspends_the_alarms():
@@ -90,10 +92,10 @@ def test_a_shutdown_suspends_the_alarms():
 
 
 def test_late_rows_in_a_shutdown_do_not_return_the_stale_alarm():
-    monitor = Monitor(MonitorState())
-    monitor.observe(Kind.STALE, 0, True)
+    monitor = AlarmEvaluator(MonitorState())
+    monitor.observe(AlarmType.STALE, 0, True)
     monitor.scan(Trend.judge(banded([0]), HIGH), [False], (), AlarmRules())
-    assert monitor.alarms[Kind.STALE].active
+    assert monitor.alarms[AlarmType.STALE].active
 
 
 @pytest.mark.parametrize("side", [1, -1])
@@ -103,7 +105,7 @@ def test_drift_is_found_soon_and_noise_or_one_wild_result_is_not(side):
     scores[300:330] += 1.5 * side
     errors = list(zip(60.0 * np.arange(400), scores, strict=True))
     (raised, kind, _), (returned, _, _) = scan(banded([-9] * 400), AlarmRules(), errors)
-    assert kind is Kind.DRIFT
+    assert kind is AlarmType.DRIFT
     assert 300 < raised < 320 < returned < 350
 
 
@@ -114,19 +116,22 @@ def test_saving_the_state_at_any_row_changes_no_event():
     rules = AlarmRules(on_delay=120, off_delay=180)
     state, found = MonitorState(), []
     for row in range(300):
-        monitor = Monitor(state)
+        monitor = AlarmEvaluator(state)
         monitor.scan(rows[row : row + 1], [True], [(errors[row][0], float(errors[row][1]))], rules)
         found += [(event.time / 60, event.kind, event.change) for event in monitor.take_events()]
         state = msgspec.json.decode(msgspec.json.encode(monitor.state), type=MonitorState)
     assert found == scan(rows.estimates, rules, errors)
-    assert {kind for _, kind, _ in found} == {Kind.OFF_SPEC, Kind.DRIFT}
+    assert {kind for _, kind, _ in found} == {AlarmType.OFF_SPEC, AlarmType.DRIFT}
 
 
 class Lab:
     """A monitor with limits 1 to 2, and 5 to 6 for grade B, which is made from time 100."""
 
     def __init__(self, *history):
-        self.monitor, self.specs = Monitor(MonitorState()), (Spec(1, None, 2), Spec(5, 5, 6, "B"))
+        self.monitor, self.specs = (
+            AlarmEvaluator(MonitorState()),
+            (Spec(1, None, 2), Spec(5, 5, 6, "B")),
+        )
         self.grades = GradeLog(np.array([0.0, 50, 100]), np.array(["A", "A", "B"], dtype=object))
         self.first = self.stand(*history)
 
@@ -134,18 +139,20 @@ class Lab:
         """The state and the changes, once just these (drawn, value) stand."""
         labs = Labs.of([(drawn, drawn, value) for drawn, value in results])
         self.monitor.check_labs(200, labs, self.specs, self.grades, Clock(), running)
-        return self.monitor.alarms[Kind.LAB].state, [e.change for e in self.monitor.take_events()]
+        return self.monitor.alarms[AlarmType.LAB].state, [
+            e.change for e in self.monitor.take_events()
+        ]
 
     def acknowledge(self):
-        self.monitor.acknowledge(Kind.LAB, 200)
+        self.monitor.acknowledge(AlarmType.LAB, 200)
         self.monitor.take_events()
 
     def restart(self):
         saved = msgspec.json.encode(self.monitor.state)
-        self.monitor = Monitor(msgspec.json.decode(saved, type=MonitorState))
+        self.monitor = AlarmEvaluator(msgspec.json.decode(saved, type=MonitorState))
 
 
-RAISED, CALM = (State.UNACKNOWLEDGED, ["raised"]), (State.NORMAL, [])
+RAISED, CALM = (AlarmState.UNACKNOWLEDGED, ["raised"]), (AlarmState.NORMAL, [])
 
 
 @pytest.mark.parametrize(
@@ -163,7 +170,7 @@ RAISED, CALM = (State.UNACKNOWLEDGED, ["raised"]), (State.NORMAL, [])
 def test_a_result_is_set_against_the_limits_of_the_grade_at_its_draw(result, words):
     lab = Lab()
     assert lab.stand(result) == (RAISED if words else CALM)
-    assert lab.monitor.alarms[Kind.LAB].detail.endswith(words)
+    assert lab.monitor.alarms[AlarmType.LAB].detail.endswith(words)
 
 
 def test_a_single_precision_result_on_the_limit_is_within_it():
@@ -176,7 +183,7 @@ def test_a_single_precision_result_on_the_limit_is_within_it():
 def test_a_newer_result_a_correction_or_a_withdrawal_returns_the_lab_alarm(then):
     lab = Lab()
     lab.stand((10, 3))
-    assert lab.stand(*then) == (State.RETURNED, ["returned"])
+    assert lab.stand(*then) == (AlarmState.RETURNED, ["returned"])
 
 
 def test_each_result_outside_asks_to_be_acknowledged_but_a_restart_does_not():
@@ -184,10 +191,10 @@ def test_each_result_outside_asks_to_be_acknowledged_but_a_restart_does_not():
     lab.stand((10, 3))
     lab.acknowledge()
     lab.restart()
-    assert lab.stand((10, 3)) == (State.ACKNOWLEDGED, [])
+    assert lab.stand((10, 3)) == (AlarmState.ACKNOWLEDGED, [])
     assert lab.stand((10, 3), (20, 3)) == RAISED
     lab.acknowledge()
-    assert lab.stand((10, 3), (20, 3), (20, 1.5)) == (State.ACKNOWLEDGED, [])
+    assert lab.stand((10, 3), (20, 3), (20, 1.5)) == (AlarmState.ACKNOWLEDGED, [])
     lab.restart()
     assert lab.stand((10, 3), (20, 3), (30, 4)) == RAISED
 
@@ -195,7 +202,7 @@ def test_each_result_outside_asks_to_be_acknowledged_but_a_restart_does_not():
 def test_a_result_that_is_overtaken_or_late_is_announced_but_the_history_is_not():
     lab = Lab((1, 9), (2, 1.5))
     assert lab.first == CALM and Lab((1, 1.5), (2, 9)).first == RAISED
-    passing = (State.RETURNED, ["raised", "returned"])
+    passing = (AlarmState.RETURNED, ["raised", "returned"])
     assert lab.stand((1, 9), (2, 1.5), (10, 3), (20, 1.5)) == passing
     assert lab.stand((1, 9), (2, 1.5), (5, 0), (10, 3), (20, 1.5)) == passing
 
@@ -204,9 +211,9 @@ def test_the_lab_alarm_follows_new_limits_a_shutdown_and_shelving():
     lab = Lab((10, 1.5))
     lab.specs = (Spec(high=1.2),)
     assert lab.stand((10, 1.5)) == RAISED
-    assert lab.stand((10, 1.5), (20, 7), running=False) == (State.RETURNED, ["returned"])
-    lab.monitor.shelve(Kind.LAB, 200, 1e9, "")
-    assert lab.stand((10, 1.5), (20, 7), (30, 8)) == (State.SHELVED, ["shelved", "raised"])
+    assert lab.stand((10, 1.5), (20, 7), running=False) == (AlarmState.RETURNED, ["returned"])
+    lab.monitor.shelve(AlarmType.LAB, 200, 1e9, "")
+    assert lab.stand((10, 1.5), (20, 7), (30, 8)) == (AlarmState.SHELVED, ["shelved", "raised"])
 
 
 def test_the_grade_log_gives_the_grade_of_the_row_in_force():

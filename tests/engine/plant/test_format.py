@@ -27,11 +27,11 @@ from tuyere.engine.lab_results import (
     Withdrawn,
 )
 from tuyere.engine.plant import format1
-from tuyere.engine.plant.alarms import State
+from tuyere.engine.plant.alarms import AlarmState
 from tuyere.engine.plant.connection import Connection, Replay
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.monitor import AlarmRules, MonitorState
-from tuyere.engine.plant.session import Session
+from tuyere.engine.plant.session import LiveProject
 from tuyere.engine.settings import Running, Settings, TagRule, Verdict
 
 FIXTURE = ROOT / "tests" / "fixtures" / "format1.tuyere"
@@ -41,7 +41,7 @@ SAVED_AT = 1_710_000_048.0
 @pytest.fixture
 def session(tmp_path):
     path = shutil.copyfile(FIXTURE, tmp_path / "old.tuyere")
-    with closing(Session.open(path, real_time=lambda: SAVED_AT)) as session:
+    with closing(LiveProject.open(path, real_time=lambda: SAVED_AT)) as session:
         yield session
 
 
@@ -78,11 +78,11 @@ def test_format_1_opens_whole_and_runs_on(session):
     assert typed == [(3.3, 33.0, False)]
     states = [alarm.state for alarm in snapshot.alarms]
     assert states == [
-        State.ACKNOWLEDGED,
-        State.UNACKNOWLEDGED,
-        State.NORMAL,
-        State.NORMAL,
-        State.SHELVED,
+        AlarmState.ACKNOWLEDGED,
+        AlarmState.UNACKNOWLEDGED,
+        AlarmState.NORMAL,
+        AlarmState.NORMAL,
+        AlarmState.SHELVED,
     ]
 
 
@@ -136,7 +136,7 @@ def test_an_old_verdict_holds_after_the_file_has_been_given_a_journal(tmp_path):
     path = shutil.copyfile(FIXTURE, tmp_path / "old.tuyere")
     opened = []
     for _ in range(2):
-        with closing(Session.open(path, real_time=lambda: SAVED_AT)) as session:
+        with closing(LiveProject.open(path, real_time=lambda: SAVED_AT)) as session:
             verdicts = session.settings_for_record().verdicts
             opened.append((verdicts, session._journal.results, session.moment().estimate))
     assert opened[0] == opened[1]

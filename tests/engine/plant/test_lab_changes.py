@@ -17,7 +17,7 @@ from support.live import (
 from tuyere.engine.data.clock import Clock
 from tuyere.engine.data.reader import read_record
 from tuyere.engine.plant.connection import Connection, FollowFile
-from tuyere.engine.plant.session import Session
+from tuyere.engine.plant.session import LiveProject
 from tuyere.engine.plant.sources.lab_file import LabFile, read_results
 from tuyere.engine.settings import Settings
 
@@ -136,7 +136,9 @@ def test_the_historys_lab_file_is_followed_and_its_future_dates_wait(plant):
     record = read_record(plant.path, reading)
     settings = Settings(model="pls", train=len(record.labs), reading=reading)
     source = Connection(FollowFile(str(plant.path)))
-    with closing(Session.create(None, record, settings, source, real_time=plant.clock)) as session:
+    with closing(
+        LiveProject.create(None, record, settings, source, real_time=plant.clock)
+    ) as session:
         step_until(session, lambda s: s.labs[0].in_lab_file)
         lines[20] = (lines[20][0] + 600, lines[20][1])
         save(plant, [*lines, (plant.now - 2.5 * STEP, 0.5)])

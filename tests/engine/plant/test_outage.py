@@ -7,12 +7,12 @@ import numpy as np
 from support.live import step_until
 from support.opcua import free_port
 from support.paths import TUYERE
-from tuyere.engine.plant.alarms import Kind
+from tuyere.engine.plant.alarms import AlarmType
 from tuyere.engine.plant.connection import Connection, OpcUa
 from tuyere.engine.plant.opcua.archive import server_history
 from tuyere.engine.plant.opcua.browse import browse
 from tuyere.engine.plant.opcua.link import ask_offer
-from tuyere.engine.plant.session import Session
+from tuyere.engine.plant.session import LiveProject
 from tuyere.engine.sensor.estimates import Status
 from tuyere.engine.sensor.walk import predict
 from tuyere.engine.settings import Settings
@@ -36,7 +36,7 @@ def go_live(url, path):
     server = replace(server, lab_node=nodes.pop("Silicon"), nodes=tuple(nodes.items()))
     record = server_history(server, "Europe/Berlin", days=4, delay=3600)
     connection = Connection(server, zone="Europe/Berlin")
-    return Session.create(path, record, Settings(model="pls"), connection)
+    return LiveProject.create(path, record, Settings(model="pls"), connection)
 
 
 def test_a_stopped_server_makes_the_status_bad_and_its_return_mends_it(tmp_path, monkeypatch):
@@ -49,10 +49,10 @@ def test_a_stopped_server_makes_the_status_bad_and_its_return_mends_it(tmp_path,
             step_until(session, lambda s: s.fresh and s.status != Status.BAD)
         down = step_until(session, lambda s: s.stale)
         assert (down.status, "No data since" in down.reason) == (Status.BAD, True)
-        step_until(session, lambda s: any(a.kind is Kind.STALE and a.active for a in s.alarms))
+        step_until(session, lambda s: any(a.kind is AlarmType.STALE and a.active for a in s.alarms))
         with simulator(port):
             back = step_until(session, lambda s: s.fresh and s.status != Status.BAD)
-        assert not any(alarm.kind is Kind.STALE and alarm.active for alarm in back.alarms)
+        assert not any(alarm.kind is AlarmType.STALE and alarm.active for alarm in back.alarms)
         assert back.last_lab.drawn > down.last_lab.drawn
         record, shown = session.record(), session.shown().estimates
         offline = predict(record, session.settings_for_record())

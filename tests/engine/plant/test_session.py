@@ -21,11 +21,11 @@ from tuyere.engine.data.reader import read_record
 from tuyere.engine.data.record import Labs
 from tuyere.engine.errors import InputError
 from tuyere.engine.plant import loop
-from tuyere.engine.plant.alarms import Kind, State
+from tuyere.engine.plant.alarms import AlarmState, AlarmType
 from tuyere.engine.plant.connection import Connection, CsvOutput, FollowFile, OpcUa, Replay
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.outset import first_setup
-from tuyere.engine.plant.session import Session
+from tuyere.engine.plant.session import LiveProject
 from tuyere.engine.plant.sources.replay import ReplaySource
 from tuyere.engine.sensor.estimates import Estimates, Status
 from tuyere.engine.sensor.walk import predict
@@ -108,7 +108,7 @@ def test_a_history_whose_last_result_lies_after_its_last_row_hides_no_row(plant)
     record.labs.drawn[-1] = record.labs.arrived[-1] = plant.now + 2.5 * STEP
     settings = Settings(model="pls", train=len(record.labs), reading=READING)
     source = Connection(FollowFile(str(plant.path)))
-    with closing(Session.create(None, record, settings, source)) as session:
+    with closing(LiveProject.create(None, record, settings, source)) as session:
         assert len(plant.feed(session, 8).fresh) == 8
 
 
@@ -205,11 +205,11 @@ def test_stale_data_is_bad_with_its_age_on_the_outputs_too(plant, tmp_path):
         assert "No data since" in stale.reason
         step_until(session, lambda _: output.exists() and ",Bad,No data" in output.read_text())
         plant.now += 10
-        assert state(session.step(), Kind.STALE) is State.UNACKNOWLEDGED
+        assert state(session.step(), AlarmType.STALE) is AlarmState.UNACKNOWLEDGED
     with closing(plant.resume()) as session:
         assert session.step().age == 4 * STEP + 10
         back = plant.feed(session, 4)
-        assert (back.stale, state(back, Kind.STALE)) == ("", State.RETURNED)
+        assert (back.stale, state(back, AlarmType.STALE)) == ("", AlarmState.RETURNED)
 
 
 @pytest.mark.parametrize(("zone", "stale"), [("Asia/Tokyo", False), ("Pacific/Auckland", True)])
@@ -243,14 +243,14 @@ def test_a_history_in_wall_time_joins_a_server_in_utc():
 
 def test_alarms_and_shelving_outlast_a_restart(plant):
     with closing(plant.go_live([Spec(high=-1.0)])) as session:
-        assert state(plant.feed(session, 12), Kind.OFF_SPEC) is State.UNACKNOWLEDGED
-        session.acknowledge(Kind.OFF_SPEC)
-        session.shelve(Kind.DRIFT, 2 * STEP)
+        assert state(plant.feed(session, 12), AlarmType.OFF_SPEC) is AlarmState.UNACKNOWLEDGED
+        session.acknowledge(AlarmType.OFF_SPEC)
+        session.shelve(AlarmType.DRIFT, 2 * STEP)
     with closing(plant.resume()) as session:
         snapshot = plant.feed(session)
-        assert state(snapshot, Kind.OFF_SPEC) is State.ACKNOWLEDGED
-        assert state(snapshot, Kind.DRIFT) is State.SHELVED
-        assert state(plant.feed(session), Kind.DRIFT) is State.NORMAL
+        assert state(snapshot, AlarmType.OFF_SPEC) is AlarmState.ACKNOWLEDGED
+        assert state(snapshot, AlarmType.DRIFT) is AlarmState.SHELVED
+        assert state(plant.feed(session), AlarmType.DRIFT) is AlarmState.NORMAL
 
 
 def test_a_shutdown_suspends_alarms_through_a_gap_in_its_tag(tmp_path):
@@ -282,11 +282,11 @@ def test_a_source_that_dies_during_a_shutdown_raises_the_alarm(tmp_path):
     record.values[165:, 0] = 0.0
     plant = GrowingFile(tmp_path, record, rows=160)
     with closing(plant.go_live(running=Running(record.plant.tags[0].name, 1.0))) as session:
-        assert state(plant.feed(session, 8), Kind.STALE) is State.NORMAL
+        assert state(plant.feed(session, 8), AlarmType.STALE) is AlarmState.NORMAL
         for wait in (4 * STEP, 10):
             plant.now += wait
             dead = session.step()
-        assert (dead.running, state(dead, Kind.STALE)) == (False, State.UNACKNOWLEDGED)
+        assert (dead.running, state(dead, AlarmType.STALE)) == (False, AlarmState.UNACKNOWLEDGED)
 
 
 def test_a_typed_password_is_kept_for_its_own_source_only(plant, session, monkeypatch):
@@ -448,6 +448,6 @@ def test_live_equals_predict_through_a_grade_that_the_history_never_had():
         patch.setattr(
             loop, "open_source", lambda _, known, *a, **k: ReplaySource(record, known, 1e5)
         )
-        with closing(Session.create(None, record, settings, source)) as session:
+        with closing(LiveProject.create(None, record, settings, source)) as session:
             step_until(session, lambda s: s.now == record.time[-1])
             assert_predictable(session)

@@ -10,11 +10,11 @@ import pytest
 from support.live import READING, STEP, GrowingFile, alter, operate_until_killed, small_record
 from support.paths import TUYERE
 from tuyere.engine.data.reader import read_record
-from tuyere.engine.plant.alarms import Kind, State
+from tuyere.engine.plant.alarms import AlarmState, AlarmType
 from tuyere.engine.plant.connection import Connection, Replay
 from tuyere.engine.plant.database import Database, StoreError
 from tuyere.engine.plant.limits import Spec
-from tuyere.engine.plant.session import Session
+from tuyere.engine.plant.session import LiveProject
 from tuyere.engine.plant.store import Store
 from tuyere.engine.settings import Settings
 
@@ -126,7 +126,7 @@ def test_a_full_disk_refuses_entries_and_loses_no_row(plant):
         with pytest.raises(StoreError, match="disk is full"):
             session.enter_lab(0.5, plant.now - 1)
         with pytest.raises(StoreError, match="disk is full"):
-            session.acknowledge(Kind.OFF_SPEC)
+            session.acknowledge(AlarmType.OFF_SPEC)
         assert plant.saved.read_bytes() == before
         database.read("PRAGMA max_page_count = 100000")
         plant.now += 5
@@ -134,7 +134,7 @@ def test_a_full_disk_refuses_entries_and_loses_no_row(plant):
     with closing(plant.resume()) as session:
         snapshot = session.step()
         np.testing.assert_array_equal(session.record().time, plant.time[:272])
-        assert snapshot.alarms[0].state is State.UNACKNOWLEDGED
+        assert snapshot.alarms[0].state is AlarmState.UNACKNOWLEDGED
         assert all(lab.origin != "form" for lab in snapshot.labs)
 
 
@@ -161,14 +161,14 @@ def test_twenty_kills_lose_no_confirmed_result_or_acknowledgement(tmp_path):
     plant = GrowingFile(tmp_path, record, rows=len(record.time))
     replay = Connection(Replay(str(plant.path), speed=100 * STEP))
     settings = Settings(model="last-lab", train=30, reading=READING)
-    Session.create(plant.saved, read_record(plant.path, READING), settings, replay).close()
+    LiveProject.create(plant.saved, read_record(plant.path, READING), settings, replay).close()
     quick = "forkserver" in multiprocessing.get_all_start_methods()  # imports once, not 20 times
     context = multiprocessing.get_context("forkserver" if quick else "spawn")
     if quick:
         context.set_forkserver_preload(["tuyere.engine.plant.session"])
     rng = np.random.default_rng(0)
     confirmed = {entry for _ in range(20) for entry in run_and_kill(context, plant.saved, rng)}
-    with closing(Session.open(plant.saved)) as session:
+    with closing(LiveProject.open(plant.saved)) as session:
         held, events = session.record(), session.alarm_history(10**6)
         np.testing.assert_array_equal(held.time, record.time[: len(held.time)])
         np.testing.assert_array_equal(np.unique(np.diff(session.shown().estimates.time)), [STEP])

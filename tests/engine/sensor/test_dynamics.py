@@ -50,13 +50,13 @@ def test_rules_exclude_delay_and_weigh_a_tag():
 
 
 def test_refits_come_on_schedule_and_early_on_drift_with_no_jump(monkeypatch):
-    sizes, begin = [], learner.Learner._begin
+    sizes, begin = [], learner.GpUpdater._begin
 
     def noting(self):
         sizes.append(len(self._book.accepted))
         begin(self)
 
-    monkeypatch.setattr(learner.Learner, "_begin", noting)
+    monkeypatch.setattr(learner.GpUpdater, "_begin", noting)
     record, settings = toy(labs=330), Settings(train=241)
     estimates = predict(record, settings)
     assert sizes == [120, 240, 300]

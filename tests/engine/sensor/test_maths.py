@@ -10,8 +10,8 @@ from tuyere.engine.sensor import blend
 from tuyere.engine.sensor.activity import hold
 from tuyere.engine.sensor.filters import Cascade
 from tuyere.engine.sensor.kernel import LOST_MEMORY, SHIFT_VARIANCE, Evidence, Points
-from tuyere.engine.sensor.posterior import Posterior
-from tuyere.engine.sensor.tape import Tape
+from tuyere.engine.sensor.posterior import DynamicPosterior
+from tuyere.engine.sensor.tape import RecentRowBuffer
 
 
 def problem(seed, count=30):
@@ -65,7 +65,7 @@ def test_the_evidence_is_the_warped_density_and_its_gradient_is_right(seed):
 def test_adding_results_one_by_one_equals_a_dense_solve(seed):
     points, values, evidence, deviations = problem(seed)
     kernel, _ = evidence.decode(deviations)
-    posterior = Posterior(kernel, points[:10], values[:10], room=15)
+    posterior = DynamicPosterior(kernel, points[:10], values[:10], room=15)
     for at in range(10, 25):
         posterior.add(points[at : at + 1], values[at])
     full = dense(kernel, points)
@@ -109,7 +109,7 @@ def test_hold_keeps_the_last_fresh_value():
 
 
 def test_the_tape_keeps_its_span_and_no_more():
-    tape = Tape(span=10)
+    tape = RecentRowBuffer(span=10)
     for first in range(0, 3000, 3):
         time = first + np.arange(3.0)
         tape.append(time, time[:, None] * 2)

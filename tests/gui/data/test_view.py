@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog
 from support.plant_files import TAGS, assert_is, cells, plant, save
 from support.window import click, drag, settle, wait_until
 from tuyere.engine.data.options import ReadOptions
-from tuyere.engine.data.table import Aside
+from tuyere.engine.data.table import SkippedCells
 from tuyere.gui import theme
 from tuyere.gui.data import asides, columns
 
@@ -183,6 +183,6 @@ def test_dragging_excludes_a_period_and_the_history_is_set(show):
 
 def test_millions_of_lines_set_aside_are_summed_up(qtbot):
     qtbot.addWidget(table := asides.AsideTable())
-    table.show_asides([Aside("a.csv", "Flow", "gap", np.arange(3_000_000) + 2)])
+    table.show_asides([SkippedCells("a.csv", "Flow", "gap", np.arange(3_000_000) + 2)])
     last = table.model().index(table.model().rowCount() - 1, asides.REASON).data()
     assert table.model().rowCount() == 20_001 and "2,979,999 more" in last

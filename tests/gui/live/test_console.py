@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QLabel
 from support.live import small_record
 from support.shift import Shift, cells
 from support.window import click_plot, drag, wait_until
-from tuyere.engine.plant.alarms import Kind, State
+from tuyere.engine.plant.alarms import AlarmState, AlarmType
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.sensor.estimates import Status
 from tuyere.gui.live import sight
@@ -16,7 +16,7 @@ from tuyere.gui.live import sight
 ALWAYS_OFF = [Spec(high=0.05)]
 
 
-def state(shift, kind=Kind.OFF_SPEC):
+def state(shift, kind=AlarmType.OFF_SPEC):
     return next(alarm.state for alarm in shift.snapshot.alarms if alarm.kind is kind)
 
 
@@ -91,23 +91,23 @@ def test_an_alarm_sounds_until_it_is_acknowledged(shift, sounds):
     shift.view.attention.connect(told.append)
     shift.start(ALWAYS_OFF, rows=4)
     alarms = shift.console.alarms
-    row = alarms.rows[Kind.OFF_SPEC]
+    row = alarms.rows[AlarmType.OFF_SPEC]
     assert row.isVisible() and row.state.text() == "Unacknowledged"
-    assert "high limit 0.05" in row.words.text() and Kind.OFF_SPEC.response in row.words.text()
+    assert "high limit 0.05" in row.words.text() and AlarmType.OFF_SPEC.response in row.words.text()
     assert told[-1] == alarms.heading.text() == "2 alarms"
     wait_until(lambda: len(sounds) > 1)
     shift.press("F9")
-    assert state(shift) is State.ACKNOWLEDGED and row.state.text() == "Acknowledged"
+    assert state(shift) is AlarmState.ACKNOWLEDGED and row.state.text() == "Acknowledged"
     assert shift.view.horn.isActive() and not row.acknowledge.isVisible()
     assert shift.log()[0] == "Acknowledged: Likely off specification"
     shift.press("F9")
-    assert state(shift, Kind.LAB) is State.ACKNOWLEDGED and not shift.view.horn.isActive()
+    assert state(shift, AlarmType.LAB) is AlarmState.ACKNOWLEDGED and not shift.view.horn.isActive()
 
 
 def test_all_alarms_at_once_are_seen_without_scrolling(shift):
     snapshot = shift.start(ALWAYS_OFF, rows=4).snapshot
     raised = next(alarm for alarm in snapshot.alarms if alarm.active)
-    everything = replace(snapshot, alarms=tuple(replace(raised, kind=kind) for kind in Kind))
+    everything = replace(snapshot, alarms=tuple(replace(raised, kind=kind) for kind in AlarmType))
     alarms = shift.console.alarms
     alarms.show_snapshot(everything, ALWAYS_OFF[0])
     assert all(row.isVisible() for row in alarms.rows.values())
@@ -117,20 +117,20 @@ def test_all_alarms_at_once_are_seen_without_scrolling(shift):
 
 def test_a_shelved_alarm_stays_listed_and_comes_back_in_time(shift):
     shift.start(ALWAYS_OFF, rows=4)
-    row = shift.console.alarms.rows[Kind.OFF_SPEC]
+    row = shift.console.alarms.rows[AlarmType.OFF_SPEC]
     next(each for each in row.shelve.menu().actions() if each.text() == "For 1 h").trigger()
     shift.settle()
     until = shift.snapshot.plant.clock.label(shift.file.now + 3600)[-5:]
     assert row.state.text() == f"Shelved until {until}, still holds"
     assert shift.console.alarms.heading.text() == "1 alarm, 1 shelved"
     shift.click(row.unshelve)
-    assert state(shift) is State.UNACKNOWLEDGED
+    assert state(shift) is AlarmState.UNACKNOWLEDGED
     row.shelve.menu().actions()[1].trigger()
     shift.settle()
     shift.feed(1)
-    assert state(shift) is State.SHELVED
+    assert state(shift) is AlarmState.SHELVED
     shift.feed(1)
-    assert state(shift) is State.UNACKNOWLEDGED
+    assert state(shift) is AlarmState.UNACKNOWLEDGED
 
 
 def test_the_trend_follows_until_it_is_panned_away(shift):

@@ -10,7 +10,7 @@ import pytest
 
 from tuyere.engine.demo.plants import simulate
 from tuyere.engine.plant.connection import Connection, CsvOutput, Replay
-from tuyere.engine.plant.session import Session
+from tuyere.engine.plant.session import LiveProject
 from tuyere.engine.settings import Settings
 
 PROGRAM = """
@@ -53,7 +53,9 @@ sys.exit(launch.launch(sensor))
 def test_a_signal_or_log_off_stops_the_sensor_in_order(qapp, tmp_path, ending):
     sensor, output = tmp_path / "furnace.tuyere", tmp_path / "out.csv"
     connection = Connection(Replay("demo:furnace", 3000), csv=CsvOutput(str(output)))
-    Session.create(sensor, simulate("furnace"), Settings("last-lab", train=30), connection).close()
+    LiveProject.create(
+        sensor, simulate("furnace"), Settings("last-lab", train=30), connection
+    ).close()
     output.unlink(missing_ok=True)
     command = [sys.executable, "-c", PROGRAM, str(sensor), str(output), ending]
     env = os.environ | {"QT_QPA_PLATFORM": "offscreen"}
@@ -61,6 +63,6 @@ def test_a_signal_or_log_off_stops_the_sensor_in_order(qapp, tmp_path, ending):
     with output.open(encoding="utf-8", newline="") as stream:
         *_, last = csv.DictReader(stream)
     assert last["status"] == "Bad" and "stopped" in last["reason"]
-    with closing(Session.open(sensor)) as session:
+    with closing(LiveProject.open(sensor)) as session:
         session.step()
         assert [entry.text for entry in session.log()[:2]] == ["Resumed", "Stopped"]

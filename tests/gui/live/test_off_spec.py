@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from support.window import wait_until
-from tuyere.engine.plant.alarms import Kind, State
+from tuyere.engine.plant.alarms import AlarmState, AlarmType
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.sensor.estimates import Status
 
@@ -22,7 +22,7 @@ def enter(shift, value):
 def test_a_lab_result_outside_the_limits_alarms_even_if_it_is_set_aside(shift, sounds):
     shift.start(WIDE, rows=5)
     console = shift.console
-    headline, row = console.headline, console.alarms.rows[Kind.LAB]
+    headline, row = console.headline, console.alarms.rows[AlarmType.LAB]
     assert headline.chance.text() == "<1%" and "can be skipped" in console.advice.text()
     enter(shift, 45.0)
     assert row.isVisible() and sounds and "is above the high limit 2" in row.words.text()
@@ -39,7 +39,7 @@ def test_a_lab_result_outside_the_limits_alarms_even_if_it_is_set_aside(shift, s
         assert "%" not in headline.chance.text() and headline.property("role") == "off"
     shift.click(row.unshelve)
     shift.feed(4)
-    assert row.state.text() == State.RETURNED.value and "skipped" not in console.advice.text()
+    assert row.state.text() == AlarmState.RETURNED.value and "skipped" not in console.advice.text()
     assert (headline.lab_caption.text(), headline.property("role")) == ("Last lab result", "card")
 
 
@@ -50,7 +50,7 @@ def test_the_lab_alarm_outlasts_a_restart_and_returns_on_a_correction(shift):
     shift.view.runner.stop()
     shift.resume()
     shift.settle()
-    row = shift.console.alarms.rows[Kind.LAB]
+    row = shift.console.alarms.rows[AlarmType.LAB]
     assert row.isVisible() and row.state.text() == "Acknowledged"
     shift.console.form.correct(shift.console.sight.labs[-1])
     shift.type("0.45\n\n")

@@ -11,7 +11,7 @@ from support.window import click, wait_until
 from tuyere.engine.data.reader import read_record
 from tuyere.engine.plant.connection import Connection, CsvOutput, Replay
 from tuyere.engine.plant.limits import Spec
-from tuyere.engine.plant.session import Session
+from tuyere.engine.plant.session import LiveProject
 from tuyere.engine.settings import Running, Settings
 from tuyere.gui.live import console, export
 
@@ -69,7 +69,7 @@ def test_each_grade_has_its_limits(view, tmp_path):
 def _graded(path):
     record = read_record("demo:polymer")
     connection = Connection(Replay("demo:polymer", 100_000))
-    return Session.create(path, record, Settings(model="last-lab", train=150), connection)
+    return LiveProject.create(path, record, Settings(model="last-lab", train=150), connection)
 
 
 def test_alarm_rules_change_only_what_was_edited(shift):

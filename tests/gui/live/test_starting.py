@@ -15,7 +15,7 @@ from tuyere.engine.data.reader import read_record
 from tuyere.engine.data.record import Tag
 from tuyere.engine.plant.connection import Connection, OpcUa, Replay
 from tuyere.engine.plant.limits import Spec
-from tuyere.engine.plant.session import Session
+from tuyere.engine.plant.session import LiveProject
 from tuyere.engine.settings import Settings
 from tuyere.gui.connect.dialog import ConnectDialog
 from tuyere.gui.live import view as view_module
@@ -85,7 +85,7 @@ def test_settings_are_a_preview_until_apply_and_closing_asks(window, monkeypatch
     for choice, closed in (("&Keep it running", False), ("&Stop and close", True)):
         QTimer.singleShot(0, lambda choice=choice: answer(window, choice))
         assert window.close() is closed and view.runner.active is not closed
-    Session.open(tmp_path / "furnace.tuyere").close()
+    LiveProject.open(tmp_path / "furnace.tuyere").close()
 
 
 def test_a_saved_sensor_resumes_with_no_click_and_a_damaged_one_says_so(window, view, tmp_path):
@@ -140,7 +140,7 @@ def test_cancelling_the_start_leaves_no_file(view, tmp_path):
     path, record = tmp_path / "new.tuyere", small_record(labs=400)
     connection = Connection(Replay("demo:furnace"))
     view.start(
-        path, lambda progress: Session.create(path, record, Settings(), connection, progress)
+        path, lambda progress: LiveProject.create(path, record, Settings(), connection, progress)
     )
     view.runner.worker.cancel()
     assert view.standby.title.text() == "The sensor did not start"
@@ -150,7 +150,7 @@ def test_cancelling_the_start_leaves_no_file(view, tmp_path):
 
 def test_nothing_is_heard_of_a_request_once_the_sensor_has_stopped(shift):
     runner, heard = shift.start().view.runner, []
-    runner.do(Session.log, heard.append, heard.append)
+    runner.do(LiveProject.log, heard.append, heard.append)
     runner.stop()
     shift.resume()
     shift.settle()
@@ -161,7 +161,7 @@ def test_a_record_without_a_clock_runs_in_rows(view, tmp_path):
     path, data = tmp_path / "rows.tuyere", tmp_path / "rows.csv"
     data.write_text("".join(line.split(",", 1)[1] for line in csv_lines(small_record())))
     connection = Connection(Replay(str(data), 5))
-    view.start(path, lambda _: Session.create(path, read_record(data), QUICK, connection))
+    view.start(path, lambda _: LiveProject.create(path, read_record(data), QUICK, connection))
     wait_for_start(view)
     console = view.console
     wait_until(lambda: len(console.trend.plot.time))
@@ -181,7 +181,7 @@ def test_a_fault_in_a_step_takes_the_figures_off_the_screen_and_sounds(shift, mo
     view, told = shift.view, []
     view.attention.connect(told.append)
     with monkeypatch.context() as patch:
-        patch.setattr(Session, "step", lambda session: 1 / 0)
+        patch.setattr(LiveProject, "step", lambda session: 1 / 0)
         wait_until(lambda: view.console is None)
     assert "ZeroDivisionError" in view.standby.banner.message.text() and told[-1] == "stopped"
     assert view.horn.isActive() is sound
@@ -201,7 +201,7 @@ def test_a_server_that_stops_and_returns_shows_on_the_headline(view, tmp_path):
     )
     with Simulator(record, 204) as server:
         connection = Connection(server.described())
-        view.start(path, lambda _: Session.create(path, known, QUICK, connection))
+        view.start(path, lambda _: LiveProject.create(path, known, QUICK, connection))
         wait_for_start(view)
         headline = view.console.headline
         wait_until(headline.value.isEnabled)
@@ -227,7 +227,7 @@ def test_a_password_is_asked_for_and_kept_out_of_the_file(view, tmp_path, privat
         source = OpcUa(
             server.url, fingerprint, user="ann", nodes=(("Flow", "nsu=urn:stock;s=Flow"),)
         )
-        Session.create(path, record, QUICK, Connection(source)).close()
+        LiveProject.create(path, record, QUICK, Connection(source)).close()
         view.open_sensor(str(path))
         wait_for_start(view)
         wait_until(lambda: view.console.menu.dialog)

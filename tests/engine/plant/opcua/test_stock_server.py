@@ -17,7 +17,7 @@ from tuyere.engine.plant.opcua.archive import server_history
 from tuyere.engine.plant.opcua.browse import browse
 from tuyere.engine.plant.opcua.link import ask_offer
 from tuyere.engine.plant.opcua.passwords import needs_password, store_password
-from tuyere.engine.plant.opcua.samples import Sample
+from tuyere.engine.plant.opcua.samples import OpcValue
 from tuyere.engine.plant.sources.opening import open_source
 
 T = 1_700_000_040.0  # on a whole minute
@@ -112,7 +112,7 @@ def test_a_servers_clock_that_leaps_and_is_set_back_costs_no_row(stock):
     [("<0.05", 0.05), (" 1,5 %", 1.5), ("1e3", 1000), ("Bad", np.nan), ("", np.nan)],
 )
 def test_text_from_a_server_is_read_as_a_files_cell_is(text, number):
-    assert_array_equal(Sample(T, text).number, number)
+    assert_array_equal(OpcValue(T, text).number, number)
 
 
 def test_values_that_have_stopped_are_no_rows_and_a_problem(stock):

@@ -17,7 +17,7 @@ from tuyere.engine.demo.plants import simulate
 from tuyere.engine.plant.connection import Connection, FollowFile
 from tuyere.engine.plant.sources.base import Batch
 from tuyere.engine.plant.sources.opening import open_source
-from tuyere.engine.plant.sources.patient import PatientSource
+from tuyere.engine.plant.sources.patient import NonBlockingSource
 
 RECORD = simulate("furnace", labs=60, lab_interval=2400)
 STAMPS = RECORD.plant.clock.iso(RECORD.time)
@@ -147,7 +147,7 @@ def test_a_source_that_hangs_is_a_problem_and_holds_nobody_up(monkeypatch):
         def close(self):
             pass
 
-    with Listener(PatientSource(Hanging(), RECORD.plant, "The share")) as listener:
+    with Listener(NonBlockingSource(Hanging(), RECORD.plant, "The share")) as listener:
         assert listener.until(lambda batch: batch.problem).problem == "The share does not answer"
         freed.set()
         assert not listener.reach(1).problem
@@ -313,7 +313,7 @@ def test_rotated_rows_that_cannot_be_found_are_told_of(file, known, lost):
 def test_a_hung_read_does_not_keep_the_program_from_ending():
     script = (
         "import threading; from tuyere.engine.plant import errand; errand._CLOSING = 0\n"
-        "hung = errand.Errand(threading.Event().wait); hung.answer(); hung.close(print)"
+        "hung = errand.BackgroundCall(threading.Event().wait); hung.answer(); hung.close(print)"
     )
     assert subprocess.run([sys.executable, "-c", script], timeout=60).returncode == 0
 

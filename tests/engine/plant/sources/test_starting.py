@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from support.live import READING, GrowingFile, small_record, step_until
 from tuyere.engine.data.reader import read_record
 from tuyere.engine.plant.connection import Connection, Replay
-from tuyere.engine.plant.session import Session
+from tuyere.engine.plant.session import LiveProject
 from tuyere.engine.settings import Settings
 
 RECORD = small_record()
@@ -32,9 +32,9 @@ def test_a_replay_whose_file_has_moved_goes_on(tmp_path, beside):
     (tmp_path / "old").mkdir()
     file, saved = GrowingFile(tmp_path / "old", RECORD, rows=320).path, tmp_path / "s.tuyere"
     settings, replay = Settings("pls", train=40, reading=READING), Replay(str(file), 1e9)
-    Session.create(saved, read_record(file, READING), settings, Connection(replay)).close()
+    LiveProject.create(saved, read_record(file, READING), settings, Connection(replay)).close()
     moved = file.rename(tmp_path / (file.name if beside else "renamed.csv"))
-    with closing(Session.open(saved)) as session:
+    with closing(LiveProject.open(saved)) as session:
         if not beside:
             assert "choose the file" in session.step().reason
             session.reconnect(Connection(replace(replay, path=str(moved))))
