@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tuyere.engine.data.options import ReadOptions
+    from tuyere.engine.core.errors import InputError
+    from tuyere.engine.core.read_options import ReadOptions
     from tuyere.engine.data.reader import read_record
-    from tuyere.engine.errors import InputError
     from tuyere.engine.models.enlr import ENLR
     from tuyere.engine.models.qsfa import QSFA, SFA
     from tuyere.engine.models.qsfa_rvr import QSFARVR
@@ -33,8 +33,8 @@ _HOMES = {
     "QSFARVR": "models.qsfa_rvr",
     "RVR": "models.rvr",
     "SFA": "models.qsfa",
-    "InputError": "errors",
-    "ReadOptions": "data.options",
+    "InputError": "core.errors",
+    "ReadOptions": "core.read_options",
     "Settings": "settings",
     "predict": "sensor.walk",
     "read_record": "data.reader",

@@ -3,7 +3,7 @@
 import math
 import re
 
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.settings import Running
 
 Bounds = tuple[float | None, float | None]

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.core.read_options import ReadOptions
 
 
 @dataclass(frozen=True)

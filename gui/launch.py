@@ -9,8 +9,8 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QDialog
 
-from tuyere.engine.progress import Progress
-from tuyere.engine.stopping import stop_requests
+from tuyere.engine.core.progress import Progress
+from tuyere.engine.core.stopping import stop_requests
 from tuyere.gui import theme
 from tuyere.gui.window import Window
 from tuyere.gui.worker import explain, import_for_good

@@ -13,7 +13,7 @@ from tuyere.engine.settings import Settings
 from tuyere.gui.widgets import button, label, notice
 
 if TYPE_CHECKING:
-    from tuyere.engine.data.record import Record
+    from tuyere.engine.core.record import Record
     from tuyere.gui.live.view import LiveView
     from tuyere.gui.window import Window
 

@@ -4,7 +4,7 @@ import msgspec
 from PySide6.QtCore import QByteArray, QSettings, Qt
 from PySide6.QtGui import QGuiApplication
 
-from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.gui.theme import THEMES
 
 _MOST_RECENT = 8

@@ -13,12 +13,12 @@ from typing import Any
 from PySide6.QtCore import QBuffer, Qt
 from PySide6.QtWidgets import QApplication
 
+from tuyere.engine.core.export import atomic_write
+from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.evaluation.comparison import Comparison
 from tuyere.engine.evaluation.findings import columns, conclusion, method, particulars
 from tuyere.engine.evaluation.processes import run_apart
-from tuyere.engine.export import atomic_write
 from tuyere.engine.models.registry import MODELS
-from tuyere.engine.progress import Progress, silent
 from tuyere.gui import theme
 from tuyere.gui.compare.figures import PAGES, Figure, Shown
 

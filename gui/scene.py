@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools
+from tuyere.engine.core.arrays import Bools
+from tuyere.engine.core.estimates import Estimates, LabReview, Status
 from tuyere.engine.evaluation.thinning import nearest
-from tuyere.engine.sensor.estimates import Estimates, LabReview, Status
 from tuyere.engine.settings import Verdict
 
 if TYPE_CHECKING:
-    from tuyere.engine.data.record import Labs, Plant
+    from tuyere.engine.core.record import Labs, Plant
 
 
 def with_unit(name: str, unit: str) -> str:

@@ -7,8 +7,8 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from tuyere.engine.conditions import running_words
+from tuyere.engine.core.estimates import Status
 from tuyere.engine.evaluation.timeline import decimals, lab_interval, rows_until
-from tuyere.engine.sensor.estimates import Status
 from tuyere.engine.settings import Running, Settings
 from tuyere.gui.panels.diagnostics.page import Focus
 from tuyere.gui.panels.diagnostics.scores import ScoreLine

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QFileSystemWatcher, QObject, Signal
 
-from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.settings import Settings, TagRule, Verdict
 from tuyere.gui import study_jobs as jobs
 from tuyere.gui.study_jobs import OpenRecord, Refused, StudyEstimates
 from tuyere.gui.worker import Worker
 
 if TYPE_CHECKING:
-    from tuyere.engine.data.record import Plant, Record
+    from tuyere.engine.core.record import Plant, Record
     from tuyere.engine.evaluation.suggestions import Suggestions
 
 

@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.estimates import Estimates
+from tuyere.engine.core.progress import Progress
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.refusal import UnreadableFileError
-from tuyere.engine.errors import InputError
 from tuyere.engine.evaluation.timeline import Timeline
-from tuyere.engine.progress import Progress
-from tuyere.engine.sensor.estimates import Estimates
 from tuyere.engine.settings import Settings
 
 if TYPE_CHECKING:
+    from tuyere.engine.core.record import Record
     from tuyere.engine.data.reading import ImportReport
-    from tuyere.engine.data.record import Record
     from tuyere.engine.evaluation.suggestions import Suggestions
     from tuyere.engine.sensor.analysis import Analysis
 
@@ -125,7 +125,7 @@ def suggestions(subject: OpenRecord, settings: Settings, progress: Progress) -> 
 def export_run(
     path: Path, run: StudyEstimates, in_use: Sequence[str | None], progress: Progress
 ) -> str:
-    from tuyere.engine.export import atomic_write, write_estimates
+    from tuyere.engine.core.export import atomic_write, write_estimates
 
     rows, inputs = run.estimates, (run.subject.path, run.settings.reading.lab_file, *in_use)
     with (

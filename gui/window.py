@@ -8,7 +8,7 @@ from PySide6.QtCore import QFileInfo, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QFileDialog, QMainWindow, QTabBar
 
-from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.gui import theme
 from tuyere.gui.live_mount import LiveViewController
 from tuyere.gui.menus import Menus

@@ -18,8 +18,8 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, QThread, Signal
 
-from tuyere.engine.errors import InputError
-from tuyere.engine.progress import Cancelled, Progress
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.progress import Cancelled, Progress
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ import re
 from dataclasses import fields
 from typing import Any
 
-from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.core.read_options import ReadOptions
 
 
 def add_data_options(parser: argparse.ArgumentParser) -> None:

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
 
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
 
 COMMANDS = {
     "inspect": "show what is understood of a file",

@@ -5,8 +5,8 @@ import math
 from collections.abc import Callable
 
 from tuyere.engine.conditions import parse_bounds, parse_running
-from tuyere.engine.data.options import ReadOptions
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.models.registry import MODELS
 from tuyere.engine.settings import Settings
 

@@ -9,7 +9,7 @@ from typing import TextIO
 from tuyere.engine.cli import model_options
 from tuyere.engine.cli.data_options import add_data_options, read_options
 from tuyere.engine.cli.meter import Meter
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,11 +22,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from tuyere.engine.core.estimates import Estimates
+    from tuyere.engine.core.export import atomic_write, write_estimates
     from tuyere.engine.data.reader import read_record
     from tuyere.engine.evaluation.scores import summarise
     from tuyere.engine.evaluation.suggestions import suggest
-    from tuyere.engine.export import atomic_write, write_estimates
-    from tuyere.engine.sensor.estimates import Estimates
     from tuyere.engine.sensor.walk import start
 
     settings = model_options.settings_from(args, read_options(args))

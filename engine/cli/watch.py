@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 
 from tuyere.engine.cli.data_options import add_data_options, read_options
 from tuyere.engine.cli.model_options import add_engine_options, add_model_choice, settings_from
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.stopping import stop_requests
 from tuyere.engine.plant.database import SUFFIX, check_free
 from tuyere.engine.settings import Settings
-from tuyere.engine.stopping import stop_requests
 
 if TYPE_CHECKING:
     from tuyere.engine.plant.session import LiveProject
@@ -67,14 +67,14 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _say_header(session: "LiveProject") -> None:
-    from tuyere.engine.export import COLUMNS
+    from tuyere.engine.core.export import COLUMNS
 
     print(",".join(COLUMNS), flush=True)
     _say(f"Ready: watching {session.setup.connection.label}. Ctrl+C stops.")
 
 
 def _print_rows(snapshot: "Snapshot", lab_lines: bool) -> None:
-    from tuyere.engine.export import estimate_cells, result_cells
+    from tuyere.engine.core.export import estimate_cells, result_cells
 
     writer = csv.writer(sys.stdout, lineterminator="\n")
     for cells in result_cells(snapshot.results, snapshot.plant) if snapshot.results else ():

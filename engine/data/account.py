@@ -5,18 +5,18 @@ from pathlib import Path
 
 import numpy as np
 
+from tuyere.engine.core.progress import Progress
+from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.record import Record
 from tuyere.engine.data import table
 from tuyere.engine.data.labs import result_rows
 from tuyere.engine.data.names import listed
-from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.planning import stamps_are_reports
 from tuyere.engine.data.reading import Column, ImportReport, describe, set_aside
-from tuyere.engine.data.record import Record
 from tuyere.engine.data.roles import ColumnRole, content_of
 from tuyere.engine.data.series import Series, Sheet
 from tuyere.engine.data.stamps import order_note
 from tuyere.engine.data.table import SkippedCells
-from tuyere.engine.progress import Progress
 
 
 def give(

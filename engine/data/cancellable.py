@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from threading import Event
 from typing import TypeVar
 
-from tuyere.engine.progress import Cancelled, Progress, silent
+from tuyere.engine.core.progress import Cancelled, Progress, silent
 
 Result = TypeVar("Result")
 _EVERY = 0.05

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tuyere.engine.arrays import Bools, Floats, Ints
+from tuyere.engine.core.arrays import Bools, Floats, Ints
 from tuyere.engine.data.names import WORDS
 
 Mark = Literal["point", "comma"]

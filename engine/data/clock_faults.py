@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from tuyere.engine.arrays import Bools, Floats
+from tuyere.engine.core.arrays import Bools, Floats
 from tuyere.engine.data.dates import DAY, HOUR
 
 _LEAP = 300 * DAY  # further than any result that is merely entered late

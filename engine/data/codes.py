@@ -10,10 +10,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from tuyere.engine.arrays import Bools, Floats
+from tuyere.engine.core.arrays import Bools, Floats
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.cells import Cells
 from tuyere.engine.data.names import WORDS, fold, listed
-from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.questions import Choice, Question
 from tuyere.engine.data.refusal import UnreadableFileError
 

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.core.arrays import Floats
 from tuyere.engine.data.cells import Cells
 from tuyere.engine.data.names import WORDS, says
 from tuyere.engine.data.series import Series

@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.core.arrays import Floats
 from tuyere.engine.data import locales
 from tuyere.engine.data.names import WORDS, fold
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.record import Record
 from tuyere.engine.data.cells import Cells
 from tuyere.engine.data.dates import DAY, SERIAL_OF_1970
-from tuyere.engine.data.options import ReadOptions
-from tuyere.engine.data.record import Record
 from tuyere.engine.data.table import Table
 from tuyere.engine.demo.plants import DEMOS, simulate
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools, Floats
+from tuyere.engine.core.arrays import Bools, Floats
 
 _LEAST_POINTS = 24  # fewer would fit a formula by chance
 _MOST_TESTED = 30  # columns, likeliest first; this bounds the work on a wide file

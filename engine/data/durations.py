@@ -2,7 +2,7 @@
 
 import re
 
-from tuyere.engine.data.clock import Clock
+from tuyere.engine.core.clock import Clock
 from tuyere.engine.data.refusal import UnreadableFileError
 
 _SECONDS = {

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from tuyere.engine.core.progress import Progress
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data import limits
-from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.refusal import UnreadableFileError
 from tuyere.engine.data.table import Table
 from tuyere.engine.data.text import TextFile
-from tuyere.engine.progress import Progress
 
 _FORMS = {b"PK\x03\x04": "workbook", b"\xd0\xcf\x11\xe0": "workbook", b"PAR1": "parquet"}
 

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from tuyere.engine.arrays import Ints
+from tuyere.engine.core.arrays import Ints
 from tuyere.engine.data.cells import Cells
 from tuyere.engine.data.names import WORDS, fold
 

@@ -10,10 +10,10 @@ from statistics import fmean, median_low, mode
 import numpy as np
 import pyarrow as pa
 
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data import limits
 from tuyere.engine.data.cells import DOUBTFUL, Mark, from_text, marks_seen
 from tuyere.engine.data.names import BRACKETED, WORDS, distinct, fold, listed, says
-from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.questions import Choice, Question
 from tuyere.engine.data.refusal import UnreadableFileError
 from tuyere.engine.data.splitting import Row, kind_of

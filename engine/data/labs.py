@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats, Ints
-from tuyere.engine.data.clock import Clock
+from tuyere.engine.core.arrays import Floats, Ints
+from tuyere.engine.core.clock import Clock
+from tuyere.engine.core.record import Labs
 from tuyere.engine.data.corners import looks_interpolated
 from tuyere.engine.data.durations import parse_span
-from tuyere.engine.data.record import Labs
 from tuyere.engine.data.series import Series
 
 # Guesses rest on the first results alone, so that later ones cannot change earlier rows.

@@ -10,13 +10,13 @@ from typing import Literal
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats, Ints
+from tuyere.engine.core.arrays import Floats, Ints
+from tuyere.engine.core.progress import Progress
 from tuyere.engine.data import dependence
 from tuyere.engine.data.corners import CornerFinder, looks_interpolated, rounding_of
 from tuyere.engine.data.labs import EARLY_LABS, FIRST_LABS, looks_like_lab
 from tuyere.engine.data.names import WORDS, listed, says
 from tuyere.engine.data.series import Series
-from tuyere.engine.progress import Progress
 
 _MOSTLY = 0.9  # of a column's values, to allow for the odd repeated or missed analysis
 _LEAST_UPDATES = 5  # fewer can fall in step with the samples by chance

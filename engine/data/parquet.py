@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
+from tuyere.engine.core.progress import Progress
 from tuyere.engine.data import limits, table
 from tuyere.engine.data.cells import Cells, Mark, from_text
 from tuyere.engine.data.names import distinct
 from tuyere.engine.data.refusal import NoRows, UnreadableFileError
 from tuyere.engine.data.table import Table
-from tuyere.engine.progress import Progress
 
 
 def read_parquet(path: Path, mark: Mark | None, progress: Progress) -> Table:

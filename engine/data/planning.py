@@ -6,21 +6,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tuyere.engine.arrays import Ints
+from tuyere.engine.core.arrays import Ints
+from tuyere.engine.core.clock import Clock
+from tuyere.engine.core.progress import Progress
+from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.record import FileConventions, Plant, Record, Tag
 from tuyere.engine.data import labs, roles
 from tuyere.engine.data.assembly import FLAG, find_pace
-from tuyere.engine.data.clock import Clock
 from tuyere.engine.data.corners import CornerFinder, interpolation, looks_interpolated, rounding_of
 from tuyere.engine.data.grades import text_values
 from tuyere.engine.data.leaks import ON_LAB_ROWS, Leak, LeakFinder
 from tuyere.engine.data.names import WORDS, find, says
-from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.questions import Choice, Question
-from tuyere.engine.data.record import FileConventions, Plant, Record, Tag
 from tuyere.engine.data.refusal import UnreadableFileError
 from tuyere.engine.data.roles import ColumnRole
 from tuyere.engine.data.series import Series
-from tuyere.engine.progress import Progress
 
 LEAST_LABS = 3
 

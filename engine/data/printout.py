@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from tuyere.engine.arrays import Ints
+from tuyere.engine.core.arrays import Ints
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.names import fold
-from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.reading import Column, ImportReport
 from tuyere.engine.data.table import SkippedCells
 

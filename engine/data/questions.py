@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.core.read_options import ReadOptions
 
 
 @dataclass(frozen=True)

@@ -6,22 +6,22 @@ from pathlib import Path
 
 import numpy as np
 
+from tuyere.engine.core.progress import Progress, silent
+from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.record import Record
 from tuyere.engine.data import account
 from tuyere.engine.data.assembly import Assembler
 from tuyere.engine.data.cancellable import cancellable
 from tuyere.engine.data.codes import zero_question
 from tuyere.engine.data.demos import open_demo
 from tuyere.engine.data.files import read_table
-from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.planning import check_overlap, exact_names, make_plan, stamps_are_reports
 from tuyere.engine.data.reading import ImportReport
-from tuyere.engine.data.record import Record
 from tuyere.engine.data.refusal import UnreadableFileError
 from tuyere.engine.data.roles import choose_target
 from tuyere.engine.data.series import Series, Sheet, open_sheet
 from tuyere.engine.data.stamps import Hints
 from tuyere.engine.data.table import Table
-from tuyere.engine.progress import Progress, silent
 
 GUESS = ReadOptions()
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats
-from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.record import Record
 from tuyere.engine.data.questions import Question
-from tuyere.engine.data.record import Record
 from tuyere.engine.data.roles import Role
 from tuyere.engine.data.series import Series
 from tuyere.engine.data.table import SkippedCells

@@ -1,6 +1,6 @@
 """A refused file, with what a window needs to offer the remedy."""
 
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
 
 
 class UnreadableFileError(InputError):

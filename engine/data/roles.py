@@ -11,12 +11,12 @@ from typing import Literal
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.cells import Cells
 from tuyere.engine.data.grades import text_values
 from tuyere.engine.data.labs import looks_like_lab, looks_sparse
 from tuyere.engine.data.names import BRACKETED, WORDS, find, fold, listed, says
-from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.questions import Question
 from tuyere.engine.data.refusal import UnreadableFileError
 from tuyere.engine.data.series import Series

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats, Ints
+from tuyere.engine.core.arrays import Floats, Ints
+from tuyere.engine.core.clock import Clock, offset_name
 from tuyere.engine.data import clock_faults, dates, zones
 from tuyere.engine.data.cells import Cells
-from tuyere.engine.data.clock import Clock, offset_name
 from tuyere.engine.data.dates import DAY, HOUR, ORDERS
 from tuyere.engine.data.names import listed
 from tuyere.engine.data.refusal import UnreadableFileError

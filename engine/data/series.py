@@ -7,13 +7,14 @@ from functools import partial
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools, Floats, Ints
+from tuyere.engine.core.arrays import Bools, Floats, Ints
+from tuyere.engine.core.clock import Clock
+from tuyere.engine.core.progress import Progress
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data import limits
 from tuyere.engine.data.cells import Cells, joined
-from tuyere.engine.data.clock import Clock
 from tuyere.engine.data.codes import CodeFilter
 from tuyere.engine.data.names import WORDS, fold
-from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.questions import Question
 from tuyere.engine.data.refusal import NoRows, UnreadableFileError
 from tuyere.engine.data.row_times import RowTimer, TimedRows
@@ -21,7 +22,6 @@ from tuyere.engine.data.shapes import Group, Shape, find_shape
 from tuyere.engine.data.stamps import Hints
 from tuyere.engine.data.status import StatusScale
 from tuyere.engine.data.table import SkippedCells, Table
-from tuyere.engine.progress import Progress
 
 _SUMMARY = re.compile(rf"(?i)(?:grand |sub)?(?:{WORDS['summary']})\b.*")
 _SCALE_ROWS = 20_000  # the first rows, which show how a status column writes good

@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.cells import Cells, joined
 from tuyere.engine.data.names import WORDS, fold, listed, says
-from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.questions import Choice, Question
 from tuyere.engine.data.status import STATUS_WORDS, find_statuses, is_surely_status
 from tuyere.engine.data.table import Table

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from tuyere.engine.arrays import Floats, Ints
+from tuyere.engine.core.arrays import Floats, Ints
+from tuyere.engine.core.clock import Clock
 from tuyere.engine.data import dates, zones
 from tuyere.engine.data.cells import Cells
-from tuyere.engine.data.clock import Clock
 from tuyere.engine.data.dates import DAY, Parts
 from tuyere.engine.data.refusal import UnreadableFileError
 from tuyere.engine.data.table import Table

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools, Floats
+from tuyere.engine.core.arrays import Bools, Floats
 from tuyere.engine.data.cells import NO_VALUE, Cells
 from tuyere.engine.data.locales import LETTERS
 from tuyere.engine.data.names import BRACKETED, WORDS, fold, says

@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
-from tuyere.engine.arrays import Ints
+from tuyere.engine.core.arrays import Ints
 from tuyere.engine.data import limits
 from tuyere.engine.data.cells import Cells, Mark, from_text
 from tuyere.engine.data.heading import Heading

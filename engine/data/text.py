@@ -12,15 +12,15 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
+from tuyere.engine.core.progress import Progress
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data import limits, table
 from tuyere.engine.data.cells import Mark, from_text
 from tuyere.engine.data.heading import HEAD_ROWS, Heading, find_heading
-from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.refusal import NoRows, UnreadableFileError
 from tuyere.engine.data.repair import LineRepair, before_second_header
 from tuyere.engine.data.splitting import BLANKS, find_separator, last_row_end, split
 from tuyere.engine.data.table import Table
-from tuyere.engine.progress import Progress
 
 BLOCK_BYTES = 2**22  # decoding one holds up other threads for a few milliseconds only
 _HEAD_BYTES = 2**19

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools, Floats, Ints
+from tuyere.engine.core.arrays import Bools, Floats, Ints
 from tuyere.engine.data import dates, locales
 from tuyere.engine.data.cells import Cells, joined
 from tuyere.engine.data.dates import DAY, HOUR

@@ -16,15 +16,15 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from tuyere.engine.core.progress import Progress
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data import limits, table
 from tuyere.engine.data.cells import DOUBTFUL
 from tuyere.engine.data.heading import find_heading
 from tuyere.engine.data.names import find
-from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.refusal import NoRows, UnreadableFileError
 from tuyere.engine.data.splitting import Row
 from tuyere.engine.data.table import Table
-from tuyere.engine.progress import Progress
 
 _LEAST_ROWS = 10  # a sheet with fewer is probably a cover or a summary
 

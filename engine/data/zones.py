@@ -5,7 +5,7 @@ from zoneinfo import available_timezones
 import numpy as np
 import pandas as pd
 
-from tuyere.engine.arrays import Floats, Ints
+from tuyere.engine.core.arrays import Floats, Ints
 from tuyere.engine.data.dates import HOUR
 from tuyere.engine.data.names import find
 

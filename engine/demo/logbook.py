@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats
-from tuyere.engine.data.record import Labs, Plant, Record
+from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.record import Labs, Plant, Record
 from tuyere.engine.demo.furnace import furnace
 from tuyere.engine.demo.polymer import polymer
 from tuyere.engine.demo.signals import Signals

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
 
 if TYPE_CHECKING:
-    from tuyere.engine.data.record import Record
+    from tuyere.engine.core.record import Record
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ sampling point later. Poisons in the feed and the ageing of the catalyst are not
 
 import numpy as np
 
-from tuyere.engine.data.record import Tag
+from tuyere.engine.core.record import Tag
 from tuyere.engine.demo.process import Process
 from tuyere.engine.demo.signals import DAY, HOUR, Signals
 

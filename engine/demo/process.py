@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from tuyere.engine.arrays import Floats, Texts
-from tuyere.engine.data.record import Tag
+from tuyere.engine.core.arrays import Floats, Texts
+from tuyere.engine.core.record import Tag
 
 
 @dataclass(frozen=True, eq=False)

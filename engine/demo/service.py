@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 import tzlocal
 
-from tuyere.engine.data.clock import Clock
-from tuyere.engine.data.record import Record
+from tuyere.engine.core.clock import Clock
+from tuyere.engine.core.export import atomic_write
+from tuyere.engine.core.record import Record
 from tuyere.engine.demo.plants import DEMOS, LAB_INTERVAL, LABS, simulate
 from tuyere.engine.demo.timeline import SimulationClock
-from tuyere.engine.export import atomic_write
 from tuyere.engine.plant.connection import grouped
 from tuyere.engine.plant.opcua.certificates import home
 from tuyere.engine.plant.opcua.plant_server import PlantServer

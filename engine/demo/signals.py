@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats, Ints
+from tuyere.engine.core.arrays import Floats, Ints
 
 HOUR = 3600.0
 DAY = 24 * HOUR

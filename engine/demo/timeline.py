@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from tuyere.engine.export import atomic_write
+from tuyere.engine.core.export import atomic_write
 
 _LONGEST_OUTAGE = 600.0  # real seconds of an outage through which the plant keeps its speed
 

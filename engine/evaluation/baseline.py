@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats
-from tuyere.engine.data.record import Labs
-from tuyere.engine.sensor.estimates import LabReview
+from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.estimates import LabReview
+from tuyere.engine.core.record import Labs
 from tuyere.engine.sensor.labbook import AcceptedLabs
 from tuyere.engine.sensor.memory import TrainingSample
 

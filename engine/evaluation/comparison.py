@@ -6,8 +6,9 @@ from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
-from tuyere.engine.data.record import Plant, Record
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.progress import Progress, silent
+from tuyere.engine.core.record import Plant, Record
 from tuyere.engine.evaluation.gaps import Gap, gap
 from tuyere.engine.evaluation.inputs import InputStudy, study_inputs
 from tuyere.engine.evaluation.metrics import Predictions, Scores, score
@@ -15,7 +16,6 @@ from tuyere.engine.evaluation.plan import MOST_REPEATS, PROTOCOLS, Plan
 from tuyere.engine.evaluation.protocols import Run, run_bare, run_causal, splits
 from tuyere.engine.evaluation.samples import samples_of
 from tuyere.engine.models.registry import MODELS
-from tuyere.engine.progress import Progress, silent
 from tuyere.engine.settings import Settings
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special, stats
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.core.arrays import Floats
 from tuyere.engine.models.enlr import ENLR
 from tuyere.engine.models.qsfa_rvr import QSFARVR
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tuyere.engine.arrays import Floats, Ints
+from tuyere.engine.core.arrays import Floats, Ints
 from tuyere.engine.evaluation.diagnostics import SlowFeatures, slow_features
 from tuyere.engine.evaluation.samples import ComparisonSamples
 from tuyere.engine.models.enlr import ENLR

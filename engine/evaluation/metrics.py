@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from scipy import special
 
-from tuyere.engine.arrays import Bools, Floats
+from tuyere.engine.core.arrays import Bools, Floats
 from tuyere.engine.evaluation.plan import TOLERANCE
 
 BAND = 0.95

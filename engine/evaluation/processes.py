@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
 
-from tuyere.engine.progress import Progress
+from tuyere.engine.core.progress import Progress
 
 T = TypeVar("T")
 

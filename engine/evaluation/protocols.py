@@ -12,9 +12,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import has_fit_parameter
 
-from tuyere.engine.arrays import Floats, Ints
-from tuyere.engine.data.record import Record
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.arrays import Floats, Ints
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.estimates import Estimates
+from tuyere.engine.core.progress import Progress
+from tuyere.engine.core.record import Record
 from tuyere.engine.evaluation.baseline import held_and_smoothed, screened
 from tuyere.engine.evaluation.metrics import Predictions
 from tuyere.engine.evaluation.plan import Plan
@@ -22,10 +24,8 @@ from tuyere.engine.evaluation.processes import run_apart
 from tuyere.engine.evaluation.samples import LEAST_SAMPLES, ComparisonSamples
 from tuyere.engine.evaluation.scores import at_labs, with_normal_band
 from tuyere.engine.models.registry import MODELS
-from tuyere.engine.progress import Progress
 from tuyere.engine.sensor.analysis import Analysis
 from tuyere.engine.sensor.ensemble import ENGINES
-from tuyere.engine.sensor.estimates import Estimates
 from tuyere.engine.settings import Settings
 
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools, Floats, Ints
-from tuyere.engine.data.record import Labs, Record
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.arrays import Bools, Floats, Ints
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.record import Labs, Record
 from tuyere.engine.evaluation.plan import Plan
 from tuyere.engine.evaluation.thinning import gap_length
 from tuyere.engine.models.scaling import Scaling

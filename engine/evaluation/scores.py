@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools, Floats
-from tuyere.engine.data.record import Plant
+from tuyere.engine.core.arrays import Bools, Floats
+from tuyere.engine.core.estimates import Estimates, Status
+from tuyere.engine.core.record import Plant
 from tuyere.engine.evaluation.baseline import held_and_smoothed
 from tuyere.engine.evaluation.metrics import METRICS, Z50, Z95, Predictions, Scores, score
-from tuyere.engine.sensor.estimates import Estimates, Status
 
 
 @dataclass(frozen=True)

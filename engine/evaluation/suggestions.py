@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 
 from tuyere.engine.conditions import Bounds, bounds_words, written
+from tuyere.engine.core.estimates import Estimates
+from tuyere.engine.core.record import Record
 from tuyere.engine.data.names import fold
-from tuyere.engine.data.record import Record
 from tuyere.engine.evaluation.metrics import usual_range
-from tuyere.engine.sensor.estimates import Estimates
 from tuyere.engine.sensor.shutdown import suggest_running
 from tuyere.engine.settings import Running, Settings
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools, Floats, Ints
+from tuyere.engine.core.arrays import Bools, Floats, Ints
 
 _STEPS_SAMPLED = 2000
 

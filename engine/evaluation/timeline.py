@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tuyere.engine.sensor.estimates import Estimates, LabReview
+from tuyere.engine.core.estimates import Estimates, LabReview
 
 if TYPE_CHECKING:
-    from tuyere.engine.data.record import Labs
+    from tuyere.engine.core.record import Labs
 
 
 class _GrowingArray:

@@ -11,7 +11,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LassoCV, LinearRegression
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tuyere.engine.arrays import Bools, Floats
+from tuyere.engine.core.arrays import Bools, Floats
+from tuyere.engine.core.progress import Progress
 from tuyere.engine.models.qsfa import QSFA, LinearFeatures, whitening
 from tuyere.engine.models.qsfa_rvr import KAPPAS
 from tuyere.engine.models.scaling import Scaling
@@ -22,7 +23,6 @@ from tuyere.engine.models.selection import (
     blocks,
     line_error,
 )
-from tuyere.engine.progress import Progress
 
 
 class AllInputsRVR(FeatureRVR):

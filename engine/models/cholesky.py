@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.core.arrays import Floats
 
 
 def inverse_factors(matrices: Floats) -> Floats:

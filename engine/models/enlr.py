@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
-from tuyere.engine.arrays import Floats, Ints
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.arrays import Floats, Ints
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.models.enlr_cluster import MOST_SAMPLES, Cluster, kept, recent_and_spread
 from tuyere.engine.models.enlr_members import EnlrPredictions, Range, SimilarSet
 from tuyere.engine.models.fcm import distinct_centres, nearest, squared_distances
 from tuyere.engine.models.ica import unmix
 from tuyere.engine.models.scored import ScoredRegressor
-from tuyere.engine.progress import Progress, silent
 
 __all__ = ["ENLR", "Members", "SimilarSet"]
 

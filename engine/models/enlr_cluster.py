@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats, Ints
+from tuyere.engine.core.arrays import Floats, Ints
 from tuyere.engine.models.gp import Posterior
 from tuyere.engine.models.gp_evidence import fit_kernel
 from tuyere.engine.models.gp_kernel import Kernel

@@ -12,8 +12,8 @@ from functools import partial
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from tuyere.engine.arrays import Floats, Ints
-from tuyere.engine.progress import Progress
+from tuyere.engine.core.arrays import Floats, Ints
+from tuyere.engine.core.progress import Progress
 
 TOLERANCE = 0.01  # the least gain in log evidence worth a step
 CLEAR_GAIN = 0.1  # such additions go first: taking the best step each time stops at lower peaks

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist, pdist
 
-from tuyere.engine.arrays import Floats, Ints
+from tuyere.engine.core.arrays import Floats, Ints
 from tuyere.engine.models.rbf import covering_rows
 
 _MOST_STEPS = 200

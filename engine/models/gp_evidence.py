@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats, Ints
+from tuyere.engine.core.arrays import Floats, Ints
 from tuyere.engine.models.cholesky import inverse_factors
 from tuyere.engine.models.gp_kernel import Kernel
 from tuyere.engine.models.newton import Slope, minimise

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.core.arrays import Floats
 
 # Far smaller exponents give subnormal numbers, on which arithmetic is very slow.
 _LEAST_EXPONENT = -100.0

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.models.gp import Posterior
 from tuyere.engine.models.gp_evidence import likeliest_kernel
 from tuyere.engine.models.scored import ScoredRegressor

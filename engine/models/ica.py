@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.core.arrays import Floats
 
 # Nearly Gaussian sources are slow to settle, and then any rotation serves as well as another.
 _MOST_STEPS = 30

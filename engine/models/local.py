@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tuyere.engine.arrays import Floats, Ints
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.arrays import Floats, Ints
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.models.enlr import LEAST_CLUSTER
 from tuyere.engine.models.enlr_cluster import KERNEL_SAMPLES, level_and_spread, recent_and_spread
 from tuyere.engine.models.fcm import squared_distances

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats, Ints
+from tuyere.engine.core.arrays import Floats, Ints
 
 _MOST_STEPS = 100
 _LONGEST_STEP = 2.0

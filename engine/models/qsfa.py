@@ -11,8 +11,8 @@ from scipy.linalg import eigh
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tuyere.engine.arrays import Bools, Floats
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.arrays import Bools, Floats
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.models.scaling import Scaling
 
 _NULL = 1e-10  # a direction with less variance than this, in z-scores, holds only rounding

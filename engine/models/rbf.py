@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from tuyere.engine.arrays import Bools, Floats, Ints
+from tuyere.engine.core.arrays import Bools, Floats, Ints
 
 TRIAL_CENTRES = 32
 _RIDGES = np.logspace(-7, 1, 17)  # as shares of the largest eigenvalue

@@ -8,12 +8,12 @@ from scipy.linalg import cho_solve, cholesky, solve_triangular
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tuyere.engine.arrays import Floats
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.models.evidence import Moments, maximise_evidence
 from tuyere.engine.models.rbf import covering_rows, gammas, rbf, spread_rows, trial_errors
 from tuyere.engine.models.scaling import Scaling
-from tuyere.engine.progress import Progress, silent
 
 _CHUNK = 1000  # rows whose kernel columns are held at once
 _JITTER = 1e-8  # on the Gram matrix's unit diagonal, so that repeated rows still factorise

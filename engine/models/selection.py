@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tuyere.engine.arrays import Bools, Floats
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.arrays import Bools, Floats
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.models.qsfa import LinearFeatures, checked_breaks
 from tuyere.engine.models.rbf import gammas, trial_errors
 from tuyere.engine.models.rvr import RVR
-from tuyere.engine.progress import Progress, silent
 
 FOLDS = 5
 MOST_FEATURES = 20  # that cross-validation tries; more can be set

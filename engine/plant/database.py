@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
 
 FORMAT = 1
 SUFFIX = ".tuyere"

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from tuyere.engine.data.clock import Clock
+from tuyere.engine.core.clock import Clock
 from tuyere.engine.plant.connection import Connection, FollowFile, OpcUa
 from tuyere.engine.plant.sources.base import Batch
 

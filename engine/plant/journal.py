@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from tuyere.engine.data.record import Labs
-from tuyere.engine.errors import InputError
-from tuyere.engine.lab_results import (
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.estimates import LabReview
+from tuyere.engine.core.lab_results import (
     Corrected,
     LabEvent,
     LabResult,
@@ -19,7 +19,7 @@ from tuyere.engine.lab_results import (
     Withdrawn,
     standing_after,
 )
-from tuyere.engine.sensor.estimates import LabReview
+from tuyere.engine.core.record import Labs
 from tuyere.engine.settings import Verdict
 
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats
-from tuyere.engine.data.record import Labs
-from tuyere.engine.lab_results import LabResult, Origin
+from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.estimates import Estimates
+from tuyere.engine.core.lab_results import LabResult, Origin
+from tuyere.engine.core.record import Labs
 from tuyere.engine.plant.limits import normal_score
-from tuyere.engine.sensor.estimates import Estimates
 
 _IMPLAUSIBLE = 4.0  # in standard deviations of the calibrated band
 

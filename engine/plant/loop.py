@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools, Floats
-from tuyere.engine.data.record import Labs, Record
-from tuyere.engine.lab_results import (
+from tuyere.engine.core.arrays import Bools, Floats
+from tuyere.engine.core.estimates import Estimates, LabReview
+from tuyere.engine.core.lab_results import (
     Corrected,
     LabEvent,
     LabResult,
@@ -18,6 +18,7 @@ from tuyere.engine.lab_results import (
     Reported,
     Withdrawn,
 )
+from tuyere.engine.core.record import Labs, Record
 from tuyere.engine.plant.advice import advise, heeding
 from tuyere.engine.plant.alarms import AlarmType
 from tuyere.engine.plant.connection import Connection, Replay
@@ -43,7 +44,6 @@ from tuyere.engine.plant.sources.lab_file import LabFile
 from tuyere.engine.plant.sources.opening import open_source
 from tuyere.engine.plant.store import Store
 from tuyere.engine.plant.trend import Trend, at_draws, with_results
-from tuyere.engine.sensor.estimates import Estimates, LabReview
 from tuyere.engine.sensor.priority import PRIORITY
 from tuyere.engine.sensor.sensor import Sensor
 

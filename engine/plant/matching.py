@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
-from tuyere.engine.lab_results import (
+from tuyere.engine.core.lab_results import (
     Corrected,
     LabEvent,
     LabResult,

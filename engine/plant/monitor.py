@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools
-from tuyere.engine.data.clock import Clock
-from tuyere.engine.data.record import Labs
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.arrays import Bools
+from tuyere.engine.core.clock import Clock
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.estimates import Status
+from tuyere.engine.core.record import Labs
+from tuyere.engine.core.spacing import SamplingIntervals
 from tuyere.engine.plant.alarms import Alarm, AlarmType, Annunciator
 from tuyere.engine.plant.limits import GradeLog, Spec, spec_of
 from tuyere.engine.plant.trend import Trend
-from tuyere.engine.sensor.estimates import Status
-from tuyere.engine.sensor.pace import SamplingIntervals
 
 _SLACK = 0.5  # CUSUM's k: tuned to a shift of one standard deviation
 _WILDEST = 2.5  # no single lab result counts for more standard deviations

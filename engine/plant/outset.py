@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats
-from tuyere.engine.data.clock import Clock
-from tuyere.engine.data.record import Labs, Record
+from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.clock import Clock
+from tuyere.engine.core.estimates import Estimates
+from tuyere.engine.core.record import Labs, Record
 from tuyere.engine.data.zones import to_utc
 from tuyere.engine.plant.connection import Connection, OpcUa, Replay
 from tuyere.engine.plant.journal import LabJournal, opening_events
@@ -27,7 +28,6 @@ from tuyere.engine.plant.setup import (
 from tuyere.engine.plant.sources.leaps import without_unconfirmed
 from tuyere.engine.plant.store import Store
 from tuyere.engine.plant.trend import Trend
-from tuyere.engine.sensor.estimates import Estimates
 from tuyere.engine.settings import Settings
 
 

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from tuyere.engine.data.record import Record
+from tuyere.engine.core.estimates import Estimates
+from tuyere.engine.core.progress import Cancelled, Progress
+from tuyere.engine.core.record import Record
 from tuyere.engine.plant.setup import Setup
-from tuyere.engine.progress import Cancelled, Progress
-from tuyere.engine.sensor.estimates import Estimates
 from tuyere.engine.sensor.sensor import Sensor
 from tuyere.engine.sensor.walk import start
 

@@ -9,10 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from tuyere.engine.data.clock import Clock
-from tuyere.engine.data.record import Record
-from tuyere.engine.errors import InputError
-from tuyere.engine.lab_results import LabEvent, LabResult, Overruled, Reinstated, Withdrawn
+from tuyere.engine.core.clock import Clock
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.estimates import Estimates
+from tuyere.engine.core.lab_results import LabEvent, LabResult, Overruled, Reinstated, Withdrawn
+from tuyere.engine.core.progress import Progress, silent
+from tuyere.engine.core.record import Record
 from tuyere.engine.plant.alarms import AlarmEvent, AlarmType
 from tuyere.engine.plant.connection import Connection
 from tuyere.engine.plant.database import Database, check_free
@@ -35,9 +37,7 @@ from tuyere.engine.plant.setup import (
 from tuyere.engine.plant.sources.base import Batch
 from tuyere.engine.plant.store import LogEntry, Store
 from tuyere.engine.plant.trend import Trend
-from tuyere.engine.progress import Progress, silent
 from tuyere.engine.sensor import explain
-from tuyere.engine.sensor.estimates import Estimates
 from tuyere.engine.settings import Settings
 
 LONGEST_SHELF = 24 * 3600.0

@@ -7,17 +7,17 @@ from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.record import Plant, Record
+from tuyere.engine.core.spacing import SamplingIntervals
 from tuyere.engine.data.names import find
-from tuyere.engine.data.record import Plant, Record
 from tuyere.engine.data.zones import find_zone
-from tuyere.engine.errors import InputError
 from tuyere.engine.plant import format1
 from tuyere.engine.plant.connection import Connection, CsvOutput, FollowFile, OpcUa
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.monitor import AlarmRules
 from tuyere.engine.plant.store import Store
 from tuyere.engine.sensor.history import history_end
-from tuyere.engine.sensor.pace import SamplingIntervals
 from tuyere.engine.settings import Settings, Verdict
 
 

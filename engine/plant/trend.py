@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools, Floats, Ints, Texts
-from tuyere.engine.lab_results import LabResult
+from tuyere.engine.core.arrays import Bools, Floats, Ints, Texts
+from tuyere.engine.core.estimates import Estimates, Status
+from tuyere.engine.core.lab_results import LabResult
 from tuyere.engine.plant.limits import Spec, limits_by_row, off_spec
-from tuyere.engine.sensor.estimates import Estimates, Status
 
 
 @dataclass(frozen=True, eq=False)

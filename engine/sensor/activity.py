@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools, Floats, Ints
+from tuyere.engine.core.arrays import Bools, Floats, Ints
 
 OVERFLOW = 1e30
 """Control systems write the largest float for "no value". Nothing measured comes near this."""

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats
-from tuyere.engine.data.record import Record
-from tuyere.engine.errors import InputError
-from tuyere.engine.progress import Progress, silent
+from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.estimates import Estimates
+from tuyere.engine.core.progress import Progress, silent
+from tuyere.engine.core.record import Record
 from tuyere.engine.sensor.background import Background
 from tuyere.engine.sensor.ensemble import Ensemble, Members
-from tuyere.engine.sensor.estimates import Estimates
 from tuyere.engine.sensor.explain import EstimateDetail
 from tuyere.engine.sensor.history import History
 from tuyere.engine.sensor.rows import rowless

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
-from tuyere.engine.progress import Cancelled, Progress
+from tuyere.engine.core.progress import Cancelled, Progress
 from tuyere.engine.sensor.priority import PRIORITY
 
 T = TypeVar("T")

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats, Texts
-from tuyere.engine.sensor.estimates import Status
+from tuyere.engine.core.arrays import Floats, Texts
+from tuyere.engine.core.estimates import Status
 from tuyere.engine.sensor.step import RowSegment
 from tuyere.engine.sensor.tape import RecentRowBuffer
 

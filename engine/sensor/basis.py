@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools, Floats, Ints
-from tuyere.engine.data.record import Plant
-from tuyere.engine.progress import Progress
-from tuyere.engine.sensor.estimates import TagFit
+from tuyere.engine.core.arrays import Bools, Floats, Ints
+from tuyere.engine.core.estimates import TagFit
+from tuyere.engine.core.progress import Progress
+from tuyere.engine.core.record import Plant
 from tuyere.engine.sensor.features import AlignedTags, TimeScaleFeatures, best_alignment
 from tuyere.engine.sensor.filters import mixes
 from tuyere.engine.sensor.history import History

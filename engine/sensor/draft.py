@@ -5,14 +5,14 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats
-from tuyere.engine.data.record import Plant
-from tuyere.engine.sensor.estimates import LabReview
+from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.estimates import LabReview
+from tuyere.engine.core.record import Plant
+from tuyere.engine.core.spacing import SamplingIntervals
 from tuyere.engine.sensor.intake import PreparedRows
 from tuyere.engine.sensor.learner import GpUpdater
 from tuyere.engine.sensor.memory import TrainingSample, TrainingSamples
 from tuyere.engine.sensor.norms import TagNorms
-from tuyere.engine.sensor.pace import SamplingIntervals
 from tuyere.engine.sensor.status import StatusEvidence, assess
 from tuyere.engine.sensor.step import RECENT, ArrivedResult, RecentLabs, RowSegment
 

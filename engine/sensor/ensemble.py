@@ -7,13 +7,13 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.estimates import Estimates, Status
 from tuyere.engine.models.registry import MODELS
 from tuyere.engine.sensor.background import Background
 from tuyere.engine.sensor.band import Band
 from tuyere.engine.sensor.blend import Blend
-from tuyere.engine.sensor.estimates import Estimates, Status
 from tuyere.engine.sensor.feedback import Feedback, LabsAlone
 from tuyere.engine.sensor.members import Answer, Engine, Forest
 from tuyere.engine.sensor.step import RowSegment

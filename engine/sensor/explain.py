@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.estimates import TagFit
 from tuyere.engine.models.enlr import ENLR
 from tuyere.engine.models.qsfa_rvr import QSFARVR
-from tuyere.engine.sensor.estimates import TagFit
 from tuyere.engine.sensor.kernel import Points
 from tuyere.engine.sensor.posterior import DynamicPosterior
 from tuyere.engine.sensor.step import RowSegment

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.core.arrays import Floats
 from tuyere.engine.sensor.blend import Blend, Blended
 from tuyere.engine.sensor.step import RECENT, RowSegment
 

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from tuyere.engine.arrays import Floats
-from tuyere.engine.sensor.pace import SamplingIntervals
+from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.spacing import SamplingIntervals
 
 FILTERS = 6
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats, Texts
+from tuyere.engine.core.arrays import Floats, Texts
 from tuyere.engine.sensor.history import History
 
 CONFIRMING = 2

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats, Texts
-from tuyere.engine.data.record import Labs, Record
-from tuyere.engine.errors import InputError
-from tuyere.engine.sensor.pace import SamplingIntervals
+from tuyere.engine.core.arrays import Floats, Texts
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.record import Labs, Record
+from tuyere.engine.core.spacing import SamplingIntervals
 from tuyere.engine.settings import Settings
 
 LEAST_LABS = 5

@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools, Floats, Ints, Texts
-from tuyere.engine.data.record import Plant
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.arrays import Bools, Floats, Ints, Texts
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.record import Plant
 from tuyere.engine.sensor.activity import Activity, TagActivity, flicker, hold
 from tuyere.engine.sensor.filters import Cascade, time_constants
 from tuyere.engine.sensor.grades import GradeChanges

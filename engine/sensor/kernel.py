@@ -17,8 +17,8 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.optimize import minimize
 
-from tuyere.engine.arrays import Floats
-from tuyere.engine.progress import Progress
+from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.progress import Progress
 
 SHIFT_VARIANCE = 4.0
 JITTER = 1e-6

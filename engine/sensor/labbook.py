@@ -5,8 +5,8 @@ from bisect import insort
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from tuyere.engine.arrays import Floats
-from tuyere.engine.sensor.estimates import LabReview
+from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.estimates import LabReview
 from tuyere.engine.sensor.memory import TrainingSample
 from tuyere.engine.sensor.screen import LabOutlierCheck, OutlierFinding
 from tuyere.engine.sensor.validity import ResultValidity

@@ -9,10 +9,10 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from sklearn.utils.validation import has_fit_parameter
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.progress import Progress
 from tuyere.engine.models.enlr import ENLR, EnlrPredictions
 from tuyere.engine.models.registry import MODELS
-from tuyere.engine.progress import Progress
 from tuyere.engine.sensor.background import Background, ready
 from tuyere.engine.sensor.basis import FittedDynamics
 from tuyere.engine.sensor.step import RowSegment

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools, Floats
+from tuyere.engine.core.arrays import Bools, Floats
+from tuyere.engine.core.spacing import SamplingIntervals
 from tuyere.engine.sensor.activity import Activity, TagActivity, hold, quantiles
 from tuyere.engine.sensor.filters import Cascade
-from tuyere.engine.sensor.pace import SamplingIntervals
 from tuyere.engine.sensor.partners import Partners
 
 SAMPLE_ROWS, ROWS_TO_A_LAB = 4000, 8

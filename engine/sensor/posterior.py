@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.core.arrays import Floats
 from tuyere.engine.sensor.kernel import DynamicKernel, Points, factorise
 
 _BLOCK = 128

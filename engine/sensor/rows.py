@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats, Ints
-from tuyere.engine.data.record import Labs
-from tuyere.engine.sensor.estimates import Estimates
+from tuyere.engine.core.arrays import Floats, Ints
+from tuyere.engine.core.estimates import Estimates
+from tuyere.engine.core.record import Labs
 
 
 def rowless(time: Floats, labs: Labs) -> Floats:

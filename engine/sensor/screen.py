@@ -6,7 +6,7 @@ from math import asinh
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.core.arrays import Floats
 from tuyere.engine.sensor.kernel import typical_size
 from tuyere.engine.sensor.memory import TrainingSample
 

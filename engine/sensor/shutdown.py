@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools, Floats, Ints
-from tuyere.engine.data.record import Plant, Record
+from tuyere.engine.core.arrays import Bools, Floats, Ints
+from tuyere.engine.core.record import Plant, Record
 from tuyere.engine.sensor.activity import hold, quantiles, readable
 from tuyere.engine.sensor.history import History
 from tuyere.engine.settings import Running, Settings

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools, Floats, Ints, Texts
-from tuyere.engine.data.record import Plant
+from tuyere.engine.core.arrays import Bools, Floats, Ints, Texts
+from tuyere.engine.core.estimates import Status
+from tuyere.engine.core.record import Plant
+from tuyere.engine.core.spacing import SamplingIntervals
 from tuyere.engine.sensor.basis import FittedDynamics
-from tuyere.engine.sensor.estimates import Status
 from tuyere.engine.sensor.health import Fault
 from tuyere.engine.sensor.intake import PreparedRows
-from tuyere.engine.sensor.pace import SamplingIntervals
 
 UNCERTAIN_AT = 1.4
 """Faults that widen the band by this factor add as much variance as all other causes together."""

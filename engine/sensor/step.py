@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools, Floats, Ints
+from tuyere.engine.core.arrays import Bools, Floats, Ints
+from tuyere.engine.core.estimates import LabReview
 from tuyere.engine.sensor.basis import FittedDynamics
-from tuyere.engine.sensor.estimates import LabReview
 from tuyere.engine.sensor.kernel import Points
 from tuyere.engine.sensor.status import Condition
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.core.arrays import Floats
 
 
 class RecentRowBuffer:

@@ -8,8 +8,8 @@ from itertools import count
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools, Floats, Texts
-from tuyere.engine.data.record import Labs, Plant
+from tuyere.engine.core.arrays import Bools, Floats, Texts
+from tuyere.engine.core.record import Labs, Plant
 from tuyere.engine.sensor.background import Background
 from tuyere.engine.sensor.basis import Refitter
 from tuyere.engine.sensor.draft import KnownLabs, SegmentBuilder

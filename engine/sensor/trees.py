@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.core.arrays import Floats
 from tuyere.engine.models.scaling import Scaling
 from tuyere.engine.sensor.basis import FittedDynamics
 from tuyere.engine.sensor.step import RecentLabs, RowSegment

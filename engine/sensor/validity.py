@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools, Floats
+from tuyere.engine.core.arrays import Bools, Floats
 from tuyere.engine.sensor.activity import flicker
 from tuyere.engine.sensor.memory import TrainingSample
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from tuyere.engine.data.record import Record
-from tuyere.engine.progress import Progress, silent
-from tuyere.engine.sensor.estimates import Estimates
+from tuyere.engine.core.estimates import Estimates
+from tuyere.engine.core.progress import Progress, silent
+from tuyere.engine.core.record import Record
 from tuyere.engine.sensor.history import History, history_end
 from tuyere.engine.sensor.rows import rowless
 from tuyere.engine.sensor.sensor import Sensor

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.evaluation.plan import MOST_REPEATS, PROTOCOLS, Plan
 from tuyere.engine.models.registry import MODELS
 from tuyere.gui.widgets import STRETCH, column, label, row, tip

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.core.arrays import Floats
 from tuyere.engine.evaluation.comparison import Comparison
 from tuyere.engine.evaluation.diagnostics import normal_plot
 from tuyere.engine.evaluation.metrics import Predictions, calibration, usual_range

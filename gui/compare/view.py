@@ -8,8 +8,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QComboBox, QSplitter, QStackedWidget, QWidget
 
-from tuyere.engine.data.record import Record
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.record import Record
 from tuyere.engine.evaluation.comparison import Comparison, compare
 from tuyere.engine.evaluation.findings import conclusion, method
 from tuyere.engine.evaluation.plan import PROTOCOLS, Plan

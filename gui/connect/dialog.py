@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QDialog, QPushButton, QTabWidget, QWidget
 
-from tuyere.engine.data.record import Plant, Record
+from tuyere.engine.core.record import Plant, Record
 from tuyere.engine.plant.connection import Connection, OpcUa
 from tuyere.engine.plant.opcua.mapping import Catalogue
 from tuyere.gui.connect import jobs

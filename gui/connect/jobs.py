@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tuyere.engine.data.clock import Clock
+from tuyere.engine.core.clock import Clock
+from tuyere.engine.core.progress import Progress
+from tuyere.engine.core.record import Record
 from tuyere.engine.data.durations import parse_span
-from tuyere.engine.data.record import Record
 from tuyere.engine.plant.checks import check_connection
 from tuyere.engine.plant.connection import Connection, OpcUa
 from tuyere.engine.plant.opcua.mapping import Catalogue
-from tuyere.engine.progress import Progress
 
 if TYPE_CHECKING:
     from tuyere.engine.plant.opcua.certificates import Certificate, Identity, Role

@@ -7,7 +7,7 @@ import tzlocal
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QRadioButton, QWidget
 
-from tuyere.engine.data.record import Plant
+from tuyere.engine.core.record import Plant
 from tuyere.engine.plant.checks import can_be_followed
 from tuyere.engine.plant.connection import Connection, FollowFile, OpcUa, Replay
 from tuyere.gui.connect.fields import PathField, form

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from PySide6.QtCore import QSortFilterProxyModel, QStringListModel, Qt
 from PySide6.QtWidgets import QAbstractItemView, QLineEdit, QListView, QSpinBox, QWidget
 
-from tuyere.engine.data.record import Plant
+from tuyere.engine.core.record import Plant
 from tuyere.engine.plant.connection import OpcUa
 from tuyere.engine.plant.opcua.mapping import Catalogue, Variable, feed_of, match
 from tuyere.gui.connect.jobs import HistoryWanted

@@ -3,8 +3,8 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame
 
-from tuyere.engine.data.record import Record
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.record import Record
 from tuyere.engine.sensor.history import history_end
 from tuyere.engine.settings import Settings
 from tuyere.gui.plots.time_plot import TimePlot

@@ -8,7 +8,7 @@ from typing import Any
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QSplitter, QStackedWidget, QTabWidget, QWidget
 
-from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.printout import overview
 from tuyere.engine.data.reading import ImportReport
 from tuyere.engine.data.refusal import UnreadableFileError

@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QFrame, QMenu, QToolButton
 
-from tuyere.engine.data.clock import Clock
+from tuyere.engine.core.clock import Clock
 from tuyere.engine.plant.alarms import Alarm, AlarmState, AlarmType
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.snapshot import Snapshot

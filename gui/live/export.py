@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
+from tuyere.engine.core.export import atomic_write, write_estimates
 from tuyere.engine.evaluation.thinning import gap_length
-from tuyere.engine.export import atomic_write, write_estimates
 from tuyere.engine.plant.connection import OpcUa
 from tuyere.engine.plant.session import LiveProject
 from tuyere.engine.plant.snapshot import Snapshot

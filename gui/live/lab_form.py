@@ -6,8 +6,8 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit
 
-from tuyere.engine.errors import InputError
-from tuyere.engine.lab_results import LabResult
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.lab_results import LabResult
 from tuyere.engine.plant.session import LiveProject
 from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.gui.live import typed

@@ -8,10 +8,10 @@ from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.progress import Progress
 from tuyere.engine.plant.session import LiveProject
 from tuyere.engine.plant.snapshot import Snapshot
-from tuyere.engine.progress import Progress
 from tuyere.gui.worker import Worker
 
 T = TypeVar("T")

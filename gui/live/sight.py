@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tuyere.engine.data.record import Labs
+from tuyere.engine.core.estimates import LabReview
+from tuyere.engine.core.lab_results import LabStanding
+from tuyere.engine.core.record import Labs
 from tuyere.engine.evaluation.timeline import decimals
-from tuyere.engine.lab_results import LabStanding
 from tuyere.engine.plant.advice import Advice
 from tuyere.engine.plant.limits import Spec, spec_of
 from tuyere.engine.plant.snapshot import Snapshot
-from tuyere.engine.sensor.estimates import LabReview
 from tuyere.gui.live.typed import age
 from tuyere.gui.scene import TrendData
 

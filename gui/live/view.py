@@ -9,7 +9,7 @@ from pathlib import Path
 from PySide6.QtCore import QStandardPaths, Qt, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QWidget
 
-from tuyere.engine.data.record import Record
+from tuyere.engine.core.record import Record
 from tuyere.engine.demo.plants import DEMOS
 from tuyere.engine.plant.connection import Connection
 from tuyere.engine.plant.database import SUFFIX

@@ -4,7 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from tuyere.engine.conditions import Bounds, bounds_from, bounds_words, written
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
 from tuyere.gui.widgets import button, column, label, named, row
 
 _ABOUT = "What is physically possible, not the specification. The estimate and band stay within."

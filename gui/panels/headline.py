@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QLabel, QLayout, QSizePolicy, QWidget
 
-from tuyere.engine.sensor.estimates import Status
+from tuyere.engine.core.estimates import Status
 from tuyere.gui.scene import TrendData
 from tuyere.gui.widgets import (
     STRETCH,

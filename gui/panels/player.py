@@ -6,11 +6,11 @@ import numpy as np
 from PySide6.QtCore import QElapsedTimer, Qt, QTimer, Signal
 from PySide6.QtWidgets import QComboBox, QSlider, QWidget
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.core.arrays import Floats
 from tuyere.gui.widgets import button, named, row
 
 if TYPE_CHECKING:
-    from tuyere.engine.data.clock import Clock
+    from tuyere.engine.core.clock import Clock
 
 _SPEEDS = (0.25, 1, 4, 16, 64)
 """In lab intervals a second."""

@@ -12,7 +12,7 @@ from PySide6.QtCore import QIODevice, QPoint, QRect, QRectF, QSaveFile, QSize, Q
 from PySide6.QtGui import QContextMenuEvent, QGuiApplication, QImage, QKeyEvent, QPainter, QPen
 from PySide6.QtWidgets import QLayout, QMenu, QMessageBox, QWidget
 
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
 from tuyere.gui import theme
 from tuyere.gui.theme import Ink
 from tuyere.gui.widgets import ask_save_path

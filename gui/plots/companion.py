@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.core.arrays import Floats
 from tuyere.gui.plots.time_plot import TimePlot
 from tuyere.gui.plots.trend import TrendPlot
 
 if TYPE_CHECKING:
-    from tuyere.engine.data.clock import Clock
+    from tuyere.engine.core.clock import Clock
 
 
 class Companion(TimePlot):

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.core.arrays import Floats
 from tuyere.gui.plots.base import Axis
 
 if TYPE_CHECKING:
-    from tuyere.engine.data.clock import Clock
+    from tuyere.engine.core.clock import Clock
 
 _EPOCH = datetime(1970, 1, 1)
 _DAY = 86400

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QBrush, QContextMenuEvent, QImage, QShowEvent
 from PySide6.QtWidgets import QMenu
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.core.arrays import Floats
 from tuyere.engine.evaluation.thinning import Bins, gap_length
 from tuyere.gui import theme
 from tuyere.gui.plots.base import Plot, pen
@@ -18,7 +18,7 @@ from tuyere.gui.plots.time_axis import TimeAxis
 from tuyere.gui.theme import Ink
 
 if TYPE_CHECKING:
-    from tuyere.engine.data.clock import Clock
+    from tuyere.engine.core.clock import Clock
 
 Periods = tuple[tuple[float, float], ...]
 

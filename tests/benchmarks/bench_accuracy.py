@@ -10,9 +10,9 @@ from peers import PEERS, Case, half_widths
 from support.paths import PLANT_DATA
 from support.toy import toy
 from tuyere.engine import ReadOptions, Settings, read_record
+from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.demo.plants import simulate
 from tuyere.engine.sensor.analysis import Analysis
-from tuyere.engine.sensor.estimates import Estimates
 
 DELAYS = {
     "furnace": "1h",

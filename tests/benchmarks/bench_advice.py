@@ -8,7 +8,7 @@ from bench_accuracy import DELAYS
 from decisions import SETTINGS, case_with_limits, is_off, lab_errors
 
 from support.paths import PLANT_DATA
-from tuyere.engine.data.record import Labs
+from tuyere.engine.core.record import Labs
 from tuyere.engine.plant.advice import Advice, advise, heeding
 from tuyere.engine.plant.alarms import AlarmType
 from tuyere.engine.plant.limits import GradeLog

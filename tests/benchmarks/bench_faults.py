@@ -9,7 +9,7 @@ from bench_accuracy import DELAYS, case
 from support.faults import FAULTS, tripped
 from support.paths import PLANT_DATA
 from tuyere.engine import Settings, predict
-from tuyere.engine.sensor.estimates import Status
+from tuyere.engine.core.estimates import Status
 
 RESULTS, HISTORY = 420, 0.5
 """Faults go into each record's first so many results, of which this share is the history."""

@@ -1,7 +1,7 @@
 import pytest
 
 from tuyere.engine.conditions import parse_bounds, parse_running
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.settings import Running
 
 

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tuyere.engine.data.record import Plant
-from tuyere.engine.errors import InputError
-from tuyere.engine.export import atomic_write, write_estimates
-from tuyere.engine.sensor.estimates import Estimates
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.estimates import Estimates
+from tuyere.engine.core.export import atomic_write, write_estimates
+from tuyere.engine.core.record import Plant
 
 
 def test_estimates_are_written_in_full_and_reasons_stay_text():

@@ -11,9 +11,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMenu
 
 from support.window import click, click_plot, drag, made_up_scene, pixel, wait_until
-from tuyere.engine.data.clock import Clock
-from tuyere.engine.errors import InputError
-from tuyere.engine.sensor.estimates import LabReview, Status
+from tuyere.engine.core.clock import Clock
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.estimates import LabReview, Status
 from tuyere.engine.settings import Verdict
 from tuyere.gui import theme
 from tuyere.gui.panels.headline import Headline

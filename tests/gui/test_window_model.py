@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 from support.live import GrowingFile, small_record
 from support.shift import cells
 from support.window import click, click_plot, drag, settle, show_page, wait_until
-from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.sensor.walk import predict
 from tuyere.engine.settings import Settings, TagRule
 

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from support.window import wait_until
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
 
 
 def endless(started, ended):

@@ -3,7 +3,7 @@
 import os
 import time
 
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
 
 
 def thread_job(number, progress):

@@ -8,14 +8,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.core.estimates import Estimates
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.reader import read_record
 from tuyere.engine.demo.plants import simulate
 from tuyere.engine.plant.alarms import AlarmType
 from tuyere.engine.plant.connection import Connection, FollowFile
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.session import LiveProject
-from tuyere.engine.sensor.estimates import Estimates
 from tuyere.engine.sensor.walk import predict
 from tuyere.engine.settings import Settings
 

@@ -6,7 +6,7 @@ import io
 import numpy as np
 import pandas as pd
 
-from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.reader import read
 
 TAGS = ["Top temperature", "Blast flow", "Ratio"]

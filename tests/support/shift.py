@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 
 from support.live import GrowingFile
 from support.window import click, wait_until
-from tuyere.engine.data.clock import Clock
+from tuyere.engine.core.clock import Clock
 from tuyere.engine.demo.plants import DEMOS, simulate
 from tuyere.engine.plant.alarms import AlarmState, AlarmType
 from tuyere.engine.plant.limits import Spec

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tuyere.engine.data.record import Labs
+from tuyere.engine.core.record import Labs
 
 PATIENCE = 60  # seconds: only a failing test waits this long
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
-from tuyere.engine.data.record import Labs, Plant, Record, Tag
+from tuyere.engine.core.record import Labs, Plant, Record, Tag
 
 START = 1_704_067_200.0  # 2024-01-01 00:00
 HOUR = 3600.0

@@ -69,8 +69,8 @@ def made_up_scene(time, level, every=10, **plant):
     """A scene whose estimate is `level`, with a lab result near it on every so many rows."""
     import numpy as np
 
-    from tuyere.engine.data.record import Labs, Plant, Tag
-    from tuyere.engine.sensor.estimates import Estimates
+    from tuyere.engine.core.estimates import Estimates
+    from tuyere.engine.core.record import Labs, Plant, Tag
     from tuyere.gui.scene import TrendData
 
     drawn, rows = time[::every].copy(), len(time)

@@ -11,9 +11,10 @@ from asyncua.client.client import Client
 from asyncua.ua.object_ids import ObjectIds
 from asyncua.ua.uaerrors import UaStatusCodeError
 
-from tuyere.engine.data.clock import Clock
-from tuyere.engine.data.record import Labs, Plant, Record, Tag
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.clock import Clock
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.progress import Progress, silent
+from tuyere.engine.core.record import Labs, Plant, Record, Tag
 from tuyere.engine.plant.connection import OpcUa
 from tuyere.engine.plant.opcua.collector import Collector
 from tuyere.engine.plant.opcua.link import connected, explained, watched
@@ -22,7 +23,6 @@ from tuyere.engine.plant.opcua.results import ResultWatch
 from tuyere.engine.plant.opcua.samples import history, seconds
 from tuyere.engine.plant.opcua.source import lab_times
 from tuyere.engine.plant.sources.base import Batch, usual_step
-from tuyere.engine.progress import Progress, silent
 
 _DAY = 86400.0
 _MOST_VALUES = 50_000_000

@@ -16,8 +16,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
-from tuyere.engine.errors import InputError
-from tuyere.engine.export import atomic_write
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.export import atomic_write
 
 Role = Literal["client", "server", "simulator"]
 

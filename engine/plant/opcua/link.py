@@ -13,11 +13,11 @@ from asyncua.crypto import security_policies as policies
 from asyncua.crypto.uacrypto import CertProperties
 from asyncua.ua.uaerrors import UaError, UaStatusCodeError
 
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.plant.connection import OpcUa
 from tuyere.engine.plant.opcua.certificates import Certificate, own_identity
 from tuyere.engine.plant.opcua.passwords import stored_password
-from tuyere.engine.progress import Progress, silent
 
 T = TypeVar("T")
 

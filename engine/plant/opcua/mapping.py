@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tuyere.engine.core.record import Tag
 from tuyere.engine.data.assembly import FLAG, source_of
-from tuyere.engine.data.record import Tag
 
 _VALUE_LEAVES = ("pv", "value", "cv")
 

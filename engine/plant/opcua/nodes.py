@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from asyncua import ua
 from asyncua.ua.uaerrors import UaError
 
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
 
 
 def saved_name(node: ua.NodeId, namespaces: Sequence[str]) -> str:

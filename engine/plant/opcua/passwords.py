@@ -3,7 +3,7 @@
 import keyring
 from keyring.errors import KeyringError
 
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.plant.connection import Connection, OpcUa
 
 _SERVICE = "Tuyere OPC UA"

@@ -10,8 +10,8 @@ from asyncua.server.history import HistoryDict
 from asyncua.server.server import Server
 from asyncua.ua.attribute_ids import AttributeIds
 
-from tuyere.engine.arrays import Floats, Texts
-from tuyere.engine.data.record import Record
+from tuyere.engine.core.arrays import Floats, Texts
+from tuyere.engine.core.record import Record
 from tuyere.engine.plant.opcua.certificates import own_identity
 from tuyere.engine.plant.opcua.samples import moment, seconds
 from tuyere.engine.plant.opcua.serving import add_variable, data_value, listen, secure_server

@@ -14,13 +14,13 @@ from dataclasses import replace
 from asyncua import ua
 from asyncua.common.node import Node
 
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.estimates import Status
+from tuyere.engine.core.stopping import STOP_SIGNALS
 from tuyere.engine.plant.opcua.certificates import Certificate, note_refused, own_identity
 from tuyere.engine.plant.opcua.samples import moment
 from tuyere.engine.plant.opcua.serving import add_variable, data_value, listen, secure_server
 from tuyere.engine.plant.outputs.server import Report
-from tuyere.engine.sensor.estimates import Status
-from tuyere.engine.stopping import STOP_SIGNALS
 
 NAMESPACE = "urn:tuyere:sensor"
 _SILENCE = 30.0  # seconds without a report after which the estimate is Bad

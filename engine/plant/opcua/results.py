@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tuyere.engine.data.record import Labs
+from tuyere.engine.core.record import Labs
 from tuyere.engine.plant.opcua.samples import OpcValue
 from tuyere.engine.plant.sources.base import usual_step
 

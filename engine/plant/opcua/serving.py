@@ -14,7 +14,7 @@ from asyncua.server.user_managers import UserManager
 from asyncua.ua.object_ids import ObjectIds
 from asyncua.ua.status_codes import StatusCodes
 
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.plant.opcua.certificates import Certificate, Identity
 
 _POLICIES = [

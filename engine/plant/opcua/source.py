@@ -9,10 +9,11 @@ from dataclasses import replace
 import numpy as np
 from asyncua.client.client import Client
 
-from tuyere.engine.arrays import Texts
+from tuyere.engine.core.arrays import Texts
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.progress import Cancelled
+from tuyere.engine.core.record import Labs, Record
 from tuyere.engine.data.grades import grade_key
-from tuyere.engine.data.record import Labs, Record
-from tuyere.engine.errors import InputError
 from tuyere.engine.plant.connection import OpcUa
 from tuyere.engine.plant.opcua.certificates import own_identity
 from tuyere.engine.plant.opcua.collector import Collector
@@ -20,7 +21,6 @@ from tuyere.engine.plant.opcua.link import LogInRefused, connected, explained, w
 from tuyere.engine.plant.opcua.results import ResultWatch
 from tuyere.engine.plant.sources.base import Batch, usual_step
 from tuyere.engine.plant.utc import UtcBridge
-from tuyere.engine.progress import Cancelled
 
 _READ_EVERY = 0.25  # seconds
 _RETRY_EVERY = 2.0

@@ -13,14 +13,14 @@ from pathlib import Path
 
 import numpy as np
 
-from tuyere.engine.data.clock import Clock
-from tuyere.engine.data.record import Plant
-from tuyere.engine.errors import InputError
-from tuyere.engine.export import COLUMNS, as_text, estimate_cells, result_cells
+from tuyere.engine.core.clock import Clock
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.estimates import Estimates, Status
+from tuyere.engine.core.export import COLUMNS, as_text, estimate_cells, result_cells
+from tuyere.engine.core.record import Plant
 from tuyere.engine.plant.errand import BackgroundCall
 from tuyere.engine.plant.outputs.base import StoredRows
 from tuyere.engine.plant.store import Store
-from tuyere.engine.sensor.estimates import Estimates, Status
 
 _HEADER = ",".join((*COLUMNS, "heartbeat")).encode()
 _LAB, _STATUS = COLUMNS.index("lab"), COLUMNS.index("status")

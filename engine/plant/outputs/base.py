@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from tuyere.engine.sensor.estimates import Estimates
+from tuyere.engine.core.estimates import Estimates
 
 StoredRows = Callable[[float], Estimates]
 """Gives the live rows after a time, as they were shown."""

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tuyere.engine.data.record import Plant
+from tuyere.engine.core.estimates import Estimates
+from tuyere.engine.core.record import Plant
 from tuyere.engine.plant.connection import Connection
 from tuyere.engine.plant.outputs.appended import AppendedCsv
 from tuyere.engine.plant.outputs.base import Output, StoredRows
 from tuyere.engine.plant.outputs.server import ServerOutput
 from tuyere.engine.plant.store import Store
-from tuyere.engine.sensor.estimates import Estimates
 
 
 def open_outputs(

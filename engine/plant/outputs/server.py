@@ -8,10 +8,10 @@ import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 
-from tuyere.engine.data.record import Plant
+from tuyere.engine.core.estimates import Estimates, Status
+from tuyere.engine.core.record import Plant
 from tuyere.engine.plant.connection import OpcUaOutput
 from tuyere.engine.plant.utc import UtcBridge
-from tuyere.engine.sensor.estimates import Estimates, Status
 
 _BEAT_EVERY = 1.0  # seconds
 _RETRY_EVERY = 10.0

@@ -7,8 +7,8 @@ from typing import Protocol
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools, Floats, Ints, Texts
-from tuyere.engine.data.record import Labs, Plant
+from tuyere.engine.core.arrays import Bools, Floats, Ints, Texts
+from tuyere.engine.core.record import Labs, Plant
 
 MOST_ROWS = 20_000
 """A source that is far behind catches up in batches of about this many rows."""

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.record import Labs, Record
 from tuyere.engine.data.follow import Appended, Follower
-from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.planning import stamps_are_reports
-from tuyere.engine.data.record import Labs, Record
-from tuyere.engine.errors import InputError
 from tuyere.engine.plant.sources.base import (
     MOST_ROWS,
     Batch,

@@ -5,22 +5,22 @@ import os
 import time
 from pathlib import Path
 
-from tuyere.engine.arrays import Ints
+from tuyere.engine.core.arrays import Ints
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.lab_results import LabResult
+from tuyere.engine.core.progress import silent
+from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.record import Plant
 from tuyere.engine.data.files import form_of, read_table
 from tuyere.engine.data.labs import Timing, result_rows
 from tuyere.engine.data.names import find, fold, says
-from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.planning import stamps_are_reports
-from tuyere.engine.data.record import Plant
 from tuyere.engine.data.refusal import NoRows
 from tuyere.engine.data.series import Sheet, open_sheet
 from tuyere.engine.data.stamps import Hints
 from tuyere.engine.data.text import TextFile
-from tuyere.engine.errors import InputError
-from tuyere.engine.lab_results import LabResult
 from tuyere.engine.plant.errand import BackgroundCall
 from tuyere.engine.plant.sources.base import file_trouble
-from tuyere.engine.progress import silent
 
 _WRITING = 10.0  # seconds after which a line without an ending is no longer taken to be on its way
 _SAMPLE_WORDS = "sample|sampleid|specimen|lims|lab|proben?|muestra|échantillon|样品|样本"

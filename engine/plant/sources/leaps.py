@@ -9,9 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools, Floats, Ints
-from tuyere.engine.data.clock import Clock
-from tuyere.engine.data.record import Labs, Record
+from tuyere.engine.core.arrays import Bools, Floats, Ints
+from tuyere.engine.core.clock import Clock
+from tuyere.engine.core.record import Labs, Record
 from tuyere.engine.plant.sources.base import Batch, Source, SourceNotice, usual_step
 from tuyere.engine.plant.sources.ledger import DuplicateRowFilter
 from tuyere.engine.plant.utc import UtcBridge

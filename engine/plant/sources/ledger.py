@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools, Floats
-from tuyere.engine.data.record import Labs, Record
+from tuyere.engine.core.arrays import Bools, Floats
+from tuyere.engine.core.record import Labs, Record
 
 
 class DuplicateRowFilter:

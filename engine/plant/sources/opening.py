@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from tuyere.engine.data.options import ReadOptions
-from tuyere.engine.data.record import Record
+from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.record import Record
 from tuyere.engine.plant.connection import Connection, FollowFile, Replay
 from tuyere.engine.plant.sources.base import Source
 from tuyere.engine.plant.sources.leaps import LeapFilter

@@ -7,10 +7,10 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.record import Record
 from tuyere.engine.data.reader import read_record
-from tuyere.engine.data.record import Record
-from tuyere.engine.errors import InputError
 from tuyere.engine.plant.connection import Replay
 from tuyere.engine.plant.sources.base import MOST_ROWS, Batch, Source, usual_step
 from tuyere.engine.plant.sources.ledger import DuplicateRowFilter

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats
-from tuyere.engine.data.record import Record
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.record import Record
 
 _MOST_FILES = 400  # of the folder's newest: a year of daily files
 _ROTATION_MARKS = re.compile(r"(?i)[\W\d_]+|old|bak|backup|prev(?:ious)?|copy|archived?")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QLayout, QMessageBox, QWidget
 
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.plant.session import LiveProject
 from tuyere.gui.live.runner import Runner
 from tuyere.gui.widgets import STRETCH, Banner, Part, button, column, label, row

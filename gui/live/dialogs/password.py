@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.plant.connection import OpcUa
 from tuyere.engine.plant.session import LiveProject
 from tuyere.gui.live.dialogs.form import FormDialog, Request

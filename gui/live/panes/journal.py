@@ -5,7 +5,7 @@ import time
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QTabWidget
 
-from tuyere.engine.data.clock import Clock
+from tuyere.engine.core.clock import Clock
 from tuyere.engine.plant.session import LiveProject
 from tuyere.gui.live.panes.pane import Pane
 from tuyere.gui.live.runner import Runner

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Signal
 
-from tuyere.engine.lab_results import LabStanding
+from tuyere.engine.core.lab_results import LabStanding
 from tuyere.gui.live.panes.pane import Pane
 from tuyere.gui.live.runner import Runner
 from tuyere.gui.live.sight import LiveScreenState

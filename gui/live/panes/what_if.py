@@ -6,10 +6,10 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit, QSlider
 
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.estimates import Status
 from tuyere.engine.plant.session import LiveProject
 from tuyere.engine.sensor import explain
-from tuyere.engine.sensor.estimates import Status
 from tuyere.gui.live import typed
 from tuyere.gui.live.notice import Notice
 from tuyere.gui.live.panes.pane import Pane

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QLabel
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.core.arrays import Floats
 from tuyere.gui.panels.diagnostics.page import Focus, Page
 from tuyere.gui.panels.legend import Swatch
 from tuyere.gui.plots.companion import Companion

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from tuyere.engine.sensor.estimates import LabReview
+from tuyere.engine.core.estimates import LabReview
 from tuyere.engine.settings import Verdict
 from tuyere.gui.panels.diagnostics.page import Focus, Page
 from tuyere.gui.panels.table import TableWidget

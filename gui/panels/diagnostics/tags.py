@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit
 
-from tuyere.engine.errors import InputError
-from tuyere.engine.sensor.estimates import TagFit
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.estimates import TagFit
 from tuyere.engine.settings import TagRule
 from tuyere.gui.panels.diagnostics.page import Focus, Page
 from tuyere.gui.panels.table import TableWidget
@@ -17,7 +17,7 @@ from tuyere.gui.study import Study
 from tuyere.gui.widgets import STRETCH, NameLabel, card, column, label, named, row, spin_box
 
 if TYPE_CHECKING:
-    from tuyere.engine.data.clock import Clock
+    from tuyere.engine.core.clock import Clock
 
 _DELAY_HINT = "Such as 40min or 2h, or without a clock a number of rows. Empty, it is learned."
 _COLUMNS = {

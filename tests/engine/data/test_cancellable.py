@@ -2,8 +2,8 @@ from threading import Event
 
 import pytest
 
+from tuyere.engine.core.progress import Cancelled
 from tuyere.engine.data.cancellable import cancellable
-from tuyere.engine.progress import Cancelled
 
 
 def test_reports_never_fall_back_and_the_result_is_given():

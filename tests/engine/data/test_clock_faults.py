@@ -16,8 +16,8 @@ from support.plant_files import (
     save,
     seconds,
 )
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.data.follow import Follower
-from tuyere.engine.errors import InputError
 
 FRAME = plant(200, start="2024-05-13", step="30min")
 LOCAL = "%Y-%m-%d %H:%M"

@@ -6,8 +6,8 @@ import pytest
 from scipy.signal import lfilter
 
 from support.plant_files import as_text, cells, opened, roles, save, seconds
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.follow import Follower
-from tuyere.engine.data.options import ReadOptions
 
 ROWS = 1200
 TAGS = ["Heat", "Feed", "Pressure"]

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from support.plant_files import as_text, asides, assert_is, cells, opened, plant, save
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.progress import silent
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.files import read_table
-from tuyere.engine.data.options import ReadOptions
 from tuyere.engine.data.text import TextFile
-from tuyere.engine.errors import InputError
-from tuyere.engine.progress import silent
 
 FRAME = plant()
 ROWS = cells(FRAME)

@@ -15,10 +15,10 @@ from support.plant_files import (
     save,
     seconds,
 )
-from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.reader import read, read_record
 from tuyere.engine.demo.plants import simulate
-from tuyere.engine.errors import InputError
 
 FRAME = plant(240)
 TAGS_ONLY = FRAME.drop(columns="Silicon")

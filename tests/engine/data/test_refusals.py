@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from support.plant_files import as_text, cells, opened, plant, save
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.data import limits, text
 from tuyere.engine.data.reader import read
-from tuyere.engine.errors import InputError
 
 FRAME = plant()
 BINARY = np.random.default_rng(0).bytes(5000)

@@ -5,9 +5,9 @@ import pytest
 import xlwt
 
 from support.plant_files import TAGS, as_text, asides, assert_is, cells, plant, save
-from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.reader import read
-from tuyere.engine.errors import InputError
 
 FRAME = plant()
 

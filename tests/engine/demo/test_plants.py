@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.demo.plants import DEMOS, simulate
 from tuyere.engine.demo.signals import Signals
 from tuyere.engine.demo.timeline import SimulationClock
-from tuyere.engine.errors import InputError
 
 
 @pytest.mark.parametrize(("name", "tags"), [("furnace", 7), ("polymer", 9)])

@@ -3,10 +3,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from support.toy import wander
+from tuyere.engine.core.estimates import LabReview
 from tuyere.engine.evaluation.baseline import FADING, GAINS, held_and_smoothed
 from tuyere.engine.evaluation.metrics import SMOOTHING, score
 from tuyere.engine.evaluation.scores import with_normal_band
-from tuyere.engine.sensor.estimates import LabReview
 
 
 def averages(reviews, time):

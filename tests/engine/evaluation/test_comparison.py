@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from support.toy import toy
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.evaluation.comparison import compare
 from tuyere.engine.evaluation.findings import conclusion, method
 from tuyere.engine.evaluation.plan import Plan

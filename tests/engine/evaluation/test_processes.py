@@ -5,9 +5,9 @@ import psutil
 import pytest
 
 from support.jobs import endless_job, refusing_job, thread_job
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.progress import Cancelled, silent
 from tuyere.engine.evaluation.processes import run_apart
-from tuyere.engine.progress import Cancelled, silent
 
 
 def test_results_come_in_order_from_other_processes_with_one_thread_each(monkeypatch):

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from support.toy import HOUR, toy, with_labs
-from tuyere.engine.data.record import Tag
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.record import Tag
 from tuyere.engine.evaluation.plan import Plan
 from tuyere.engine.evaluation.samples import samples_of
 from tuyere.engine.settings import Running, Settings, TagRule

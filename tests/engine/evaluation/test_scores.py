@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tuyere.engine.data.record import Plant
+from tuyere.engine.core.estimates import Estimates, LabReview
+from tuyere.engine.core.record import Plant
 from tuyere.engine.evaluation.scores import summarise
-from tuyere.engine.sensor.estimates import Estimates, LabReview
 
 PLANT = Plant((), "Silicon", delay=3600)
 

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from support.window import made_up_scene
-from tuyere.engine.data.record import Labs
+from tuyere.engine.core.estimates import LabReview
+from tuyere.engine.core.record import Labs
 from tuyere.engine.evaluation.timeline import (
     Timeline,
     decimals,
@@ -13,7 +14,6 @@ from tuyere.engine.evaluation.timeline import (
     rows_until,
     scorable,
 )
-from tuyere.engine.sensor.estimates import LabReview
 
 SCENE = made_up_scene(np.arange(500.0), np.random.default_rng(0).normal(size=500))
 

@@ -11,10 +11,10 @@ from sklearn.linear_model import LinearRegression
 from support.enlr_reference import furnace_samples, kernel_logs, paper_split, stock_enlr, stock_gp
 from support.enlr_samples import modes, smooth
 from support.slow_signals import rms
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.progress import Cancelled
 from tuyere.engine.models.enlr import ENLR, LEAST_CLUSTER, EnlrPredictions
 from tuyere.engine.models.enlr_cluster import MOST_SAMPLES, recent_and_spread
-from tuyere.engine.progress import Cancelled
 
 X, y = modes(700, 5)
 QUERIES, TRUTH = X[500:], y[500:]

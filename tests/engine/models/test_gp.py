@@ -9,7 +9,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 
 from support.enlr_reference import kernel_logs, stock_gp, stock_kernel
 from support.enlr_samples import smooth
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.models.cholesky import inverse_factors
 from tuyere.engine.models.gp import Posterior
 from tuyere.engine.models.gp_evidence import fit_kernel, negative_log_likelihood

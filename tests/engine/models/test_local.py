@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 
 from support.enlr_reference import stock_gp
 from support.enlr_samples import modes, smooth
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.models.local import ICAJLSSVR, JGPR, JLSSVR
 
 X, y = modes(124)

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.linalg import eig
 
 from support.slow_signals import slow_problem, zscores
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.models.qsfa import QSFA, SFA
 
 

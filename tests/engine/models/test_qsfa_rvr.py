@@ -6,12 +6,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from support.slow_signals import rms, slow_problem, zscores
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.progress import Cancelled
 from tuyere.engine.models.baselines import LASSO, PCARVR, PLS, QSFR, AllInputsRVR
 from tuyere.engine.models.qsfa import QSFA, SFA
 from tuyere.engine.models.qsfa_rvr import QSFARVR
 from tuyere.engine.models.rvr import RVR
-from tuyere.engine.progress import Cancelled
 
 REGRESSORS = [RVR, QSFARVR, AllInputsRVR, PCARVR, QSFR, PLS, LASSO]
 every_regressor = pytest.mark.parametrize("kind", REGRESSORS)

@@ -9,11 +9,11 @@ from scipy.stats import multivariate_normal
 from sklearn.metrics.pairwise import rbf_kernel
 
 from support.slow_signals import rms, slow_problem, zscores
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.progress import silent
 from tuyere.engine.models import evidence, rvr
 from tuyere.engine.models.rbf import covering_rows, trial_errors
 from tuyere.engine.models.rvr import RVR
-from tuyere.engine.progress import silent
 
 GRID = np.linspace(-10, 10, 500)[:, None]
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from support.live import banded
+from tuyere.engine.core.estimates import Status
+from tuyere.engine.core.spacing import SamplingIntervals
 from tuyere.engine.plant.advice import Advice, advise, heeding, stated_chance
 from tuyere.engine.plant.alarms import Alarm, AlarmType
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.trend import Trend
-from tuyere.engine.sensor.estimates import Status
-from tuyere.engine.sensor.pace import SamplingIntervals
 
 PACE = SamplingIntervals(step=60, interval=600, delay=300, gap=600, overdue=3000)
 

@@ -3,14 +3,14 @@ import numpy as np
 import pytest
 
 from support.live import banded
-from tuyere.engine.data.clock import Clock
-from tuyere.engine.data.record import Labs
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.clock import Clock
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.estimates import Status
+from tuyere.engine.core.record import Labs
 from tuyere.engine.plant.alarms import AlarmState, AlarmType, Annunciator
 from tuyere.engine.plant.limits import GradeLog, Spec
 from tuyere.engine.plant.monitor import AlarmEvaluator, AlarmRules, MonitorState
 from tuyere.engine.plant.trend import Trend
-from tuyere.engine.sensor.estimates import Status
 
 HIGH = [Spec(high=0.0)]
 

@@ -15,7 +15,7 @@ import pytest
 
 from support.live import step_until
 from support.paths import ROOT
-from tuyere.engine.lab_results import (
+from tuyere.engine.core.lab_results import (
     Corrected,
     LabEvent,
     LabResult,

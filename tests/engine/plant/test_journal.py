@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from tuyere.engine.lab_results import LabResult, Reinstated, Withdrawn
+from tuyere.engine.core.lab_results import LabResult, Reinstated, Withdrawn
 from tuyere.engine.plant.journal import LabJournal, typed_events
 from tuyere.engine.plant.matching import lab_file_events, source_events
 

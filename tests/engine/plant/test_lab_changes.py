@@ -14,7 +14,7 @@ from support.live import (
     small_record,
     step_until,
 )
-from tuyere.engine.data.clock import Clock
+from tuyere.engine.core.clock import Clock
 from tuyere.engine.data.reader import read_record
 from tuyere.engine.plant.connection import Connection, FollowFile
 from tuyere.engine.plant.session import LiveProject

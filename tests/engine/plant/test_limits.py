@@ -3,10 +3,10 @@ import pytest
 from scipy import stats
 
 from support.live import banded
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.estimates import Status
 from tuyere.engine.plant.limits import Spec, limits_by_row, off_spec, spec_of
 from tuyere.engine.plant.trend import Trend
-from tuyere.engine.sensor.estimates import Status
 
 
 def test_normal_bands_give_the_normal_probability():

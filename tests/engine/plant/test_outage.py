@@ -7,13 +7,13 @@ import numpy as np
 from support.live import step_until
 from support.opcua import free_port
 from support.paths import TUYERE
+from tuyere.engine.core.estimates import Status
 from tuyere.engine.plant.alarms import AlarmType
 from tuyere.engine.plant.connection import Connection, OpcUa
 from tuyere.engine.plant.opcua.archive import server_history
 from tuyere.engine.plant.opcua.browse import browse
 from tuyere.engine.plant.opcua.link import ask_offer
 from tuyere.engine.plant.session import LiveProject
-from tuyere.engine.sensor.estimates import Status
 from tuyere.engine.sensor.walk import predict
 from tuyere.engine.settings import Settings
 

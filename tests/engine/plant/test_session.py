@@ -17,9 +17,10 @@ from support.live import (
     small_record,
     step_until,
 )
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.estimates import Estimates, Status
+from tuyere.engine.core.record import Labs
 from tuyere.engine.data.reader import read_record
-from tuyere.engine.data.record import Labs
-from tuyere.engine.errors import InputError
 from tuyere.engine.plant import loop
 from tuyere.engine.plant.alarms import AlarmState, AlarmType
 from tuyere.engine.plant.connection import Connection, CsvOutput, FollowFile, OpcUa, Replay
@@ -27,7 +28,6 @@ from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.outset import first_setup
 from tuyere.engine.plant.session import LiveProject
 from tuyere.engine.plant.sources.replay import ReplaySource
-from tuyere.engine.sensor.estimates import Estimates, Status
 from tuyere.engine.sensor.walk import predict
 from tuyere.engine.settings import Running, Settings
 

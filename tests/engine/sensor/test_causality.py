@@ -8,10 +8,10 @@ import pytest
 
 from support.toy import HOUR, toy, with_labs
 from tuyere.engine import InputError, Settings, predict
-from tuyere.engine.data.record import Labs
+from tuyere.engine.core.estimates import Estimates
+from tuyere.engine.core.record import Labs
 from tuyere.engine.models.registry import MODELS
 from tuyere.engine.sensor.analysis import Analysis
-from tuyere.engine.sensor.estimates import Estimates
 from tuyere.engine.sensor.walk import history_end, start
 from tuyere.engine.settings import Verdict
 
@@ -123,7 +123,7 @@ def test_a_changed_setting_equals_a_fresh_run_and_refits_only_what_it_must(monke
 
 
 def test_an_analysis_goes_on_after_a_cancel_at_any_point():
-    from tuyere.engine.progress import Cancelled
+    from tuyere.engine.core.progress import Cancelled
 
     record, settings = rough(6), Settings(train=40)
     with closing(Analysis(record)) as analysis:

@@ -8,8 +8,8 @@ import pytest
 
 from support.toy import HOUR, error, toy, with_labs
 from tuyere.engine import InputError, Settings, predict
+from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.sensor import basis, learner
-from tuyere.engine.sensor.estimates import Estimates
 from tuyere.engine.sensor.explain import what_if, why
 from tuyere.engine.sensor.memory import recent_and_varied
 from tuyere.engine.sensor.walk import start

@@ -8,7 +8,7 @@ import pytest
 
 from support.toy import HOUR, coverage, error, toy, with_labs
 from tuyere.engine import InputError, Settings, predict
-from tuyere.engine.sensor.estimates import Status
+from tuyere.engine.core.estimates import Status
 from tuyere.engine.settings import Running, Verdict
 
 RECORD = toy(labs=170)

@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import approx_fprime, minimize
 from scipy.stats import multivariate_normal
 
-from tuyere.engine.progress import silent
+from tuyere.engine.core.progress import silent
 from tuyere.engine.sensor import blend
 from tuyere.engine.sensor.activity import hold
 from tuyere.engine.sensor.filters import Cascade

@@ -7,7 +7,7 @@ import pytest
 
 from support.toy import HOUR, toy
 from tuyere.engine import Settings, predict
-from tuyere.engine.data.record import Labs
+from tuyere.engine.core.record import Labs
 from tuyere.engine.models.registry import MODELS
 from tuyere.engine.settings import Verdict
 

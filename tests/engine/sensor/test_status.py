@@ -9,8 +9,8 @@ import pytest
 from support.faults import FAULTS, tripped
 from support.toy import error, toy, with_labs
 from tuyere.engine import InputError, Settings, predict
-from tuyere.engine.data.record import Tag
-from tuyere.engine.sensor.estimates import Estimates, Status
+from tuyere.engine.core.estimates import Estimates, Status
+from tuyere.engine.core.record import Tag
 from tuyere.engine.sensor.partners import Partners
 from tuyere.engine.sensor.shutdown import suggest_running
 from tuyere.engine.sensor.walk import history_end, start

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox
 
 from support.opcua import Simulator, StockServer, free_port, private_home  # noqa: F401
 from support.window import wait_until
-from tuyere.engine.data.record import Plant, Tag
+from tuyere.engine.core.record import Plant, Tag
 from tuyere.engine.demo.plants import simulate
 from tuyere.engine.plant.connection import (
     Connection,

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from support.window import wait_until
+from tuyere.engine.core.estimates import Status
 from tuyere.engine.plant.alarms import AlarmState, AlarmType
 from tuyere.engine.plant.limits import Spec
-from tuyere.engine.sensor.estimates import Status
 
 WIDE = [Spec(low=-1.0, high=2.0)]
 

@@ -10,9 +10,9 @@ from support.live import csv_lines, small_record
 from support.opcua import Simulator, StockServer, private_home  # noqa: F401
 from support.shift import Shift, answer, wait_for_start
 from support.window import click, settle, wait_until
-from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.record import Tag
 from tuyere.engine.data.reader import read_record
-from tuyere.engine.data.record import Tag
 from tuyere.engine.plant.connection import Connection, OpcUa, Replay
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.session import LiveProject

@@ -4,8 +4,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
-from tuyere.engine.data.clock import Clock
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.clock import Clock
+from tuyere.engine.core.errors import InputError
 from tuyere.gui.live import typed
 
 BERLIN = Clock(zone="Europe/Berlin")

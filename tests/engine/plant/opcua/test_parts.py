@@ -10,7 +10,7 @@ from asyncua import ua
 from asyncua.server.internal_server import InternalServer
 
 from support.opcua import private_home  # noqa: F401
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.plant.connection import OpcUa
 from tuyere.engine.plant.opcua import certificates, samples, serving
 from tuyere.engine.plant.opcua.certificates import Certificate, home, own_identity

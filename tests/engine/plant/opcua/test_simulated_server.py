@@ -12,12 +12,13 @@ from numpy.testing import assert_array_equal
 
 from support.opcua import Simulator, described, free_port, private_home  # noqa: F401
 from support.sources import Listener, first_rows
-from tuyere.engine.data.clock import Clock
-from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.core.clock import Clock
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.progress import Cancelled
+from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.record import Tag
 from tuyere.engine.data.reader import read_record
-from tuyere.engine.data.record import Tag
 from tuyere.engine.demo.plants import simulate
-from tuyere.engine.errors import InputError
 from tuyere.engine.plant.connection import Connection
 from tuyere.engine.plant.opcua.archive import server_history
 from tuyere.engine.plant.opcua.browse import browse
@@ -26,7 +27,6 @@ from tuyere.engine.plant.opcua.link import ask_offer, connected
 from tuyere.engine.plant.opcua.mapping import match
 from tuyere.engine.plant.opcua.samples import history
 from tuyere.engine.plant.sources.opening import open_source
-from tuyere.engine.progress import Cancelled
 
 NOW = 2300
 RECORD = simulate("polymer", labs=200)

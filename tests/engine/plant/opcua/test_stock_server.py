@@ -9,9 +9,9 @@ from numpy.testing import assert_array_equal
 
 from support.opcua import StockServer, free_port, private_home  # noqa: F401
 from support.sources import Listener
-from tuyere.engine.data.options import ReadOptions
-from tuyere.engine.data.record import Labs, Plant, Record, Tag
-from tuyere.engine.errors import InputError
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.record import Labs, Plant, Record, Tag
 from tuyere.engine.plant.connection import Connection, OpcUa
 from tuyere.engine.plant.opcua.archive import server_history
 from tuyere.engine.plant.opcua.browse import browse

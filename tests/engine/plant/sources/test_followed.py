@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from support.sources import Listener
-from tuyere.engine.data.options import ReadOptions
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.reader import read_record
 from tuyere.engine.demo.plants import simulate
 from tuyere.engine.plant.connection import Connection, FollowFile

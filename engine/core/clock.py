@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.core.arrays import Floats
 
 _AT_ONCE = 20_000
 _FEW = 4

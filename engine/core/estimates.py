@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools, Floats, Ints, Texts
+from tuyere.engine.core.arrays import Bools, Floats, Ints, Texts
 
 
 class Status(IntEnum):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tuyere.engine.arrays import Floats
+from tuyere.engine.core.arrays import Floats
 
 
 @dataclass(frozen=True)

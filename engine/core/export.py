@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from tuyere.engine.arrays import Floats
-from tuyere.engine.data.record import Plant
-from tuyere.engine.errors import InputError
-from tuyere.engine.sensor.estimates import Estimates, Status
+from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.estimates import Estimates, Status
+from tuyere.engine.core.record import Plant
 
 COLUMNS = ("time", "estimate", "lower", "upper", "lab", "status", "reason")
 _ROWS_AT_ONCE = 4000

@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from tuyere.engine.arrays import Bools, Floats, Ints, Texts
-from tuyere.engine.data.clock import Clock
+from tuyere.engine.core.arrays import Bools, Floats, Ints, Texts
+from tuyere.engine.core.clock import Clock
 
 
 @dataclass(frozen=True)
