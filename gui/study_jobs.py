@@ -9,13 +9,13 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.data.refusal import UnreadableFileError
+from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.evaluation.timeline import Timeline
 from tuyere.engine.settings import Settings
 
 if TYPE_CHECKING:
     from tuyere.engine.core.record import Record
-    from tuyere.engine.data.reading import ImportReport
+    from tuyere.engine.data.import_report import ImportReport
     from tuyere.engine.evaluation.suggestions import Suggestions
     from tuyere.engine.sensor.analysis import Analysis
 

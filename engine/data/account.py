@@ -8,15 +8,15 @@ import numpy as np
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import Record
-from tuyere.engine.data import table
-from tuyere.engine.data.labs import result_rows
+from tuyere.engine.data.import_report import Column, ImportReport, describe, set_aside
 from tuyere.engine.data.names import listed
-from tuyere.engine.data.planning import stamps_are_reports
-from tuyere.engine.data.reading import Column, ImportReport, describe, set_aside
-from tuyere.engine.data.roles import ColumnRole, content_of
-from tuyere.engine.data.series import Series, Sheet
-from tuyere.engine.data.stamps import order_note
-from tuyere.engine.data.table import SkippedCells
+from tuyere.engine.data.roles.assignment import stamps_are_reports
+from tuyere.engine.data.roles.column_roles import ColumnRole, content_of
+from tuyere.engine.data.roles.labs import result_rows
+from tuyere.engine.data.series.splitter import Series, Sheet
+from tuyere.engine.data.tables import table
+from tuyere.engine.data.tables.table import SkippedCells
+from tuyere.engine.data.times.stamps import order_note
 
 
 def give(

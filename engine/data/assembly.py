@@ -8,12 +8,12 @@ import numpy as np
 from tuyere.engine.core.arrays import Floats, Ints, Texts
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.record import Labs, Plant, Record, Tag
-from tuyere.engine.data import limits
-from tuyere.engine.data.corners import CornerFinder
-from tuyere.engine.data.grades import grade_key, text_values
-from tuyere.engine.data.labs import Timing, result_rows
-from tuyere.engine.data.roles import EARLY_ROWS
-from tuyere.engine.data.series import Series
+from tuyere.engine.data.roles.column_roles import EARLY_ROWS
+from tuyere.engine.data.roles.corners import CornerFinder
+from tuyere.engine.data.roles.grades import grade_key, text_values
+from tuyere.engine.data.roles.labs import Timing, result_rows
+from tuyere.engine.data.series.splitter import Series
+from tuyere.engine.data.tables import size_limits as limits
 
 FLAG = " = "  # between the column and the value in a name such as `Grade = A`
 FOR_EVER = 1e12

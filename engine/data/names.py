@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from importlib.resources import files
 
-from tuyere.engine.data.refusal import UnreadableFileError
+from tuyere.engine.data.errors import UnreadableFileError
 
 BRACKETED = re.compile(r"\s*[(\[]([^()\[\]]+)[)\]]$")
 _WORD_LISTS = tomllib.loads(files("tuyere.resources").joinpath("words.toml").read_text("utf-8"))

@@ -10,9 +10,9 @@ import numpy as np
 
 from tuyere.engine.core.arrays import Ints
 from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.data.import_report import Column, ImportReport
 from tuyere.engine.data.names import fold
-from tuyere.engine.data.reading import Column, ImportReport
-from tuyere.engine.data.table import SkippedCells
+from tuyere.engine.data.tables.table import SkippedCells
 
 ROLES = {
     "time": "Time",

@@ -12,16 +12,21 @@ from tuyere.engine.core.record import Record
 from tuyere.engine.data import account
 from tuyere.engine.data.assembly import Assembler
 from tuyere.engine.data.cancellable import cancellable
-from tuyere.engine.data.codes import zero_question
-from tuyere.engine.data.demos import open_demo
-from tuyere.engine.data.files import read_table
-from tuyere.engine.data.planning import check_overlap, exact_names, make_plan, stamps_are_reports
-from tuyere.engine.data.reading import ImportReport
-from tuyere.engine.data.refusal import UnreadableFileError
-from tuyere.engine.data.roles import choose_target
-from tuyere.engine.data.series import Series, Sheet, open_sheet
-from tuyere.engine.data.stamps import Hints
-from tuyere.engine.data.table import Table
+from tuyere.engine.data.errors import UnreadableFileError
+from tuyere.engine.data.import_report import ImportReport
+from tuyere.engine.data.roles.assignment import (
+    check_overlap,
+    exact_names,
+    make_plan,
+    stamps_are_reports,
+)
+from tuyere.engine.data.roles.column_roles import choose_target
+from tuyere.engine.data.series.codes import zero_question
+from tuyere.engine.data.series.splitter import Series, Sheet, open_sheet
+from tuyere.engine.data.tables.files import read_table
+from tuyere.engine.data.tables.table import Table
+from tuyere.engine.data.times.stamps import Hints
+from tuyere.engine.demo.tables import open_demo
 
 GUESS = ReadOptions()
 

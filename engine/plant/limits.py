@@ -11,7 +11,7 @@ from scipy.special import ndtr, ndtri
 from tuyere.engine.core.arrays import Floats, Texts
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
-from tuyere.engine.data.grades import grade_key
+from tuyere.engine.data.roles.grades import grade_key
 
 _SCORE_50, _SCORE_95 = float(ndtri(0.75)), float(ndtri(0.975))
 _ROUNDING = 1e-7  # relative; a server's single-precision 0.8 reads as 0.80000001

@@ -10,7 +10,7 @@ from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.record import Labs, Record
-from tuyere.engine.data.zones import to_utc
+from tuyere.engine.data.times.zones import to_utc
 from tuyere.engine.plant.connection import Connection, OpcUa, Replay
 from tuyere.engine.plant.journal import LabJournal, opening_events
 from tuyere.engine.plant.labs import results_of

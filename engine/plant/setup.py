@@ -11,7 +11,7 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.record import Plant, Record
 from tuyere.engine.core.spacing import SamplingIntervals
 from tuyere.engine.data.names import find
-from tuyere.engine.data.zones import find_zone
+from tuyere.engine.data.times.zones import find_zone
 from tuyere.engine.plant import format1
 from tuyere.engine.plant.connection import Connection, CsvOutput, FollowFile, OpcUa
 from tuyere.engine.plant.limits import Spec

@@ -6,7 +6,7 @@ import numpy as np
 
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.clock import Clock
-from tuyere.engine.data.zones import to_utc
+from tuyere.engine.data.times.zones import to_utc
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.record import Record
-from tuyere.engine.data.durations import parse_span
+from tuyere.engine.data.times.durations import parse_span
 from tuyere.engine.plant.checks import check_connection
 from tuyere.engine.plant.connection import Connection, OpcUa
 from tuyere.engine.plant.opcua.mapping import Catalogue

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 
-from tuyere.engine.data.table import SkippedCells
+from tuyere.engine.data.tables.table import SkippedCells
 from tuyere.gui.data.text_table import TextModel, TextTable
 from tuyere.gui.panels.table import Index
 

@@ -16,8 +16,8 @@ from PySide6.QtWidgets import (
     QStyleOptionViewItem,
 )
 
+from tuyere.engine.data.import_report import Column
 from tuyere.engine.data.printout import ROLES, spark_levels, value_range
-from tuyere.engine.data.reading import Column
 from tuyere.gui import theme
 from tuyere.gui.data.text_table import TextModel, TextTable
 from tuyere.gui.panels.table import Index

@@ -10,8 +10,8 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.data.reading import ImportReport
-from tuyere.engine.data.refusal import UnreadableFileError
+from tuyere.engine.data.errors import UnreadableFileError
+from tuyere.engine.data.import_report import ImportReport
 from tuyere.engine.settings import Settings
 from tuyere.gui.widgets import button, label, literal, row, tip
 

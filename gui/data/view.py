@@ -9,9 +9,9 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QSplitter, QStackedWidget, QTabWidget, QWidget
 
 from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.data.errors import UnreadableFileError
+from tuyere.engine.data.import_report import ImportReport
 from tuyere.engine.data.printout import overview
-from tuyere.engine.data.reading import ImportReport
-from tuyere.engine.data.refusal import UnreadableFileError
 from tuyere.engine.settings import Settings
 from tuyere.gui.data.asides import AsideTable
 from tuyere.gui.data.columns import ColumnTable

@@ -9,7 +9,7 @@ import numpy as np
 
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.errors import InputError
-from tuyere.engine.data.stamps import parse_time
+from tuyere.engine.data.times.stamps import parse_time
 
 _TIME_OF_DAY = re.compile(r"([01]?\d|2[0-3]):?([0-5]\d)")
 _AHEAD = timedelta(hours=2)

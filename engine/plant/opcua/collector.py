@@ -17,7 +17,7 @@ from asyncua.ua.object_ids import ObjectIds
 
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.record import Labs, Plant
-from tuyere.engine.data.grades import grade_key
+from tuyere.engine.data.roles.grades import grade_key
 from tuyere.engine.plant.connection import OpcUa
 from tuyere.engine.plant.opcua.mapping import feed_of
 from tuyere.engine.plant.opcua.nodes import resolve

@@ -11,7 +11,7 @@ from asyncua import ua
 from asyncua.client.client import Client
 from asyncua.ua.uaerrors import UaStatusCodeError
 
-from tuyere.engine.data.cells import from_text
+from tuyere.engine.data.tables.cells import from_text
 
 _PAGE = 2000  # values: small enough that decoding a page stalls no other thread
 _PASSING = ("BadSession", "BadSecureChannel", "BadTimeout", "BadShutdown", "BadConnection")

@@ -13,7 +13,7 @@ from tuyere.engine.core.arrays import Texts
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Cancelled
 from tuyere.engine.core.record import Labs, Record
-from tuyere.engine.data.grades import grade_key
+from tuyere.engine.data.roles.grades import grade_key
 from tuyere.engine.plant.connection import OpcUa
 from tuyere.engine.plant.opcua.certificates import own_identity
 from tuyere.engine.plant.opcua.collector import Collector

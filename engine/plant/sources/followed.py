@@ -11,7 +11,7 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import Labs, Record
 from tuyere.engine.data.follow import Appended, Follower
-from tuyere.engine.data.planning import stamps_are_reports
+from tuyere.engine.data.roles.assignment import stamps_are_reports
 from tuyere.engine.plant.sources.base import (
     MOST_ROWS,
     Batch,

@@ -11,14 +11,14 @@ from tuyere.engine.core.lab_results import LabResult
 from tuyere.engine.core.progress import silent
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import Plant
-from tuyere.engine.data.files import form_of, read_table
-from tuyere.engine.data.labs import Timing, result_rows
+from tuyere.engine.data.errors import NoRows
 from tuyere.engine.data.names import find, fold, says
-from tuyere.engine.data.planning import stamps_are_reports
-from tuyere.engine.data.refusal import NoRows
-from tuyere.engine.data.series import Sheet, open_sheet
-from tuyere.engine.data.stamps import Hints
-from tuyere.engine.data.text import TextFile
+from tuyere.engine.data.roles.assignment import stamps_are_reports
+from tuyere.engine.data.roles.labs import Timing, result_rows
+from tuyere.engine.data.series.splitter import Sheet, open_sheet
+from tuyere.engine.data.tables.files import form_of, read_table
+from tuyere.engine.data.tables.text import TextFile
+from tuyere.engine.data.times.stamps import Hints
 from tuyere.engine.plant.errand import BackgroundCall
 from tuyere.engine.plant.sources.base import file_trouble
 

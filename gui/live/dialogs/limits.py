@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from PySide6.QtWidgets import QGridLayout, QLineEdit, QScrollArea, QWidget
 
 from tuyere.engine.core.errors import InputError
-from tuyere.engine.data.grades import grade_key
+from tuyere.engine.data.roles.grades import grade_key
 from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.gui.live import typed

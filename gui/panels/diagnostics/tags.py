@@ -107,7 +107,7 @@ class TagsPage(Page):
             control.setEnabled(not rule.excluded)
 
     def _take_delay(self) -> None:
-        from tuyere.engine.data.durations import parse_span
+        from tuyere.engine.data.times.durations import parse_span
 
         if not (self._names and self.delay.isModified()):
             return

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from support.plant_files import TAGS, assert_is, cells, long_form, opened, plant, roles, save
-from tuyere.engine.data import text
+from tuyere.engine.data.tables import text
 
 FRAME = plant(200)
 LONG = long_form(FRAME)

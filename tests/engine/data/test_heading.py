@@ -7,8 +7,8 @@ from support.plant_files import as_text, asides, assert_is, cells, opened, plant
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import silent
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.data.files import read_table
-from tuyere.engine.data.text import TextFile
+from tuyere.engine.data.tables.files import read_table
+from tuyere.engine.data.tables.text import TextFile
 
 FRAME = plant()
 ROWS = cells(FRAME)

@@ -8,9 +8,9 @@ from babel.dates import format_datetime
 from support.plant_files import asides, assert_is, cells, opened, plant, roles, seconds
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.errors import InputError
-from tuyere.engine.data.dates import is_stamp
-from tuyere.engine.data.durations import parse_span
-from tuyere.engine.data.stamps import parse_time
+from tuyere.engine.data.times.dates import is_stamp
+from tuyere.engine.data.times.durations import parse_span
+from tuyere.engine.data.times.stamps import parse_time
 
 FRAME = plant(step="130min")
 EARLY = plant(start="2024-02-01")

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog
 from support.plant_files import TAGS, assert_is, cells, plant, save
 from support.window import click, drag, settle, wait_until
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.data.table import SkippedCells
+from tuyere.engine.data.tables.table import SkippedCells
 from tuyere.gui import theme
 from tuyere.gui.data import asides, columns
 

@@ -1,0 +1,236 @@
+"""Decide what each column is for.
+
+Guesses rest on a column's structure or on its early part, so that later values cannot change
+earlier rows of the record.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.data.errors import UnreadableFileError
+from tuyere.engine.data.names import BRACKETED, WORDS, find, fold, listed, says
+from tuyere.engine.data.questions import Question
+from tuyere.engine.data.roles.grades import text_values
+from tuyere.engine.data.roles.labs import looks_like_lab, looks_sparse
+from tuyere.engine.data.series.splitter import Series
+from tuyere.engine.data.tables.cells import Cells
+
+Role = Literal["time", "target", "input", "delayed", "ignored"]
+Content = Literal["numbers", "text", "nothing"]
+
+EARLY_ROWS = 2000
+_FEW_VALUES = 20  # text with more is taken for remarks or batch names, unless its values recur
+_MOST_FLAGS = 200  # inputs from one text column; each costs memory and time to fit
+_CLOCK_WORDS = f"{WORDS['time']}|{WORDS['elapsed']}"
+_LAB_WORDS = f"{WORDS['lab']}|{WORDS['assay']}"
+
+
+@dataclass(frozen=True)
+class ColumnRole:
+    """A column's role with its reason. `values` are those of a text column that is used."""
+
+    role: Role
+    reason: str = ""
+    values: tuple[str, ...] = ()
+    questions: tuple[Question, ...] = ()
+
+
+def content_of(cells: Cells) -> Content:
+    """What a column holds, historian words aside."""
+    if cells.words is None:
+        return "numbers" if len(cells.first_numbers(1)) else "nothing"
+    numbers = np.count_nonzero(cells.numbered)
+    if numbers > 2 * (len(cells) - cells.words.null_count):
+        return "numbers"
+    if not numbers and cells[:EARLY_ROWS].remarks().any():
+        return "text"
+    texts, words = np.count_nonzero(cells.remarks()), cells.vocabulary()[1]
+    early = cells.first_numbers(EARLY_ROWS)
+    measured = len(np.unique(early)) > (_FEW_VALUES if len(words) > 1 else 2) or np.any(early % 1)
+    if numbers > 2 * texts or (measured and (numbers > texts or len(words) < 50)):
+        return "numbers"
+    return "text" if texts else "nothing"
+
+
+def is_counter(series: Series) -> bool:
+    """Whether a column merely numbers the rows or the samples, or gives the time elapsed."""
+    name, numbers = series.name, series.cells.first_numbers(EARLY_ROWS)
+    if len(numbers) < 3 or series.long or np.abs(numbers).max() > 1e18:
+        return False
+    named, steps = says(name, WORDS["counter"]), np.diff(numbers)
+    if says(name, WORDS["lab"]) and not named:
+        return False
+    running = bool(np.all(steps > 0) or np.all(steps < 0))
+    if running and re.fullmatch(_CLOCK_WORDS, fold(BRACKETED.sub("", name))):
+        return True
+    if named and not np.any(numbers % 1):
+        return running or _count_step(numbers) != 0
+    return counts(series) and (numbers.min() in (0, 1) or says(name, rf"{_CLOCK_WORDS}|c\d+"))
+
+
+def counts(series: Series) -> bool:
+    """Whether a column goes on by 1 with each value, though it may wrap or restart."""
+    numbers = series.cells.first_numbers(EARLY_ROWS)
+    if len(numbers) < 3 or np.any(numbers % 1) or abs(step := _count_step(numbers)) != 1:
+        return False
+    return bool(np.mean(np.diff(numbers) == step) > 0.6)
+
+
+def _count_step(numbers: Floats) -> float:
+    """The one step by which numbers go on, between any returns to their start. Otherwise 0."""
+    numbers = numbers[np.diff(numbers, prepend=np.nan) != 0]
+    if len(numbers) < 3 or np.abs(numbers).max() > 1e18:
+        return 0.0
+    steps = np.diff(numbers)
+    step = np.quantile(steps, 0.5, method="higher")
+    start = numbers.min() if step > 0 else numbers.max()
+    restarts = (steps * step < 0) & (np.abs(numbers[1:] - start) < 0.99 * abs(step))
+    return float(step) if np.mean(np.isclose(steps, step, atol=0) | restarts) > 0.9 else 0.0
+
+
+def choose_target(
+    candidates: Sequence[Series], everything: Sequence[Series], options: ReadOptions
+) -> Series:
+    """The named column, or else the one guessed."""
+    if options.target is not None:
+        named = {series.name: series for series in (*everything, *candidates)}
+        return named[find(options.target, list(named), option="target")]
+    if guessed := guess_target(candidates, options):
+        return guessed
+    raise UnreadableFileError(
+        f"{candidates[0].file} has no column of numbers left to be the target. Name one of"
+        f" {listed([series.name for series in candidates])} with --target.",
+        "target",
+    )
+
+
+def guess_target(candidates: Sequence[Series], options: ReadOptions) -> Series | None:
+    """The last column of measurements, unless it is full and the first alone is sparse.
+
+    In a long export, the last sparse tag.
+    """
+    spoken = {fold(name) for name in (*options.ignore, *options.live, *options.delayed)}
+    spoken |= {fold(name) for name in (options.time, options.grade) if name}
+    free = [s for s in candidates if fold(s.name) not in spoken and not is_counter(s)]
+    numeric = [series for series in free if content_of(series.cells) == "numbers"]
+    if not numeric:
+        return None
+    if numeric[-1].long:
+        return _sparsest(numeric)
+    last = last_measured(numeric) or numeric[0]
+    after = free[free.index(last) + 1 :]
+    # A lab column that is still empty or never moves is refused, and not replaced by a tag.
+    empty = [s for s in after if content_of(s.cells) == "nothing"]
+    unusable = [s for s in empty if says(s.name, WORDS["lab"])]
+    if not (looks_like_lab(last) or says(last.name, _LAB_WORDS)):
+        unusable += [s for s in after if s in numeric and _is_stuck_lab(s)]
+        sparse = [s for s in numeric if looks_sparse(s) and not is_annotation(s)]
+        if sparse == numeric[:1] and not says(
+            sparse[0].name, f"{WORDS['online']}|{WORDS['set_point']}"
+        ):
+            return sparse[0]
+    return (unusable or [last])[-1]
+
+
+def last_measured(columns: Sequence[Series]) -> Series | None:
+    """The last column of numbers that are measurements."""
+    numeric = (s for s in reversed(columns) if content_of(s.cells) == "numbers")
+    return next((s for s in numeric if not is_annotation(s) and not is_counter(s)), None)
+
+
+def is_annotation(series: Series) -> bool:
+    """Whether a column is no measurement, but a limit, a batch number, a count or a constant."""
+    name, numbers = series.name, series.cells.first_numbers(EARLY_ROWS)
+    distinct, whole = len(np.unique(numbers)), not np.any(numbers % 1)
+    if says(name, WORDS["limit"]) and distinct < 5:
+        return True
+    if whole and (says(name, WORDS["batch"]) or is_grade(series, ReadOptions())):
+        return True
+    step, steps = _count_step(numbers), np.diff(numbers)
+    numbering = step != 0 and np.mean(steps[steps != 0] * step > 0) > 0.6
+    return bool(numbering and not says(name, _LAB_WORDS)) or _is_constant(series)
+
+
+def _is_stuck_lab(series: Series) -> bool:
+    """Whether a constant column is likelier a lab result than a limit or a unit's number."""
+    if not _is_constant(series) or says(series.name, WORDS["limit"]):
+        return False
+    whole = series.cells.first_numbers(1)[0] % 1 == 0
+    return says(series.name, _LAB_WORDS) or looks_sparse(series) or not whole
+
+
+def _is_constant(series: Series) -> bool:
+    return bool(np.nanmin(series.cells.numbers) == np.nanmax(series.cells.numbers))
+
+
+def _sparsest(tags: list[Series]) -> Series:
+    """The likeliest lab result in a long export. A set point logged a few times is none."""
+    moving = [s for s in tags if len(np.unique(s.cells.first_numbers(EARLY_ROWS))) >= 5] or tags
+    lengths = [len(series.time) for series in moving]
+    most = min(0.6 * max(lengths), 1.5 * min(lengths))
+    labs = [series for series in tags if says(series.name, WORDS["lab"])]
+    return (labs or [series for series in moving if len(series.time) <= most] or moving)[-1]
+
+
+def plain_role(series: Series, options: ReadOptions, lab: bool, last: bool) -> ColumnRole | None:
+    """The role of a column other than the target. None for numbers that may be live or delayed.
+
+    Names in `options` are exact by now. `lab` says that the column is from the lab file, and
+    `last` that it stands after the last measurement, where a count is no process tag.
+    """
+    name, content = series.name, content_of(series.cells)
+    wanted = name in (*options.inputs, *options.live, *options.delayed)
+    if name in options.ignore or (options.inputs and not wanted):
+        return ColumnRole("ignored", "names the grade" if is_grade(series, options) else "left out")
+    if content == "nothing":
+        return ColumnRole("ignored", "it has no values")
+    if lab and not wanted:
+        return ColumnRole("ignored", "another column of the lab file")
+    if not wanted and (name == options.time or is_counter(series) or (last and counts(series))):
+        return ColumnRole("ignored", "it counts the rows")
+    if content == "text" or is_grade(series, options):
+        return _text_role(series, options, wanted, lab)
+    return ColumnRole("delayed", "another lab result") if lab and name not in options.live else None
+
+
+def is_grade(series: Series, options: ReadOptions) -> bool:
+    """Whether a column names the grade, in words or by whole numbers."""
+    if options.grade is not None:
+        return series.name == options.grade
+    if not says(series.name, WORDS["grade"]):
+        return False
+    if content_of(series.cells) == "text":
+        return True
+    numbers, coded = series.cells.first_numbers(EARLY_ROWS), WORDS["numbered_grade"]
+    if not says(series.name, coded) or np.any(numbers % 1):
+        return False
+    # An ore's `Feed grade` may be in whole numbers too, but has many and keeps none for long.
+    plainly = re.fullmatch(rf"(?:{coded})[\W_]*(?:{WORDS['counter']}|code)?\.?", fold(series.name))
+    lasting = np.count_nonzero(np.diff(numbers)) < len(numbers) / 3
+    return len(np.unique(numbers)) <= 8 or bool(plainly and lasting)
+
+
+def _text_role(series: Series, options: ReadOptions, wanted: bool, lab: bool) -> ColumnRole:
+    early, names = text_values(series.cells[:EARLY_ROWS])
+    if not wanted and not is_grade(series, options):
+        filled = early[early >= 0]
+        runs = np.count_nonzero(np.diff(filled)) + 1
+        campaigns = 1.3 * len(names) < runs < len(filled) / 3  # values that last, and come back
+        if len(names) > min(_FEW_VALUES, max(2, len(filled) / 3)) and not campaigns:
+            return ColumnRole("ignored", f"text with too many values: {len(names)}")
+        if len(filled) < 0.9 * len(early):
+            return ColumnRole("ignored", "text on only some rows")
+    _, values = text_values(series.cells)
+    if len(values) < 2:
+        return ColumnRole("ignored", "text that never changes")
+    reason = f"text with the values {listed(values, 6)}"
+    if len(values) > _MOST_FLAGS:
+        reason = f"text with {len(values)} values, of which the first {_MOST_FLAGS} are inputs"
+    role: Role = "delayed" if lab or series.name in options.delayed else "input"
+    return ColumnRole(role, reason, tuple(values[:_MOST_FLAGS]))

@@ -1,0 +1,29 @@
+"""Columns of text, such as the grade, which give an input of 0 or 1 for each of their values."""
+
+import re
+
+import numpy as np
+
+from tuyere.engine.core.arrays import Ints
+from tuyere.engine.data.names import WORDS, fold
+from tuyere.engine.data.tables.cells import Cells
+
+_NO_TEXT = re.compile(WORDS["no_text"], re.IGNORECASE)
+
+
+def grade_key(text: str) -> str:
+    """What spellings of one grade share: they may differ in case and in blanks."""
+    return fold(text).replace(" ", "")
+
+
+def text_values(cells: Cells) -> tuple[Ints, list[str]]:
+    """Each cell's place, or -1, among the column's values, as they are first spelt."""
+    codes, words = cells.as_words().vocabulary()
+    values: dict[str, tuple[int, str]] = {}
+    places = [
+        -1
+        if _NO_TEXT.fullmatch(word)
+        else values.setdefault(grade_key(word), (len(values), word))[0]
+        for word in words
+    ]
+    return np.array([*places, -1])[codes], [word for _, word in values.values()]

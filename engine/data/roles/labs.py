@@ -1,0 +1,88 @@
+"""From a column of lab values to results with a draw time and an arrival."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tuyere.engine.core.arrays import Floats, Ints
+from tuyere.engine.core.clock import Clock
+from tuyere.engine.core.record import Labs
+from tuyere.engine.data.roles.corners import looks_interpolated
+from tuyere.engine.data.series.splitter import Series
+from tuyere.engine.data.times.durations import parse_span
+
+# Guesses rest on the first results alone, so that later ones cannot change earlier rows.
+FIRST_LABS = 20  # for when samples are drawn
+EARLY_LABS = 100  # for what takes statistics to tell
+SURELY_HELD = 5  # rows for which a value stands; a coarse lab seldom repeats itself so often
+
+
+@dataclass(frozen=True)
+class Timing:
+    """`reported` says that a result's stamp marks its report, and not its draw."""
+
+    delay: float
+    reported: bool
+
+    def times(self, series: Series, rows: Ints) -> tuple[Floats, Floats]:
+        """The draw and arrival of the results in these rows. Known times replace the delay."""
+        stamp = series.time[rows]
+        if series.reported is not None:
+            known = series.reported[rows]
+            return stamp, np.where(known >= stamp, known, stamp + self.delay)
+        return (stamp - self.delay, stamp) if self.reported else (stamp, stamp + self.delay)
+
+    def labs(self, series: Series, rows: Ints) -> Labs:
+        """The results in these rows."""
+        return Labs(*self.times(series, rows), series.cells.numbers[rows])
+
+
+def result_rows(series: Series, held: bool, last: tuple[float, float] = (-np.inf, np.nan)) -> Ints:
+    """The rows that bring a result. `last` is the time and value of the result before them."""
+    rows = np.flatnonzero(series.cells.numbered & ~series.copied)
+    if not held:
+        return rows
+    rows = rows[series.time[rows] >= last[0]]
+    return rows.compress(np.diff(series.cells.numbers[rows], prepend=last[1]) != 0)
+
+
+def looks_held(series: Series) -> bool:
+    """Whether a column repeats its last result until the next.
+
+    A coarse lab repeats itself too, but mostly once or not at all, and among few distinct values.
+    """
+    rows = np.flatnonzero(series.cells.numbered & ~series.copied)
+    changes = np.flatnonzero(np.diff(series.cells.numbers[rows], prepend=np.nan))[:EARLY_LABS]
+    if len(changes) < 3:
+        return len(rows) > 10 * len(changes) and len(rows) > len(series.time) / 2
+    runs = np.diff(changes)
+    filled = changes[-1] > (rows[changes[-1]] - rows[0]) / 2
+    fine = len(set(series.cells.numbers[rows[changes]].tolist())) > 0.6 * len(changes)
+    typical = np.median(runs)
+    steady = np.mean(runs[1:] == 1) < 0.1 or (fine and len(runs) >= 8)
+    return bool(filled and (typical >= SURELY_HELD or (typical >= 2 and steady)))
+
+
+def looks_sparse(series: Series) -> bool:
+    """Whether a column is usually empty between one value and the next."""
+    rows = series.cells.first_filled(EARLY_LABS)
+    return len(rows) > 1 and bool(np.median(np.diff(rows)) > 1)
+
+
+def looks_like_lab(series: Series) -> bool:
+    """Whether a column is sparse, held or interpolated."""
+    return looks_sparse(series) or looks_held(series) or looks_interpolated(series)
+
+
+def find_delay(series: Series, rows: Ints, given: str | None, clock: Clock) -> tuple[float, bool]:
+    """The usual lab delay, and whether it is merely assumed to be one lab interval."""
+    stated = None if given is None else parse_span(given, clock)
+    early = rows[: FIRST_LABS + 1]
+    if series.reported is not None:
+        waits = series.reported[early] - series.time[early]
+        if np.any(waits >= 0):
+            return float(np.median(waits[waits >= 0])), False
+    if stated is not None:
+        return stated, False
+    intervals = np.diff(np.unique(series.time[rows])[: FIRST_LABS + 1])
+    return (float(np.median(intervals)) if len(intervals) else 0.0), True

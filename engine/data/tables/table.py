@@ -1,0 +1,133 @@
+"""A table as a file holds it, before its columns have roles."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+
+from tuyere.engine.core.arrays import Ints
+from tuyere.engine.data.questions import Question
+from tuyere.engine.data.tables import size_limits as limits
+from tuyere.engine.data.tables.cells import Cells, Mark, from_text
+from tuyere.engine.data.tables.heading import Heading
+from tuyere.engine.data.tables.splitting import Row
+
+_CELLS_AT_ONCE = 100_000  # converted between two reports of progress
+_LEAST_ROWS_AT_ONCE = 200  # or a very wide table would spend its time on calls into Arrow
+
+
+@dataclass(frozen=True, eq=False)
+class SkippedCells:
+    """Cells of one column, or whole rows where `column` is empty, set aside for one reason."""
+
+    file: str
+    column: str
+    reason: str
+    lines: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Named columns of cells. `lines` numbers the rows as in the file. Parquet alone has `zone`."""
+
+    file: str
+    names: tuple[str, ...]
+    units: tuple[str, ...]
+    columns: tuple[Cells, ...]
+    lines: Ints
+    asides: tuple[SkippedCells, ...] = ()
+    encoding: str | None = None
+    decimal: Mark | None = None
+    sheet: str | None = None
+    sheets: tuple[str, ...] = ()
+    zone: str | None = None
+    questions: tuple[Question, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __getitem__(self, name: str) -> Cells:
+        return self.columns[self.names.index(name)]
+
+    def top(self, rows: int) -> "Table":
+        """The first rows only."""
+        columns = tuple(column[:rows] for column in self.columns)
+        return replace(self, columns=columns, lines=self.lines[:rows])
+
+    def with_heading(self, heading: Heading) -> "Table":
+        """A copy that lists the lines skipped above the table, and any doubt of the header."""
+        titles = SkippedCells(self.file, "", "above the table", np.array(heading.titles))
+        return replace(self, asides=merged([titles, *self.asides]), questions=heading.questions)
+
+
+def from_rows(file: str, heading: Heading, rows: Iterator[Row]) -> Iterator[Table]:
+    """Rows of text as one or more tables. Short rows are padded and overlong ones set aside."""
+    width = len(heading.names)
+    size = max(_LEAST_ROWS_AT_ONCE, _CELLS_AT_ONCE // width)
+    while True:
+        some = list(islice(rows, size))
+        overlong = np.array([bool("".join(row.cells[width:]).strip()) for row in some], bool)
+        lines, kept = np.array([row.line for row in some], np.intp), np.flatnonzero(~overlong)
+        texts = pa.array([cell or None for row in some for cell in row.padded(width)], pa.string())
+        columns = tuple(
+            from_text(texts.take(kept * width + column), mark)
+            for column, mark in enumerate(heading.marks)
+        )
+        aside = SkippedCells(file, "", f"more than the table's {width} cells", lines[overlong])
+        yield Table(file, heading.names, heading.units, columns, lines[kept], (aside,))
+        if len(some) < size:
+            return
+
+
+def join(blocks: Iterable[Table]) -> Table:
+    """One or more consecutive blocks as one table."""
+    columns: defaultdict[int, _GrowingColumn] = defaultdict(_GrowingColumn)
+    lines: list[Ints] = []
+    asides: list[SkippedCells] = []
+    for block in blocks:
+        lines.append(block.lines)
+        asides += block.asides
+        for column, cells in enumerate(block.columns):
+            columns[column].add(cells)
+        limits.check_shape(block.file, columns[0].rows, len(columns))
+    whole = tuple(columns.pop(column).cells() for column in list(columns))
+    return replace(block, columns=whole, lines=np.concatenate(lines), asides=merged(asides))
+
+
+class _GrowingColumn:
+    """Collects a column's blocks. Numbers grow in place, so that they are never held twice."""
+
+    def __init__(self) -> None:
+        self.rows = 0
+        self._numbers = array("d")  # stays empty in a column of text
+        self._words: list[pa.Array | int] = []  # or the length of a block that has none
+
+    def add(self, cells: Cells) -> None:
+        if self._numbers or cells.numbered.any():
+            self._numbers += array("d", [np.nan]) * (self.rows - len(self._numbers))
+            self._numbers.frombytes(cells.numbers.tobytes())
+        self._words.append(cells.words or len(cells))
+        self.rows += len(cells)
+
+    def cells(self) -> Cells:
+        numbers = np.asarray(self._numbers or np.broadcast_to(np.nan, self.rows))
+        if all(isinstance(part, int) for part in self._words):
+            return Cells(numbers)
+        kind = pa.dictionary(pa.int32(), pa.string())
+        parts = [pa.nulls(part, kind) if isinstance(part, int) else part for part in self._words]
+        return Cells(numbers, pa.concat_arrays(parts))
+
+
+def merged(asides: Iterable[SkippedCells]) -> tuple[SkippedCells, ...]:
+    """One entry for each file, column and reason, with its lines in order."""
+    groups: dict[tuple[str, str, str], list[Ints]] = {}
+    for aside in asides:
+        if len(aside.lines):
+            groups.setdefault((aside.file, aside.column, aside.reason), []).append(aside.lines)
+    return tuple(
+        SkippedCells(*key, np.sort(np.concatenate(lines))) for key, lines in groups.items()
+    )

@@ -1,0 +1,1 @@
+"""From a table's date and clock columns to a time for each row."""

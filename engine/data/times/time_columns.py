@@ -1,0 +1,297 @@
+"""Which columns of a table give the time: one of stamps, or several that each hold a part."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tuyere.engine.core.arrays import Bools, Floats, Ints
+from tuyere.engine.data.errors import UnreadableFileError
+from tuyere.engine.data.names import BRACKETED, WORDS, find, fold, says
+from tuyere.engine.data.tables.cells import Cells, joined
+from tuyere.engine.data.tables.table import Table
+from tuyere.engine.data.times import dates, locales
+from tuyere.engine.data.times.dates import DAY, HOUR
+
+_TIME_LIKE = re.compile(r"(?:.*\D)?\d\d?:[0-5]\d(?:\D.*)?")
+_YEAR = 366 * DAY
+_EVIDENCE_ROWS = 200_000  # enough for two midnights at a row a second
+
+
+@dataclass(frozen=True)
+class TimeColumn:
+    """`calendar` names one column of stamps or dates, or three of years, months and days.
+
+    `clock` lists the columns that add up to the time of day, each with its form: one of
+    `dates.CLOCK_FORMS`, or `am/pm`.
+    """
+
+    calendar: tuple[str, ...]
+    clock: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.calendar[0]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*self.calendar, *(name for name, _ in self.clock))
+
+    def dated(self, table: Table) -> Cells:
+        """The cells that hold the date."""
+        first, *others = (table[name] for name in self.calendar)
+        if others and _is(self.name, locales.part_names("year")):
+            year = first.numbers
+            first = Cells(year + np.select([year < 70, year < 100], [2000, 1900]))
+        return joined([first, *others], "-") if others else first
+
+    def named_offset(self, table: Table) -> float:
+        """The offset from UTC in a header such as `Time (UTC)` or `Date, GMT+02:00`, or NaN."""
+        header = " ".join(f"{name} {table.units[table.names.index(name)]}" for name in self.names)
+        if not says(header, WORDS["utc"]):
+            return np.nan
+        return dates.offset_in("utc" + re.split(WORDS["utc"], fold(header))[-1])[0]
+
+
+def is_half_day(cells: Cells, half: str) -> Bools:
+    """Which cells say `am`, or `pm`, in some language."""
+    return cells.matches(re.compile(locales.half_day_marker(half), re.IGNORECASE))
+
+
+def find_times(
+    table: Table,
+    samples: Mapping[str, Cells],
+    chosen: str | None,
+    lab: bool,
+    habit: list[str] | None,
+) -> tuple[list[TimeColumn], dict[str, str]]:
+    """The time columns, the main one first, and why each other column of times has no part.
+
+    `samples` are the first cells of the columns that may be used, and `chosen` is the user's word.
+    `habit` is None unless the table joins a record, so that it must have a time however short it
+    is. It then lists the forms in which the plant's earlier files gave the time of day.
+    """
+    kinds = _kinds(samples, table.names[0])
+    if chosen is not None and fold(chosen) == "none" and "none" not in map(fold, table.names):
+        return [], _unused(kinds, [])
+    chosen = chosen and find(chosen, table.names, option="time")
+    if chosen and chosen in samples and (kind := _kind("time", samples[chosen], True)):
+        kinds = {n: kinds.get(n, kind) for n in samples if n in kinds or n == chosen}
+    columns = _columns(table, samples, kinds, lab, habit)
+    first = next((n for n, column in enumerate(columns) if chosen in column.names), None)
+    if chosen is None:
+        _require_understood(table, samples, kinds, columns)
+    elif first is None and chosen not in kinds:
+        if table[chosen].numbered.any():  # a count of rows or hours, with no date to be a clock
+            return [], _unused(kinds, [])
+        raise UnreadableFileError(
+            f"The column '{chosen}' holds no dates and times. Choose another with --time, or"
+            " --time none to number the rows.",
+            "time",
+        )
+    if first is None:  # a lab system also stamps when a sample was booked and received
+        first = next((n for n, c in enumerate(columns) if lab and _is_draw(c.name)), 0)
+    reports = [column for column in columns[:first] if says(column.name, WORDS["report"])]
+    others = [c for c in columns[first + 1 :] if lab or _is_own_clock(c, samples[c.name])]
+    times = [*columns[first : first + 1], *others, *reports]
+    return times, _unused(dict.fromkeys((n for c in columns for n in c.names), "") | kinds, times)
+
+
+def _is_draw(name: str) -> bool:
+    return says(name, WORDS["draw"]) and not says(name, WORDS["report"])
+
+
+def _unused(kinds: dict[str, str], times: list[TimeColumn]) -> dict[str, str]:
+    return {
+        name: "a time of day without a date" if kind == "clock" else "another time column"
+        for name, kind in kinds.items()
+        if not any(name in column.names for column in times)
+    }
+
+
+def _require_understood(
+    table: Table, samples: Mapping[str, Cells], kinds: dict[str, str], columns: list[TimeColumn]
+) -> None:
+    """Times that cannot be read must not pass for a record without a clock, or one of midnights."""
+    if "stamp" in kinds.values() or any(column.clock for column in columns):
+        return
+    for name, cells in samples.items():
+        timelike = _is(name, WORDS["time"]) or cells.matches(_TIME_LIKE).all()
+        if name not in kinds and timelike and len(cells) and cells.remarks().all():
+            raise UnreadableFileError(
+                f"{table.file}: the times in '{name}', such as '{cells.text(0)}', are not"
+                " understood. Export them like 2024-03-01 14:05, leave them out with --ignore, or"
+                " number the rows with --time none.",
+                "time",
+            )
+
+
+def _is(name: str, words: str) -> bool:
+    return re.fullmatch(words, fold(BRACKETED.sub("", name)).lstrip("# ")) is not None
+
+
+def _kinds(samples: Mapping[str, Cells], first: str) -> dict[str, str]:
+    """The columns of times. Running hours can pass for dates, but not for those of the others."""
+    kinds = {n: kind for n, cells in samples.items() if (kind := _kind(n, cells, n == first))}
+    starts = {}
+    for name in (name for name, kind in kinds.items() if kind != "clock"):
+        cells = samples[name]
+        worded = cells.worded.mean() > 0.5
+        parts = dates.parse(cells.texts) if worded else dates.from_numbers(cells.numbers)
+        starts[name] = worded, np.nanmin(parts.days[:2], initial=np.inf)
+    _, reference = max(starts.values(), key=lambda start: start[0], default=(True, 0.0))
+    strays = [
+        n for n, (worded, day) in starts.items() if not worded and abs(day - reference) > _YEAR
+    ]
+    return {name: kind for name, kind in kinds.items() if name not in strays}
+
+
+def _kind(name: str, cells: Cells, first: bool) -> str | None:
+    """`stamp`, `date` (all at midnight), `clock` (a time of day) or None."""
+    if not len(cells):
+        return None
+    if cells.worded.mean() > 0.5:
+        parts = dates.parse(cells.texts)
+        dated = np.isfinite(parts.days).any(axis=0)
+        timed = np.isfinite(dates.time_of_day(cells.texts).clock)
+        if dated.sum() >= max(0.5 * cells.worded.sum(), 0.8 * timed.sum()):
+            return "stamp" if np.any(parts.clock[dated] > 0) else "date"
+        return "clock" if timed.mean() >= 0.5 else None
+    named = says(name, WORDS["time"])
+    if not (named or first):
+        return None
+    parts = dates.from_numbers(cells.numbers)
+    steps = np.diff(seconds := parts.days[0] + parts.clock)
+    running = max(np.sum(steps >= 0), np.sum(steps <= 0)) >= 0.75 * len(steps)
+    least = np.nanmin(cells.numbers)  # epoch numbers and yyyymmdd need no name, unlike serials
+    unnamed = re.fullmatch(r"c\d+|t", fold(name)) or least > 1e9 or 1e7 < least < 1e8
+    if np.isfinite(seconds).mean() > 0.8 and (
+        (named and first) or (running and (named or unnamed))
+    ):
+        return "stamp" if np.any(parts.clock > 0) else "date"
+    fraction = np.all((cells.numbers >= 0) & (cells.numbers < 1))
+    return "clock" if fraction and _is(name, WORDS["time_of_day"]) else None
+
+
+def _columns(
+    table: Table,
+    samples: Mapping[str, Cells],
+    kinds: dict[str, str],
+    lab: bool,
+    habit: list[str] | None,
+) -> list[TimeColumn]:
+    """Each column of stamps, and each date with the columns that complete it."""
+    table, free = table.top(_EVIDENCE_ROWS), [name for name in samples if len(samples[name])]
+    columns = [TimeColumn((name,)) for name, kind in kinds.items() if kind != "clock"]
+    columns = columns or _calendar(table, samples, habit is not None)
+    free = [name for name in free if not any(name in column.names for column in columns)]
+    for place, column in enumerate(columns):
+        if kinds.get(column.name) != "stamp":
+            near = _beside(column.names, table.names, free) + (free if len(columns) < 2 else [])
+            clock = _clock(table, column, near, free, kinds, lab, habit or [])
+            free = [name for name in free if name not in dict(clock)]
+            columns[place] = replace(column, clock=tuple(clock))
+    return columns
+
+
+def _calendar(table: Table, samples: Mapping[str, Cells], expected: bool) -> list[TimeColumn]:
+    """Year, month and day: by their names, or as three neighbours that spell a run of dates."""
+    whole = [n for n, c in samples.items() if len(c) and not np.any(c.numbers % 1 > 0)]
+    if len(whole) < 3:
+        return []
+    parts = map(locales.part_names, ("year", "month", "day"))
+    named = [name for words in parts for name in [n for n in whole if _is(n, words)][:1]]
+    if len(named) == 3:
+        return [TimeColumn(tuple(named))]
+    years = {n for n in whole if np.all(np.abs(samples[n].numbers - 2025) < 75)}
+    for three in zip(table.names, table.names[1:], table.names[2:], strict=False):
+        if {three[0], three[2]} & years and set(three) <= set(whole):
+            days = dates.parse(TimeColumn(three).dated(table).texts).days
+            for steps in np.diff(days[np.isfinite(days).mean(axis=1) > 0.9]):
+                onward = np.sign(steps[np.abs(steps) > 0])
+                if expected or abs(onward.sum()) > 0.8 * len(onward):
+                    return [TimeColumn(three)]
+    return []
+
+
+def _clock(
+    table: Table,
+    column: TimeColumn,
+    near: list[str],
+    free: list[str],
+    kinds: dict[str, str],
+    lab: bool,
+    habit: list[str],
+) -> list[tuple[str, str]]:
+    """The columns that give a date its time of day: by their cells, their names, or the habit."""
+    dated = column.dated(table).as_words().vocabulary()[0]
+    day = dated[np.maximum.accumulate(np.where(dated < 0, 0, np.arange(len(dated))))]
+    # With one row a day, a number named Time is more likely a duration.
+    trusted = lab or habit or np.any(np.diff(day[:50]) == 0)
+    names = f"{WORDS['time_of_day']}|{locales.part_names('hour')}"
+    forms = {name: "".join(habit[:1]) or _clock_form(table[name].numbers) for name in near}
+    clock = [
+        *((n, "".join(habit[:1]) or "fraction") for n in near if kinds.get(n) == "clock"),
+        *((n, form) for n, form in forms.items() if form and trusted and _is(n, names)),
+        *((n, form) for n, form in forms.items() if form and _goes_round(table[n], form, day, DAY)),
+        *zip(near[:1], habit, strict=False),
+    ][:1]
+    for form, under, period in (("minute", "hour", HOUR), ("second", "minute", 60)):
+        if clock and clock[-1][1] == under:
+            coarse = table[clock[-1][0]].numbers
+            clock += [
+                (name, form)
+                for name in _beside((*column.names, *dict(clock)), table.names, free)
+                if _is(name, locales.part_names(form))
+                or form in habit
+                or _goes_round(table[name], form, coarse, period)
+            ][:1]
+    for name in _beside(tuple(dict(clock)), table.names, free):
+        if np.all(is_half_day(table[name], "am") | is_half_day(table[name], "pm")):
+            clock.append((name, "am/pm"))
+    return clock
+
+
+def _goes_round(cells: Cells, form: str, coarse: Floats | Ints, period: float) -> bool:
+    """Whether a column counts up through a `period`, and starts again as the `coarse` one changes.
+
+    The step across that change is the usual one, unlike that of a count of shifts or samples.
+    """
+    seconds = dates.CLOCK_FORMS[form](cells.numbers)
+    steps, changes = np.diff(seconds), np.diff(coarse) != 0
+    within, across = steps[~changes & (np.abs(steps) > 0)], steps[changes & np.isfinite(steps)]
+    if not len(within) or not len(across) or np.nanmax(seconds) > period * 25 / 24:
+        return False
+    usual = np.median(within)
+    steady = np.mean(within * usual > 0) > 0.9
+    return bool(steady and np.isclose(np.median(across * np.sign(usual) % period), abs(usual), 0.1))
+
+
+def _beside(own: tuple[str, ...], names: tuple[str, ...], among: list[str]) -> list[str]:
+    """The neighbours of some columns, the one on the right first."""
+    places = {names.index(name) + side for name in own for side in (-1, 1)}
+    return [name for name in among[::-1] if name not in own and names.index(name) in places]
+
+
+def _clock_form(numbers: Floats) -> str | None:
+    """How numbers give the time of day, if they do. It is decided once for the whole column."""
+    numbers = numbers[np.isfinite(numbers)]
+    if not len(numbers) or numbers.min() < 0:
+        return None
+    most, cents = numbers.max(), np.round(numbers % 1 * 100, 6)
+    if 0 < most < 1:
+        return "fraction"
+    if most < 25:
+        decimal = np.any((cents >= 60) | (cents % 1 > 0)) or np.all(cents % 25 == 0)
+        return "hour" if decimal else "h.mm"
+    if cents.any() or np.any(numbers % 100 >= 60) or most >= 250000:
+        return None
+    return "hhmm" if most < 2500 else "hhmmss"
+
+
+def _is_own_clock(column: TimeColumn, cells: Cells) -> bool:
+    """A further time column that seldom changes, such as a batch's start, times nothing."""
+    codes, words = cells.as_words().vocabulary()
+    named = says(column.name, f"{WORDS['report']}|{WORDS['draw']}|lab")
+    return named or bool(column.clock) or len(words) > len(codes) / 2

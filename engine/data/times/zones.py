@@ -1,0 +1,84 @@
+"""From wall-clock stamps to a clock that never runs backwards."""
+
+from zoneinfo import available_timezones
+
+import numpy as np
+import pandas as pd
+
+from tuyere.engine.core.arrays import Floats, Ints
+from tuyere.engine.data.names import find
+from tuyere.engine.data.times.dates import HOUR
+
+_AUTUMN_MONTHS = (3, 4, 9, 10, 11)  # in either hemisphere
+
+
+def find_zone(name: str | None) -> str | None:
+    """The zone's proper name. An offset such as +01:00 stands as it is."""
+    if name is None:
+        return None
+    try:
+        pd.Timestamp(0, tz=name)
+    except (KeyError, ValueError, OSError):
+        return find(name, sorted(available_timezones()), "time zone", "zone")
+    return name
+
+
+def place(wall: Floats, offset: Floats, zone: str | None) -> Floats:
+    """Stamps, in the file's order, as times on a clock. `zone` is that of those with no offset."""
+    if zone is None:
+        return squeeze_repeated_hour(wall)
+    times = wall - offset
+    if (naive := np.isnan(offset)).any():
+        times[naive] = to_utc(wall[naive], zone)
+    return times
+
+
+def to_utc(wall: Floats, zone: str) -> Floats:
+    """Stamps in the file's order. In the repeated hour, those after the step back are the later."""
+    quarters, which = np.unique(wall // 900, return_inverse=True)
+    local = pd.DatetimeIndex((quarters * 900).astype(np.int64).view("datetime64[s]"))
+
+    def offsets(summer: bool) -> Floats:
+        placed = local.tz_localize(zone, np.full(len(local), summer), pd.Timedelta(hours=1))
+        return np.asarray((local - placed.tz_convert(None)).total_seconds())[which]
+
+    one, other = offsets(True), offsets(False)
+    times = wall - np.maximum(one, other)
+    twice = np.flatnonzero(one != other)
+    for hour in np.split(twice, np.flatnonzero(np.diff(twice) > 1) + 1):
+        steps = np.diff(wall[hour])
+        back = np.flatnonzero(steps < 0)
+        if len(back) == 0 and len(steps) and not steps.any() and len(hour) == 2:
+            back = np.array([0])  # hourly rows show it as one stamp, twice
+        if len(back):
+            later = hour[back[0] + 1 :]
+            times[later] = wall[later] - np.minimum(one, other)[later]
+    return times
+
+
+def squeeze_repeated_hour(wall: Floats) -> Floats:
+    """With no zone to go by, fit the hour's second pass between its first and the next hour.
+
+    Rows keep their order, and all other stamps stay as the plant's clock showed them.
+    """
+    times = wall.copy()
+    for first in _steps_back(wall):
+        start = wall[first] // HOUR * HOUR
+        end = first + 1
+        while end < len(wall) and wall[end - 1] <= wall[end] < start + HOUR:
+            end += 1
+        room = start + HOUR - wall[first - 1]
+        share = (wall[first:end] - start + room) / (HOUR + room)
+        times[first:end] = np.round(wall[first - 1] + room * share, 3)
+    return times
+
+
+def _steps_back(wall: Floats) -> Ints:
+    """Rows at which a night hour late in an autumn week starts again."""
+    rows = np.flatnonzero(wall[1:] < wall[:-1]) + 1
+    now, before = wall[rows], wall[rows - 1]
+    rows = rows[(now // HOUR == before // HOUR) & (before - now >= HOUR / 2)]
+    moments = pd.DatetimeIndex(wall[rows].astype(np.int64).view("datetime64[s]"))
+    night = (moments.hour <= 3) | (moments.hour == 23)
+    autumn = (moments.day_of_week >= 3) & moments.month.isin(_AUTUMN_MONTHS)
+    return np.asarray(rows[night & autumn])
