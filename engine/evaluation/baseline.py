@@ -8,8 +8,8 @@ import numpy as np
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.estimates import LabReview
 from tuyere.engine.core.record import Labs
-from tuyere.engine.sensor.labbook import AcceptedLabs
-from tuyere.engine.sensor.memory import TrainingSample
+from tuyere.engine.sensor.labs.accepted import AcceptedLabs
+from tuyere.engine.sensor.labs.training_samples import TrainingSample
 
 GAINS = np.array([1.0, 0.85, 0.7, 0.55, 0.4, 0.3, 0.2, 0.12, 0.07, 0.04, 0.02])
 """Of the exponential averages: from holding the last result to the mean of about a hundred."""

@@ -25,7 +25,7 @@ from tuyere.engine.evaluation.samples import LEAST_SAMPLES, ComparisonSamples
 from tuyere.engine.evaluation.scores import at_labs, with_normal_band
 from tuyere.engine.models.registry import MODELS
 from tuyere.engine.sensor.analysis import Analysis
-from tuyere.engine.sensor.ensemble import ENGINES
+from tuyere.engine.sensor.combine.ensemble import ENGINES
 from tuyere.engine.settings import Settings
 
 

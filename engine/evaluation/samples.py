@@ -10,7 +10,7 @@ from tuyere.engine.core.record import Labs, Record
 from tuyere.engine.evaluation.plan import Plan
 from tuyere.engine.evaluation.thinning import gap_length
 from tuyere.engine.models.scaling import Scaling
-from tuyere.engine.sensor.intake import tag_index
+from tuyere.engine.sensor.tags.preprocessor import tag_index
 from tuyere.engine.settings import Settings
 
 LEAST_SAMPLES = 5

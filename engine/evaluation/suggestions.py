@@ -8,7 +8,7 @@ from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.record import Record
 from tuyere.engine.data.names import fold
 from tuyere.engine.evaluation.metrics import usual_range
-from tuyere.engine.sensor.shutdown import suggest_running
+from tuyere.engine.sensor.tags.shutdown import suggest_running
 from tuyere.engine.settings import Running, Settings
 
 

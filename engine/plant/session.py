@@ -37,7 +37,7 @@ from tuyere.engine.plant.setup import (
 from tuyere.engine.plant.sources.base import Batch
 from tuyere.engine.plant.store import LogEntry, Store
 from tuyere.engine.plant.trend import Trend
-from tuyere.engine.sensor import explain
+from tuyere.engine.sensor.forecast import explain
 from tuyere.engine.settings import Settings
 
 LONGEST_SHELF = 24 * 3600.0

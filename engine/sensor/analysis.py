@@ -11,13 +11,13 @@ from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.core.record import Record
 from tuyere.engine.sensor.background import Background
-from tuyere.engine.sensor.ensemble import Ensemble, Members
-from tuyere.engine.sensor.explain import EstimateDetail
+from tuyere.engine.sensor.combine.ensemble import Ensemble, Members
+from tuyere.engine.sensor.forecast.explain import EstimateDetail
 from tuyere.engine.sensor.history import History
 from tuyere.engine.sensor.rows import rowless
+from tuyere.engine.sensor.segment import RowSegment
 from tuyere.engine.sensor.sensor import EstimateAssembler
-from tuyere.engine.sensor.step import RowSegment
-from tuyere.engine.sensor.tracker import RowAndLabSequencer
+from tuyere.engine.sensor.sequencer import RowAndLabSequencer
 from tuyere.engine.settings import Settings
 
 STAGE_BYTES = 64_000_000

@@ -11,14 +11,14 @@ from tuyere.engine.core.estimates import Estimates, LabReview
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.core.record import Labs, Plant
 from tuyere.engine.sensor.background import Background
-from tuyere.engine.sensor.ensemble import Ensemble, Members
-from tuyere.engine.sensor.explain import EstimateDetail
+from tuyere.engine.sensor.combine.ensemble import Ensemble, Members
+from tuyere.engine.sensor.forecast.explain import EstimateDetail
 from tuyere.engine.sensor.history import History
 from tuyere.engine.sensor.priority import PRIORITY
+from tuyere.engine.sensor.recent_rows import RecentRowBuffer
 from tuyere.engine.sensor.rows import LabColumn
-from tuyere.engine.sensor.step import RowSegment
-from tuyere.engine.sensor.tape import RecentRowBuffer
-from tuyere.engine.sensor.tracker import RowAndLabSequencer
+from tuyere.engine.sensor.segment import RowSegment
+from tuyere.engine.sensor.sequencer import RowAndLabSequencer
 from tuyere.engine.settings import Settings, Verdict
 
 _NO_LABS = Labs()

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
 from tuyere.engine.conditions import running_words, written
 from tuyere.engine.plant.session import LiveProject
 from tuyere.engine.plant.snapshot import Snapshot
-from tuyere.engine.sensor.shutdown import suggest_running
+from tuyere.engine.sensor.tags.shutdown import suggest_running
 from tuyere.engine.settings import Running
 from tuyere.gui.live import typed
 from tuyere.gui.live.dialogs.form import FormDialog, Request

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QLineEdit, QStyledItemDelegate, QStyleOptionViewIt
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.evaluation.timeline import lab_interval
 from tuyere.engine.plant.session import LiveProject
-from tuyere.engine.sensor.explain import Change, EstimateDetail, why
+from tuyere.engine.sensor.forecast.explain import Change, EstimateDetail, why
 from tuyere.gui import theme
 from tuyere.gui.live import typed
 from tuyere.gui.live.panes.pane import Pane

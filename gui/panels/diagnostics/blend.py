@@ -42,7 +42,7 @@ class BlendPage(Page):
         return work
 
     def show_answer(self, focus: Focus, answer: tuple[Floats, Layers]) -> None:
-        from tuyere.engine.sensor.members import LABELS
+        from tuyere.engine.sensor.members.engines import LABELS
 
         time, layers = answer
         if list(layers) != list(self.layers):

@@ -14,7 +14,7 @@ from tuyere.gui.study_jobs import StudyEstimates
 
 if TYPE_CHECKING:
     from tuyere.engine.evaluation.scores import Summary
-    from tuyere.engine.sensor.explain import EstimateDetail
+    from tuyere.engine.sensor.forecast.explain import EstimateDetail
     from tuyere.gui.plots.trend import TrendPlot
 
 

@@ -9,9 +9,10 @@ import pytest
 from support.toy import HOUR, error, toy, with_labs
 from tuyere.engine import InputError, Settings, predict
 from tuyere.engine.core.estimates import Estimates
-from tuyere.engine.sensor import basis, learner
-from tuyere.engine.sensor.explain import what_if, why
-from tuyere.engine.sensor.memory import recent_and_varied
+from tuyere.engine.sensor.forecast.explain import what_if, why
+from tuyere.engine.sensor.gp import refit as basis
+from tuyere.engine.sensor.gp import updater as learner
+from tuyere.engine.sensor.labs.training_samples import recent_and_varied
 from tuyere.engine.sensor.walk import start
 from tuyere.engine.settings import TagRule
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support.toy import delayed, toy
-from tuyere.engine.sensor.explain import what_if, why
+from tuyere.engine.sensor.forecast.explain import what_if, why
 from tuyere.engine.sensor.walk import start
 from tuyere.engine.settings import Settings
 

@@ -6,12 +6,12 @@ from scipy.optimize import approx_fprime, minimize
 from scipy.stats import multivariate_normal
 
 from tuyere.engine.core.progress import silent
-from tuyere.engine.sensor import blend
-from tuyere.engine.sensor.activity import hold
-from tuyere.engine.sensor.filters import Cascade
-from tuyere.engine.sensor.kernel import LOST_MEMORY, SHIFT_VARIANCE, Evidence, Points
-from tuyere.engine.sensor.posterior import DynamicPosterior
-from tuyere.engine.sensor.tape import RecentRowBuffer
+from tuyere.engine.sensor.combine import blend
+from tuyere.engine.sensor.gp.kernel import LOST_MEMORY, SHIFT_VARIANCE, Evidence, Points
+from tuyere.engine.sensor.gp.posterior import DynamicPosterior
+from tuyere.engine.sensor.recent_rows import RecentRowBuffer
+from tuyere.engine.sensor.tags.activity import hold
+from tuyere.engine.sensor.tags.filters import Cascade
 
 
 def problem(seed, count=30):

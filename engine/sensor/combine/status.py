@@ -13,9 +13,9 @@ from tuyere.engine.core.arrays import Bools, Floats, Ints, Texts
 from tuyere.engine.core.estimates import Status
 from tuyere.engine.core.record import Plant
 from tuyere.engine.core.spacing import SamplingIntervals
-from tuyere.engine.sensor.basis import FittedDynamics
-from tuyere.engine.sensor.health import Fault
-from tuyere.engine.sensor.intake import PreparedRows
+from tuyere.engine.sensor.gp.refit import FittedDynamics
+from tuyere.engine.sensor.tags.health import Fault
+from tuyere.engine.sensor.tags.preprocessor import PreparedRows
 
 UNCERTAIN_AT = 1.4
 """Faults that widen the band by this factor add as much variance as all other causes together."""

@@ -6,8 +6,8 @@ import re
 import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats
-from tuyere.engine.sensor.activity import flicker
-from tuyere.engine.sensor.memory import TrainingSample
+from tuyere.engine.sensor.labs.training_samples import TrainingSample
+from tuyere.engine.sensor.tags.activity import flicker
 
 BY_CHANCE = 1e-4
 """A run of equal results means a stuck analyser once chance would give it this seldom."""

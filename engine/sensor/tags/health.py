@@ -7,9 +7,9 @@ import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats, Ints
 from tuyere.engine.core.spacing import SamplingIntervals
-from tuyere.engine.sensor.activity import Activity, hold
-from tuyere.engine.sensor.filters import Cascade
-from tuyere.engine.sensor.norms import RecentMoves, TagNorms
+from tuyere.engine.sensor.tags.activity import Activity, hold
+from tuyere.engine.sensor.tags.filters import Cascade
+from tuyere.engine.sensor.tags.norms import RecentMoves, TagNorms
 
 RANGE_MARGIN = 0.2
 """A tag is out of range this share of its range beyond it."""

@@ -9,12 +9,12 @@ from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.estimates import LabReview
 from tuyere.engine.core.record import Plant
 from tuyere.engine.core.spacing import SamplingIntervals
-from tuyere.engine.sensor.intake import PreparedRows
-from tuyere.engine.sensor.learner import GpUpdater
-from tuyere.engine.sensor.memory import TrainingSample, TrainingSamples
-from tuyere.engine.sensor.norms import TagNorms
-from tuyere.engine.sensor.status import StatusEvidence, assess
-from tuyere.engine.sensor.step import RECENT, ArrivedResult, RecentLabs, RowSegment
+from tuyere.engine.sensor.combine.status import StatusEvidence, assess
+from tuyere.engine.sensor.gp.updater import GpUpdater
+from tuyere.engine.sensor.labs.training_samples import TrainingSample, TrainingSamples
+from tuyere.engine.sensor.segment import RECENT, ArrivedResult, RecentLabs, RowSegment
+from tuyere.engine.sensor.tags.norms import TagNorms
+from tuyere.engine.sensor.tags.preprocessor import PreparedRows
 
 MOST_ROWS = 2048
 

@@ -12,11 +12,11 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates, Status
 from tuyere.engine.models.registry import MODELS
 from tuyere.engine.sensor.background import Background
-from tuyere.engine.sensor.band import Band
-from tuyere.engine.sensor.blend import Blend
-from tuyere.engine.sensor.feedback import Feedback, LabsAlone
-from tuyere.engine.sensor.members import Answer, Engine, Forest
-from tuyere.engine.sensor.step import RowSegment
+from tuyere.engine.sensor.combine.band import Band
+from tuyere.engine.sensor.combine.blend import Blend
+from tuyere.engine.sensor.members.engines import Answer, Engine, Forest
+from tuyere.engine.sensor.members.feedback import Feedback, LabsAlone
+from tuyere.engine.sensor.segment import RowSegment
 from tuyere.engine.settings import Settings
 
 T = TypeVar("T")

@@ -11,18 +11,18 @@ import numpy as np
 from tuyere.engine.core.arrays import Bools, Floats, Texts
 from tuyere.engine.core.record import Labs, Plant
 from tuyere.engine.sensor.background import Background
-from tuyere.engine.sensor.basis import Refitter
-from tuyere.engine.sensor.draft import KnownLabs, SegmentBuilder
-from tuyere.engine.sensor.grades import CONFIRMING
-from tuyere.engine.sensor.health import Fault
+from tuyere.engine.sensor.gp.refit import Refitter
+from tuyere.engine.sensor.gp.updater import GpUpdater
 from tuyere.engine.sensor.history import History, too_few
-from tuyere.engine.sensor.intake import PreparedRows, TagPreprocessor, excluded
-from tuyere.engine.sensor.labbook import AcceptedLabs
-from tuyere.engine.sensor.learner import GpUpdater
-from tuyere.engine.sensor.memory import TrainingSample
-from tuyere.engine.sensor.shutdown import is_unfamiliar
-from tuyere.engine.sensor.step import RECENT, ArrivedResult, RowSegment
-from tuyere.engine.sensor.tape import RecentRowBuffer
+from tuyere.engine.sensor.labs.accepted import AcceptedLabs
+from tuyere.engine.sensor.labs.training_samples import TrainingSample
+from tuyere.engine.sensor.recent_rows import RecentRowBuffer
+from tuyere.engine.sensor.segment import RECENT, ArrivedResult, RowSegment
+from tuyere.engine.sensor.segment_builder import KnownLabs, SegmentBuilder
+from tuyere.engine.sensor.tags.grades import CONFIRMING
+from tuyere.engine.sensor.tags.health import Fault
+from tuyere.engine.sensor.tags.preprocessor import PreparedRows, TagPreprocessor, excluded
+from tuyere.engine.sensor.tags.shutdown import is_unfamiliar
 from tuyere.engine.settings import Settings, Verdict
 
 _LAB, _VERDICT, _MARK = range(3)

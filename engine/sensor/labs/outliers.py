@@ -7,8 +7,8 @@ from math import asinh
 import numpy as np
 
 from tuyere.engine.core.arrays import Floats
-from tuyere.engine.sensor.kernel import typical_size
-from tuyere.engine.sensor.memory import TrainingSample
+from tuyere.engine.sensor.gp.kernel import typical_size
+from tuyere.engine.sensor.labs.training_samples import TrainingSample
 
 COARSE = 0.1
 """Only a lab that repeats itself this often confirms a wild result by the very same value."""

@@ -5,8 +5,8 @@ from sklearn.ensemble import ExtraTreesRegressor
 
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.models.scaling import Scaling
-from tuyere.engine.sensor.basis import FittedDynamics
-from tuyere.engine.sensor.step import RecentLabs, RowSegment
+from tuyere.engine.sensor.gp.refit import FittedDynamics
+from tuyere.engine.sensor.segment import RecentLabs, RowSegment
 
 TREES = 60
 RESULTS = 8

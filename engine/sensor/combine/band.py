@@ -8,8 +8,8 @@ import numpy as np
 
 from tuyere.engine.core.arrays import Floats, Texts
 from tuyere.engine.core.estimates import Status
-from tuyere.engine.sensor.step import RowSegment
-from tuyere.engine.sensor.tape import RecentRowBuffer
+from tuyere.engine.sensor.recent_rows import RecentRowBuffer
+from tuyere.engine.sensor.segment import RowSegment
 
 ERRORS = 400
 """How many of the latest errors the band is calibrated on."""

@@ -15,9 +15,9 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import TagFit
 from tuyere.engine.models.enlr import ENLR
 from tuyere.engine.models.qsfa_rvr import QSFARVR
-from tuyere.engine.sensor.kernel import Points
-from tuyere.engine.sensor.posterior import DynamicPosterior
-from tuyere.engine.sensor.step import RowSegment
+from tuyere.engine.sensor.gp.kernel import Points
+from tuyere.engine.sensor.gp.posterior import DynamicPosterior
+from tuyere.engine.sensor.segment import RowSegment
 
 
 @dataclass(frozen=True, eq=False)

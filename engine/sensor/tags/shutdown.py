@@ -6,8 +6,8 @@ import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats, Ints
 from tuyere.engine.core.record import Plant, Record
-from tuyere.engine.sensor.activity import hold, quantiles, readable
 from tuyere.engine.sensor.history import History
+from tuyere.engine.sensor.tags.activity import hold, quantiles, readable
 from tuyere.engine.settings import Running, Settings
 
 SAMPLED_RANGE = (0.03, 0.97)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats, Ints
-from tuyere.engine.sensor.filters import mixes
+from tuyere.engine.sensor.tags.filters import mixes
 
 FEATURE_LIMIT = 8.0
 """Standard deviations beyond which a feature is clipped."""

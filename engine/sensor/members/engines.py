@@ -14,9 +14,9 @@ from tuyere.engine.core.progress import Progress
 from tuyere.engine.models.enlr import ENLR, EnlrPredictions
 from tuyere.engine.models.registry import MODELS
 from tuyere.engine.sensor.background import Background, ready
-from tuyere.engine.sensor.basis import FittedDynamics
-from tuyere.engine.sensor.step import RowSegment
-from tuyere.engine.sensor.trees import Trees
+from tuyere.engine.sensor.gp.refit import FittedDynamics
+from tuyere.engine.sensor.members.trees import Trees
+from tuyere.engine.sensor.segment import RowSegment
 from tuyere.engine.settings import Settings
 
 T = TypeVar("T")

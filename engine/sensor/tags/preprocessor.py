@@ -8,13 +8,13 @@ import numpy as np
 from tuyere.engine.core.arrays import Bools, Floats, Ints, Texts
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.record import Plant
-from tuyere.engine.sensor.activity import Activity, TagActivity, flicker, hold
-from tuyere.engine.sensor.filters import Cascade, time_constants
-from tuyere.engine.sensor.grades import GradeChanges
-from tuyere.engine.sensor.health import TagHealth
 from tuyere.engine.sensor.history import History
-from tuyere.engine.sensor.norms import NormalRangeEstimator, TagNorms
-from tuyere.engine.sensor.shutdown import Shutdown
+from tuyere.engine.sensor.tags.activity import Activity, TagActivity, flicker, hold
+from tuyere.engine.sensor.tags.filters import Cascade, time_constants
+from tuyere.engine.sensor.tags.grades import GradeChanges
+from tuyere.engine.sensor.tags.health import TagHealth
+from tuyere.engine.sensor.tags.norms import NormalRangeEstimator, TagNorms
+from tuyere.engine.sensor.tags.shutdown import Shutdown
 from tuyere.engine.settings import Settings
 
 CHUNK_ROWS = 1024

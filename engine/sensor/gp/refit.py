@@ -9,14 +9,14 @@ from tuyere.engine.core.arrays import Bools, Floats, Ints
 from tuyere.engine.core.estimates import TagFit
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.record import Plant
-from tuyere.engine.sensor.features import AlignedTags, TimeScaleFeatures, best_alignment
-from tuyere.engine.sensor.filters import mixes
+from tuyere.engine.sensor.gp.kernel import DynamicKernel, Evidence, Points, Warp
+from tuyere.engine.sensor.gp.posterior import DynamicPosterior
 from tuyere.engine.sensor.history import History
-from tuyere.engine.sensor.intake import tag_index
-from tuyere.engine.sensor.kernel import DynamicKernel, Evidence, Points, Warp
-from tuyere.engine.sensor.memory import TrainingSamples, recent_and_varied
-from tuyere.engine.sensor.posterior import DynamicPosterior
-from tuyere.engine.sensor.shutdown import SampledRange
+from tuyere.engine.sensor.labs.training_samples import TrainingSamples, recent_and_varied
+from tuyere.engine.sensor.tags.features import AlignedTags, TimeScaleFeatures, best_alignment
+from tuyere.engine.sensor.tags.filters import mixes
+from tuyere.engine.sensor.tags.preprocessor import tag_index
+from tuyere.engine.sensor.tags.shutdown import SampledRange
 from tuyere.engine.settings import TagRule
 
 TUNED_ON = 600

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from tuyere.engine.core.arrays import Floats
-from tuyere.engine.sensor.kernel import DynamicKernel, Points, factorise
+from tuyere.engine.sensor.gp.kernel import DynamicKernel, Points, factorise
 
 _BLOCK = 128
 """Rows whose covariances are worked out together, so that they stay in the cache."""

@@ -3,8 +3,8 @@
 import numpy as np
 
 from tuyere.engine.core.arrays import Floats
-from tuyere.engine.sensor.blend import Blend, Blended
-from tuyere.engine.sensor.step import RECENT, RowSegment
+from tuyere.engine.sensor.combine.blend import Blend, Blended
+from tuyere.engine.sensor.segment import RECENT, RowSegment
 
 _FADES = np.array([0.0, 0.6, 0.95])[:, None] ** np.arange(RECENT)
 """Three filters on the latest results: the last alone, a quick average and a slow one."""

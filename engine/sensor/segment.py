@@ -8,9 +8,9 @@ import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats, Ints
 from tuyere.engine.core.estimates import LabReview
-from tuyere.engine.sensor.basis import FittedDynamics
-from tuyere.engine.sensor.kernel import Points
-from tuyere.engine.sensor.status import Condition
+from tuyere.engine.sensor.combine.status import Condition
+from tuyere.engine.sensor.gp.kernel import Points
+from tuyere.engine.sensor.gp.refit import FittedDynamics
 
 RECENT = 16
 """How many of the latest lab results the members are shown."""

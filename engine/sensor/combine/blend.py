@@ -7,8 +7,8 @@ from scipy.linalg import lapack
 from scipy.optimize import nnls
 
 from tuyere.engine.core.arrays import Floats
-from tuyere.engine.sensor.step import RowSegment
-from tuyere.engine.sensor.tape import RecentRowBuffer
+from tuyere.engine.sensor.recent_rows import RecentRowBuffer
+from tuyere.engine.sensor.segment import RowSegment
 
 MEMORY = 0.985
 """What an error still counts after one more result."""

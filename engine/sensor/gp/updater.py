@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from tuyere.engine.sensor.background import Background, ready
-from tuyere.engine.sensor.basis import FittedDynamics, Refitter
-from tuyere.engine.sensor.labbook import AcceptedLabs, LabChange
-from tuyere.engine.sensor.memory import TrainingSample, TrainingSamples
-from tuyere.engine.sensor.posterior import DynamicPosterior
-from tuyere.engine.sensor.step import TrainingBatch
+from tuyere.engine.sensor.gp.posterior import DynamicPosterior
+from tuyere.engine.sensor.gp.refit import FittedDynamics, Refitter
+from tuyere.engine.sensor.labs.accepted import AcceptedLabs, LabChange
+from tuyere.engine.sensor.labs.training_samples import TrainingSample, TrainingSamples
+from tuyere.engine.sensor.segment import TrainingBatch
 
 GROWTH, SOONEST, LATEST = 0.25, 10, 350
 """A refit is due when the results have grown by this share, within these counts."""

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.estimates import LabReview
-from tuyere.engine.sensor.memory import TrainingSample
-from tuyere.engine.sensor.screen import LabOutlierCheck, OutlierFinding
-from tuyere.engine.sensor.validity import ResultValidity
+from tuyere.engine.sensor.labs.outliers import LabOutlierCheck, OutlierFinding
+from tuyere.engine.sensor.labs.training_samples import TrainingSample
+from tuyere.engine.sensor.labs.validity import ResultValidity
 from tuyere.engine.settings import Verdict
 
 _SET_ASIDE = 500

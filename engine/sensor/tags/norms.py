@@ -6,9 +6,9 @@ import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats
 from tuyere.engine.core.spacing import SamplingIntervals
-from tuyere.engine.sensor.activity import Activity, TagActivity, hold, quantiles
-from tuyere.engine.sensor.filters import Cascade
-from tuyere.engine.sensor.partners import Partners
+from tuyere.engine.sensor.tags.activity import Activity, TagActivity, hold, quantiles
+from tuyere.engine.sensor.tags.filters import Cascade
+from tuyere.engine.sensor.tags.partners import Partners
 
 SAMPLE_ROWS, ROWS_TO_A_LAB = 4000, 8
 """What is normal is judged on this many rows, about so many to each lab interval."""

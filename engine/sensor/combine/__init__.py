@@ -1,0 +1,1 @@
+"""From the members' estimates to one estimate, its band and its status."""

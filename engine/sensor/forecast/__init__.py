@@ -1,0 +1,1 @@
+"""Questions about an estimate: why it moved, and what if a tag did."""

@@ -1,0 +1,1 @@
+"""The dynamic Gaussian process, and its refits."""

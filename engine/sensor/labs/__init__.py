@@ -1,0 +1,1 @@
+"""Screens lab results, and keeps the accepted ones as training samples."""

@@ -1,0 +1,1 @@
+"""The other models inside the sensor, and their lab feedback."""
