@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import asyncio
 
-    from tuyere.engine.demo.service import Simulation, serve
+    from tuyere.engine.plant.opcua.simulator import Simulation, serve
 
     simulation = Simulation(
         args.plant, args.seed, float(args.step), args.speed, args.port, args.fresh, args.history

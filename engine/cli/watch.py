@@ -13,11 +13,11 @@ from tuyere.engine.cli.data_options import add_data_options, read_options
 from tuyere.engine.cli.model_options import add_engine_options, add_model_choice, settings_from
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.stopping import stop_requests
-from tuyere.engine.plant.database import SUFFIX, check_free
+from tuyere.engine.project.store.database import SUFFIX, check_free
 from tuyere.engine.settings import Settings
 
 if TYPE_CHECKING:
-    from tuyere.engine.plant.session import LiveProject
+    from tuyere.engine.plant.live_project import LiveProject
     from tuyere.engine.plant.snapshot import Snapshot
 
 _PAUSE = 0.02
@@ -93,8 +93,8 @@ def _begin(args: argparse.Namespace, settings: Settings) -> "LiveProject":
     from tzlocal import get_localzone_name
 
     from tuyere.engine.data.follow import Follower
-    from tuyere.engine.plant.connection import Connection, FollowFile
-    from tuyere.engine.plant.session import LiveProject
+    from tuyere.engine.plant.live_project import LiveProject
+    from tuyere.engine.project.config.connection import Connection, FollowFile
 
     if args.save:
         check_free(args.save)
@@ -108,8 +108,8 @@ def _begin(args: argparse.Namespace, settings: Settings) -> "LiveProject":
 def _resume(args: argparse.Namespace, settings: Settings) -> "LiveProject":
     from getpass import getpass
 
+    from tuyere.engine.plant.live_project import LiveProject
     from tuyere.engine.plant.opcua.passwords import needs_password
-    from tuyere.engine.plant.session import LiveProject
 
     if args.save or settings != Settings():
         raise InputError("A saved sensor has its own settings and file. Leave out the options.")

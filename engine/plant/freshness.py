@@ -5,8 +5,8 @@ from functools import lru_cache
 import numpy as np
 
 from tuyere.engine.core.clock import Clock
-from tuyere.engine.plant.connection import Connection, FollowFile, OpcUa
 from tuyere.engine.plant.sources.base import Batch
+from tuyere.engine.project.config.connection import Connection, FollowFile, OpcUa
 
 _GRACE = 10.0  # seconds that a source may falter, as when a file rotates, before the alarm
 

@@ -8,7 +8,7 @@ from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.lab_results import LabResult, Origin
 from tuyere.engine.core.record import Labs
-from tuyere.engine.plant.limits import normal_score
+from tuyere.engine.project.config.limits import normal_score
 
 _IMPLAUSIBLE = 4.0  # in standard deviations of the calibrated band
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.progress import Cancelled, Progress
 from tuyere.engine.core.record import Record
-from tuyere.engine.plant.setup import Setup
+from tuyere.engine.project.config.setup import Setup
 from tuyere.engine.sensor.sensor import Sensor
 from tuyere.engine.sensor.walk import start
 

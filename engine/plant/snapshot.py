@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from tuyere.engine.core.estimates import Estimates, Status
 from tuyere.engine.core.lab_results import LabStanding
 from tuyere.engine.core.record import Plant
-from tuyere.engine.plant.advice import stated_chance
-from tuyere.engine.plant.alarms import Alarm, AlarmState
-from tuyere.engine.plant.setup import Setup
-from tuyere.engine.plant.trend import Trend
+from tuyere.engine.plant.alarms.advice import stated_chance
+from tuyere.engine.plant.alarms.states import Alarm, AlarmState
+from tuyere.engine.project.config.setup import Setup
+from tuyere.engine.project.store.trend import Trend
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,8 @@ from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QDialog, QPushButton, QTabWidget, QWidget
 
 from tuyere.engine.core.record import Plant, Record
-from tuyere.engine.plant.connection import Connection, OpcUa
 from tuyere.engine.plant.opcua.mapping import Catalogue
+from tuyere.engine.project.config.connection import Connection, OpcUa
 from tuyere.gui.connect import jobs
 from tuyere.gui.connect.output_page import OutputPage
 from tuyere.gui.connect.source_page import SourcePage

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from tuyere.engine.plant.connection import Connection, CsvOutput, OpcUaOutput, grouped
+from tuyere.engine.project.config.connection import Connection, CsvOutput, OpcUaOutput, grouped
 from tuyere.gui.connect import jobs
 from tuyere.gui.connect.fields import PathField, form
 from tuyere.gui.connect.own_certificate import OwnCertificate

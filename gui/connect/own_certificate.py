@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QMessageBox, QWidget
 
-from tuyere.engine.plant.connection import grouped
+from tuyere.engine.project.config.connection import grouped
 from tuyere.gui.connect import jobs
 from tuyere.gui.connect.fields import copyable
 from tuyere.gui.widgets import button, row

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
-from tuyere.engine.plant.connection import OpcUa, grouped
 from tuyere.engine.plant.opcua.mapping import Catalogue
+from tuyere.engine.project.config.connection import OpcUa, grouped
 from tuyere.gui.connect import jobs
 from tuyere.gui.connect.fields import copyable, form
 from tuyere.gui.connect.own_certificate import OwnCertificate

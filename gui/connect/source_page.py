@@ -8,8 +8,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QRadioButton, QWidget
 
 from tuyere.engine.core.record import Plant
-from tuyere.engine.plant.checks import can_be_followed
-from tuyere.engine.plant.connection import Connection, FollowFile, OpcUa, Replay
+from tuyere.engine.project.config.checks import can_be_followed
+from tuyere.engine.project.config.connection import Connection, FollowFile, OpcUa, Replay
 from tuyere.gui.connect.fields import PathField, form
 from tuyere.gui.connect.server_form import ServerForm
 from tuyere.gui.widgets import STRETCH, card, column, label, named, row, tip

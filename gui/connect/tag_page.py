@@ -6,8 +6,8 @@ from PySide6.QtCore import QSortFilterProxyModel, QStringListModel, Qt
 from PySide6.QtWidgets import QAbstractItemView, QLineEdit, QListView, QSpinBox, QWidget
 
 from tuyere.engine.core.record import Plant
-from tuyere.engine.plant.connection import OpcUa
 from tuyere.engine.plant.opcua.mapping import Catalogue, Variable, feed_of, match
+from tuyere.engine.project.config.connection import OpcUa
 from tuyere.gui.connect.jobs import HistoryWanted
 from tuyere.gui.panels.table import TableWidget
 from tuyere.gui.widgets import STRETCH, button, card, column, label, named, row, tip

@@ -5,9 +5,9 @@ from functools import partial
 from PySide6.QtWidgets import QFrame, QMenu, QToolButton
 
 from tuyere.engine.core.clock import Clock
-from tuyere.engine.plant.alarms import Alarm, AlarmState, AlarmType
-from tuyere.engine.plant.limits import Spec
+from tuyere.engine.plant.alarms.states import Alarm, AlarmState, AlarmType
 from tuyere.engine.plant.snapshot import Snapshot
+from tuyere.engine.project.config.limits import Spec
 from tuyere.gui.live.horn import Horn
 from tuyere.gui.live.runner import Runner
 from tuyere.gui.live.typed import short

@@ -8,9 +8,9 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import QPushButton, QSplitter, QWidget
 
-from tuyere.engine.plant.connection import OpcUa, Replay
-from tuyere.engine.plant.session import LiveProject
+from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.plant.snapshot import Snapshot
+from tuyere.engine.project.config.connection import OpcUa, Replay
 from tuyere.engine.settings import Running, Verdict
 from tuyere.gui.live.alarms import AlarmList
 from tuyere.gui.live.dialogs.running import offer, suggestion

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from tuyere.engine.core.export import atomic_write, write_estimates
 from tuyere.engine.evaluation.thinning import gap_length
-from tuyere.engine.plant.connection import OpcUa
-from tuyere.engine.plant.session import LiveProject
+from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.plant.snapshot import Snapshot
+from tuyere.engine.project.config.connection import OpcUa
 
 _GAPS_AT_ONCE = 100
 """A part spans this many of the shortest gaps: about 500 rows."""

@@ -3,8 +3,8 @@
 from PySide6.QtCore import Qt
 
 from tuyere.engine.core.estimates import Status
-from tuyere.engine.plant.alarms import AlarmType
-from tuyere.engine.plant.limits import Spec
+from tuyere.engine.plant.alarms.states import AlarmType
+from tuyere.engine.project.config.limits import Spec
 from tuyere.gui.live.sight import LiveScreenState
 from tuyere.gui.live.typed import age
 from tuyere.gui.panels.headline import Headline

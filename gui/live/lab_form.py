@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFrame, QLineEdit
 
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.lab_results import LabResult
-from tuyere.engine.plant.session import LiveProject
+from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.gui.live import typed
 from tuyere.gui.live.notice import Notice

@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, Signal
 
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Progress
-from tuyere.engine.plant.session import LiveProject
+from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.gui.worker import Worker
 

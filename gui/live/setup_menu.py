@@ -2,8 +2,8 @@
 
 from PySide6.QtWidgets import QDialog, QMenu, QWidget
 
-from tuyere.engine.plant.connection import OpcUa
-from tuyere.engine.plant.session import LiveProject
+from tuyere.engine.plant.live_project import LiveProject
+from tuyere.engine.project.config.connection import OpcUa
 from tuyere.engine.settings import Running
 from tuyere.gui.connect.dialog import ConnectDialog
 from tuyere.gui.live.dialogs.limits import LimitsDialog

@@ -8,9 +8,9 @@ from tuyere.engine.core.estimates import LabReview
 from tuyere.engine.core.lab_results import LabStanding
 from tuyere.engine.core.record import Labs
 from tuyere.engine.evaluation.timeline import decimals
-from tuyere.engine.plant.advice import Advice
-from tuyere.engine.plant.limits import Spec, spec_of
+from tuyere.engine.plant.alarms.advice import Advice
 from tuyere.engine.plant.snapshot import Snapshot
+from tuyere.engine.project.config.limits import Spec, spec_of
 from tuyere.gui.live.typed import age
 from tuyere.gui.scene import TrendData
 

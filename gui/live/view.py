@@ -11,11 +11,11 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from tuyere.engine.core.record import Record
 from tuyere.engine.demo.plants import DEMOS
-from tuyere.engine.plant.connection import Connection
-from tuyere.engine.plant.database import SUFFIX
-from tuyere.engine.plant.limits import Spec
-from tuyere.engine.plant.session import LiveProject
+from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.plant.snapshot import Snapshot
+from tuyere.engine.project.config.connection import Connection
+from tuyere.engine.project.config.limits import Spec
+from tuyere.engine.project.store.database import SUFFIX
 from tuyere.engine.settings import Settings
 from tuyere.gui.connect.dialog import ConnectDialog
 from tuyere.gui.live.alarms import summary

@@ -9,12 +9,12 @@ from decisions import SETTINGS, case_with_limits, is_off, lab_errors
 
 from support.paths import PLANT_DATA
 from tuyere.engine.core.record import Labs
-from tuyere.engine.plant.advice import Advice, advise, heeding
-from tuyere.engine.plant.alarms import AlarmType
-from tuyere.engine.plant.limits import GradeLog
-from tuyere.engine.plant.monitor import AlarmEvaluator, AlarmRules, MonitorState
-from tuyere.engine.plant.setup import history_pace
-from tuyere.engine.plant.trend import Trend
+from tuyere.engine.plant.alarms.advice import Advice, advise, heeding
+from tuyere.engine.plant.alarms.conditions import AlarmEvaluator, AlarmRules, MonitorState
+from tuyere.engine.plant.alarms.states import AlarmType
+from tuyere.engine.project.config.limits import GradeLog
+from tuyere.engine.project.config.setup import history_pace
+from tuyere.engine.project.store.trend import Trend
 from tuyere.engine.sensor.walk import start
 
 MOST_RESULTS = 500

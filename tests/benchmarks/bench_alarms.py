@@ -8,10 +8,10 @@ from decisions import SETTINGS, case_with_limits, is_off, lab_errors
 
 from support.paths import PLANT_DATA
 from tuyere.engine.core.estimates import Status
-from tuyere.engine.plant.alarms import AlarmType
-from tuyere.engine.plant.monitor import AlarmEvaluator, AlarmRules, MonitorState
-from tuyere.engine.plant.setup import history_pace
-from tuyere.engine.plant.trend import Trend
+from tuyere.engine.plant.alarms.conditions import AlarmEvaluator, AlarmRules, MonitorState
+from tuyere.engine.plant.alarms.states import AlarmType
+from tuyere.engine.project.config.setup import history_pace
+from tuyere.engine.project.store.trend import Trend
 from tuyere.engine.sensor.walk import predict
 
 BINS = (0, 0.02, 0.1, 0.3, 0.5, 0.7, 1)

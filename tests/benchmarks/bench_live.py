@@ -24,7 +24,7 @@ from PySide6.QtCore import QEventLoop, QTimer
 from support.shift import Shift
 from support.window import click, settle, wait_until
 from tuyere.engine.demo.plants import simulate
-from tuyere.engine.plant.limits import Spec
+from tuyere.engine.project.config.limits import Spec
 
 DAY, HISTORY_DAYS, DAYS = 1440, 20, 90
 PROBED = 120

@@ -15,7 +15,6 @@ from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.core.record import Labs, Plant, Record, Tag
-from tuyere.engine.plant.connection import OpcUa
 from tuyere.engine.plant.opcua.collector import Collector
 from tuyere.engine.plant.opcua.link import connected, explained, watched
 from tuyere.engine.plant.opcua.nodes import resolve
@@ -23,6 +22,7 @@ from tuyere.engine.plant.opcua.results import ResultWatch
 from tuyere.engine.plant.opcua.samples import history, seconds
 from tuyere.engine.plant.opcua.source import lab_times
 from tuyere.engine.plant.sources.base import Batch, usual_step
+from tuyere.engine.project.config.connection import OpcUa
 
 _DAY = 86400.0
 _MOST_VALUES = 50_000_000

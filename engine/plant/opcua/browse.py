@@ -7,10 +7,10 @@ from asyncua.client.client import Client
 from asyncua.ua.object_ids import ObjectIds
 
 from tuyere.engine.core.progress import Progress, silent
-from tuyere.engine.plant.connection import OpcUa
 from tuyere.engine.plant.opcua.link import connected, explained, watched
 from tuyere.engine.plant.opcua.mapping import Catalogue, Variable
 from tuyere.engine.plant.opcua.nodes import saved_name
+from tuyere.engine.project.config.connection import OpcUa
 
 MOST_NODES = 50_000
 _AT_ONCE = 8  # requests in flight: servers keep only a few continuation points for a session

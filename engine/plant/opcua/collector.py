@@ -18,12 +18,12 @@ from asyncua.ua.object_ids import ObjectIds
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.record import Labs, Plant
 from tuyere.engine.data.roles.grades import grade_key
-from tuyere.engine.plant.connection import OpcUa
 from tuyere.engine.plant.opcua.mapping import feed_of
 from tuyere.engine.plant.opcua.nodes import resolve
 from tuyere.engine.plant.opcua.results import ResultWatch
 from tuyere.engine.plant.opcua.samples import OpcValue, history, sample_of, seconds
 from tuyere.engine.plant.sources.base import Batch
+from tuyere.engine.project.config.connection import OpcUa
 
 _ROWS_AT_ONCE = 500  # read from history in one go; doubled over stretches where it has nothing
 _MOST_ROWS_AT_ONCE = 32_000

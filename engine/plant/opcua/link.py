@@ -15,9 +15,9 @@ from asyncua.ua.uaerrors import UaError, UaStatusCodeError
 
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Progress, silent
-from tuyere.engine.plant.connection import OpcUa
 from tuyere.engine.plant.opcua.certificates import Certificate, own_identity
 from tuyere.engine.plant.opcua.passwords import stored_password
+from tuyere.engine.project.config.connection import OpcUa
 
 T = TypeVar("T")
 

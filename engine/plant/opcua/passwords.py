@@ -4,7 +4,7 @@ import keyring
 from keyring.errors import KeyringError
 
 from tuyere.engine.core.errors import InputError
-from tuyere.engine.plant.connection import Connection, OpcUa
+from tuyere.engine.project.config.connection import Connection, OpcUa
 
 _SERVICE = "Tuyere OPC UA"
 

@@ -14,13 +14,13 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Cancelled
 from tuyere.engine.core.record import Labs, Record
 from tuyere.engine.data.roles.grades import grade_key
-from tuyere.engine.plant.connection import OpcUa
 from tuyere.engine.plant.opcua.certificates import own_identity
 from tuyere.engine.plant.opcua.collector import Collector
 from tuyere.engine.plant.opcua.link import LogInRefused, connected, explained, watched
 from tuyere.engine.plant.opcua.results import ResultWatch
 from tuyere.engine.plant.sources.base import Batch, usual_step
 from tuyere.engine.plant.utc import UtcBridge
+from tuyere.engine.project.config.connection import OpcUa
 
 _READ_EVERY = 0.25  # seconds
 _RETRY_EVERY = 2.0

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.record import Plant
-from tuyere.engine.plant.connection import Connection
 from tuyere.engine.plant.outputs.appended import AppendedCsv
 from tuyere.engine.plant.outputs.base import Output, StoredRows
 from tuyere.engine.plant.outputs.server import ServerOutput
-from tuyere.engine.plant.store import Store
+from tuyere.engine.project.config.connection import Connection
+from tuyere.engine.project.store.tables import Store
 
 
 def open_outputs(

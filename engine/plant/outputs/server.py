@@ -10,8 +10,8 @@ from dataclasses import asdict, dataclass, replace
 
 from tuyere.engine.core.estimates import Estimates, Status
 from tuyere.engine.core.record import Plant
-from tuyere.engine.plant.connection import OpcUaOutput
 from tuyere.engine.plant.utc import UtcBridge
+from tuyere.engine.project.config.connection import OpcUaOutput
 
 _BEAT_EVERY = 1.0  # seconds
 _RETRY_EVERY = 10.0

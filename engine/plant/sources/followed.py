@@ -19,8 +19,8 @@ from tuyere.engine.plant.sources.base import (
     file_trouble,
     usual_step,
 )
+from tuyere.engine.plant.sources.duplicates import DuplicateRowFilter
 from tuyere.engine.plant.sources.leaps import disproved, rows_of
-from tuyere.engine.plant.sources.ledger import DuplicateRowFilter
 from tuyere.engine.plant.sources.rotated import earlier_files
 from tuyere.engine.plant.sources.tail import Tail
 

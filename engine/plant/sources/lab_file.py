@@ -19,7 +19,7 @@ from tuyere.engine.data.series.splitter import Sheet, open_sheet
 from tuyere.engine.data.tables.files import form_of, read_table
 from tuyere.engine.data.tables.text import TextFile
 from tuyere.engine.data.times.stamps import Hints
-from tuyere.engine.plant.errand import BackgroundCall
+from tuyere.engine.plant.background_call import BackgroundCall
 from tuyere.engine.plant.sources.base import file_trouble
 
 _WRITING = 10.0  # seconds after which a line without an ending is no longer taken to be on its way

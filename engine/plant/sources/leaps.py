@@ -13,7 +13,7 @@ from tuyere.engine.core.arrays import Bools, Floats, Ints
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.record import Labs, Record
 from tuyere.engine.plant.sources.base import Batch, Source, SourceNotice, usual_step
-from tuyere.engine.plant.sources.ledger import DuplicateRowFilter
+from tuyere.engine.plant.sources.duplicates import DuplicateRowFilter
 from tuyere.engine.plant.utc import UtcBridge
 
 _RECENT = 200  # rows from which the ordinary step is judged

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import Record
-from tuyere.engine.plant.connection import Connection, FollowFile, Replay
 from tuyere.engine.plant.sources.base import Source
+from tuyere.engine.plant.sources.duplicates import DuplicateRowFilter
 from tuyere.engine.plant.sources.leaps import LeapFilter
-from tuyere.engine.plant.sources.ledger import DuplicateRowFilter
-from tuyere.engine.plant.sources.patient import NonBlockingSource
+from tuyere.engine.plant.sources.non_blocking import NonBlockingSource
 from tuyere.engine.plant.sources.replay import open_replay
+from tuyere.engine.project.config.connection import Connection, FollowFile, Replay
 
 
 def open_source(

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QLayout, QMessageBox, QWidget
 
 from tuyere.engine.core.errors import InputError
-from tuyere.engine.plant.session import LiveProject
+from tuyere.engine.plant.live_project import LiveProject
 from tuyere.gui.live.runner import Runner
 from tuyere.gui.widgets import STRETCH, Banner, Part, button, column, label, row
 

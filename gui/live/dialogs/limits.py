@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QGridLayout, QLineEdit, QScrollArea, QWidget
 
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.data.roles.grades import grade_key
-from tuyere.engine.plant.limits import Spec
 from tuyere.engine.plant.snapshot import Snapshot
+from tuyere.engine.project.config.limits import Spec
 from tuyere.gui.live import typed
 from tuyere.gui.live.dialogs.form import FormDialog, Request
 from tuyere.gui.live.runner import Runner

@@ -3,8 +3,8 @@
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from tuyere.engine.core.errors import InputError
-from tuyere.engine.plant.connection import OpcUa
-from tuyere.engine.plant.session import LiveProject
+from tuyere.engine.plant.live_project import LiveProject
+from tuyere.engine.project.config.connection import OpcUa
 from tuyere.gui.live.dialogs.form import FormDialog, Request
 from tuyere.gui.live.runner import Runner
 from tuyere.gui.widgets import named

@@ -5,7 +5,7 @@ from dataclasses import replace
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
 
 from tuyere.engine.conditions import running_words, written
-from tuyere.engine.plant.session import LiveProject
+from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.engine.sensor.tags.shutdown import suggest_running
 from tuyere.engine.settings import Running

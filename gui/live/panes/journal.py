@@ -6,7 +6,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QTabWidget
 
 from tuyere.engine.core.clock import Clock
-from tuyere.engine.plant.session import LiveProject
+from tuyere.engine.plant.live_project import LiveProject
 from tuyere.gui.live.panes.pane import Pane
 from tuyere.gui.live.runner import Runner
 from tuyere.gui.live.sight import LiveScreenState

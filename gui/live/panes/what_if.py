@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QLineEdit, QSlider
 
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Status
-from tuyere.engine.plant.session import LiveProject
+from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.sensor.forecast import explain
 from tuyere.gui.live import typed
 from tuyere.gui.live.notice import Notice

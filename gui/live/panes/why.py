@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QLineEdit, QStyledItemDelegate, QStyleOptionViewIt
 
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.evaluation.timeline import lab_interval
-from tuyere.engine.plant.session import LiveProject
+from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.sensor.forecast.explain import Change, EstimateDetail, why
 from tuyere.gui import theme
 from tuyere.gui.live import typed

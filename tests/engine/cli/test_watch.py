@@ -11,8 +11,8 @@ from support.live import GrowingFile, small_record
 from support.paths import TUYERE
 from tuyere.engine.cli.main import run_command
 from tuyere.engine.core.stopping import STOP_SIGNALS
-from tuyere.engine.plant.connection import Connection, CsvOutput
-from tuyere.engine.plant.session import LiveProject
+from tuyere.engine.plant.live_project import LiveProject
+from tuyere.engine.project.config.connection import Connection, CsvOutput
 
 
 @contextmanager

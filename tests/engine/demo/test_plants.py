@@ -91,7 +91,7 @@ def test_the_plants_clock_goes_on_through_an_outage(tmp_path, monkeypatch):
 
 def test_listing_the_demos_loads_no_numpy_and_opening_a_source_no_asyncua():
     script = (
-        "import sys, tuyere.engine.cli.simulate, tuyere.engine.plant.connection\n"
+        "import sys, tuyere.engine.cli.simulate, tuyere.engine.project.config.connection\n"
         "assert 'numpy' not in sys.modules\n"
         "import tuyere.engine.plant.sources.opening, tuyere.engine.plant.outputs.opening\n"
         "import tuyere.gui.connect.dialog\n"

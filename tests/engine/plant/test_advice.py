@@ -6,10 +6,10 @@ import pytest
 from support.live import banded
 from tuyere.engine.core.estimates import Status
 from tuyere.engine.core.spacing import SamplingIntervals
-from tuyere.engine.plant.advice import Advice, advise, heeding, stated_chance
-from tuyere.engine.plant.alarms import Alarm, AlarmType
-from tuyere.engine.plant.limits import Spec
-from tuyere.engine.plant.trend import Trend
+from tuyere.engine.plant.alarms.advice import Advice, advise, heeding, stated_chance
+from tuyere.engine.plant.alarms.states import Alarm, AlarmType
+from tuyere.engine.project.config.limits import Spec
+from tuyere.engine.project.store.trend import Trend
 
 PACE = SamplingIntervals(step=60, interval=600, delay=300, gap=600, overdue=3000)
 

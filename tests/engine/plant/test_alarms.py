@@ -7,10 +7,10 @@ from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Status
 from tuyere.engine.core.record import Labs
-from tuyere.engine.plant.alarms import AlarmState, AlarmType, Annunciator
-from tuyere.engine.plant.limits import GradeLog, Spec
-from tuyere.engine.plant.monitor import AlarmEvaluator, AlarmRules, MonitorState
-from tuyere.engine.plant.trend import Trend
+from tuyere.engine.plant.alarms.conditions import AlarmEvaluator, AlarmRules, MonitorState
+from tuyere.engine.plant.alarms.states import AlarmState, AlarmType, Annunciator
+from tuyere.engine.project.config.limits import GradeLog, Spec
+from tuyere.engine.project.store.trend import Trend
 
 HIGH = [Spec(high=0.0)]
 

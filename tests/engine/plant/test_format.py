@@ -26,12 +26,12 @@ from tuyere.engine.core.lab_results import (
     Screened,
     Withdrawn,
 )
-from tuyere.engine.plant import format1
-from tuyere.engine.plant.alarms import AlarmState
-from tuyere.engine.plant.connection import Connection, Replay
-from tuyere.engine.plant.limits import Spec
-from tuyere.engine.plant.monitor import AlarmRules, MonitorState
-from tuyere.engine.plant.session import LiveProject
+from tuyere.engine.plant.alarms.conditions import AlarmRules, MonitorState
+from tuyere.engine.plant.alarms.states import AlarmState
+from tuyere.engine.plant.live_project import LiveProject
+from tuyere.engine.project.config.connection import Connection, Replay
+from tuyere.engine.project.config.limits import Spec
+from tuyere.engine.project.store import format1
 from tuyere.engine.settings import Running, Settings, TagRule, Verdict
 
 FIXTURE = ROOT / "tests" / "fixtures" / "format1.tuyere"

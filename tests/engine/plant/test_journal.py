@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from tuyere.engine.core.lab_results import LabResult, Reinstated, Withdrawn
-from tuyere.engine.plant.journal import LabJournal, typed_events
-from tuyere.engine.plant.matching import lab_file_events, source_events
+from tuyere.engine.project.store.journal import LabJournal, typed_events
+from tuyere.engine.project.store.matching import lab_file_events, source_events
 
 INTERVAL = 10.0
 FIVE = [(10, 1.0), (20, 2.0), (30, 3.0), (40, 4.0), (50, 5.0)]

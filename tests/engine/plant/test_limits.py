@@ -5,8 +5,8 @@ from scipy import stats
 from support.live import banded
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Status
-from tuyere.engine.plant.limits import Spec, limits_by_row, off_spec, spec_of
-from tuyere.engine.plant.trend import Trend
+from tuyere.engine.project.config.limits import Spec, limits_by_row, off_spec, spec_of
+from tuyere.engine.project.store.trend import Trend
 
 
 def test_normal_bands_give_the_normal_probability():

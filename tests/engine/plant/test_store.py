@@ -10,12 +10,12 @@ import pytest
 from support.live import READING, STEP, GrowingFile, alter, operate_until_killed, small_record
 from support.paths import TUYERE
 from tuyere.engine.data.reader import read_record
-from tuyere.engine.plant.alarms import AlarmState, AlarmType
-from tuyere.engine.plant.connection import Connection, Replay
-from tuyere.engine.plant.database import Database, StoreError
-from tuyere.engine.plant.limits import Spec
-from tuyere.engine.plant.session import LiveProject
-from tuyere.engine.plant.store import Store
+from tuyere.engine.plant.alarms.states import AlarmState, AlarmType
+from tuyere.engine.plant.live_project import LiveProject
+from tuyere.engine.project.config.connection import Connection, Replay
+from tuyere.engine.project.config.limits import Spec
+from tuyere.engine.project.store.database import Database, StoreError
+from tuyere.engine.project.store.tables import Store
 from tuyere.engine.settings import Settings
 
 
@@ -165,7 +165,7 @@ def test_twenty_kills_lose_no_confirmed_result_or_acknowledgement(tmp_path):
     quick = "forkserver" in multiprocessing.get_all_start_methods()  # imports once, not 20 times
     context = multiprocessing.get_context("forkserver" if quick else "spawn")
     if quick:
-        context.set_forkserver_preload(["tuyere.engine.plant.session"])
+        context.set_forkserver_preload(["tuyere.engine.plant.live_project"])
     rng = np.random.default_rng(0)
     confirmed = {entry for _ in range(20) for entry in run_and_kill(context, plant.saved, rng)}
     with closing(LiveProject.open(plant.saved)) as session:

@@ -10,7 +10,9 @@ from support.opcua import Simulator, StockServer, free_port, private_home  # noq
 from support.window import wait_until
 from tuyere.engine.core.record import Plant, Tag
 from tuyere.engine.demo.plants import simulate
-from tuyere.engine.plant.connection import (
+from tuyere.engine.plant.opcua.certificates import home, note_refused, own_identity
+from tuyere.engine.plant.opcua.passwords import stored_password
+from tuyere.engine.project.config.connection import (
     Connection,
     CsvOutput,
     FollowFile,
@@ -19,8 +21,6 @@ from tuyere.engine.plant.connection import (
     Replay,
     grouped,
 )
-from tuyere.engine.plant.opcua.certificates import home, note_refused, own_identity
-from tuyere.engine.plant.opcua.passwords import stored_password
 from tuyere.gui.connect.dialog import ConnectDialog
 
 RECORD = simulate("polymer", labs=30)

@@ -9,8 +9,8 @@ from support.live import small_record
 from support.shift import Shift, cells
 from support.window import click_plot, drag, wait_until
 from tuyere.engine.core.estimates import Status
-from tuyere.engine.plant.alarms import AlarmState, AlarmType
-from tuyere.engine.plant.limits import Spec
+from tuyere.engine.plant.alarms.states import AlarmState, AlarmType
+from tuyere.engine.project.config.limits import Spec
 from tuyere.gui.live import sight
 
 ALWAYS_OFF = [Spec(high=0.05)]

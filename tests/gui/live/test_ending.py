@@ -9,8 +9,8 @@ from contextlib import closing
 import pytest
 
 from tuyere.engine.demo.plants import simulate
-from tuyere.engine.plant.connection import Connection, CsvOutput, Replay
-from tuyere.engine.plant.session import LiveProject
+from tuyere.engine.plant.live_project import LiveProject
+from tuyere.engine.project.config.connection import Connection, CsvOutput, Replay
 from tuyere.engine.settings import Settings
 
 PROGRAM = """

@@ -1,7 +1,7 @@
 from PySide6.QtWidgets import QApplication
 
 from support.shift import cells
-from tuyere.engine.plant.database import Database, StoreError
+from tuyere.engine.project.store.database import Database, StoreError
 
 
 def typed_in(shift):

@@ -13,9 +13,9 @@ from support.window import click, settle, wait_until
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import Tag
 from tuyere.engine.data.reader import read_record
-from tuyere.engine.plant.connection import Connection, OpcUa, Replay
-from tuyere.engine.plant.limits import Spec
-from tuyere.engine.plant.session import LiveProject
+from tuyere.engine.plant.live_project import LiveProject
+from tuyere.engine.project.config.connection import Connection, OpcUa, Replay
+from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.settings import Settings
 from tuyere.gui.connect.dialog import ConnectDialog
 from tuyere.gui.live import view as view_module

@@ -11,12 +11,12 @@ from asyncua.server.internal_server import InternalServer
 
 from support.opcua import private_home  # noqa: F401
 from tuyere.engine.core.errors import InputError
-from tuyere.engine.plant.connection import OpcUa
 from tuyere.engine.plant.opcua import certificates, samples, serving
 from tuyere.engine.plant.opcua.certificates import Certificate, home, own_identity
 from tuyere.engine.plant.opcua.mapping import Variable, match
 from tuyere.engine.plant.opcua.nodes import resolve, saved_name
 from tuyere.engine.plant.opcua.passwords import store_password, stored_password
+from tuyere.engine.project.config.connection import OpcUa
 
 
 def test_our_certificate_is_kept_and_its_key_is_private():

@@ -12,13 +12,13 @@ from support.sources import Listener
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import Labs, Plant, Record, Tag
-from tuyere.engine.plant.connection import Connection, OpcUa
 from tuyere.engine.plant.opcua.archive import server_history
 from tuyere.engine.plant.opcua.browse import browse
 from tuyere.engine.plant.opcua.link import ask_offer
 from tuyere.engine.plant.opcua.passwords import needs_password, store_password
 from tuyere.engine.plant.opcua.samples import OpcValue
 from tuyere.engine.plant.sources.opening import open_source
+from tuyere.engine.project.config.connection import Connection, OpcUa
 
 T = 1_700_000_040.0  # on a whole minute
 NODES = (("Flow", "nsu=urn:stock;s=Flow"), ("Heat", "ns=2;s=Heat"))

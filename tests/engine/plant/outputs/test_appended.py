@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from support.live import GrowingFile, small_record, step_until
-from tuyere.engine.plant.connection import Connection, CsvOutput
+from tuyere.engine.project.config.connection import Connection, CsvOutput
 
 RECORD = small_record()
 STAMPS = RECORD.plant.clock.iso(RECORD.time)

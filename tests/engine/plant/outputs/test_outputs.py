@@ -15,12 +15,18 @@ from support.sources import until
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.record import Plant, Tag
-from tuyere.engine.plant.connection import Connection, CsvOutput, FollowFile, OpcUa, OpcUaOutput
 from tuyere.engine.plant.opcua.browse import browse
 from tuyere.engine.plant.opcua.certificates import own_identity, refused
 from tuyere.engine.plant.opcua.link import ask_offer, connected
 from tuyere.engine.plant.outputs.opening import open_outputs
 from tuyere.engine.plant.outputs.server import Report
+from tuyere.engine.project.config.connection import (
+    Connection,
+    CsvOutput,
+    FollowFile,
+    OpcUa,
+    OpcUaOutput,
+)
 
 PLANT = Plant((Tag("Flow"),), "Silicon", "%")
 NOON = 1_709_294_400.0  # 2024-03-01 12:00

@@ -14,10 +14,10 @@ from support.sources import Listener
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.reader import read_record
 from tuyere.engine.demo.plants import simulate
-from tuyere.engine.plant.connection import Connection, FollowFile
 from tuyere.engine.plant.sources.base import Batch
+from tuyere.engine.plant.sources.non_blocking import NonBlockingSource
 from tuyere.engine.plant.sources.opening import open_source
-from tuyere.engine.plant.sources.patient import NonBlockingSource
+from tuyere.engine.project.config.connection import Connection, FollowFile
 
 RECORD = simulate("furnace", labs=60, lab_interval=2400)
 STAMPS = RECORD.plant.clock.iso(RECORD.time)
@@ -136,7 +136,7 @@ def test_a_file_that_has_lost_a_column_is_a_problem_until_it_is_mended(file, lis
 
 
 def test_a_source_that_hangs_is_a_problem_and_holds_nobody_up(monkeypatch):
-    monkeypatch.setattr("tuyere.engine.plant.errand._HUNG", 0.3)
+    monkeypatch.setattr("tuyere.engine.plant.background_call._HUNG", 0.3)
     freed, polls = threading.Event(), count()
 
     class Hanging:

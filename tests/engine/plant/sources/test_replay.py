@@ -9,9 +9,9 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.reader import read_record
 from tuyere.engine.demo.plants import simulate
-from tuyere.engine.plant.connection import Connection, Replay
 from tuyere.engine.plant.sources.opening import open_source
 from tuyere.engine.plant.sources.replay import ReplaySource
+from tuyere.engine.project.config.connection import Connection, Replay
 
 RECORD = simulate("polymer", labs=20)
 

@@ -15,17 +15,16 @@ from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.lab_results import LabEvent, LabResult, Overruled, Reinstated, Withdrawn
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.core.record import Record
-from tuyere.engine.plant.alarms import AlarmEvent, AlarmType
-from tuyere.engine.plant.connection import Connection
-from tuyere.engine.plant.database import Database, check_free
-from tuyere.engine.plant.journal import LabJournal, twin_of, typed_events
+from tuyere.engine.plant.alarms.conditions import AlarmEvaluator, AlarmRules
+from tuyere.engine.plant.alarms.states import AlarmEvent, AlarmType
+from tuyere.engine.plant.initial_setup import first_setup, write_history
 from tuyere.engine.plant.labs import just_after, question
-from tuyere.engine.plant.limits import Spec
-from tuyere.engine.plant.loop import LiveSensor
-from tuyere.engine.plant.monitor import AlarmEvaluator, AlarmRules
-from tuyere.engine.plant.outset import first_setup, write_history
+from tuyere.engine.plant.live_sensor import LiveSensor
 from tuyere.engine.plant.rebuild import Rebuild, walked
-from tuyere.engine.plant.setup import (
+from tuyere.engine.plant.sources.base import Batch
+from tuyere.engine.project.config.connection import Connection
+from tuyere.engine.project.config.limits import Spec
+from tuyere.engine.project.config.setup import (
     Setup,
     anchored,
     changes,
@@ -34,9 +33,10 @@ from tuyere.engine.plant.setup import (
     in_words,
     place_of,
 )
-from tuyere.engine.plant.sources.base import Batch
-from tuyere.engine.plant.store import LogEntry, Store
-from tuyere.engine.plant.trend import Trend
+from tuyere.engine.project.store.database import Database, check_free
+from tuyere.engine.project.store.journal import LabJournal, twin_of, typed_events
+from tuyere.engine.project.store.tables import LogEntry, Store
+from tuyere.engine.project.store.trend import Trend
 from tuyere.engine.sensor.forecast import explain
 from tuyere.engine.settings import Settings
 

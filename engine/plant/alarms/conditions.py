@@ -12,9 +12,9 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Status
 from tuyere.engine.core.record import Labs
 from tuyere.engine.core.spacing import SamplingIntervals
-from tuyere.engine.plant.alarms import Alarm, AlarmType, Annunciator
-from tuyere.engine.plant.limits import GradeLog, Spec, spec_of
-from tuyere.engine.plant.trend import Trend
+from tuyere.engine.plant.alarms.states import Alarm, AlarmType, Annunciator
+from tuyere.engine.project.config.limits import GradeLog, Spec, spec_of
+from tuyere.engine.project.store.trend import Trend
 
 _SLACK = 0.5  # CUSUM's k: tuned to a shift of one standard deviation
 _WILDEST = 2.5  # no single lab result counts for more standard deviations

@@ -15,7 +15,7 @@ from tuyere.engine.core.lab_results import (
     Reported,
     Withdrawn,
 )
-from tuyere.engine.plant.journal import LabJournal
+from tuyere.engine.project.store.journal import LabJournal
 
 
 def source_events(

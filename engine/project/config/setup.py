@@ -12,11 +12,11 @@ from tuyere.engine.core.record import Plant, Record
 from tuyere.engine.core.spacing import SamplingIntervals
 from tuyere.engine.data.names import find
 from tuyere.engine.data.times.zones import find_zone
-from tuyere.engine.plant import format1
-from tuyere.engine.plant.connection import Connection, CsvOutput, FollowFile, OpcUa
-from tuyere.engine.plant.limits import Spec
-from tuyere.engine.plant.monitor import AlarmRules
-from tuyere.engine.plant.store import Store
+from tuyere.engine.plant.alarms.conditions import AlarmRules
+from tuyere.engine.project.config.connection import Connection, CsvOutput, FollowFile, OpcUa
+from tuyere.engine.project.config.limits import Spec
+from tuyere.engine.project.store import format1
+from tuyere.engine.project.store.tables import Store
 from tuyere.engine.sensor.history import history_end
 from tuyere.engine.settings import Settings, Verdict
 

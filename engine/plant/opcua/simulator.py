@@ -16,9 +16,9 @@ from tuyere.engine.core.export import atomic_write
 from tuyere.engine.core.record import Record
 from tuyere.engine.demo.plants import DEMOS, LAB_INTERVAL, LABS, simulate
 from tuyere.engine.demo.timeline import SimulationClock
-from tuyere.engine.plant.connection import grouped
 from tuyere.engine.plant.opcua.certificates import home
 from tuyere.engine.plant.opcua.plant_server import PlantServer
+from tuyere.engine.project.config.connection import grouped
 
 _TICK = 0.05  # seconds
 _TICKS_BETWEEN_SAVES = 100

@@ -16,11 +16,11 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.lab_results import LabEvent, LabResult, Screened, Withdrawn
 from tuyere.engine.core.record import Labs, Plant, Record
-from tuyere.engine.plant import format1
-from tuyere.engine.plant.alarms import AlarmEvent, AlarmType
-from tuyere.engine.plant.database import Database
-from tuyere.engine.plant.journal import LabJournal, opening_events
-from tuyere.engine.plant.trend import LIMIT_COLUMNS, Trend
+from tuyere.engine.plant.alarms.states import AlarmEvent, AlarmType
+from tuyere.engine.project.store import format1
+from tuyere.engine.project.store.database import Database
+from tuyere.engine.project.store.journal import LabJournal, opening_events
+from tuyere.engine.project.store.trend import LIMIT_COLUMNS, Trend
 from tuyere.engine.settings import Verdict
 
 T = TypeVar("T")

@@ -11,12 +11,12 @@ from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.record import Labs, Record
 from tuyere.engine.data.times.zones import to_utc
-from tuyere.engine.plant.connection import Connection, OpcUa, Replay
-from tuyere.engine.plant.journal import LabJournal, opening_events
+from tuyere.engine.plant.alarms.conditions import AlarmRules, MonitorState
 from tuyere.engine.plant.labs import results_of
-from tuyere.engine.plant.limits import Spec
-from tuyere.engine.plant.monitor import AlarmRules, MonitorState
-from tuyere.engine.plant.setup import (
+from tuyere.engine.plant.sources.leaps import without_unconfirmed
+from tuyere.engine.project.config.connection import Connection, OpcUa, Replay
+from tuyere.engine.project.config.limits import Spec
+from tuyere.engine.project.config.setup import (
     Setup,
     absolute,
     checked,
@@ -25,9 +25,9 @@ from tuyere.engine.plant.setup import (
     lab_file_followed,
     place_of,
 )
-from tuyere.engine.plant.sources.leaps import without_unconfirmed
-from tuyere.engine.plant.store import Store
-from tuyere.engine.plant.trend import Trend
+from tuyere.engine.project.store.journal import LabJournal, opening_events
+from tuyere.engine.project.store.tables import Store
+from tuyere.engine.project.store.trend import Trend
 from tuyere.engine.settings import Settings
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from tuyere.engine.core.arrays import Bools, Floats, Ints, Texts
 from tuyere.engine.core.estimates import Estimates, Status
 from tuyere.engine.core.lab_results import LabResult
-from tuyere.engine.plant.limits import Spec, limits_by_row, off_spec
+from tuyere.engine.project.config.limits import Spec, limits_by_row, off_spec
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from tuyere.engine.core.errors import InputError
-from tuyere.engine.plant.connection import Connection, FollowFile, Replay
+from tuyere.engine.project.config.connection import Connection, FollowFile, Replay
 
 _NOT_TEXT = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet")
 

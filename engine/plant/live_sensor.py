@@ -19,31 +19,31 @@ from tuyere.engine.core.lab_results import (
     Withdrawn,
 )
 from tuyere.engine.core.record import Labs, Record
-from tuyere.engine.plant.advice import advise, heeding
-from tuyere.engine.plant.alarms import AlarmType
-from tuyere.engine.plant.connection import Connection, Replay
-from tuyere.engine.plant.database import StoreError
+from tuyere.engine.plant.alarms.advice import advise, heeding
+from tuyere.engine.plant.alarms.conditions import AlarmEvaluator, MonitorState
+from tuyere.engine.plant.alarms.states import AlarmType
 from tuyere.engine.plant.freshness import Freshness
-from tuyere.engine.plant.journal import LabJournal
 from tuyere.engine.plant.labs import first_seen, just_after, results_of
-from tuyere.engine.plant.limits import GradeLog, normal_score
-from tuyere.engine.plant.matching import lab_file_events, source_events
-from tuyere.engine.plant.monitor import AlarmEvaluator, MonitorState
 from tuyere.engine.plant.outputs.opening import open_outputs
 from tuyere.engine.plant.rebuild import Rebuild
-from tuyere.engine.plant.setup import (
+from tuyere.engine.plant.snapshot import Snapshot
+from tuyere.engine.plant.sources.base import Batch
+from tuyere.engine.plant.sources.lab_file import LabFile
+from tuyere.engine.plant.sources.opening import open_source
+from tuyere.engine.project.config.connection import Connection, Replay
+from tuyere.engine.project.config.limits import GradeLog, normal_score
+from tuyere.engine.project.config.setup import (
     Setup,
     changes,
     history_pace,
     lab_file_followed,
     why_outputs_are_held,
 )
-from tuyere.engine.plant.snapshot import Snapshot
-from tuyere.engine.plant.sources.base import Batch
-from tuyere.engine.plant.sources.lab_file import LabFile
-from tuyere.engine.plant.sources.opening import open_source
-from tuyere.engine.plant.store import Store
-from tuyere.engine.plant.trend import Trend, at_draws, with_results
+from tuyere.engine.project.store.database import StoreError
+from tuyere.engine.project.store.journal import LabJournal
+from tuyere.engine.project.store.matching import lab_file_events, source_events
+from tuyere.engine.project.store.tables import Store
+from tuyere.engine.project.store.trend import Trend, at_draws, with_results
 from tuyere.engine.sensor.priority import PRIORITY
 from tuyere.engine.sensor.sensor import Sensor
 

@@ -1,0 +1,1 @@
+"""Alarm conditions, alarm states and sampling advice."""

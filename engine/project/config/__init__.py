@@ -1,0 +1,1 @@
+"""What the engineer chose: source, outputs, limits and alarm rules."""

@@ -1,0 +1,1 @@
+"""The SQLite file: rows, lab results, estimates, alarms and the log."""
