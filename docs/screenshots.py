@@ -16,8 +16,8 @@ from PySide6.QtWidgets import QApplication
 
 from support.shift import stage_shift
 from support.window import settle, show_page, wait_until
-from tuyere.gui import theme
-from tuyere.gui.window import Window
+from tuyere.gui.common import theme
+from tuyere.gui.shell.window import Window
 
 
 def save(window: Window, path: Path) -> None:

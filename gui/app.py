@@ -23,7 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         print("tuyere", version("tuyere"))
         return 0
-    from tuyere.gui.launch import launch
+    from tuyere.gui.shell.launch import launch
 
     return launch(args.file)
 
@@ -48,6 +48,6 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _draw_report(*args: Any) -> None:
-    from tuyere.gui.report import write_report_offscreen
+    from tuyere.gui.study.compare.report import write_report_offscreen
 
     write_report_offscreen(*args)

@@ -13,10 +13,10 @@ from PySide6.QtGui import QContextMenuEvent, QGuiApplication, QImage, QKeyEvent,
 from PySide6.QtWidgets import QLayout, QMenu, QMessageBox, QWidget
 
 from tuyere.engine.core.errors import InputError
-from tuyere.gui import theme
-from tuyere.gui.theme import Ink
-from tuyere.gui.widgets import ask_save_path
-from tuyere.gui.worker import explain
+from tuyere.gui.common import theme
+from tuyere.gui.common.theme import Ink
+from tuyere.gui.common.widgets import ask_save_path
+from tuyere.gui.common.worker import explain
 
 _LABEL_MARGIN = 40
 _LEAST_APART = 15

@@ -6,7 +6,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QFont, QPainter
 
-from tuyere.gui import theme
+from tuyere.gui.common import theme
 from tuyere.gui.plots.base import pen
 
 

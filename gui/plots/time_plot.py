@@ -11,11 +11,11 @@ from PySide6.QtWidgets import QMenu
 
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.evaluation.thinning import Bins, gap_length
-from tuyere.gui import theme
+from tuyere.gui.common import theme
+from tuyere.gui.common.theme import Ink
 from tuyere.gui.plots.base import Plot, pen
 from tuyere.gui.plots.series import BandItem, BandSeries, Dots, StampsItem, Trace, TraceItem
 from tuyere.gui.plots.time_axis import TimeAxis
-from tuyere.gui.theme import Ink
 
 if TYPE_CHECKING:
     from tuyere.engine.core.clock import Clock

@@ -9,7 +9,7 @@ from tuyere.engine.evaluation.thinning import Bins, nearest
 from tuyere.engine.settings import Verdict
 from tuyere.gui.plots.overlays import Crosshair, Notes, Ribbon, Veil
 from tuyere.gui.plots.time_plot import TimePlot
-from tuyere.gui.scene import TrendData
+from tuyere.gui.trend.trend_data import TrendData
 
 ENGINES = {"enlr": ("ENLR", 0), "qsfa-rvr": ("QSFA-RVR", 1)}
 """The label and ink of each engine's trace."""

@@ -7,7 +7,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QPainter
 
-from tuyere.gui import theme
+from tuyere.gui.common import theme
 from tuyere.gui.plots.base import Plot, pen
 
 if TYPE_CHECKING:

@@ -45,7 +45,7 @@ def start(folder):
     from PySide6.QtWidgets import QApplication
 
     from support.window import wait_until
-    from tuyere.gui.launch import open_window
+    from tuyere.gui.shell.launch import open_window
 
     start.app = QApplication([])
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)

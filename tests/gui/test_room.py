@@ -6,10 +6,10 @@ import pytest
 from PySide6.QtWidgets import QApplication
 
 from support.window import settle, show_page
-from tuyere.gui import theme
-from tuyere.gui.panels.diagnostics.tabs import PAGES
+from tuyere.gui.common import theme
 from tuyere.gui.plots.base import Axis
-from tuyere.gui.scene import with_unit
+from tuyere.gui.study.diagnostics.tabs import PAGES
+from tuyere.gui.trend.trend_data import with_unit
 
 LONG = "<b>Plant/Area 5/Reactor R-2001/Outlet, compensated & filtered, 炉顶 Температура " * 2
 SCALED = (1092, 545)

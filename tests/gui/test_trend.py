@@ -15,10 +15,10 @@ from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import LabReview, Status
 from tuyere.engine.settings import Verdict
-from tuyere.gui import theme
-from tuyere.gui.panels.headline import Headline
-from tuyere.gui.panels.trend_panel import TrendPanel
+from tuyere.gui.common import theme
 from tuyere.gui.plots.time_axis import TimeAxis
+from tuyere.gui.trend.headline import Headline
+from tuyere.gui.trend.trend_panel import TrendPanel
 
 TIME = 1_704_067_200.0 + 600 * np.arange(200)
 

@@ -18,10 +18,10 @@ from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data import reader
 from tuyere.engine.data.reader import read_record
 from tuyere.engine.sensor.walk import predict
-from tuyere.gui import theme
-from tuyere.gui.panels.diagnostics.tabs import PAGES
-from tuyere.gui.preferences import Preferences
-from tuyere.gui.window import Window
+from tuyere.gui.common import theme
+from tuyere.gui.shell.preferences import Preferences
+from tuyere.gui.shell.window import Window
+from tuyere.gui.study.diagnostics.tabs import PAGES
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
 
@@ -296,7 +296,7 @@ def test_the_program_starts_without_the_heavy_libraries_and_exits_cleanly_mid_jo
     script = f"""
 import sys
 from PySide6.QtCore import QSettings
-from tuyere.gui import launch
+from tuyere.gui.shell import launch
 
 QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, {str(tmp_path)!r})
 show = launch.Window.show

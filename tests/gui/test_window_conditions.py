@@ -8,7 +8,7 @@ from PySide6.QtTest import QTest
 from support.toy import as_table, toy
 from support.window import click, made_up_scene, settle
 from tuyere.engine.settings import Running, TagRule, Verdict
-from tuyere.gui.panels.headline import Headline
+from tuyere.gui.trend.headline import Headline
 
 
 def predicted_from(window, table, path):

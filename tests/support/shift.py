@@ -12,7 +12,7 @@ from tuyere.engine.core.clock import Clock
 from tuyere.engine.demo.plants import DEMOS, simulate
 from tuyere.engine.plant.alarms.states import AlarmState, AlarmType
 from tuyere.engine.project.config.limits import Spec
-from tuyere.gui.live.panes.why import Why
+from tuyere.gui.plant.panes.why import Why
 
 
 class Shift:

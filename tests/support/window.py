@@ -71,7 +71,7 @@ def made_up_scene(time, level, every=10, **plant):
 
     from tuyere.engine.core.estimates import Estimates
     from tuyere.engine.core.record import Labs, Plant, Tag
-    from tuyere.gui.scene import TrendData
+    from tuyere.gui.trend.trend_data import TrendData
 
     drawn, rows = time[::every].copy(), len(time)
     labs = Labs(drawn, drawn, level[::every] + np.random.default_rng(0).normal(0, 0.1, len(drawn)))

@@ -94,7 +94,7 @@ def test_listing_the_demos_loads_no_numpy_and_opening_a_source_no_asyncua():
         "import sys, tuyere.engine.cli.simulate, tuyere.engine.project.config.connection\n"
         "assert 'numpy' not in sys.modules\n"
         "import tuyere.engine.plant.sources.opening, tuyere.engine.plant.outputs.opening\n"
-        "import tuyere.gui.connect.dialog\n"
+        "import tuyere.gui.plant.connect.dialog\n"
         "assert not {'asyncua', 'keyring'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -17,8 +17,8 @@ from tuyere.engine.evaluation.metrics import METRICS
 from tuyere.engine.evaluation.plan import Plan
 from tuyere.engine.models.registry import MODELS
 from tuyere.engine.settings import Settings
-from tuyere.gui.compare.figures import PAGES
-from tuyere.gui.compare.view import CompareView
+from tuyere.gui.study.compare.figures import PAGES
+from tuyere.gui.study.compare.view import CompareView
 
 RECORD = toy(labs=100)
 LEFT = Qt.MouseButton.LeftButton
@@ -40,7 +40,7 @@ def view(qtbot):
 @pytest.fixture
 def filled(view, qtbot, monkeypatch):
     """Compared on the worker's thread, which spares each test the start of a process."""
-    here = "tuyere.gui.compare.view.compare"
+    here = "tuyere.gui.study.compare.view.compare"
     monkeypatch.setattr(here, lambda *given, apart: compare(*given))
     return compared(view, qtbot)
 

@@ -21,7 +21,7 @@ from tuyere.engine.project.config.connection import (
     Replay,
     grouped,
 )
-from tuyere.gui.connect.dialog import ConnectDialog
+from tuyere.gui.plant.connect.dialog import ConnectDialog
 
 RECORD = simulate("polymer", labs=30)
 STOCK = Plant((Tag("flow"), Tag("Temperature")), "Lab")

@@ -11,8 +11,9 @@ from support.plant_files import TAGS, assert_is, cells, plant, save
 from support.window import click, drag, settle, wait_until
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.tables.table import SkippedCells
-from tuyere.gui import theme
-from tuyere.gui.data import asides, columns
+from tuyere.gui.common import theme
+from tuyere.gui.study.data import columns
+from tuyere.gui.study.data import skipped as asides
 
 FRAME = plant(240)
 Key = Qt.Key

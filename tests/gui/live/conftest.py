@@ -5,8 +5,8 @@ import pytest
 from support.live import small_record
 from support.shift import Shift
 from support.window import wait_until
-from tuyere.gui.live.horn import Horn
-from tuyere.gui.live.view import LiveView
+from tuyere.gui.plant.horn import Horn
+from tuyere.gui.plant.view import LiveView
 
 
 @pytest.fixture(autouse=True)

@@ -11,7 +11,7 @@ from support.window import click_plot, drag, wait_until
 from tuyere.engine.core.estimates import Status
 from tuyere.engine.plant.alarms.states import AlarmState, AlarmType
 from tuyere.engine.project.config.limits import Spec
-from tuyere.gui.live import sight
+from tuyere.gui.plant import screen_state as sight
 
 ALWAYS_OFF = [Spec(high=0.05)]
 

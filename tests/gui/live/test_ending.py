@@ -18,7 +18,7 @@ import os, signal, sys
 from pathlib import Path
 from PySide6.QtCore import QSettings, QTimer
 from PySide6.QtWidgets import QApplication
-from tuyere.gui import launch
+from tuyere.gui.shell import launch
 
 sensor, output, ending = sys.argv[1:]
 QSettings.setPath(QSettings.IniFormat, QSettings.UserScope, str(Path(sensor).parent))

@@ -13,7 +13,7 @@ from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.project.config.connection import Connection, CsvOutput, Replay
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.settings import Running, Settings
-from tuyere.gui.live import console, export
+from tuyere.gui.plant import console, export
 
 
 def choose(view, words):

@@ -17,8 +17,8 @@ from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.project.config.connection import Connection, OpcUa, Replay
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.settings import Settings
-from tuyere.gui.connect.dialog import ConnectDialog
 from tuyere.gui.live import view as view_module
+from tuyere.gui.plant.connect.dialog import ConnectDialog
 
 QUICK = Settings(model="last-lab", train=30)
 

@@ -6,7 +6,7 @@ import pytest
 
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.errors import InputError
-from tuyere.gui.live import typed
+from tuyere.gui.plant import typed
 
 BERLIN = Clock(zone="Europe/Berlin")
 

@@ -1,0 +1,1 @@
+"""The worker thread, the theme and small widgets."""

@@ -1,0 +1,127 @@
+"""Where the rows and lab results come from, and the plant's time zone."""
+
+from pathlib import Path
+from zoneinfo import available_timezones
+
+import tzlocal
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QRadioButton, QWidget
+
+from tuyere.engine.core.record import Plant
+from tuyere.engine.project.config.checks import can_be_followed
+from tuyere.engine.project.config.connection import Connection, FollowFile, OpcUa, Replay
+from tuyere.gui.common.widgets import STRETCH, card, column, label, named, row, tip
+from tuyere.gui.common.worker import Worker
+from tuyere.gui.plant.connect.fields import PathField, form
+from tuyere.gui.plant.connect.server_form import ServerForm
+
+_SPEED = 600.0
+
+
+class SourcePage(QWidget):
+    """With no `plant` there is no history yet, and only a server can give one."""
+
+    kind_changed = Signal()
+
+    def __init__(
+        self, plant: Plant | None, path: str | None, current: Connection | None, worker: Worker
+    ) -> None:
+        super().__init__()
+        source = current.source if current else _likely_source(plant, path)
+        self.replayed = PathField("File to replay", "The record whose later rows are played")
+        self.replayed.edit.setText(source.path if isinstance(source, Replay) else _absolute(path))
+        self.replay = QRadioButton("&Replay the record")
+        self.replay.setEnabled(plant is not None)
+        self.follow = QRadioButton("&Follow a growing file")
+        self.follow.setEnabled(plant is not None)
+        self.opcua = QRadioButton("OPC &UA server")
+        self.opcua.setEnabled(plant is None or plant.clock.stamped)
+        self.speed = named(QDoubleSpinBox(minimum=0.1, maximum=1e6, decimals=1), "Speed")
+        self.speed.setSuffix(" × plant pace" if self.opcua.isEnabled() else " rows a second")
+        self.speed.setValue(source.speed if isinstance(source, Replay) else _SPEED)
+        self.file = PathField("File to follow", "A CSV file to which the historian appends rows")
+        self.file.edit.setText(source.path if isinstance(source, FollowFile) else _file(path))
+        self.server = ServerForm(source if current and isinstance(source, OpcUa) else None, worker)
+        self.lab_file = PathField("Lab file", "None: results come from the source or are typed in")
+        self.lab_file.edit.setText((current and current.lab_file) or "")
+        self._own_lab_file = ""
+        self.zone = _zone_box(current.zone if current else _likely_zone(plant), worker)
+        pace = row(self.speed, label("The rows after the history, as if live", "muted"), STRETCH)
+        self._forms = {
+            self.replay: card(form(("File", self.replayed), ("Speed", pace)), ""),
+            self.follow: card(form(("File", self.file)), ""),
+            self.opcua: self.server,
+        }
+        kinds = row(self.replay, self.follow, self.opcua, STRETCH, spacing=24)
+        shared = form(("Lab file", self.lab_file), ("Time zone", row(self.zone, STRETCH)))
+        self.setLayout(column(kinds, 4, *self._forms.values(), 8, shared, STRETCH, margin=12))
+        by_kind = {Replay: self.replay, FollowFile: self.follow, OpcUa: self.opcua}
+        by_kind[type(source)].setChecked(True)
+        for choice in self._forms:
+            choice.toggled.connect(self._show_kind)
+        self._show_kind()
+
+    def connection(self) -> Connection:
+        """Without outputs, and for a server without nodes."""
+        source: Replay | FollowFile | OpcUa = self.server.server()
+        if self.replay.isChecked():
+            source = Replay(self.replayed.path(), self.speed.value())
+        elif self.follow.isChecked():
+            source = FollowFile(self.file.path())
+        return Connection(source, self.lab_file.path() or None, self.zone.currentText().strip())
+
+    def suggest_lab_file(self, path: str | None) -> None:
+        """The record's own lab file goes on being followed. A replay brings its results along."""
+        self._own_lab_file = path or ""
+        self._show_kind()
+
+    def _show_kind(self) -> None:
+        if self._own_lab_file and self.lab_file.edit.text() in ("", self._own_lab_file):
+            self.lab_file.edit.setText("" if self.replay.isChecked() else self._own_lab_file)
+        for choice, fields in self._forms.items():
+            fields.setVisible(choice.isChecked())
+        if self.opcua.isChecked():
+            self.server.ours.load()
+        self.kind_changed.emit()
+
+
+def _likely_source(plant: Plant | None, path: str | None) -> Replay | FollowFile | OpcUa:
+    if plant is None:
+        return OpcUa("")
+    if not path or (plant.clock.stamped and _file(path) and can_be_followed(path)):
+        return FollowFile(_file(path))
+    return Replay(_absolute(path), _SPEED if plant.clock.stamped else 1.0)
+
+
+def _file(path: str | None) -> str:
+    """The opened file, unless a demo was opened."""
+    return "" if not path or path.startswith("demo:") else str(Path(path).absolute())
+
+
+def _absolute(path: str | None) -> str:
+    return _file(path) or path or ""
+
+
+def _likely_zone(plant: Plant | None) -> str:
+    zone = plant and plant.clock.zone
+    return zone if zone and "/" in zone else tzlocal.get_localzone_name() or "UTC"
+
+
+def _zone_box(zone: str, worker: Worker) -> QComboBox:
+    box = named(QComboBox(editable=True, minimumContentsLength=24), "Time zone")
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    box.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+    box.setToolTip(tip("The zone of the plant's clocks and files. OPC UA itself is in UTC."))
+    box.setEditText(zone)
+    if completer := box.completer():
+        completer.setFilterMode(Qt.MatchFlag.MatchContains)
+        completer.setCompletionMode(completer.CompletionMode.PopupCompletion)
+
+    def fill(zones: list[str]) -> None:
+        typed = box.currentText()
+        box.addItems(zones)
+        box.setCurrentIndex(box.findText(typed))
+        box.setEditText(typed)
+
+    worker.submit("zones", lambda progress: sorted(available_timezones()), fill, quiet=True)
+    return box

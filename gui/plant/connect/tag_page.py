@@ -1,0 +1,177 @@
+"""Which of the server's variables feeds each tag, the lab result and the grade."""
+
+from dataclasses import dataclass, replace
+
+from PySide6.QtCore import QSortFilterProxyModel, QStringListModel, Qt
+from PySide6.QtWidgets import QAbstractItemView, QLineEdit, QListView, QSpinBox, QWidget
+
+from tuyere.engine.core.record import Plant
+from tuyere.engine.plant.opcua.mapping import Catalogue, Variable, feed_of, match
+from tuyere.engine.project.config.connection import OpcUa
+from tuyere.gui.common.table import TableWidget
+from tuyere.gui.common.widgets import STRETCH, button, card, column, label, named, row, tip
+from tuyere.gui.common.worker import Worker
+from tuyere.gui.plant.connect.jobs import HistoryWanted
+
+_LAB, _GRADE, _INPUT = "Lab result", "Grade", "Input"
+
+
+@dataclass
+class _Feed:
+    role: str
+    name: str
+    node: str = ""
+
+
+class TagPage(QWidget):
+    """With a `plant` its tags are matched by name. Without one, the engineer picks the inputs."""
+
+    def __init__(self, plant: Plant | None, saved: OpcUa | None, worker: Worker) -> None:
+        super().__init__()
+        self._picking, self._saved, self._worker = plant is None, saved or OpcUa(""), worker
+        self._feeds = _feeds_of(plant, self._saved)
+        self._variables: tuple[Variable, ...] = ()
+        self._labels: dict[str, str] = {}
+        self._names = QStringListModel(self)
+        self._found = QSortFilterProxyModel(self)
+        self._found.setSourceModel(self._names)
+        self._found.setFilterCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+        self.search = QLineEdit(placeholderText="Search, or type a node: ns=2;s=FIC101.PV")
+        self.search.textChanged.connect(self._found.setFilterFixedString)
+        self.variables = self._variable_list()
+        self.table = TableWidget(["Role", "Name", "Variable on the server"], (0, 1, 2), wide=2)
+        self.table.setTextElideMode(Qt.TextElideMode.ElideLeft)
+        self.summary = label("Connect to the server to list its variables.", "muted", wrap=True)
+        self.add = button("&Add as inputs", self._add_inputs, "The selected variables become tags")
+        self.assign = button("&Use for the selected row", self._assign)
+        self.clear = button("C&lear row", self._clear)
+        self.days = QSpinBox(minimum=1, maximum=3650, value=30, suffix=" days")
+        self.delay = named(QLineEdit(placeholderText="such as 45min or 2h"), "Lab delay")
+        self.delay.setToolTip(tip("From drawing a sample until its result is on the server"))
+        self._arrange()
+        self._show(0)
+
+    def mapped(self, server: OpcUa) -> OpcUa:
+        """`server` with the nodes chosen here."""
+        *inputs, lab, grade = self._feeds
+        nodes = tuple((feed.name, feed.node) for feed in inputs if feed.node)
+        return replace(
+            server, nodes=nodes, lab_node=lab.node, grade_node=grade.node, step=self._saved.step
+        )
+
+    def unmapped(self) -> list[str]:
+        """The inputs that have no variable."""
+        return [feed.name for feed in self._feeds if feed.role == _INPUT and not feed.node]
+
+    def history(self) -> HistoryWanted | None:
+        """What to read from the server, where there is no history yet."""
+        return HistoryWanted(self.days.value(), self.delay.text()) if self._picking else None
+
+    def show_catalogue(self, catalogue: Catalogue) -> None:
+        """List the variables, and match by name whatever has none yet."""
+        names = [feed.name or feed.role for feed in self._feeds]
+        variables = catalogue.variables
+
+        def show(prepared: tuple[dict[str, Variable], dict[str, str]]) -> None:
+            matches, self._labels = prepared
+            self._variables = variables
+            self._names.setStringList(list(self._labels.values()))
+            for feed in self._feeds:
+                if not feed.node and (found := matches.get(feed.name or feed.role)):
+                    feed.node = found.node
+            self._show(next((i for i, feed in enumerate(self._feeds) if not feed.node), 0))
+            listed = f"The server has {len(variables):,} variables"
+            more = "" if catalogue.complete else ", and more than can be listed: type their nodes"
+            self.summary.setText(f"{listed}{more}. {self._advice()}")
+
+        self._worker.submit(
+            "match",
+            lambda progress: (match(names, variables), {v.node: v.label for v in variables}),
+            show,
+        )
+
+    def _advice(self) -> str:
+        if self._picking:
+            return "Add the inputs, then choose the variable for the lab result."
+        inputs = len(self._feeds) - 2
+        return f"{inputs - len(self.unmapped())} of {inputs} inputs have one: check each."
+
+    def _variable_list(self) -> QListView:
+        view = named(QListView(uniformItemSizes=True), "The server's variables")
+        view.setModel(self._found)
+        view.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
+        view.setLayoutMode(QListView.LayoutMode.Batched)
+        if self._picking:
+            view.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+        view.doubleClicked.connect(lambda: self._add_inputs() if self._picking else self._assign())
+        return view
+
+    def _arrange(self) -> None:
+        sides = row(
+            column(self.search, self.variables, row(self.add, self.assign, STRETCH)),
+            column(self.table, row(self.clear, STRETCH)),
+            spacing=12,
+        )
+        sides.setStretch(0, 2)
+        sides.setStretch(1, 3)
+        history = card(
+            row(label("Read the last"), self.days, 16, label("Lab delay"), self.delay, STRETCH), ""
+        )
+        self.setLayout(column(self.summary, sides, history, margin=12))
+        self.add.setVisible(self._picking)
+        history.setVisible(self._picking)
+
+    def _chosen(self) -> list[Variable]:
+        rows = sorted(self._found.mapToSource(i).row() for i in self.variables.selectedIndexes())
+        typed = self.search.text().strip()
+        if not rows and typed.startswith(("ns=", "nsu=")):
+            return [Variable(typed, (typed.rpartition("=")[2],))]
+        return [self._variables[index] for index in rows]
+
+    def _add_inputs(self) -> None:
+        for variable in self._chosen():
+            if all(feed.node != variable.node for feed in self._feeds):
+                taken = any(feed.name == variable.name for feed in self._feeds)
+                name = variable.label if taken else variable.name
+                self._feeds.insert(-2, _Feed(_INPUT, name, variable.node))
+        self.variables.clearSelection()
+        self._show(len(self._feeds) - 2)
+
+    def _assign(self) -> None:
+        chosen, at = self._chosen(), self.table.currentRow()
+        if not chosen or at < 0:
+            return
+        feed = self._feeds[at]
+        feed.node = chosen[0].node
+        if self._picking and feed.role == _INPUT:
+            feed.name = chosen[0].name
+        elif self._picking:  # the lab result is never an input too
+            self._feeds = [f for f in self._feeds if f.role != _INPUT or f.node != feed.node]
+        self._show(self._feeds.index(feed) + 1)
+
+    def _clear(self) -> None:
+        if (at := self.table.currentRow()) >= 0:
+            self._feeds[at].node = ""
+            if self._picking and self._feeds[at].role == _INPUT:
+                del self._feeds[at]
+            self._show(at)
+
+    def _show(self, current: int) -> None:
+        self.table.fill(
+            [
+                [feed.role, feed.name, self._labels.get(feed.node, feed.node) or "None"]
+                for feed in self._feeds
+            ]
+        )
+        self.table.setCurrentCell(min(current, len(self._feeds) - 1), 0)
+
+
+def _feeds_of(plant: Plant | None, saved: OpcUa) -> list[_Feed]:
+    """The inputs, then the lab result, then the grade."""
+    nodes = dict(saved.nodes)
+    names = dict.fromkeys(feed_of(tag)[0] for tag in plant.tags) if plant else nodes
+    return [
+        *(_Feed(_INPUT, name, nodes.get(name, "")) for name in names),
+        _Feed(_LAB, plant.target if plant else "", saved.lab_node),
+        _Feed(_GRADE, "", saved.grade_node),
+    ]

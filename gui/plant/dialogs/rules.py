@@ -1,0 +1,67 @@
+"""When alarms are raised and return, and whether they sound."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+
+from tuyere.engine.plant.snapshot import Snapshot
+from tuyere.gui.common.widgets import STRETCH, label, named, row
+from tuyere.gui.plant import typed
+from tuyere.gui.plant.connect.fields import form
+from tuyere.gui.plant.dialogs.form import FormDialog, Request
+from tuyere.gui.plant.runner import Runner
+
+
+@dataclass(frozen=True)
+class _Field:
+    """One of the rule's own units is `scale` of those that are shown."""
+
+    title: str
+    scale: float
+    after: str
+
+
+def _fields(stamped: bool) -> dict[str, _Field]:
+    scale, unit = (1 / 60, "min") if stamped else (1.0, "rows")
+    return {
+        "probability": _Field("Raise at", 100, "% chance of being off specification"),
+        "deadband": _Field("Deadband", 100, "points below that, the alarm returns"),
+        "on_delay": _Field("On-delay", scale, f"{unit} off specification or Bad, before the alarm"),
+        "off_delay": _Field("Off-delay", scale, f"{unit} back to normal, before it returns"),
+        "stale_after": _Field("Stale after", 1 / 60, "min without a new row"),
+        "drift_limit": _Field("Drift limit", 1, "standard deviations of summed lab errors"),
+    }
+
+
+class RulesDialog(FormDialog):
+    def __init__(self, runner: Runner, snapshot: Snapshot, parent: QWidget) -> None:
+        super().__init__(runner, parent)
+        self._rules = snapshot.setup.rules
+        self._kinds = _fields(snapshot.plant.clock.stamped)
+        self.fields = {
+            name: named(QLineEdit(self._shown(name)), kind.title)
+            for name, kind in self._kinds.items()
+        }
+        for field in self.fields.values():
+            field.setMaximumWidth(80)
+        self.sound = QCheckBox("&Sound until acknowledged")
+        self.sound.setChecked(self._rules.sound)
+        lines = [
+            (kind.title, row(self.fields[name], label(kind.after, "muted"), STRETCH))
+            for name, kind in self._kinds.items()
+        ]
+        about = "The deadband and the delays keep an alarm from chattering. A change is logged."
+        self.lay_out("Alarm rules", about, form(*lines, ("Sound", row(self.sound, STRETCH))))
+
+    def request(self) -> Request:
+        changed: dict[str, Any] = {
+            name: round(typed.number(self.fields[name].text(), kind.title) / kind.scale, 9)
+            for name, kind in self._kinds.items()
+            if self.fields[name].text() != self._shown(name)
+        }
+        rules = replace(self._rules, sound=self.sound.isChecked(), **changed)
+        return lambda session: session.set_rules(rules)
+
+    def _shown(self, name: str) -> str:
+        return f"{round(getattr(self._rules, name) * self._kinds[name].scale, 2):g}"

@@ -1,0 +1,88 @@
+"""The live headline: the estimate, unless data has stopped, and how it stands to the limits."""
+
+from PySide6.QtCore import Qt
+
+from tuyere.engine.core.estimates import Status
+from tuyere.engine.plant.alarms.states import AlarmType
+from tuyere.engine.project.config.limits import Spec
+from tuyere.gui.common.widgets import STRETCH, ElidedLabel, column, label, set_role, tip
+from tuyere.gui.plant.screen_state import LiveScreenState
+from tuyere.gui.plant.typed import age
+from tuyere.gui.trend.headline import Headline
+
+_ABOUT_CHANCE = (
+    "The chance that a sample drawn now would be outside the limits. It is given only while the "
+    "status is Good, and never against a lab result that is off specification."
+)
+
+
+class LiveHeadline(Headline):
+    """Always shows the present, whatever is selected on the trend."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        caption = ElidedLabel("Chance off spec", "caption")
+        caption.setToolTip(tip(_ABOUT_CHANCE))
+        self.chance, self.limits = label("–", "lab"), ElidedLabel(role="muted")
+        self.add_block(column(caption, self.chance, self.limits, STRETCH, spacing=0), 5)
+        self.flag = label(role="call")
+        self.flag.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.figure_row.addWidget(self.flag, alignment=Qt.AlignmentFlag.AlignVCenter)
+
+    def show_sight(self, sight: LiveScreenState) -> None:
+        snapshot = sight.snapshot
+        self._blocks.setStretch(0, 11 + min(len(snapshot.plant.unit), 8) // 4)  # room for the unit
+        self.show_scene(sight.scene, now=snapshot.now)
+        if lab := snapshot.last_lab:  # it may have been typed since the newest row
+            self._show_lab(sight.scene, lab.value, lab.drawn, snapshot.now)
+        if snapshot.stale:
+            self.set_stale(f"✕ No data for {age(snapshot.age)}", snapshot.stale, "bad")
+        elif not len(snapshot.trend):
+            self.set_stale("No estimate", snapshot.reason)
+        elif not snapshot.running:
+            self.set_stale("Plant stopped", "Learning and alarms are suspended until it runs.")
+        self.limits.setText(": ".join(filter(None, [snapshot.grade, _limits(sight.spec)])))
+        self._show_standing(sight)
+
+    def _show_standing(self, sight: LiveScreenState) -> None:
+        """Off specification is said in words and framed, whatever has been acknowledged."""
+        snapshot, spec = sight.snapshot, sight.spec
+        usable = snapshot.running and snapshot.status is not Status.BAD
+        judged = usable and (spec.low, spec.high) != (None, None) and sight.judged_by_spec
+        chance = snapshot.off_spec if judged else None
+        unstated = "See lab" if snapshot.status is Status.GOOD else "Unsure"
+        self.chance.setText(_percent(chance) if chance is not None else unstated if judged else "–")
+        self.chance.setEnabled(judged)
+        flag = _flag(sight, chance) if usable else ""
+        self.flag.setText(flag)
+        self.flag.setVisible(bool(flag))
+        lab_is_off = any(alarm.active for alarm in snapshot.alarms if alarm.kind is AlarmType.LAB)
+        set_role(self.lab_caption, "call" if lab_is_off else "caption")
+        if lab_is_off:
+            rejected = snapshot.last_lab and snapshot.last_lab.accepted is False
+            self.lab_caption.setText("OFF SPEC, rejected" if rejected else "Lab OFF SPEC")
+            self.lab.setEnabled(True)
+        set_role(self, "off" if flag or lab_is_off else "card")
+
+
+def _flag(sight: LiveScreenState, chance: float | None) -> str:
+    """Words beside an estimate that is outside the limits, or likely enough to be."""
+    estimate, spec = float(sight.snapshot.trend.estimates.estimate[-1]), sight.spec
+    if spec.breach(estimate):
+        return "OFF SPEC\n" + (
+            "↑ high" if spec.high is not None and estimate > spec.high else "↓ low"
+        )
+    likely = chance is not None and chance >= sight.snapshot.setup.rules.probability
+    return "MAY BE\nOFF SPEC" if likely else ""
+
+
+def _percent(chance: float) -> str:
+    return "<1%" if chance < 0.01 else ">99%" if chance > 0.99 else f"{chance:.0%}"
+
+
+def _limits(spec: Spec) -> str:
+    if spec.low is None:
+        return "no limits set" if spec.high is None else f"at most {spec.high:g}"
+    return (
+        f"at least {spec.low:g}" if spec.high is None else f"limits {spec.low:g} to {spec.high:g}"
+    )

@@ -1,0 +1,267 @@
+"""Going live, resuming and stopping. While a sensor runs, this view is its screen."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+from PySide6.QtCore import QStandardPaths, Qt, QTimer, Signal
+from PySide6.QtWidgets import QApplication, QWidget
+
+from tuyere.engine.core.record import Record
+from tuyere.engine.demo.plants import DEMOS
+from tuyere.engine.plant.live_project import LiveProject
+from tuyere.engine.plant.snapshot import Snapshot
+from tuyere.engine.project.config.connection import Connection
+from tuyere.engine.project.config.limits import Spec
+from tuyere.engine.project.store.database import SUFFIX
+from tuyere.engine.settings import Settings
+from tuyere.gui.common.widgets import ask_save_path, column
+from tuyere.gui.plant.alarms import summary
+from tuyere.gui.plant.connect.dialog import ConnectDialog
+from tuyere.gui.plant.console import Console
+from tuyere.gui.plant.dialogs.form import confirm
+from tuyere.gui.plant.horn import Horn
+from tuyere.gui.plant.runner import Opener, Runner
+from tuyere.gui.plant.standby import Standby
+
+_REST_MS = 100
+"""After drawing, when rows come faster than the eye follows them."""
+_WATCH_MS = 1000
+
+
+class LiveView(QWidget):
+    """Whenever `settings` change, `changed` gives the sensor's file, or nothing once stopped.
+
+    `starting` asks for the view to be shown, and `attention` gives a few words for whoever is
+    looking at another.
+    """
+
+    starting = Signal()
+    changed = Signal(str)
+    record_ready = Signal(object)
+    attention = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.runner = Runner(self)
+        self.standby = Standby(self.runner.worker)
+        self.console: Console | None = None
+        self.horn = Horn(self)
+        self.path = Path()
+        self._again: Callable[[], object] | None = None
+        self._has_password = self._is_new = False
+        self._told: Settings | None = None
+        self._applying: Settings | None = None
+        self._attention = ""
+        self._waiting = False
+        self._rest = QTimer(self, singleShot=True, interval=_REST_MS)
+        self._watch = QTimer(self, interval=_WATCH_MS)
+        self._layout = column(self.standby)
+        self.setLayout(self._layout)
+        self._rest.setTimerType(Qt.TimerType.PreciseTimer)
+        self._rest.timeout.connect(self._rested)
+        self._watch.timeout.connect(self._draw)
+        self.runner.stepped.connect(self._stepped)
+        self.runner.ended.connect(self._ended)
+        self.runner.failed.connect(self._say)
+        self.standby.banner.dismissed.connect(self.horn.stop)
+        self.standby.again_wanted.connect(lambda: self._again and self._again())
+
+    @property
+    def settings(self) -> Settings | None:
+        """Those in force or being applied. None when no sensor runs."""
+        snapshot = self.runner.snapshot
+        return (self._applying or snapshot.setup.settings) if snapshot else None
+
+    def go_live(self, record: Record | None, path: str | None, settings: Settings) -> None:
+        """Ask for the source, the outputs and the sensor's file, and start a new sensor.
+
+        Without a `record`, the history is read from an OPC UA server.
+        """
+
+        def connected() -> None:
+            if history := record or dialog.record():
+                chosen = settings if record else Settings()
+                self._create(history, path, chosen, dialog.connection(), dialog.password())
+
+        dialog = ConnectDialog(record.plant if record else None, path, parent=self.window())
+        dialog.source.suggest_lab_file(settings.reading.lab_file if record else None)
+        dialog.accepted.connect(connected)
+        dialog.finished.connect(dialog.deleteLater)
+        dialog.open()
+
+    def open_sensor(self, path: str) -> None:
+        """Resume a saved sensor."""
+        file = Path(path).absolute()
+        if self.runner.active and file.resolve() == self.path.resolve():
+            self.starting.emit()
+        else:
+            self.start(file, partial(LiveProject.open, file), partial(self.open_sensor, str(file)))
+
+    def start(
+        self,
+        path: Path,
+        opener: Opener,
+        again: Callable[[], object] | None = None,
+        has_password: bool = False,
+        is_new: bool = False,
+    ) -> None:
+        """Run the session that `opener` makes of this file, asking first if another runs.
+
+        If it does not start, the user is offered `again`.
+        """
+
+        def begin() -> None:
+            self.runner.start(opener)
+            self.path, self._again, self._has_password = path, again, has_password
+            self._is_new = is_new
+            self.standby.show_start(path)
+            self.horn.stop()
+            self._call_for("")
+            self.starting.emit()
+
+        if self.runner.snapshot:
+            words = f"{self.path.name} is running. Stop it, and start {path.name} in its place?"
+            confirm(self.window(), words, "Stop it", begin)
+        else:
+            begin()
+
+    def request_record(self) -> None:
+        """Have `record_ready` give all that the sensor holds."""
+        self.runner.do(LiveProject.record, self.record_ready.emit, kind="record")
+
+    def apply(self, settings: Settings) -> None:
+        """Have the sensor take up the settings of a preview."""
+
+        def refused(why: str) -> None:
+            self._applying = None
+            self._say(why)
+            self.starting.emit()
+
+        self._applying = settings
+        self.runner.do(lambda session: session.apply(settings), on_failed=refused, kind="apply")
+
+    def shutdown(self) -> None:
+        """Stop the sensor, and wait until its file is closed."""
+        self.runner.close()
+        self.horn.close()
+
+    def _create(
+        self,
+        record: Record,
+        opened: str | None,
+        settings: Settings,
+        connection: Connection,
+        password: str | None,
+    ) -> None:
+        name = _free_name(record.plant.target, opened)
+        title, kinds = "Keep the live sensor in a new file", f"Tuyere sensor (*{SUFFIX})"
+        again = partial(self._create, record, opened, settings, connection, password)
+        if path := ask_save_path(self.window(), title, str(name), kinds):
+            if path.suffix.lower() != SUFFIX:
+                path = path.with_name(path.name + SUFFIX)
+            opener = partial(LiveProject.create, path, record, settings, connection)
+            opener = partial(opener, specs=_demo_specs(opened), password=password)
+            self.start(path, opener, again, bool(password), is_new=True)
+        elif not self.runner.active:  # what was chosen in the dialog is not to be lost
+            self._again = again
+            self.standby.show_end(name, "A live sensor needs a file to keep its work in.", False)
+            self.starting.emit()
+
+    def _stepped(self) -> None:
+        """A row that follows hard on another waits for the rest; any other is drawn at once."""
+        self._waiting = self._rest.isActive()
+        if not self._waiting:
+            self._draw()
+
+    def _rested(self) -> None:
+        if self._waiting:
+            self._stepped()
+
+    def _draw(self) -> None:
+        if (snapshot := self.runner.snapshot) is None:
+            return
+        console = self.console or self._build_console()
+        before = console.sight
+        console.show_snapshot(snapshot, self.runner.silence)
+        if before and before.snapshot.trend is not snapshot.trend:
+            self._rest.start()
+        self.horn.sound(snapshot.sounding)
+        self._follow_settings(snapshot)
+        stale = console.sight and console.sight.snapshot.stale
+        trouble = "no data" if stale else "not saving" if snapshot.unsaved else ""
+        held = "outputs off" if snapshot.outputs_held else ""
+        self._call_for(summary(snapshot.alarms) or trouble or held)
+
+    def _build_console(self) -> Console:
+        console = self.console = Console(self.runner, self.horn, self.path)
+        console.stop_wanted.connect(self._ask_stop)
+        self.standby.hide()
+        self._layout.addWidget(console)
+        self.setFocusProxy(console)
+        if self.isVisible():
+            console.setFocus()
+        self._watch.start()
+        if not self._has_password:
+            console.menu.ask_password()
+        if self._is_new:
+            console.offer_running()
+        return console
+
+    def _follow_settings(self, snapshot: Snapshot) -> None:
+        if snapshot.applying is None and not self.runner.worker.running("apply"):
+            self._applying = None
+        if self.settings != self._told:
+            self._told = self.settings
+            self.changed.emit(str(self.path))
+
+    def _call_for(self, words: str) -> None:
+        if words != self._attention:
+            self._attention = words
+            self.attention.emit(words)
+            if words:
+                QApplication.alert(self.window())
+
+    def _ask_stop(self) -> None:
+        words = (
+            "Stop the sensor? There will be no estimates, outputs or alarms until it is resumed."
+        )
+        confirm(self.window(), words, "Stop it", self.runner.stop)
+
+    def _ended(self, why: str) -> None:
+        console, self.console = self.console, None
+        self._told = self._applying = None
+        self._watch.stop()
+        self.setFocusProxy(self.standby)
+        last = console.sight if console else None
+        self.horn.sound(bool(why and last and last.snapshot.setup.rules.sound))
+        if console:
+            console.retire()
+        self.standby.show_end(self.path, why, ran=console is not None)
+        self._call_for("stopped" if why else "")
+        if console:
+            self._again = partial(self.open_sensor, str(self.path))
+            self.changed.emit("")
+            if why:
+                self.starting.emit()
+
+    def _say(self, words: str) -> None:
+        (self.console or self.standby).banner.say(words)
+
+
+def _free_name(target: str, opened: str | None) -> Path:
+    """Named after the target, beside the data or else among the user's documents."""
+    documents = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)
+    folders = (Path(opened).parent if opened and Path(opened).is_file() else None, Path(documents))
+    folder = next((each for each in folders if each and each.is_dir()), Path.home())
+    stem = re.sub(r"[^\w -]+", " ", target).strip()[:60] or "Sensor"
+    names = (folder / f"{stem}{f' {n}' * (n > 1)}{SUFFIX}" for n in count(1))
+    return next(name for name in names if not name.exists())
+
+
+def _demo_specs(opened: str | None) -> list[Spec]:
+    if not (opened and opened.startswith("demo:")):
+        return []
+    return [Spec(**vars(limits)) for limits in DEMOS[opened.removeprefix("demo:")].limits]

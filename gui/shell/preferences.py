@@ -1,0 +1,62 @@
+"""What the window remembers from one day to the next."""
+
+import msgspec
+from PySide6.QtCore import QByteArray, QSettings, Qt
+from PySide6.QtGui import QGuiApplication
+
+from tuyere.engine.core.read_options import ReadOptions
+from tuyere.gui.common.theme import THEMES
+
+_MOST_RECENT = 8
+
+
+class Preferences:
+    """A small INI file of the user's. An entry that makes no sense gives way to its default."""
+
+    def __init__(self) -> None:
+        self._store = QSettings(
+            QSettings.Format.IniFormat, QSettings.Scope.UserScope, "Tuyere", "Tuyere"
+        )
+
+    @property
+    def theme(self) -> str:
+        """The one last chosen, or else the desktop's."""
+        if (name := str(self._store.value("theme"))) in THEMES:
+            return name
+        desktop = QGuiApplication.styleHints().colorScheme()
+        return "dark" if desktop == Qt.ColorScheme.Dark else "light"
+
+    @property
+    def recent(self) -> list[str]:
+        return self.texts("recent")
+
+    def note_recent(self, path: str) -> None:
+        self.keep("recent", [path, *(each for each in self.recent if each != path)][:_MOST_RECENT])
+
+    def reading(self, path: str) -> ReadOptions:
+        """What the user said about this file when it was last read, if it is a recent one."""
+        return self._readings().get(path, ReadOptions())
+
+    def note_reading(self, path: str, options: ReadOptions) -> None:
+        readings = self._readings() | {path: options}
+        recent = {each: readings[each] for each in self.recent if each in readings}
+        self.keep("readings", msgspec.json.encode(recent).decode())
+
+    def keep(self, key: str, value: object) -> None:
+        self._store.setValue(key, value)
+
+    def texts(self, key: str) -> list[str]:
+        value = self._store.value(key) or []
+        return [str(each) for each in value] if isinstance(value, list) else [str(value)]
+
+    def state(self, key: str) -> QByteArray:
+        """What a widget's `saveState` or `saveGeometry` gave."""
+        value = self._store.value(key)
+        return value if isinstance(value, QByteArray) else QByteArray()
+
+    def _readings(self) -> dict[str, ReadOptions]:
+        kept = str(self._store.value("readings"))
+        try:
+            return msgspec.json.decode(kept, type=dict[str, ReadOptions])
+        except msgspec.DecodeError:
+            return {}

@@ -1,0 +1,104 @@
+"""The first view: open or drop a file, take a recent one, or try a demo."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QPushButton, QSizePolicy, QWidget
+
+from tuyere.engine.demo.plants import DEMOS
+from tuyere.gui.common.theme import RESOURCES
+from tuyere.gui.common.widgets import STRETCH, ElidedLabel, button, card, column, label, named, row
+
+_WIDTH = 960
+_RECENT_SHOWN = 4
+
+
+class _Tile(QPushButton):
+    """A button with a name and a line about it."""
+
+    def __init__(self, name: str, about: str) -> None:
+        super().__init__(autoDefault=True)
+        named(self, name, f"{name}\n{about}")
+        self._lines = column(ElidedLabel(name, "heading"), ElidedLabel(about, "muted"), spacing=2)
+        self._lines.setContentsMargins(14, 9, 14, 9)
+        self.setLayout(self._lines)
+        for line in self.findChildren(ElidedLabel):
+            line.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+
+    def sizeHint(self) -> QSize:
+        return self._lines.sizeHint()
+
+
+class Welcome(QWidget):
+    """`chosen` gives a path or a demo's name. `browse` and `connect_plant` ask for a dialog."""
+
+    chosen = Signal(str)
+    browse = Signal()
+    connect_plant = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.open = button("&Open a file…", self.browse.emit, "Ctrl+O", "primary")
+        self.plant = button(
+            "Connect to the &plant…", self.connect_plant.emit, "Read tags from an OPC UA server"
+        )
+        self.demos = {
+            name: self._tile(demo.title, demo.summary, f"demo:{name}")
+            for name, demo in DEMOS.items()
+        }
+        self.recent: list[QPushButton] = []
+        self._recent = column()
+        self._no_recent = label("Files that you open will be listed here.", "muted")
+        demos = column(label("Try a demo", "caption"), *self.demos.values(), STRETCH)
+        recent = column(label("Recent files", "caption"), self._no_recent, self._recent, STRETCH)
+        lists = row(spacing=24)
+        for layout in (demos, recent):
+            holder = card(layout, "")
+            holder.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+            lists.addWidget(holder, 1)
+        page = card(column(self._title(), self._drop_zone(), lists, spacing=22), "")
+        page.setMaximumWidth(_WIDTH)
+        centred = row(STRETCH, page, STRETCH)
+        centred.setStretch(1, 100)
+        self.setLayout(column(STRETCH, centred, STRETCH, margin=12))
+        self.setFocusProxy(self.open)
+
+    def show_recent(self, paths: Sequence[str]) -> None:
+        """List these files, newest first."""
+        for tile in self.recent:
+            self._recent.removeWidget(tile)
+            tile.hide()
+            tile.deleteLater()
+        self.recent = [
+            self._tile(Path(path).name, str(Path(path).parent), path)
+            for path in paths[:_RECENT_SHOWN]
+        ]
+        for tile in self.recent:
+            self._recent.addWidget(tile)
+        self._no_recent.setVisible(not paths)
+
+    def _tile(self, name: str, about: str, path: str) -> QPushButton:
+        tile = _Tile(name, about)
+        tile.clicked.connect(partial(self._choose, path))
+        return tile
+
+    def _choose(self, path: str, _checked: bool = False) -> None:
+        self.chosen.emit(path)
+
+    def _title(self) -> QWidget:
+        icon = label()
+        icon.setPixmap(QIcon(str(RESOURCES / "icon.svg")).pixmap(QSize(64, 64)))
+        purpose = label("The lab's quality figure now, from your process tags.", "unit")
+        words = column(label("Tuyere", "title"), purpose, spacing=0)
+        return card(row(icon, words, STRETCH, spacing=18), "")
+
+    def _drop_zone(self) -> QWidget:
+        words = column(
+            label("Drop a file anywhere in this window", "large"),
+            label("A historian export (CSV, text, Excel, Parquet) or a saved sensor", "muted"),
+            spacing=4,
+        )
+        return card(row(words, STRETCH, self.open, self.plant, margin=24), "drop")

@@ -1,0 +1,147 @@
+"""The table of columns: role, unit, count, gaps, range and sparkline. The role can be changed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import (
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import QKeyEvent, QPainter
+from PySide6.QtWidgets import (
+    QMenu,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+)
+
+from tuyere.engine.data.import_report import Column
+from tuyere.engine.data.printout import ROLES, spark_levels, value_range
+from tuyere.gui.common import theme
+from tuyere.gui.common.table import Index
+from tuyere.gui.common.widgets import tip
+from tuyere.gui.study.data.text_table import TextModel, TextTable
+
+_Role = Qt.ItemDataRole
+NAME, ROLE, UNIT, COUNT, GAPS, RANGE, TREND, NOTE = range(8)
+_HEADERS = ("Column", "Role", "Unit", "Count", "Gaps", "Range", "Trend", "Note")
+_FIRST = {"target": 0, "delayed": 1}
+_MEANINGS = {
+    "time": "gives each row's time",
+    "target": "the lab result to be estimated",
+    "input": "a tag, known at once",
+    "delayed": "known only after the lab delay",
+    "ignored": "left out",
+}
+
+
+class _Columns(TextModel):
+    def __init__(self) -> None:
+        super().__init__(_HEADERS, (COUNT, GAPS))
+        self.columns: Sequence[Column] = ()
+
+    def rowCount(self, parent: Index | None = None) -> int:
+        return len(self.columns)
+
+    def text(self, row: int, column: int) -> str:
+        own = self.columns[row]
+        figures = f"{own.count:,}", f"{own.gaps:,}", value_range(own)
+        note = own.reason[:1].upper() + own.reason[1:]
+        return (own.name, f"{ROLES[own.role]}  ▾", own.unit, *figures, "", note)[column]
+
+    def data(self, index: Index, role: int = 0) -> Any:
+        own = self.columns[index.row()]
+        if role == _Role.ForegroundRole:
+            if index.column() == ROLE:
+                return theme.colour("accent")
+            quiet = own.role == "ignored" or index.column() == NOTE
+            return theme.colour("muted" if quiet else "text")
+        if role == _Role.ToolTipRole and index.column() == ROLE:
+            return tip(f"{ROLES[own.role]}: {_MEANINGS[own.role]}. Click to change.")
+        return super().data(index, role)
+
+
+class _Sparkline(QStyledItemDelegate):
+    def __init__(self, model: _Columns) -> None:
+        super().__init__(model)
+        self._model = model
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        super().paint(painter, option, index)
+        column = self._model.columns[index.row()]
+        box = option.rect.adjusted(6, 4, -6, -4)
+        ink = theme.colour({"target": "accent", "ignored": "faint"}.get(column.role, "muted"))
+        levels = np.ravel(spark_levels(column, len(column.spark)))
+        known = np.flatnonzero(np.isfinite(levels))
+        if not len(known):
+            return
+        # A stretch without values breaks the line, unless the column is that sparse throughout.
+        joined = np.diff(known, append=0) < 5 * len(levels) / len(known)
+        x = box.left() + box.width() * (known // 2 * 2) / len(levels)
+        line = pg.arrayToQPath(x, box.bottom() - box.height() * levels[known], joined)
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(ink)
+        painter.drawPath(line)
+        painter.restore()
+
+
+class ColumnTable(TextTable):
+    """A click on a role, or Space, Enter or F2 on a row, offers the others.
+
+    `role_chosen` gives the column's name and its new role.
+    """
+
+    role_chosen = Signal(str, str)
+
+    def __init__(self) -> None:
+        self._model = _Columns()
+        super().__init__(self._model, "Columns")
+        self.setItemDelegateForColumn(TREND, _Sparkline(self._model))
+        self.menu = QMenu(self)
+        self.menu.triggered.connect(lambda action: self.role_chosen.emit(*action.data()))
+        self.clicked.connect(self._click)
+
+    def show_columns(self, columns: Sequence[Column]) -> None:
+        """Show these columns, lab results first. The current one stays current."""
+        current, scrolled = self.currentIndex().row(), self.verticalScrollBar().value()
+        name = self._model.columns[current].name if current >= 0 else None
+        self._model.beginResetModel()
+        self._model.columns = sorted(columns, key=lambda column: _FIRST.get(column.role, 2))
+        self._model.endResetModel()
+        names = [column.name for column in self._model.columns]
+        if name in names:
+            self.verticalScrollBar().setValue(scrolled)
+            self.setCurrentIndex(self._model.index(names.index(name), ROLE))
+        self.fit(NAME, names, 250)
+        self.fit(ROLE, [f"{words}  ▾" for words in ROLES.values()], 150)
+        self.fit(UNIT, [column.unit for column in columns], 140)
+        self.fit(COUNT, [f"{max((column.count for column in columns), default=0):,}"], 120)
+        self.fit(GAPS, [f"{max((column.gaps for column in columns), default=0):,}"], 120)
+        self.fit(RANGE, [value_range(column) for column in columns], 260)
+        self.setColumnWidth(TREND, 133)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        keys = (Qt.Key.Key_Space, Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_F2)
+        if event.key() in keys and self.currentIndex().isValid():
+            self._offer(self.currentIndex().row())
+        else:
+            super().keyPressEvent(event)
+
+    def _click(self, index: Index) -> None:
+        if index.column() == ROLE:
+            self._offer(index.row())
+
+    def _offer(self, row: int) -> None:
+        column = self._model.columns[row]
+        self.menu.clear()
+        for role in column.possible_roles():
+            action = self.menu.addAction(f"{ROLES[role]}: {_MEANINGS[role]}")
+            action.setData((column.name, role))
+            action.setCheckable(True)
+            action.setChecked(role == column.role)
+            if role == column.role:
+                self.menu.setActiveAction(action)
+        cell = self.visualRect(self._model.index(row, ROLE))
+        self.menu.popup(self.viewport().mapToGlobal(cell.bottomLeft()))

@@ -1,0 +1,263 @@
+"""The editable guess: a control for each thing that the user may say about a file."""
+
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QLineEdit, QSpinBox, QWidget
+
+from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.data.errors import UnreadableFileError
+from tuyere.engine.data.import_report import ImportReport
+from tuyere.engine.settings import Settings
+from tuyere.gui.common.widgets import button, label, literal, row, tip
+
+Choices = list[tuple[str, Any]]
+
+_ORDERS: Choices = [("Day first", "dmy"), ("Month first", "mdy")]
+_STAMPS: Choices = [("Sample drawn", "drawn"), ("Result reported", "reported")]
+_FILLS: Choices = [
+    ("As it stands", "plain"),
+    ("Held at last value", "held"),
+    ("Interpolated", "lines"),
+]
+_MARKS: Choices = [("Point", "point"), ("Comma", "comma")]
+_LAB_FIELDS = {
+    "target": ("&Target", "The lab result to be estimated."),
+    "lab_file": ("&Lab file", "A separate file of lab results, with its own times."),
+    "lab_sheet": ("Lab sheet", "The sheet that holds the lab results."),
+    "lab_delay": (
+        "Lab &delay",
+        "Time from drawing a sample to its result, such as 48min or 2h; rows if there is no clock.",
+    ),
+    "lab_stamp": ("Lab stam&p", "What the time beside a lab result marks."),
+    "lab_held": ("Lab column", "A historian may repeat a result, or draw a line to the next."),
+    "train": ("Histor&y", "The share of lab results to learn from. The rest are predicted."),
+}
+_FILE_FIELDS = {
+    "sheet": ("Sheet", "The sheet that holds the tags."),
+    "time": ("T&ime", "The column that gives each row's time."),
+    "date_order": ("Date &order", "Whether 01/02/2024 is in February or in January."),
+    "zone": ("Time &zone", "The zone of the plant's clock, such as Europe/Berlin."),
+    "missing": ("&Missing codes", "Numbers that stand for no value, such as -9999 999."),
+    "decimal": ("Decimal mark", "Needed only where a number such as 1,234 leaves doubt."),
+    "encoding": ("E&ncoding", "If names look garbled, give the text's encoding, such as cp1250."),
+}
+
+
+class ChoiceBox(QComboBox):
+    """A drop-down list that the mouse wheel does not change."""
+
+    def __init__(self) -> None:
+        super().__init__(minimumContentsLength=12)
+        self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+
+    def offer(self, choices: Choices, guessed: Any, chosen: Any) -> None:
+        """List the choices after `Auto`, which names the one `guessed`. Select the one `chosen`."""
+        names = {value: text for text, value in choices}
+        if chosen is not None and chosen not in names:
+            choices = [*choices, (str(chosen), chosen)]
+        known = chosen is None and guessed in names
+        self.clear()
+        auto = f"Auto: {names[guessed]}" if known else "Auto"
+        self.addItem(self.fontMetrics().elidedText(auto, Qt.TextElideMode.ElideRight, 156), None)
+        for text, value in choices:
+            self.addItem(text, value)
+        self.setCurrentIndex([None, *(value for _, value in choices)].index(chosen))
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # scrolling past the form must not change it
+
+
+class GuessForm(QWidget):
+    """`changed` gives the new `ReadOptions`, and `share_changed` the history's share."""
+
+    changed = Signal(object)
+    share_changed = Signal(float)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._options, self._folder = ReadOptions(), ""
+        self._target: str | None = None
+        self._guessed_target: str | None = None
+        listed = ("target", "lab_sheet", "lab_stamp", "lab_held", "sheet", "time", "date_order")
+        self.choices = {name: ChoiceBox() for name in (*listed, "decimal")}
+        self.texts = {name: QLineEdit() for name in ("lab_delay", "zone", "missing", "encoding")}
+        self.lab_file = button("", self._browse)
+        self.remove_lab = button("Remove", lambda: self._use_lab_file(None))
+        self.history = QSpinBox(minimum=1, maximum=99, singleStep=5)
+        self.history.setKeyboardTracking(False)
+        self.history.setMinimumWidth(1)  # its suffix must not widen the form
+        self._form = QFormLayout(self, horizontalSpacing=10, verticalSpacing=6)
+        self._form.setContentsMargins(12, 10, 12, 10)
+        self._controls: dict[str, QWidget] = {**self.choices, **self.texts}
+        self._controls |= {"lab_file": self.lab_file, "train": self.history}
+        self._lay_out()
+        for name, choice in self.choices.items():
+            choice.activated.connect(lambda _, n=name: self._choose(n))
+        for name, text in self.texts.items():
+            text.editingFinished.connect(lambda n=name: self._type(n))
+        self.history.valueChanged.connect(lambda percent: self.share_changed.emit(percent / 100))
+
+    def show_reading(self, reading: ImportReport, options: ReadOptions) -> None:
+        """Show what was guessed beside what was chosen."""
+        plant = reading.record.plant
+        targets = [column.name for column in reading.columns if column.numeric]
+        times = [c.name for c in reading.columns if c.role in ("time", "ignored")]
+        guessed = {
+            "target": plant.target,
+            "lab_sheet": reading.lab_sheet,
+            "lab_stamp": "reported" if reading.lab_reported else "drawn",
+            "lab_held": _fill(
+                plant.habits.lab_held, plant.target in dict(plant.habits.interpolated)
+            ),
+            "sheet": reading.sheet,
+            "time": reading.time or "none",
+            "date_order": plant.habits.date_order,
+            "decimal": plant.habits.decimal,
+        }
+        self._offer(reading.path, options, guessed, targets, times, reading)
+        delay = plant.clock.span(plant.delay)
+        self._hint(
+            lab_delay=f"{delay} (assumed)" if plant.delay_assumed else delay,
+            zone=plant.clock.zone or "As written",
+            encoding=f"Auto: {reading.encoding}" if reading.encoding else "Auto",
+        )
+
+    def show_refusal(self, path: str, refusal: UnreadableFileError, options: ReadOptions) -> None:
+        """Offer what is known of a refused file, with the focus on the likely remedy."""
+        self._offer(path, options, {}, list(refusal.columns), list(refusal.columns), refusal)
+        self._hint(lab_delay="Such as 2h", zone="Such as Europe/Berlin", encoding="Auto")
+        if control := self._controls.get(refusal.option or ""):
+            control.setFocus()
+
+    def show_options(self, options: ReadOptions) -> None:
+        """Take these as the options that the next change builds on."""
+        self._options = options
+
+    def show_history(self, settings: Settings, labs: int) -> None:
+        """The history as a share of so many lab results."""
+        train, count = settings.train, min(labs, settings.history_size(labs))
+        with QSignalBlocker(self.history):
+            self.history.setValue(round(100 * (train if train < 1 else count / max(labs, 1))))
+            self.history.setSuffix(f" %  ({count:,} results)" if labs else " %")
+
+    def give_role(self, name: str, role: str) -> None:
+        """Give a column a role. A target that was read with, guessed or not, becomes delayed."""
+        options = replace(self._options, target=self._target) if role == "target" else self._options
+        self._say(**vars(options.with_role(name, role)))
+
+    def _lay_out(self) -> None:
+        order: list[QWidget] = []
+        for heading, fields in (("Lab results", _LAB_FIELDS), ("File", _FILE_FIELDS)):
+            self._form.addRow(title := label(heading, "heading"))
+            title.setContentsMargins(0, 8 if order else 0, 0, 0)
+            for name, (words, about) in fields.items():
+                control, caption = self._controls[name], label(words)
+                caption.setBuddy(control)
+                control.setToolTip(tip(about))
+                control.setAccessibleName(words.replace("&", ""))
+                order.append(control)
+                if name == "lab_file":
+                    self._form.addRow(caption, both := row(control, self.remove_lab, spacing=4))
+                    both.setStretch(0, 1)
+                    order.append(self.remove_lab)
+                else:
+                    self._form.addRow(caption, control)
+        for first, second in pairwise(order):
+            self.setTabOrder(first, second)
+
+    def _offer(
+        self,
+        path: str,
+        options: ReadOptions,
+        guessed: dict[str, Any],
+        targets: list[str],
+        times: list[str],
+        source: ImportReport | UnreadableFileError,
+    ) -> None:
+        self._options, self._folder = options, str(Path(path).parent)
+        self._target = guessed.get("target")
+        if options.target is None:
+            self._guessed_target = self._target
+        lab_sheets = source.lab_sheets if options.lab_file else source.sheets
+        choices = {
+            "target": _named(targets),
+            "lab_sheet": _named(lab_sheets),
+            "lab_stamp": _STAMPS,
+            "lab_held": _FILLS,
+            "sheet": _named(source.sheets),
+            "time": [*_named(times), ("Row numbers", "none")],
+            "date_order": _ORDERS,
+            "decimal": _MARKS,
+        }
+        said = vars(options) | {"lab_held": _fill(options.lab_held, options.lab_interpolated)}
+        for name, choice in self.choices.items():
+            choice.offer(choices[name], guessed.get(name), said[name])
+        for name, text in self.texts.items():
+            value = getattr(options, name) or ""
+            if not (text.hasFocus() and text.isModified()):
+                text.setText(value if isinstance(value, str) else " ".join(value))
+        name = Path(options.lab_file).name if options.lab_file else "Choose…"
+        name = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 84)
+        self.lab_file.setText(literal(name))
+        self.lab_file.setToolTip(tip(options.lab_file or _LAB_FIELDS["lab_file"][1]))
+        self.remove_lab.setVisible(bool(options.lab_file))
+        self._form.setRowVisible(self.choices["sheet"], bool(source.sheets or options.sheet))
+        several = len(lab_sheets) > 1 or bool(options.lab_sheet)
+        self._form.setRowVisible(self.choices["lab_sheet"], several)
+
+    def _hint(self, **hints: str) -> None:
+        for name, hint in ({"missing": "None"} | hints).items():
+            self.texts[name].setPlaceholderText(hint)
+
+    def _choose(self, name: str) -> None:
+        value = self.choices[name].currentData()
+        if name == "sheet" and value != self._options.sheet:
+            self._options = self._options.without_columns()
+        if name in ("time", "target") and value is not None:
+            self.give_role(value, name)
+        elif name == "target" and self._guessed_target in self._options.delayed:
+            options = self._options.with_role(self._guessed_target, "target")
+            self._say(**vars(replace(options, target=None)))
+        elif name == "lab_held":
+            self._say(
+                lab_held=value and value == "held", lab_interpolated=value and value == "lines"
+            )
+        else:
+            self._say(**{name: value})
+
+    def _type(self, name: str) -> None:
+        typed = self.texts[name].text().strip()
+        self.texts[name].setModified(False)
+        codes = tuple(code.strip(",") for code in typed.replace(";", " ").split())
+        self._say(**{name: codes if name == "missing" else typed or None})
+
+    def _browse(self) -> None:
+        kinds = "Lab results (*.csv *.tsv *.txt *.xlsx *.xls *.parquet);;All files (*)"
+        path, _ = QFileDialog.getOpenFileName(self, "Choose the lab file", self._folder, kinds)
+        if path:
+            self._use_lab_file(path)
+
+    def _use_lab_file(self, path: str | None) -> None:
+        self._say(lab_file=path, lab_sheet=None, target=None, delayed=())
+
+    def _say(self, **said: Any) -> None:
+        if (options := replace(self._options, **said)) != self._options:
+            self._options = options
+            self.changed.emit(options)
+
+
+def _fill(held: bool | None, interpolated: bool | None) -> str | None:
+    """Which of `_FILLS` these two options mean."""
+    if held is None and interpolated is None:
+        return None
+    return "lines" if interpolated else "held" if held else "plain"
+
+
+def _named(names: list[str] | tuple[str, ...]) -> Choices:
+    return [(name, name) for name in names]

@@ -1,0 +1,90 @@
+"""ENLR at the selected sample: the members' weights, and one member's similar set."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QComboBox
+
+from tuyere.gui.common.widgets import STRETCH, button, card, column, label, named, row
+from tuyere.gui.plots.normal import NormalProbabilityPlot
+from tuyere.gui.plots.trend import TrendPlot
+from tuyere.gui.plots.weight_grid import WeightGrid
+from tuyere.gui.study.diagnostics.page import Focus, Page
+from tuyere.gui.study.study import Study
+
+if TYPE_CHECKING:
+    from tuyere.engine.evaluation.diagnostics import EnlrDiagnostics
+
+
+class EnlrPage(Page):
+    def __init__(self, study: Study, trend: TrendPlot) -> None:
+        super().__init__(study, trend)
+        self._pair: tuple[int, int] | None = None
+        self.grid, self.normal = WeightGrid(), NormalProbabilityPlot("Normal-probability plot")
+        self.quantity = named(
+            QComboBox(maxVisibleItems=20),
+            "Input or component",
+            "Points along the dashed line mean a Gaussian spread",
+        )
+        self.about = named(label(role="muted"), "", "A Gaussian spread has a straightness of 1")
+        self.heaviest = button(
+            "Heaviest member", lambda: self._choose(None), "Click the grid to choose another"
+        )
+        side = column(label("Similar set", "caption"), self.quantity, self.about, STRETCH)
+        side.addWidget(self.heaviest)
+        side.setContentsMargins(0, 8, 6, 4)
+        controls = card(side, "")
+        controls.setFixedWidth(
+            self.fontMetrics().horizontalAdvance("Independent component 10") + 50
+        )
+        self.setLayout(row(self.grid, self.normal, controls))
+        self.grid.chosen.connect(self._choose)
+        self.quantity.currentIndexChanged.connect(self._show_quantity)
+
+    def forget(self) -> None:
+        super().forget()
+        self._pair = None
+
+    def question(self, focus: Focus) -> "Callable[[], Ensemble | None]":
+        pair, settings = self._pair, focus.run.settings
+
+        def work() -> "EnlrDiagnostics | None":
+            from tuyere.engine.evaluation.diagnostics import ensemble
+
+            moment, ranges = focus.moment(), (settings.clusters, settings.components)
+            if moment.enlr is None:
+                return None
+            return ensemble(moment.enlr, moment.inputs, moment.input_names, ranges, pair)
+
+        return work
+
+    def show_answer(self, focus: Focus, answer: "EnlrDiagnostics | None") -> None:
+        for part in (self.grid, self.normal, self.quantity):
+            part.setVisible(answer is not None)
+        if answer is None:
+            self.about.setText("ENLR was not running.")
+            return
+        self.grid.show_ensemble(answer)
+        if answer.names != tuple(map(self.quantity.itemText, range(self.quantity.count()))):
+            with QSignalBlocker(self.quantity):
+                chosen = self.quantity.currentText()
+                self.quantity.clear()
+                self.quantity.addItems(answer.names)
+                self.quantity.setCurrentText(chosen)
+        self.heaviest.setEnabled(self._pair is not None)
+        self._show_quantity()
+
+    def _choose(self, pair: tuple[int, int] | None) -> None:
+        self._pair = pair
+        self.refresh()
+
+    def _show_quantity(self) -> None:
+        if shown := self.grid.shown:
+            plot, (p, d) = shown.plots[self.quantity.currentIndex()], shown.pair
+            self.normal.show_plot(plot, self.quantity.currentText())
+            shape = f"Straightness {plot.straightness:.3f} of 1"
+            self.about.setText(
+                f"p = {p}, d = {d}: {len(plot.values)} samples\n"
+                + (shape if plot.straightness > 0 else "All have the same value")
+            )

@@ -1,0 +1,240 @@
+"""The estimate and its trend. For the engineer, the diagnostics and model settings open beside."""
+
+import math
+from dataclasses import replace
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QSplitter, QWidget
+
+from tuyere.engine.conditions import running_words
+from tuyere.engine.core.estimates import Status
+from tuyere.engine.evaluation.timeline import decimals, lab_interval, rows_until
+from tuyere.engine.settings import Running, Settings
+from tuyere.gui.common.widgets import button, column, label, notice, row, tab_after
+from tuyere.gui.plots.time_plot import Periods
+from tuyere.gui.study.diagnostics.page import Focus
+from tuyere.gui.study.diagnostics.scores import ScoreLine
+from tuyere.gui.study.diagnostics.tabs import Diagnostics
+from tuyere.gui.study.model_settings import ModelSettings
+from tuyere.gui.study.player import Player
+from tuyere.gui.study.study import Study
+from tuyere.gui.trend.headline import Headline
+from tuyere.gui.trend.trend_data import TrendData
+from tuyere.gui.trend.trend_panel import TrendPanel
+
+_FIRST_REDRAW_MS, _REDRAW_MS = 100, 250
+_HISTORY_IN_VIEW = 0.12
+_LABS_IN_REPLAY = 36
+
+
+class SensorView(QWidget):
+    """Draws a `Study`, as of the player's time and the trend's selection."""
+
+    def __init__(self, study: Study) -> None:
+        super().__init__()
+        self.study = study
+        self.headline, self.trend, self.player = Headline(), TrendPanel(), Player()
+        self.plot = self.trend.plot
+        self.diagnostics = Diagnostics(study, self.plot)
+        self.scores = ScoreLine(study, self.plot)
+        self.settings = ModelSettings()
+        self.offer_words = label(wrap=True)
+        self.take_offer = button(
+            "Use this condition", self._take_offer, "It can be removed again under Model"
+        )
+        self.offer = notice(self.offer_words, self.take_offer, button("Dismiss", self._decline))
+        self._declined: Running | None = None
+        self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
+        self._decimals, self._interval = 0, 1.0
+        self._framed: float | None = None
+        self._replaying = self._beside_live = False
+        self._redraw = QTimer(self, singleShot=True)
+        self._lay_out()
+        self._redraw.timeout.connect(self.refresh)
+        study.opened.connect(self._begin)
+        study.settings_changed.connect(self._show_settings)
+        study.suggested.connect(self._show_settings)
+        study.run_changed.connect(self._take_run)
+        self.player.moved.connect(self._replay)
+        self.plot.selected.connect(self._select)
+        self.plot.verdict_given.connect(study.give_verdict)
+        self.plot.excluded_changed.connect(self._exclude)
+        self.settings.changed.connect(self._change)
+        self.settings.exclude.toggled.connect(self.plot.set_marking)
+        self.setFocusProxy(self.plot)
+
+    def set_engineering(self, on: bool) -> None:
+        """Show or hide the diagnostics and the model settings."""
+        self.headline.set_compact(on)
+        self.diagnostics.setVisible(on)
+        self.settings.setVisible(on)
+        self.settings.exclude.setChecked(False)
+
+    def set_live(self, on: bool) -> None:
+        """Beside a live sensor, no row of the study may look like the present estimate."""
+        if on != self._beside_live:
+            self._beside_live = on
+            self._show_selection()
+
+    def rehearse(self) -> None:
+        """Draw once unseen, so that fonts and styles are not first loaded in the midst of a job."""
+        self.headline.set_stale("✓ ▲ ✕", "")
+        for engineering in (True, False):
+            self.set_engineering(engineering)
+            self.grab()
+        self._show_nothing()
+
+    def refresh(self) -> None:
+        """Draw the study as it stands."""
+        self._redraw.stop()
+        if (subject := self.study.subject) is None:
+            return
+        record, run, now = subject.record, self.study.run, self.player.now
+        scene = TrendData(record.plant, record.labs, self._decimals)
+        if run:
+            rows = run.estimates if now is None else rows_until(run.estimates, now)
+            scene = replace(scene, estimates=rows, rejected=rows.rejected())
+            scene = replace(scene, history_end=run.history_end)
+            self.player.set_rows(run.estimates.time, self.study.computing)
+        else:
+            self.player.set_rows(record.time[:0], growing=False)
+        if now is not None:
+            scene = replace(scene, labs=record.labs[record.labs.arrived <= now])
+        self.trend.show_scene(scene)
+        self._frame()
+        self._show_selection()
+
+    def _lay_out(self) -> None:
+        self.trend.footer.insertWidget(0, self.player)
+        tab_after(self.plot, self.player)
+        self.splitter.addWidget(self.trend)
+        self.splitter.addWidget(self.diagnostics)
+        self.splitter.setSizes([1000, 1000])
+        page = column(self.offer, self.headline, self.splitter)
+        page.setStretch(2, 1)
+        self.setLayout(row(page, self.settings))
+
+    def _begin(self) -> None:
+        self.plot.shown, self._framed = None, None
+        self.player.stop()
+        self.plot.select(None)
+        if subject := self.study.subject:
+            record = subject.record
+            self._decimals, self._interval = decimals(record.labs), lab_interval(record.labs)
+            self.player.set_pace(record.plant.clock, self._interval)
+            self.refresh()
+            self.plot.reset_view()
+        else:
+            self._show_nothing()
+
+    def _show_nothing(self) -> None:
+        self.headline.set_stale("No estimate", "")
+        self.plot.set_stale("No record is open")
+
+    def _take_run(self) -> None:
+        """Parts of a run are drawn a few times a second, and all else at once."""
+        first_part = not (self.plot.shown and self.plot.shown.estimates)
+        if self.study.outdated:
+            self._show_selection()
+        elif first_part or not self.study.computing:
+            self.refresh()
+        elif not self._redraw.isActive():
+            self._redraw.start(_FIRST_REDRAW_MS if self.plot.veil.isVisible() else _REDRAW_MS)
+
+    def _frame(self) -> None:
+        """Bring the period after the history into view, once for each end of the history."""
+        run = self.study.run
+        if run and self._framed != run.history_end and self.player.now is None:
+            self._framed, time = run.history_end, run.subject.record.time
+            start = run.history_end - _HISTORY_IN_VIEW * (time[-1] - run.history_end)
+            self.plot.show_period(max(start, time[0]), time[-1])
+
+    def _replay(self) -> None:
+        now, began = self.player.now, not self._replaying
+        self._replaying = now is not None
+        if now is None:
+            self._framed = None
+        elif self.player.playing or (self.plot.selection or -math.inf) > now:
+            self.plot.select(None)
+        self.refresh()
+        if now is not None:
+            self.plot.follow(now, _LABS_IN_REPLAY * self._interval if began else None)
+
+    def _select(self, time: float | None) -> None:
+        if time is not None and self.player.playing:
+            self.player.toggle()
+        if self._redraw.isActive():
+            self.refresh()
+        else:
+            self._show_selection()
+
+    def _show_selection(self) -> None:
+        if (scene := self.plot.shown) is None:
+            return
+        time, outdated = self.plot.selection, self.study.outdated
+        newest = "estimate at" if self.player.now is None else "replay at"
+        self.headline.what = newest if time is None else "selected,"
+        self.headline.show_scene(scene, time, self.player.now if time is None else None)
+        if scene.estimates and (outdated or self.study.file_changed):
+            self.headline.set_stale("Out of date", outdated or "The file has changed on disk.")
+        elif not scene.estimates:
+            busy = self.study.computing
+            self.headline.set_stale(
+                "No estimate", "Learning the history" if busy else "Press Predict."
+            )
+        elif stopped := self._stopped_short():
+            self.headline.set_stale("Unfinished", stopped)
+        elif self._beside_live and (index := scene.row_at(time)) is not None:
+            then = [Status(scene.estimates.status[index]).label, scene.estimates.reason[index]]
+            self.headline.set_stale(
+                "Not live", f"This past row was {': '.join(filter(None, then))}"
+            )
+        self.plot.set_stale(outdated)
+        focus = None if outdated else self._focus(scene)
+        self.diagnostics.follow(focus)
+        self.scores.follow(focus)
+
+    def _stopped_short(self) -> str:
+        """The last row of a run that was cancelled is not the record's newest."""
+        run = self.study.run
+        newest = self.plot.selection is None and self.player.now is None
+        if run and newest and not run.complete and not self.study.computing:
+            return "Stopped before the end of the record. Press Predict to finish."
+        return ""
+
+    def _focus(self, scene: TrendData) -> Focus | None:
+        run, selection = self.study.run, self.plot.selection
+        if not (run and scene.estimates):
+            return None
+        time = float(scene.estimates.time[scene.row_at(selection) or 0])
+        until = min(t for t in (selection, self.player.now, math.inf) if t is not None)
+        return Focus(run, scene, time, until)
+
+    def _show_settings(self) -> None:
+        settings, suggestions = self.study.settings, self.study.suggestions
+        self.settings.show_settings(settings, suggestions.bounds if suggestions else None)
+        self.plot.set_excluded(settings.excluded)
+        running = suggestions.running if suggestions and settings.running is None else None
+        if running:
+            self.offer_words.setText(
+                "The history seems to hold a shutdown. "
+                f"Does the plant run only while {running_words(running)}?"
+            )
+        self.offer.setVisible(running not in (None, self._declined))
+
+    def _take_offer(self) -> None:
+        if suggestions := self.study.suggestions:
+            self._change(replace(self.study.settings, running=suggestions.running))
+
+    def _decline(self) -> None:
+        self._declined = self.study.suggestions.running if self.study.suggestions else None
+        self.offer.hide()
+
+    def _change(self, settings: Settings) -> None:
+        self.study.change(settings)
+        if self.study.run is None and not self.study.computing:
+            self.study.predict()
+
+    def _exclude(self, periods: Periods) -> None:
+        self.settings.exclude.setChecked(False)
+        self.study.change(replace(self.study.settings, excluded=periods))

@@ -1,0 +1,165 @@
+"""The estimate in large type with its band and status, beside the last lab result."""
+
+import math
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QFrame, QLabel, QLayout, QSizePolicy, QWidget
+
+from tuyere.engine.core.estimates import Status
+from tuyere.gui.common.widgets import (
+    STRETCH,
+    ElidedLabel,
+    NameLabel,
+    card,
+    column,
+    label,
+    restyle,
+    row,
+    set_role,
+    tip,
+)
+from tuyere.gui.trend.trend_data import TrendData
+
+_MOST_LINES = 5
+_WIDE, _TALL = 1800, 950
+_SIGNS = {Status.GOOD: "✓", Status.UNCERTAIN: "▲", Status.BAD: "✕"}
+_ALL_IS_WELL = "The estimate can be trusted"
+"""A bare Good would seem to speak of the product."""
+_TAGS_ADD_NOTHING = "Lately the tags add nothing to the lab results"
+
+
+class Headline(QFrame):
+    """A figure that is stale or Bad is greyed, and the status beside it says why.
+
+    `what` stands before the time.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setProperty("role", "card")
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        self.what = "estimate at"
+        self.target, self.time = NameLabel(role="heading"), label(role="muted")
+        self.value, self.unit = label("–", "estimate"), ElidedLabel(role="unit")
+        self.band = label("–", "band")
+        self.status, self.reason = label(role="idle"), label(role="reason", wrap=True)
+        self.lab, self.age = label("–", "lab"), label(role="muted")
+        self.lab_unit = ElidedLabel(role="muted")
+        self.lab_caption = ElidedLabel("Last lab result", "caption")
+        self.reason.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.reason.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self._units = ((self.value, self.unit), (self.lab, self.lab_unit))
+        for _, unit in self._units:
+            unit.setAlignment(Qt.AlignmentFlag.AlignBottom)
+        self.band50, self._status_caption = label(role="muted"), label("Status", "caption")
+        self.band.setToolTip(tip("19 of 20 lab results should fall within this band"))
+        self._blocks = row(spacing=16)
+        self._blocks.setContentsMargins(18, 8, 18, 8)
+        self.setLayout(self._blocks)
+        self.figure_row = row(self.value, self.unit, STRETCH)
+        self.add_block(column(row(self.target, self.time, STRETCH), self.figure_row, spacing=0), 9)
+        self.add_block(
+            column(label("95% band", "caption"), self.band, self.band50, STRETCH, spacing=0), 5
+        )
+        status = column(self._status_caption, row(self.status, STRETCH), self.reason, spacing=3)
+        status.setStretch(2, 1)
+        self.add_block(status, 8)
+        lab = row(self.lab, self.lab_unit, STRETCH, spacing=6)
+        self.add_block(column(self.lab_caption, lab, self.age, STRETCH, spacing=0), 5)
+        self.set_compact(False)
+
+    def add_block(self, layout: QLayout, stretch: int) -> QWidget:
+        """Add a block at the right. It has its share of `stretch`, or what its figures need."""
+        if self._blocks.count():
+            rule = card(row(), "rule")
+            rule.setFixedWidth(1)
+            self._blocks.addWidget(rule)
+        block = card(layout, "")
+        self._blocks.addWidget(block, stretch)
+        return block
+
+    def set_compact(self, compact: bool) -> None:
+        """Smaller figures, to leave room for the diagnostics."""
+        self._compact = compact
+        self._status_caption.setVisible(not compact)
+        usual = "large" if self.width() >= _WIDE and self.window().height() >= _TALL else "usual"
+        stature = "small" if compact else usual
+        if stature != self.property("stature"):
+            self.setProperty("stature", stature)
+            for each in self.findChildren(QLabel):
+                restyle(each)
+            for figure, unit in self._units:
+                drop = figure.fontMetrics().descent() - unit.fontMetrics().descent()
+                unit.setContentsMargins(0, 0, 0, drop)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.set_compact(self._compact)
+        self._fit_reason()
+
+    def show_scene(
+        self, scene: TrendData, time: float | None = None, now: float | None = None
+    ) -> None:
+        """Show the row in force at `time`, or the newest. The lab's age is counted to `now`."""
+        self.target.setText(scene.plant.target)
+        self.unit.setText(scene.plant.unit)
+        rows, index = scene.estimates, scene.row_at(time)
+        if rows is None or index is None:
+            self._show_no_row(scene, time)
+            return
+        clock, status = scene.plant.clock, Status(rows.status[index])
+        self.time.setText(f"{self.what} {clock.label(rows.time[index])}")
+        self.value.setText(scene.figure(rows.estimate[index]))
+        self.band.setText(scene.between(rows.lower[index], rows.upper[index]))
+        self.band50.setText(f"50%: {scene.between(rows.lower50[index], rows.upper50[index])}")
+        why = [rows.reason[index], "" if rows.tags_help[index] else _TAGS_ADD_NOTHING]
+        words = ". ".join(filter(None, why))
+        if status is Status.GOOD:
+            words = f"{_ALL_IS_WELL}. Note: {words}" if words else _ALL_IS_WELL
+        self._show_status(f"{_SIGNS[status]} {status.label}", status.name.lower(), words)
+        self._believe(status is not Status.BAD)
+        now = rows.time[index] if now is None else now
+        self._show_lab(scene, rows.last_lab[index], rows.last_drawn[index], now)
+
+    def set_stale(self, status: str, why: str, role: str = "idle") -> None:
+        """Grey the figures and put this in place of the status, until the next `show_scene`."""
+        self._show_status(status, role, why)
+        self._believe(False)
+
+    def _show_no_row(self, scene: TrendData, time: float | None) -> None:
+        self.time.setText("" if time is None else scene.plant.clock.label(time))
+        self.value.setText("–")
+        self.band.setText("–")
+        self.band50.setText("")
+        self._show_lab(scene, math.nan, math.nan, math.nan)
+        if scene.estimates:
+            self.set_stale("History", "The sensor learned from this period, so it has no estimate.")
+        else:
+            self.set_stale("No estimate", "")
+
+    def _show_lab(self, scene: TrendData, value: float, drawn: float, now: float) -> None:
+        known = math.isfinite(value)
+        rejected = known and scene.rejection(drawn, value) is not None
+        self.lab_caption.setText("Last lab result: rejected" if rejected else "Last lab result")
+        self.lab.setText(scene.figure(value))
+        self.lab_unit.setText(scene.plant.unit if known else "")
+        self.lab.setEnabled(known and not rejected)
+        self.age.setText(f"drawn {scene.plant.clock.span(now - drawn)} earlier" if known else "")
+
+    def _show_status(self, status: str, role: str, why: str) -> None:
+        self.status.setText(status)
+        set_role(self.status, role)
+        self.reason.setText(why)
+        set_role(self.reason, "muted" if role == "good" and why != _ALL_IS_WELL else "reason")
+        self.reason.setToolTip(tip(why))
+        self._fit_reason()
+
+    def _fit_reason(self) -> None:
+        """A long reason makes the headline taller, within bounds."""
+        letters, room = self.reason.fontMetrics(), self.reason.rect()
+        needed = letters.boundingRect(room, Qt.TextFlag.TextWordWrap, self.reason.text()).height()
+        self.reason.setMinimumHeight(min(needed, _MOST_LINES * letters.lineSpacing()))
+
+    def _believe(self, believed: bool) -> None:
+        for figure in (self.value, self.unit, self.band, self.band50):
+            figure.setEnabled(believed)

@@ -1,0 +1,77 @@
+"""The trend with its legend, and the lab result at hand with the operator's word on it."""
+
+from PySide6.QtWidgets import QCheckBox, QFrame
+
+from tuyere.gui.common.widgets import STRETCH, ElidedLabel, button, column, named, row
+from tuyere.gui.plots.trend import ENGINES, TrendPlot
+from tuyere.gui.trend.legend import entry
+from tuyere.gui.trend.trend_data import TrendData
+
+
+class TrendPanel(QFrame):
+    """Listen to `plot` for what the user asks. Add widgets of your own to `footer`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setProperty("role", "card")
+        self.plot = TrendPlot()
+        self.switches = {name: self._switch(name) for name in ENGINES}
+        self.lab = ElidedLabel()
+        self.overrule = button("Reject", self._overrule, "Overrule the sensor on this lab result")
+        self.newest = button("Newest", lambda: self.plot.select(None), "Leave the selection (End)")
+        self.plot.key = key = row(
+            entry("estimate", "line", "Estimate"),
+            entry("band", "area", "95% and 50% bands"),
+            entry("lab", "dot", "Lab"),
+            entry("bad", "cross", "Rejected"),
+            entry("uncertain", "low", "Uncertain"),
+            entry("bad", "high", "Bad"),
+            STRETCH,
+            *(entry(ENGINES[name][1], "line", box) for name, box in self.switches.items()),
+            spacing=16,
+        )
+        key.setContentsMargins(10, 0, 12, 0)
+        self.footer = row(STRETCH, self.lab, self.overrule, self.newest)
+        self.footer.setContentsMargins(4, 0, 4, 0)
+        self.setLayout(column(key, self.plot, self.footer, spacing=2, margin=6))
+        self.plot.selected.connect(self._show_lab)
+        self._show_lab()
+
+    def show_scene(self, scene: TrendData) -> None:
+        """Draw these rows and lab results."""
+        self.plot.show_scene(scene)
+        for name, box in self.switches.items():
+            box.setEnabled(not scene.estimates or name in scene.estimates.traces)
+        self._show_lab()
+
+    def _switch(self, name: str) -> QCheckBox:
+        def toggle(on: bool) -> None:
+            self.plot.engines[name].item.setVisible(on)
+            self.plot.redraw()
+
+        words = ENGINES[name][0]
+        box = named(QCheckBox(words), words, f"Show what {words} alone estimates")
+        box.setChecked(True)
+        box.toggled.connect(toggle)
+        return box
+
+    def _show_lab(self) -> None:
+        scene = self.plot.shown
+        lab = scene.lab_near(self.plot.selection) if scene else None
+        self.newest.setEnabled(self.plot.selection is not None)
+        self.overrule.setEnabled(lab is not None)
+        if scene is None or lab is None:
+            self.lab.setText("")
+            return
+        drawn, value = scene.labs.drawn[lab], scene.labs.value[lab]
+        words = f"Lab {scene.figure(value)}, drawn {scene.plant.clock.label(drawn)}"
+        if review := scene.rejection(drawn, value):
+            words += f", rejected: {review.reason}" if review.reason else ", rejected"
+        elif scene.estimates and scene.labs.arrived[lab] > scene.estimates.time[-1]:
+            words += ", reported after the last row"
+        self.lab.setText(words)
+        self.overrule.setText("Accept" if review else "Reject")
+
+    def _overrule(self) -> None:
+        if (scene := self.plot.shown) and (lab := scene.lab_near(self.plot.selection)) is not None:
+            self.plot.verdict_given.emit(scene.overrule(lab))
