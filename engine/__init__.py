@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tuyere.engine.core.errors import InputError
     from tuyere.engine.core.read_options import ReadOptions
-    from tuyere.engine.data.reader import read_record
     from tuyere.engine.models.enlr import ENLR
     from tuyere.engine.models.qsfa import QSFA, SFA
     from tuyere.engine.models.qsfa_rvr import QSFARVR
     from tuyere.engine.models.rvr import RVR
+    from tuyere.engine.records import read_record
     from tuyere.engine.sensor.walk import predict
     from tuyere.engine.settings import Settings
 
@@ -37,7 +37,7 @@ _HOMES = {
     "ReadOptions": "core.read_options",
     "Settings": "settings",
     "predict": "sensor.walk",
-    "read_record": "data.reader",
+    "read_record": "records",
 }
 
 

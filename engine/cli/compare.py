@@ -63,9 +63,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from tuyere.engine.core.export import atomic_write
-    from tuyere.engine.data.reader import read
     from tuyere.engine.evaluation.comparison import compare
     from tuyere.engine.evaluation.findings import as_json, conclusion, method
+    from tuyere.engine.records import read
 
     options = read_options(args)
     # A report that cannot be written is refused before the work, not after it.

@@ -15,7 +15,7 @@ def run(args: argparse.Namespace) -> None:
     import json
 
     from tuyere.engine.data.printout import as_json, as_lines
-    from tuyere.engine.data.reader import read
+    from tuyere.engine.records import read
 
     reading = read(args.file, read_options(args))
     print(json.dumps(as_json(reading), indent=2) if args.json else "\n".join(as_lines(reading)))

@@ -24,9 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from tuyere.engine.core.estimates import Estimates
     from tuyere.engine.core.export import atomic_write, write_estimates
-    from tuyere.engine.data.reader import read_record
     from tuyere.engine.evaluation.scores import summarise
     from tuyere.engine.evaluation.suggestions import suggest
+    from tuyere.engine.records import read_record
     from tuyere.engine.sensor.walk import start
 
     settings = model_options.settings_from(args, read_options(args))

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tuyere.engine.core.progress import Progress, silent
+from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.core.record import Record
 from tuyere.engine.data import account
 from tuyere.engine.data.assembly import Assembler
 from tuyere.engine.data.cancellable import cancellable
@@ -26,7 +25,6 @@ from tuyere.engine.data.series.splitter import Series, Sheet, open_sheet
 from tuyere.engine.data.tables.files import read_table
 from tuyere.engine.data.tables.table import Table
 from tuyere.engine.data.times.stamps import Hints
-from tuyere.engine.demo.tables import open_demo
 
 GUESS = ReadOptions()
 
@@ -40,21 +38,8 @@ class Understanding:
     assembler: Assembler
 
 
-def read_record(
-    path: str | Path, options: ReadOptions = GUESS, progress: Progress = silent
-) -> Record:
-    """The record in a file, or that of `demo:furnace` or `demo:polymer`."""
-    return read(path, options, progress).record
-
-
-def read(
-    path: str | Path, options: ReadOptions = GUESS, progress: Progress = silent
-) -> ImportReport:
-    """The record, and all that was understood on the way to it."""
-    if str(path).startswith("demo:"):
-        title, table, known = open_demo(str(path), options)
-        reading = understand(str(path), table, known, progress).reading
-        return replace(reading, name=title, options=options)
+def read_file(path: str | Path, options: ReadOptions, progress: Progress) -> ImportReport:
+    """A file's record, and all that was understood on the way to it."""
 
     def work(report: Progress) -> ImportReport:
         table = read_table(Path(path), options.sheet, options, _between(report, 0.0, 0.8))

@@ -19,7 +19,7 @@ from tuyere.engine.models.fcm import distinct_centres, nearest, squared_distance
 from tuyere.engine.models.ica import unmix
 from tuyere.engine.models.scored import ScoredRegressor
 
-__all__ = ["ENLR", "Members", "SimilarSet"]
+__all__ = ["ENLR", "EnlrPredictions", "SimilarSet"]
 
 LEAST_CLUSTER = 20
 MOST_PROCESSES = 2000

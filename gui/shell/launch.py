@@ -17,7 +17,7 @@ from tuyere.gui.shell.window import Window
 
 _NEEDED_SOON = (
     "pandas",
-    "tuyere.engine.data.reader",
+    "tuyere.engine.records",
     "tuyere.gui.study.data.view",
     "scipy.linalg",
     "scipy.stats",

@@ -73,7 +73,7 @@ class Views(QStackedWidget):
                 self._pacer.start()
 
         if name in builders and name not in self._begun:
-            self.load(f"tuyere.gui.{name.lower()}.view", begin)
+            self.load(f"tuyere.gui.study.{name.lower()}.view", begin)
 
     def load(self, module: str, use: Callable[[ModuleType], object]) -> None:
         """Import a view on the worker, where its libraries cannot hold up the window."""

@@ -91,7 +91,7 @@ def subject_of(name: str, record: "Record") -> OpenRecord:
 
 def read_file(path: str, options: ReadOptions, progress: Progress) -> OpenRecord | Refused:
     progress(0, "Opening")
-    from tuyere.engine.data.reader import read
+    from tuyere.engine.records import read
 
     before = stamps(path, options)
     try:

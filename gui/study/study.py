@@ -10,8 +10,8 @@ from PySide6.QtCore import QFileSystemWatcher, QObject, Signal
 
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.settings import Settings, TagRule, Verdict
-from tuyere.gui import study_jobs as jobs
 from tuyere.gui.common.worker import Worker
+from tuyere.gui.study import jobs
 from tuyere.gui.study.jobs import OpenRecord, Refused, StudyEstimates
 
 if TYPE_CHECKING:

@@ -68,7 +68,7 @@ def alarm_row(name, record, end, spec, estimates, **changed):
         name,
         f"{days:.1f}",
         *(f"{count / days:.2f}" for count in counts),
-        f"{sum(borne_out(labs, spec, found[Kind.OFF_SPEC]))} of {counts[0]}",
+        f"{sum(borne_out(labs, spec, found[AlarmType.OFF_SPEC]))} of {counts[0]}",
         f"{len(warned)} of {len(gains)}",
         clock.span(np.median(warned)) if len(warned) else "-",
     )

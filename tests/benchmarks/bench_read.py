@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from tuyere.engine.data.reader import read
+from tuyere.engine.records import read
 
 YEAR = 525_600
 

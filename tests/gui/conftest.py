@@ -9,8 +9,8 @@ from PySide6.QtCore import QEvent, QSettings
 from support.live import csv_lines
 from support.toy import toy
 from support.window import click, settle
-from tuyere.gui import worker as worker_module
 from tuyere.gui.common import theme
+from tuyere.gui.common import worker as worker_module
 from tuyere.gui.shell.window import Window
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.data.reader import read
+from tuyere.engine.records import read
 
 TAGS = ["Top temperature", "Blast flow", "Ratio"]
 

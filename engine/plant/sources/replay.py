@@ -10,10 +10,10 @@ import numpy as np
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import Record
-from tuyere.engine.data.reader import read_record
 from tuyere.engine.plant.sources.base import MOST_ROWS, Batch, Source, usual_step
 from tuyere.engine.plant.sources.duplicates import DuplicateRowFilter
 from tuyere.engine.project.config.connection import Replay
+from tuyere.engine.records import read_record
 
 _LONGEST_WAIT = 3  # rows: a shutdown is not sat through
 

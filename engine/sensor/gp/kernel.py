@@ -25,7 +25,8 @@ JITTER = 1e-6
 LOST_MEMORY = 4.0
 """Lab intervals for which a result says something of what lost tags are doing."""
 
-# Median and spread of each log-normal prior, in the order of `DynamicKernel.sizes`. Variances are shares
+# Median and spread of each log-normal prior, in the order of `DynamicKernel.sizes`.
+# Variances are shares
 # of the warped target's, times are in lab intervals, and the knee is in median results.
 _SIZE_PRIORS = np.array(
     [

@@ -46,7 +46,7 @@ class EnlrPage(Page):
         super().forget()
         self._pair = None
 
-    def question(self, focus: Focus) -> "Callable[[], Ensemble | None]":
+    def question(self, focus: Focus) -> "Callable[[], EnlrDiagnostics | None]":
         pair, settings = self._pair, focus.run.settings
 
         def work() -> "EnlrDiagnostics | None":

@@ -8,8 +8,8 @@ from support.plant_files import as_text, cells, long_form, plant, save, seconds
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.follow import Follower
-from tuyere.engine.data.reader import read_record
 from tuyere.engine.plant.sources.lab_file import read_results
+from tuyere.engine.records import read_record
 
 FRAME = plant(300, 3, start="2024-03-20")
 RICH = FRAME.copy()

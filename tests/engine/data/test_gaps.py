@@ -16,7 +16,7 @@ from support.plant_files import (
     save,
 )
 from tuyere.engine.data.follow import Follower
-from tuyere.engine.data.reader import read
+from tuyere.engine.records import read
 
 FRAME = plant(120)
 SPOILED = np.isin(FRAME.index, [0, 7, 8, 9, 70])

@@ -9,9 +9,9 @@ import pytest
 
 from support.plant_files import as_text, cells, opened, plant, save
 from tuyere.engine.core.errors import InputError
-from tuyere.engine.data.reader import read
 from tuyere.engine.data.tables import size_limits as limits
 from tuyere.engine.data.tables import text
+from tuyere.engine.records import read
 
 FRAME = plant()
 BINARY = np.random.default_rng(0).bytes(5000)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support.plant_files import TAGS, as_text, assert_is, plant, save, seconds
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.data.reader import read_record
+from tuyere.engine.records import read_record
 
 SEEDED = settings(
     max_examples=60,

@@ -7,7 +7,7 @@ import pytest
 
 from support.plant_files import TAGS, asides, assert_is, cells, long_form, opened, plant, seconds
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.data.reader import read, read_record
+from tuyere.engine.records import read, read_record
 
 FRAME = plant(step="130min")
 

@@ -15,10 +15,10 @@ from support.live import (
     step_until,
 )
 from tuyere.engine.core.clock import Clock
-from tuyere.engine.data.reader import read_record
 from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.plant.sources.lab_file import LabFile, read_results
 from tuyere.engine.project.config.connection import Connection, FollowFile
+from tuyere.engine.records import read_record
 from tuyere.engine.settings import Settings
 
 

@@ -20,7 +20,6 @@ from support.live import (
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates, Status
 from tuyere.engine.core.record import Labs
-from tuyere.engine.data.reader import read_record
 from tuyere.engine.plant import live_sensor as loop
 from tuyere.engine.plant.alarms.states import AlarmState, AlarmType
 from tuyere.engine.plant.initial_setup import first_setup
@@ -28,6 +27,7 @@ from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.plant.sources.replay import ReplaySource
 from tuyere.engine.project.config.connection import Connection, CsvOutput, FollowFile, OpcUa, Replay
 from tuyere.engine.project.config.limits import Spec
+from tuyere.engine.records import read_record
 from tuyere.engine.sensor.walk import predict
 from tuyere.engine.settings import Running, Settings
 

@@ -17,7 +17,6 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Cancelled
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import Tag
-from tuyere.engine.data.reader import read_record
 from tuyere.engine.demo.plants import simulate
 from tuyere.engine.plant.opcua.archive import server_history
 from tuyere.engine.plant.opcua.browse import browse
@@ -27,6 +26,7 @@ from tuyere.engine.plant.opcua.mapping import match
 from tuyere.engine.plant.opcua.samples import history
 from tuyere.engine.plant.sources.opening import open_source
 from tuyere.engine.project.config.connection import Connection
+from tuyere.engine.records import read_record
 
 NOW = 2300
 RECORD = simulate("polymer", labs=200)

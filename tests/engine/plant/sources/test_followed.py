@@ -12,12 +12,12 @@ from numpy.testing import assert_array_equal
 
 from support.sources import Listener
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.data.reader import read_record
 from tuyere.engine.demo.plants import simulate
 from tuyere.engine.plant.sources.base import Batch
 from tuyere.engine.plant.sources.non_blocking import NonBlockingSource
 from tuyere.engine.plant.sources.opening import open_source
 from tuyere.engine.project.config.connection import Connection, FollowFile
+from tuyere.engine.records import read_record
 
 RECORD = simulate("furnace", labs=60, lab_interval=2400)
 STAMPS = RECORD.plant.clock.iso(RECORD.time)

@@ -7,11 +7,11 @@ from numpy.testing import assert_array_equal
 from support.sources import Listener, first_rows
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.data.reader import read_record
 from tuyere.engine.demo.plants import simulate
 from tuyere.engine.plant.sources.opening import open_source
 from tuyere.engine.plant.sources.replay import ReplaySource
 from tuyere.engine.project.config.connection import Connection, Replay
+from tuyere.engine.records import read_record
 
 RECORD = simulate("polymer", labs=20)
 

@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from support.live import READING, GrowingFile, small_record, step_until
-from tuyere.engine.data.reader import read_record
 from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.project.config.connection import Connection, Replay
+from tuyere.engine.records import read_record
 from tuyere.engine.settings import Settings
 
 RECORD = small_record()

@@ -17,8 +17,8 @@ from support.plant_files import (
 )
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.data.reader import read, read_record
 from tuyere.engine.demo.plants import simulate
+from tuyere.engine.records import read, read_record
 
 FRAME = plant(240)
 TAGS_ONLY = FRAME.drop(columns="Silicon")

@@ -8,8 +8,8 @@ import pytest
 from support.plant_files import TAGS, as_text, asides, assert_is, cells, opened, plant, save
 from tuyere.engine.core.progress import Cancelled
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.data.reader import read, read_record
 from tuyere.engine.data.tables import text
+from tuyere.engine.records import read, read_record
 
 FRAME = plant()
 ROWS = cells(FRAME)

@@ -7,7 +7,7 @@ import xlwt
 from support.plant_files import TAGS, as_text, asides, assert_is, cells, plant, save
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.data.reader import read
+from tuyere.engine.records import read
 
 FRAME = plant()
 

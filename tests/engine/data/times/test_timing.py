@@ -8,7 +8,7 @@ from support.plant_files import TAGS, as_text, assert_is, cells, opened, plant, 
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.follow import Follower
-from tuyere.engine.data.reader import read_record
+from tuyere.engine.records import read_record
 
 FRAME = plant(400, start="2024-03-30", step="10min")
 HOURLY = plant(200, start="2024-03-30", step="1h")

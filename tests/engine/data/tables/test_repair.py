@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from support.plant_files import as_text, cells, plant, save
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.follow import Follower
-from tuyere.engine.data.reader import read_record
+from tuyere.engine.records import read_record
 
 FRAME = plant(300, 3, start="2024-03-20")
 OPTIONS = ReadOptions(target="Silicon", lab_delay="1h")

@@ -8,7 +8,7 @@ from scipy.io import wavfile
 
 from support import alarm_sound
 from support.window import wait_until
-from tuyere.gui.live import horn as horn_module
+from tuyere.gui.plant import horn as horn_module
 from tuyere.gui.plant.horn import SOUND, Horn
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="Windows needs no player")

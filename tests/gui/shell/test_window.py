@@ -16,7 +16,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QLineEdit
 from support.window import click, settle, show_page, wait_until
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data import reader
-from tuyere.engine.data.reader import read_record
+from tuyere.engine.records import read_record
 from tuyere.engine.sensor.walk import predict
 from tuyere.gui.common import theme
 from tuyere.gui.shell.preferences import Preferences

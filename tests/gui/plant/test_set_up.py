@@ -8,10 +8,10 @@ import pytest
 from support.live import small_record
 from support.shift import Shift, wait_for_start
 from support.window import click, wait_until
-from tuyere.engine.data.reader import read_record
 from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.project.config.connection import Connection, CsvOutput, Replay
 from tuyere.engine.project.config.limits import Spec
+from tuyere.engine.records import read_record
 from tuyere.engine.settings import Running, Settings
 from tuyere.gui.plant import console, export
 

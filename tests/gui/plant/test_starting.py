@@ -12,12 +12,12 @@ from support.shift import Shift, answer, wait_for_start
 from support.window import click, settle, wait_until
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import Tag
-from tuyere.engine.data.reader import read_record
 from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.project.config.connection import Connection, OpcUa, Replay
 from tuyere.engine.project.config.limits import Spec
+from tuyere.engine.records import read_record
 from tuyere.engine.settings import Settings
-from tuyere.gui.live import view as view_module
+from tuyere.gui.plant import view as view_module
 from tuyere.gui.plant.connect.dialog import ConnectDialog
 
 QUICK = Settings(model="last-lab", train=30)

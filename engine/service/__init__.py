@@ -1,0 +1,1 @@
+"""Typed messages, and the one handler that answers them for the window."""

@@ -1,1 +1,0 @@
-"""Panels: each shows a frozen result and emits what the user asked for."""
