@@ -1,27 +1,16 @@
 """Progress on standard error."""
 
-import sys
-import time
-
 
 class Meter:
-    """A `Progress`: one line rewritten in place on a terminal, a line now and then in a log."""
+    """A `Progress` bar that shows only on a terminal, and only once the job has taken a moment."""
 
     def __init__(self) -> None:
-        self._terminal = sys.stderr.isatty()
-        self._every = 0.2 if self._terminal else 10.0
-        self._next = time.monotonic() + self._every
-        self._width = 0
+        from tqdm import tqdm  # not at the top, which `--help` loads
+
+        form = "{desc}: {percentage:.0f}%"
+        self._bar = tqdm(total=1, bar_format=form, delay=0.2, miniters=0, leave=False, disable=None)
+        self.close = self._bar.close
 
     def __call__(self, done: float, doing: str) -> None:
-        if time.monotonic() < self._next:
-            return
-        self._next = time.monotonic() + self._every
-        text = f"{doing}: {done:.0%}"
-        print(text.ljust(self._width), end="\r" if self._terminal else "\n", file=sys.stderr)
-        self._width = len(text) * self._terminal
-
-    def close(self) -> None:
-        """Clear the line."""
-        if self._width:
-            print(" " * self._width, end="\r", file=sys.stderr)
+        self._bar.set_description_str(doing, refresh=False)
+        self._bar.update(done - self._bar.n)

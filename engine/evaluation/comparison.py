@@ -13,14 +13,14 @@ from tuyere.engine.evaluation.gaps import Gap, gap
 from tuyere.engine.evaluation.inputs import InputStudy, study_inputs
 from tuyere.engine.evaluation.metrics import Predictions, Scores, score
 from tuyere.engine.evaluation.plan import MOST_REPEATS, PROTOCOLS, Plan
-from tuyere.engine.evaluation.protocols import Run, run_bare, run_causal, splits
+from tuyere.engine.evaluation.protocols import ModelRun, run_bare, run_causal, splits
 from tuyere.engine.evaluation.samples import samples_of
 from tuyere.engine.models.registry import MODELS
 from tuyere.engine.settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class ModelOutcome:
     """One model's `runs`, a split each, with their mean scores and mean time.
 
     `spread` is the scores' standard deviation over the splits, or None where there is only one.
@@ -34,8 +34,9 @@ class Outcome:
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """`outcomes` is by model, lowest MAE first. `gaps[a, b]` is a's MAE less b's.
+    """Several models' scores on one record.
 
+    `outcomes` is by model, lowest MAE first. `gaps[a, b]` is a's MAE less b's.
     Each split learned from `history` lab results. `notes` say what was left out.
     """
 
@@ -44,7 +45,7 @@ class Comparison:
     plan: Plan
     period: tuple[float, float]
     history: int
-    outcomes: dict[str, Outcome]
+    outcomes: dict[str, ModelOutcome]
     gaps: dict[tuple[str, str], Gap]
     inputs: InputStudy | None
     notes: tuple[str, ...]
@@ -78,7 +79,7 @@ def compare(
     if plan.protocol == "causal":
         record = _first(record, plan.first)
         runs, labs = run_causal(record, settings, plan, progress, apart), record.labs
-        with suppress(InputError):  # the sensor can run on tags too patchy for these figures
+        with suppress(InputError):  # no fault: the sensor runs on tags too patchy for these plots
             samples = samples_of(record, settings, plan)
             inputs = study_inputs(samples, splits(samples, settings, plan)[0], settings)
     else:
@@ -133,9 +134,9 @@ def _first(record: Record, count: int | None) -> Record:
     )
 
 
-def _outcome(runs: Sequence[Run], plan: Plan) -> Outcome:
+def _outcome(runs: Sequence[ModelRun], plan: Plan) -> ModelOutcome:
     table = np.array([astuple(score(run.predictions, plan.tolerance)) for run in runs])
-    return Outcome(
+    return ModelOutcome(
         runs=tuple(run.predictions for run in runs),
         scores=Scores(*table.mean(axis=0).tolist()),
         spread=Scores(*table.std(axis=0, ddof=1).tolist()) if len(runs) > 1 else None,

@@ -20,7 +20,7 @@ _GAP = (
 
 @dataclass(frozen=True)
 class Cell:
-    """`spread` is the standard deviation over repeats, or empty. The lowest `rank` is the best."""
+    """A figure in words, with its `spread` over repeats, if any. The lowest `rank` is the best."""
 
     text: str
     rank: float

@@ -9,8 +9,8 @@ from scipy import special
 
 from tuyere.engine.evaluation.metrics import Predictions
 
-LEVEL = 0.05
-_MOST_BLOCKS = 20
+LEVEL = 0.05  # the usual significance level
+_MOST_BLOCKS = 20  # more would be too short to be independent
 
 
 @dataclass(frozen=True)

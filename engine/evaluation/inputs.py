@@ -12,13 +12,12 @@ from tuyere.engine.models.rbf import spread_rows
 from tuyere.engine.models.scaling import Scaling
 from tuyere.engine.settings import Settings
 
-_MOST_POINTS = 1500
-_MOST_CLUSTERS = 10
+_MOST_POINTS, _MOST_CLUSTERS = 1500, 10  # more cannot be told apart in a scatter plot
 
 
 @dataclass(frozen=True, eq=False)
 class InputStudy:
-    """`values` holds the samples, thinned if many. `clusters[p]` gives each one's cluster of p."""
+    """The samples' `values`, thinned if many, and in `clusters[p]` each one's cluster of p."""
 
     names: tuple[str, ...]
     values: Floats

@@ -20,7 +20,7 @@ HOLDING, SMOOTHING = "holding the last accepted lab result", "smoothing the acce
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """One entry per lab result. What a model does not give is NaN.
+    """A model's predictions, one for each lab result. What it does not give is NaN.
 
     `lower` and `upper` bound the 95% band, `lower50` and `upper50` the 50% band. `last_lab` and
     `smoothed` are what holding and smoothing the accepted lab results would have given instead.
@@ -65,7 +65,7 @@ class Predictions:
 
 @dataclass(frozen=True)
 class Scores:
-    """Shares are from 0 to 1, and whatever is undefined is NaN. `METRICS` explains each."""
+    """The figures that `METRICS` explains. Shares are from 0 to 1, and the undefined is NaN."""
 
     rmse: float
     mae: float

@@ -10,7 +10,7 @@ TOLERANCE = 0.1  # of a hit, in the target's units: the ENLR paper's, for silico
 
 @dataclass(frozen=True)
 class Protocol:
-    """`about` goes with every result. `models` are those compared unless others are named."""
+    """A way of testing models. `models` are those compared unless others are named."""
 
     label: str
     about: str
@@ -48,8 +48,9 @@ PROTOCOLS = {
 
 @dataclass(frozen=True)
 class Plan:
-    """With no `models`, the protocol's own are compared. `repeats` and `seed` are for `random`.
+    """The choices of one comparison.
 
+    With no `models`, the protocol's own are compared. `repeats` and `seed` are for `random`.
     The bare protocols first keep the samples whose result is in `target_range`, then `clean` them
     of 3-sigma outliers. Every protocol then takes the `first` so many.
     """

@@ -15,7 +15,7 @@ from tuyere.engine.core.progress import Progress
 
 T = TypeVar("T")
 
-_POLL = 0.05
+_POLL = 0.05  # seconds between looks for progress and for a cancel
 # The processes fill the cores between them, and our matrices are too small to gain from threads.
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OPENBLAS", "MKL", "OMP")}
 _reporter: Any = None

@@ -30,14 +30,14 @@ from tuyere.engine.settings import Settings
 
 
 @dataclass(frozen=True)
-class Run:
+class ModelRun:
     """One model on one split."""
 
     predictions: Predictions
     seconds: float
 
 
-Runs = dict[str, Run]
+Runs = dict[str, ModelRun]
 
 
 def splits(samples: ComparisonSamples, settings: Settings, plan: Plan) -> list[Ints]:
@@ -70,15 +70,18 @@ def run_bare(
 def run_causal(
     record: Record, settings: Settings, plan: Plan, progress: Progress, apart: bool
 ) -> list[Runs]:
-    """One walk through the record for each model."""
+    """Run the sensor through the record with each model."""
     if not apart:
-        return [_walks(record, settings, plan.names, progress)]
+        return [_causal_runs(record, settings, plan.names, progress)]
     # Sending a long record down a pipe would hold up every thread here. Writing a file does not.
     with TemporaryDirectory(prefix="tuyere-") as folder:
         values = Path(folder) / "values.npy"
         np.save(values, record.values)
-        hollow = replace(record, values=np.empty(0), grade=None)
-        return run_apart([partial(_walks_from, values, hollow, settings, plan.names)], progress)
+        without_values = replace(record, values=np.empty(0), grade=None)
+        return run_apart(
+            [partial(_causal_runs_from_file, values, without_values, settings, plan.names)],
+            progress,
+        )
 
 
 def _split(
@@ -107,7 +110,7 @@ def _split(
             mean, std = _predict(model, samples.inputs[test])
         predictions = with_normal_band(labs.drawn, labs.value, mean, std, held, smoothed)
         predictions = predictions.within(*settings.bounds)
-        runs[name] = Run(predictions, time.perf_counter() - start)
+        runs[name] = ModelRun(predictions, time.perf_counter() - start)
     return runs
 
 
@@ -118,8 +121,10 @@ def _predict(model: Any, queries: Floats) -> tuple[Floats, Floats]:
     return model.predict(queries), np.full(len(queries), np.nan)
 
 
-def _walks(record: Record, settings: Settings, names: tuple[str, ...], progress: Progress) -> Runs:
-    """A first walk, with no engine, does the work that all share. Each model's time includes it."""
+def _causal_runs(
+    record: Record, settings: Settings, names: tuple[str, ...], progress: Progress
+) -> Runs:
+    """A first run, with no engine, does the work that all share. Each model's time includes it."""
     # Auto goes last and finds its engines fitted, so it is charged with their time too.
     order = sorted(
         {"last-lab", *names}, key=lambda name: (name != "last-lab", name == "auto", name)
@@ -138,10 +143,12 @@ def _walks(record: Record, settings: Settings, names: tuple[str, ...], progress:
             if not len(found[name].measured):
                 raise InputError("No lab result follows the history. Make it smaller (--train).")
     needs = {name: {"last-lab", name} for name in names} | {"auto": {"last-lab", "auto", *ENGINES}}
-    return {name: Run(found[name], sum(own.get(n, 0.0) for n in needs[name])) for name in names}
+    return {
+        name: ModelRun(found[name], sum(own.get(n, 0.0) for n in needs[name])) for name in names
+    }
 
 
-def _walks_from(
+def _causal_runs_from_file(
     values: Path, record: Record, settings: Settings, names: tuple[str, ...], progress: Progress
 ) -> Runs:
-    return _walks(replace(record, values=np.load(values)), settings, names, progress)
+    return _causal_runs(replace(record, values=np.load(values)), settings, names, progress)

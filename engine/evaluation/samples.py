@@ -13,12 +13,12 @@ from tuyere.engine.models.scaling import Scaling
 from tuyere.engine.sensor.tags.preprocessor import tag_index
 from tuyere.engine.settings import Settings
 
-LEAST_SAMPLES = 5
+LEAST_SAMPLES = 5  # one for each fold of the engines' cross-validation
 
 
 @dataclass(frozen=True, eq=False)
 class ComparisonSamples:
-    """In order of drawing. `inputs` has no gaps. `notes` say what was left out, and why."""
+    """Lab results in order of drawing, with `inputs` free of gaps. `notes` say what is left out."""
 
     names: tuple[str, ...]
     inputs: Floats

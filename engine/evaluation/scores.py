@@ -33,8 +33,9 @@ class Standing:
 
 @dataclass(frozen=True)
 class Summary:
-    """`all` scores `count` results, and is None without any.
+    """The sensor's scores on a run of estimates.
 
+    `all` scores `count` results, and is None without any.
     `accepted` leaves out the `rejected` ones, and is None unless there are some of each kind.
     `good` is the share of rows that were Good, and `good_coverage` the share of the results on
     those rows, rejected ones too, that the band held.

@@ -34,7 +34,7 @@ _UNBOUNDED = _words("change|delta|deviation|diff|difference|error|offset|elongat
 
 @dataclass(frozen=True)
 class Suggestions:
-    """Each is None where the record suggests nothing."""
+    """Bounds and a plant-running condition, each None where the record suggests none."""
 
     bounds: Bounds | None = None
     running: Running | None = None

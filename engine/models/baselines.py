@@ -45,7 +45,7 @@ class PCARVR(FeatureRVR):
 
 
 class _FeatureLine(FeatureRegression):
-    """The regression is least squares."""
+    """Least squares on the first k features."""
 
     def predict(self, X: ArrayLike) -> Floats:
         features = self._features(X)

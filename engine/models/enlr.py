@@ -13,22 +13,28 @@ from sklearn.utils.validation import check_is_fitted, check_random_state
 from tuyere.engine.core.arrays import Floats, Ints
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Progress, silent
-from tuyere.engine.models.enlr_cluster import MOST_SAMPLES, Cluster, kept, recent_and_spread
-from tuyere.engine.models.enlr_members import EnlrPredictions, Range, SimilarSet
+from tuyere.engine.models.enlr_members import (
+    MOST_SAMPLES,
+    ClusterMembers,
+    EnlrPredictions,
+    Range,
+    SimilarSet,
+    kept,
+    recent_and_spread,
+)
 from tuyere.engine.models.fcm import distinct_centres, nearest, squared_distances
 from tuyere.engine.models.ica import unmix
-from tuyere.engine.models.scored import ScoredRegressor
+from tuyere.engine.models.scaling import ZScoredRegressor
 
 __all__ = ["ENLR", "EnlrPredictions", "SimilarSet"]
 
-LEAST_CLUSTER = 20
-MOST_PROCESSES = 2000
-_QUERIES_AT_ONCE = 20_000
-_COLUMNS_UNMIXED_AT_ONCE = 200
-_CLUSTERED_SAMPLES = 1000
+LEAST_CLUSTER = 20  # a smaller one overfits, reports a tiny variance and takes all the weight
+MOST_PROCESSES = 2000  # Gaussian processes in one model, which bounds its time and memory
+_QUERIES_AT_ONCE, _COLUMNS_UNMIXED_AT_ONCE = 20_000, 200  # these bound the memory of one call
+_CLUSTERED_SAMPLES = 1000  # more would hardly move the centres
 
 
-class ENLR(ScoredRegressor):
+class ENLR(ZScoredRegressor):
     """A Gaussian process for each number of clusters p and of independent components d.
 
     `clusters` and `components` are the ranges of p and d, ends included; they are clipped to what
@@ -59,7 +65,7 @@ class ENLR(ScoredRegressor):
         self.centres_: dict[int, Floats] = {}
         if self.exact:
             self.scores_, self.target_ = scores, target
-            self.clusters_: dict[int, tuple[Cluster, ...]] = {}
+            self.clusters_: dict[int, tuple[ClusterMembers, ...]] = {}
             return self
         sets = []
         for at, p in enumerate(self.p_values_):
@@ -154,7 +160,7 @@ class ENLR(ScoredRegressor):
             variance.reshape(len(scores), -1) * self.y_scaling_.scale**2,
         )
 
-    def _route(self, scores: Floats, p: int) -> Iterator[tuple[Ints, Cluster]]:
+    def _route(self, scores: Floats, p: int) -> Iterator[tuple[Ints, ClusterMembers]]:
         """Groups of queries, each with the cluster that answers it."""
         if self.exact:
             for row, query in enumerate(scores[:, None]):
@@ -169,7 +175,7 @@ class ENLR(ScoredRegressor):
 
     def _fit_clusters(
         self, scores: Floats, target: Floats, sets: list[Ints], progress: Progress
-    ) -> Iterator[Cluster]:
+    ) -> Iterator[ClusterMembers]:
         padded = min(len(scores), MOST_SAMPLES)
         serials = [kept(np.arange(len(rows))) for rows in sets]
         sets = [rows[keep] for rows, keep in zip(sets, serials, strict=True)]
@@ -178,7 +184,7 @@ class ENLR(ScoredRegressor):
             some = [scores[rows] for rows in sets[start : start + at_once]]
             for at, unmixing in enumerate(unmix(some, self.d_values_, padded), start):
                 progress(0.1 + 0.9 * at / len(sets), "Fitting ENLR's members")
-                yield Cluster.fit(scores[sets[at]], target[sets[at]], serials[at], unmixing)
+                yield ClusterMembers.fit(scores[sets[at]], target[sets[at]], serials[at], unmixing)
 
     def _centres(self, scores: Floats, p: int) -> Floats:
         return distinct_centres(_clustered(scores), p, self.fuzzifier, self.seed_)

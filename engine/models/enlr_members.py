@@ -1,17 +1,114 @@
-"""What ENLR's members answer, and how the answers are weighed."""
+"""ENLR's members: in each cluster, a Gaussian process on d independent components for each d."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats, Ints
+from tuyere.engine.models.gp import GpKernel, GpPosterior
+from tuyere.engine.models.gp_evidence import fit_kernel
+from tuyere.engine.models.ica import Unmixing
 
+MOST_SAMPLES, _TRIMMED_SAMPLES = 256, 192  # a full cluster is cut back, to leave room for new ones
+KERNEL_SAMPLES = 100  # enough to fit a kernel on, whose cost is cubic in them
+# A cluster whose labs happen to agree must not claim certainty: the least spread of y, in z-scores.
+_LEAST_SPREAD = 0.05
+_GOLDEN = (5**0.5 - 1) / 2
 Range = tuple[int, int]
+
+
+def recent_and_spread(count: int, most: int) -> Ints:
+    """At most `most` of `count` positions: the latest half, and the rest spread over all before."""
+    return _thinned(np.arange(count), most)
+
+
+def kept(serials: Ints) -> Ints:
+    """The positions that a cluster keeps of these samples. Trimming leaves room for more."""
+    return _thinned(serials, len(serials) if len(serials) <= MOST_SAMPLES else _TRIMMED_SAMPLES)
+
+
+def _thinned(serials: Ints, most: int) -> Ints:
+    """Older samples are ranked by the golden-ratio sequence of their serial numbers.
+
+    Its lowest values are evenly spread, and stay so however often a set is thinned and grown.
+    """
+    rank = serials * _GOLDEN % 1
+    rank[-((most + 1) // 2) :] = -1
+    return np.sort(rank.argsort()[:most])
+
+
+def level_and_spread(y: Floats) -> tuple[Floats, Floats]:
+    """What standardises each similar set's target."""
+    return y.mean(axis=-1), np.maximum(y.std(axis=-1), _LEAST_SPREAD)
+
+
+@dataclass(frozen=True, eq=False)
+class ClusterMembers:
+    """One cluster's Gaussian processes, with the similar set that they have learned from.
+
+    `scores` and `y` are that set, oldest first, in z-scores of the whole history. `serials` number
+    them among all the samples that the cluster has ever had.
+    The processes model `(y - level) / spread`. Without its `posterior`, which is nearly all of
+    its memory, a cluster works that out again whenever it is asked.
+    """
+
+    scores: Floats
+    y: Floats
+    serials: Ints
+    unmixing: Unmixing
+    level: float
+    spread: float
+    kernel: GpKernel
+    posterior: GpPosterior | None = None
+
+    @classmethod
+    def fit(cls, scores: Floats, y: Floats, serials: Ints, unmixing: Unmixing) -> Self:
+        level, spread = map(float, level_and_spread(y))
+        some = recent_and_spread(len(y), KERNEL_SAMPLES)
+        kernel = fit_kernel(*_samples(unmixing, scores[some], (y[some] - level) / spread))
+        return cls(scores, y, serials, unmixing, level, spread, kernel)._conditioned()
+
+    def extended(self, scores: Floats, y: Floats) -> Self:
+        """The cluster that has also seen these labs, with the same components and kernel."""
+        if not len(y):
+            return self
+        serials = np.append(self.serials, self.serials[-1] + 1 + np.arange(len(y)))
+        keep = kept(serials)
+        grown = replace(
+            self,
+            scores=np.vstack([self.scores, scores])[keep],
+            y=np.append(self.y, y)[keep],
+            serials=serials[keep],
+        )
+        if self.posterior is None or len(keep) < len(serials):
+            return grown._conditioned()
+        return replace(grown, posterior=self.posterior.extended(*self._standardised(scores, y)))
+
+    def predict(self, scores: Floats) -> tuple[Floats, Floats]:
+        """Each member's mean and variance, as (queries, members)."""
+        posterior = self.posterior or self._posterior()
+        mean, variance = posterior.predict_warily(self.unmixing.components(scores))
+        return self.level + self.spread * mean.T, self.spread**2 * variance.T
+
+    def _conditioned(self) -> Self:
+        return replace(self, posterior=self._posterior())
+
+    def _posterior(self) -> GpPosterior:
+        return GpPosterior.given(self.kernel, *self._standardised(self.scores, self.y))
+
+    def _standardised(self, scores: Floats, y: Floats) -> tuple[Floats, Floats]:
+        return _samples(self.unmixing, scores, (y - self.level) / self.spread)
+
+
+def _samples(unmixing: Unmixing, scores: Floats, y: Floats) -> tuple[Floats, Floats]:
+    components = unmixing.components(scores)
+    return components, np.broadcast_to(y, components.shape[:2])
 
 
 @dataclass(frozen=True, eq=False)
 class EnlrPredictions:
-    """`mean` and `variance` have a row for each query and a column for each (p, d) of `pairs`."""
+    """Every member's answers: a row for each query, and a column for each (p, d) of `pairs`."""
 
     pairs: tuple[tuple[int, int], ...]
     mean: Floats

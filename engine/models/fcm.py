@@ -6,8 +6,8 @@ from scipy.spatial.distance import cdist, pdist
 from tuyere.engine.core.arrays import Floats, Ints
 from tuyere.engine.models.rbf import covering_rows
 
-_MOST_STEPS = 200
-_MOST_TRIES = 5
+_MOST_STEPS = 200  # a guard only: the centres settle long before
+_MOST_TRIES = 5  # each halves the fuzziness, so that the last is nearly k-means
 # The least distance between two centres, as a share of the samples' rms distance from their mean.
 _LEAST_GAP = 0.1
 

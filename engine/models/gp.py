@@ -1,36 +1,115 @@
-"""A stack of Gaussian processes conditioned on samples, which can take further samples."""
+"""Stacks of Gaussian processes with the ENLR paper's kernel, which can take further samples.
+
+C(i, j) = a0 + a1 sum_k s_ik s_jk + v0 exp(-sum_k w_k (s_ik - s_jk)^2) + b [i = j]
+
+Inputs have the shape (processes, samples, columns). A process with fewer columns than its
+neighbours is padded with zeros, which the kernel does not see.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from tuyere.engine.core.arrays import Floats
-from tuyere.engine.models.cholesky import inverse_factors
-from tuyere.engine.models.gp_kernel import Kernel
 
-_BLOCK_ROWS = 64
-_QUERIES_AT_ONCE = 64
+# Far smaller exponents give subnormal numbers, on which arithmetic is very slow.
+_LEAST_EXPONENT = -100.0
+_BLOCK_ROWS = _QUERIES_AT_ONCE = 64  # blocks of this size stay in the processor's cache
 # How far past the samples an input is followed, in standard deviations.
 _MARGIN = 3.0
 
 
-@dataclass(frozen=True, eq=False)
-class Posterior:
-    """`blocks` are the rows of `L^-1`, where `L L' = C`, without the zeros to their right.
+def inverse_factors(matrices: Floats) -> Floats:
+    """`L^-1` for each `L L'` of a stack of symmetric matrices, whose memory it may take over.
 
+    With the triangular inverse at hand, every later solve is a batched matrix product, which is
+    several times faster than a triangular solve at these sizes and releases the GIL.
+    """
+    matrices = np.ascontiguousarray(matrices, dtype=np.float64)
+    for matrix in matrices:
+        # LAPACK works in place on the transposed view, whose upper triangle is our lower one.
+        factor, failed = dpotrf(matrix.T, overwrite_a=True)
+        if failed:
+            raise np.linalg.LinAlgError("A covariance is not positive definite: add more noise.")
+        dtrtri(factor, overwrite_c=True)
+    return matrices
+
+
+@dataclass(frozen=True, eq=False)
+class GpKernel:
+    """The kernel: `offset` is a0, `slope` a1, `signal` v0, `noise` b and `relevance` w."""
+
+    offset: Floats
+    slope: Floats
+    signal: Floats
+    noise: Floats
+    relevance: Floats
+
+    @classmethod
+    def from_logs(cls, theta: Floats) -> Self:
+        """From rows of log(a0, a1, v0, b, w_1 ... w_d)."""
+        values = np.exp(theta)
+        return cls(values[:, :1], values[:, 1:2], values[:, 2:3], values[:, 3:4], values[:, 4:])
+
+    def radial(self, a: Floats, b: Floats) -> Floats:
+        """The exponential term, its whole exponent taken from one matrix product."""
+        weights = self.relevance[:, None, :]
+        weighted = a * weights
+        left = _joined(2 * weighted, np.log(self.signal) - np.vecdot(weighted, a), 1.0)
+        right = _joined(b, 1.0, -np.vecdot(b * weights, b))
+        exponent: Floats = left @ right.mT
+        np.maximum(exponent, _LEAST_EXPONENT, out=exponent)
+        return np.exp(exponent, out=exponent)
+
+    def linear(self, a: Floats, b: Floats) -> Floats:
+        """The constant and linear terms."""
+        return _joined(a * self.slope[:, None], self.offset) @ _joined(b, 1.0).mT
+
+    def between(self, a: Floats, b: Floats) -> Floats:
+        """The covariance of distinct samples, which share no noise."""
+        covariance = self.radial(a, b)
+        covariance += self.linear(a, b)
+        return covariance
+
+    def add_noise(self, covariance: Floats) -> Floats:
+        """Put the noise on the diagonal, in place."""
+        np.einsum("mii->mi", covariance)[...] += self.noise
+        return covariance
+
+    def variance(self, a: Floats) -> Floats:
+        """C(x, x), noise included."""
+        prior: Floats = self.offset + self.signal + self.noise + self.slope * np.vecdot(a, a)
+        return prior
+
+
+def _joined(inputs: Floats, *columns: Floats | float) -> Floats:
+    width = inputs.shape[2]
+    joined = np.empty((*inputs.shape[:2], width + len(columns)))
+    joined[:, :, :width] = inputs
+    for at, column in enumerate(columns, width):
+        joined[:, :, at] = column
+    return joined
+
+
+@dataclass(frozen=True, eq=False)
+class GpPosterior:
+    """A stack of Gaussian processes conditioned on samples.
+
+    `blocks` are the rows of `L^-1`, where `L L' = C`, without the zeros to their right.
     New samples only add rows, so a later posterior shares the full blocks of an earlier one.
     `inputs` is (processes, samples, columns) and `whitened` is `L^-1 y`.
     """
 
-    kernel: Kernel
+    kernel: GpKernel
     inputs: Floats
     whitened: Floats
     blocks: tuple[Floats, ...] = ()
 
     @classmethod
-    def given(cls, kernel: Kernel, inputs: Floats, y: Floats) -> Self:
+    def given(cls, kernel: GpKernel, inputs: Floats, y: Floats) -> Self:
         """Condition on `y`, which is (processes, samples)."""
         return cls(kernel, inputs[:, :0], y[:, :0]).extended(inputs, y)
 

@@ -5,22 +5,22 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 
 from tuyere.engine.core.errors import InputError
-from tuyere.engine.models.gp import Posterior
+from tuyere.engine.models.gp import GpPosterior
 from tuyere.engine.models.gp_evidence import likeliest_kernel
-from tuyere.engine.models.scored import ScoredRegressor
+from tuyere.engine.models.scaling import ZScoredRegressor
 
-MOST_ROWS = 4000
+MOST_ROWS = 4000  # time grows with the cube of the rows
 
 
-class GPR(ScoredRegressor):
-    """Its hyperparameters maximise the marginal likelihood of the z-scores, with no priors."""
+class GPR(ZScoredRegressor):
+    """A Gaussian process whose kernel maximises the marginal likelihood, with no priors."""
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         scores, target = self._scored_samples(X, y, reset=True)
         if len(target) > MOST_ROWS:
             raise InputError(f"GPR takes at most {MOST_ROWS:,} samples. Use ENLR for more.")
         stack = scores[None], target[None]
-        self.posterior_ = Posterior.given(likeliest_kernel(*stack), *stack)
+        self.posterior_ = GpPosterior.given(likeliest_kernel(*stack), *stack)
         return self
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:

@@ -9,15 +9,15 @@ from tuyere.engine.core.arrays import Floats
 
 # Nearly Gaussian sources are slow to settle, and then any rotation serves as well as another.
 _MOST_STEPS = 30
-_DAMPING = 0.04
-_NULL_SPREAD = 1e-5
+_DAMPING = 0.04  # see `_fixed_point`
+_NULL_SPREAD = 1e-5  # a direction with a smaller standard deviation holds only rounding
 # In standard deviations. A sample farther out would swamp a covariance matrix's precision.
 FARTHEST = 30.0
 
 
 @dataclass(frozen=True, eq=False)
 class Unmixing:
-    """`matrices` is (sizes, inputs, components), with zero columns beyond each size."""
+    """From inputs to components. `matrices` is (sizes, inputs, components), padded with zeros."""
 
     centre: Floats
     matrices: Floats

@@ -8,23 +8,23 @@ from numpy.typing import ArrayLike
 from tuyere.engine.core.arrays import Floats, Ints
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.models.enlr import LEAST_CLUSTER
-from tuyere.engine.models.enlr_cluster import KERNEL_SAMPLES, level_and_spread, recent_and_spread
+from tuyere.engine.models.enlr_members import KERNEL_SAMPLES, level_and_spread, recent_and_spread
 from tuyere.engine.models.fcm import squared_distances
-from tuyere.engine.models.gp import Posterior
+from tuyere.engine.models.gp import GpPosterior
 from tuyere.engine.models.gp_evidence import LEAST_NOISE, fit_kernel
 from tuyere.engine.models.ica import FARTHEST, unmix
 from tuyere.engine.models.lssvr import least_error, tuned_lssvr
-from tuyere.engine.models.scored import ScoredRegressor
+from tuyere.engine.models.scaling import ZScoredRegressor
 
-_MOST_HISTORY = 4000
-_MOST_COMPONENTS = 7
-_QUERIES_RANKED = 256
-_QUERIES_SOLVED = 12
+_MOST_HISTORY = 4000  # each query is compared with every sample kept
+_MOST_COMPONENTS = 7  # the greatest d of the ENLR paper
+_QUERIES_RANKED, _QUERIES_SOLVED = 256, 12  # at a time, so that the matrices stay in the cache
 
 
-class JustInTime(ScoredRegressor):
-    """The similar set is the smallest that holds `share` of the summed `exp(-distance)`.
+class JustInTime(ZScoredRegressor):
+    """A model built for each query on its similar set.
 
+    That is the smallest set that holds `share` of the summed `exp(-distance)`.
     It has no fewer samples than ENLR's least cluster, and no more than ENLR tunes a kernel on.
     """
 
@@ -83,7 +83,7 @@ class JGPR(JustInTime):
     """ENLR's Gaussian process, with the same priors, on the inputs themselves."""
 
     def _regress(self, inputs: Floats, y: Floats, queries: Floats) -> tuple[Floats, Floats]:
-        mean, variance = Posterior.given(fit_kernel(inputs, y), inputs, y).predict_warily(queries)
+        mean, variance = GpPosterior.given(fit_kernel(inputs, y), inputs, y).predict_warily(queries)
         return mean[:, 0], variance[:, 0]
 
 

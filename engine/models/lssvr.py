@@ -3,12 +3,10 @@
 import numpy as np
 
 from tuyere.engine.core.arrays import Floats
-from tuyere.engine.models.cholesky import inverse_factors
-from tuyere.engine.models.gp_kernel import Kernel
+from tuyere.engine.models.gp import GpKernel, inverse_factors
 from tuyere.engine.models.rbf import gammas
 
-WIDTHS = 4
-RIDGES = (10.0, 1.0, 0.1, 0.01, 0.001)
+WIDTHS, RIDGES = 4, (10.0, 1.0, 0.1, 0.01, 0.001)  # the grid tried, smoothest first
 
 
 def tuned_lssvr(inputs: Floats, y: Floats, queries: Floats) -> tuple[Floats, Floats]:
@@ -21,7 +19,7 @@ def tuned_lssvr(inputs: Floats, y: Floats, queries: Floats) -> tuple[Floats, Flo
     one = np.ones((len(y), 1))
     answers, errors = [], []
     for gamma in gammas(1, WIDTHS):
-        kernel = Kernel(one, one, one, one, gamma / used * np.ones(inputs.shape[2]))
+        kernel = GpKernel(one, one, one, one, gamma / used * np.ones(inputs.shape[2]))
         gram, cross = kernel.radial(inputs, inputs), kernel.radial(queries, inputs)[:, 0]
         for ridge in RIDGES:
             alpha, bias, residuals = solve_lssvr(gram, y, ridge)

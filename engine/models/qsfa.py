@@ -16,7 +16,7 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.models.scaling import Scaling
 
 _NULL = 1e-10  # a direction with less variance than this, in z-scores, holds only rounding
-_UNCORRELATED = 1e-8
+_UNCORRELATED = 1e-8  # a smaller correlation has no sign to go by
 
 
 class LinearFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

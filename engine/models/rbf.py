@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 
 from tuyere.engine.core.arrays import Bools, Floats, Ints
 
-TRIAL_CENTRES = 32
+TRIAL_CENTRES = 32  # enough to rank kernel widths as a full RVR would
 _RIDGES = np.logspace(-7, 1, 17)  # as shares of the largest eigenvalue
 
 

@@ -12,7 +12,7 @@ Builder = Callable[[Settings], Any]
 
 @dataclass(frozen=True)
 class ModelChoice:
-    """`build` gives an unfitted scikit-learn regressor. It is None for the sensor's own models."""
+    """A model on the menu. `build` gives an unfitted regressor, or is None for the sensor's own."""
 
     label: str
     about: str

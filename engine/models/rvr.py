@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Progress, silent
-from tuyere.engine.models.evidence import Moments, maximise_evidence
 from tuyere.engine.models.rbf import covering_rows, gammas, rbf, spread_rows, trial_errors
+from tuyere.engine.models.rvr_evidence import GramMoments, maximise_evidence
 from tuyere.engine.models.scaling import Scaling
 
 _CHUNK = 1000  # rows whose kernel columns are held at once
@@ -108,7 +108,7 @@ def _best_gamma(X: Floats, y: Floats) -> float:
 
 def _moments(
     X: Floats, y: Floats, centres: Floats, gamma: float, progress: Progress
-) -> tuple[Moments, Floats, Floats]:
+) -> tuple[GramMoments, Floats, Floats]:
     """The moments of the kernel columns, with each column's mean and length."""
     # Sums are taken about a rough mean, or wide kernels would lose their digits to the constant.
     shift = rbf(spread_rows(X, 32), centres, gamma).mean(axis=0)
@@ -126,4 +126,8 @@ def _moments(
     gram /= length
     gram /= length[:, None]
     np.fill_diagonal(gram, 1 + _JITTER)
-    return Moments(gram, projection / length, float(y @ y), len(X)), shift + total / len(X), length
+    return (
+        GramMoments(gram, projection / length, float(y @ y), len(X)),
+        shift + total / len(X),
+        length,
+    )

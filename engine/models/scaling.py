@@ -1,10 +1,17 @@
 """Z-scores, without the checks that make scikit-learn's scaler slow inside cross-validation."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tuyere.engine.core.arrays import Floats
+
+# In standard deviations. Nothing is learned or told apart beyond it, and squares cannot overflow.
+_FARTHEST = 1e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,3 +34,39 @@ class Scaling:
 
     def undo(self, scores: Floats) -> Floats:
         return self.mean + self.scale * scores
+
+
+class ZScoredRegressor(RegressorMixin, BaseEstimator):
+    """A regressor that works on z-scores of the history given to `fit`."""
+
+    def _scored_samples(
+        self, X: ArrayLike, y: ArrayLike, reset: bool, least: int = 1
+    ) -> tuple[Floats, Floats]:
+        inputs, labs = validate_data(
+            self,
+            X,
+            y,
+            reset=reset,
+            dtype=np.float64,
+            order="C",
+            y_numeric=True,
+            ensure_min_samples=least,
+        )
+        labs = np.ascontiguousarray(labs, dtype=np.float64)
+        if reset:
+            self.x_scaling_, self.y_scaling_ = Scaling.of(inputs), Scaling.of(labs)
+        return _limited(self.x_scaling_, inputs), _limited(self.y_scaling_, labs)
+
+    def _scored_queries(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        return _limited(self.x_scaling_, validate_data(self, X, reset=False, dtype=np.float64))
+
+    def _unscored(self, mean: Floats, variance: Floats, return_std: bool) -> Any:
+        """What `predict` returns, in the target's units."""
+        mean = self.y_scaling_.undo(mean)
+        return (mean, np.sqrt(variance) * self.y_scaling_.scale) if return_std else mean
+
+
+def _limited(scaling: Scaling, values: Floats) -> Floats:
+    reach = _FARTHEST * scaling.scale
+    return scaling.apply(np.clip(values, scaling.mean - reach, scaling.mean + reach))

@@ -17,10 +17,10 @@ from tuyere.engine.models.qsfa import LinearFeatures, checked_breaks
 from tuyere.engine.models.rbf import gammas, trial_errors
 from tuyere.engine.models.rvr import RVR
 
-FOLDS = 5
+FOLDS = 5  # the usual balance of bias and time
 MOST_FEATURES = 20  # that cross-validation tries; more can be set
-WIDTHS = 3
-CENTRES = 250
+WIDTHS = 3  # kernel widths tried, from nearly linear
+CENTRES = 250  # candidate vectors: enough to cover the few features retained
 _BENT = 0.7  # a kernel's error below this share of a line's, and of the mean's, shows a true bend
 _TIE = 1.01  # errors within this ratio tie, and the plainer choice wins
 
@@ -44,7 +44,7 @@ def line_error(features: Floats, y: Floats, held: Bools) -> Floats:
 
 
 class FeatureRegression(RegressorMixin, BaseEstimator):
-    """A subclass names the feature maps to choose between, and the regression that follows.
+    """Regression on the first k features. A subclass names the feature maps and the regression.
 
     Fitted: `n_features_`, and `cv_errors_`, the held-out RMSE for k = 1, 2, ..., or None where
     `n_features` was set. The other choices are made for each k apart, so setting `n_features`
@@ -123,7 +123,7 @@ class FeatureRegression(RegressorMixin, BaseEstimator):
 
 
 class FeatureRVR(FeatureRegression):
-    """The regression is RVR, and its options are a line and each kernel width."""
+    """RVR on the first k features. Its options are a line and each kernel width."""
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
         """The mean, and on request the standard deviation of a new result."""

@@ -14,7 +14,7 @@ from support.slow_signals import rms
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Cancelled
 from tuyere.engine.models.enlr import ENLR, LEAST_CLUSTER, EnlrPredictions
-from tuyere.engine.models.enlr_cluster import MOST_SAMPLES, recent_and_spread
+from tuyere.engine.models.enlr_members import MOST_SAMPLES, recent_and_spread
 
 X, y = modes(700, 5)
 QUERIES, TRUTH = X[500:], y[500:]

@@ -10,12 +10,14 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from support.enlr_reference import kernel_logs, stock_gp, stock_kernel
 from support.enlr_samples import smooth
 from tuyere.engine.core.errors import InputError
-from tuyere.engine.models.cholesky import inverse_factors
-from tuyere.engine.models.gp import Posterior
-from tuyere.engine.models.gp_evidence import fit_kernel, negative_log_likelihood
-from tuyere.engine.models.gp_kernel import Kernel
+from tuyere.engine.models.gp import GpKernel, GpPosterior, inverse_factors
+from tuyere.engine.models.gp_evidence import (
+    ValueAndDerivatives,
+    fit_kernel,
+    minimise,
+    negative_log_likelihood,
+)
 from tuyere.engine.models.gpr import GPR, MOST_ROWS
-from tuyere.engine.models.newton import Slope, minimise
 
 
 def random_stack(seed, count=None):
@@ -30,7 +32,7 @@ def random_stack(seed, count=None):
 def test_mean_variance_and_likelihood_match_scikit_learn(seed):
     theta, X, y = random_stack(seed)
     queries = np.random.default_rng(seed).normal(0, 2, (3, 130, X.shape[2]))
-    mean, variance = Posterior.given(Kernel.from_logs(theta), X, y).predict(queries)
+    mean, variance = GpPosterior.given(GpKernel.from_logs(theta), X, y).predict(queries)
     value = negative_log_likelihood(theta, X, y).value
     for m in range(3):
         peer = stock_gp(theta[m], X[m], y[m])
@@ -62,12 +64,12 @@ def test_curvature_is_the_average_information():
 @pytest.mark.parametrize("seed", range(4))
 def test_learning_in_any_pieces_equals_learning_at_once(seed):
     theta, X, y = random_stack(seed, 200)
-    kernel = Kernel.from_logs(theta)
+    kernel = GpKernel.from_logs(theta)
     cuts = [1, 64, *np.sort(np.random.default_rng(seed).integers(64, 200, 5)), 200]
-    posterior = Posterior.given(kernel, X[:, :1], y[:, :1])
+    posterior = GpPosterior.given(kernel, X[:, :1], y[:, :1])
     for start, stop in pairwise(cuts):
         posterior = posterior.extended(X[:, start:stop], y[:, start:stop])
-    whole = Posterior.given(kernel, X, y)
+    whole = GpPosterior.given(kernel, X, y)
     np.testing.assert_allclose(posterior.predict(X + 0.3), whole.predict(X + 0.3), atol=1e-9)
 
 
@@ -114,8 +116,8 @@ def test_gpr_refuses_more_samples_than_it_can_hold():
 
 def test_a_query_on_a_training_point_keeps_the_noise():
     X = np.repeat(np.linspace(-2, 2, 10), 20)[None, :, None]
-    kernel = Kernel.from_logs(np.log([[1e2, 1e2, 1e2, 1e-4, 1.0]]))
-    mean, variance = Posterior.given(kernel, X, np.sin(X[:, :, 0])).predict(X)
+    kernel = GpKernel.from_logs(np.log([[1e2, 1e2, 1e2, 1e-4, 1.0]]))
+    mean, variance = GpPosterior.given(kernel, X, np.sin(X[:, :, 0])).predict(X)
     np.testing.assert_allclose(mean, np.sin(X[:, :, 0]), atol=1e-5)
     np.testing.assert_allclose(variance, 1e-4 * (1 + 1 / 20), rtol=1e-3)
 
@@ -137,7 +139,7 @@ def test_newton_reaches_the_bounded_minima_that_scipy_does():
         miss = np.matvec(A[which], x) - b[which]
         gradient = np.vecmat(np.tanh(miss), A[which])
         curvature = A[which].mT @ (A[which] / np.cosh(miss)[:, :, None] ** 2)
-        return Slope(np.log(np.cosh(miss)).sum(axis=1), gradient, curvature)
+        return ValueAndDerivatives(np.log(np.cosh(miss)).sum(axis=1), gradient, curvature)
 
     found = minimise(objective, np.zeros((12, 4)), -np.ones(4), np.ones(4), 1e-12)
     assert (np.abs(found) == 1).any()

@@ -11,7 +11,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from support.slow_signals import rms, slow_problem, zscores
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import silent
-from tuyere.engine.models import evidence, rvr
+from tuyere.engine.models import rvr, rvr_evidence
 from tuyere.engine.models.rbf import covering_rows, trial_errors
 from tuyere.engine.models.rvr import RVR
 
@@ -54,12 +54,16 @@ def search_problem(seed):
     X, y = slow_problem(rows=60, inputs=3, seed=seed, noise=0.3)
     columns = zscores(rbf_kernel(zscores(X), gamma=0.7)) / np.sqrt(len(y))
     target = zscores(y)
-    return columns, target, evidence.Moments(columns.T @ columns, target @ columns, 60.0, 60)
+    return (
+        columns,
+        target,
+        rvr_evidence.GramMoments(columns.T @ columns, target @ columns, 60.0, 60),
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_rank_one_updates_equal_a_fresh_solve(seed):
-    search = evidence._Search(search_problem(seed)[2], 0.05)
+    search = rvr_evidence._SequentialSearch(search_problem(seed)[2], 0.05)
     while search.step():
         fresh = copy.copy(search)
         fresh.refresh(search.noise)
@@ -72,7 +76,7 @@ def test_rank_one_updates_equal_a_fresh_solve(seed):
 @pytest.mark.parametrize("eager", [False, True])
 def test_no_single_change_raises_the_dense_evidence(seed, eager):
     columns, target, moments = search_problem(seed)
-    found = evidence.maximise_evidence(moments, eager, silent)
+    found = rvr_evidence.maximise_evidence(moments, eager, silent)
     prior = np.zeros(len(target))
     prior[found.columns] = 1 / found.alpha
 
@@ -85,7 +89,7 @@ def test_no_single_change_raises_the_dense_evidence(seed, eager):
     for column in range(len(prior)):
         for variance in (0, prior[column] / 2 or 0.05, prior[column] * 2 or 1):
             moved = np.where(np.arange(len(prior)) == column, variance, prior)
-            assert dense(moved, found.noise) < peak + 2 * evidence.TOLERANCE
+            assert dense(moved, found.noise) < peak + 2 * rvr_evidence.TOLERANCE
 
 
 @pytest.mark.parametrize("extra", [0, 30])

@@ -19,14 +19,12 @@ TOLERANCE = 0.01  # the least gain in log evidence worth a step
 CLEAR_GAIN = 0.1  # such additions go first: taking the best step each time stops at lower peaks
 LEAST_NOISE = 1e-6  # as a share of the target's variance
 LEAST_NOVELTY = 1e-7  # a column with less outside the span of those kept would add only rounding
-EAGER_NOISE = 1e-3
-EAGER_STEPS = 20
-MOST_VECTORS = 500
-MOST_ROUNDS = 400
+EAGER_NOISE, EAGER_STEPS = 1e-3, 20  # so little noise makes the first steps add columns freely
+MOST_VECTORS, MOST_ROUNDS = 500, 400  # these bound the time on a target that is nearly noise-free
 
 
 @dataclass(frozen=True, eq=False)
-class Moments:
+class GramMoments:
     """Phi'Phi, Phi'y and y'y, for centred columns of unit length and a z-scored target."""
 
     gram: Floats
@@ -36,7 +34,7 @@ class Moments:
 
 
 @dataclass(frozen=True, eq=False)
-class Relevance:
+class RelevanceVectors:
     """The columns that are kept, the precision of each one's prior, and the noise variance."""
 
     columns: Ints
@@ -44,13 +42,13 @@ class Relevance:
     noise: float
 
 
-def maximise_evidence(moments: Moments, eager: bool, progress: Progress) -> Relevance:
+def maximise_evidence(moments: GramMoments, eager: bool, progress: Progress) -> RelevanceVectors:
     """Take rounds of steps, re-estimating the noise after each, until neither moves.
 
     Wide kernels follow a bend only in groups, none of whose members would be added alone. An
     `eager` search starts with too little noise and too many columns, and deletes the needless.
     """
-    search = _Search(moments, EAGER_NOISE if eager else 0.5)
+    search = _SequentialSearch(moments, EAGER_NOISE if eager else 0.5)
     if eager:
         for _ in range(min(EAGER_STEPS, moments.rows // 4)):
             search.step()
@@ -64,13 +62,13 @@ def maximise_evidence(moments: Moments, eager: bool, progress: Progress) -> Rele
         if not moving and abs(math.log(search.noise / before)) < 0.01:
             break
     kept = slice(search.size)
-    return Relevance(search.columns[kept], search.alpha[kept], search.noise)
+    return RelevanceVectors(search.columns[kept], search.alpha[kept], search.noise)
 
 
-class _Search:
+class _SequentialSearch:
     """The posterior of the columns kept, and the sparsity S and quality Q of all the others."""
 
-    def __init__(self, moments: Moments, noise: float) -> None:
+    def __init__(self, moments: GramMoments, noise: float) -> None:
         self.moments = moments
         room = min(len(moments.projection), MOST_VECTORS, moments.rows - 2)
         self.size = 0

@@ -1,0 +1,10 @@
+from .core.errors import InputError as InputError
+from .core.read_options import ReadOptions as ReadOptions
+from .models.enlr import ENLR as ENLR
+from .models.qsfa import QSFA as QSFA
+from .models.qsfa import SFA as SFA
+from .models.qsfa_rvr import QSFARVR as QSFARVR
+from .models.rvr import RVR as RVR
+from .records import read_record as read_record
+from .sensor.walk import predict as predict
+from .settings import Settings as Settings
