@@ -1,1 +1,7 @@
-"""Typed messages, and the one handler that answers them for the window."""
+"""The window's way to a live project: typed messages, and the plant's values that it shows."""
+
+from tuyere.engine.plant.alarms.advice import Advice
+from tuyere.engine.plant.alarms.states import Alarm, AlarmState, AlarmType
+from tuyere.engine.plant.snapshot import Snapshot
+
+__all__ = ["Advice", "Alarm", "AlarmState", "AlarmType", "Snapshot"]

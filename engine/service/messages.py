@@ -1,0 +1,264 @@
+"""All that can be asked of a live project. Messages and replies hold plain values, never models."""
+
+from dataclasses import replace
+from enum import IntEnum
+from typing import ClassVar, Generic, TypeVar
+
+from msgspec import Struct
+
+from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.estimates import Estimates
+from tuyere.engine.core.lab_results import LabResult
+from tuyere.engine.core.record import Record
+from tuyere.engine.plant.alarms.conditions import AlarmRules
+from tuyere.engine.plant.alarms.states import AlarmEvent, AlarmType
+from tuyere.engine.plant.live_project import LiveProject
+from tuyere.engine.project.config.connection import Connection, OpcUa
+from tuyere.engine.project.config.limits import Spec
+from tuyere.engine.project.store.tables import LogEntry
+from tuyere.engine.sensor.forecast import explain
+from tuyere.engine.sensor.tags.shutdown import suggest_running
+from tuyere.engine.settings import Running, Settings
+
+Reply = TypeVar("Reply")
+
+
+class UserRole(IntEnum):
+    """What a person may do. Each role includes those before it."""
+
+    VIEWER = 1
+    OPERATOR = 2
+    ENGINEER = 3
+
+
+class Message(Struct, Generic[Reply], frozen=True, tag=True, kw_only=True):
+    """A request, for people of at least its `role`. An empty `quality` means the first one."""
+
+    role: ClassVar[UserRole] = UserRole.ENGINEER
+    quality: str = ""
+
+    def answer(self, project: LiveProject) -> Reply:
+        """Do it. Only the handler calls this, once it has checked the role."""
+        raise NotImplementedError
+
+
+class ViewerMessage(Message[Reply], frozen=True):
+    """A request that changes nothing."""
+
+    role = UserRole.VIEWER
+
+
+class OperatorMessage(Message[Reply], frozen=True):
+    """An entry made on shift."""
+
+    role = UserRole.OPERATOR
+
+
+class RowFigures(Struct, frozen=True):
+    """A row's time and estimate, and each tag's value and range seen."""
+
+    time: float
+    estimate: float
+    values: Floats
+    seen_low: Floats
+    seen_high: Floats
+
+    @staticmethod
+    def of(row: explain.EstimateDetail) -> "RowFigures":
+        return RowFigures(row.time, row.estimate, row.values, row.seen_low, row.seen_high)
+
+
+class AskWhy(ViewerMessage[tuple[RowFigures, RowFigures, explain.Change]], frozen=True):
+    """The rows at two recent times, and each tag's part in the change between them."""
+
+    start: float
+    end: float
+
+    def answer(self, project: LiveProject) -> tuple[RowFigures, RowFigures, explain.Change]:
+        before, after = project.moment(self.start), project.moment(self.end)
+        return RowFigures.of(before), RowFigures.of(after), explain.why(before, after)
+
+
+class AskWhatIf(ViewerMessage[tuple[RowFigures, explain.WhatIf]], frozen=True):
+    """The newest row, and its estimate had these tags these values."""
+
+    values: dict[str, float]
+
+    def answer(self, project: LiveProject) -> tuple[RowFigures, explain.WhatIf]:
+        row = project.moment()
+        return RowFigures.of(row), explain.what_if(row, self.values)
+
+
+class ReadJournal(ViewerMessage[tuple[tuple[AlarmEvent, ...], tuple[LogEntry, ...]]], frozen=True):
+    """The alarm history and the log, newest first."""
+
+    most: int
+
+    def answer(self, project: LiveProject) -> tuple[tuple[AlarmEvent, ...], tuple[LogEntry, ...]]:
+        return project.alarm_history(self.most), project.log(self.most)
+
+
+class ReadEstimates(ViewerMessage[Estimates], frozen=True):
+    """The rows of a period as they were shown, with the lab results as they now stand."""
+
+    after: float
+    until: float
+
+    def answer(self, project: LiveProject) -> Estimates:
+        return project.estimates(self.after, self.until)
+
+
+class ReadRecord(ViewerMessage[Record], frozen=True):
+    """All rows and lab results so far."""
+
+    def answer(self, project: LiveProject) -> Record:
+        return project.record()
+
+
+class ReadGrades(ViewerMessage[set[str]], frozen=True):
+    """The names of all grades that have been made."""
+
+    def answer(self, project: LiveProject) -> set[str]:
+        grade = project.record().grade
+        return set() if grade is None else set(grade)
+
+
+class EnterLab(OperatorMessage[str | LabResult | None], frozen=True):
+    """Save a typed result, or correct the one whose id is `corrects`. The reply is then None.
+
+    Otherwise nothing was saved, and the reply is what to ask first: a question on the value, until
+    `value_confirmed`, or the result of the same draw time, until `repeat` says whether both stand.
+    """
+
+    value: float
+    drawn: float
+    corrects: int = 0
+    value_confirmed: bool = False
+    repeat: bool | None = None
+
+    def answer(self, project: LiveProject) -> str | LabResult | None:
+        value, drawn = self.value, self.drawn
+        if not self.value_confirmed and (question := project.question_lab(value, drawn)):
+            return question
+        if self.repeat is None and (twin := project.twin_lab(value, drawn, self.corrects)):
+            return twin
+        if self.corrects:
+            project.correct_lab(self.corrects, value, drawn, bool(self.repeat))
+        else:
+            project.enter_lab(value, drawn, bool(self.repeat))
+        return None
+
+
+class WithdrawLab(OperatorMessage[None], frozen=True):
+    id: int
+
+    def answer(self, project: LiveProject) -> None:
+        project.withdraw_lab(self.id)
+
+
+class JudgeLab(OperatorMessage[None], frozen=True):
+    id: int
+    accept: bool
+
+    def answer(self, project: LiveProject) -> None:
+        project.judge_lab(self.id, self.accept)
+
+
+class Acknowledge(OperatorMessage[None], frozen=True):
+    kind: AlarmType
+
+    def answer(self, project: LiveProject) -> None:
+        project.acknowledge(self.kind)
+
+
+class Shelve(OperatorMessage[None], frozen=True):
+    kind: AlarmType
+    seconds: float
+
+    def answer(self, project: LiveProject) -> None:
+        project.shelve(self.kind, self.seconds)
+
+
+class Unshelve(OperatorMessage[None], frozen=True):
+    kind: AlarmType
+
+    def answer(self, project: LiveProject) -> None:
+        project.unshelve(self.kind)
+
+
+class FindMissingPassword(OperatorMessage[OpcUa | None], frozen=True):
+    """The source, if it needs a password that the keyring does not have."""
+
+    def answer(self, project: LiveProject) -> OpcUa | None:
+        if not isinstance(source := project.setup.connection.source, OpcUa):
+            return None
+        from tuyere.engine.plant.opcua.passwords import needs_password
+
+        return source if needs_password(project.setup.connection) else None
+
+
+class GivePassword(OperatorMessage[None], frozen=True):
+    """Log in to the source, if it is still the `server` for which the password was typed."""
+
+    server: OpcUa
+    password: str
+    remember: bool
+
+    def answer(self, project: LiveProject) -> None:
+        from tuyere.engine.plant.opcua.passwords import store_password
+
+        if project.setup.connection.source != self.server:
+            raise InputError("The source has changed since this password was asked for.")
+        if self.remember:
+            store_password(self.server, self.password)
+        project.reconnect(project.setup.connection, self.password)
+
+
+class ApplySettings(Message[None], frozen=True):
+    settings: Settings
+
+    def answer(self, project: LiveProject) -> None:
+        project.apply(self.settings)
+
+
+class SuggestRunning(ViewerMessage[Running | None], frozen=True):
+    """The condition that tells the history's shutdowns, unless one has been set."""
+
+    def answer(self, project: LiveProject) -> Running | None:
+        settings = project.setup.settings
+        return None if settings.running else suggest_running(project.record(), settings)
+
+
+class SetRunning(Message[None], frozen=True):
+    rule: Running | None
+
+    def answer(self, project: LiveProject) -> None:
+        project.apply(replace(project.setup.settings, running=self.rule))
+
+
+class SetLimits(Message[None], frozen=True):
+    specs: tuple[Spec, ...]
+
+    def answer(self, project: LiveProject) -> None:
+        project.set_specs(self.specs)
+
+
+class SetAlarmRules(Message[None], frozen=True):
+    rules: AlarmRules
+
+    def answer(self, project: LiveProject) -> None:
+        project.set_rules(self.rules)
+
+
+class Reconnect(Message[None], frozen=True):
+    connection: Connection
+    password: str | None = None
+
+    def answer(self, project: LiveProject) -> None:
+        project.reconnect(self.connection, self.password)
+
+
+class ConfirmOutputs(Message[None], frozen=True):
+    def answer(self, project: LiveProject) -> None:
+        project.confirm_outputs()
