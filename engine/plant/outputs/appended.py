@@ -18,7 +18,7 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates, Status
 from tuyere.engine.core.export import COLUMNS, as_text, estimate_cells, result_cells
 from tuyere.engine.core.record import Plant
-from tuyere.engine.plant.background_call import BackgroundCall
+from tuyere.engine.core.threads import BackgroundCall
 from tuyere.engine.plant.outputs.base import StoredRows
 from tuyere.engine.project.store.tables import Store
 

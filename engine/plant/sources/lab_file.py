@@ -11,6 +11,7 @@ from tuyere.engine.core.lab_results import LabResult
 from tuyere.engine.core.progress import silent
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import Plant
+from tuyere.engine.core.threads import BackgroundCall
 from tuyere.engine.data.errors import NoRows
 from tuyere.engine.data.names import find, fold, says
 from tuyere.engine.data.roles.assignment import stamps_are_reports
@@ -19,7 +20,6 @@ from tuyere.engine.data.series.splitter import Sheet, open_sheet
 from tuyere.engine.data.tables.files import form_of, read_table
 from tuyere.engine.data.tables.text import TextFile
 from tuyere.engine.data.times.stamps import Hints
-from tuyere.engine.plant.background_call import BackgroundCall
 from tuyere.engine.plant.sources.base import file_trouble
 
 _WRITING = 10.0  # seconds after which a line without an ending is no longer taken to be on its way

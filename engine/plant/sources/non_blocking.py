@@ -4,7 +4,7 @@ from dataclasses import replace
 from threading import Event
 
 from tuyere.engine.core.record import Plant
-from tuyere.engine.plant.background_call import BackgroundCall
+from tuyere.engine.core.threads import BackgroundCall
 from tuyere.engine.plant.sources.base import Batch, Source
 
 

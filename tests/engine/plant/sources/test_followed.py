@@ -136,7 +136,7 @@ def test_a_file_that_has_lost_a_column_is_a_problem_until_it_is_mended(file, lis
 
 
 def test_a_source_that_hangs_is_a_problem_and_holds_nobody_up(monkeypatch):
-    monkeypatch.setattr("tuyere.engine.plant.background_call._HUNG", 0.3)
+    monkeypatch.setattr("tuyere.engine.core.threads._HUNG_AFTER", 0.3)
     freed, polls = threading.Event(), count()
 
     class Hanging:
