@@ -11,9 +11,9 @@ from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.record import Labs, Record
 from tuyere.engine.data.times.zones import to_utc
-from tuyere.engine.plant.alarms.conditions import AlarmRules, MonitorState
 from tuyere.engine.plant.labs import results_of
 from tuyere.engine.plant.sources.leaps import without_unconfirmed
+from tuyere.engine.project.config.alarms import AlarmRules, MonitorState
 from tuyere.engine.project.config.connection import Connection, OpcUa, Replay
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.project.config.setup import (

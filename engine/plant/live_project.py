@@ -15,13 +15,13 @@ from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.lab_results import LabEvent, LabResult, Overruled, Reinstated, Withdrawn
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.core.record import Record
-from tuyere.engine.plant.alarms.conditions import AlarmEvaluator, AlarmRules
-from tuyere.engine.plant.alarms.states import AlarmEvent, AlarmType
+from tuyere.engine.plant.alarms.conditions import AlarmEvaluator
 from tuyere.engine.plant.initial_setup import first_setup, write_history
 from tuyere.engine.plant.labs import just_after, question
 from tuyere.engine.plant.live_sensor import LiveSensor
 from tuyere.engine.plant.rebuild import Rebuild, walked
 from tuyere.engine.plant.sources.base import Batch
+from tuyere.engine.project.config.alarms import AlarmEvent, AlarmRules, AlarmType
 from tuyere.engine.project.config.connection import Connection
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.project.config.setup import (

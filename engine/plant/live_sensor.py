@@ -20,8 +20,7 @@ from tuyere.engine.core.lab_results import (
 )
 from tuyere.engine.core.record import Labs, Record
 from tuyere.engine.plant.alarms.advice import advise, heeding
-from tuyere.engine.plant.alarms.conditions import AlarmEvaluator, MonitorState
-from tuyere.engine.plant.alarms.states import AlarmType
+from tuyere.engine.plant.alarms.conditions import AlarmEvaluator
 from tuyere.engine.plant.freshness import Freshness
 from tuyere.engine.plant.labs import first_seen, just_after, results_of
 from tuyere.engine.plant.outputs.opening import open_outputs
@@ -30,6 +29,7 @@ from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.engine.plant.sources.base import Batch
 from tuyere.engine.plant.sources.lab_file import LabFile
 from tuyere.engine.plant.sources.opening import open_source
+from tuyere.engine.project.config.alarms import AlarmType, MonitorState
 from tuyere.engine.project.config.connection import Connection, Replay
 from tuyere.engine.project.config.limits import GradeLog, normal_score
 from tuyere.engine.project.config.setup import (

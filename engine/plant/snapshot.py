@@ -6,7 +6,7 @@ from tuyere.engine.core.estimates import Estimates, Status
 from tuyere.engine.core.lab_results import LabStanding
 from tuyere.engine.core.record import Plant
 from tuyere.engine.plant.alarms.advice import stated_chance
-from tuyere.engine.plant.alarms.states import Alarm, AlarmState
+from tuyere.engine.project.config.alarms import Alarm, AlarmState
 from tuyere.engine.project.config.setup import Setup
 from tuyere.engine.project.store.trend import Trend
 

@@ -11,9 +11,8 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.lab_results import LabResult
 from tuyere.engine.core.record import Record
-from tuyere.engine.plant.alarms.conditions import AlarmRules
-from tuyere.engine.plant.alarms.states import AlarmEvent, AlarmType
 from tuyere.engine.plant.live_project import LiveProject
+from tuyere.engine.project.config.alarms import AlarmEvent, AlarmRules, AlarmType
 from tuyere.engine.project.config.connection import Connection, OpcUa
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.project.store.tables import LogEntry

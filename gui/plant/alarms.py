@@ -5,8 +5,8 @@ from functools import partial
 from PySide6.QtWidgets import QFrame, QMenu, QToolButton
 
 from tuyere.engine.core.clock import Clock
-from tuyere.engine.plant.alarms.states import Alarm, AlarmState, AlarmType
 from tuyere.engine.plant.snapshot import Snapshot
+from tuyere.engine.project.config.alarms import Alarm, AlarmState, AlarmType
 from tuyere.engine.project.config.limits import Spec
 from tuyere.gui.common.widgets import (
     STRETCH,

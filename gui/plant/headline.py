@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 
 from tuyere.engine.core.estimates import Status
-from tuyere.engine.plant.alarms.states import AlarmType
+from tuyere.engine.project.config.alarms import AlarmType
 from tuyere.engine.project.config.limits import Spec
 from tuyere.gui.common.widgets import STRETCH, ElidedLabel, column, label, set_role, tip
 from tuyere.gui.plant.screen_state import LiveScreenState

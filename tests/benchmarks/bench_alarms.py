@@ -8,8 +8,8 @@ from decisions import SETTINGS, case_with_limits, is_off, lab_errors
 
 from support.paths import PLANT_DATA
 from tuyere.engine.core.estimates import Status
-from tuyere.engine.plant.alarms.conditions import AlarmEvaluator, AlarmRules, MonitorState
-from tuyere.engine.plant.alarms.states import AlarmType
+from tuyere.engine.plant.alarms.conditions import AlarmEvaluator
+from tuyere.engine.project.config.alarms import AlarmRules, AlarmType, MonitorState
 from tuyere.engine.project.config.setup import history_pace
 from tuyere.engine.project.store.trend import Trend
 from tuyere.engine.sensor.walk import predict

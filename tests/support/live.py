@@ -11,8 +11,8 @@ import numpy as np
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.demo.plants import simulate
-from tuyere.engine.plant.alarms.states import AlarmType
 from tuyere.engine.plant.live_project import LiveProject
+from tuyere.engine.project.config.alarms import AlarmType
 from tuyere.engine.project.config.connection import Connection, FollowFile
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.records import read_record

@@ -10,7 +10,7 @@ from support.live import GrowingFile
 from support.window import click, wait_until
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.demo.plants import DEMOS, simulate
-from tuyere.engine.plant.alarms.states import AlarmState, AlarmType
+from tuyere.engine.project.config.alarms import AlarmState, AlarmType
 from tuyere.engine.project.config.limits import Spec
 from tuyere.gui.plant.panes.why import Why
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from tuyere.engine.core.estimates import Status
 from tuyere.engine.core.spacing import SamplingIntervals
-from tuyere.engine.plant.alarms.states import Alarm, AlarmType
+from tuyere.engine.project.config.alarms import Alarm, AlarmType
 from tuyere.engine.project.store.trend import Trend
 
 _STRADDLE = 0.25  # the probability at which the 50% band reaches a limit

@@ -1,81 +1,88 @@
 """The conditions behind the alarms: an estimate or lab result off spec, Bad status and drift."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from tuyere.engine.core.arrays import Bools
 from tuyere.engine.core.clock import Clock
-from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Status
 from tuyere.engine.core.record import Labs
-from tuyere.engine.core.spacing import SamplingIntervals
-from tuyere.engine.plant.alarms.states import Alarm, AlarmType, Annunciator
+from tuyere.engine.project.config.alarms import (
+    Alarm,
+    AlarmEvent,
+    AlarmRules,
+    AlarmType,
+    Change,
+    Cusum,
+    MonitorState,
+)
 from tuyere.engine.project.config.limits import GradeLog, Spec, spec_of
 from tuyere.engine.project.store.trend import Trend
 
-_SLACK = 0.5  # CUSUM's k: tuned to a shift of one standard deviation
-_WILDEST = 2.5  # no single lab result counts for more standard deviations
 
+class Annunciator:
+    """Holds the alarms and turns their conditions into events."""
 
-@dataclass(frozen=True)
-class AlarmRules:
-    """When alarms are raised and return.
+    def __init__(self, alarms: Iterable[Alarm] = ()) -> None:
+        self.alarms = {kind: Alarm(kind) for kind in AlarmType} | {a.kind: a for a in alarms}
+        self._events: list[AlarmEvent] = []
 
-    The off-specification alarm is raised at `probability` and returns `deadband` below it. It and
-    the Bad alarm wait for `on_delay` and `off_delay`, in the record's time. Data is stale after
-    `stale_after` seconds. `drift_limit` is CUSUM's h, in standard deviations of the lab errors.
-    """
+    def observe(
+        self, kind: AlarmType, time: float, holds: bool, delay: float = 0.0, detail: str = ""
+    ) -> None:
+        """Follow the condition once it has differed from the alarm for `delay` without a break."""
+        alarm = self.alarms[kind]
+        if holds == alarm.active:
+            if alarm.turning is not None:
+                self.alarms[kind] = replace(alarm, turning=None)
+            return
+        began = time if alarm.turning is None else alarm.turning
+        if time - began < delay:
+            self.alarms[kind] = replace(alarm, turning=began)
+        elif holds:
+            self.announce(kind, time, detail)
+        else:
+            self._change(replace(alarm, active=False, turning=None), time, "returned")
 
-    probability: float = 0.5
-    deadband: float = 0.3
-    on_delay: float = 0.0
-    off_delay: float = 0.0
-    stale_after: float = 300.0
-    drift_limit: float = 8.0
-    sound: bool = True
+    def announce(self, kind: AlarmType, time: float, detail: str) -> None:
+        """Raise the alarm, even if it is active. Unless shelved, it asks to be acknowledged."""
+        until = self.alarms[kind].shelved_until
+        raised = Alarm(kind, True, until is not None, time, detail, shelved_until=until)
+        self._change(raised, time, "raised", detail)
 
-    def __post_init__(self) -> None:
-        if not 0 <= self.deadband < self.probability < 1:
-            raise InputError("The alarm's probability must be below 100%, and above its deadband.")
-        if not (0 <= self.on_delay < math.inf and 0 <= self.off_delay < math.inf):
-            raise InputError("An alarm's delays must be zero or more.")
-        if not (0 < self.stale_after < math.inf and 0 < self.drift_limit < math.inf):
-            raise InputError("The stale time and the drift limit must be above zero.")
+    def acknowledge(self, kind: AlarmType, time: float) -> None:
+        if not self.alarms[kind].acknowledged:
+            self._change(replace(self.alarms[kind], acknowledged=True), time, "acknowledged")
 
-    @staticmethod
-    def suited_to(pace: SamplingIntervals, clock: Clock) -> "AlarmRules":
-        """The defaults, with their times scaled to the plant's pace, in whole rows."""
-        silence = max(3 * pace.step, pace.gap / 3, 60.0)
-        return AlarmRules(
-            on_delay=pace.step * (pace.interval // (12 * pace.step)),
-            off_delay=pace.step * (pace.interval // (2 * pace.step)),
-            stale_after=silence if clock.stamped else AlarmRules.stale_after,
-        )
+    def shelve(self, kind: AlarmType, time: float, until: float, detail: str) -> None:
+        """Keep the alarm quiet until the real time `until`. Its condition is still followed."""
+        shelved = replace(self.alarms[kind], acknowledged=True, shelved_until=until)
+        self._change(shelved, time, "shelved", detail)
 
+    def unshelve(self, kind: AlarmType, time: float) -> None:
+        """Put the alarm back in service. If its condition holds, it asks to be acknowledged."""
+        alarm = self.alarms[kind]
+        if alarm.shelved_until is not None:
+            back = replace(alarm, acknowledged=not alarm.active, shelved_until=None)
+            self._change(back, time, "unshelved")
 
-@dataclass(frozen=True)
-class Cusum:
-    """Page's two one-sided sums of standardised lab errors."""
+    def expire(self, time: float, real_time: float) -> None:
+        """Unshelve whatever was shelved until `real_time` or before."""
+        for alarm in tuple(self.alarms.values()):
+            if alarm.shelved_until is not None and alarm.shelved_until <= real_time:
+                self.unshelve(alarm.kind, time)
 
-    above: float = 0.0
-    below: float = 0.0
+    def take_events(self) -> list[AlarmEvent]:
+        """The events since the last call."""
+        events, self._events = self._events, []
+        return events
 
-    def add(self, score: float, limit: float) -> "Cusum":
-        """The sums after one more error. They stop at `limit`, so that they fall back soon."""
-        score = min(max(score, -_WILDEST), _WILDEST)
-        above, below = self.above + score - _SLACK, self.below - score - _SLACK
-        return Cusum(min(max(above, 0.0), limit), min(max(below, 0.0), limit))
-
-
-@dataclass(frozen=True)
-class MonitorState:
-    """All that a monitor needs to go on after a restart."""
-
-    alarms: tuple[Alarm, ...] = ()
-    cusum: Cusum = Cusum()
+    def _change(self, alarm: Alarm, time: float, change: Change, detail: str = "") -> None:
+        self.alarms[alarm.kind] = alarm
+        self._events.append(AlarmEvent(time, alarm.kind, change, detail))
 
 
 class AlarmEvaluator(Annunciator):

@@ -12,7 +12,7 @@ from tuyere.engine.core.record import Plant, Record
 from tuyere.engine.core.spacing import SamplingIntervals
 from tuyere.engine.data.names import find
 from tuyere.engine.data.times.zones import find_zone
-from tuyere.engine.plant.alarms.conditions import AlarmRules
+from tuyere.engine.project.config.alarms import AlarmRules
 from tuyere.engine.project.config.connection import Connection, CsvOutput, FollowFile, OpcUa
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.project.store import format1

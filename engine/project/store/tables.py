@@ -16,7 +16,7 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.lab_results import LabEvent, LabResult, Screened, Withdrawn
 from tuyere.engine.core.record import Labs, Plant, Record
-from tuyere.engine.plant.alarms.states import AlarmEvent, AlarmType
+from tuyere.engine.project.config.alarms import AlarmEvent, AlarmType
 from tuyere.engine.project.store import format1
 from tuyere.engine.project.store.database import Database
 from tuyere.engine.project.store.journal import LabJournal, opening_events

@@ -7,7 +7,7 @@ from support.live import banded
 from tuyere.engine.core.estimates import Status
 from tuyere.engine.core.spacing import SamplingIntervals
 from tuyere.engine.plant.alarms.advice import Advice, advise, heeding, stated_chance
-from tuyere.engine.plant.alarms.states import Alarm, AlarmType
+from tuyere.engine.project.config.alarms import Alarm, AlarmType
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.project.store.trend import Trend
 

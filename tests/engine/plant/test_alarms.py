@@ -7,8 +7,8 @@ from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Status
 from tuyere.engine.core.record import Labs
-from tuyere.engine.plant.alarms.conditions import AlarmEvaluator, AlarmRules, MonitorState
-from tuyere.engine.plant.alarms.states import AlarmState, AlarmType, Annunciator
+from tuyere.engine.plant.alarms.conditions import AlarmEvaluator, Annunciator
+from tuyere.engine.project.config.alarms import AlarmRules, AlarmState, AlarmType, MonitorState
 from tuyere.engine.project.config.limits import GradeLog, Spec
 from tuyere.engine.project.store.trend import Trend
 

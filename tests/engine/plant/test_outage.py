@@ -8,11 +8,11 @@ from support.live import step_until
 from support.opcua import free_port
 from support.paths import TUYERE
 from tuyere.engine.core.estimates import Status
-from tuyere.engine.plant.alarms.states import AlarmType
 from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.plant.opcua.archive import server_history
 from tuyere.engine.plant.opcua.browse import browse
 from tuyere.engine.plant.opcua.link import ask_offer
+from tuyere.engine.project.config.alarms import AlarmType
 from tuyere.engine.project.config.connection import Connection, OpcUa
 from tuyere.engine.sensor.walk import predict
 from tuyere.engine.settings import Settings

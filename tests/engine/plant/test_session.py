@@ -21,10 +21,10 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates, Status
 from tuyere.engine.core.record import Labs
 from tuyere.engine.plant import live_sensor as loop
-from tuyere.engine.plant.alarms.states import AlarmState, AlarmType
 from tuyere.engine.plant.initial_setup import first_setup
 from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.plant.sources.replay import ReplaySource
+from tuyere.engine.project.config.alarms import AlarmState, AlarmType
 from tuyere.engine.project.config.connection import Connection, CsvOutput, FollowFile, OpcUa, Replay
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.records import read_record

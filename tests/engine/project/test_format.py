@@ -26,9 +26,8 @@ from tuyere.engine.core.lab_results import (
     Screened,
     Withdrawn,
 )
-from tuyere.engine.plant.alarms.conditions import AlarmRules, MonitorState
-from tuyere.engine.plant.alarms.states import AlarmState
 from tuyere.engine.plant.live_project import LiveProject
+from tuyere.engine.project.config.alarms import AlarmRules, AlarmState, MonitorState
 from tuyere.engine.project.config.connection import Connection, Replay
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.project.store import format1

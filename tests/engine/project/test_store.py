@@ -9,8 +9,8 @@ import pytest
 
 from support.live import READING, STEP, GrowingFile, alter, operate_until_killed, small_record
 from support.paths import TUYERE
-from tuyere.engine.plant.alarms.states import AlarmState, AlarmType
 from tuyere.engine.plant.live_project import LiveProject
+from tuyere.engine.project.config.alarms import AlarmState, AlarmType
 from tuyere.engine.project.config.connection import Connection, Replay
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.project.store.database import Database, StoreError

@@ -9,7 +9,7 @@ from support.live import small_record
 from support.shift import Shift, cells
 from support.window import click_plot, drag, wait_until
 from tuyere.engine.core.estimates import Status
-from tuyere.engine.plant.alarms.states import AlarmState, AlarmType
+from tuyere.engine.project.config.alarms import AlarmState, AlarmType
 from tuyere.engine.project.config.limits import Spec
 from tuyere.gui.plant import screen_state as sight
 

@@ -7,7 +7,7 @@ import pytest
 
 from support.window import wait_until
 from tuyere.engine.core.estimates import Status
-from tuyere.engine.plant.alarms.states import AlarmState, AlarmType
+from tuyere.engine.project.config.alarms import AlarmState, AlarmType
 from tuyere.engine.project.config.limits import Spec
 
 WIDE = [Spec(low=-1.0, high=2.0)]
