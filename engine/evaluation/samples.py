@@ -10,7 +10,7 @@ from tuyere.engine.core.record import Labs, Record
 from tuyere.engine.evaluation.plan import Plan
 from tuyere.engine.evaluation.thinning import gap_length
 from tuyere.engine.models.scaling import Scaling
-from tuyere.engine.sensor.tags.preprocessor import tag_index
+from tuyere.engine.sensor.tags.shutdown import plant_runs
 from tuyere.engine.settings import Settings
 
 LEAST_SAMPLES = 5  # one for each fold of the engines' cross-validation
@@ -53,11 +53,9 @@ def samples_of(record: Record, settings: Settings, plan: Plan) -> ComparisonSamp
     keep(np.isfinite(inputs.sum(axis=1)), "for a missing tag")
     for start, end in settings.excluded:
         keep((labs.drawn < start) | (labs.drawn > end), "in an excluded period")
-    if running := settings.running:
-        switch = record.values[:, tag_index(record.plant, running.tag)]
-        known = np.isfinite(switch)
-        stopped = _latest(record.time[known], switch[known], labs.drawn) <= running.threshold
-        keep(~stopped, "as drawn while the plant was not running")
+    stopped = ~plant_runs(record.values, record.plant, settings.running)
+    at_draws = _latest(record.time, stopped.astype(float), labs.drawn)
+    keep(at_draws != 1, "as drawn while the plant was not running")
     if plan.target_range:
         low, high = plan.target_range
         keep((labs.value >= low) & (labs.value <= high), f"as outside {low:g} to {high:g}")

@@ -5,16 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats, Ints
+from tuyere.engine.core.spacing import usual_spacing
 
 _STEPS_SAMPLED = 2000
 
 
 def gap_length(time: Floats) -> float:
     """The step between rows beyond which a trend is broken: five times a long usual step."""
-    stride = max(1, len(time) // _STEPS_SAMPLED)
-    steps = time[1::stride] - time[:-1:stride]
-    steps = steps[steps > 0]
-    return 5 * float(np.quantile(steps, 0.75, method="lower")) if len(steps) else np.inf
+    every = max(1, len(time) // _STEPS_SAMPLED)
+    return 5 * usual_spacing(time, np.inf, quantile=0.75, every=every)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tuyere.engine.core.estimates import Estimates, LabReview
+from tuyere.engine.core.spacing import usual_spacing
 
 if TYPE_CHECKING:
     from tuyere.engine.core.record import Labs
@@ -69,8 +70,7 @@ def scorable(estimates: Estimates, labs: "Labs", now: float) -> Estimates:
 
 def lab_interval(labs: "Labs") -> float:
     """The usual time between samples, or 1 where there is none."""
-    steps = np.diff(labs.drawn)
-    return float(np.median(steps[steps > 0])) if steps.any() else 1.0
+    return usual_spacing(labs.drawn, 1.0)
 
 
 def decimals(labs: "Labs") -> int:

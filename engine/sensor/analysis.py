@@ -40,7 +40,7 @@ class _Shared:
         self.settings = settings
         self.history = history = History.of(record, settings)
         self.background = Background()
-        self.members = Members(history.pace.patience, self.background, keep=True)
+        self.members = Members(history.pace.longest_delay, self.background, keep=True)
         self.kept: list[_Kept] = []
         tracker = RowAndLabSequencer(record.plant, settings, history, self.background)
         tracker.expect(record.labs)
@@ -84,7 +84,7 @@ class Analysis:
         """The estimates, in parts. `all_traces` runs both engines, whatever the model."""
         shared = self._share(settings)
         history = shared.history
-        self._ensemble = Ensemble(shared.members, settings, history.pace.patience, all_traces)
+        self._ensemble = Ensemble(shared.members, settings, history.pace.longest_delay, all_traces)
         self._shown = []
         output = EstimateAssembler(
             self._ensemble, history.rehearsal, self._record.time[-1], progress

@@ -65,7 +65,7 @@ class Sensor:
         progress: Progress,
         all_traces: bool,
     ) -> None:
-        patience = history.pace.patience
+        patience = history.pace.longest_delay
         self._plant, self._background = plant, Background()
         self._tracker = RowAndLabSequencer(plant, settings, history, self._background)
         members = Members(patience, self._background, keep=False)

@@ -45,8 +45,11 @@ class RowAndLabSequencer:
         self._book = AcceptedLabs(history.labs.value, settings.possible)
         refitter = Refitter(plant, settings.rules, history, self._intake.constants)
         self._learner = GpUpdater(self._book, refitter, background)
-        self._stages, self._states = RecentRowBuffer(pace.patience), RecentRowBuffer(pace.patience)
-        self._estimates = RecentRowBuffer(pace.patience)
+        self._stages, self._states = (
+            RecentRowBuffer(pace.longest_delay),
+            RecentRowBuffer(pace.longest_delay),
+        )
+        self._estimates = RecentRowBuffer(pace.longest_delay)
         self._events: list[tuple[float, int, float, int, Callable[[], Iterator[None]]]] = []
         self._serial = count()
         self._rulings: dict[tuple[float, float], bool] = {}
@@ -203,7 +206,7 @@ class RowAndLabSequencer:
         if ruling is not False and not drawn < self._last_lab[1]:
             self._last_lab = (value, drawn)
         found = self._stages.at(drawn)
-        if found is None or arrived - drawn > self._pace.patience:
+        if found is None or arrived - drawn > self._pace.longest_delay:
             self._book.pass_over(drawn, value, arrived, "There are no tags at hand for its draw")
             return
         row, stages = found

@@ -42,7 +42,7 @@ def start(
     history = History.of(record, settings, history_end)
     sensor = Sensor(record.plant, settings, history, record.time[-1], progress, all_traces)
     if resume:
-        sensor.skim(record.time[-1] - history.pace.patience, record.labs)
+        sensor.skim(record.time[-1] - history.pace.longest_delay, record.labs)
     draws = rowless(record.time, record.labs)
     shown = draws[draws > history.end]
     return sensor, sensor.walk(record.time, record.values, record.grade, record.labs, shown)

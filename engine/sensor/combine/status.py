@@ -89,7 +89,7 @@ def assess(
 
     age = rows.time - evidence.newest
     no_rows = rows.time - rows.logged > pace.gap
-    restarted = (rows.resumed > evidence.newest) & (age > pace.correction)
+    restarted = (rows.resumed > evidence.newest) & (age > pace.correction_time)
     words = _Reasons(rows, np.hypot(doubted, gain * rows.unseen), used, plant)
     causes: Sequence[tuple[Bools | np.bool_, Status, Callable[[int], str]]] = (
         ((rows.fault[:, used] > Fault.NONE).any(axis=1), Status.GOOD, words.tags),

@@ -15,8 +15,7 @@ from tuyere.engine.sensor.history import History
 from tuyere.engine.sensor.labs.training_samples import TrainingSamples, recent_and_varied
 from tuyere.engine.sensor.tags.features import AlignedTags, TimeScaleFeatures, best_alignment
 from tuyere.engine.sensor.tags.filters import mixes
-from tuyere.engine.sensor.tags.preprocessor import tag_index
-from tuyere.engine.sensor.tags.shutdown import SampledRange
+from tuyere.engine.sensor.tags.shutdown import SampledRange, tag_index
 from tuyere.engine.settings import TagRule
 
 TUNED_ON = 600

@@ -68,7 +68,7 @@ class RecentMoves:
     """
 
     def __init__(self, pace: SamplingIntervals) -> None:
-        self._average = Cascade(np.array([pace.correction]))
+        self._average = Cascade(np.array([pace.correction_time]))
 
     def run(self, time: Floats, values: Floats) -> Floats:
         return values - self._average.run(time, values)[:, :, 1]

@@ -6,7 +6,6 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats, Ints, Texts
-from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.record import Plant
 from tuyere.engine.sensor.history import History
 from tuyere.engine.sensor.tags.activity import Activity, TagActivity, flicker, hold
@@ -14,7 +13,7 @@ from tuyere.engine.sensor.tags.filters import Cascade, time_constants
 from tuyere.engine.sensor.tags.grades import GradeChanges
 from tuyere.engine.sensor.tags.health import TagHealth
 from tuyere.engine.sensor.tags.norms import NormalRangeEstimator, TagNorms
-from tuyere.engine.sensor.tags.shutdown import Shutdown
+from tuyere.engine.sensor.tags.shutdown import Shutdown, plant_runs
 from tuyere.engine.settings import Settings
 
 CHUNK_ROWS = 1024
@@ -71,7 +70,6 @@ class TagPreprocessor:
     def __init__(self, plant: Plant, settings: Settings, history: History) -> None:
         self._plant, self._settings, self._history = plant, settings, history
         self._pace = pace = history.pace
-        self._switch = None if settings.running is None else tag_index(plant, settings.running.tag)
         self.constants = time_constants(
             pace, max((r.delay or 0 for r in settings.rules), default=0)
         )
@@ -122,7 +120,7 @@ class TagPreprocessor:
             time=time,
             logged=time,
             resumed=resumed[:, 0],
-            kept=np.floor(time / self._pace.grain) > np.floor(before / self._pace.grain),
+            kept=np.floor(time / self._pace.resolution) > np.floor(before / self._pace.resolution),
             idle=idle,
             stopped=stopped,
             grade_changes=self.grades.run(len(time), grade),
@@ -139,13 +137,8 @@ class TagPreprocessor:
         """The rows' activity, and whether they are idle or stopped. New ones add to the norms."""
         new = (time > studied_until) & ~excluded(time, self._settings)
         activity = tags.run(time, values, new)
-        idle = np.zeros(len(time), dtype=bool)
-        stopped = self._shutdown.holds(activity.value)
-        if self._settings.running is not None:
-            stopped, idle = (
-                idle,
-                activity.value[:, self._switch] <= self._settings.running.threshold,
-            )
+        idle = ~plant_runs(activity.value, self._plant, self._settings.running)
+        stopped = self._shutdown.holds(activity.value) & (self._settings.running is None)
         self._normal.add(time, activity, new & ~idle, stopped)
         return activity, idle, stopped
 
@@ -156,11 +149,3 @@ def excluded(time: Floats, settings: Settings) -> Bools:
     for start, end in settings.excluded:
         inside |= (time >= start) & (time <= end)
     return inside
-
-
-def tag_index(plant: Plant, name: str) -> int:
-    """The column of the tag that a setting names."""
-    names = [tag.name for tag in plant.tags]
-    if name not in names:
-        raise InputError(f"There is no tag named {name!r}. The tags are: {', '.join(names)}.")
-    return names.index(name)

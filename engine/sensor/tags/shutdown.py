@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats, Ints
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.record import Plant, Record
 from tuyere.engine.sensor.history import History
 from tuyere.engine.sensor.tags.activity import hold, quantiles, readable
@@ -93,6 +94,26 @@ class Shutdown:
         return np.asarray(
             2 * (values[:, self.tags] <= self.thresholds).sum(axis=1) > len(self.tags)
         )
+
+
+def plant_runs(values: Floats, plant: Plant, rule: Running | None, before: bool = True) -> Bools:
+    """Whether the plant runs on each row, by the engineer's rule. With no rule it always does.
+
+    While the rule's tag has no value, the state stays as it was: as `before`, on the first rows.
+    """
+    if rule is None:
+        return np.ones(len(values), dtype=bool)
+    level = readable(values[:, tag_index(plant, rule.tag)])
+    known = np.isfinite(level)
+    return np.asarray(np.r_[before, level[known] > rule.threshold][np.cumsum(known)])
+
+
+def tag_index(plant: Plant, name: str) -> int:
+    """The column of the tag that a setting names."""
+    names = [tag.name for tag in plant.tags]
+    if name not in names:
+        raise InputError(f"There is no tag named {name!r}. The tags are: {', '.join(names)}.")
+    return names.index(name)
 
 
 def suggest_running(record: Record, settings: Settings) -> Running | None:
