@@ -1,14 +1,10 @@
 """The quality's bounds and the plant-running condition, as an engineer types and reads them."""
 
-import math
-import re
-
 from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.numbers import optional_number, parse_number, written
 from tuyere.engine.settings import Running
 
 Bounds = tuple[float | None, float | None]
-
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
 def parse_bounds(text: str) -> Bounds:
@@ -20,7 +16,7 @@ def parse_bounds(text: str) -> Bounds:
 
 def bounds_from(lowest: str, highest: str) -> Bounds:
     """From two numbers as typed. An empty one is no bound."""
-    low, high = (_number(text) if text.strip() else None for text in (lowest, highest))
+    low, high = optional_number(lowest), optional_number(highest)
     if low is not None and high is not None and low >= high:
         raise InputError(f"The lower bound, {written(low)}, must be below the upper one.")
     return low, high
@@ -31,12 +27,7 @@ def parse_running(text: str) -> Running:
     tag, _, value = text.rpartition(">")
     if not tag.strip() or value.startswith("="):
         raise InputError(f'{text!r} is not TAG>VALUE. Write it in quotes, such as "Feed flow>20".')
-    return Running(tag.strip(), _number(value))
-
-
-def written(value: float | None) -> str:
-    """A number to be read back as it was, or nothing."""
-    return "" if value is None else f"{value:.12g}"
+    return Running(tag.strip(), parse_number(value))
 
 
 def bounds_words(bounds: Bounds) -> str:
@@ -48,19 +39,5 @@ def bounds_words(bounds: Bounds) -> str:
 
 
 def running_words(running: Running) -> str:
+    """Such as `Feed flow is above 20`."""
     return f"{running.tag} is above {written(running.threshold)}"
-
-
-def _number(text: str) -> float:
-    """With a decimal point or comma, and perhaps a typeset minus or a percent sign."""
-    plain = text.replace("\N{MINUS SIGN}", "-").strip().removesuffix("%").strip()
-    if _THOUSANDS.fullmatch(plain):
-        whole, fraction = plain.replace(",", ""), plain.replace(",", ".")
-        raise InputError(f"{plain} can be read in two ways. Write {whole} or {fraction}.")
-    try:
-        value = float(plain.replace(",", "."))
-    except ValueError:
-        value = math.nan
-    if not math.isfinite(value):
-        raise InputError(f"{text.strip()!r} is not a number such as 100, -5 or 0.45.")
-    return value

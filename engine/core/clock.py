@@ -8,8 +8,9 @@ import pandas as pd
 
 from tuyere.engine.core.arrays import Floats
 
-_AT_ONCE = 20_000
-_FEW = 4
+_AT_ONCE = 20_000  # stamps written in one call, which holds up other threads
+_QUARTER = 900  # seconds; clocks change on the quarter hour, so few offsets need looking up
+_FEW = 4  # up to so many quarter hours, as in a live step, are looked up through a cache
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,10 @@ class Clock:
         if self.zone is None:
             return times
         return times + self._offsets(times)
+
+    def offset(self, time: float) -> float:
+        """The zone's seconds east of UTC at one time. It is cheap enough for every live step."""
+        return 0.0 if self.zone is None else _offset(self.zone, time // _QUARTER)
 
     def iso(self, times: Floats) -> list[str]:
         """ISO 8601 stamps, with their offset where there is a zone, or row numbers."""
@@ -67,10 +72,10 @@ class Clock:
         return list(stamps.tolist())
 
     def _offsets(self, times: Floats) -> Floats:
-        """Seconds east of UTC. Clocks change on the quarter hour, so few need looking up."""
+        """Seconds east of UTC."""
         if self.zone is None:
             return np.zeros(len(times))
-        quarters, which = np.unique(np.nan_to_num(times) // 900, return_inverse=True)
+        quarters, which = np.unique(np.nan_to_num(times) // _QUARTER, return_inverse=True)
         if len(quarters) <= _FEW:
             return np.array([_offset(self.zone, quarter) for quarter in quarters.tolist()])[which]
         return _look_up(self.zone, quarters)[which]
@@ -81,10 +86,37 @@ def _offset(zone: str, quarter: float) -> float:
     return float(_look_up(zone, np.array([quarter]))[0])
 
 
+def _moments(quarters: Floats) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex((quarters * _QUARTER).astype(np.int64).view("datetime64[s]"))
+
+
 def _look_up(zone: str, quarters: Floats) -> Floats:
-    utc = pd.DatetimeIndex((quarters * 900).astype(np.int64).view("datetime64[s]"))
+    utc = _moments(quarters)
     local = utc.tz_localize("UTC").tz_convert(zone).tz_localize(None)
     return np.asarray((local - utc).total_seconds())
+
+
+def to_utc(wall: Floats, zone: str) -> Floats:
+    """Wall-clock stamps, in the order written, as UTC. The repeated hour's second pass is later."""
+    quarters, which = np.unique(wall // _QUARTER, return_inverse=True)
+    local = _moments(quarters)
+
+    def offsets(summer: bool) -> Floats:
+        placed = local.tz_localize(zone, np.full(len(local), summer), pd.Timedelta(hours=1))
+        return np.asarray((local - placed.tz_convert(None)).total_seconds())[which]
+
+    one, other = offsets(True), offsets(False)
+    times = wall - np.maximum(one, other)
+    twice = np.flatnonzero(one != other)
+    for hour in np.split(twice, np.flatnonzero(np.diff(twice) > 1) + 1):
+        steps = np.diff(wall[hour])
+        back = np.flatnonzero(steps < 0)
+        if len(back) == 0 and len(steps) and not steps.any() and len(hour) == 2:
+            back = np.array([0])  # hourly rows show it as one stamp, twice
+        if len(back):
+            later = hour[back[0] + 1 :]
+            times[later] = wall[later] - np.minimum(one, other)[later]
+    return times
 
 
 def offset_name(seconds: float) -> str:

@@ -1,9 +1,13 @@
 """What the user may say about a file. Whatever is left unsaid is guessed."""
 
+import unicodedata
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from tuyere.engine.data.names import fold
+
+def fold(name: str) -> str:
+    """A name without its case and padding, by which options match a file's columns."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,13 @@ import numpy as np
 from tuyere.engine.core.arrays import Floats, Ints, Texts
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.record import Labs, Plant, Record, Tag
-from tuyere.engine.data.roles.column_roles import EARLY_ROWS
 from tuyere.engine.data.roles.corners import CornerFinder
-from tuyere.engine.data.roles.grades import grade_key, text_values
+from tuyere.engine.data.roles.grades import FLAG, grade_key, source_of, text_values
 from tuyere.engine.data.roles.labs import Timing, result_rows
+from tuyere.engine.data.roles.row_spacing import FOR_EVER, share_rows
 from tuyere.engine.data.series.splitter import Series
 from tuyere.engine.data.tables import size_limits as limits
 
-FLAG = " = "  # between the column and the value in a name such as `Grade = A`
-FOR_EVER = 1e12
 _SPARE = 1000  # values kept, since the newest rows may turn out to be stamped wrongly ahead
 
 
@@ -165,55 +163,6 @@ class Assembler:
         self._last_labs = [*self._last_labs, *newest][-_SPARE:]
         labs = self._timing.labs(target, rows)
         return labs, labs.drawn[target.cells.worded[rows]]
-
-
-def source_of(tag: Tag, names: Mapping[str, object]) -> str:
-    """The column that a tag comes from."""
-    if tag.kind != "flag":
-        return tag.name
-    owners = (name for name in names if tag.name.startswith(name + FLAG))
-    return max(owners, key=len, default=tag.name.partition(FLAG)[0])
-
-
-def share_rows(tags: Sequence[Series]) -> bool:
-    """Whether the tags stand on the rows of one table."""
-    return bool(tags) and all(s.time is tags[0].time and not s.long for s in tags)
-
-
-def find_pace(tags: Sequence[Series]) -> tuple[float, tuple[tuple[str, float], ...]]:
-    """The `grid` and `holds` of `Habits`, from each tag's first values.
-
-    A tag that is missing from the odd row has a gap there. One that is logged less often than the
-    rows stands until its next value is well overdue.
-    """
-    times = {s.name: np.unique(s.time[s.cells.first_filled(EARLY_ROWS)]) for s in tags}
-    shared, grid = share_rows(tags), 0.0
-    if not any(len(time) > 1 for time in times.values()):
-        return grid, ()
-    if shared:
-        end = max(time[-1] for time in times.values() if len(time))
-        rows = np.unique(tags[0].time[: np.searchsorted(tags[0].time, end, "right")])
-    else:
-        end = min(time[-1] for time in times.values() if len(time) == max(map(len, times.values())))
-        early = [time[time <= end] for time in times.values()]
-        rows = np.unique(np.concatenate(early))
-        if len(rows) > 3 * max(map(len, early)):
-            grid = min(float(np.median(np.diff(time))) for time in times.values() if len(time) > 1)
-            grid = _round_step(grid)
-        rows = np.unique(np.concatenate(list(times.values())))
-    holds = []
-    for name, time in times.items():
-        apart = np.minimum(np.diff(np.searchsorted(rows, time)), 10)
-        if len(time) < 2:
-            holds += [] if shared else [(name, FOR_EVER)]
-        elif grid or (np.median(apart) > 1 if shared else np.mean(apart) > 1.3):
-            holds.append((name, max(grid, 3 * float(np.quantile(np.diff(time), 0.95)))))
-    return grid, tuple(holds)
-
-
-def _round_step(step: float) -> float:
-    steps = np.array([1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600])
-    return float(steps[np.argmin(np.abs(np.log(steps / step)))])
 
 
 def _tag_values(tag: Tag, column: _Column, source: str) -> Floats:

@@ -9,12 +9,13 @@ from tuyere.engine.core.arrays import Floats, Ints
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import Plant, Record
-from tuyere.engine.data.assembly import Assembler, source_of
+from tuyere.engine.data.assembly import Assembler
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.import_report import ImportReport
 from tuyere.engine.data.names import find, fold, listed
 from tuyere.engine.data.reader import GUESS, understand
 from tuyere.engine.data.roles.assignment import stamps_are_reports
+from tuyere.engine.data.roles.grades import source_of
 from tuyere.engine.data.series.splitter import Series, open_sheet
 from tuyere.engine.data.tables import table
 from tuyere.engine.data.tables.files import form_of

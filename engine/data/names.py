@@ -2,22 +2,17 @@
 
 import re
 import tomllib
-import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from importlib.resources import files
 
+from tuyere.engine.core.read_options import fold as fold
 from tuyere.engine.data.errors import UnreadableFileError
 
 BRACKETED = re.compile(r"\s*[(\[]([^()\[\]]+)[)\]]$")
 _WORD_LISTS = tomllib.loads(files("tuyere.resources").joinpath("words.toml").read_text("utf-8"))
 WORDS: dict[str, str] = {key: "|".join(words) for key, words in _WORD_LISTS.items()}
 """Each list in `resources/words.toml`, as alternatives of a regular expression."""
-
-
-def fold(name: str) -> str:
-    """A name without its case and padding."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def find(name: str, names: Sequence[str], what: str = "column", option: str | None = None) -> str:

@@ -8,8 +8,7 @@ it. Coke quality is not measured, and shows only faintly in permeability and top
 import numpy as np
 
 from tuyere.engine.core.record import Tag
-from tuyere.engine.demo.process import Process
-from tuyere.engine.demo.signals import DAY, HOUR, Signals
+from tuyere.engine.demo.signals import DAY, HOUR, Process, Signals
 
 
 def furnace(s: Signals) -> Process:

@@ -21,7 +21,7 @@ class DemoLimits:
 
 @dataclass(frozen=True)
 class Demo:
-    """`delay` is the lab's, in seconds. `freezes` names the tag that sticks for a while."""
+    """A demo plant. `delay` is the lab's, in seconds. `freezes` names the tag that sticks."""
 
     title: str
     summary: str
@@ -61,6 +61,8 @@ LABS = 400
 STEP = 600.0
 LAB_INTERVAL = 7200.0
 START = 1_709_251_200.0  # 1 March 2024, 00:00
+_FAULT_CYCLE, _SLIPPED, _FROZEN, _THAWED = 400, 330, 360, 365  # counted in lab results
+_DIGITS = 5  # about as many as an instrument shows
 
 
 def simulate(
@@ -82,6 +84,24 @@ def simulate(
         raise InputError(f"There is no demo {name!r}: choose {' or '.join(DEMOS)}.")
     if labs < 1 or not 0 < step <= lab_interval:
         raise InputError("A demo needs at least one lab result, and a row for each.")
-    from tuyere.engine.demo.logbook import log_plant
+    import numpy as np
 
-    return log_plant(name, DEMOS[name], seed, labs, step, lab_interval, faults, start)
+    from tuyere.engine.core.record import Labs, Plant, Record
+    from tuyere.engine.demo import furnace, polymer
+    from tuyere.engine.demo.signals import Signals
+
+    demo, per_lab = DEMOS[name], lab_interval / step
+    signals = Signals(seed, int(np.ceil(labs * per_lab)), step)
+    process = {"furnace": furnace.furnace, "polymer": polymer.polymer}[name](signals)
+    time, tags = start + signals.time, tuple(process.tags)
+    shown = [tag.round(_DIGITS - 1 - int(np.log10(tag[0]))) for tag in process.tags.values()]
+    sampled = ((np.arange(labs) + 0.5) * per_lab).astype(np.intp)
+    results = process.quality[sampled]
+    if faults:
+        results[_SLIPPED::_FAULT_CYCLE] *= 10
+        stuck = shown[[tag.name for tag in tags].index(demo.freezes)]
+        for first in sampled[_FROZEN::_FAULT_CYCLE]:
+            stuck[first : first + int((_THAWED - _FROZEN) * per_lab)] = stuck[first]
+    plant = Plant(tags, demo.target, demo.unit, delay=demo.delay)
+    drawn = Labs(time[sampled], time[sampled] + demo.delay, results.round(3))
+    return Record(plant, time, np.column_stack(shown), drawn, process.grade)

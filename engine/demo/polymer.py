@@ -8,8 +8,7 @@ sampling point later. Poisons in the feed and the ageing of the catalyst are not
 import numpy as np
 
 from tuyere.engine.core.record import Tag
-from tuyere.engine.demo.process import Process
-from tuyere.engine.demo.signals import DAY, HOUR, Signals
+from tuyere.engine.demo.signals import DAY, HOUR, Process, Signals
 
 GRADES = {"Raffia": 3.0, "Moulding": 6.0, "Fibre": 12.0}
 """The melt index that each grade aims at, in g/10 min."""

@@ -1,11 +1,23 @@
 """The ingredients of a simulated plant, each a whole signal at once."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from tuyere.engine.core.arrays import Floats, Ints
+from tuyere.engine.core.arrays import Floats, Ints, Texts
+from tuyere.engine.core.record import Tag
 
 HOUR = 3600.0
 DAY = 24 * HOUR
+
+
+@dataclass(frozen=True, eq=False)
+class Process:
+    """Each tag as its instrument reads it, and the quality as a lab would find it, row by row."""
+
+    tags: dict[Tag, Floats]
+    quality: Floats
+    grade: Texts | None = None
 
 
 class Signals:

@@ -9,8 +9,8 @@ from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import Record
 from tuyere.engine.data.tables.cells import Cells
+from tuyere.engine.data.tables.dates import DAY, SERIAL_OF_1970
 from tuyere.engine.data.tables.table import Table
-from tuyere.engine.data.times.dates import DAY, SERIAL_OF_1970
 from tuyere.engine.demo.plants import DEMOS, simulate
 
 _GRADE = "Grade"

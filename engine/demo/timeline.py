@@ -1,8 +1,8 @@
 """The clock of a simulated plant, which goes on while its server is down."""
 
 import json
+import logging
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,19 +28,21 @@ class SimulationClock:
 
     def resumed(self, path: Path) -> "SimulationClock":
         """The plant saved at `path` if there is one, else this one; at this one's speed."""
-        with suppress(OSError, ValueError, TypeError):
+        try:
             saved = SimulationClock(*json.loads(path.read_text(encoding="utf-8")))
             outage = min(max(self.real - saved.real, 0.0), _LONGEST_OUTAGE)
-            plant = max(saved.plant + outage * saved.speed, self.real)
-            return SimulationClock(saved.start, plant, self.real, self.speed)
-        return self
+        except (OSError, ValueError, TypeError) as error:
+            logging.getLogger(__name__).info("The simulated plant starts anew: %s", error)
+            return self
+        plant = max(saved.plant + outage * saved.speed, self.real)
+        return SimulationClock(saved.start, plant, self.real, self.speed)
 
     def now(self) -> float:
         """The plant's time."""
         return self.plant + (time.time() - self.real) * self.speed
 
     def save(self, path: Path) -> None:
-        """For `resumed`."""
+        """Write the clock's present state, from which `resumed` goes on."""
         with atomic_write(path) as scratch:
             saved = [self.start, self.now(), time.time(), self.speed]
             scratch.write_text(json.dumps(saved), encoding="utf-8")

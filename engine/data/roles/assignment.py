@@ -11,7 +11,6 @@ from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import FileConventions, Plant, Record, Tag
-from tuyere.engine.data.assembly import FLAG, find_pace
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.names import WORDS, find, says
 from tuyere.engine.data.questions import Choice, Question
@@ -24,8 +23,9 @@ from tuyere.engine.data.roles.corners import (
     looks_interpolated,
     rounding_of,
 )
-from tuyere.engine.data.roles.grades import text_values
+from tuyere.engine.data.roles.grades import FLAG, text_values
 from tuyere.engine.data.roles.leaks import ON_LAB_ROWS, Leak, LeakFinder
+from tuyere.engine.data.roles.row_spacing import find_row_spacing
 from tuyere.engine.data.series.splitter import Series
 
 LEAST_LABS = 3
@@ -110,7 +110,7 @@ def make_plan(
             "ignore",
         )
     late = {s: leaks.get(s.name, Leak("")) for s in numeric if parts[s.name].role == "delayed"}
-    grid, holds = find_pace([series[tag.name] for tag in tags if tag.kind == "measured"])
+    grid, holds = find_row_spacing([series[tag.name] for tag in tags if tag.kind == "measured"])
     habits = _lab_habits(target, late, reported)
     habits = replace(habits, lab_apart=chosen.name in from_lab, holds=holds, grid=grid)
     if grade := next((s for s in others if roles.is_grade(s, options)), None):

@@ -1,13 +1,16 @@
 """Columns of text, such as the grade, which give an input of 0 or 1 for each of their values."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 
 from tuyere.engine.core.arrays import Ints
+from tuyere.engine.core.record import Tag
 from tuyere.engine.data.names import WORDS, fold
 from tuyere.engine.data.tables.cells import Cells
 
+FLAG = " = "  # between the column and the value in a name such as `Grade = A`
 _NO_TEXT = re.compile(WORDS["no_text"], re.IGNORECASE)
 
 
@@ -27,3 +30,11 @@ def text_values(cells: Cells) -> tuple[Ints, list[str]]:
         for word in words
     ]
     return np.array([*places, -1])[codes], [word for _, word in values.values()]
+
+
+def source_of(tag: Tag, names: Mapping[str, object]) -> str:
+    """The column that a tag comes from."""
+    if tag.kind != "flag":
+        return tag.name
+    owners = (name for name in names if tag.name.startswith(name + FLAG))
+    return max(owners, key=len, default=tag.name.partition(FLAG)[0])

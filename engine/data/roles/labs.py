@@ -6,10 +6,12 @@ import numpy as np
 
 from tuyere.engine.core.arrays import Floats, Ints
 from tuyere.engine.core.clock import Clock
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.numbers import parse_duration
 from tuyere.engine.core.record import Labs
+from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.roles.corners import looks_interpolated
 from tuyere.engine.data.series.splitter import Series
-from tuyere.engine.data.times.durations import parse_span
 
 # Guesses rest on the first results alone, so that later ones cannot change earlier rows.
 FIRST_LABS = 20  # for when samples are drawn
@@ -76,7 +78,10 @@ def looks_like_lab(series: Series) -> bool:
 
 def find_delay(series: Series, rows: Ints, given: str | None, clock: Clock) -> tuple[float, bool]:
     """The usual lab delay, and whether it is merely assumed to be one lab interval."""
-    stated = None if given is None else parse_span(given, clock)
+    try:
+        stated = None if given is None else parse_duration(given, clock.stamped)
+    except InputError as error:
+        raise UnreadableFileError(str(error), "lab_delay") from None
     early = rows[: FIRST_LABS + 1]
     if series.reported is not None:
         waits = series.reported[early] - series.time[early]

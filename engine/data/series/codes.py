@@ -8,22 +8,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 
-from tuyere.engine.core.arrays import Bools, Floats
+from tuyere.engine.core.arrays import Bools, Floats, Ints
+from tuyere.engine.core.numbers import NO_VALUE_CODES, OVERFLOWS
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.names import WORDS, fold, listed
 from tuyere.engine.data.questions import Choice, Question
 from tuyere.engine.data.tables.cells import Cells
 
-_NINES = [float(f"{'9' * n}.{'9' * decimals}") for n in range(2, 11) for decimals in range(5)]
-_INTEGER_ENDS = [32767, 32768, 65535, 2**31 - 1, 2**31, 2**32 - 1]
-_SCALED_ENDS = [327.67, 327.68, 655.35, 3276.7, 3276.8, 6553.5]
-_SIZES = np.array([*_NINES, *_INTEGER_ENDS, *_SCALED_ENDS, 999.25, 6999, 7999, 8888])
-_CODES = np.append(-_SIZES, _SIZES[_SIZES > 100])  # 99.9 is an everyday percentage
 _ROUND_CODES = [-100, -200, -1000, -10000]  # codes only in a tag that moves and stays above 0
-_OVERFLOWS = (1e20, 1e20), (1e29, 3.5e38), (9e98, 1e100), (1e307, np.inf)  # sizes, from and to
+_ALL_CODES = np.sort([*NO_VALUE_CODES, *_ROUND_CODES])
 _FIRST, _LATEST = 20, 50  # how many values show where a tag lies
 _NEAR = 0.05  # a tag within this share of a code's size may truly reach it, however calm it is
 _GAP, _TRUE = "No value: read it as a gap", "A true value"
@@ -44,8 +40,9 @@ class CodeFilter:
             cells = cells.blanked(cells.numbers == code, f"missing code {_written(code)}")
         if fold(name) == fold(self._options.grade or "") or fold(name) in WORDS["grade"].split("|"):
             return cells  # 999 may be a grade's name
-        rows = np.flatnonzero(cells.numbered)
-        rows = rows[self._are_codes(name, cells.numbers[rows])]
+        known = cells.numbered
+        found = self._code_places(name, cells.numbers if known.all() else cells.numbers[known])
+        rows = np.flatnonzero(known)[found] if len(found) else found
         for code in np.unique(numbers := cells.numbers[rows]):
             self._found[code] = list(dict.fromkeys([*self._found.get(code, []), name]))
             if code not in self._keep:
@@ -59,29 +56,38 @@ class CodeFilter:
             others = tuple(_written(other) for other in self._keep if other != code)
             gap = Choice(_GAP, replace(self._options, keep=others))
             true = Choice(_TRUE, replace(self._options, keep=(*others, _written(code))))
-            if abs(code) < _OVERFLOWS[0][0]:
+            if abs(code) < OVERFLOWS[0][0]:
                 text = f"What does {_written(code)} stand for in {listed(names, 3)}?"
                 yield Question(text, (gap, true), int(code in self._keep))
 
-    def _are_codes(self, name: str, numbers: Floats) -> Bools:
+    def _code_places(self, name: str, numbers: Floats) -> Ints:
+        """The places of the codes among a tag's next numbers."""
         if not len(numbers):
-            return np.zeros(0, bool)
-        is_round, size = np.isin(numbers, _ROUND_CODES), np.abs(numbers)
-        huge = np.any([(size >= least) & (size <= most) for least, most in _OVERFLOWS], axis=0)
-        alike = np.isin(numbers, _CODES) | is_round | huge
+            return np.empty(0, np.intp)
+        alike = _look_like_codes(numbers)
         earlier = self._latest.get(name, numbers[:_FIRST][~alike[:_FIRST]])
         true = np.concatenate([[np.nan], earlier, numbers[~alike]])
         self._latest[name] = true[1:][-_LATEST:].copy()
-        if not alike.any():
-            return np.asarray(alike)
-        window = pd.Series(true).rolling(_LATEST, min_periods=1)
-        ends = len(earlier) + np.cumsum(~alike)
-        low, high = window.min().to_numpy()[ends], window.max().to_numpy()[ends]
+        places = np.flatnonzero(alike)
+        if not len(places):
+            return places
+        numbers, ends = numbers[places], len(earlier) + places - np.arange(len(places))
+        windows = sliding_window_view(np.pad(true, (_LATEST - 1, 0), "edge"), _LATEST)
+        ends, which = np.unique(ends, return_inverse=True)
+        low, high = (f.reduce(windows[ends], axis=1)[which] for f in (np.fmin, np.fmax))
         distance = np.maximum(low - numbers, numbers - high)
-        near = distance <= (high - low) / 2 + _NEAR * size
+        near = distance <= (high - low) / 2 + _NEAR * np.abs(numbers)
         far = ~near | ((numbers < 0) & (low >= 0))
-        far = np.where(is_round, (low > 0) & (high > low), far)
-        return np.asarray(alike & far)
+        return places[np.where(np.isin(numbers, _ROUND_CODES), (low > 0) & (high > low), far)]
+
+
+def _look_like_codes(numbers: Floats) -> Bools:
+    """Only the codes within the range of the numbers are looked for, which are mostly none."""
+    low, high = numbers.min(), numbers.max()
+    alike = np.isin(numbers, _ALL_CODES[(low <= _ALL_CODES) & (high >= _ALL_CODES)])
+    for least, most in OVERFLOWS if max(high, -low) >= OVERFLOWS[0][0] else ():
+        alike |= (np.abs(numbers) >= least) & (np.abs(numbers) <= most)
+    return alike
 
 
 def zero_question(name: str, results: Floats, options: ReadOptions) -> Iterator[Question]:

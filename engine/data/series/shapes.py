@@ -12,19 +12,10 @@ from tuyere.engine.data.questions import Choice, Question
 from tuyere.engine.data.series.status_columns import STATUS_WORDS, find_statuses, is_surely_status
 from tuyere.engine.data.tables.cells import Cells, joined
 from tuyere.engine.data.tables.table import Table
-from tuyere.engine.data.times.time_columns import TimeColumn, find_times
+from tuyere.engine.data.times.time_columns import ColumnGroup, TimeColumn, find_times
 
 _TAG_WORDS = f"{WORDS['sure_tag']}|{WORDS['tag']}"
 _SAMPLE = 200  # how many of a column's first values show what it holds
-
-
-@dataclass(frozen=True)
-class Group:
-    """Columns that share a time column. `reported` is when their lab results came."""
-
-    time: TimeColumn | None
-    columns: tuple[str, ...]
-    reported: TimeColumn | None = None
 
 
 @dataclass(frozen=True)
@@ -35,7 +26,7 @@ class Shape:
     reason for each column that has no part.
     """
 
-    groups: tuple[Group, ...]
+    groups: tuple[ColumnGroup, ...]
     tag: tuple[str, ...] = ()
     unit: str | None = None
     statuses: dict[str, str] = field(default_factory=dict)
@@ -67,7 +58,9 @@ def find_shape(
     return replace(shape, unused=unused)
 
 
-def _wide(groups: tuple[Group, ...], samples: dict[str, Cells], options: ReadOptions) -> Shape:
+def _wide(
+    groups: tuple[ColumnGroup, ...], samples: dict[str, Cells], options: ReadOptions
+) -> Shape:
     """The shape of a table with a column for each tag. Status columns are no tags, unless named."""
     found = find_statuses(samples)
     wanted = {*map(fold, (*options.live, *options.inputs, *options.delayed, options.target or ""))}
@@ -88,10 +81,10 @@ def _wide(groups: tuple[Group, ...], samples: dict[str, Cells], options: ReadOpt
 
 def _groups(
     names: tuple[str, ...], times: list[TimeColumn], rest: list[str], lab: bool
-) -> tuple[Group, ...]:
+) -> tuple[ColumnGroup, ...]:
     """Each column goes by the nearest time column on its left."""
     if not times:
-        return (Group(None, tuple(rest)),)
+        return (ColumnGroup(None, tuple(rest)),)
     reports = [column for column in times if says(column.name, WORDS["report"])]
     if len(reports) == len(times):
         reports = reports[1:]
@@ -102,20 +95,22 @@ def _groups(
         return left[-1] if left else clocks[0]
 
     if lab and len(times) == 2 and not reports and len(set(map(owner, rest))) == 1:
-        return (Group(times[0], tuple(rest), times[1]),)
+        return (ColumnGroup(times[0], tuple(rest), times[1]),)
     # Of time columns side by side, such as local time and UTC, the first stands for them all.
     for left, right in list(pairwise(clocks))[::-1]:
         if not any(owner(name) == left for name in rest):
             clocks.remove(right)
     reported = {owner(column.name): column for column in reports}
     groups = [
-        Group(clock, tuple(name for name in rest if owner(name) == clock), reported.get(clock))
+        ColumnGroup(
+            clock, tuple(name for name in rest if owner(name) == clock), reported.get(clock)
+        )
         for clock in clocks
     ]
     return tuple(group for group in groups if group.columns or group is groups[0])
 
 
-def _long(table: Table, group: Group, samples: dict[str, Cells], lab: bool) -> Shape | None:
+def _long(table: Table, group: ColumnGroup, samples: dict[str, Cells], lab: bool) -> Shape | None:
     """The shape of a table with a row for each time, tag and value, if it is one."""
 
     def named(words: str, among: list[str]) -> str | None:

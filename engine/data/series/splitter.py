@@ -15,13 +15,14 @@ from tuyere.engine.data.errors import NoRows, UnreadableFileError
 from tuyere.engine.data.names import WORDS, fold
 from tuyere.engine.data.questions import Question
 from tuyere.engine.data.series.codes import CodeFilter
-from tuyere.engine.data.series.shapes import Group, Shape, find_shape
+from tuyere.engine.data.series.shapes import Shape, find_shape
 from tuyere.engine.data.series.status_columns import StatusScale
 from tuyere.engine.data.tables import size_limits as limits
 from tuyere.engine.data.tables.cells import Cells, joined
 from tuyere.engine.data.tables.table import SkippedCells, Table
 from tuyere.engine.data.times.row_times import RowTimer, TimedRows
 from tuyere.engine.data.times.stamps import Hints
+from tuyere.engine.data.times.time_columns import ColumnGroup
 
 _SUMMARY = re.compile(rf"(?i)(?:grand |sub)?(?:{WORDS['summary']})\b.*")
 _SCALE_ROWS = 20_000  # the first rows, which show how a status column writes good
@@ -115,7 +116,7 @@ class Splitter:
         aside = SkippedCells(table.file, "", "a summary or a remark", table.lines[lost])
         return TimedRows(rows, time, None, [aside], [])
 
-    def _series(self, table: Table, group: Group, split: Split) -> Iterator[Series]:
+    def _series(self, table: Table, group: ColumnGroup, split: Split) -> Iterator[Series]:
         """A series for each of the group's columns, or for each tag of a long export."""
         timed = self.timer.timed(table, group, group.time) if group.time else self._numbered(table)
         split.asides += timed.asides

@@ -9,7 +9,7 @@ import numpy as np
 from tuyere.engine.core.arrays import Bools, Floats
 from tuyere.engine.data.names import BRACKETED, WORDS, fold, says
 from tuyere.engine.data.tables.cells import NO_VALUE, Cells
-from tuyere.engine.data.times.locales import LETTERS
+from tuyere.engine.data.tables.locales import LETTERS
 
 STATUS_WORDS = "|".join(WORDS[key] for key in ("status", "true_is_good", "true_is_bad"))
 _GOOD, _VERDICT = (re.compile(WORDS[key], re.IGNORECASE) for key in ("good_status", "verdict"))

@@ -32,8 +32,6 @@ _UNIT = rf"\s*(?:{WORDS['cell_unit']})$|\s*[$€£¥]\s*"
 _AROUND = re.compile(f"{_LIMIT}|{_UNIT}")
 _READS = {mark: re.compile(spelling).fullmatch for mark, spelling in _SPELLINGS.items()}
 _PADDING = ' \t\n\r"\xa0\u3000\ufeff\x00\x1a'
-DOUBTFUL = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
-"""A number whose point or comma may mark either decimals or thousands."""
 NO_VALUE = re.compile(WORDS["no_value"], re.IGNORECASE)
 """What historians and spreadsheets write where they have no number."""
 

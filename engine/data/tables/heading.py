@@ -10,12 +10,13 @@ from statistics import fmean, median_low, mode
 import numpy as np
 import pyarrow as pa
 
+from tuyere.engine.core.numbers import TWO_WAYS
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.names import BRACKETED, WORDS, distinct, fold, listed, says
 from tuyere.engine.data.questions import Choice, Question
 from tuyere.engine.data.tables import size_limits as limits
-from tuyere.engine.data.tables.cells import DOUBTFUL, Mark, from_text, marks_seen
+from tuyere.engine.data.tables.cells import Mark, from_text, marks_seen
 from tuyere.engine.data.tables.splitting import Row, kind_of
 
 HEAD_ROWS = 300
@@ -338,7 +339,7 @@ def _marks(file: str, data: _Rows, width: int, usual: Mark | None) -> tuple[Mark
     if shown := [mark for mark in own if mark]:
         common = mode(shown)
         return tuple(mark or common for mark in own)
-    doubts = [(row.line, cell) for row in data for cell in row.cells if DOUBTFUL.fullmatch(cell)]
+    doubts = [(row.line, cell) for row in data for cell in row.cells if TWO_WAYS.fullmatch(cell)]
     commas = [(line, cell) for line, cell in doubts if "," in cell]
     if commas and (usual is None or len(commas) < len(doubts)):
         raise UnreadableFileError(

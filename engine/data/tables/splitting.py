@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from tuyere.engine.data.tables.cells import NO_VALUE, is_number
-from tuyere.engine.data.times.dates import is_stamp
+from tuyere.engine.data.tables.dates import is_stamp
 
 BLANKS = " "
 _LINES_IN_A_CELL = 20  # a quote that stays open for longer is a stray one

@@ -16,13 +16,13 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from tuyere.engine.core.numbers import TWO_WAYS
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.errors import NoRows, UnreadableFileError
 from tuyere.engine.data.names import find
 from tuyere.engine.data.tables import size_limits as limits
 from tuyere.engine.data.tables import table
-from tuyere.engine.data.tables.cells import DOUBTFUL
 from tuyere.engine.data.tables.heading import find_heading
 from tuyere.engine.data.tables.splitting import Row
 from tuyere.engine.data.tables.table import Table
@@ -109,7 +109,7 @@ def _text(cell: object) -> str:
     """A cell as text that can be read in one way only."""
     if isinstance(cell, float):
         text = repr(cell).removesuffix(".0")
-        return f"{text}0" if DOUBTFUL.fullmatch(text) else text
+        return f"{text}0" if TWO_WAYS.fullmatch(text) else text
     if isinstance(cell, datetime):  # a serial's last bit leaves a stamp a moment short
         return (cell + timedelta(microseconds=5000)).isoformat(timespec="milliseconds")[:-1]
     return cell.value if isinstance(cell, CellError) else str(cell)

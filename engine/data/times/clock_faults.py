@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from tuyere.engine.core.arrays import Bools, Floats
-from tuyere.engine.data.times.dates import DAY, HOUR
+from tuyere.engine.data.tables.dates import DAY, HOUR
 
 _LEAP = 300 * DAY  # further than any result that is merely entered late
 _FACTORY_AGE = 5 * 365 * DAY  # a clock's factory date is older than any pause in a history

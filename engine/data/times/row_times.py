@@ -9,13 +9,13 @@ from tuyere.engine.core.arrays import Floats, Ints
 from tuyere.engine.core.clock import Clock, offset_name
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.names import listed
-from tuyere.engine.data.series.shapes import Group
+from tuyere.engine.data.tables import dates
 from tuyere.engine.data.tables.cells import Cells
+from tuyere.engine.data.tables.dates import DAY, HOUR, ORDERS
 from tuyere.engine.data.tables.table import SkippedCells, Table
-from tuyere.engine.data.times import clock_faults, dates, zones
-from tuyere.engine.data.times.dates import DAY, HOUR, ORDERS
+from tuyere.engine.data.times import clock_faults, zones
 from tuyere.engine.data.times.stamps import Hints, Stamps, settle_order
-from tuyere.engine.data.times.time_columns import TimeColumn, is_half_day
+from tuyere.engine.data.times.time_columns import ColumnGroup, TimeColumn, is_half_day
 
 _RECALLED = 20_000  # stamps kept for reading appended rows: over five hours of seconds
 _MOST_OFFSETS = 6  # more than any plant's clock has had
@@ -63,7 +63,7 @@ class RowTimer:
         self._written = {c: self._as_written(table, c, dated.pop(c), step) for c in list(dated)}
         self._settle_zone(table)
 
-    def timed(self, table: Table, group: Group, column: TimeColumn) -> TimedRows:
+    def timed(self, table: Table, group: ColumnGroup, column: TimeColumn) -> TimedRows:
         """The times of a group's rows in the table that was read last."""
         wall, offset = self._written.pop(column)
         earlier, notes = self._earlier(column), []

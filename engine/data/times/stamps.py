@@ -9,10 +9,11 @@ import pyarrow as pa
 from tuyere.engine.core.arrays import Floats, Ints
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.data.errors import UnreadableFileError
+from tuyere.engine.data.tables import dates
 from tuyere.engine.data.tables.cells import Cells
+from tuyere.engine.data.tables.dates import DAY, Parts
 from tuyere.engine.data.tables.table import Table
-from tuyere.engine.data.times import dates, zones
-from tuyere.engine.data.times.dates import DAY, Parts
+from tuyere.engine.data.times import zones
 
 _AT_ONCE = 25_000  # stamps parsed between two chances to cancel
 _MISTYPED = 1 / 50  # up to this share of dates in the other order are slips, and are set aside

@@ -9,10 +9,10 @@ import numpy as np
 from tuyere.engine.core.arrays import Bools, Floats, Ints
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.names import BRACKETED, WORDS, find, fold, says
+from tuyere.engine.data.tables import dates, locales
 from tuyere.engine.data.tables.cells import Cells, joined
+from tuyere.engine.data.tables.dates import DAY, HOUR
 from tuyere.engine.data.tables.table import Table
-from tuyere.engine.data.times import dates, locales
-from tuyere.engine.data.times.dates import DAY, HOUR
 
 _TIME_LIKE = re.compile(r"(?:.*\D)?\d\d?:[0-5]\d(?:\D.*)?")
 _YEAR = 366 * DAY
@@ -52,6 +52,15 @@ class TimeColumn:
         if not says(header, WORDS["utc"]):
             return np.nan
         return dates.offset_in("utc" + re.split(WORDS["utc"], fold(header))[-1])[0]
+
+
+@dataclass(frozen=True)
+class ColumnGroup:
+    """Columns that share a time column. `reported` is when their lab results came."""
+
+    time: TimeColumn | None
+    columns: tuple[str, ...]
+    reported: TimeColumn | None = None
 
 
 def is_half_day(cells: Cells, half: str) -> Bools:

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from tuyere.engine.core.arrays import Floats, Ints
+from tuyere.engine.core.clock import to_utc
 from tuyere.engine.data.names import find
-from tuyere.engine.data.times.dates import HOUR
+from tuyere.engine.data.tables.dates import HOUR
 
 _AUTUMN_MONTHS = (3, 4, 9, 10, 11)  # in either hemisphere
 
@@ -30,29 +31,6 @@ def place(wall: Floats, offset: Floats, zone: str | None) -> Floats:
     times = wall - offset
     if (naive := np.isnan(offset)).any():
         times[naive] = to_utc(wall[naive], zone)
-    return times
-
-
-def to_utc(wall: Floats, zone: str) -> Floats:
-    """Stamps in the file's order. In the repeated hour, those after the step back are the later."""
-    quarters, which = np.unique(wall // 900, return_inverse=True)
-    local = pd.DatetimeIndex((quarters * 900).astype(np.int64).view("datetime64[s]"))
-
-    def offsets(summer: bool) -> Floats:
-        placed = local.tz_localize(zone, np.full(len(local), summer), pd.Timedelta(hours=1))
-        return np.asarray((local - placed.tz_convert(None)).total_seconds())[which]
-
-    one, other = offsets(True), offsets(False)
-    times = wall - np.maximum(one, other)
-    twice = np.flatnonzero(one != other)
-    for hour in np.split(twice, np.flatnonzero(np.diff(twice) > 1) + 1):
-        steps = np.diff(wall[hour])
-        back = np.flatnonzero(steps < 0)
-        if len(back) == 0 and len(steps) and not steps.any() and len(hour) == 2:
-            back = np.array([0])  # hourly rows show it as one stamp, twice
-        if len(back):
-            later = hour[back[0] + 1 :]
-            times[later] = wall[later] - np.minimum(one, other)[later]
     return times
 
 

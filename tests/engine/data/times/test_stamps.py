@@ -8,7 +8,7 @@ from babel.dates import format_datetime
 from support.plant_files import asides, assert_is, cells, opened, plant, roles, seconds
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.errors import InputError
-from tuyere.engine.data.times.dates import is_stamp
+from tuyere.engine.data.tables.dates import is_stamp
 from tuyere.engine.data.times.durations import parse_span
 from tuyere.engine.data.times.stamps import parse_time
 

@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.data.names import WORDS, fold
-from tuyere.engine.data.times import locales
+from tuyere.engine.data.tables import locales
 
 ORDERS = ("dmy", "mdy", "ymd")
 HOUR, DAY = 3600.0, 86400.0
