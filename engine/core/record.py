@@ -70,16 +70,26 @@ class Plant:
 
 @dataclass(frozen=True, eq=False)
 class Labs:
-    """Lab results in order of drawing. All values are finite and `arrived >= drawn`."""
+    """Lab results in order of drawing. All values are finite and `arrived >= drawn`.
+
+    `id` is each result's number in the lab journal, or 0 where it has none yet.
+    """
 
     drawn: Floats = field(default_factory=lambda: np.empty(0))
     arrived: Floats = field(default_factory=lambda: np.empty(0))
     value: Floats = field(default_factory=lambda: np.empty(0))
+    id: Ints = field(default_factory=lambda: np.empty(0, np.intp))
+
+    def __post_init__(self) -> None:
+        if len(self.id) != len(self.value):
+            object.__setattr__(self, "id", np.zeros(len(self.value), np.intp))
 
     @staticmethod
     def of(results: Sequence[Sequence[float]]) -> "Labs":
-        """From each result's draw time, arrival time and value."""
-        return Labs(*np.array(results, dtype=float).reshape(-1, 3).T.copy())
+        """From each result's draw time, arrival time, value and perhaps id."""
+        columns = np.array([(*result, 0)[:4] for result in results], float).reshape(-1, 4)
+        drawn, arrived, value, ids = columns.T.copy()
+        return Labs(drawn, arrived, value, ids.astype(np.intp))
 
     @staticmethod
     def join(*parts: "Labs") -> "Labs":
@@ -88,6 +98,7 @@ class Labs:
             np.concatenate([part.drawn for part in parts]),
             np.concatenate([part.arrived for part in parts]),
             np.concatenate([part.value for part in parts]),
+            np.concatenate([part.id for part in parts]),
         )
         return labs[np.argsort(labs.drawn, kind="stable")]
 
@@ -100,7 +111,7 @@ class Labs:
         return len(self.value)
 
     def __getitem__(self, which: slice | Bools | Ints) -> "Labs":
-        return Labs(self.drawn[which], self.arrived[which], self.value[which])
+        return Labs(self.drawn[which], self.arrived[which], self.value[which], self.id[which])
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,9 @@ import numpy as np
 
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.threads import cancellable
 from tuyere.engine.data import account
 from tuyere.engine.data.assembly import Assembler
-from tuyere.engine.data.cancellable import cancellable
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.import_report import ImportReport
 from tuyere.engine.data.roles.assignment import (
@@ -45,7 +45,7 @@ def read_file(path: str | Path, options: ReadOptions, progress: Progress) -> Imp
         table = read_table(Path(path), options.sheet, options, _between(report, 0.0, 0.8))
         return understand(str(path), table, options, _between(report, 0.8, 1.0)).reading
 
-    return cancellable(work, progress)
+    return cancellable(work, progress, "Opening the file")
 
 
 def understand(

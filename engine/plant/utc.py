@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tuyere.engine.core.arrays import Floats
-from tuyere.engine.core.clock import Clock
-from tuyere.engine.data.times.zones import to_utc
+from tuyere.engine.core.clock import Clock, to_utc
 
 
 @dataclass(frozen=True)

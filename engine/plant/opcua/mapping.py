@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tuyere.engine.core.record import Tag
-from tuyere.engine.data.assembly import FLAG, source_of
+from tuyere.engine.data.roles.grades import FLAG, source_of
 
 _VALUE_LEAVES = ("pv", "value", "cv")
 

@@ -8,8 +8,8 @@ from babel.dates import format_datetime
 from support.plant_files import asides, assert_is, cells, opened, plant, roles, seconds
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.numbers import parse_duration
 from tuyere.engine.data.tables.dates import is_stamp
-from tuyere.engine.data.times.durations import parse_span
 from tuyere.engine.data.times.stamps import parse_time
 
 FRAME = plant(step="130min")
@@ -200,7 +200,7 @@ def test_the_clock_can_be_left_out(tmp_path):
     [("48min", 2880), ("2h", 7200), ("1d", 86400), ("1,5 H", 5400), ("1h 30min", 5400), ("0", 0)],
 )
 def test_delays(text, length):
-    assert parse_span(text, Clock()) == length
+    assert parse_duration(text) == length
 
 
 @pytest.mark.parametrize(
@@ -209,7 +209,7 @@ def test_delays(text, length):
 )
 def test_delays_that_are_refused(text, stamped, cause):
     with pytest.raises(InputError, match=cause):
-        parse_span(text, Clock(stamped))
+        parse_duration(text, stamped)
 
 
 def test_a_typed_time():
