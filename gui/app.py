@@ -1,12 +1,16 @@
 """The `tuyere` entry point. It imports Qt only when something is to be drawn."""
 
 import argparse
+import logging
 import os
 import sys
 from collections.abc import Sequence
 from typing import Any
 
 from tuyere.engine.cli.main import COMMANDS, run_command
+from tuyere.engine.core.log import start_log
+
+log = logging.getLogger(__name__)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -15,6 +19,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Our matrices are small: one BLAS thread is faster, and leaves a core for the window.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    if {"-h", "--help", "--version"}.intersection(argv):
+        return _run(argv)
+    from importlib.metadata import version
+
+    start_log()
+    what = argv[0] if argv and argv[0] in COMMANDS else "window"  # the rest may hold a secret
+    log.info("Started: Tuyere %s, %s", version("tuyere"), what)
+    status = _run(argv)
+    log.info("Stopped: %s, exit status %s", what, status)
+    return status
+
+
+def _run(argv: Sequence[str]) -> int:
     if argv and argv[0] in COMMANDS:
         return run_command(argv, _draw_report)
     args = _parser().parse_args(argv)

@@ -1,4 +1,4 @@
-"""Small parts that every view uses. Whatever text they are given is shown literally."""
+"""Labels, buttons and layouts for every view. Their text is never read as markup."""
 
 import html
 from collections.abc import Callable, Mapping
@@ -13,14 +13,12 @@ from PySide6.QtWidgets import (
     QBoxLayout,
     QFileDialog,
     QFrame,
-    QHBoxLayout,
     QLabel,
     QLayout,
     QPushButton,
     QScrollArea,
     QSpinBox,
     QTabBar,
-    QVBoxLayout,
     QWidget,
 )
 
@@ -29,6 +27,7 @@ STRETCH = None
 
 W = TypeVar("W", bound=QWidget)
 Part = QWidget | QLayout | int | None
+Margin = int | tuple[int, int, int, int]  # all round, or left, top, right and bottom
 
 
 def tip(text: str) -> str:
@@ -70,7 +69,7 @@ def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
 
 
 class ElidedLabel(QLabel):
-    """One line that gives way when room is short, with the whole text as its tooltip."""
+    """A one-line label, cut short when there is no room, with the whole text as its tooltip."""
 
     _CUT = Qt.TextElideMode.ElideRight
 
@@ -96,7 +95,7 @@ class ElidedLabel(QLabel):
 
 
 class NameLabel(ElidedLabel):
-    """Long names of tags and files often differ only at the end, so the middle gives way."""
+    """A label cut in the middle, since long names often differ only at the end."""
 
     _CUT = Qt.TextElideMode.ElideMiddle
 
@@ -124,7 +123,7 @@ def spin_box(name: str, about: str, least: int, most: int) -> QSpinBox:
 
 
 def tab_bar(name: str, tabs: Mapping[str, str]) -> QTabBar:
-    """Tabs with their tooltips. They never give way to their neighbours."""
+    """A bar of tabs with their tooltips, never narrower than its titles."""
     bar = named(QTabBar(drawBase=False, expanding=False, usesScrollButtons=False), name)
     for title, about in tabs.items():
         bar.setTabToolTip(bar.addTab(title), tip(about))
@@ -141,14 +140,28 @@ def scrolled(content: QWidget, *, sideways: bool = False) -> QScrollArea:
     return area
 
 
-def row(*parts: Part, spacing: int = 8, margin: int = 0) -> QBoxLayout:
-    """Widgets and layouts side by side. A number is a fixed space."""
-    return _filled(QHBoxLayout(), parts, spacing, margin)
+def row(*parts: Part, spacing: int = 8, margin: Margin = 0, grow: Part = None) -> QBoxLayout:
+    """Widgets and layouts side by side. A number is a fixed space. `grow` takes the spare room."""
+    box = QBoxLayout(QBoxLayout.Direction.LeftToRight)
+    box.setSpacing(spacing)
+    box.setContentsMargins(*(margin if isinstance(margin, tuple) else (margin,) * 4))
+    for part in parts:
+        if part is STRETCH:
+            box.addStretch(1)
+        elif isinstance(part, int):
+            box.addSpacing(part)
+        elif isinstance(part, QLayout):
+            box.addLayout(part, part is grow)
+        else:
+            box.addWidget(part, part is grow)
+    return box
 
 
-def column(*parts: Part, spacing: int = 8, margin: int = 0) -> QBoxLayout:
-    """Widgets and layouts one above the other. A number is a fixed space."""
-    return _filled(QVBoxLayout(), parts, spacing, margin)
+def column(*parts: Part, spacing: int = 8, margin: Margin = 0, grow: Part = None) -> QBoxLayout:
+    """As `row`, but one above the other."""
+    box = row(*parts, spacing=spacing, margin=margin, grow=grow)
+    box.setDirection(QBoxLayout.Direction.TopToBottom)
+    return box
 
 
 def card(layout: QLayout, role: str = "card") -> QFrame:
@@ -159,23 +172,8 @@ def card(layout: QLayout, role: str = "card") -> QFrame:
     return frame
 
 
-def _filled(box: QBoxLayout, parts: tuple[Part, ...], spacing: int, margin: int) -> QBoxLayout:
-    box.setSpacing(spacing)
-    box.setContentsMargins(margin, margin, margin, margin)
-    for part in parts:
-        if part is STRETCH:
-            box.addStretch(1)
-        elif isinstance(part, int):
-            box.addSpacing(part)
-        elif isinstance(part, QLayout):
-            box.addLayout(part)
-        else:
-            box.addWidget(part)
-    return box
-
-
 class Banner(QFrame):
-    """A message in the flow of a view, which blocks nothing. It is hidden while it has none."""
+    """A strip with a message and Dismiss. It blocks nothing, and is hidden while empty."""
 
     dismissed = Signal()
 
@@ -183,10 +181,8 @@ class Banner(QFrame):
         super().__init__()
         self.message = label(wrap=True)
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        layout = row(self.message, button("Dismiss", self.dismissed.emit), margin=6)
-        layout.setContentsMargins(12, 6, 6, 6)
-        layout.setStretch(0, 1)
-        self.setLayout(layout)
+        dismiss = button("Dismiss", self.dismissed.emit)
+        self.setLayout(row(self.message, dismiss, margin=(12, 6, 6, 6), grow=self.message))
         self.dismissed.connect(self.hide)
         self.hide()
 
@@ -210,10 +206,8 @@ def tab_after(anchor: QWidget, holder: QWidget) -> None:
 
 
 def notice(words: QLabel, *buttons: QPushButton, role: str = "notice") -> QFrame:
-    """Words with the buttons that answer them, in the flow of a view. It starts hidden."""
-    layout = row(6, words, *buttons, margin=6)
-    layout.setStretch(1, 1)
-    frame = card(layout, role)
+    """A strip with a message and the buttons that answer it. It starts hidden."""
+    frame = card(row(6, words, *buttons, margin=6, grow=words), role)
     frame.hide()
     return frame
 

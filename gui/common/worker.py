@@ -23,7 +23,9 @@ from tuyere.engine.core.progress import Cancelled, Progress
 
 T = TypeVar("T")
 
-_PROGRESS_INTERVAL = 0.05
+_PROGRESS_INTERVAL = 0.05  # seconds: more frequent reports would only keep the window busy
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
@@ -209,9 +211,11 @@ def import_for_good(name: str) -> ModuleType:
 
 
 def explain(error: BaseException) -> str:
-    """What went wrong and what to do about it, for the user."""
+    """What went wrong and what to do about it, for the user. A fault is also logged."""
     if isinstance(error, InputError):
+        log.info("Refused: %s", error)
         return str(error)
+    log.error("Failed", exc_info=error)
     if isinstance(error, OSError):
         where = f"{error.filename}: " if error.filename else ""
         return (
@@ -220,8 +224,7 @@ def explain(error: BaseException) -> str:
         )
     if isinstance(error, MemoryError):
         return "This computer ran out of memory. Close other programs, or use a shorter record."
-    logging.getLogger(__name__).error("Unexpected failure", exc_info=error)
     return (
         f"Tuyere met an unexpected fault ({type(error).__name__}: {error}). Your files are "
-        "unchanged. Try again or with other settings, and report this message if it returns."
+        "unchanged. Try again or with other settings, and if it returns, send the log file (Help)."
     )

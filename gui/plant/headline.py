@@ -32,7 +32,7 @@ class LiveHeadline(Headline):
     def show_sight(self, sight: LiveScreenState) -> None:
         snapshot = sight.snapshot
         self._blocks.setStretch(0, 11 + min(len(snapshot.plant.unit), 8) // 4)  # room for the unit
-        self.show_scene(sight.scene, now=snapshot.now)
+        self.show_data(sight.scene, now=snapshot.now)
         if lab := snapshot.last_lab:  # it may have been typed since the newest row
             self._show_lab(sight.scene, lab.value, lab.drawn, snapshot.now)
         if snapshot.stale:

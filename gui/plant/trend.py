@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QComboBox, QFrame, QSizePolicy
 from tuyere.engine.evaluation.timeline import lab_interval
 from tuyere.gui.common.widgets import STRETCH, button, card, column, named, row
 from tuyere.gui.plant.screen_state import LiveScreenState
-from tuyere.gui.plots.trend import TrendPlot
 from tuyere.gui.trend.legend import entry
+from tuyere.gui.trend.trend_plot import TrendPlot
 
 _LEVELS = {"high": ("High", "text"), "target": ("Target", "muted"), "low": ("Low", "text")}
 _HOURS = (1, 8, 24, 72, 168, 720)
@@ -54,7 +54,7 @@ class LiveTrend(QFrame):
         if before is None or new_levels or before.scene is not sight.scene:
             for name, trace in self.traces.items():
                 trace.values = getattr(snapshot.trend, name)
-            self.plot.show_scene(sight.scene)
+            self.plot.show_data(sight.scene)
         if before is None:
             self._offer_spans(sight)
             self.follow()

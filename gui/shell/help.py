@@ -1,10 +1,12 @@
-"""The two boxes of the Help menu."""
+"""The dialogs of the Help menu."""
 
 from importlib.metadata import version
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QFormLayout, QMessageBox, QWidget
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QDialog, QFormLayout, QLayout, QMessageBox, QWidget
 
+from tuyere.engine.core.log import log_path
 from tuyere.gui.common.widgets import STRETCH, button, column, label, row
 
 _ON_THE_TREND = {
@@ -25,18 +27,30 @@ _LIVE = {
 
 
 def show_shortcuts(parent: QWidget) -> None:
-    """What the trend and the Live view answer to. The menus list their own shortcuts."""
-    dialog = QDialog(parent)
-    dialog.setWindowTitle("Keyboard and mouse")
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    """List the keys of the trend and the Live view. The menus list their own shortcuts."""
     form = QFormLayout(horizontalSpacing=24)
     for heading, effects in (("On the trend", _ON_THE_TREND), ("In the Live view", _LIVE)):
         form.addRow(label(heading, "heading"))
         for keys, effect in effects.items():
             form.addRow(label(keys, "muted"), label(effect))
     rest = label("Tab moves between controls. The menus show the other shortcuts.", "muted")
-    close = row(STRETCH, button("Close", dialog.accept))
-    dialog.setLayout(column(form, 6, rest, close, margin=18))
+    _show(parent, "Keyboard and mouse", column(form, 6, rest))
+
+
+def show_log_file(parent: QWidget) -> None:
+    """Say where the log file is, and offer to open its folder."""
+    path, folder = label(str(log_path())), QUrl.fromLocalFile(log_path().parent)
+    path.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    about = label("Starts, stops and faults are recorded here. It holds no passwords.", "muted")
+    browse = button("&Open the folder", lambda: QDesktopServices.openUrl(folder))
+    _show(parent, "Log file", column(about, row(path, STRETCH, browse)))
+
+
+def _show(parent: QWidget, title: str, content: QLayout) -> None:
+    dialog = QDialog(parent)
+    dialog.setWindowTitle(title)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setLayout(column(content, row(STRETCH, button("Close", dialog.accept)), margin=18))
     dialog.open()
 
 

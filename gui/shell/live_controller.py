@@ -15,7 +15,7 @@ from tuyere.gui.common.widgets import button, label, notice
 if TYPE_CHECKING:
     from tuyere.engine.core.record import Record
     from tuyere.gui.plant.view import LiveView
-    from tuyere.gui.shell.window import Window
+    from tuyere.gui.shell.frame import WindowFrame
 
 _PREVIEWED = (
     "model",
@@ -33,7 +33,7 @@ _PREVIEWED = (
 class LiveViewController(QObject):
     """While the study is of the live sensor's record, its settings are a preview until Apply."""
 
-    def __init__(self, window: "Window") -> None:
+    def __init__(self, window: "WindowFrame") -> None:
         super().__init__(window)
         self._window, self._study = window, window.study
         self.view: LiveView | None = None

@@ -1,75 +1,46 @@
-"""The main window: one bar of views, and the study that they share."""
+"""The main window: its menus, and what each command does."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import ClassVar
 
-from PySide6.QtCore import QFileInfo, QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QFileDialog, QMainWindow, QTabBar
+from PySide6.QtCore import QFileInfo, QSignalBlocker, Qt
+from PySide6.QtGui import QAction, QCloseEvent, QDropEvent, QKeySequence
+from PySide6.QtWidgets import QFileDialog, QMenu
 
 from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.demo.plants import DEMOS
 from tuyere.gui.common import theme
-from tuyere.gui.common.job_bar import JobBar
 from tuyere.gui.common.widgets import (
-    STRETCH,
-    Banner,
-    NameLabel,
     ask_save_path,
     button,
-    card,
-    column,
     label,
+    literal,
     name_beside,
     notice,
     row,
-    scrolled,
     set_role,
-    tab_bar,
 )
 from tuyere.gui.plots.base import Plot
+from tuyere.gui.shell.frame import WindowFrame
+from tuyere.gui.shell.help import show_about, show_log_file, show_shortcuts
 from tuyere.gui.shell.live_controller import LiveViewController
-from tuyere.gui.shell.menus import Menus
-from tuyere.gui.shell.preferences import Preferences
-from tuyere.gui.shell.views import Views
-from tuyere.gui.shell.welcome import Welcome
 from tuyere.gui.study.jobs import Refused
-from tuyere.gui.study.sensor_view import SensorView
-from tuyere.gui.study.study import Study
 
-_FRAME = QSize(16, 40)
-"""Room for the title bar and borders that the desktop adds."""
-_LEAST_SIZE = QSize(680, 300)
 _FILES = (
     "Plant data and saved sensors (*.csv *.tsv *.txt *.dat *.xlsx *.xls *.parquet *.tuyere);;"
     "All files (*)"
 )
 
 
-class Window(QMainWindow):
-    """`view` names the one of `VIEWS` that is shown, or is "Welcome"."""
-
-    VIEWS: ClassVar[dict[str, str]] = {
-        "Data": "What was understood of the file, to be checked and corrected",
-        "Trend": "The estimate, its band and the lab results",
-        "Model": "The trend with the model's settings and diagnostics",
-        "Compare": "Which model to trust on this record",
-        "Live": "The sensor that is running on the plant",
-    }
+class Window(WindowFrame):
+    """The frame with the user's commands: open, predict, export, go live and close."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.preferences = Preferences()
-        theme.apply(self.preferences.theme)
-        self.study = Study(self)
-        self.view = "Welcome"
-        self.welcome, self.sensor, self.banner = Welcome(), SensorView(self.study), Banner()
-        self.views = Views(self.study)
         self.live = LiveViewController(self)
         self.menus = Menus(self)
-        self.tabs = tab_bar("Views", self.VIEWS)
-        self.name = NameLabel(role="muted")
-        self.job_bar = JobBar(self.study.worker, keep_place=False)
         self.predict_button = button("Predict", self.predict, "Compute the estimates (Ctrl+P)")
         self.live_button = button("Go live…", self.live.go_live, "Run on the plant (Ctrl+G)")
         self.file_notice = notice(
@@ -77,9 +48,11 @@ class Window(QMainWindow):
             button("Read it again", self.reload, "F5"),
             role="warning",
         )
-        self._lay_out()
+        self.top_row.addLayout(row(self.predict_button, self.live_button))
+        self.notices.addWidget(self.file_notice)
+        self.notices.addWidget(self.live.preview)
+        self.setAcceptDrops(True)
         self._connect()
-        self._restore()
         self.show_view("Welcome")
 
     def open(self, path: str, lab_file: str | None = None) -> None:
@@ -142,53 +115,24 @@ class Window(QMainWindow):
         self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
 
     def show_view(self, name: str) -> None:
-        """Turn to a view, which is built when first needed."""
-        self.view = name
-        self.show_state()
-        if name in ("Trend", "Model"):
-            self.sensor.set_engineering(name == "Model")
+        super().show_view(name)
         if name in ("Trend", "Model", "Compare"):
             self.live.fetch_preview()
-        if page := self.views.pages.get(name):
-            self.views.setCurrentWidget(page)
-            if not self.tabs.hasFocus():
-                page.setFocus()
-        else:
-            self.views.prepare(name)
-
-    def set_view_note(self, name: str, note: str) -> None:
-        """Put words on a view's tab that call for attention, or take them off."""
-        index, side = list(self.VIEWS).index(name), QTabBar.ButtonPosition.RightSide
-        if old := self.tabs.tabButton(index, side):
-            old.deleteLater()
-        self.tabs.setTabButton(index, side, label(f"▲ {note}", "call") if note else None)
-
-    def note_recent(self, path: str) -> None:
-        self.preferences.note_recent(path)
-        self.welcome.show_recent(self.preferences.recent)
 
     def show_state(self) -> None:
         """Enable what can be done now, and name what is shown."""
+        super().show_state()
         study, menus, source = self.study, self.menus, self.study.source
         studied = bool(study.subject or self.live.settings)
-        usable = {
-            "Data": bool(source and source.path),
-            "Trend": studied,
-            "Model": studied,
-            "Compare": studied,
-            "Live": self.live.started,
-        }
+        usable = dict.fromkeys(self.VIEWS, studied)
+        usable |= {"Data": bool(source and source.path), "Live": self.live.started}
         with QSignalBlocker(self.tabs):
             for index, name in enumerate(self.VIEWS):
                 self.tabs.setTabEnabled(index, usable[name])
                 menus.views[name].setEnabled(usable[name])
                 if name == self.view:
                     self.tabs.setCurrentIndex(index)
-        self._bar.setVisible(self.view != "Welcome")
-        self.statusBar().setVisible(self.view != "Live" or study.worker.running("read"))
-        self.views.setContentsMargins(0, 0, 0, 8 if self.view == "Live" else 0)
         self.file_notice.setVisible(study.file_changed and self.view != "Live")
-        self.sensor.scores.setVisible(self.view in ("Trend", "Model"))
         name = self.live.name if self.view == "Live" else source.name if source else ""
         self.name.setText(name)
         self.setWindowTitle(f"{name} – Tuyere" if name else "Tuyere")
@@ -212,20 +156,19 @@ class Window(QMainWindow):
         menus.recent.setEnabled(bool(self.welcome.recent))
         menus.dark.setChecked(theme.current() is theme.DARK)
 
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+    def dragEnterEvent(self, event: QDropEvent) -> None:
         if _dropped_files(event):
             event.setDropAction(Qt.DropAction.CopyAction)
             event.accept()
 
     def dropEvent(self, event: QDropEvent) -> None:
         if paths := _dropped_files(event):
-            event.setDropAction(Qt.DropAction.CopyAction)
-            event.accept()
+            self.dragEnterEvent(event)
             self.open(*paths)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self.live.may_close():
-            self._remember()
+            self.remember_layout()
             self.shutdown()
         else:
             event.ignore()
@@ -239,39 +182,13 @@ class Window(QMainWindow):
         self.views.shutdown()
         self.study.close()
 
-    def _lay_out(self) -> None:
-        self.tabs.setProperty("role", "views")
-        bar = row(self.tabs, 16, self.name, STRETCH, self.predict_button, self.live_button, 8)
-        self._bar = card(bar, "bar")
-        for name, page in (
-            ("Welcome", self.welcome),
-            ("Trend", self.sensor),
-            ("Model", self.sensor),
-        ):
-            self.views.mount(name, page)
-        # Whatever a view needs, the window is never pushed beyond the screen.
-        self.scroller = scrolled(self.views, sideways=True)
-        body = column(self.banner, self.file_notice, self.live.preview, self.scroller)
-        body.setStretch(3, 1)
-        body.setContentsMargins(8, 8, 8, 0)
-        self.setCentralWidget(card(column(self._bar, body, spacing=0), ""))
-        self.statusBar().setSizeGripEnabled(False)
-        self.statusBar().setContentsMargins(12, 0, 6, 0)
-        self.statusBar().addWidget(self.sensor.scores, 1)
-        self.statusBar().addPermanentWidget(self.job_bar)
-        self.statusBar().setFixedHeight(self.job_bar.sizeHint().height() + 6)
-        self.setMinimumSize(_LEAST_SIZE)
-        self.setAcceptDrops(True)
-
     def _connect(self) -> None:
         study = self.study
-        self.tabs.currentChanged.connect(lambda index: self.show_view(list(self.VIEWS)[index]))
         self.welcome.chosen.connect(self.open)
         self.welcome.browse.connect(self.browse)
         self.welcome.connect_plant.connect(self.live.go_live)
         study.opened.connect(self._show_opened)
         study.settings_changed.connect(self.banner.hide)
-        self.views.mounted.connect(self._show_mounted)
         self.views.model_chosen.connect(self.predict)
         study.run_changed.connect(self.show_state)
         study.worker.busy_changed.connect(self.show_state)
@@ -290,34 +207,61 @@ class Window(QMainWindow):
         elif predicting and path and self.view != "Model" and (new or self.view == "Data"):
             self.show_view("Trend")
 
-    def _show_mounted(self, name: str) -> None:
-        if self.view == name:
-            self.show_view(name)
 
-    def _restore(self) -> None:
-        kept = self.preferences
-        if not self.restoreGeometry(kept.state("geometry")):
-            room = self.screen().availableSize() - _FRAME
-            self.resize(room.boundedTo(QSize(1366, 768).expandedTo(room * 0.8)))
-        self.sensor.splitter.restoreState(kept.state("splitter"))
-        for name, box in self.sensor.trend.switches.items():
-            box.setChecked(name not in kept.texts("hidden"))
-        tabs = self.sensor.diagnostics.tabs
-        for index in range(tabs.count()):
-            if tabs.tabText(index) in kept.texts("diagnostics"):
-                tabs.setCurrentIndex(index)
-        self.welcome.show_recent(kept.recent)
+class Menus:
+    """The menu bar. The actions that the window enables and disables are attributes."""
 
-    def _remember(self) -> None:
-        kept, switches, tabs = (
-            self.preferences,
-            self.sensor.trend.switches,
-            self.sensor.diagnostics.tabs,
-        )
-        kept.keep("geometry", self.saveGeometry())
-        kept.keep("splitter", self.sensor.splitter.saveState())
-        kept.keep("hidden", [name for name, box in switches.items() if not box.isChecked()])
-        kept.keep("diagnostics", tabs.tabText(tabs.currentIndex()))
+    def __init__(self, window: Window) -> None:
+        self._window = window
+        bar, study = window.menuBar(), window.study
+
+        file = bar.addMenu("&File")
+        _add(file, "&Open…", window.browse, "Ctrl+O")
+        self.recent = file.addMenu("Open &recent")
+        self.recent.aboutToShow.connect(self._list_recent)
+        demos = file.addMenu("Open a &demo")
+        for name, demo in DEMOS.items():
+            _add(demos, demo.title, partial(window.open, f"demo:{name}"))
+        self.reload = _add(file, "Read the file &again", window.reload, "F5")
+        file.addSeparator()
+        self.export = _add(file, "&Export estimates as CSV…", window.ask_export, "Ctrl+E")
+        self.save_plot = _add(file, "Save plot as &PNG…", window.ask_save_plot, "Ctrl+Shift+E")
+        file.addSeparator()
+        _add(file, "&Quit", window.close, "Ctrl+Q")
+
+        sensor = bar.addMenu("&Sensor")
+        self.predict = _add(sensor, "&Predict", window.predict, "Ctrl+P", "Ctrl+Return")
+        self.cancel = _add(sensor, "&Cancel", study.worker.cancel, "Esc")
+        self.play = _add(sensor, "Play or pa&use", window.sensor.player.toggle, "Ctrl+Space")
+        sensor.addSeparator()
+        self.go_live = _add(sensor, "&Go live…", window.live.go_live, "Ctrl+G")
+
+        view = bar.addMenu("&View")
+        self.views = {
+            name: _add(view, f"&{name}", partial(window.show_view, name), f"Ctrl+{number}")
+            for number, name in enumerate(window.VIEWS, start=1)
+        }
+        view.addSeparator()
+        self.dark = _add(view, "Dar&k theme", window.switch_theme, "Ctrl+T")
+        self.dark.setCheckable(True)
+        _add(view, "&Full screen", window.switch_full_screen, "F11")
+
+        helps = bar.addMenu("&Help")
+        _add(helps, "&Keyboard and mouse", partial(show_shortcuts, window), "F1")
+        _add(helps, "&Log file…", partial(show_log_file, window))
+        _add(helps, "&About Tuyere", partial(show_about, window))
+
+    def _list_recent(self) -> None:
+        self.recent.clear()
+        for path in self._window.preferences.recent:
+            _add(self.recent, literal(path), partial(self._window.open, path))
+
+
+def _add(menu: QMenu, text: str, act: Callable[[], object], *keys: str) -> QAction:
+    action = menu.addAction(text)
+    action.setShortcuts([QKeySequence(key) for key in keys])
+    action.triggered.connect(lambda: act())
+    return action
 
 
 def _dropped_files(event: QDropEvent) -> list[str]:

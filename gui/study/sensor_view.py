@@ -90,17 +90,17 @@ class SensorView(QWidget):
         if (subject := self.study.subject) is None:
             return
         record, run, now = subject.record, self.study.run, self.player.now
-        scene = TrendData(record.plant, record.labs, self._decimals)
+        data = TrendData(record.plant, record.labs, self._decimals)
         if run:
             rows = run.estimates if now is None else rows_until(run.estimates, now)
-            scene = replace(scene, estimates=rows, rejected=rows.rejected())
-            scene = replace(scene, history_end=run.history_end)
+            data = replace(data, estimates=rows, rejected=rows.rejected())
+            data = replace(data, history_end=run.history_end)
             self.player.set_rows(run.estimates.time, self.study.computing)
         else:
             self.player.set_rows(record.time[:0], growing=False)
         if now is not None:
-            scene = replace(scene, labs=record.labs[record.labs.arrived <= now])
-        self.trend.show_scene(scene)
+            data = replace(data, labs=record.labs[record.labs.arrived <= now])
+        self.trend.show_data(data)
         self._frame()
         self._show_selection()
 
@@ -169,28 +169,28 @@ class SensorView(QWidget):
             self._show_selection()
 
     def _show_selection(self) -> None:
-        if (scene := self.plot.shown) is None:
+        if (data := self.plot.shown) is None:
             return
         time, outdated = self.plot.selection, self.study.outdated
         newest = "estimate at" if self.player.now is None else "replay at"
         self.headline.what = newest if time is None else "selected,"
-        self.headline.show_scene(scene, time, self.player.now if time is None else None)
-        if scene.estimates and (outdated or self.study.file_changed):
+        self.headline.show_data(data, time, self.player.now if time is None else None)
+        if data.estimates and (outdated or self.study.file_changed):
             self.headline.set_stale("Out of date", outdated or "The file has changed on disk.")
-        elif not scene.estimates:
+        elif not data.estimates:
             busy = self.study.computing
             self.headline.set_stale(
                 "No estimate", "Learning the history" if busy else "Press Predict."
             )
         elif stopped := self._stopped_short():
             self.headline.set_stale("Unfinished", stopped)
-        elif self._beside_live and (index := scene.row_at(time)) is not None:
-            then = [Status(scene.estimates.status[index]).label, scene.estimates.reason[index]]
+        elif self._beside_live and (index := data.row_at(time)) is not None:
+            then = [Status(data.estimates.status[index]).label, data.estimates.reason[index]]
             self.headline.set_stale(
                 "Not live", f"This past row was {': '.join(filter(None, then))}"
             )
         self.plot.set_stale(outdated)
-        focus = None if outdated else self._focus(scene)
+        focus = None if outdated else self._focus(data)
         self.diagnostics.follow(focus)
         self.scores.follow(focus)
 
@@ -202,13 +202,13 @@ class SensorView(QWidget):
             return "Stopped before the end of the record. Press Predict to finish."
         return ""
 
-    def _focus(self, scene: TrendData) -> Focus | None:
+    def _focus(self, data: TrendData) -> Focus | None:
         run, selection = self.study.run, self.plot.selection
-        if not (run and scene.estimates):
+        if not (run and data.estimates):
             return None
-        time = float(scene.estimates.time[scene.row_at(selection) or 0])
+        time = float(data.estimates.time[data.row_at(selection) or 0])
         until = min(t for t in (selection, self.player.now, math.inf) if t is not None)
-        return Focus(run, scene, time, until)
+        return Focus(run, data, time, until)
 
     def _show_settings(self) -> None:
         settings, suggestions = self.study.settings, self.study.suggestions

@@ -97,21 +97,21 @@ class Headline(QFrame):
         self.set_compact(self._compact)
         self._fit_reason()
 
-    def show_scene(
-        self, scene: TrendData, time: float | None = None, now: float | None = None
+    def show_data(
+        self, data: TrendData, time: float | None = None, now: float | None = None
     ) -> None:
         """Show the row in force at `time`, or the newest. The lab's age is counted to `now`."""
-        self.target.setText(scene.plant.target)
-        self.unit.setText(scene.plant.unit)
-        rows, index = scene.estimates, scene.row_at(time)
+        self.target.setText(data.plant.target)
+        self.unit.setText(data.plant.unit)
+        rows, index = data.estimates, data.row_at(time)
         if rows is None or index is None:
-            self._show_no_row(scene, time)
+            self._show_no_row(data, time)
             return
-        clock, status = scene.plant.clock, Status(rows.status[index])
+        clock, status = data.plant.clock, Status(rows.status[index])
         self.time.setText(f"{self.what} {clock.label(rows.time[index])}")
-        self.value.setText(scene.figure(rows.estimate[index]))
-        self.band.setText(scene.between(rows.lower[index], rows.upper[index]))
-        self.band50.setText(f"50%: {scene.between(rows.lower50[index], rows.upper50[index])}")
+        self.value.setText(data.figure(rows.estimate[index]))
+        self.band.setText(data.between(rows.lower[index], rows.upper[index]))
+        self.band50.setText(f"50%: {data.between(rows.lower50[index], rows.upper50[index])}")
         why = [rows.reason[index], "" if rows.tags_help[index] else _TAGS_ADD_NOTHING]
         words = ". ".join(filter(None, why))
         if status is Status.GOOD:
@@ -119,32 +119,32 @@ class Headline(QFrame):
         self._show_status(f"{_SIGNS[status]} {status.label}", status.name.lower(), words)
         self._believe(status is not Status.BAD)
         now = rows.time[index] if now is None else now
-        self._show_lab(scene, rows.last_lab[index], rows.last_drawn[index], now)
+        self._show_lab(data, rows.last_lab[index], rows.last_drawn[index], now)
 
     def set_stale(self, status: str, why: str, role: str = "idle") -> None:
-        """Grey the figures and put this in place of the status, until the next `show_scene`."""
+        """Grey the figures and put this in place of the status, until the next `show_data`."""
         self._show_status(status, role, why)
         self._believe(False)
 
-    def _show_no_row(self, scene: TrendData, time: float | None) -> None:
-        self.time.setText("" if time is None else scene.plant.clock.label(time))
+    def _show_no_row(self, data: TrendData, time: float | None) -> None:
+        self.time.setText("" if time is None else data.plant.clock.label(time))
         self.value.setText("–")
         self.band.setText("–")
         self.band50.setText("")
-        self._show_lab(scene, math.nan, math.nan, math.nan)
-        if scene.estimates:
+        self._show_lab(data, math.nan, math.nan, math.nan)
+        if data.estimates:
             self.set_stale("History", "The sensor learned from this period, so it has no estimate.")
         else:
             self.set_stale("No estimate", "")
 
-    def _show_lab(self, scene: TrendData, value: float, drawn: float, now: float) -> None:
+    def _show_lab(self, data: TrendData, value: float, drawn: float, now: float) -> None:
         known = math.isfinite(value)
-        rejected = known and scene.rejection(drawn, value) is not None
+        rejected = known and data.rejection(drawn, value) is not None
         self.lab_caption.setText("Last lab result: rejected" if rejected else "Last lab result")
-        self.lab.setText(scene.figure(value))
-        self.lab_unit.setText(scene.plant.unit if known else "")
+        self.lab.setText(data.figure(value))
+        self.lab_unit.setText(data.plant.unit if known else "")
         self.lab.setEnabled(known and not rejected)
-        self.age.setText(f"drawn {scene.plant.clock.span(now - drawn)} earlier" if known else "")
+        self.age.setText(f"drawn {data.plant.clock.span(now - drawn)} earlier" if known else "")
 
     def _show_status(self, status: str, role: str, why: str) -> None:
         self.status.setText(status)

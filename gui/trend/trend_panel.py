@@ -3,9 +3,9 @@
 from PySide6.QtWidgets import QCheckBox, QFrame
 
 from tuyere.gui.common.widgets import STRETCH, ElidedLabel, button, column, named, row
-from tuyere.gui.plots.trend import ENGINES, TrendPlot
 from tuyere.gui.trend.legend import entry
 from tuyere.gui.trend.trend_data import TrendData
+from tuyere.gui.trend.trend_plot import ENGINES, TrendPlot
 
 
 class TrendPanel(QFrame):
@@ -37,11 +37,11 @@ class TrendPanel(QFrame):
         self.plot.selected.connect(self._show_lab)
         self._show_lab()
 
-    def show_scene(self, scene: TrendData) -> None:
+    def show_data(self, data: TrendData) -> None:
         """Draw these rows and lab results."""
-        self.plot.show_scene(scene)
+        self.plot.show_data(data)
         for name, box in self.switches.items():
-            box.setEnabled(not scene.estimates or name in scene.estimates.traces)
+            box.setEnabled(not data.estimates or name in data.estimates.traces)
         self._show_lab()
 
     def _switch(self, name: str) -> QCheckBox:
@@ -56,22 +56,22 @@ class TrendPanel(QFrame):
         return box
 
     def _show_lab(self) -> None:
-        scene = self.plot.shown
-        lab = scene.lab_near(self.plot.selection) if scene else None
+        data = self.plot.shown
+        lab = data.lab_near(self.plot.selection) if data else None
         self.newest.setEnabled(self.plot.selection is not None)
         self.overrule.setEnabled(lab is not None)
-        if scene is None or lab is None:
+        if data is None or lab is None:
             self.lab.setText("")
             return
-        drawn, value = scene.labs.drawn[lab], scene.labs.value[lab]
-        words = f"Lab {scene.figure(value)}, drawn {scene.plant.clock.label(drawn)}"
-        if review := scene.rejection(drawn, value):
+        drawn, value = data.labs.drawn[lab], data.labs.value[lab]
+        words = f"Lab {data.figure(value)}, drawn {data.plant.clock.label(drawn)}"
+        if review := data.rejection(drawn, value):
             words += f", rejected: {review.reason}" if review.reason else ", rejected"
-        elif scene.estimates and scene.labs.arrived[lab] > scene.estimates.time[-1]:
+        elif data.estimates and data.labs.arrived[lab] > data.estimates.time[-1]:
             words += ", reported after the last row"
         self.lab.setText(words)
         self.overrule.setText("Accept" if review else "Reject")
 
     def _overrule(self) -> None:
-        if (scene := self.plot.shown) and (lab := scene.lab_near(self.plot.selection)) is not None:
-            self.plot.verdict_given.emit(scene.overrule(lab))
+        if (data := self.plot.shown) and (lab := data.lab_near(self.plot.selection)) is not None:
+            self.plot.verdict_given.emit(data.overrule(lab))

@@ -188,7 +188,7 @@ def _show_minutes(window, years):
     """Noisy estimates on every row, with both bands, both engines and a lab every two hours."""
     import numpy as np
 
-    from support.window import made_up_scene, settle
+    from support.window import made_up_trend, settle
 
     settle(window)
     window.show_view("Trend")
@@ -196,7 +196,7 @@ def _show_minutes(window, years):
     rows, rng = int(years * 525_600), np.random.default_rng(1)
     time = 1.7e9 + 60.0 * np.arange(rows)
     level = np.sin(time / 4e5) + 0.5 * np.sin(time / 3e4) + 0.05 * rng.normal(size=rows)
-    window.sensor.trend.show_scene(made_up_scene(time, level, every=120))
+    window.sensor.trend.show_data(made_up_trend(time, level, every=120))
 
 
 def _frame(plot, step):

@@ -65,7 +65,7 @@ def show_page(window, name):
     return window.sensor.diagnostics.page
 
 
-def made_up_scene(time, level, every=10, **plant):
+def made_up_trend(time, level, every=10, **plant):
     """A scene whose estimate is `level`, with a lab result near it on every so many rows."""
     import numpy as np
 

@@ -6,12 +6,11 @@ from PySide6.QtWidgets import QLabel
 
 from tuyere.engine.core.arrays import Floats
 from tuyere.gui.common.widgets import STRETCH, ElidedLabel, card, column, row
-from tuyere.gui.plots.companion import Companion
 from tuyere.gui.plots.series import BandSeries
-from tuyere.gui.plots.trend import ENGINES, TrendPlot
 from tuyere.gui.study.diagnostics.page import Focus, Page
 from tuyere.gui.study.study import Study
 from tuyere.gui.trend.legend import Swatch
+from tuyere.gui.trend.trend_plot import ENGINES, LinkedPlot, TrendPlot
 
 Layers = dict[str, tuple[Floats, Floats]]
 
@@ -23,7 +22,7 @@ _MOST_ROWS = 50_000
 class BlendPage(Page):
     def __init__(self, study: Study, trend: TrendPlot) -> None:
         super().__init__(study, trend)
-        self.plot = Companion(trend, "Weight (%)")
+        self.plot = LinkedPlot(trend, "Weight (%)")
         self.plot.y_range = (0, 100)
         self.layers: dict[str, BandSeries] = {}
         self.shares: dict[str, QLabel] = {}
@@ -35,7 +34,7 @@ class BlendPage(Page):
         def work() -> tuple[Floats, Layers]:
             from tuyere.engine.evaluation.diagnostics import stacked
 
-            rows = focus.scene.estimates or focus.run.estimates[:0]
+            rows = focus.data.estimates or focus.run.estimates[:0]
             kept = slice(None, None, 1 + len(rows) // _MOST_ROWS)
             return rows.time[kept].copy(), stacked(rows.weights, kept)
 
@@ -47,13 +46,13 @@ class BlendPage(Page):
         time, layers = answer
         if list(layers) != list(self.layers):
             self._make_layers(list(layers))
-        sample = focus.scene.row_at(focus.time)
+        sample = focus.data.row_at(focus.time)
         for name, layer in self.layers.items():
             layer.lower, layer.upper = layers[name]
             self.shares[name].setText(
                 f"{LABELS[name]} {focus.run.estimates.weights[name][sample]:.0%}"
             )
-        self.plot.show_rows(focus.scene.plant.clock, time)
+        self.plot.show_rows(focus.data.plant.clock, time)
 
     def _make_layers(self, names: list[str]) -> None:
         for layer in self.layers.values():

@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QComboBox
 
 from tuyere.gui.common.widgets import STRETCH, button, card, column, label, named, row
 from tuyere.gui.plots.normal import NormalProbabilityPlot
-from tuyere.gui.plots.trend import TrendPlot
 from tuyere.gui.plots.weight_grid import WeightGrid
 from tuyere.gui.study.diagnostics.page import Focus, Page
 from tuyere.gui.study.study import Study
+from tuyere.gui.trend.trend_plot import TrendPlot
 
 if TYPE_CHECKING:
     from tuyere.engine.evaluation.diagnostics import EnlrDiagnostics

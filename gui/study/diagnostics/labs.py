@@ -7,9 +7,9 @@ from tuyere.engine.core.estimates import LabReview
 from tuyere.engine.settings import Verdict
 from tuyere.gui.common.table import TableWidget
 from tuyere.gui.common.widgets import STRETCH, button, card, column, label, row
-from tuyere.gui.plots.trend import TrendPlot
 from tuyere.gui.study.diagnostics.page import Focus, Page
 from tuyere.gui.study.study import Study
+from tuyere.gui.trend.trend_plot import TrendPlot
 
 _MOST_LISTED = 200
 
@@ -34,7 +34,7 @@ class LabsPage(Page):
     def question(self, focus: Focus) -> Callable[[], list[LabReview]]:
         def work() -> list[LabReview]:
             overruled = {(v.drawn, v.value) for v in focus.run.settings.verdicts}
-            reviews = focus.scene.estimates.reviews if focus.scene.estimates else ()
+            reviews = focus.data.estimates.reviews if focus.data.estimates else ()
             latest = {(review.drawn, review.value): review for review in reviews}
             newest_first = sorted(latest, reverse=True)
             return [latest[n] for n in newest_first if n in overruled or not latest[n].accepted]
@@ -42,13 +42,13 @@ class LabsPage(Page):
         return work
 
     def show_answer(self, focus: Focus, answer: list[LabReview]) -> None:
-        scene, chosen = focus.scene, self._chosen()
+        data, chosen = focus.data, self._chosen()
         self._listed = answer[:_MOST_LISTED]
         self.table.fill(
             [
                 [
-                    scene.plant.clock.label(review.drawn),
-                    scene.figure(review.value),
+                    data.plant.clock.label(review.drawn),
+                    data.figure(review.value),
                     "Accepted" if review.accepted else "Rejected",
                     review.reason,
                 ]
@@ -61,7 +61,7 @@ class LabsPage(Page):
         else:
             self.table.clearSelection()
         cut = f" The newest {_MOST_LISTED} are listed." if len(answer) > _MOST_LISTED else ""
-        self.count.setText(f"{len(scene.rejected)} of {len(scene.labs):,} results rejected.{cut}")
+        self.count.setText(f"{len(data.rejected)} of {len(data.labs):,} results rejected.{cut}")
         self._show_choice()
 
     def _chosen(self) -> LabReview | None:

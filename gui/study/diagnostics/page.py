@@ -15,15 +15,15 @@ from tuyere.gui.trend.trend_data import TrendData
 if TYPE_CHECKING:
     from tuyere.engine.evaluation.scores import Summary
     from tuyere.engine.sensor.forecast.explain import EstimateDetail
-    from tuyere.gui.plots.trend import TrendPlot
+    from tuyere.gui.trend.trend_plot import TrendPlot
 
 
 @dataclass(frozen=True, eq=False)
 class Focus:
-    """The sample at `time`, in a `scene` cut from `run`. Scores count results known by `until`."""
+    """The sample at `time`, in a `data` cut from `run`. Scores count results known by `until`."""
 
     run: StudyEstimates
-    scene: TrendData
+    data: TrendData
     time: float
     until: float
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from tuyere.engine.models.registry import MODELS
 from tuyere.gui.common.table import TableWidget
 from tuyere.gui.common.widgets import STRETCH, ElidedLabel, column, label, row
-from tuyere.gui.plots.trend import TrendPlot
 from tuyere.gui.study.diagnostics.page import Focus, Page
 from tuyere.gui.study.study import Study
+from tuyere.gui.trend.trend_plot import TrendPlot
 
 if TYPE_CHECKING:
     from tuyere.engine.evaluation.scores import Summary
@@ -22,7 +22,7 @@ def _basis(focus: Focus, summary: "Summary") -> str:
 
     results = f"{summary.count:,} lab result{'' if summary.count == 1 else 's'}"
     results += f" ({summary.rejected} rejected)" if summary.rejected else ""
-    return f"{results if summary.count else _NONE_YET}, {delay_words(focus.scene.plant)}"
+    return f"{results if summary.count else _NONE_YET}, {delay_words(focus.data.plant)}"
 
 
 class ScoresPage(Page):

@@ -7,12 +7,11 @@ import numpy as np
 
 from tuyere.gui.common.widgets import STRETCH, ElidedLabel, column, row, scrolled
 from tuyere.gui.plots.base import Plot
-from tuyere.gui.plots.companion import Companion
 from tuyere.gui.plots.series import Trace
-from tuyere.gui.plots.trend import ENGINES, TrendPlot
 from tuyere.gui.study.diagnostics.page import Focus, Page
 from tuyere.gui.study.study import Study
 from tuyere.gui.trend.legend import entry
+from tuyere.gui.trend.trend_plot import ENGINES, LinkedPlot, TrendPlot
 
 if TYPE_CHECKING:
     from tuyere.engine.evaluation.diagnostics import SlowFeatures
@@ -33,7 +32,7 @@ class _SlowPage(Page):
         def work() -> "SlowFeatures | None":
             from tuyere.engine.evaluation.diagnostics import slow_features
 
-            moment, rows = focus.moment(), focus.scene.estimates
+            moment, rows = focus.moment(), focus.data.estimates
             if moment.qsfa_rvr is None or rows is None:
                 return None
             time, inputs = focus.run.subject.analysis.inputs(moment)
@@ -61,7 +60,7 @@ class SlowFeaturesPage(_SlowPage):
 
     def __init__(self, study: Study, trend: TrendPlot) -> None:
         super().__init__(study, trend)
-        self.plot = Companion(trend, "Slow feature")
+        self.plot = LinkedPlot(trend, "Slow feature")
         self.plot.key = self.header
         self.traces: list[Trace] = []
         self._retained = 0
@@ -80,7 +79,7 @@ class SlowFeaturesPage(_SlowPage):
             self.plot.setMinimumHeight(_AXIS_PIXELS + _LANE_PIXELS * count)
         for trace, lane in zip(self.traces, features.lanes, strict=True):
             trace.values = lane
-        self.plot.show_rows(focus.scene.plant.clock, features.time)
+        self.plot.show_rows(focus.data.plant.clock, features.time)
 
 
 class FeatureChoicePage(_SlowPage):

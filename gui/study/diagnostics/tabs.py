@@ -6,7 +6,6 @@ from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
 
 from tuyere.gui.common import theme
 from tuyere.gui.common.widgets import STRETCH, ElidedLabel, column, label, row, tab_bar
-from tuyere.gui.plots.trend import TrendPlot
 from tuyere.gui.study.diagnostics.blend import BlendPage
 from tuyere.gui.study.diagnostics.enlr import EnlrPage
 from tuyere.gui.study.diagnostics.labs import LabsPage
@@ -15,6 +14,7 @@ from tuyere.gui.study.diagnostics.scores import ScoresPage
 from tuyere.gui.study.diagnostics.slow import FeatureChoicePage, SlowFeaturesPage
 from tuyere.gui.study.diagnostics.tags import TagsPage
 from tuyere.gui.study.study import Study
+from tuyere.gui.trend.trend_plot import TrendPlot
 
 PAGES: dict[str, tuple[type[Page], str]] = {
     "ENLR": (EnlrPage, "The members' weights, and how Gaussian the similar samples are"),
@@ -85,6 +85,6 @@ class Diagnostics(QFrame):
         self.shade.setVisible(answered is not None and not page.current)
         self.shade.raise_()
         if answered and page.current:
-            self.caption.setText(f"at {answered.scene.plant.clock.label(answered.time)}")
+            self.caption.setText(f"at {answered.data.plant.clock.label(answered.time)}")
         else:
             self.caption.setText("not up to date" if answered else "")

@@ -12,9 +12,9 @@ from tuyere.engine.core.estimates import TagFit
 from tuyere.engine.settings import TagRule
 from tuyere.gui.common.table import TableWidget
 from tuyere.gui.common.widgets import STRETCH, NameLabel, card, column, label, named, row, spin_box
-from tuyere.gui.plots.trend import TrendPlot
 from tuyere.gui.study.diagnostics.page import Focus, Page
 from tuyere.gui.study.study import Study
+from tuyere.gui.trend.trend_plot import TrendPlot
 
 if TYPE_CHECKING:
     from tuyere.engine.core.clock import Clock
@@ -71,9 +71,9 @@ class TagsPage(Page):
         self._fits = {fit.name: fit for fit in answer}
         if not self._names:  # the heaviest first, and then no row moves under the engineer's hand
             weights = {fit.name: fit.weight for fit in answer}
-            names = [tag.name for tag in focus.scene.plant.tags]
+            names = [tag.name for tag in focus.data.plant.tags]
             self._names = sorted(names, key=lambda name: -weights.get(name, 0))
-        self._clock = focus.scene.plant.clock
+        self._clock = focus.data.plant.clock
         self._fill()
         if self.table.currentRow() < 0:
             self.table.selectRow(0)

@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtTest import QTest
 
 from support.toy import as_table, toy
-from support.window import click, made_up_scene, settle
+from support.window import click, made_up_trend, settle
 from tuyere.engine.settings import Running, TagRule, Verdict
 from tuyere.gui.trend.headline import Headline
 
@@ -74,16 +74,16 @@ def test_another_target_takes_nothing_that_was_about_the_old_one(window, tmp_pat
 
 
 def test_a_good_rows_note_is_quiet_and_a_doubt_is_not(qtbot):
-    scene, headline = made_up_scene(np.arange(20.0), np.ones(20)), Headline()
+    scene, headline = made_up_trend(np.arange(20.0), np.ones(20)), Headline()
     qtbot.addWidget(headline)
     scene.estimates.reason[:], scene.estimates.status[0] = "flow is frozen", 1
-    headline.show_scene(scene)
+    headline.show_data(scene)
     assert headline.reason.text() == "The estimate can be trusted. Note: flow is frozen"
     assert [each.property("role") for each in (headline.status, headline.reason)] == [
         "good",
         "muted",
     ]
-    headline.show_scene(scene, 0.0)
+    headline.show_data(scene, 0.0)
     assert (headline.reason.text(), headline.reason.property("role")) == (
         "flow is frozen",
         "reason",

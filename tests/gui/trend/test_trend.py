@@ -10,7 +10,7 @@ from PySide6.QtGui import QContextMenuEvent, QImage, QTextDocumentFragment
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMenu
 
-from support.window import click, click_plot, drag, made_up_scene, pixel, wait_until
+from support.window import click, click_plot, drag, made_up_trend, pixel, wait_until
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import LabReview, Status
@@ -25,7 +25,7 @@ TIME = 1_704_067_200.0 + 600 * np.arange(200)
 
 @pytest.fixture
 def scene():
-    return made_up_scene(TIME, np.sin(np.arange(200) / 20), unit="%")
+    return made_up_trend(TIME, np.sin(np.arange(200) / 20), unit="%")
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def shown(qtbot):
         panel.resize(1000, 400)
         with qtbot.waitExposed(panel, timeout=120_000):
             panel.show()
-        panel.show_scene(scene)
+        panel.show_data(scene)
         panel.plot.reset_view()
         return panel
 
@@ -63,7 +63,7 @@ def test_bands_and_lab_points_are_painted_where_they_belong_in_both_themes(shown
 def test_one_spike_in_a_year_of_minutes_is_drawn_at_every_zoom(shown):
     time, level = 1.7e9 + 60.0 * np.arange(525_600), np.zeros(525_600)
     level[333_333] = 9
-    plot = shown(made_up_scene(time, level, every=120)).plot
+    plot = shown(made_up_trend(time, level, every=120)).plot
     for reach in (2e7, 1e6, 1e4):
         plot.show_period(time[333_333] - reach, time[333_333] + reach)
         x, y = plot.estimate.item.getData()
@@ -75,7 +75,7 @@ def test_one_spike_in_a_year_of_minutes_is_drawn_at_every_zoom(shown):
 
 def test_a_thinned_line_is_unbroken_where_its_rows_are_sparse(shown):
     time = np.cumsum(np.r_[np.full(6000, 1.0), np.full(400, 5.0), np.full(6000, 1.0)])
-    plot = shown(made_up_scene(time, np.zeros(len(time)), every=10_000)).plot
+    plot = shown(made_up_trend(time, np.zeros(len(time)), every=10_000)).plot
     plot.show_period(3000, 7500)
     image = plot.viewport().grab().toImage()
     for at in (pixel(plot, x, 0) for x in np.linspace(3100, 7400, 200)):
@@ -97,7 +97,7 @@ def test_a_long_reason_is_shown_whole(qtbot, scene):
         "Top pressure frozen since 2024-01-01 14:05, and 3 more tags at fault"
     )
     scene.estimates.tags_help[-1] = False
-    headline.show_scene(scene)
+    headline.show_data(scene)
     wait_until(lambda: headline.height() >= headline.minimumSizeHint().height())
     reason = headline.reason
     lines = reason.fontMetrics().horizontalAdvance(reason.text()) / reason.width()
@@ -108,7 +108,7 @@ def test_a_long_reason_is_shown_whole(qtbot, scene):
 
 def test_a_gap_is_left_empty(shown):
     time = np.r_[TIME[:80], TIME[120:]]
-    plot = shown(made_up_scene(time, np.ones(160))).plot
+    plot = shown(made_up_trend(time, np.ones(160))).plot
     assert colour_at(plot, TIME[45], 1.13) == theme.colour("band")
     assert colour_at(plot, TIME[100], 1.13) != theme.colour("band")
     assert np.isnan(plot.estimate.item.getData()[1]).sum() == 1
@@ -206,11 +206,11 @@ def test_ticks_fall_on_round_times_of_the_plants_own_clock(zone, start, end, lab
 
 
 def test_markup_in_a_name_is_shown_literally(shown, qtbot):
-    scene = made_up_scene(TIME, np.ones(200), target="<b>x</b>", unit="<i>")
+    scene = made_up_trend(TIME, np.ones(200), target="<b>x</b>", unit="<i>")
     scene.estimates.reason[:] = "<u>flow</u> frozen"
     headline = Headline()
     qtbot.addWidget(headline)
-    headline.show_scene(scene)
+    headline.show_data(scene)
     assert shown(scene).plot.getAxis("left").label.toPlainText().strip() == "<b>x</b> (<i>)"
     for label, text in ((headline.target, "<b>x</b>"), (headline.reason, "<u>flow</u> frozen")):
         assert label.textFormat() == Qt.TextFormat.PlainText and label.text() == text
@@ -223,15 +223,15 @@ def test_the_headline_gives_status_reason_and_age_and_greys_what_is_not_to_be_be
     rows, headline = scene.estimates, Headline()
     qtbot.addWidget(headline)
     rows.status[36], rows.reason[36], rows.tags_help[35] = Status.BAD, "No tag data", False
-    headline.show_scene(scene, TIME[35])
+    headline.show_data(scene, TIME[35])
     assert headline.value.text() == f"{rows.estimate[35]:.3f}" and headline.value.isEnabled()
     assert headline.band.text() == f"{rows.lower[35]:.3f} to {rows.upper[35]:.3f}"
     assert headline.lab.text() == f"{scene.labs.value[3]:.3f}" and "50 min" in headline.age.text()
     assert "Good" in headline.status.text() and "tags add nothing" in headline.reason.text()
     headline.set_stale("Out of date", "Why")
     assert not headline.value.isEnabled() and headline.status.text() == "Out of date"
-    headline.show_scene(reject(scene, 3), TIME[36])
+    headline.show_data(reject(scene, 3), TIME[36])
     assert "Bad" in headline.status.text() and headline.reason.text() == "No tag data"
     assert not headline.value.isEnabled() and "rejected" in headline.lab_caption.text()
-    headline.show_scene(scene, TIME[0] - 1)
+    headline.show_data(scene, TIME[0] - 1)
     assert (headline.value.text(), headline.status.text()) == ("–", "History")

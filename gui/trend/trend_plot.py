@@ -1,10 +1,13 @@
 """The trend: the estimate in its bands, the lab results, and the engines' own traces."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QKeyEvent
 from PySide6.QtWidgets import QMenu
 
+from tuyere.engine.core.arrays import Floats
 from tuyere.engine.evaluation.thinning import Bins, nearest
 from tuyere.engine.settings import Verdict
 from tuyere.gui.plots.overlays import Crosshair, Notes, Ribbon, Veil
@@ -47,24 +50,24 @@ class TrendPlot(TimePlot):
         self.scene().sigMouseMoved.connect(self._hover)
         self.clicked.connect(self.select_near)
 
-    def show_scene(self, scene: TrendData) -> None:
+    def show_data(self, data: TrendData) -> None:
         """Draw these rows and lab results. The period in view stays put."""
-        before, self.shown = self.shown, scene
-        if before is None or before.plant is not scene.plant:
-            self.set_clock(scene.plant.clock)
-            self.set_labels(y=scene.quantity, x="" if scene.plant.clock.stamped else "Row")
-            self.setAccessibleName(f"Trend of {scene.plant.target}")
-        rows, none = scene.estimates, np.empty(0)
+        before, self.shown = self.shown, data
+        if before is None or before.plant is not data.plant:
+            self.set_clock(data.plant.clock)
+            self.set_labels(y=data.quantity, x="" if data.plant.clock.stamped else "Row")
+            self.setAccessibleName(f"Trend of {data.plant.target}")
+        rows, none = data.estimates, np.empty(0)
         self.estimate.values = rows.estimate if rows else none
         self.band95.lower, self.band95.upper = (rows.lower, rows.upper) if rows else (none, none)
         self.band50.lower = rows.lower50 if rows else none
         self.band50.upper = rows.upper50 if rows else none
         for name, trace in self.engines.items():
             trace.values = rows.traces.get(name, none) if rows else none
-        for dots, labs in ((self.labs, ~scene.flagged), (self.flagged, scene.flagged)):
-            dots.time, dots.values = scene.labs.drawn[labs], scene.labs.value[labs]
-        self.history.setVisible(scene.history_end is not None)
-        self.history.setPos(scene.history_end or 0)
+        for dots, labs in ((self.labs, ~data.flagged), (self.flagged, data.flagged)):
+            dots.time, dots.values = data.labs.drawn[labs], data.labs.value[labs]
+        self.history.setVisible(data.history_end is not None)
+        self.history.setPos(data.history_end or 0)
         self.crosshair.hide()
         self.set_time(rows.time if rows else none)
 
@@ -129,11 +132,11 @@ class TrendPlot(TimePlot):
             at: float | None = self.box.mapSceneToView(self.mapToScene(event.pos())).x()
         else:
             at = self.selection
-        if (scene := self.shown) and (lab := scene.lab_near(at)) is not None:
-            verdict: Verdict = scene.overrule(lab)
+        if (data := self.shown) and (lab := data.lab_near(at)) is not None:
+            verdict: Verdict = data.overrule(lab)
             verb = "A&ccept" if verdict.accept else "Re&ject"
-            words = f"{verb} the lab result {scene.figure(verdict.value)}"
-            when = scene.plant.clock.label(verdict.drawn)
+            words = f"{verb} the lab result {data.figure(verdict.value)}"
+            when = data.plant.clock.label(verdict.drawn)
             menu.addAction(f"{words} of {when}", lambda: self.verdict_given.emit(verdict))
             menu.addSeparator()
         super().fill_menu(menu, event)
@@ -190,3 +193,40 @@ class TrendPlot(TimePlot):
         engines = {n: ENGINES[n][0] for n, trace in self.engines.items() if trace.item.isVisible()}
         at = self.box.mapFromView(QPointF(time, point.y()))
         self.crosshair.point_at(at, self.shown.describe(time, engines))
+
+
+if TYPE_CHECKING:
+    from tuyere.engine.core.clock import Clock
+
+
+class LinkedPlot(TimePlot):
+    """Panning, zooming or clicking either plot does the same in the other."""
+
+    def __init__(self, trend: TrendPlot, y: str) -> None:
+        super().__init__(y=y)
+        self._trend = trend
+        self._cursor = self.marker("accent", dashed=False, width=2)
+        trend.box.sigXRangeChanged.connect(self._keep_up)
+        trend.box.sigResized.connect(self._keep_up)
+        trend.selected.connect(self._keep_up)
+        self.box.sigRangeChangedManually.connect(self._lead)
+        self.clicked.connect(trend.select_near)
+
+    def show_rows(self, clock: "Clock", time: Floats) -> None:
+        """Draw the series, which have a value for each of these times."""
+        self.set_clock(clock)
+        self.set_time(time)
+        self._keep_up()
+
+    def reset_view(self) -> None:
+        self._trend.reset_view()
+
+    def _keep_up(self) -> None:
+        self.getAxis("left").setWidth(self._trend.getAxis("left").fixedWidth)
+        self.box.setXRange(*self._trend.box.viewRange()[0], padding=0)
+        self._cursor.setVisible(self._trend.selection is not None)
+        self._cursor.setPos(self._trend.selection or 0)
+
+    def _lead(self) -> None:
+        self._trend.box.setXRange(*self.box.viewRange()[0], padding=0)
+        self._keep_up()

@@ -1,0 +1,122 @@
+"""The main window's frame: the bar of views, the message strips and the status bar."""
+
+from typing import ClassVar
+
+from PySide6.QtCore import QSize
+from PySide6.QtWidgets import QMainWindow, QTabBar
+
+from tuyere.gui.common import theme, widgets
+from tuyere.gui.common.job_bar import JobBar
+from tuyere.gui.common.widgets import STRETCH, card, column, label, row
+from tuyere.gui.shell.preferences import Preferences
+from tuyere.gui.shell.views import Views
+from tuyere.gui.shell.welcome import Welcome
+from tuyere.gui.study.sensor_view import SensorView
+from tuyere.gui.study.study import Study
+
+_DECORATION = QSize(16, 40)  # the title bar and borders that the desktop adds
+_USUAL_SIZE = QSize(1366, 768)  # the smallest screen on which every view fits whole
+_LEAST_SIZE = QSize(680, 300)  # half of that screen; the views are then scrolled
+
+
+class WindowFrame(QMainWindow):
+    """The window without its commands. `view` is "Welcome" or the one of `VIEWS` that is shown.
+
+    Buttons are added to the layout `top_row`, and messages to `notices`.
+    """
+
+    VIEWS: ClassVar[dict[str, str]] = {
+        "Data": "What was understood of the file, to be checked and corrected",
+        "Trend": "The estimate, its band and the lab results",
+        "Model": "The trend with the model's settings and diagnostics",
+        "Compare": "Which model to trust on this record",
+        "Live": "The sensor that is running on the plant",
+    }
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.preferences = Preferences()
+        theme.apply(self.preferences.theme)
+        self.study = Study(self)
+        self.view = "Welcome"
+        self.welcome, self.sensor, self.banner = Welcome(), SensorView(self.study), widgets.Banner()
+        self.views = Views(self.study)
+        self.tabs = widgets.tab_bar("Views", self.VIEWS)
+        self.name = widgets.NameLabel(role="muted")
+        self.job_bar = JobBar(self.study.worker, keep_place=False)
+        self._lay_out()
+        self._restore_layout()
+        self.tabs.currentChanged.connect(lambda index: self.show_view(list(self.VIEWS)[index]))
+        self.views.mounted.connect(lambda name: name == self.view and self.show_view(name))
+
+    def show_view(self, name: str) -> None:
+        """Turn to a view, which is built when first needed."""
+        self.view = name
+        self.show_state()
+        if name in ("Trend", "Model"):
+            self.sensor.set_engineering(name == "Model")
+        if page := self.views.pages.get(name):
+            self.views.setCurrentWidget(page)
+            if not self.tabs.hasFocus():
+                page.setFocus()
+        else:
+            self.views.prepare(name)
+
+    def set_view_note(self, name: str, note: str) -> None:
+        """Put words on a view's tab that call for attention, or take them off."""
+        index, side = list(self.VIEWS).index(name), QTabBar.ButtonPosition.RightSide
+        if old := self.tabs.tabButton(index, side):
+            old.deleteLater()
+        self.tabs.setTabButton(index, side, label(f"▲ {note}", "call") if note else None)
+
+    def note_recent(self, path: str) -> None:
+        self.preferences.note_recent(path)
+        self.welcome.show_recent(self.preferences.recent)
+
+    def show_state(self) -> None:
+        """Show the parts of the frame that belong to the view."""
+        self._bar.setVisible(self.view != "Welcome")
+        self.statusBar().setVisible(self.view != "Live" or self.study.worker.running("read"))
+        self.views.setContentsMargins(0, 0, 0, 8 if self.view == "Live" else 0)
+        self.sensor.scores.setVisible(self.view in ("Trend", "Model"))
+
+    def remember_layout(self) -> None:
+        kept, switches = self.preferences, self.sensor.trend.switches
+        kept.keep("geometry", self.saveGeometry())
+        kept.keep("splitter", self.sensor.splitter.saveState())
+        kept.keep("hidden", [name for name, box in switches.items() if not box.isChecked()])
+        tabs = self.sensor.diagnostics.tabs
+        kept.keep("diagnostics", tabs.tabText(tabs.currentIndex()))
+
+    def _restore_layout(self) -> None:
+        kept = self.preferences
+        if not self.restoreGeometry(kept.state("geometry")):
+            room = self.screen().availableSize() - _DECORATION
+            self.resize(room.boundedTo(_USUAL_SIZE.expandedTo(room * 0.8)))
+        self.sensor.splitter.restoreState(kept.state("splitter"))
+        for name, box in self.sensor.trend.switches.items():
+            box.setChecked(name not in kept.texts("hidden"))
+        tabs = self.sensor.diagnostics.tabs
+        for index in range(tabs.count()):
+            if tabs.tabText(index) in kept.texts("diagnostics"):
+                tabs.setCurrentIndex(index)
+        self.welcome.show_recent(kept.recent)
+
+    def _lay_out(self) -> None:
+        self.tabs.setProperty("role", "views")
+        self.top_row = row(self.tabs, 16, self.name, STRETCH, margin=(0, 0, 16, 0))
+        self._bar = card(self.top_row, "bar")
+        self.views.mount("Welcome", self.welcome)
+        for name in ("Trend", "Model"):
+            self.views.mount(name, self.sensor)
+        # Whatever a view needs, the window is never pushed beyond the screen.
+        self.scroller = widgets.scrolled(self.views, sideways=True)
+        self.notices = column(self.banner)
+        body = column(self.notices, self.scroller, margin=(8, 8, 8, 0), grow=self.scroller)
+        self.setCentralWidget(card(column(self._bar, body, spacing=0), ""))
+        self.statusBar().setSizeGripEnabled(False)
+        self.statusBar().setContentsMargins(12, 0, 6, 0)
+        self.statusBar().addWidget(self.sensor.scores, 1)
+        self.statusBar().addPermanentWidget(self.job_bar)
+        self.statusBar().setFixedHeight(self.job_bar.sizeHint().height() + 6)
+        self.setMinimumSize(_LEAST_SIZE)
