@@ -23,7 +23,6 @@ from tuyere.engine.project.config.setup import (
     history_among_rows,
     history_pace,
     lab_file_followed,
-    place_of,
 )
 from tuyere.engine.project.store.journal import LabJournal, opening_events
 from tuyere.engine.project.store.tables import Store
@@ -71,8 +70,8 @@ def write_history(
     store: Store, record: Record, setup: Setup, parts: Sequence[Estimates], now: float
 ) -> LabJournal:
     """Fill a new file. `parts` are the estimates between the history's end and going live."""
-    setup.save(store)
-    store.put("place", place_of(store))
+    store.put_setup(setup)
+    store.confirm_place()
     store.put("plant", record.plant)
     store.put("censored", record.censored.tolist())
     store.put("monitor", MonitorState())

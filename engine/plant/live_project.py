@@ -25,13 +25,11 @@ from tuyere.engine.project.config.alarms import AlarmEvent, AlarmRules, AlarmTyp
 from tuyere.engine.project.config.connection import Connection
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.project.config.setup import (
-    Setup,
     anchored,
     changes,
     checked,
     history_among_rows,
     in_words,
-    place_of,
 )
 from tuyere.engine.project.store.database import Database, check_free
 from tuyere.engine.project.store.journal import LabJournal, twin_of, typed_events
@@ -94,7 +92,7 @@ class LiveProject(LiveSensor):
         store = Store(Database.open(path))
         with ExitStack() as undo:
             undo.callback(store.database.close)
-            setup = Setup.load(store)
+            setup = store.setup()
             journal = store.journal(setup.settings.verdicts, real_time())
             record = store.record(journal.labs)
             sensor = walked(record, setup.with_verdicts(journal.verdicts), progress)
@@ -184,7 +182,7 @@ class LiveProject(LiveSensor):
                 password = password or (old_password if same_source else None)
                 self._wire(new, record, password, held if inherited else "")
                 if not inherited:  # whatever outputs there are now were chosen here
-                    self._store.put("place", place_of(self._store))
+                    self._store.confirm_place()
                 self._keep(replace(self.setup, connection=new))
         except InputError:
             self._wire(old, record, old_password, held)
@@ -194,7 +192,7 @@ class LiveProject(LiveSensor):
         """Switch on the outputs of a file that was copied or moved, while it stays here."""
         if self._outputs_held:
             with self._entry("Confirmed the outputs"):
-                self._store.put("place", place_of(self._store))
+                self._store.confirm_place()
             self._wire(self.setup.connection, self.record(), self._password, held="")
 
     def apply(self, settings: Settings) -> None:

@@ -37,7 +37,6 @@ from tuyere.engine.project.config.setup import (
     changes,
     history_pace,
     lab_file_followed,
-    why_outputs_are_held,
 )
 from tuyere.engine.project.store.database import StoreError
 from tuyere.engine.project.store.journal import LabJournal
@@ -88,9 +87,7 @@ class LiveSensor:
         self._apply_failure = self._unsaved = ""
         self._tried = 0.0
         self._wires = ExitStack()
-        self._wire(
-            setup.connection, record, password, why_outputs_are_held(store, setup.connection)
-        )
+        self._wire(setup.connection, record, password, store.why_outputs_are_held(setup.connection))
         self._list_labs()
         self._check_labs()
 
@@ -352,7 +349,7 @@ class LiveSensor:
 
     def _keep(self, setup: Setup) -> None:
         self.setup = setup
-        setup.save(self._store)
+        self._store.put_setup(setup)
 
     def _log(self, text: str) -> None:
         self._store.add_log(self._real_time(), text)

@@ -1,11 +1,18 @@
-"""How a live sensor is wired to the plant: frozen descriptions that are saved with it."""
+"""A live project's source and outputs, and the checks on them."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from msgspec import Struct
+
+from tuyere.engine.core.errors import InputError
+
+_NOT_TEXT = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet")
 
 
-@dataclass(frozen=True)
-class Replay:
+class Replay(Struct, frozen=True, tag="replay"):
     """The rest of a file or demo, `speed` times as fast as it happened.
 
     Where the record has no clock, `speed` is in rows a second.
@@ -15,15 +22,13 @@ class Replay:
     speed: float = 60.0
 
 
-@dataclass(frozen=True)
-class FollowFile:
+class FollowFile(Struct, frozen=True, tag="file"):
     """A text file to which another program appends rows."""
 
     path: str
 
 
-@dataclass(frozen=True)
-class OpcUa:
+class OpcUa(Struct, frozen=True, tag="opcua"):
     """A server, and the node of each tag as (tag name, node).
 
     A `secure` connection is signed and encrypted, and made only to the server whose certificate
@@ -61,9 +66,6 @@ class OpcUaOutput:
         return f"opc.tcp://{self.host}:{self.port}"
 
 
-_SOURCES = {"replay": Replay, "file": FollowFile, "opcua": OpcUa}
-
-
 @dataclass(frozen=True)
 class Connection:
     """A source, perhaps a followed lab file, the plant's named time zone, and the outputs."""
@@ -83,30 +85,50 @@ class Connection:
             return f"Replay of {self.source.path}"
         return self.source.path
 
-    def to_json(self) -> dict[str, Any]:
-        """Plain values, for `json.dumps`."""
-        kind = next(name for name, cls in _SOURCES.items() if isinstance(self.source, cls))
-        return {"kind": kind, **asdict(self)}
+    @property
+    def inputs(self) -> list[str]:
+        """The files that are read. A demo is not a file."""
+        source = None if isinstance(self.source, OpcUa) else self.source.path
+        return [p for p in (source, self.lab_file) if p is not None and not p.startswith("demo:")]
 
-    @staticmethod
-    def from_json(saved: dict[str, Any]) -> "Connection":
-        """The inverse of `to_json`."""
-        return Connection(
-            source=_SOURCES[saved["kind"]](**_frozen(saved["source"])),
-            lab_file=saved["lab_file"],
-            zone=saved["zone"],
-            csv=saved["csv"] and CsvOutput(**saved["csv"]),
-            server=saved["server"] and OpcUaOutput(**_frozen(saved["server"])),
-        )
+
+def check_connection(connection: Connection, inputs: Iterable[str | None] = ()) -> None:
+    """InputError for an unknown zone, a missing file, or an output that is one of the `inputs`."""
+    try:
+        ZoneInfo(zone := connection.zone)
+    except (KeyError, ValueError, OSError):
+        raise InputError(
+            f"{zone!r} is not a time zone. Choose one such as Europe/Berlin."
+        ) from None
+    for path in connection.inputs:
+        if not Path(path).is_file():
+            raise InputError(
+                f"There is no file {path}." if path else "Choose the file to follow or replay."
+            )
+    if isinstance(connection.source, FollowFile) and not can_be_followed(connection.source.path):
+        raise InputError("Only a text file, such as CSV, can be followed as it grows.")
+    if connection.csv:
+        output = Path(connection.csv.path)
+        if output.is_dir() or not output.parent.is_dir():
+            raise InputError("Choose a file for the estimates, in a folder that exists.")
+    check_output(connection, inputs)
+
+
+def check_output(connection: Connection, inputs: Iterable[str | Path | None]) -> None:
+    """InputError if the CSV output is, under any name, a file that is read or one of `inputs`."""
+    if connection.csv:
+        output = Path(connection.csv.path)
+        for path in map(Path, filter(None, (*connection.inputs, *inputs))):
+            linked = output.exists() and path.exists() and output.samefile(path)
+            if linked or output.resolve() == path.resolve():
+                raise InputError(f"{output} is an input. Append the estimates to another file.")
+
+
+def can_be_followed(path: str) -> bool:
+    """Whether rows can be appended to a file of this kind."""
+    return Path(path).suffix.lower() not in _NOT_TEXT and not path.startswith("demo:")
 
 
 def grouped(fingerprint: str) -> str:
-    """A fingerprint in fours, for reading out."""
+    """A certificate's fingerprint in groups of four, for reading out."""
     return " ".join(fingerprint[at : at + 4] for at in range(0, len(fingerprint), 4))
-
-
-def _frozen(value: Any) -> Any:
-    """JSON's lists as tuples again."""
-    if isinstance(value, dict):
-        return {key: _frozen(item) for key, item in value.items()}
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value

@@ -69,15 +69,6 @@ def spec_of(specs: Sequence[Spec], grade: str | None) -> Spec:
     return by_key.get(grade and grade_key(grade)) or by_key.get(None) or Spec()
 
 
-def limits_by_row(specs: Sequence[Spec], grade: Texts) -> Floats:
-    """Low limit, target and high limit, a row for each entry of `grade`, NaN for none."""
-    limits = np.full((len(grade), 3), np.nan)
-    for name in set(grade):
-        spec = spec_of(specs, name)
-        limits[grade == name] = np.array([spec.low, spec.target, spec.high], dtype=float)
-    return limits
-
-
 def normal_score(estimates: Estimates, value: Floats) -> Floats:
     """Where each row's `value` lies in that row's bands, in standard normal units.
 
@@ -88,7 +79,7 @@ def normal_score(estimates: Estimates, value: Floats) -> Floats:
     inner = np.abs(np.where(above, estimates.upper50, estimates.lower50) - estimates.estimate)
     outer = np.abs(np.where(above, estimates.upper, estimates.lower) - estimates.estimate)
     distance = np.abs(value - estimates.estimate)
-    least = 1e-12 * (1 + np.abs(estimates.estimate))  # a band cut off at zero has no width there
+    least = 1e-12 * (1 + np.abs(estimates.estimate))  # a band cut off at a bound has no width
     score = np.where(
         distance <= inner,
         _SCORE_50 * distance / np.maximum(inner, least),

@@ -1,11 +1,11 @@
-"""All that was chosen for a live sensor, how it is saved, and how a change to it reads."""
+"""All that was chosen for a live sensor, and the words in which the log tells of a change."""
 
-import os
-import platform
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct, structs
 
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.record import Plant, Record
@@ -13,17 +13,24 @@ from tuyere.engine.core.spacing import SamplingIntervals
 from tuyere.engine.data.names import find
 from tuyere.engine.data.times.zones import find_zone
 from tuyere.engine.project.config.alarms import AlarmRules
-from tuyere.engine.project.config.connection import Connection, CsvOutput, FollowFile, OpcUa
+from tuyere.engine.project.config.connection import (
+    Connection,
+    CsvOutput,
+    FollowFile,
+    OpcUa,
+    check_output,
+)
 from tuyere.engine.project.config.limits import Spec
-from tuyere.engine.project.store import format1
-from tuyere.engine.project.store.tables import Store
 from tuyere.engine.sensor.history import history_end
 from tuyere.engine.settings import Settings, Verdict
 
 
 @dataclass(frozen=True)
 class Setup:
-    """The history ends at `history_end`, and rows after `live_from` came from the source."""
+    """What was chosen for one live quality.
+
+    The history ends at `history_end`, and rows after `live_from` came from the source.
+    """
 
     settings: Settings
     connection: Connection
@@ -37,51 +44,15 @@ class Setup:
             raise InputError("A grade has two sets of limits. Keep one of them.")
 
     def with_verdicts(self, live: Sequence[Verdict]) -> "Setup":
-        """As a sensor is built: with the verdicts given while live after the settings' own."""
+        """With the verdicts given while live after the settings' own, as a sensor needs them."""
         verdicts = (*self.settings.verdicts, *live)
         return replace(self, settings=replace(self.settings, verdicts=verdicts))
 
-    def save(self, store: Store) -> None:
-        store.put("settings", self.settings)
-        store.put("connection", self.connection.to_json())
-        store.put("specs", self.specs)
-        store.put("rules", self.rules)
-        store.put("times", (self.history_end, self.live_from))
-
-    @staticmethod
-    def load(store: Store) -> "Setup":
-        try:
-            connection = Connection.from_json(store.get("connection", dict[str, Any]))
-        except (KeyError, TypeError) as error:
-            raise store.database.damaged() from error
-        format1.encode("connection", connection.to_json())
-        return Setup(
-            store.get("settings", Settings),
-            connection,
-            store.get("specs", tuple[Spec, ...]),
-            store.get("rules", AlarmRules),
-            *store.get("times", tuple[float, float]),
-        )
-
-
-def place_of(store: Store) -> tuple[str, str]:
-    """This computer's name, and the sensor file's full path on it."""
-    path = store.database.path
-    return platform.node().casefold(), os.path.normcase(path.resolve()) if path else ""
-
-
-def why_outputs_are_held(store: Store, connection: Connection) -> str:
-    """Empty if there are no outputs, or the file is where it was when they were confirmed."""
-    if store.database.path is None or not (connection.csv or connection.server):
-        return ""
-    place = store.get("place", tuple[str, str], ("", ""))
-    if not any(place):
-        why = "this file is from an earlier Tuyere, and cannot be told from a copy"
-    elif place != place_of(store):
-        why = f"this file is a copy of {place[1]} on {place[0]}, or was moved from there"
-    else:
-        return ""
-    return f"The outputs are off: {why}. Confirm them if no other sensor writes to them."
+    @property
+    def files(self) -> list[str]:
+        """The files that are read or written, besides the project's own."""
+        others = (self.connection.csv and self.connection.csv.path, self.settings.reading.lab_file)
+        return [*self.connection.inputs, *filter(None, others)]
 
 
 def lab_file_followed(connection: Connection, settings: Settings) -> str | None:
@@ -116,8 +87,9 @@ def changes(old: Any, new: Any) -> str:
 
 def in_words(value: Any) -> str:
     """A setting as the log shows it."""
-    if is_dataclass(value):
-        given = [(f.name, getattr(value, f.name)) for f in fields(value)]
+    if is_dataclass(value) or isinstance(value, Struct):
+        each = structs.fields(value) if isinstance(value, Struct) else fields(value)
+        given = [(field.name, getattr(value, field.name)) for field in each]
         named = [f"{name} {in_words(item)}" for name, item in given if item not in (None, "", ())]
         return f"({', '.join(named)})"
     if isinstance(value, tuple) and value:
@@ -127,13 +99,11 @@ def in_words(value: Any) -> str:
 
 def anchored(connection: Connection, sensor_file: Path | None) -> Connection:
     """With absolute paths, since a sensor is resumed from any folder, and no input as an output."""
-    source, inputs = connection.source, [sensor_file, connection.lab_file]
+    check_output(connection, [sensor_file])
+    source = connection.source
     if not isinstance(source, OpcUa):
-        source = replace(source, path=absolute(source.path))
-        inputs.append(source.path)
+        source = structs.replace(source, path=absolute(source.path))
     csv = connection.csv and CsvOutput(absolute(connection.csv.path))
-    if csv and Path(csv.path).resolve() in [Path(path).resolve() for path in inputs if path]:
-        raise InputError(f"{csv.path} is an input and would be written to. Choose another name.")
     lab_file = connection.lab_file and absolute(connection.lab_file)
     zone = find_zone(connection.zone) or "UTC"
     return replace(connection, source=source, lab_file=lab_file, zone=zone, csv=csv)

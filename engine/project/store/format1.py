@@ -12,9 +12,9 @@ import msgspec
 T = TypeVar("T")
 
 
-def _document(names: str, **nested: Any) -> Any:
+def _document(names: str, tag: str | None = None, /, **nested: Any) -> Any:
     """A type that requires these fields. Those in `nested` must be of the type given."""
-    return msgspec.defstruct("Format1", [*names.split(), *nested.items()])
+    return msgspec.defstruct("Format1", [*names.split(), *nested.items()], tag=tag)
 
 
 def _each(names: str) -> Any:
@@ -41,7 +41,10 @@ _DOCUMENTS = {
         ),
     ),
     "connection": _document(
-        "kind source lab_file zone",
+        "lab_file zone",
+        source=_document("path speed", "replay")
+        | _document("path", "file")
+        | _document("url fingerprint secure user nodes lab_node grade_node step", "opcua"),
         csv=_document("path") | None,
         server=_document("host port trusted") | None,
     ),
@@ -53,11 +56,6 @@ _DOCUMENTS = {
         cusum=_document("above below"),
     ),
 }
-_SOURCES = {
-    "replay": _document("path speed"),
-    "file": _document("path"),
-    "opcua": _document("url fingerprint secure user nodes lab_node grade_node step"),
-}
 
 
 def encode(name: str, document: Any) -> str:
@@ -67,15 +65,18 @@ def encode(name: str, document: Any) -> str:
     plain = msgspec.to_builtins(whole, enc_hook=lambda number: number.item())
     try:
         msgspec.convert(plain, _DOCUMENTS.get(name, Any))
-        if name == "connection":
-            msgspec.convert(plain["source"], _SOURCES.get(plain["kind"], Any))
     except msgspec.ValidationError as error:
         raise NotImplementedError(f"No place for a field of format 1's {name}: {error}") from None
+    if name == "connection":
+        plain["kind"] = plain["source"].pop("type")
     return msgspec.json.encode(plain).decode()
 
 
 def decode(name: str, text: str, kind: type[T]) -> T:
     """The document `name` as a `kind`. Fields that it lacks take their defaults."""
-    document = msgspec.json.decode(text, type=kind)
+    plain = msgspec.json.decode(text)
+    if name == "connection":
+        plain["source"]["type"] = plain["kind"]
+    document = msgspec.convert(plain, kind)
     encode(name, document)
     return document

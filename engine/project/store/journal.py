@@ -24,7 +24,7 @@ from tuyere.engine.settings import Verdict
 
 
 class LabJournal:
-    """`events` in the order written, and each result's standing by id in `results`.
+    """One quality's lab `events` in the order written, and the standing of its `results` by id.
 
     The sensor knows a result by its draw time and value. To it a correction is a rejection and a
     new result, so `labs` holds every version of every result, and `verdicts` say which are used.

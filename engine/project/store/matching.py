@@ -27,7 +27,7 @@ def source_events(
     row is then a repeat of the one before, and no correction.
     """
     known = journal.ever_drawn_at(result.drawn for result in results)
-    matching = _Matching(known, results, "source")
+    matching = _ResultMatcher(known, results, "source")
     matching.pair(lambda lab: lab.drawn, lambda old, new: continued not in (new.drawn, new.arrived))
     return matching.events(journal.next_id, at)
 
@@ -42,9 +42,9 @@ def lab_file_events(
     """
     if not results:  # as it is for a moment while it is saved
         return []
-    matching = _Matching(list(journal.results.values()), results, "lab file")
+    matching = _ResultMatcher(list(journal.results.values()), results, "lab file")
     kept = sorted(new.drawn for old, new in matching.pairs if old.in_lab_file)
-    bearers = Counter(lab.sample for lab in journal.results.values())
+    number_uses = Counter(lab.sample for lab in journal.results.values())
 
     def near(old: LabResult, new: LabResult) -> bool:
         return abs(new.drawn - old.drawn) < interval / 2
@@ -53,7 +53,7 @@ def lab_file_events(
         # Some labs number each day's samples from 1, so the oldest line may give way to a new one
         # with its number.
         gave_way = not kept or (old.drawn < kept[0] and new.drawn > kept[-1])
-        unique = bearers[old.sample] == 1 and old.value == new.value
+        unique = number_uses[old.sample] == 1 and old.value == new.value
         return near(old, new) or unique or (old.in_lab_file and not gave_way)
 
     def same_line(old: LabStanding, new: LabResult) -> bool:
@@ -73,7 +73,7 @@ def lab_file_events(
     return events
 
 
-class _Matching:
+class _ResultMatcher:
     """Pairs `new` results with `known` ones, and takes both out. Equal ones are paired at once."""
 
     def __init__(

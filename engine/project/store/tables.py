@@ -1,6 +1,8 @@
 """What a `.tuyere` file holds, table by table. docs/live.md describes the format."""
 
 import getpass
+import os
+import platform
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -16,16 +18,19 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.lab_results import LabEvent, LabResult, Screened, Withdrawn
 from tuyere.engine.core.record import Labs, Plant, Record
-from tuyere.engine.project.config.alarms import AlarmEvent, AlarmType
+from tuyere.engine.project.config.alarms import AlarmEvent, AlarmRules, AlarmType
+from tuyere.engine.project.config.connection import Connection
+from tuyere.engine.project.config.limits import Spec
+from tuyere.engine.project.config.setup import Setup
 from tuyere.engine.project.store import format1
 from tuyere.engine.project.store.database import Database
 from tuyere.engine.project.store.journal import LabJournal, opening_events
 from tuyere.engine.project.store.trend import LIMIT_COLUMNS, Trend
-from tuyere.engine.settings import Verdict
+from tuyere.engine.settings import Settings, Verdict
 
 T = TypeVar("T")
 
-_BLOCK = 4096
+_BLOCK = 4096  # rows to a block, so that a long history is never one huge value
 _NUMBERS = np.dtype("<f8")
 _SHOWN = dict.fromkeys(("time", "estimate", "lower", "upper", "lower50", "upper50"), float) | {
     "status": np.intp,
@@ -64,7 +69,7 @@ class LogEntry:
 
 
 class Store:
-    """Writes are queued, and reach the disk with `database.commit()`."""
+    """The tables of a live sensor's file. Writes are queued, until `database.commit()`."""
 
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -89,6 +94,41 @@ class Store:
         with self._decoding():
             [(text,)] = found
             return format1.decode(name, text, kind)
+
+    def put_setup(self, setup: Setup) -> None:
+        for name in ("settings", "connection", "specs", "rules"):
+            self.put(name, getattr(setup, name))
+        self.put("times", (setup.history_end, setup.live_from))
+
+    def setup(self) -> Setup:
+        return Setup(
+            self.get("settings", Settings),
+            self.get("connection", Connection),
+            self.get("specs", tuple[Spec, ...]),
+            self.get("rules", AlarmRules),
+            *self.get("times", tuple[float, float]),
+        )
+
+    def confirm_place(self) -> None:
+        """Note that the outputs may be written while the file is here."""
+        self.put("place", self._place())
+
+    def why_outputs_are_held(self, connection: Connection) -> str:
+        """Empty if there are no outputs, or the file is where it was when they were confirmed."""
+        place = self.get("place", tuple[str, str], ("", ""))
+        if not (self.database.path and (connection.csv or connection.server)):
+            return ""
+        if place == self._place():
+            return ""
+        why = f"this file is a copy of {place[1]} on {place[0]}, or was moved from there"
+        if not any(place):
+            why = "this file is from an earlier Tuyere, and cannot be told from a copy"
+        return f"The outputs are off: {why}. Confirm them if no other sensor writes to them."
+
+    def _place(self) -> tuple[str, str]:
+        """This computer's name, and the file's full path on it."""
+        path = self.database.path
+        return platform.node().casefold(), os.path.normcase(path.resolve()) if path else ""
 
     def add_rows(self, time: Floats, values: Floats, grade: Texts | None) -> None:
         for first in range(0, len(time), _BLOCK):
@@ -125,12 +165,14 @@ class Store:
                 np.array(self.get("censored", list[float])),
             )
 
-    def add_lab_events(self, journal: LabJournal, events: Sequence[LabEvent], at: float) -> None:
+    def add_lab_events(
+        self, journal: LabJournal, events: Sequence[LabEvent], at: float, author: str = ""
+    ) -> None:
         """Append to the journal, at the real time `at`, and keep the table of standings true."""
         if events:
             changed = {event.id: journal.append(event) for event in events}
             rows = [(id, *(getattr(lab, name) for name in _LAB)) for id, lab in changed.items()]
-            names, login = ", ".join(_LAB), _login()
+            names, login = ", ".join(_LAB), author or _login()
             self.database.write(
                 f"REPLACE INTO labs (rowid, {names}) VALUES {_marks(rows[0])}", *rows
             )
@@ -162,7 +204,10 @@ class Store:
 
     def trend(self, start: float, end: float, most: int = -1) -> Trend:
         """The rows from `start` to `end`, or the `most` newest of them, as they were shown."""
-        found = self._newest(f"SELECT {_TREND} FROM estimates", "time", start, end, most)
+        order = "WHERE time BETWEEN ? AND ? ORDER BY time DESC, rowid DESC LIMIT ?"
+        found = self.database.read(f"SELECT {_TREND} FROM estimates {order}", start, end, most)[
+            ::-1
+        ]
         columns = np.array(found, dtype=object).reshape(-1, len(_SHOWN) + len(LIMIT_COLUMNS)).T
         with self._decoding():  # SQLite keeps NaN as NULL, which numpy turns back into NaN
             shown: dict[str, Any] = {
@@ -189,17 +234,13 @@ class Store:
         found = self.database.read("SELECT * FROM alarms ORDER BY rowid DESC LIMIT ?", most)
         return tuple(AlarmEvent(time, AlarmType(kind), *rest) for time, kind, *rest in found)
 
-    def add_log(self, at: float, text: str) -> None:
-        self.database.write("INSERT INTO log VALUES (?, ?, ?)", (at, _login(), text))
+    def add_log(self, at: float, text: str, author: str = "") -> None:
+        self.database.write("INSERT INTO log VALUES (?, ?, ?)", (at, author or _login(), text))
 
     def log(self, most: int) -> tuple[LogEntry, ...]:
         """The `most` newest changes, newest first."""
         found = self.database.read("SELECT * FROM log ORDER BY rowid DESC LIMIT ?", most)
         return tuple(LogEntry(*row) for row in found)
-
-    def _newest(self, select: str, time: str, start: float, end: float, most: int) -> list[Any]:
-        order = f"WHERE {time} BETWEEN ? AND ? ORDER BY {time} DESC, rowid DESC LIMIT ?"
-        return self.database.read(f"{select} {order}", start, end, most)[::-1]
 
     @contextmanager
     def _decoding(self) -> Iterator[None]:

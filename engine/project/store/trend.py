@@ -9,12 +9,12 @@ import numpy as np
 from tuyere.engine.core.arrays import Bools, Floats, Ints, Texts
 from tuyere.engine.core.estimates import Estimates, Status
 from tuyere.engine.core.lab_results import LabResult
-from tuyere.engine.project.config.limits import Spec, limits_by_row, off_spec
+from tuyere.engine.project.config.limits import Spec, off_spec, spec_of
 
 
 @dataclass(frozen=True, eq=False)
 class Trend:
-    """Rows as they were shown. `estimates` has no traces, weights, reviews or tags.
+    """Estimates as they were shown, with their limits but no traces, weights, reviews or tags.
 
     `low`, `target` and `high` are NaN where there was none. `off_spec` is the probability of being
     outside the limits, NaN without limits and where the estimate was Bad.
@@ -44,7 +44,10 @@ class Trend:
     def judge(estimates: Estimates, specs: Sequence[Spec], grade: Texts | None = None) -> "Trend":
         """Set the estimates against the limits of each row's grade."""
         grade = np.full(len(estimates), None) if grade is None else grade
-        low, target, high = limits_by_row(specs, grade).T
+        low, target, high = limits = np.empty((3, len(grade)))
+        for name in set(grade):
+            spec = spec_of(specs, name)
+            limits.T[grade == name] = np.array([spec.low, spec.target, spec.high], dtype=float)
         chance = np.where(estimates.status == Status.BAD, np.nan, off_spec(estimates, low, high))
         bare = replace(estimates, traces={}, weights={}, reviews=(), tags=())
         return Trend(bare, low, target, high, chance)

@@ -9,8 +9,7 @@ from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.record import Record
 from tuyere.engine.data.times.durations import parse_span
 from tuyere.engine.plant.opcua.mapping import Catalogue
-from tuyere.engine.project.config.checks import check_connection
-from tuyere.engine.project.config.connection import Connection, OpcUa
+from tuyere.engine.project.config.connection import Connection, OpcUa, check_connection
 
 if TYPE_CHECKING:
     from tuyere.engine.plant.opcua.certificates import Certificate, Identity, Role

@@ -8,8 +8,13 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QRadioButton, QWidget
 
 from tuyere.engine.core.record import Plant
-from tuyere.engine.project.config.checks import can_be_followed
-from tuyere.engine.project.config.connection import Connection, FollowFile, OpcUa, Replay
+from tuyere.engine.project.config.connection import (
+    Connection,
+    FollowFile,
+    OpcUa,
+    Replay,
+    can_be_followed,
+)
 from tuyere.gui.common.widgets import STRETCH, card, column, label, named, row, tip
 from tuyere.gui.common.worker import Worker
 from tuyere.gui.plant.connect.fields import PathField, form

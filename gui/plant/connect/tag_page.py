@@ -1,7 +1,8 @@
 """Which of the server's variables feeds each tag, the lab result and the grade."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+from msgspec import structs
 from PySide6.QtCore import QSortFilterProxyModel, QStringListModel, Qt
 from PySide6.QtWidgets import QAbstractItemView, QLineEdit, QListView, QSpinBox, QWidget
 
@@ -55,7 +56,7 @@ class TagPage(QWidget):
         """`server` with the nodes chosen here."""
         *inputs, lab, grade = self._feeds
         nodes = tuple((feed.name, feed.node) for feed in inputs if feed.node)
-        return replace(
+        return structs.replace(
             server, nodes=nodes, lab_node=lab.node, grade_node=grade.node, step=self._saved.step
         )
 

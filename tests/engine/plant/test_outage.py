@@ -1,8 +1,8 @@
 import subprocess
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from support.live import step_until
 from support.opcua import free_port
@@ -33,7 +33,7 @@ def simulator(port):
 def go_live(url, path):
     server = OpcUa(url, ask_offer(url).certificate.fingerprint)
     nodes = {variable.name: variable.node for variable in browse(server).variables}
-    server = replace(server, lab_node=nodes.pop("Silicon"), nodes=tuple(nodes.items()))
+    server = structs.replace(server, lab_node=nodes.pop("Silicon"), nodes=tuple(nodes.items()))
     record = server_history(server, "Europe/Berlin", days=4, delay=3600)
     connection = Connection(server, zone="Europe/Berlin")
     return LiveProject.create(path, record, Settings(model="pls"), connection)

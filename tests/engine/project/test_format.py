@@ -108,7 +108,7 @@ def test_every_stored_value_comes_back(session):
         "plant": record.plant,
         "censored": record.censored.tolist(),
         "settings": setup.settings,
-        "connection": setup.connection.to_json(),
+        "connection": setup.connection,
         "specs": setup.specs,
         "rules": setup.rules,
         "times": (setup.history_end, setup.live_from),

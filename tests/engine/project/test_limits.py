@@ -5,7 +5,7 @@ from scipy import stats
 from support.live import banded
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Status
-from tuyere.engine.project.config.limits import Spec, limits_by_row, off_spec, spec_of
+from tuyere.engine.project.config.limits import Spec, off_spec, spec_of
 from tuyere.engine.project.store.trend import Trend
 
 
@@ -34,7 +34,8 @@ def test_a_band_without_width_gives_certainty():
 
 def test_a_grade_has_its_own_limits_or_else_the_common_ones():
     specs = [Spec(1, 2, 3, grade="A"), Spec(high=9)]
-    found = limits_by_row(specs, np.array(["A", "B", None], dtype=object))
+    trend = Trend.judge(banded([0, 0, 0]), specs, np.array(["A", "B", None], dtype=object))
+    found = np.column_stack([trend.low, trend.target, trend.high])
     np.testing.assert_array_equal(found, [[1, 2, 3], [np.nan, np.nan, 9], [np.nan, np.nan, 9]])
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from asyncua import ua
+from msgspec import structs
 from numpy.testing import assert_array_equal
 
 from support.opcua import Simulator, described, free_port, private_home  # noqa: F401
@@ -107,7 +108,7 @@ def test_a_text_variable_raises_its_flags(standing):
     known = first_rows(RECORD, NOW)
     known = replace(known, plant=replace(known.plant, tags=flags))
     server = standing.described()
-    with listen(replace(server, nodes=(("Grade", server.grade_node),)), known) as listener:
+    with listen(structs.replace(server, nodes=(("Grade", server.grade_node),)), known) as listener:
         listener.reach(RECORD.time[NOW])
     assert listener.gathered("values").tolist() == [[0, 1]]
 
@@ -131,7 +132,7 @@ def test_reading_history_can_be_cancelled_and_has_a_limit(standing):
     with pytest.raises(Cancelled):
         server_history(standing.described(), "UTC", 15, 0, progress=cancel)
     with pytest.raises(InputError, match="fewer days"):
-        server_history(replace(standing.described(), step=1), "UTC", 3650, 0)
+        server_history(structs.replace(standing.described(), step=1), "UTC", 3650, 0)
 
 
 def test_the_simulator_is_secured_and_refuses_writes(standing):
@@ -148,9 +149,9 @@ def test_the_simulator_is_secured_and_refuses_writes(standing):
 
     assert asyncio.run(write()) == RECORD.values[NOW, 7]
     with pytest.raises(InputError, match="not the one that was trusted"):
-        browse(replace(standing.described(), fingerprint=""))
+        browse(structs.replace(standing.described(), fingerprint=""))
     with pytest.raises(InputError):
-        browse(replace(standing.described(), secure=False))
+        browse(structs.replace(standing.described(), secure=False))
 
 
 def test_a_stopped_server_is_a_problem_until_it_is_back_with_the_same_certificate(

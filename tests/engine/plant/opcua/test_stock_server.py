@@ -1,10 +1,10 @@
 """The client against a server that is not ours: status, stamps, no history, log-in, no security."""
 
-from dataclasses import replace
 from itertools import count
 
 import numpy as np
 import pytest
+from msgspec import structs
 from numpy.testing import assert_array_equal
 
 from support.opcua import StockServer, free_port, private_home  # noqa: F401
@@ -158,7 +158,7 @@ def test_a_lab_stamp_can_be_the_draw_time(stock):
 def test_a_node_that_is_gone_is_missing_and_named(stock):
     stock.set(T + 60, Flow=2)
     nodes = (NODES[0], ("Heat", "nsu=urn:renamed;s=Heat"))
-    with listen(replace(unsecured(stock), nodes=nodes)) as listener:
+    with listen(structs.replace(unsecured(stock), nodes=nodes)) as listener:
         assert listener.reach(T + 60).notice == "Heat is BadNodeIdUnknown"
     assert_array_equal(listener.gathered("values"), [[2, np.nan]])
 
@@ -168,7 +168,7 @@ def test_an_unsecured_server_needs_the_choice_and_gets_no_password(stock):
     with pytest.raises(InputError, match="no signed and encrypted"):
         browse(OpcUa(stock.url))
     with pytest.raises(InputError, match="no password"):
-        browse(replace(unsecured(stock), user="ann"), "open sesame")
+        browse(structs.replace(unsecured(stock), user="ann"), "open sesame")
     assert len(stock.log_ins) == before
 
 
@@ -181,7 +181,7 @@ def test_a_password_is_given_or_kept_in_the_keyring_for_that_certificate_alone(g
     store_password(server, "open sesame")
     assert not needs_password(Connection(server))
     assert len(browse(server).variables) == 3
-    assert needs_password(Connection(replace(server, fingerprint="0" * 64)))
+    assert needs_password(Connection(structs.replace(server, fingerprint="0" * 64)))
 
 
 def test_a_wrong_password_is_not_tried_again_and_again(guarded, monkeypatch):

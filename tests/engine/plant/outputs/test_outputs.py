@@ -4,11 +4,12 @@ import json
 import socket
 import subprocess
 import sys
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, fields
 
 import numpy as np
 import pytest
 from asyncua import ua
+from msgspec import structs
 
 from support.opcua import free_port, private_home  # noqa: F401
 from support.sources import until
@@ -173,7 +174,7 @@ def test_other_clients_are_refused_and_noted(served, monkeypatch):
         browse(server)
     assert refused() == (stranger.certificate,)
     with pytest.raises(InputError):
-        browse(replace(server, secure=False))
+        browse(structs.replace(server, secure=False))
 
 
 def test_a_port_in_use_is_trouble_that_stops_nothing():

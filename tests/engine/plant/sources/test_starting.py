@@ -1,9 +1,9 @@
 """A sensor that starts on a source with something wrong."""
 
 from contextlib import closing
-from dataclasses import replace
 
 import pytest
+from msgspec import structs
 from numpy.testing import assert_array_equal
 
 from support.live import READING, GrowingFile, small_record, step_until
@@ -37,6 +37,6 @@ def test_a_replay_whose_file_has_moved_goes_on(tmp_path, beside):
     with closing(LiveProject.open(saved)) as session:
         if not beside:
             assert "choose the file" in session.step().reason
-            session.reconnect(Connection(replace(replay, path=str(moved))))
+            session.reconnect(Connection(structs.replace(replay, path=str(moved))))
         step_until(session, lambda snapshot: "end of the record" in snapshot.reason)
         assert_array_equal(session.record().time, RECORD.time)

@@ -1,7 +1,8 @@
-import json
 from dataclasses import replace
 
+import msgspec
 import pytest
+from msgspec import structs
 from numpy.testing import assert_array_equal
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox
@@ -122,7 +123,7 @@ def test_a_server_is_trusted_by_a_click_and_its_tags_are_matched(show, simulator
 
 
 def test_a_changed_certificate_is_called_so(show, simulator):
-    current = Connection(replace(simulator.described(), fingerprint="AB" * 32))
+    current = Connection(structs.replace(simulator.described(), fingerprint="AB" * 32))
     dialog = show(RECORD.plant, current=current)
     dialog.press(dialog.source.server.call)
     assert "CHANGED" in dialog.source.server.standing.text()
@@ -130,14 +131,16 @@ def test_a_changed_certificate_is_called_so(show, simulator):
 
 
 def test_a_saved_connection_comes_back_whole_while_its_server_is_down(show, simulator, tmp_path):
-    server = replace(simulator.described(), url=f"opc.tcp://127.0.0.1:{free_port()}", step=30.0)
+    server = structs.replace(
+        simulator.described(), url=f"opc.tcp://127.0.0.1:{free_port()}", step=30.0
+    )
     outputs = CsvOutput(str(tmp_path / "out.csv")), OpcUaOutput(port=5000, trusted=("CD" * 32,))
     current = Connection(server, __file__, "Asia/Tokyo", *outputs)
     dialog = show(RECORD.plant, None, current)
     dialog.press(dialog.source.server.call)
     assert "No connection" in said(dialog)
     assert accepted(dialog)
-    assert Connection.from_json(json.loads(json.dumps(dialog.connection().to_json()))) == current
+    assert msgspec.json.decode(msgspec.json.encode(dialog.connection()), type=Connection) == current
 
 
 def test_without_a_file_the_picked_tags_history_is_read(show, simulator):
@@ -191,7 +194,7 @@ def test_a_password_goes_to_the_keyring_and_into_no_file(show):
         dialog.press(form.call)
     assert accepted(dialog)
     assert dialog.password() == stored_password(dialog.connection().source) == "open sesame"
-    assert "sesame" not in json.dumps(dialog.connection().to_json())
+    assert "sesame" not in repr(dialog.connection())
     assert not any(b"sesame" in file.read_bytes() for file in home().iterdir())
 
 
