@@ -77,6 +77,8 @@ def decode(name: str, text: str, kind: type[T]) -> T:
     plain = msgspec.json.decode(text)
     if name == "connection":
         plain["source"]["type"] = plain["kind"]
+    if name == "plant":
+        plain["habits"].setdefault("bare_stamps", True)
     document = msgspec.convert(plain, kind)
     encode(name, document)
     return document
