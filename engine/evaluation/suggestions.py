@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from tuyere.engine.conditions import Bounds, bounds_words, written
+from tuyere.engine.conditions import Bounds, bounds_words
 from tuyere.engine.core.estimates import Estimates
+from tuyere.engine.core.numbers import written
 from tuyere.engine.core.record import Record
 from tuyere.engine.data.names import fold
 from tuyere.engine.evaluation.metrics import usual_range

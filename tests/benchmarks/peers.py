@@ -98,6 +98,7 @@ def lightgbm(case):
 PEERS = {
     "Last lab": last_lab,
     "Screened last lab": screened_last_lab,
+    "Smoothed labs": lambda case: with_bias(case, np.zeros(len(case.y))),
     "PLS + bias": lambda case: pls(case, case.tags),
     "Lagged PLS + bias": lambda case: pls(case, case.lagged),
     "scikit-learn GP + bias": gaussian_process,
