@@ -9,7 +9,7 @@ _STEPS = 1000
 
 
 class JobBar(QWidget):
-    """Visible while the worker is busy. With `keep_place`, nothing moves when it appears."""
+    """A progress bar, shown while the worker is busy. With `keep_place` it moves nothing aside."""
 
     def __init__(self, worker: Worker, *, keep_place: bool = True) -> None:
         super().__init__()

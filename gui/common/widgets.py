@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
     QPushButton,
     QScrollArea,
     QSpinBox,
+    QSplitter,
     QTabBar,
     QWidget,
 )
@@ -128,6 +129,14 @@ def tab_bar(name: str, tabs: Mapping[str, str]) -> QTabBar:
     for title, about in tabs.items():
         bar.setTabToolTip(bar.addTab(title), tip(about))
     return bar
+
+
+def splitter(upper: QWidget, *lower: QWidget) -> QSplitter:
+    """Widgets one above the other, with a handle to share out the room."""
+    made = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
+    for part in (upper, *lower):
+        made.addWidget(part)
+    return made
 
 
 def scrolled(content: QWidget, *, sideways: bool = False) -> QScrollArea:

@@ -56,15 +56,10 @@ class Worker(QObject):
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self._jobs: dict[str, _Job] = {}
-        self._busy = False
+        self.busy = False  # whether a job that shows progress is under way
         self._closed = False
         self._thread = _Thread(self._posted.emit, self)
         self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
-
-    @property
-    def busy(self) -> bool:
-        """Whether a job that shows progress is under way."""
-        return self._busy
 
     def running(self, kind: str | None = None) -> bool:
         """Whether a job of this kind, or of any kind, has yet to finish."""
@@ -81,14 +76,11 @@ class Worker(QObject):
     ) -> None:
         """Run a job that has one result."""
         results: list[T] = []
-        self.stream(
-            kind,
-            lambda progress: [work(progress)],
-            results.append,
-            lambda: on_done(results.pop()),
-            on_failed,
-            quiet=quiet,
-        )
+
+        def finish() -> None:
+            on_done(results.pop())
+
+        self.stream(kind, lambda p: [work(p)], results.append, finish, on_failed, quiet=quiet)
 
     def stream(
         self,
@@ -173,8 +165,8 @@ class Worker(QObject):
 
     def _update_busy(self) -> None:
         busy = any(not job.quiet for job in self._jobs.values())
-        if busy != self._busy:
-            self._busy = busy
+        if busy != self.busy:
+            self.busy = busy
             self.busy_changed.emit(busy)
 
 
@@ -201,8 +193,8 @@ class _Thread(QThread):
         return steps is not None
 
 
-def import_for_good(name: str) -> ModuleType:
-    """Import a module, and spare it the garbage collections that would stop every thread."""
+def import_and_freeze(name: str) -> ModuleType:
+    """Import a module, and freeze its objects: collecting them would stop every thread."""
     new = name not in sys.modules
     module = import_module(name)
     if new:

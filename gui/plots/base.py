@@ -15,11 +15,11 @@ from PySide6.QtWidgets import QLayout, QMenu, QMessageBox, QWidget
 from tuyere.engine.core.errors import InputError
 from tuyere.gui.common import theme
 from tuyere.gui.common.theme import Ink
-from tuyere.gui.common.widgets import ask_save_path
+from tuyere.gui.common.widgets import ask_save_path, tip
 from tuyere.gui.common.worker import explain
 
-_LABEL_MARGIN = 40
-_LEAST_APART = 15
+_LABEL_MARGIN = 40  # pixels of a side that its label cannot use
+_LEAST_APART = 15  # pixels between ticks: the height of their figures
 _PREFERRED = QSize(400, 200)
 _export_scale: ContextVar[float] = ContextVar("export_scale", default=0.0)
 
@@ -34,7 +34,7 @@ def pen(ink: Ink, width: float = 1.0, *, dashed: bool = False) -> QPen:
 
 
 class Axis(pg.AxisItem):
-    """An axis with one level of well-spaced ticks, and a quiet grid."""
+    """An axis with one level of well-spaced ticks, and a faint grid."""
 
     def __init__(self, orientation: str, **options: Any) -> None:
         super().__init__(orientation, **options)
@@ -62,7 +62,7 @@ class Axis(pg.AxisItem):
 
 
 class Plot(pg.PlotWidget):
-    """Items made by `line`, `points` and `bars`, or passed to `add`, follow the theme.
+    """A plot whose items, made by `line`, `points` and `bars` or passed to `add`, follow the theme.
 
     Make items once and feed them with `setData`, or start afresh with `clear_items`.
     An item with a `name` is listed in the legend. A legend that stands above the plot is its `key`.
@@ -199,11 +199,8 @@ class Plot(pg.PlotWidget):
             raise InputError(f"{path.name} was not written. Give a name that ends in .png.")
         file = QSaveFile(str(path))
         image: Any = self.image()
-        if not (
-            file.open(QIODevice.OpenModeFlag.WriteOnly)
-            and image.save(file, "PNG")
-            and file.commit()
-        ):
+        opened = file.open(QIODevice.OpenModeFlag.WriteOnly)
+        if not (opened and image.save(file, "PNG") and file.commit()):
             raise OSError(0, file.errorString(), str(path))
 
     def ask_save_png(self) -> None:
@@ -212,11 +209,7 @@ class Plot(pg.PlotWidget):
             try:
                 self.save_png(path)
             except (InputError, OSError) as error:
-                box = QMessageBox(
-                    QMessageBox.Icon.Warning, "Not saved", explain(error), parent=self
-                )
-                box.setTextFormat(Qt.TextFormat.PlainText)
-                box.open()
+                QMessageBox.warning(self, "Not saved", tip(explain(error)))
 
     def fill_menu(self, menu: QMenu, event: QContextMenuEvent) -> None:
         """The context menu's entries. Subclasses add their own."""
@@ -237,10 +230,14 @@ class Plot(pg.PlotWidget):
             self.zoom(2.0 if key == Qt.Key.Key_Minus else 0.5)
         elif key in (Qt.Key.Key_PageUp, Qt.Key.Key_PageDown):
             pages = 0.5 if key == Qt.Key.Key_PageDown else -0.5
-            self.box.translateBy(x=pages * self.box.viewRect().width())
-            self.box.sigRangeChangedManually.emit([True, False])
+            self.pan(pages * self.box.viewRect().width())
         else:
             event.ignore()
+
+    def pan(self, by: float) -> None:
+        """Move the view along, as a drag would."""
+        self.box.translateBy(x=by)
+        self.box.sigRangeChangedManually.emit([True, False])
 
     def zoom(self, factor: float) -> None:
         """Show `factor` times as much."""
@@ -279,8 +276,10 @@ class Plot(pg.PlotWidget):
         if (texts, theme.current()) == self._written:
             return
         self._written = texts, theme.current()
-        self.plotItem.setTitle(texts["title"] or None, color=theme.current().text, size="10pt")
+        self.plotItem.setTitle(
+            texts["title"] or None, color=theme.colour("text").name(), size="10pt"
+        )
         # A long title may be cut short, but must not push the plot out of its frame.
         self.plotItem.titleLabel.setMinimumWidth(1)
         for side in ("left", "bottom"):
-            self.getAxis(side).setLabel(texts[side] or None, color=theme.current().muted)
+            self.getAxis(side).setLabel(texts[side] or None, color=theme.colour("muted").name())

@@ -11,7 +11,7 @@ from tuyere.gui.plots.base import pen
 
 
 class _Overlay(pg.GraphicsWidget):
-    """Covers a view box, and takes its colours from the theme whenever it is painted."""
+    """A layer over a view box. It takes its colours from the theme whenever it is painted."""
 
     def __init__(self, box: pg.ViewBox, depth: int) -> None:
         super().__init__(box)
@@ -57,8 +57,8 @@ class Crosshair(_Overlay):
         _plate(painter, plate, self.text)
 
 
-class Ribbon(_Overlay):
-    """Spells of Uncertain and Bad along the foot. Bad is taller, so colour is not the only sign."""
+class StatusRibbon(_Overlay):
+    """Marks of Uncertain and Bad along the foot. Bad is taller, so colour is not the only sign."""
 
     HEIGHTS = (("uncertain", 5), ("bad", 12))
 
@@ -75,7 +75,7 @@ class Ribbon(_Overlay):
                 painter.drawRect(QRectF(left - 1, foot - height, right - left + 2, height))
 
 
-class Notes(_Overlay):
+class OffScaleValues(_Overlay):
     """The true values of flagged results, which may be drawn at the edge for want of room."""
 
     def __init__(self, box: pg.ViewBox) -> None:
@@ -92,7 +92,7 @@ class Notes(_Overlay):
 
 
 class Veil(_Overlay):
-    """Fades the plot and says why it is not to be believed."""
+    """A cover that fades the plot and says why it is out of date."""
 
     def __init__(self, box: pg.ViewBox) -> None:
         super().__init__(box, 200)

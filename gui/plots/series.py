@@ -1,24 +1,25 @@
 """Lines, bands and dots on a time axis, which draw only what the screen can show."""
 
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
 from pyqtgraph.graphicsItems.ScatterPlotItem import renderSymbol
 from PySide6.QtCore import QLineF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPixmap, QPolygonF
+from PySide6.QtGui import QPainter, QPixmap, QPolygonF
 
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.evaluation.thinning import Bins, distinct_points, without_flares
+from tuyere.gui.common import theme
+from tuyere.gui.common.theme import Ink
 
 _SMOOTH_SWEEPS = 60
 """Smoothing is slow, so a line that goes up and down its range more often is left rough."""
-_SLICE_POINTS = 48
-
-
-def _empty() -> Floats:
-    return np.empty(0)
+_NONE: Floats = np.empty(0)
+_SLICE_POINTS = 48  # to a polygon of a band: about the fastest to fill
+# Points to a pixel of width from which dots are smaller, go behind the lines, are smallest and
+# fainter, and are thinned.
+_CLOSE, _BEHIND, _CROWDED, _THINNED = 0.125, 0.5, 0.8, 4
 
 
 def _on_screen(painter: QPainter, x: Floats, y: Floats) -> Floats:
@@ -30,8 +31,10 @@ def _on_screen(painter: QPainter, x: Floats, y: Floats) -> Floats:
     )
 
 
-class TraceItem(pg.PlotCurveItem):
-    """Unsmoothed, a segment a pixel across is a rectangle, which Qt draws far faster."""
+class Trace(pg.PlotCurveItem):
+    """A line with one of `values` for each of the plot's times. NaN breaks it."""
+
+    values = _NONE
 
     def __init__(self) -> None:
         super().__init__(connect="finite")
@@ -39,7 +42,17 @@ class TraceItem(pg.PlotCurveItem):
         self._boxes = pg.Qt.internals.PrimitiveArray(QRectF, 4)
         self._lines = pg.Qt.internals.PrimitiveArray(QLineF, 4)
 
+    def draw(self, bins: Bins) -> Floats:
+        """Draw these rows, and give the values drawn."""
+        x, y = bins.line(self.values) if len(self.values) >= len(bins.time) else (_NONE, _NONE)
+        travel = np.nansum(abs(np.diff(y)))
+        span = np.fmax.reduce(y, initial=-np.inf) - np.fmin.reduce(y, initial=np.inf)
+        smooth = not bins.thinned and travel <= _SMOOTH_SWEEPS * span
+        self.setData(x, y, connect="finite", antialias=bool(smooth))
+        return y
+
     def paint(self, painter: QPainter, *options: Any) -> None:
+        """Unsmoothed, upright segments are drawn as rectangles, which is far faster."""
         if self.opts["antialias"]:
             super().paint(painter, *options)
             return
@@ -65,37 +78,20 @@ def _loaded(primitives: Any, rows: Floats) -> Any:
     return primitives.drawargs()
 
 
-@dataclass(eq=False)
-class Trace:
-    """A line with one of `values` for each of the plot's times. NaN breaks it."""
+class BandSeries(pg.GraphicsObject):
+    """An area with a `lower` and an `upper` value for each of the plot's times."""
 
-    item: TraceItem
-    values: Floats = field(default_factory=_empty)
+    lower = upper = _NONE
+
+    def __init__(self, ink: Ink, alpha: float) -> None:
+        super().__init__()
+        self._ink, self._alpha, self._bounds = ink, alpha, QRectF()
+        self._slices: list[QPolygonF] = []  # Qt fills them far faster than one jagged polygon
 
     def draw(self, bins: Bins) -> Floats:
-        """Draw these rows, and give the values drawn."""
-        x, y = bins.line(self.values) if len(self.values) >= len(bins.time) else (_empty(),) * 2
-        travel = np.nansum(abs(np.diff(y)))
-        span = np.fmax.reduce(y, initial=-np.inf) - np.fmin.reduce(y, initial=np.inf)
-        smooth = not bins.thinned and travel <= _SMOOTH_SWEEPS * span
-        self.item.setData(x, y, connect="finite", antialias=bool(smooth))
-        return y
-
-
-class BandItem(pg.GraphicsObject):
-    """The area between two lines. Qt fills narrow slices far faster than one jagged polygon."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.colour = QColor()
-        self._slices: list[QPolygonF] = []
-        self._bounds = QRectF()
-
-    def set_colour(self, colour: QColor) -> None:
-        self.colour = colour
-        self.update()
-
-    def set_data(self, x: Floats, lower: Floats, upper: Floats) -> None:
+        """Draw these rows, and give the values to scale by, which leave out a rare wide flare."""
+        filled = len(self.lower) >= len(bins.time)
+        x, lower, upper = bins.band(self.lower, self.upper) if filled else (_NONE,) * 3
         self.prepareGeometryChange()
         known = np.isfinite(lower + upper)
         runs = np.flatnonzero(np.diff(known, prepend=False, append=False)).reshape(-1, 2)
@@ -114,6 +110,8 @@ class BandItem(pg.GraphicsObject):
             low, high = lower[known].min(), upper[known].max()
             self._bounds = QRectF(x[0], low, x[-1] - x[0], high - low)
         self.update()
+        usual = without_flares(upper - lower)
+        return np.concatenate([lower[usual], upper[usual]])
 
     def boundingRect(self) -> QRectF:
         return self._bounds
@@ -121,40 +119,24 @@ class BandItem(pg.GraphicsObject):
     def paint(self, painter: QPainter, *_: Any) -> None:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(self.colour)
+        painter.setBrush(theme.colour(self._ink, self._alpha))
         for polygon in self._slices:
             painter.drawPolygon(polygon)
 
 
-@dataclass(eq=False)
-class BandSeries:
-    """An area with a `lower` and an `upper` value for each of the plot's times."""
+class Dots(pg.ScatterPlotItem):
+    """Like points, at a `time` of their own and in order. pyqtgraph styles each one in Python.
 
-    item: BandItem
-    lower: Floats = field(default_factory=_empty)
-    upper: Floats = field(default_factory=_empty)
+    `pinned` ones do not stretch the scale, and when beyond it are drawn at its edge.
+    """
 
-    def draw(self, bins: Bins) -> Floats:
-        """Draw these rows, and give the values to scale by, which leave out a rare wide flare."""
-        filled = len(self.lower) >= len(bins.time)
-        x, lower, upper = bins.band(self.lower, self.upper) if filled else (_empty(),) * 3
-        self.item.set_data(x, lower, upper)
-        usual = without_flares(upper - lower)
-        return np.concatenate([lower[usual], upper[usual]])
+    time = values = _NONE
 
-
-class StampsItem(pg.ScatterPlotItem):
-    """A scatter of like points. pyqtgraph's own styles each point in Python, at every change."""
-
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, size: float, symbol: str, pinned: bool) -> None:
         self.places, self._size, self._bounds = np.empty((0, 2)), 0.0, QRectF()
         self._stamps = pg.Qt.internals.PrimitiveArray(QPainter.PixmapFragment, 10)
-        super().__init__(**options)
-
-    def stamp(self, x: Floats, y: Floats, size: float, view: QRectF) -> None:
-        self.prepareGeometryChange()
-        self.places, self._size, self._bounds = np.column_stack([x, y]), size, view
-        self.update()
+        super().__init__(size=size, symbol=symbol)
+        self.pinned = pinned
 
     def boundingRect(self) -> QRectF:
         return self._bounds
@@ -171,41 +153,25 @@ class StampsItem(pg.ScatterPlotItem):
             fragments, count = _loaded(self._stamps, rows)
             painter.drawPixmapFragments(fragments, count, symbol)
 
-
-@dataclass(eq=False)
-class Dots:
-    """Points at times of their own, in order.
-
-    `pinned` ones do not stretch the scale, and when beyond it are drawn at its edge.
-    """
-
-    item: StampsItem
-    size: float
-    pinned: bool
-    time: Floats = field(default_factory=_empty)
-    values: Floats = field(default_factory=_empty)
-
     def within(self, start: float, end: float) -> slice:
         """Those from `start` to `end`."""
         return slice(np.searchsorted(self.time, start), np.searchsorted(self.time, end, "right"))
 
-    def heights(self, view: QRectF) -> Floats:
-        """Where each is drawn."""
-        edge = 0.03 * view.height()
-        if not self.pinned:
-            return self.values
-        return np.clip(self.values, view.top() + edge, view.bottom() - edge)
-
     def draw(self, view: QRectF, pixels: QRectF) -> None:
         """Draw those in view, smaller when they crowd."""
         shown = self.within(view.left(), view.right())
-        x, y = self.time[shown], self.heights(view)[shown]
+        x, y, edge = self.time[shown], self.values[shown], 0.03 * view.height()
+        if self.pinned:
+            y = np.clip(y, view.top() + edge, view.bottom() - edge)
         crowding = 0 if self.pinned else len(x) / max(pixels.width(), 1)
-        if crowding > 4:
+        if crowding > _THINNED:
             cell = 2 * view.width() / pixels.width(), 2 * view.height() / max(pixels.height(), 1)
             kept = distinct_points(x, y, *cell)
             x, y = x[kept], y[kept]
-        share = 1.0 if crowding < 0.125 else 0.7 if crowding < 0.8 else 0.45
-        self.item.setZValue(10 if crowding < 0.5 else -5)  # a crowd would hide the lines
-        self.item.setOpacity(1.0 if crowding < 0.8 else 0.7)
-        self.item.stamp(x, y, round(self.size * share), view)
+        share = 1.0 if crowding < _CLOSE else 0.7 if crowding < _CROWDED else 0.45
+        self.setZValue(10 if crowding < _BEHIND else -5)
+        self.setOpacity(1.0 if crowding < _CROWDED else 0.7)
+        self.prepareGeometryChange()
+        self.places, self._bounds = np.column_stack([x, y]), view
+        self._size = round(self.opts["size"] * share)
+        self.update()

@@ -21,11 +21,11 @@ _STEPS = (
     *(_DAY * days for days in (1, 2, 3, 7, 14)),
     *(_MONTH * months for months in (1, 2, 3, 6, 12, 24, 60, 240, 1200)),
 )
-_LABEL_PIXELS = 85
+_LABEL_PIXELS = 85  # the widest label and a gap
 
 
 class TimeAxis(Axis):
-    """pyqtgraph's date axis knows no named zones, and spaces days unevenly across a month's end."""
+    """A time axis. pyqtgraph's knows no named zones, and spaces days unevenly at a month's end."""
 
     def __init__(self) -> None:
         super().__init__("bottom")

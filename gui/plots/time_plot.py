@@ -14,7 +14,7 @@ from tuyere.engine.evaluation.thinning import Bins, gap_length
 from tuyere.gui.common import theme
 from tuyere.gui.common.theme import Ink
 from tuyere.gui.plots.base import Plot, pen
-from tuyere.gui.plots.series import BandItem, BandSeries, Dots, StampsItem, Trace, TraceItem
+from tuyere.gui.plots.series import BandSeries, Dots, Trace
 from tuyere.gui.plots.time_axis import TimeAxis
 
 if TYPE_CHECKING:
@@ -24,11 +24,11 @@ Periods = tuple[tuple[float, float], ...]
 
 _AXIS_WIDTH = 68
 """Wider only for long figures, so that the plot does not shift as its scale changes."""
-_AXIS_LABEL = 26
+_AXIS_LABEL = 26  # pixels beside the figures
 
 
 class _TimeBox(pg.ViewBox):
-    """Dragging pans, or marks a period when Shift is held or `marking` is set."""
+    """A view box in which a drag pans, or marks a period with Shift or `marking`."""
 
     marked = Signal(float, float, bool)
 
@@ -52,7 +52,7 @@ class _TimeBox(pg.ViewBox):
 
 
 class TimePlot(Plot):
-    """Make series with `trace`, `band` and `dots`, give them their arrays, then call `set_time`.
+    """A plot against time. Make series with `trace`, `band` and `dots`, then call `set_time`.
 
     No array is copied, so a longer view of the same buffer is a cheap way to append.
     `excluded_changed` gives all the periods that the user now wants excluded, once
@@ -84,17 +84,14 @@ class TimePlot(Plot):
 
     def trace(self, ink: Ink, width: float = 1.5, *, name: str = "") -> Trace:
         """A new, empty line."""
-        item = TraceItem()
-        self.add(item, lambda: item.setPen(pen(ink, width)), name)
-        self._series.append(made := Trace(item))
+        self._series.append(made := Trace())
+        self.add(made, lambda: made.setPen(pen(ink, width)), name)
         return made
 
     def band(self, ink: Ink, alpha: float = 1.0) -> BandSeries:
         """A new, empty area, behind the lines."""
-        item = BandItem()
-        item.setZValue(-10)
-        self.add(item, lambda: item.set_colour(theme.colour(ink, alpha)))
-        self._series.append(made := BandSeries(item))
+        self._series.append(made := BandSeries(ink, alpha))
+        self.add(made, made.update).setZValue(-10)
         return made
 
     def dots(
@@ -108,16 +105,15 @@ class TimePlot(Plot):
         name: str = "",
     ) -> Dots:
         """New, empty points, before the lines."""
-        item = self._add_points(StampsItem(size=size, symbol=symbol), ink, hollow, name)
-        self._dots.append(made := Dots(item, size, pinned))
-        made.item.setZValue(10)
+        self._dots.append(made := Dots(size, symbol, pinned))
+        self._add_points(made, ink, hollow, name)
         return made
 
     def remove(self, item: Any) -> None:
         super().remove(item)
-        self._series = [series for series in self._series if series.item is not item]
-        self._dots = [dots for dots in self._dots if dots.item is not item]
-        self._shades = [shade for shade in self._shades if shade is not item]
+        for items in (self._series, self._dots, self._shades):
+            if item in items:
+                items.remove(item)
 
     def set_clock(self, clock: "Clock") -> None:
         """Say what the times mean."""
@@ -149,8 +145,8 @@ class TimePlot(Plot):
         if extent := self.extent():
             self.show_period(*extent)
 
-    def zoom(self, factor: float) -> None:
-        self.box.scaleBy(x=factor)
+    def zoom(self, factor: float, about: float | None = None) -> None:
+        self.box.scaleBy(x=factor, center=None if about is None else (about, 0))
         self.box.sigRangeChangedManually.emit([True, False])
 
     def redraw(self) -> None:
@@ -163,7 +159,7 @@ class TimePlot(Plot):
         """Shade these periods, and from now on let the user add and remove them."""
         self.box.can_mark = True
         self._excluded = periods
-        for shade in self._shades:
+        for shade in list(self._shades):
             self.remove(shade)
         self._shades = [self._shade(*period) for period in periods]
 
@@ -198,8 +194,8 @@ class TimePlot(Plot):
         """Draw the series, visible or not, and give the rows in view."""
         start, end = self.box.viewRange()[0]
         bins = Bins.across(self.time, start, end, max(int(self.box.width()), 100), self._gap)
-        drawn = [series.draw(bins) for series in self._series if series.item.isVisible()]
-        dots = [dots for dots in self._dots if dots.item.isVisible()]
+        drawn = [series.draw(bins) for series in self._series if series.isVisible()]
+        dots = [dots for dots in self._dots if dots.isVisible()]
         drawn += [each.values[each.within(start, end)] for each in dots if not each.pinned]
         values = np.concatenate([*drawn, self.keep_in_view])
         values = values[np.isfinite(values)]

@@ -47,7 +47,7 @@ class WindowFrame(QMainWindow):
         self._lay_out()
         self._restore_layout()
         self.tabs.currentChanged.connect(lambda index: self.show_view(list(self.VIEWS)[index]))
-        self.views.mounted.connect(lambda name: name == self.view and self.show_view(name))
+        self.views.mounted.connect(lambda name: self.show_view(name) if name == self.view else None)
 
     def show_view(self, name: str) -> None:
         """Turn to a view, which is built when first needed."""

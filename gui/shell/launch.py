@@ -12,10 +12,10 @@ from PySide6.QtWidgets import QApplication, QDialog
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.stopping import stop_requests
 from tuyere.gui.common import theme
-from tuyere.gui.common.worker import explain, import_for_good
+from tuyere.gui.common.worker import explain, import_and_freeze
 from tuyere.gui.shell.window import Window
 
-_NEEDED_SOON = (
+_IMPORTED_AHEAD = (
     "pandas",
     "tuyere.engine.records",
     "tuyere.gui.study.data.view",
@@ -25,7 +25,8 @@ _NEEDED_SOON = (
     "tuyere.engine.evaluation.diagnostics",
     "tuyere.gui.study.compare.view",
 )
-_COLLECTION_MS = 200
+_COLLECTION_MS = 200  # often enough that each collection of garbage is short
+# Seconds. Painting calls into Python hundreds of times, and each call may wait this long.
 _SWITCH_INTERVAL = 0.0002
 
 
@@ -33,13 +34,12 @@ def launch(file: str | None) -> int:
     """Run the window until it is closed, and give the exit status."""
     app = QApplication(sys.argv[:1])
     window = open_window(file)
-
     sys.excepthook = lambda _, error, __: window.banner.say(explain(error))
-    with stop_requests(Ending(app, window).requested.emit):
+    with stop_requests(OrderlyExit(app, window).requested.emit):
         return app.exec()
 
 
-class Ending(QObject):
+class OrderlyExit(QObject):
     """On a signal or a log-off, stops the live sensor in order and without a question.
 
     A log-off can still be called off after `commitDataRequest`, so the sensor runs on until
@@ -70,12 +70,11 @@ class Ending(QObject):
 
 def open_window(file: str | None = None) -> Window:
     """Show the window at once, and load the numerical libraries behind it."""
-    # Painting calls into Python hundreds of times, and each call would wait this long for a worker.
     sys.setswitchinterval(_SWITCH_INTERVAL)
     QApplication.setApplicationName("Tuyere")
     QApplication.setWindowIcon(QIcon(str(theme.RESOURCES / "icon.svg")))
     window = Window()
-    window.sensor.rehearse()
+    window.sensor.warm_up()
     window.show()
     gc.freeze()
     gc.disable()
@@ -96,6 +95,6 @@ def _collect_garbage() -> None:
 
 
 def _import_ahead(_: Progress) -> Iterator[None]:
-    for name in _NEEDED_SOON:
-        import_for_good(name)
+    for name in _IMPORTED_AHEAD:
+        import_and_freeze(name)
         yield

@@ -7,7 +7,7 @@ from PySide6.QtGui import QGuiApplication
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.gui.common.theme import THEMES
 
-_MOST_RECENT = 8
+_MOST_RECENT = 8  # a short menu
 
 
 class Preferences:

@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QSize, QTimer, Signal
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from tuyere.gui.common.worker import import_for_good
-from tuyere.gui.study.jobs import Refused
+from tuyere.gui.common.worker import import_and_freeze
+from tuyere.gui.study.jobs import RefusedFile
 from tuyere.gui.study.study import Study
 
 if TYPE_CHECKING:
     from tuyere.gui.study.compare.view import CompareView
     from tuyere.gui.study.data.view import DataView
 
-_BREATH_MS = 5
+_STEP_PAUSE_MS = 5  # between steps of building a view, for the window to answer the user
 
 
 class Views(QStackedWidget):
-    """Keeps the Data and Compare views in step with the study. `mounted` names a view now ready."""
+    """The stack of views, kept in step with the study. `mounted` names a view that is now ready."""
 
     mounted = Signal(str)
     model_chosen = Signal()
@@ -32,19 +32,17 @@ class Views(QStackedWidget):
         self.pages: dict[str, QWidget] = {}
         self.data: DataView | None = None
         self.compare: CompareView | None = None
-        self._fed: object = None
+        self._in_data_view: object = None
         self._begun: set[str] = set()
-        self._building: list[Iterator[None]] = []
-        self._pacer = QTimer(self, singleShot=True, interval=_BREATH_MS)
-        self._pacer.timeout.connect(self._build_on)
+        self._closed = False
         self.currentChanged.connect(self.updateGeometry)
-        self.currentChanged.connect(self._feed_data)
-        study.opened.connect(self._feed_data)
+        self.currentChanged.connect(self._update_data)
+        study.opened.connect(self._update_data)
         study.settings_changed.connect(self._share_settings)
 
     @property
     def building(self) -> bool:
-        return bool(self._building)
+        return not self._begun <= self.pages.keys()
 
     def minimumSizeHint(self) -> QSize:
         """Only the view that is shown has a claim to room."""
@@ -69,8 +67,7 @@ class Views(QStackedWidget):
         def begin(module: ModuleType) -> None:
             if name not in self._begun:
                 self._begun.add(name)
-                self._building.append(builders[name](module))
-                self._pacer.start()
+                self._build_soon(builders[name](module))
 
         if name in builders and name not in self._begun:
             self.load(f"tuyere.gui.study.{name.lower()}.view", begin)
@@ -81,59 +78,56 @@ class Views(QStackedWidget):
         if module in sys.modules and not (worker.running(module) or worker.running("imports")):
             use(sys.modules[module])
         else:
-            worker.submit(module, lambda _: import_for_good(module), use, quiet=True)
+            worker.submit(module, lambda _: import_and_freeze(module), use, quiet=True)
 
     def shutdown(self) -> None:
         """End any work under way."""
-        self._pacer.stop()
-        self._building.clear()
+        self._closed = True
         if self.compare:
             self.compare.shutdown()
 
-    def _build_on(self) -> None:
-        try:
-            next(self._building[0])
-        except StopIteration:
-            del self._building[0]
-        finally:
-            if self._building:
-                self._pacer.start()
+    def _build_soon(self, steps: Iterator[bool]) -> None:
+        def step() -> None:
+            if not self._closed and next(steps, False):
+                self._build_soon(steps)
 
-    def _build_data(self, module: ModuleType) -> Iterator[None]:
+        QTimer.singleShot(_STEP_PAUSE_MS, self, step)
+
+    def _build_data(self, module: ModuleType) -> Iterator[bool]:
         self.data = view = module.DataView()
-        yield
+        yield True
         self.addWidget(view)
         view.settings_changed.connect(self._study.change)
         view.add_trend()
-        yield
+        yield True
         self.mount("Data", view)
 
-    def _build_compare(self, module: ModuleType) -> Iterator[None]:
+    def _build_compare(self, module: ModuleType) -> Iterator[bool]:
         self.compare = view = module.CompareView()
-        yield
+        yield True
         self.addWidget(view)
         view.model_chosen.connect(self._choose_model)
-        self._feed_compare()
-        yield
+        self._update_compare()
+        yield True
         self.mount("Compare", view)
 
     def _share_settings(self) -> None:
-        if self.data and self._fed is self._study.source:
+        if self.data and self._in_data_view is self._study.source:
             self.data.show_settings(self._study.settings)
-        self._feed_compare()
+        self._update_compare()
 
-    def _feed_data(self) -> None:
+    def _update_data(self) -> None:
         """Only once it is in view, so that a demo's first curve does not wait for it."""
         source, settings = self._study.source, self._study.settings
-        if not self.data or self.currentWidget() is not self.data or source is self._fed:
+        if not self.data or self.currentWidget() is not self.data or source is self._in_data_view:
             return
-        self._fed = source
-        if isinstance(source, Refused):
+        self._in_data_view = source
+        if isinstance(source, RefusedFile):
             self.data.show_refusal(source.path, source.error, settings)
         elif source and source.reading:
-            self.data.show_reading(source.reading, settings)
+            self.data.show_report(source.reading, settings)
 
-    def _feed_compare(self) -> None:
+    def _update_compare(self) -> None:
         subject, settings = self._study.subject, self._study.settings
         if self.compare and subject and self._study.ready:
             self.compare.set_record(subject.record, settings, subject.name, subject.path or None)

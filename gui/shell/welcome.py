@@ -1,6 +1,6 @@
 """The first view: open or drop a file, take a recent one, or try a demo."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -12,20 +12,21 @@ from tuyere.engine.demo.plants import DEMOS
 from tuyere.gui.common.theme import RESOURCES
 from tuyere.gui.common.widgets import STRETCH, ElidedLabel, button, card, column, label, named, row
 
-_WIDTH = 960
-_RECENT_SHOWN = 4
+_WIDTH = 960  # pixels: longer lines are hard to read
+_RECENT_SHOWN = 4  # as many as fit the smallest screen; the File menu has more
 
 
 class _Tile(QPushButton):
     """A button with a name and a line about it."""
 
-    def __init__(self, name: str, about: str) -> None:
+    def __init__(self, name: str, about: str, on_click: Callable[[], object]) -> None:
         super().__init__(autoDefault=True)
         named(self, name, f"{name}\n{about}")
-        self._lines = column(ElidedLabel(name, "heading"), ElidedLabel(about, "muted"), spacing=2)
-        self._lines.setContentsMargins(14, 9, 14, 9)
+        self.clicked.connect(lambda: on_click())
+        lines = ElidedLabel(name, "heading"), ElidedLabel(about, "muted")
+        self._lines = column(*lines, spacing=2, margin=(14, 9, 14, 9))
         self.setLayout(self._lines)
-        for line in self.findChildren(ElidedLabel):
+        for line in lines:
             line.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
 
     def sizeHint(self) -> QSize:
@@ -33,7 +34,7 @@ class _Tile(QPushButton):
 
 
 class Welcome(QWidget):
-    """`chosen` gives a path or a demo's name. `browse` and `connect_plant` ask for a dialog."""
+    """The first view. `chosen` gives a path or a demo's name; the others ask for a dialog."""
 
     chosen = Signal(str)
     browse = Signal()
@@ -81,12 +82,7 @@ class Welcome(QWidget):
         self._no_recent.setVisible(not paths)
 
     def _tile(self, name: str, about: str, path: str) -> QPushButton:
-        tile = _Tile(name, about)
-        tile.clicked.connect(partial(self._choose, path))
-        return tile
-
-    def _choose(self, path: str, _checked: bool = False) -> None:
-        self.chosen.emit(path)
+        return _Tile(name, about, partial(self.chosen.emit, path))
 
     def _title(self) -> QWidget:
         icon = label()

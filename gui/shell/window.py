@@ -11,22 +11,13 @@ from PySide6.QtWidgets import QFileDialog, QMenu
 
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.demo.plants import DEMOS
-from tuyere.gui.common import theme
-from tuyere.gui.common.widgets import (
-    ask_save_path,
-    button,
-    label,
-    literal,
-    name_beside,
-    notice,
-    row,
-    set_role,
-)
+from tuyere.gui.common import theme, widgets
+from tuyere.gui.common.widgets import button, label, row
 from tuyere.gui.plots.base import Plot
 from tuyere.gui.shell.frame import WindowFrame
 from tuyere.gui.shell.help import show_about, show_log_file, show_shortcuts
 from tuyere.gui.shell.live_controller import LiveViewController
-from tuyere.gui.study.jobs import Refused
+from tuyere.gui.study.jobs import RefusedFile
 
 _FILES = (
     "Plant data and saved sensors (*.csv *.tsv *.txt *.dat *.xlsx *.xls *.parquet *.tuyere);;"
@@ -43,7 +34,7 @@ class Window(WindowFrame):
         self.menus = Menus(self)
         self.predict_button = button("Predict", self.predict, "Compute the estimates (Ctrl+P)")
         self.live_button = button("Go live…", self.live.go_live, "Run on the plant (Ctrl+G)")
-        self.file_notice = notice(
+        self.file_notice = widgets.notice(
             label("The file has changed on disk since it was read. What you see is out of date."),
             button("Read it again", self.reload, "F5"),
             role="warning",
@@ -94,8 +85,8 @@ class Window(WindowFrame):
         if self.view == "Live":
             self.live.export()
         elif subject := self.study.subject:
-            name = name_beside(subject.path, "estimates.csv")
-            if path := ask_save_path(self, "Export estimates", name, "CSV (*.csv)"):
+            name = widgets.name_beside(subject.path, "estimates.csv")
+            if path := widgets.ask_save_path(self, "Export estimates", name, "CSV (*.csv)"):
                 self.study.export(path, self.live.files())
 
     def ask_save_plot(self) -> None:
@@ -107,8 +98,8 @@ class Window(WindowFrame):
             self.banner.say("This view has no plot to save.", "notice")
 
     def switch_theme(self) -> None:
-        theme.apply("light" if theme.current() is theme.DARK else "dark")
-        self.preferences.keep("theme", theme.current().name)
+        theme.apply("light" if theme.current() == "dark" else "dark")
+        self.preferences.keep("theme", theme.current())
         self.show_state()
 
     def switch_full_screen(self) -> None:
@@ -143,7 +134,9 @@ class Window(WindowFrame):
         study, menus, source = self.study, self.menus, self.study.source
         for control in (menus.predict, self.predict_button):
             control.setEnabled(source is not None and self.view != "Live")
-        set_role(self.predict_button, "" if study.finished or study.computing else "primary")
+        widgets.set_role(
+            self.predict_button, "" if study.finished or study.computing else "primary"
+        )
         for control in (menus.go_live, self.live_button):
             control.setEnabled(self.live.settings is None and (study.ready or source is None))
         self.predict_button.setVisible(self.view != "Live")
@@ -154,7 +147,7 @@ class Window(WindowFrame):
         menus.cancel.setEnabled(study.worker.busy)
         menus.save_plot.setEnabled(self.view != "Welcome")
         menus.recent.setEnabled(bool(self.welcome.recent))
-        menus.dark.setChecked(theme.current() is theme.DARK)
+        menus.dark.setChecked(theme.current() == "dark")
 
     def dragEnterEvent(self, event: QDropEvent) -> None:
         if _dropped_files(event):
@@ -200,9 +193,9 @@ class Window(WindowFrame):
         path = source.path if source else ""
         if path and not path.startswith("demo:"):
             self.note_recent(path)
-            if not isinstance(source, Refused):
+            if not isinstance(source, RefusedFile):
                 self.preferences.note_reading(path, self.study.settings.reading)
-        if isinstance(source, Refused) or (new and not predicting):
+        if isinstance(source, RefusedFile) or (new and not predicting):
             self.show_view("Data")
         elif predicting and path and self.view != "Model" and (new or self.view == "Data"):
             self.show_view("Trend")
@@ -254,7 +247,7 @@ class Menus:
     def _list_recent(self) -> None:
         self.recent.clear()
         for path in self._window.preferences.recent:
-            _add(self.recent, literal(path), partial(self._window.open, path))
+            _add(self.recent, widgets.literal(path), partial(self._window.open, path))
 
 
 def _add(menu: QMenu, text: str, act: Callable[[], object], *keys: str) -> QAction:

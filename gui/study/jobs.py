@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 Stamps = tuple[tuple[int, int] | None, ...]
 
-_ROWS_AT_ONCE = 1000
+_ROWS_AT_ONCE = 1000  # in an export: few enough to cancel at once, and not to hold the GIL
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class OpenRecord:
 
 
 @dataclass(frozen=True, eq=False)
-class Refused:
+class RefusedFile:
     """A file that could not be read as the settings stand."""
 
     path: str
@@ -51,8 +51,7 @@ class Refused:
         return Path(self.path).name
 
     @property
-    def mendable(self) -> bool:
-        """Whether other options might get it read."""
+    def other_options_may_help(self) -> bool:
         error = self.error
         return isinstance(error, UnreadableFileError) and bool(
             error.option or error.sheets or error.columns
@@ -89,7 +88,7 @@ def subject_of(name: str, record: "Record") -> OpenRecord:
     return OpenRecord(name, "", record, Analysis(record))
 
 
-def read_file(path: str, options: ReadOptions, progress: Progress) -> OpenRecord | Refused:
+def read_file(path: str, options: ReadOptions, progress: Progress) -> OpenRecord | RefusedFile:
     progress(0, "Opening")
     from tuyere.engine.records import read
 
@@ -97,7 +96,7 @@ def read_file(path: str, options: ReadOptions, progress: Progress) -> OpenRecord
     try:
         reading = read(path, options, progress)
     except InputError as error:
-        return Refused(path, error.with_traceback(None))
+        return RefusedFile(path, error.with_traceback(None))
     subject = subject_of(reading.name, reading.record)
     return replace(subject, path=path, reading=reading, stamps=before)
 

@@ -1,30 +1,22 @@
-"""The engineer's controls. Each takes effect as it is moved."""
+"""The Model view's settings. Each takes effect as it is moved."""
 
 from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QComboBox, QFrame, QWidget
+from PySide6.QtWidgets import QComboBox, QFrame, QLineEdit, QSizePolicy, QWidget
 
-from tuyere.engine.conditions import Bounds, running_words
+from tuyere.engine.conditions import Bounds, bounds_from, bounds_words, running_words
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.numbers import written
 from tuyere.engine.models.registry import MODELS
 from tuyere.engine.settings import Settings
-from tuyere.gui.common.widgets import (
-    STRETCH,
-    button,
-    card,
-    column,
-    label,
-    named,
-    row,
-    scrolled,
-    spin_box,
-)
-from tuyere.gui.study.bounds_edit import BoundsEdit
+from tuyere.gui.common import widgets
+from tuyere.gui.common.widgets import STRETCH, button, card, column, label, named, row
 
-_MOST_CLUSTERS = 12
-_MOST_COMPONENTS = 20
-_MOST_FEATURES = 99
+# Well above the papers' ranges, and still computed in minutes.
+_MOST_CLUSTERS, _MOST_COMPONENTS, _MOST_FEATURES = 12, 20, 99
+_ABOUT = "What is physically possible, not the specification. The estimate and band stay within."
 
 
 class RangeEdit(QWidget):
@@ -34,12 +26,11 @@ class RangeEdit(QWidget):
 
     def __init__(self, name: str, about: str, most: int) -> None:
         super().__init__()
-        self.low = spin_box(f"Fewest {name}", about, 1, most)
-        self.high = spin_box(f"Most {name}", about, 1, most)
-        layout = row(self.low, label("to", "muted"), self.high)
-        layout.setStretch(0, 1)
-        layout.setStretch(2, 1)
-        self.setLayout(layout)
+        self.low = widgets.spin_box(f"Fewest {name}", about, 1, most)
+        self.high = widgets.spin_box(f"Most {name}", about, 1, most)
+        self.setLayout(row(self.low, label("to", "muted"), self.high))
+        for box in (self.low, self.high):
+            box.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.low.valueChanged.connect(lambda n: self.changed.emit((n, max(n, self.high.value()))))
         self.high.valueChanged.connect(lambda n: self.changed.emit((min(n, self.low.value()), n)))
 
@@ -49,8 +40,50 @@ class RangeEdit(QWidget):
                 box.setValue(value)
 
 
+class BoundsEdit(QWidget):
+    """The quality's lowest and highest possible value. `changed` gives the pair once typed."""
+
+    changed = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.low = named(QLineEdit(placeholderText="none"), "Lowest possible", _ABOUT)
+        self.high = named(QLineEdit(placeholderText="none"), "Highest possible", _ABOUT)
+        self.problem = label(wrap=True)
+        self.offer = button(
+            "", lambda: self.changed.emit(self._suggested), "As the unit or the name suggests"
+        )
+        self._bounds: Bounds | None = None
+        self._suggested: Bounds | None = None
+        fields = row(self.low, label("to", "muted"), self.high)
+        self.setLayout(column(fields, self.problem, self.offer, spacing=5))
+        for field in (self.low, self.high):
+            field.editingFinished.connect(self._edited)
+
+    def show_bounds(self, bounds: Bounds, suggested: Bounds | None) -> None:
+        """What is being typed stays, unless the bounds have changed."""
+        if bounds != self._bounds or not (self.low.hasFocus() or self.high.hasFocus()):
+            for field, value in zip((self.low, self.high), bounds, strict=True):
+                field.setText(written(value))
+            self.problem.hide()
+        self._bounds, self._suggested = bounds, suggested
+        self.offer.setText(f"Use {bounds_words(suggested)}" if suggested else "")
+        self.offer.setVisible(suggested is not None and bounds == (None, None))
+
+    def _edited(self) -> None:
+        try:
+            bounds = bounds_from(self.low.text(), self.high.text())
+        except InputError as error:
+            self.problem.setText(f"✕ {error}")
+            self.problem.show()
+        else:
+            self.problem.hide()
+            if bounds != self._bounds:
+                self.changed.emit(bounds)
+
+
 class ModelSettings(QFrame):
-    """`changed` gives the settings last shown, with what the engineer moved."""
+    """The panel of model settings. `changed` gives those last shown, with what was moved."""
 
     changed = Signal(object)
 
@@ -70,7 +103,7 @@ class ModelSettings(QFrame):
         self.components = RangeEdit(
             "components", "How many independent causes are sought in each mode", _MOST_COMPONENTS
         )
-        self.features = spin_box(
+        self.features = widgets.spin_box(
             "Retained features",
             "How many slow features feed the estimate. Auto tries each number on the history.",
             0,
@@ -124,7 +157,7 @@ class ModelSettings(QFrame):
             spacing=5,
             margin=12,
         )
-        self.setLayout(column(scrolled(card(controls, ""))))
+        self.setLayout(column(widgets.scrolled(card(controls, ""))))
         self.setFixedWidth(controls.minimumSize().width() + 30)
 
     def _change(self, **moved: Any) -> None:

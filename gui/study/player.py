@@ -14,14 +14,14 @@ if TYPE_CHECKING:
 
 _SPEEDS = (0.25, 1, 4, 16, 64)
 """In lab intervals a second."""
-_FRAME_MS = 50
-_STEPS = 1000
+_FRAME_MS = 50  # smooth to the eye, with time left to draw
+_STEPS = 100  # of the slider: about one to a pixel
 _LONGEST_WAIT = 2
 """Seconds spent in a gap in the record before it is skipped."""
 
 
 class Player(QWidget):
-    """`now` is the time replayed, or None when the whole record is shown."""
+    """The replay controls. `now` is the time replayed, or None when the whole record is shown."""
 
     moved = Signal()
 
@@ -38,8 +38,6 @@ class Player(QWidget):
         self.end = button("Stop", self.stop, "Leave the replay and show the whole record")
         self.position = named(QSlider(Qt.Orientation.Horizontal), "Replay position")
         self.position.setMaximum(_STEPS)
-        self.position.setSingleStep(_STEPS // 100)
-        self.position.setPageStep(_STEPS // 10)
         self.position.setFixedWidth(130)
         self.speed = named(QComboBox(), "Replay speed", "Plant time replayed in one second")
         self.speed.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)

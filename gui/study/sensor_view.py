@@ -1,18 +1,18 @@
-"""The estimate and its trend. For the engineer, the diagnostics and model settings open beside."""
+"""The Trend view, which with the diagnostics and model settings beside it is the Model view."""
 
 import math
 from dataclasses import replace
 
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QSplitter, QWidget
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QWidget
 
 from tuyere.engine.conditions import running_words
 from tuyere.engine.core.estimates import Status
 from tuyere.engine.evaluation.timeline import decimals, lab_interval, rows_until
 from tuyere.engine.settings import Running, Settings
-from tuyere.gui.common.widgets import button, column, label, notice, row, tab_after
+from tuyere.gui.common.widgets import button, column, label, notice, row, splitter, tab_after
 from tuyere.gui.plots.time_plot import Periods
-from tuyere.gui.study.diagnostics.page import Focus
+from tuyere.gui.study.diagnostics.page import Selection
 from tuyere.gui.study.diagnostics.scores import ScoreLine
 from tuyere.gui.study.diagnostics.tabs import Diagnostics
 from tuyere.gui.study.model_settings import ModelSettings
@@ -22,9 +22,9 @@ from tuyere.gui.trend.headline import Headline
 from tuyere.gui.trend.trend_data import TrendData
 from tuyere.gui.trend.trend_panel import TrendPanel
 
-_FIRST_REDRAW_MS, _REDRAW_MS = 100, 250
-_HISTORY_IN_VIEW = 0.12
-_LABS_IN_REPLAY = 36
+_FIRST_REDRAW_MS, _REDRAW_MS = 100, 250  # drawing more often would slow the run itself
+_HISTORY_IN_VIEW = 0.12  # of the predicted period: enough to see where the history ends
+_LABS_IN_REPLAY = 36  # few enough to see each one arrive
 
 
 class SensorView(QWidget):
@@ -44,7 +44,7 @@ class SensorView(QWidget):
         )
         self.offer = notice(self.offer_words, self.take_offer, button("Dismiss", self._decline))
         self._declined: Running | None = None
-        self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
+        self.splitter = splitter(self.trend, self.diagnostics)
         self._decimals, self._interval = 0, 1.0
         self._framed: float | None = None
         self._replaying = self._beside_live = False
@@ -76,7 +76,7 @@ class SensorView(QWidget):
             self._beside_live = on
             self._show_selection()
 
-    def rehearse(self) -> None:
+    def warm_up(self) -> None:
         """Draw once unseen, so that fonts and styles are not first loaded in the midst of a job."""
         self.headline.set_stale("✓ ▲ ✕", "")
         for engineering in (True, False):
@@ -93,8 +93,8 @@ class SensorView(QWidget):
         data = TrendData(record.plant, record.labs, self._decimals)
         if run:
             rows = run.estimates if now is None else rows_until(run.estimates, now)
-            data = replace(data, estimates=rows, rejected=rows.rejected())
-            data = replace(data, history_end=run.history_end)
+            end = run.history_end
+            data = replace(data, estimates=rows, rejected=rows.rejected(), history_end=end)
             self.player.set_rows(run.estimates.time, self.study.computing)
         else:
             self.player.set_rows(record.time[:0], growing=False)
@@ -107,11 +107,8 @@ class SensorView(QWidget):
     def _lay_out(self) -> None:
         self.trend.footer.insertWidget(0, self.player)
         tab_after(self.plot, self.player)
-        self.splitter.addWidget(self.trend)
-        self.splitter.addWidget(self.diagnostics)
         self.splitter.setSizes([1000, 1000])
-        page = column(self.offer, self.headline, self.splitter)
-        page.setStretch(2, 1)
+        page = column(self.offer, self.headline, self.splitter, grow=self.splitter)
         self.setLayout(row(page, self.settings))
 
     def _begin(self) -> None:
@@ -178,10 +175,8 @@ class SensorView(QWidget):
         if data.estimates and (outdated or self.study.file_changed):
             self.headline.set_stale("Out of date", outdated or "The file has changed on disk.")
         elif not data.estimates:
-            busy = self.study.computing
-            self.headline.set_stale(
-                "No estimate", "Learning the history" if busy else "Press Predict."
-            )
+            why = "Learning the history" if self.study.computing else "Press Predict."
+            self.headline.set_stale("No estimate", why)
         elif stopped := self._stopped_short():
             self.headline.set_stale("Unfinished", stopped)
         elif self._beside_live and (index := data.row_at(time)) is not None:
@@ -190,9 +185,9 @@ class SensorView(QWidget):
                 "Not live", f"This past row was {': '.join(filter(None, then))}"
             )
         self.plot.set_stale(outdated)
-        focus = None if outdated else self._focus(data)
-        self.diagnostics.follow(focus)
-        self.scores.follow(focus)
+        selection = None if outdated else self._selection(data)
+        self.diagnostics.follow(selection)
+        self.scores.follow(selection)
 
     def _stopped_short(self) -> str:
         """The last row of a run that was cancelled is not the record's newest."""
@@ -202,13 +197,13 @@ class SensorView(QWidget):
             return "Stopped before the end of the record. Press Predict to finish."
         return ""
 
-    def _focus(self, data: TrendData) -> Focus | None:
+    def _selection(self, data: TrendData) -> Selection | None:
         run, selection = self.study.run, self.plot.selection
         if not (run and data.estimates):
             return None
         time = float(data.estimates.time[data.row_at(selection) or 0])
         until = min(t for t in (selection, self.player.now, math.inf) if t is not None)
-        return Focus(run, data, time, until)
+        return Selection(run, data, time, until)
 
     def _show_settings(self) -> None:
         settings, suggestions = self.study.settings, self.study.suggestions

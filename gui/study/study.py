@@ -12,7 +12,7 @@ from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.settings import Settings, TagRule, Verdict
 from tuyere.gui.common.worker import Worker
 from tuyere.gui.study import jobs
-from tuyere.gui.study.jobs import OpenRecord, Refused, StudyEstimates
+from tuyere.gui.study.jobs import OpenRecord, RefusedFile, StudyEstimates
 
 if TYPE_CHECKING:
     from tuyere.engine.core.record import Plant, Record
@@ -37,7 +37,7 @@ class Study(QObject):
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.worker = Worker(self)
-        self.source: OpenRecord | Refused | None = None
+        self.source: OpenRecord | RefusedFile | None = None
         self.settings = Settings()
         self.run: StudyEstimates | None = None
         self.suggestions: Suggestions | None = None
@@ -81,8 +81,12 @@ class Study(QObject):
     def open(self, path: str, options: ReadOptions, *, predict: bool = False) -> None:
         """Read another file. What is open stays open unless that succeeds, or can be repaired."""
 
-        def take(source: OpenRecord | Refused) -> None:
-            if isinstance(source, Refused) and not source.mendable and options == ReadOptions():
+        def take(source: OpenRecord | RefusedFile) -> None:
+            if (
+                isinstance(source, RefusedFile)
+                and not source.other_options_may_help
+                and options == ReadOptions()
+            ):
                 self._fail(str(source.error))
             else:
                 self.settings = Settings(reading=options)
@@ -157,7 +161,7 @@ class Study(QObject):
             self.worker.stream("predict", work, self._advance, self._finish, self._fail)
             self.run_changed.emit()
 
-    def _take(self, source: OpenRecord | Refused, *, new: bool, predict: bool) -> None:
+    def _take(self, source: OpenRecord | RefusedFile, *, new: bool, predict: bool) -> None:
         self.worker.cancel("predict")
         self.worker.cancel("suggest")
         self._retire()
@@ -176,7 +180,7 @@ class Study(QObject):
             self._compute()
         self.run_changed.emit()
 
-    def _watch(self, source: OpenRecord | Refused) -> None:
+    def _watch(self, source: OpenRecord | RefusedFile) -> None:
         """The watcher hears of later writes, and the stamps tell of one during the reading."""
         if watched := self._watcher.files():
             self._watcher.removePaths(watched)

@@ -7,22 +7,12 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QLabel, QLayout, QSizePolicy, QWidget
 
 from tuyere.engine.core.estimates import Status
-from tuyere.gui.common.widgets import (
-    STRETCH,
-    ElidedLabel,
-    NameLabel,
-    card,
-    column,
-    label,
-    restyle,
-    row,
-    set_role,
-    tip,
-)
+from tuyere.gui.common import widgets
+from tuyere.gui.common.widgets import STRETCH, card, column, label, row, tip
 from tuyere.gui.trend.trend_data import TrendData
 
-_MOST_LINES = 5
-_WIDE, _TALL = 1800, 950
+_MOST_LINES = 5  # of the reason: the rest is in its tooltip, so that the trend keeps its room
+_WIDE, _TALL = 1800, 950  # pixels from which the figures are larger: a full HD screen
 _SIGNS = {Status.GOOD: "✓", Status.UNCERTAIN: "▲", Status.BAD: "✕"}
 _ALL_IS_WELL = "The estimate can be trusted"
 """A bare Good would seem to speak of the product."""
@@ -30,23 +20,20 @@ _TAGS_ADD_NOTHING = "Lately the tags add nothing to the lab results"
 
 
 class Headline(QFrame):
-    """A figure that is stale or Bad is greyed, and the status beside it says why.
-
-    `what` stands before the time.
-    """
+    """The estimate, band and status. A stale or Bad figure is grey. `what` precedes the time."""
 
     def __init__(self) -> None:
         super().__init__()
         self.setProperty("role", "card")
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.what = "estimate at"
-        self.target, self.time = NameLabel(role="heading"), label(role="muted")
-        self.value, self.unit = label("–", "estimate"), ElidedLabel(role="unit")
+        self.target, self.time = widgets.NameLabel(role="heading"), label(role="muted")
+        self.value, self.unit = label("–", "estimate"), widgets.ElidedLabel(role="unit")
         self.band = label("–", "band")
         self.status, self.reason = label(role="idle"), label(role="reason", wrap=True)
         self.lab, self.age = label("–", "lab"), label(role="muted")
-        self.lab_unit = ElidedLabel(role="muted")
-        self.lab_caption = ElidedLabel("Last lab result", "caption")
+        self.lab_unit = widgets.ElidedLabel(role="muted")
+        self.lab_caption = widgets.ElidedLabel("Last lab result", "caption")
         self.reason.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.reason.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self._units = ((self.value, self.unit), (self.lab, self.lab_unit))
@@ -54,17 +41,14 @@ class Headline(QFrame):
             unit.setAlignment(Qt.AlignmentFlag.AlignBottom)
         self.band50, self._status_caption = label(role="muted"), label("Status", "caption")
         self.band.setToolTip(tip("19 of 20 lab results should fall within this band"))
-        self._blocks = row(spacing=16)
-        self._blocks.setContentsMargins(18, 8, 18, 8)
+        self._blocks = row(spacing=16, margin=(18, 8, 18, 8))
         self.setLayout(self._blocks)
         self.figure_row = row(self.value, self.unit, STRETCH)
         self.add_block(column(row(self.target, self.time, STRETCH), self.figure_row, spacing=0), 9)
-        self.add_block(
-            column(label("95% band", "caption"), self.band, self.band50, STRETCH, spacing=0), 5
-        )
-        status = column(self._status_caption, row(self.status, STRETCH), self.reason, spacing=3)
-        status.setStretch(2, 1)
-        self.add_block(status, 8)
+        band = label("95% band", "caption"), self.band, self.band50, STRETCH
+        self.add_block(column(*band, spacing=0), 5)
+        status = self._status_caption, row(self.status, STRETCH), self.reason
+        self.add_block(column(*status, spacing=3, grow=self.reason), 8)
         lab = row(self.lab, self.lab_unit, STRETCH, spacing=6)
         self.add_block(column(self.lab_caption, lab, self.age, STRETCH, spacing=0), 5)
         self.set_compact(False)
@@ -88,7 +72,7 @@ class Headline(QFrame):
         if stature != self.property("stature"):
             self.setProperty("stature", stature)
             for each in self.findChildren(QLabel):
-                restyle(each)
+                widgets.restyle(each)
             for figure, unit in self._units:
                 drop = figure.fontMetrics().descent() - unit.fontMetrics().descent()
                 unit.setContentsMargins(0, 0, 0, drop)
@@ -117,14 +101,14 @@ class Headline(QFrame):
         if status is Status.GOOD:
             words = f"{_ALL_IS_WELL}. Note: {words}" if words else _ALL_IS_WELL
         self._show_status(f"{_SIGNS[status]} {status.label}", status.name.lower(), words)
-        self._believe(status is not Status.BAD)
+        self._enable_figures(status is not Status.BAD)
         now = rows.time[index] if now is None else now
         self._show_lab(data, rows.last_lab[index], rows.last_drawn[index], now)
 
     def set_stale(self, status: str, why: str, role: str = "idle") -> None:
         """Grey the figures and put this in place of the status, until the next `show_data`."""
         self._show_status(status, role, why)
-        self._believe(False)
+        self._enable_figures(False)
 
     def _show_no_row(self, data: TrendData, time: float | None) -> None:
         self.time.setText("" if time is None else data.plant.clock.label(time))
@@ -148,9 +132,11 @@ class Headline(QFrame):
 
     def _show_status(self, status: str, role: str, why: str) -> None:
         self.status.setText(status)
-        set_role(self.status, role)
+        widgets.set_role(self.status, role)
         self.reason.setText(why)
-        set_role(self.reason, "muted" if role == "good" and why != _ALL_IS_WELL else "reason")
+        widgets.set_role(
+            self.reason, "muted" if role == "good" and why != _ALL_IS_WELL else "reason"
+        )
         self.reason.setToolTip(tip(why))
         self._fit_reason()
 
@@ -160,6 +146,6 @@ class Headline(QFrame):
         needed = letters.boundingRect(room, Qt.TextFlag.TextWordWrap, self.reason.text()).height()
         self.reason.setMinimumHeight(min(needed, _MOST_LINES * letters.lineSpacing()))
 
-    def _believe(self, believed: bool) -> None:
+    def _enable_figures(self, on: bool) -> None:
         for figure in (self.value, self.unit, self.band, self.band50):
-            figure.setEnabled(believed)
+            figure.setEnabled(on)

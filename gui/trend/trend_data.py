@@ -23,9 +23,10 @@ def with_unit(name: str, unit: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class TrendData:
-    """Only what may be seen: `labs` are those that have arrived, `rejected` those now set aside.
+    """The estimates and lab results that a trend shows.
 
-    Figures are written with `decimals` places.
+    `labs` are those that have arrived, `rejected` those now set aside. Figures are written with
+    `decimals` places.
     """
 
     plant: "Plant"

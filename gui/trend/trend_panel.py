@@ -1,4 +1,4 @@
-"""The trend with its legend, and the lab result at hand with the operator's word on it."""
+"""The trend with its legend, and the selected lab result with Accept or Reject."""
 
 from PySide6.QtWidgets import QCheckBox, QFrame
 
@@ -9,7 +9,7 @@ from tuyere.gui.trend.trend_plot import ENGINES, TrendPlot
 
 
 class TrendPanel(QFrame):
-    """Listen to `plot` for what the user asks. Add widgets of your own to `footer`."""
+    """The trend's panel. `plot` emits what the user asks; `footer` takes more widgets."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -29,10 +29,9 @@ class TrendPanel(QFrame):
             STRETCH,
             *(entry(ENGINES[name][1], "line", box) for name, box in self.switches.items()),
             spacing=16,
+            margin=(10, 0, 12, 0),
         )
-        key.setContentsMargins(10, 0, 12, 0)
-        self.footer = row(STRETCH, self.lab, self.overrule, self.newest)
-        self.footer.setContentsMargins(4, 0, 4, 0)
+        self.footer = row(STRETCH, self.lab, self.overrule, self.newest, margin=(4, 0, 4, 0))
         self.setLayout(column(key, self.plot, self.footer, spacing=2, margin=6))
         self.plot.selected.connect(self._show_lab)
         self._show_lab()
@@ -46,7 +45,7 @@ class TrendPanel(QFrame):
 
     def _switch(self, name: str) -> QCheckBox:
         def toggle(on: bool) -> None:
-            self.plot.engines[name].item.setVisible(on)
+            self.plot.engines[name].setVisible(on)
             self.plot.redraw()
 
         words = ENGINES[name][0]

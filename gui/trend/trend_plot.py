@@ -10,17 +10,19 @@ from PySide6.QtWidgets import QMenu
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.evaluation.thinning import Bins, nearest
 from tuyere.engine.settings import Verdict
-from tuyere.gui.plots.overlays import Crosshair, Notes, Ribbon, Veil
+from tuyere.gui.plots.overlays import Crosshair, OffScaleValues, StatusRibbon, Veil
 from tuyere.gui.plots.time_plot import TimePlot
 from tuyere.gui.trend.trend_data import TrendData
+
+if TYPE_CHECKING:
+    from tuyere.engine.core.clock import Clock
 
 ENGINES = {"enlr": ("ENLR", 0), "qsfa-rvr": ("QSFA-RVR", 1)}
 """The label and ink of each engine's trace."""
 
-_AHEAD = 0.04
-_MOST_NOTES = 20
-_REACH = 12
-"""A click within this many pixels of a lab result selects it."""
+_AHEAD = 0.04  # of the period in view: left free, so that the newest point is not cut
+_MOST_NOTES = 20  # figures beside rejected results: more would overlap
+_REACH = 12  # pixels: a click as near as this to a lab result selects it
 
 
 class TrendPlot(TimePlot):
@@ -43,8 +45,8 @@ class TrendPlot(TimePlot):
         self.flagged = self.dots("bad", 13, "x", pinned=True)
         self.history = self.marker("muted", "History ends")
         self.cursor_line = self.marker("accent", dashed=False, width=2)
-        self.ribbon, self.veil = Ribbon(self.box), Veil(self.box)
-        self.crosshair, self.notes = Crosshair(self.box), Notes(self.box)
+        self.ribbon, self.veil = StatusRibbon(self.box), Veil(self.box)
+        self.crosshair, self.notes = Crosshair(self.box), OffScaleValues(self.box)
         self.history.hide()
         self.cursor_line.hide()
         self.scene().sigMouseMoved.connect(self._hover)
@@ -90,16 +92,14 @@ class TrendPlot(TimePlot):
             self.cursor_line.setPos(time)
             view = self.box.viewRect()
             if not view.left() <= time <= view.right():
-                self.box.translateBy(x=time - view.center().x())
-                self.box.sigRangeChangedManually.emit([True, False])
+                self.pan(time - view.center().x())
         self.selected.emit(time)
 
-    def zoom(self, factor: float) -> None:
+    def zoom(self, factor: float, about: float | None = None) -> None:
         """The selected sample stays where it is."""
-        view = self.box.viewRect()
-        held = self.selection is not None and view.left() <= self.selection <= view.right()
-        self.box.scaleBy(x=factor, center=(self.selection, 0) if held else None)
-        self.box.sigRangeChangedManually.emit([True, False])
+        start, end = self.box.viewRange()[0]
+        held = self.selection is not None and start <= self.selection <= end
+        super().zoom(factor, self.selection if held else about)
 
     def step(self, direction: int, *, labs: bool = False) -> None:
         """Select the next or the previous row, or lab result."""
@@ -120,7 +120,7 @@ class TrendPlot(TimePlot):
         scale = self.box.width() / view.width()
         self.ribbon.spells = {
             ink: ((bins.spells(rows.status, level) - view.left()) * scale).tolist()
-            for level, (ink, _) in enumerate(Ribbon.HEIGHTS, start=1)
+            for level, (ink, _) in enumerate(StatusRibbon.HEIGHTS, start=1)
             if rows
         }
         self.notes.notes = self._beyond_scale()
@@ -155,15 +155,13 @@ class TrendPlot(TimePlot):
         super().leaveEvent(event)
 
     def _beyond_scale(self) -> list[tuple[QPointF, str]]:
-        places = self.flagged.item.places
+        places = self.flagged.places
         if self.shown is None or len(places) > _MOST_NOTES:
             return []
         values = self.flagged.values[self.flagged.within(*self.box.viewRange()[0])]
+        at, figure = self.box.mapFromView, self.shown.figure
         return [
-            (
-                self.box.mapFromView(QPointF(x, y)),
-                f"{'↑' if true > y else '↓'} {self.shown.figure(true)}",
-            )
+            (at(QPointF(x, y)), f"{'↑' if true > y else '↓'} {figure(true)}")
             for (x, y), true in zip(places, values, strict=False)
             if true != y
         ]
@@ -190,43 +188,39 @@ class TrendPlot(TimePlot):
         if not inside or self.shown is None or (time := self._snap(point.x())) is None:
             self.crosshair.hide()
             return
-        engines = {n: ENGINES[n][0] for n, trace in self.engines.items() if trace.item.isVisible()}
+        engines = {n: ENGINES[n][0] for n, trace in self.engines.items() if trace.isVisible()}
         at = self.box.mapFromView(QPointF(time, point.y()))
         self.crosshair.point_at(at, self.shown.describe(time, engines))
 
 
-if TYPE_CHECKING:
-    from tuyere.engine.core.clock import Clock
-
-
 class LinkedPlot(TimePlot):
-    """Panning, zooming or clicking either plot does the same in the other."""
+    """A plot under the trend. Panning, zooming or clicking either does the same in the other."""
 
     def __init__(self, trend: TrendPlot, y: str) -> None:
         super().__init__(y=y)
         self._trend = trend
         self._cursor = self.marker("accent", dashed=False, width=2)
-        trend.box.sigXRangeChanged.connect(self._keep_up)
-        trend.box.sigResized.connect(self._keep_up)
-        trend.selected.connect(self._keep_up)
-        self.box.sigRangeChangedManually.connect(self._lead)
+        trend.box.sigXRangeChanged.connect(self._follow_trend)
+        trend.box.sigResized.connect(self._follow_trend)
+        trend.selected.connect(self._follow_trend)
+        self.box.sigRangeChangedManually.connect(self._move_trend)
         self.clicked.connect(trend.select_near)
 
     def show_rows(self, clock: "Clock", time: Floats) -> None:
         """Draw the series, which have a value for each of these times."""
         self.set_clock(clock)
         self.set_time(time)
-        self._keep_up()
+        self._follow_trend()
 
     def reset_view(self) -> None:
         self._trend.reset_view()
 
-    def _keep_up(self) -> None:
+    def _follow_trend(self) -> None:
         self.getAxis("left").setWidth(self._trend.getAxis("left").fixedWidth)
         self.box.setXRange(*self._trend.box.viewRange()[0], padding=0)
         self._cursor.setVisible(self._trend.selection is not None)
         self._cursor.setPos(self._trend.selection or 0)
 
-    def _lead(self) -> None:
+    def _move_trend(self) -> None:
         self._trend.box.setXRange(*self.box.viewRange()[0], padding=0)
-        self._keep_up()
+        self._follow_trend()

@@ -2,7 +2,7 @@
 
 import math
 
-from PySide6.QtCore import QLocale, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -14,27 +14,27 @@ from PySide6.QtWidgets import (
 )
 
 from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.numbers import parse_number
 from tuyere.engine.evaluation.plan import MOST_REPEATS, PROTOCOLS, Plan
 from tuyere.engine.models.registry import MODELS
-from tuyere.gui.common.widgets import STRETCH, column, label, row, tip
+from tuyere.gui.common.widgets import STRETCH, column, label, named, row, tip
 
 _DEFAULT = Plan()
 
 
 class PlanControls(QWidget):
-    """Choosing a protocol ticks its own models, and switches off what does not apply to it."""
+    """The Compare view's controls. A protocol ticks its own models and disables what it ignores."""
 
     changed = Signal()
 
     def __init__(self) -> None:
         super().__init__()
-        self.protocol = QComboBox()
-        self.protocol.setAccessibleName("Protocol")
+        self.protocol = named(QComboBox(), "Protocol")
         for name, protocol in PROTOCOLS.items():
             self.protocol.addItem(protocol.label, name)
-        self.models = {name: QCheckBox(model.label) for name, model in MODELS.items()}
-        for name, box in self.models.items():
-            box.setToolTip(tip(MODELS[name].about))
+        self.models = {
+            key: named(QCheckBox(m.label), m.label, m.about) for key, m in MODELS.items()
+        }
         self.history = _count("As the sensor", "How many lab results the models first learn from")
         self.first = _count("All", "Use only this many lab results from the start of the record")
         self.repeats = _count("", "How many random splits the scores are averaged over")
@@ -86,37 +86,25 @@ class PlanControls(QWidget):
         for place, box in enumerate(self.models.values()):
             grid.addWidget(box, *divmod(place, 2))
         form = QFormLayout(verticalSpacing=5)
-        for name, field in {
-            "History": self.history,
-            "First results": self.first,
-            "Repeats": self.repeats,
-            "Hit within": self.tolerance,
-        }.items():
-            form.addRow(name, field)
+        form.addRow("History", self.history)
+        form.addRow("First results", self.first)
+        form.addRow("Repeats", self.repeats)
+        form.addRow("Hit within", self.tolerance)
         form.addRow("Result range", row(self.low, self.high, spacing=4))
         headed = label("Protocol", "caption"), self.protocol, 4, label("Models", "caption"), grid
         self.setLayout(column(*headed, 4, form, self.clean, STRETCH, spacing=4))
 
 
 def _count(nothing: str, about: str) -> QSpinBox:
-    box = QSpinBox(maximum=9_999_999)
+    box = named(QSpinBox(maximum=9_999_999), "", about)
     box.setSpecialValueText(nothing)
-    box.setToolTip(tip(about))
     return box
 
 
 def _range_end(end: str) -> QLineEdit:
-    field = QLineEdit(placeholderText=end)
-    field.setAccessibleName(f"{end} lab result")
-    field.setToolTip(tip("Leave out samples whose lab result lies outside, such as other grades"))
-    return field
+    about = "Leave out samples whose lab result lies outside, such as other grades"
+    return named(QLineEdit(placeholderText=end), f"{end} lab result", about)
 
 
 def _number(field: QLineEdit, empty: float) -> float:
-    text = field.text().strip()
-    if not text or not field.isEnabled():
-        return empty
-    try:
-        return float(text.replace(QLocale().decimalPoint(), "."))
-    except ValueError:
-        raise InputError(f"“{text}” is not a number. Write it as 2.5, with no unit.") from None
+    return parse_number(field.text()) if field.text().strip() and field.isEnabled() else empty

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from tuyere.engine.evaluation.metrics import Predictions, calibration, usual_ran
 from tuyere.engine.models.registry import MODELS
 from tuyere.gui.common.theme import Ink
 from tuyere.gui.plots.base import Plot
-from tuyere.gui.plots.normal import NormalProbabilityPlot
+from tuyere.gui.plots.statistical import NormalProbabilityPlot
 from tuyere.gui.plots.time_plot import TimePlot
 from tuyere.gui.trend.trend_data import with_unit
 
@@ -21,11 +22,12 @@ _ENGINES = [name for name, model in MODELS.items() if model.build]
 INKS: dict[str, Ink] = {"auto": "estimate", "last-lab": "faint"}
 INKS |= {name: number for number, name in enumerate(_ENGINES)}
 _SYMBOLS = ("o", "t1", "s", "d", "t", "p", "star")
-_MOST_LANES = 20
+_MOST_LANES = 20  # slow features: more cannot be told apart
+_MOST_POINTS = 4000  # in a scatter: more are slow to draw and show nothing new
 
 
 @dataclass(frozen=True)
-class Shown:
+class FigureChoice:
     """The `models` that are drawn together, and the one in `focus` where there is room for one.
 
     `across` and `up` number the inputs of the scatter, which is coloured by so many `clusters`.
@@ -40,10 +42,10 @@ class Shown:
 
 @dataclass(frozen=True)
 class Figure:
-    """`draw` fills a plot of this `kind`, which may have been drawn on before."""
+    """One figure: `draw` fills a plot of this `kind`, which may have been drawn on before."""
 
     kind: Callable[[], Plot]
-    draw: Callable[[Any, Comparison, Shown], None]
+    draw: Callable[[Any, Comparison, FigureChoice], None]
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class FigureGroup:
     of_inputs: bool = False
 
 
-def _trend(plot: TimePlot, comparison: Comparison, shown: Shown) -> None:
+def _trend(plot: TimePlot, comparison: Comparison, shown: FigureChoice) -> None:
     runs = _first_runs(comparison, shown)
     labs = comparison.outcomes[shown.focus].runs[0]
     scale = _Scale(labs.measured, *(run.estimate for run in runs.values()))
@@ -68,11 +70,12 @@ def _trend(plot: TimePlot, comparison: Comparison, shown: Shown) -> None:
         dots.time, dots.values = labs.time[rows], drawn[rows]
     for name, run in runs.items():
         plot.trace(INKS[name], name=MODELS[name].label).values = scale.fit(run.estimate)
-    plot.set_labels(scale.title("Trend by model", comparison), y=_target(comparison))
+    target = _in_units(comparison.plant.target, comparison)
+    plot.set_labels(scale.title("Trend by model", comparison), y=target)
     _show_time(plot, comparison, labs.time)
 
 
-def _absolute_errors(plot: TimePlot, comparison: Comparison, shown: Shown) -> None:
+def _absolute_errors(plot: TimePlot, comparison: Comparison, shown: FigureChoice) -> None:
     errors = {name: abs(run.error) for name, run in _first_runs(comparison, shown).items()}
     scale = _Scale(*errors.values())
     plot.clear_items()
@@ -85,22 +88,23 @@ def _absolute_errors(plot: TimePlot, comparison: Comparison, shown: Shown) -> No
     _show_time(plot, comparison, time)
 
 
-def _against_measured(plot: Plot, comparison: Comparison, shown: Shown) -> None:
+def _against_measured(plot: Plot, comparison: Comparison, shown: FigureChoice) -> None:
     runs = _first_runs(comparison, shown)
     measured = comparison.outcomes[shown.focus].runs[0].measured
     scale = _Scale(measured, *(run.estimate for run in runs.values()))
     plot.clear_items()
     plot.line("muted", 1, dashed=True).setData(np.array(scale.ends), np.array(scale.ends))
-    measured, some = scale.fit(measured), slice(None, None, 1 + len(measured) * len(runs) // 4000)
-    for number, (name, run) in enumerate(runs.items()):
-        points = plot.points(INKS[name], 6, _symbol(number), name=MODELS[name].label)
+    measured = scale.fit(measured)
+    some = slice(None, None, 1 + len(measured) * len(runs) // _MOST_POINTS)
+    for symbol, (name, run) in zip(cycle(_SYMBOLS), runs.items()):
+        points = plot.points(INKS[name], 6, symbol, name=MODELS[name].label)
         points.setData(measured[some], scale.fit(run.estimate)[some])
     title = scale.title("Predicted against measured", comparison)
     plot.set_labels(title, _in_units("Measured", comparison), _in_units("Predicted", comparison))
     plot.reset_view()
 
 
-def _gaps(plot: Plot, comparison: Comparison, shown: Shown) -> None:
+def _gaps(plot: Plot, comparison: Comparison, shown: FigureChoice) -> None:
     plot.clear_items()
     plot.marker("muted").setPos(0)
     for place, name in enumerate(comparison.outcomes):
@@ -120,14 +124,16 @@ def _gaps(plot: Plot, comparison: Comparison, shown: Shown) -> None:
     plot.box.setYRange(0.5 - len(names), 0.5, padding=0)
 
 
-def _normal_errors(plot: NormalProbabilityPlot, comparison: Comparison, shown: Shown) -> None:
+def _normal_errors(
+    plot: NormalProbabilityPlot, comparison: Comparison, shown: FigureChoice
+) -> None:
     errors = comparison.outcomes[shown.focus].runs[0].error
     scale = _Scale(errors)
     plot.show_plot(normal_plot(scale.fit(errors)), _in_units("Predicted less measured", comparison))
     plot.set_labels(scale.title(f"Errors of {MODELS[shown.focus].label}", comparison))
 
 
-def _calibration(plot: Plot, comparison: Comparison, shown: Shown) -> None:
+def _calibration(plot: Plot, comparison: Comparison, shown: FigureChoice) -> None:
     plot.clear_items()
     plot.line("muted", 1, dashed=True).setData(np.array([0, 100]), np.array([0, 100]))
     banded = [name for name in shown.models if comparison.outcomes[name].scores.coverage >= 0]
@@ -139,26 +145,26 @@ def _calibration(plot: Plot, comparison: Comparison, shown: Shown) -> None:
     plot.reset_view()
 
 
-def _clusters(plot: Plot, comparison: Comparison, shown: Shown) -> None:
+def _clusters(plot: Plot, comparison: Comparison, shown: FigureChoice) -> None:
     assert comparison.inputs
     names, values = comparison.inputs.names, comparison.inputs.values
     plot.clear_items()
-    for cluster in range(shown.clusters):
+    for symbol, cluster in zip(cycle(_SYMBOLS), range(shown.clusters)):
         members = values[comparison.inputs.clusters[shown.clusters] == cluster]
-        points = plot.points(cluster, 6, _symbol(cluster))
+        points = plot.points(cluster, 6, symbol)
         points.setData(members[:, shown.across], members[:, shown.up])
     plot.set_labels(f"Inputs in {shown.clusters} clusters", names[shown.across], names[shown.up])
     plot.reset_view()
 
 
-def _similar_set(plot: NormalProbabilityPlot, comparison: Comparison, shown: Shown) -> None:
+def _similar_set(plot: NormalProbabilityPlot, comparison: Comparison, shown: FigureChoice) -> None:
     assert comparison.inputs
     similar = comparison.inputs.similar_set(shown.clusters)[:, shown.across]
     plot.show_plot(normal_plot(similar), comparison.inputs.names[shown.across])
     plot.set_labels(f"The last sample's similar set ({len(similar):,} samples)")
 
 
-def _slow_features(plot: TimePlot, comparison: Comparison, shown: Shown) -> None:
+def _slow_features(plot: TimePlot, comparison: Comparison, shown: FigureChoice) -> None:
     assert comparison.inputs
     slow = comparison.inputs.slow
     lanes = slow.lanes[:_MOST_LANES]
@@ -171,7 +177,7 @@ def _slow_features(plot: TimePlot, comparison: Comparison, shown: Shown) -> None
     _show_time(plot, comparison, slow.time)
 
 
-def _feature_indices(plot: Plot, comparison: Comparison, shown: Shown) -> None:
+def _feature_indices(plot: Plot, comparison: Comparison, shown: FigureChoice) -> None:
     assert comparison.inputs
     slow = comparison.inputs.slow
     indices = {"Correlation with the lab": slow.correlation, "Slowness index": slow.slowness}
@@ -213,16 +219,8 @@ def _show_time(plot: TimePlot, comparison: Comparison, time: Floats) -> None:
     plot.reset_view()
 
 
-def _first_runs(comparison: Comparison, shown: Shown) -> dict[str, Predictions]:
+def _first_runs(comparison: Comparison, shown: FigureChoice) -> dict[str, Predictions]:
     return {name: comparison.outcomes[name].runs[0] for name in shown.models}
-
-
-def _symbol(number: int) -> str:
-    return _SYMBOLS[number % len(_SYMBOLS)]
-
-
-def _target(comparison: Comparison) -> str:
-    return _in_units(comparison.plant.target, comparison)
 
 
 def _in_units(name: str, comparison: Comparison) -> str:

@@ -20,11 +20,11 @@ from tuyere.engine.evaluation.findings import columns, conclusion, method, parti
 from tuyere.engine.evaluation.processes import run_apart
 from tuyere.engine.models.registry import MODELS
 from tuyere.gui.common import theme
-from tuyere.gui.study.compare.figures import PAGES, Figure, Shown
+from tuyere.gui.study.compare.figures import PAGES, Figure, FigureChoice
 
-_WIDTH, _HEIGHT = 1100, 360
-_MODELS_TO_A_PLOT = 4
-_MOST_SCATTERS = 4
+_WIDTH, _HEIGHT = 1100, 360  # pixels, to fill the page's column
+_MODELS_TO_A_PLOT = 4  # more lines cannot be told apart
+_MOST_SCATTERS = 4  # pairs of inputs, so that a wide record still gives a short report
 
 
 def save_report(
@@ -87,21 +87,21 @@ def _section(title: str, comparison: Comparison) -> Iterator[str]:
         yield f"<figure>{''.join(images)}</figure>"
 
 
-def _selections(title: str, comparison: Comparison) -> list[Shown]:
+def _selections(title: str, comparison: Comparison) -> list[FigureChoice]:
     """What a reader would have picked in the window: a few models, or two inputs, at a time."""
     names, inputs = tuple(comparison.outcomes), comparison.inputs
     if inputs and title == "Clusters":
         count, p = len(inputs.names), list(inputs.clusters)[:2][-1]
         firsts = range(0, count, 2)[:_MOST_SCATTERS]
-        return [Shown(names, names[0], first, (first + 1) % count, p) for first in firsts]
+        return [FigureChoice(names, names[0], first, (first + 1) % count, p) for first in firsts]
     if PAGES[title].of_inputs:
-        return [Shown(names, names[0])]
+        return [FigureChoice(names, names[0])]
     plots = -(-len(names) // _MODELS_TO_A_PLOT)
     size = -(-len(names) // plots)
-    return [Shown(names[at : at + size], names[at]) for at in range(0, len(names), size)]
+    return [FigureChoice(names[at : at + size], names[at]) for at in range(0, len(names), size)]
 
 
-def _image(figure: Figure, comparison: Comparison, shown: Shown, width: int) -> str:
+def _image(figure: Figure, comparison: Comparison, shown: FigureChoice, width: int) -> str:
     plot = figure.kind()
     plot.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
     plot.setFocusPolicy(Qt.FocusPolicy.NoFocus)

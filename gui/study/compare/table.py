@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QResizeEvent
-from PySide6.QtWidgets import QTableWidgetItem, QToolButton
+from PySide6.QtWidgets import QToolButton
 
 from tuyere.engine.evaluation.comparison import Comparison
 from tuyere.engine.evaluation.findings import ScoreColumn, columns
@@ -26,7 +26,7 @@ _TICKED_AT_FIRST = 3
 
 
 class ModelTable(TableWidget):
-    """A click on a heading puts the best first, and a second one the worst."""
+    """The models' scores. A click on a heading puts the best first, and a second the worst."""
 
     chosen = Signal(str)
     shown_changed = Signal()
@@ -56,7 +56,7 @@ class ModelTable(TableWidget):
         return tuple(
             name
             for row, name in enumerate(self.names)
-            if self._name_cell(row).checkState() == Qt.CheckState.Checked
+            if (cell := self.item(row, 0)) and cell.checkState() == Qt.CheckState.Checked
         )
 
     def show_comparison(self, comparison: Comparison) -> None:
@@ -155,8 +155,3 @@ class ModelTable(TableWidget):
             item = self._cell(whole if column.label in _WITH_SPREAD else cell.text, place)
             item.setToolTip(tip(f"{whole} over the splits" if cell.spread else column.about))
             self.setItem(row, place, item)
-
-    def _name_cell(self, row: int) -> QTableWidgetItem:
-        item = self.item(row, 0)
-        assert item
-        return item

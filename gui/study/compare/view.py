@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QComboBox, QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
 
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.record import Record
@@ -14,31 +14,19 @@ from tuyere.engine.evaluation.comparison import Comparison, compare
 from tuyere.engine.evaluation.findings import conclusion, method
 from tuyere.engine.evaluation.plan import PROTOCOLS, Plan
 from tuyere.engine.settings import Settings
+from tuyere.gui.common import widgets
 from tuyere.gui.common.job_bar import JobBar
-from tuyere.gui.common.widgets import (
-    STRETCH,
-    Banner,
-    ask_save_path,
-    button,
-    card,
-    column,
-    label,
-    name_beside,
-    named,
-    notice,
-    row,
-    scrolled,
-)
+from tuyere.gui.common.widgets import STRETCH, button, card, column, label, named, row
 from tuyere.gui.common.worker import Worker
 from tuyere.gui.study.compare.controls import PlanControls
-from tuyere.gui.study.compare.figures import Shown
-from tuyere.gui.study.compare.gallery import Gallery
+from tuyere.gui.study.compare.figure_tabs import FigureTabs
+from tuyere.gui.study.compare.figures import FigureChoice
 from tuyere.gui.study.compare.report import save_report
 from tuyere.gui.study.compare.table import SCORE_SETS, ModelTable
 
 
 @dataclass(frozen=True, eq=False)
-class _Subject:
+class _ComparedRecord:
     record: Record
     settings: Settings
     name: str
@@ -46,7 +34,7 @@ class _Subject:
 
 
 class CompareView(QWidget):
-    """`model_chosen` gives the key of the model that the user wants in the sensor."""
+    """The Compare view. `model_chosen` gives the key of the model wanted in the sensor."""
 
     model_chosen = Signal(str)
 
@@ -54,19 +42,16 @@ class CompareView(QWidget):
         super().__init__(parent)
         self.worker = Worker(self)
         self.comparison: Comparison | None = None
-        self._subject: _Subject | None = None
-        self.controls, self.table, self.gallery = PlanControls(), ModelTable(), Gallery()
-        self.banner, self.job_bar = Banner(), JobBar(self.worker)
+        self._subject: _ComparedRecord | None = None
+        self.controls, self.table, self.figures = PlanControls(), ModelTable(), FigureTabs()
+        self.banner, self.job_bar = widgets.Banner(), JobBar(self.worker)
         self.run_button = button("Compare", self.run, "Score the models (Ctrl+R)", "primary")
         self.report_button = button(
             "Save report…", self.ask_report, "One page with the table and figures (Ctrl+Shift+R)"
         )
-        self.conclusion, self.method = (
-            label(role="heading", wrap=True),
-            label("", "muted", wrap=True),
-        )
+        self.conclusion, self.method = (label("", role, wrap=True) for role in ("heading", "muted"))
         changed = label("The choices or settings have changed since these results. Click Compare.")
-        self.outdated = notice(changed, role="warning")
+        self.outdated = widgets.notice(changed, role="warning")
         self._heading, self.invitation = (label("", role, wrap=True) for role in ("large", "muted"))
         self.score_set = named(QComboBox(), "Scores shown", "The report has them all")
         self.score_set.addItems(list(SCORE_SETS))
@@ -92,7 +77,7 @@ class CompareView(QWidget):
             self.worker.cancel("compare")
             self.comparison = None
             self.banner.hide()
-        self._subject = None if record is None else _Subject(record, settings, name, path)
+        self._subject = None if record is None else _ComparedRecord(record, settings, name, path)
         self.table.show_in_use(settings.model)
         self._show_state()
 
@@ -110,8 +95,8 @@ class CompareView(QWidget):
 
     def ask_report(self) -> None:
         """Ask where to save the report."""
-        name = name_beside(self._subject.path if self._subject else None, "comparison.html")
-        if path := ask_save_path(self, "Save report", name, "Web page (*.html)"):
+        name = widgets.name_beside(self._subject.path if self._subject else None, "comparison.html")
+        if path := widgets.ask_save_path(self, "Save report", name, "Web page (*.html)"):
             self.write_report(path)
 
     def write_report(self, path: Path) -> None:
@@ -127,7 +112,7 @@ class CompareView(QWidget):
         """End any work under way. Call this before the view is destroyed."""
         self.worker.close()
 
-    def _request(self, subject: _Subject) -> tuple[Settings, Plan]:
+    def _request(self, subject: _ComparedRecord) -> tuple[Settings, Plan]:
         """The sensor's own model has no bearing on a comparison."""
         train = self.controls.history.value() or subject.settings.train
         return replace(subject.settings, model="auto", train=train), self.controls.plan()
@@ -146,7 +131,9 @@ class CompareView(QWidget):
     def _show_figures(self) -> None:
         if self.comparison:
             focus = self.table.focus
-            self.gallery.show_figures(self.comparison, Shown(self.table.ticked or (focus,), focus))
+            self.figures.show_figures(
+                self.comparison, FigureChoice(self.table.ticked or (focus,), focus)
+            )
 
     def _show_state(self) -> None:
         self.run_button.setEnabled(self._subject is not None)
@@ -170,25 +157,20 @@ class CompareView(QWidget):
     def _lay_out(self) -> None:
         self.job_bar.bar.setFixedWidth(60)
         buttons = row(self.run_button, self.report_button)
-        side = card(column(scrolled(self.controls), self.job_bar, buttons, spacing=6, margin=10))
+        side = card(
+            column(widgets.scrolled(self.controls), self.job_bar, buttons, spacing=6, margin=10)
+        )
         side.setFixedWidth(self.controls.minimumSizeHint().width() + 36)
         for words in (self._heading, self.invitation):
             words.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
-        self._splitter.addWidget(self.table)
-        self._splitter.addWidget(self.gallery)
+        self._splitter = widgets.splitter(self.table, self.figures)
         self._splitter.setStretchFactor(1, 1)
-        basis = row(self.method, self.score_set)
-        basis.setStretch(0, 1)
+        basis = row(self.method, self.score_set, grow=self.method)
         basis.setAlignment(self.score_set, Qt.AlignmentFlag.AlignBottom)
-        found = column(self.outdated, self.conclusion, basis, self._splitter, spacing=4)
-        found.setStretch(3, 1)
+        parts = self.outdated, self.conclusion, basis, self._splitter
+        invitation = column(STRETCH, self._heading, self.invitation, STRETCH, margin=60)
         self._pages = QStackedWidget()
-        self._pages.addWidget(
-            card(column(STRETCH, self._heading, self.invitation, STRETCH, margin=60))
-        )
-        self._pages.addWidget(card(found, ""))
-        results = column(self.banner, self._pages)
-        results.setStretch(1, 1)
-        self.setLayout(row(side, results))
+        self._pages.addWidget(card(invitation))
+        self._pages.addWidget(card(column(*parts, spacing=4, grow=self._splitter), ""))
+        self.setLayout(row(side, column(self.banner, self._pages, grow=self._pages)))
         self.setFocusProxy(self.controls.protocol)

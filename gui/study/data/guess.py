@@ -1,5 +1,6 @@
-"""The editable guess: a control for each thing that the user may say about a file."""
+"""The controls that correct the guess of how to read a file, and the reader's questions."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -7,13 +8,22 @@ from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QLineEdit, QSpinBox, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QFileDialog,
+    QFormLayout,
+    QFrame,
+    QLineEdit,
+    QSpinBox,
+    QWidget,
+)
 
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.import_report import ImportReport
+from tuyere.engine.data.questions import Question
 from tuyere.engine.settings import Settings
-from tuyere.gui.common.widgets import button, label, literal, row, tip
+from tuyere.gui.common.widgets import STRETCH, button, column, label, literal, row, set_role, tip
 
 Choices = list[tuple[str, Any]]
 
@@ -25,6 +35,8 @@ _FILLS: Choices = [
     ("Interpolated", "lines"),
 ]
 _MARKS: Choices = [("Point", "point"), ("Comma", "comma")]
+_AT_A_TIME = 3  # questions: more would crowd out the table of columns
+_ANSWER_WIDTH = 230
 _LAB_FIELDS = {
     "target": ("&Target", "The lab result to be estimated."),
     "lab_file": ("&Lab file", "A separate file of lab results, with its own times."),
@@ -74,7 +86,7 @@ class ChoiceBox(QComboBox):
 
 
 class GuessForm(QWidget):
-    """`changed` gives the new `ReadOptions`, and `share_changed` the history's share."""
+    """The form of read options. `changed` gives `ReadOptions`, `share_changed` the history."""
 
     changed = Signal(object)
     share_changed = Signal(float)
@@ -103,7 +115,7 @@ class GuessForm(QWidget):
             text.editingFinished.connect(lambda n=name: self._type(n))
         self.history.valueChanged.connect(lambda percent: self.share_changed.emit(percent / 100))
 
-    def show_reading(self, reading: ImportReport, options: ReadOptions) -> None:
+    def show_report(self, reading: ImportReport, options: ReadOptions) -> None:
         """Show what was guessed beside what was chosen."""
         plant = reading.record.plant
         targets = [column.name for column in reading.columns if column.numeric]
@@ -149,7 +161,7 @@ class GuessForm(QWidget):
     def give_role(self, name: str, role: str) -> None:
         """Give a column a role. A target that was read with, guessed or not, becomes delayed."""
         options = replace(self._options, target=self._target) if role == "target" else self._options
-        self._say(**vars(options.with_role(name, role)))
+        self._change(**vars(options.with_role(name, role)))
 
     def _lay_out(self) -> None:
         order: list[QWidget] = []
@@ -163,8 +175,9 @@ class GuessForm(QWidget):
                 control.setAccessibleName(words.replace("&", ""))
                 order.append(control)
                 if name == "lab_file":
-                    self._form.addRow(caption, both := row(control, self.remove_lab, spacing=4))
-                    both.setStretch(0, 1)
+                    self._form.addRow(
+                        caption, row(control, self.remove_lab, spacing=4, grow=control)
+                    )
                     order.append(self.remove_lab)
                 else:
                     self._form.addRow(caption, control)
@@ -223,19 +236,19 @@ class GuessForm(QWidget):
             self.give_role(value, name)
         elif name == "target" and self._guessed_target in self._options.delayed:
             options = self._options.with_role(self._guessed_target, "target")
-            self._say(**vars(replace(options, target=None)))
+            self._change(**vars(replace(options, target=None)))
         elif name == "lab_held":
-            self._say(
+            self._change(
                 lab_held=value and value == "held", lab_interpolated=value and value == "lines"
             )
         else:
-            self._say(**{name: value})
+            self._change(**{name: value})
 
     def _type(self, name: str) -> None:
         typed = self.texts[name].text().strip()
         self.texts[name].setModified(False)
         codes = tuple(code.strip(",") for code in typed.replace(";", " ").split())
-        self._say(**{name: codes if name == "missing" else typed or None})
+        self._change(**{name: codes if name == "missing" else typed or None})
 
     def _browse(self) -> None:
         kinds = "Lab results (*.csv *.tsv *.txt *.xlsx *.xls *.parquet);;All files (*)"
@@ -244,12 +257,63 @@ class GuessForm(QWidget):
             self._use_lab_file(path)
 
     def _use_lab_file(self, path: str | None) -> None:
-        self._say(lab_file=path, lab_sheet=None, target=None, delayed=())
+        self._change(lab_file=path, lab_sheet=None, target=None, delayed=())
 
-    def _say(self, **said: Any) -> None:
+    def _change(self, **said: Any) -> None:
         if (options := replace(self._options, **said)) != self._options:
             self._options = options
             self.changed.emit(options)
+
+
+class QuestionList(QFrame):
+    """The reader's questions, hidden if there are none. `answered` gives new `ReadOptions`."""
+
+    answered = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._questions: Sequence[Question] = ()
+        self._first = 0
+        self.texts = [label(wrap=True) for _ in range(_AT_A_TIME)]
+        self.answers = [ChoiceBox() for _ in range(_AT_A_TIME)]
+        self.more = button("", lambda: self._show_from(self._first + _AT_A_TIME))
+        self._rows = [QWidget() for _ in range(_AT_A_TIME)]
+        for place, (text, answer) in enumerate(zip(self.texts, self.answers, strict=True)):
+            answer.setMinimumWidth(_ANSWER_WIDTH)
+            answer.setSizeAdjustPolicy(answer.SizeAdjustPolicy.AdjustToContents)
+            answer.setMaximumWidth(2 * _ANSWER_WIDTH)
+            answer.activated.connect(lambda choice, own=place: self._answer(own, choice))
+            self._rows[place].setLayout(row(6, text, answer, grow=text))
+        self.setLayout(column(*self._rows, row(STRETCH, self.more), spacing=4, margin=6))
+        set_role(self, "notice")
+        self.hide()
+
+    def show_questions(self, questions: Sequence[Question]) -> None:
+        """Show these questions. The same ones again stay at the same page."""
+        same = [q.text for q in questions] == [q.text for q in self._questions]
+        self._questions = questions
+        self._show_from(self._first if same else 0)
+        self.setVisible(bool(questions))
+
+    def _show_from(self, first: int) -> None:
+        count = len(self._questions)
+        self._first = first = first if first < count else 0
+        shown = self._questions[first : first + _AT_A_TIME]
+        for place, line in enumerate(self._rows):
+            line.setVisible(place < len(shown))
+        for question, text, answer in zip(shown, self.texts, self.answers, strict=False):
+            text.setText(question.text)
+            answer.setAccessibleName(question.text)
+            answer.clear()
+            answer.addItems([choice.label for choice in question.choices])
+            answer.setCurrentIndex(question.chosen)
+        self.more.setText(f"More questions ({first + len(shown)} of {count})")
+        self.more.setVisible(count > _AT_A_TIME)
+
+    def _answer(self, place: int, choice: int) -> None:
+        question = self._questions[self._first + place]
+        if choice != question.chosen:
+            self.answered.emit(question.choices[choice].options)
 
 
 def _fill(held: bool | None, interpolated: bool | None) -> str | None:

@@ -1,4 +1,4 @@
-"""What the user sees between opening a file and Predict."""
+"""The Data view, which the user sees between opening a file and Predict."""
 
 from dataclasses import replace
 from functools import partial
@@ -6,29 +6,22 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFrame, QSplitter, QStackedWidget, QTabWidget, QWidget
+from PySide6.QtWidgets import QFrame, QStackedWidget, QTabWidget, QWidget
 
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.record import Record
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.import_report import ImportReport
 from tuyere.engine.data.printout import overview
+from tuyere.engine.sensor.history import history_end
 from tuyere.engine.settings import Settings
-from tuyere.gui.common.widgets import (
-    STRETCH,
-    ElidedLabel,
-    button,
-    card,
-    column,
-    label,
-    row,
-    scrolled,
-    set_role,
-)
-from tuyere.gui.study.data.columns import ColumnTable
-from tuyere.gui.study.data.guess import GuessForm
-from tuyere.gui.study.data.questions import QuestionList
-from tuyere.gui.study.data.skipped import AsideTable
-from tuyere.gui.study.data.target import TargetTrend
+from tuyere.gui.common import widgets
+from tuyere.gui.common.widgets import STRETCH, button, card, column, label, row
+from tuyere.gui.plots.time_plot import TimePlot
+from tuyere.gui.study.data.guess import GuessForm, QuestionList
+from tuyere.gui.study.data.tables import ColumnTable, SkippedTable
+from tuyere.gui.trend.trend_data import with_unit
 
 _FORM_WIDTH = 322
 _ANSWERS = {
@@ -45,7 +38,10 @@ class RefusalCard(QFrame):
 
     def __init__(self) -> None:
         super().__init__()
-        self.title, self.message = ElidedLabel(role="large"), label(role="reason", wrap=True)
+        self.title, self.message = (
+            widgets.ElidedLabel(role="large"),
+            label(role="reason", wrap=True),
+        )
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.answers = {
             (option, value): button(words, partial(self.answered.emit, option, value))
@@ -69,7 +65,55 @@ class RefusalCard(QFrame):
         self.message.setText(f"{cause}." if asks and cause else str(refusal))
         for (option, _), answer in self.answers.items():
             answer.setVisible(option == refusal.option)
-        set_role(self, "notice" if asks else "error")
+        widgets.set_role(self, "notice" if asks else "error")
+
+
+class TargetTrend(QFrame):
+    """The target's lab results. A drag excludes a period: `excluded_changed` gives them all."""
+
+    excluded_changed = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.title, self.hint = widgets.NameLabel(role="heading"), widgets.ElidedLabel(role="muted")
+        self.restore = button("&Use all periods", lambda: self.excluded_changed.emit(()))
+        self.plot = TimePlot()
+        self.plot.setAccessibleName("Lab results")
+        self.plot.set_marking(True)
+        self.plot.excluded_changed.connect(self.excluded_changed)
+        self._labs = self.plot.dots("lab", 4)
+        self._history = self.plot.marker("accent", "History ends")
+        self._history.label.anchors = [(0, 0), (1, 0)]
+        self._history.label.setPosition(1)  # at the top: one wild result presses the rest down
+        self.title.setMaximumWidth(20 * self.fontMetrics().height())
+        header = row(6, self.title, self.hint, self.restore, grow=self.hint)
+        self.setLayout(column(header, self.plot, spacing=2, margin=6))
+        widgets.set_role(self, "card")
+
+    def show_record(self, record: Record) -> None:
+        plant = record.plant
+        self._record = record
+        self.title.setText(with_unit(plant.target, plant.unit))
+        self._labs.time, self._labs.values = record.labs.drawn, record.labs.value
+        self.plot.set_labels(y=plant.unit)
+        self.plot.set_clock(plant.clock)
+        self.plot.set_time(record.time[[0, -1]])
+        self.plot.reset_view()
+
+    def show_settings(self, settings: Settings) -> None:
+        count = len(settings.excluded)
+        hint = "Drag across a period to exclude it."
+        if count:
+            hint = f"{count} period{'s' * (count > 1)} excluded: nothing is learned there."
+        self.plot.set_excluded(settings.excluded)
+        self.restore.setEnabled(count > 0)
+        try:
+            self._history.setPos(history_end(self._record, settings))
+            self._history.show()
+        except InputError as error:
+            self._history.hide()
+            hint = str(error)
+        self.hint.setText(hint)
 
 
 class DataView(QWidget):
@@ -81,13 +125,10 @@ class DataView(QWidget):
         super().__init__()
         self._settings, self._labs = Settings(), 0
         self.form, self.refusal, self.questions = GuessForm(), RefusalCard(), QuestionList()
-        self.columns, self.asides, self.tabs = ColumnTable(), AsideTable(), QTabWidget()
+        self.columns, self.skipped, self.tabs = ColumnTable(), SkippedTable(), QTabWidget()
         self.overview, self.notes = (label("", role, wrap=True) for role in ("heading", "muted"))
         self.reset = button("Guess &again", self._guess_again, "Forget every choice made here.")
         self._pages = QStackedWidget()
-        self._splitter = QSplitter(
-            Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8
-        )
         self._lay_out()
         self.form.changed.connect(self._read_with)
         self.form.share_changed.connect(lambda share: self._change(train=share))
@@ -101,19 +142,19 @@ class DataView(QWidget):
         trend.excluded_changed.connect(lambda periods: self._change(excluded=periods))
         self._splitter.addWidget(trend)
         self._splitter.setSizes([660, 340])
-        self.setTabOrder(self.asides, trend.restore)
+        self.setTabOrder(self.skipped, trend.restore)
         self.setTabOrder(trend.restore, trend.plot)
 
-    def show_reading(self, reading: ImportReport, settings: Settings) -> None:
+    def show_report(self, reading: ImportReport, settings: Settings) -> None:
         """Show a file that was read."""
         self._labs = len(reading.record.labs)
-        self.form.show_reading(reading, settings.reading)
+        self.form.show_report(reading, settings.reading)
         self.overview.setText(overview(reading))
         self.notes.setText("  ".join(reading.notes))
         self.notes.setVisible(bool(reading.notes))
         self.questions.show_questions(reading.questions)
         self.columns.show_columns(reading.columns)
-        self.asides.show_asides(reading.asides)
+        self.skipped.show_skipped(reading.asides)
         count = sum(len(aside.lines) for aside in reading.asides)
         self.tabs.setTabText(0, f"Columns ({len(reading.columns):,})")
         self.tabs.setTabText(1, f"Set aside ({count:,})")
@@ -143,17 +184,17 @@ class DataView(QWidget):
         self.reset.setEnabled(settings.reading != ReadOptions())
 
     def _lay_out(self) -> None:
-        footer = row(STRETCH, self.reset)
-        footer.setContentsMargins(12, 6, 12, 10)
-        side = card(column(scrolled(self.form), footer, spacing=0))
+        footer = row(STRETCH, self.reset, margin=(12, 6, 12, 10))
+        side = card(column(widgets.scrolled(self.form), footer, spacing=0))
         side.setFixedWidth(_FORM_WIDTH)
         self.tabs.addTab(self.columns, "Columns")
-        self.tabs.addTab(self.asides, "Set aside")
+        self.tabs.addTab(self.skipped, "Set aside")
         self.tabs.setDocumentMode(True)
         self.tabs.tabBar().setDrawBase(False)
-        top = column(self.overview, self.notes, self.questions, self.tabs, spacing=4, margin=10)
-        top.setStretch(3, 1)
-        self._splitter.addWidget(card(top))
+        parts = self.overview, self.notes, self.questions, self.tabs
+        self._splitter = widgets.splitter(
+            card(column(*parts, spacing=4, margin=10, grow=self.tabs))
+        )
         self._pages.addWidget(self._splitter)
         self._pages.addWidget(card(column(self.refusal, STRETCH), ""))
         self.setLayout(row(side, self._pages))

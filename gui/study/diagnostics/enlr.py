@@ -1,15 +1,13 @@
 """ENLR at the selected sample: the members' weights, and one member's similar set."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QComboBox
 
 from tuyere.gui.common.widgets import STRETCH, button, card, column, label, named, row
-from tuyere.gui.plots.normal import NormalProbabilityPlot
-from tuyere.gui.plots.weight_grid import WeightGrid
-from tuyere.gui.study.diagnostics.page import Focus, Page
+from tuyere.gui.plots.statistical import NormalProbabilityPlot, WeightGrid
+from tuyere.gui.study.diagnostics.page import DiagnosticsPage, Selection
 from tuyere.gui.study.study import Study
 from tuyere.gui.trend.trend_plot import TrendPlot
 
@@ -17,7 +15,7 @@ if TYPE_CHECKING:
     from tuyere.engine.evaluation.diagnostics import EnlrDiagnostics
 
 
-class EnlrPage(Page):
+class EnlrPage(DiagnosticsPage):
     def __init__(self, study: Study, trend: TrendPlot) -> None:
         super().__init__(study, trend)
         self._pair: tuple[int, int] | None = None
@@ -31,13 +29,10 @@ class EnlrPage(Page):
         self.heaviest = button(
             "Heaviest member", lambda: self._choose(None), "Click the grid to choose another"
         )
-        side = column(label("Similar set", "caption"), self.quantity, self.about, STRETCH)
-        side.addWidget(self.heaviest)
-        side.setContentsMargins(0, 8, 6, 4)
-        controls = card(side, "")
-        controls.setFixedWidth(
-            self.fontMetrics().horizontalAdvance("Independent component 10") + 50
-        )
+        side = label("Similar set", "caption"), self.quantity, self.about, STRETCH, self.heaviest
+        controls = card(column(*side, margin=(0, 8, 6, 4)), "")
+        longest = self.fontMetrics().horizontalAdvance("Independent component 10")
+        controls.setFixedWidth(longest + 50)
         self.setLayout(row(self.grid, self.normal, controls))
         self.grid.chosen.connect(self._choose)
         self.quantity.currentIndexChanged.connect(self._show_quantity)
@@ -46,20 +41,16 @@ class EnlrPage(Page):
         super().forget()
         self._pair = None
 
-    def question(self, focus: Focus) -> "Callable[[], EnlrDiagnostics | None]":
-        pair, settings = self._pair, focus.run.settings
+    def work_out(self, selection: Selection) -> "EnlrDiagnostics | None":
+        from tuyere.engine.evaluation.diagnostics import ensemble
 
-        def work() -> "EnlrDiagnostics | None":
-            from tuyere.engine.evaluation.diagnostics import ensemble
+        settings = selection.run.settings
+        detail, ranges = selection.detail(), (settings.clusters, settings.components)
+        if detail.enlr is None:
+            return None
+        return ensemble(detail.enlr, detail.inputs, detail.input_names, ranges, self._pair)
 
-            moment, ranges = focus.moment(), (settings.clusters, settings.components)
-            if moment.enlr is None:
-                return None
-            return ensemble(moment.enlr, moment.inputs, moment.input_names, ranges, pair)
-
-        return work
-
-    def show_answer(self, focus: Focus, answer: "EnlrDiagnostics | None") -> None:
+    def show_answer(self, selection: Selection, answer: "EnlrDiagnostics | None") -> None:
         for part in (self.grid, self.normal, self.quantity):
             part.setVisible(answer is not None)
         if answer is None:

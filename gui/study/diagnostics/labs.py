@@ -1,23 +1,23 @@
 """The lab results that were rejected or overruled."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from tuyere.engine.core.estimates import LabReview
 from tuyere.engine.settings import Verdict
 from tuyere.gui.common.table import TableWidget
 from tuyere.gui.common.widgets import STRETCH, button, card, column, label, row
-from tuyere.gui.study.diagnostics.page import Focus, Page
+from tuyere.gui.study.diagnostics.page import DiagnosticsPage, Selection
 from tuyere.gui.study.study import Study
 from tuyere.gui.trend.trend_plot import TrendPlot
 
-_MOST_LISTED = 200
+_MOST_LISTED = 200  # filling more rows would hold up the window
 
 
-class LabsPage(Page):
+class LabsPage(DiagnosticsPage):
     def __init__(self, study: Study, trend: TrendPlot) -> None:
         super().__init__(study, trend)
         self._listed: list[LabReview] = []
+        self._selected: tuple[float, float] | None = None  # kept while a run has yet to reach it
         self.table = TableWidget(["Drawn", "Result", "Standing", "Why"], words=(0, 2, 3), wide=3)
         self.table.setAccessibleName("Rejected and overruled lab results")
         self.count = label(wrap=True)
@@ -31,33 +31,27 @@ class LabsPage(Page):
         self.table.activated.connect(self._go_to)
         self._show_choice()
 
-    def question(self, focus: Focus) -> Callable[[], list[LabReview]]:
-        def work() -> list[LabReview]:
-            overruled = {(v.drawn, v.value) for v in focus.run.settings.verdicts}
-            reviews = focus.data.estimates.reviews if focus.data.estimates else ()
-            latest = {(review.drawn, review.value): review for review in reviews}
-            newest_first = sorted(latest, reverse=True)
-            return [latest[n] for n in newest_first if n in overruled or not latest[n].accepted]
+    def work_out(self, selection: Selection) -> list[LabReview]:
+        overruled = {(v.drawn, v.value) for v in selection.run.settings.verdicts}
+        reviews = selection.data.estimates.reviews if selection.data.estimates else ()
+        latest = {(review.drawn, review.value): review for review in reviews}
+        newest_first = sorted(latest, reverse=True)
+        return [latest[n] for n in newest_first if n in overruled or not latest[n].accepted]
 
-        return work
-
-    def show_answer(self, focus: Focus, answer: list[LabReview]) -> None:
-        data, chosen = focus.data, self._chosen()
+    def show_answer(self, selection: Selection, answer: list[LabReview]) -> None:
+        data = selection.data
+        if chosen := self._chosen():
+            self._selected = chosen.drawn, chosen.value
         self._listed = answer[:_MOST_LISTED]
-        self.table.fill(
-            [
-                [
-                    data.plant.clock.label(review.drawn),
-                    data.figure(review.value),
-                    "Accepted" if review.accepted else "Rejected",
-                    review.reason,
-                ]
-                for review in self._listed
-            ]
-        )
+        rows = []
+        for lab in self._listed:
+            standing = "Accepted" if lab.accepted else "Rejected"
+            when = data.plant.clock.label(lab.drawn)
+            rows.append([when, data.figure(lab.value), standing, lab.reason])
+        self.table.fill(rows)
         labs = [(review.drawn, review.value) for review in self._listed]
-        if chosen and (chosen.drawn, chosen.value) in labs:
-            self.table.selectRow(labs.index((chosen.drawn, chosen.value)))
+        if self._selected in labs:
+            self.table.selectRow(labs.index(self._selected))
         else:
             self.table.clearSelection()
         cut = f" The newest {_MOST_LISTED} are listed." if len(answer) > _MOST_LISTED else ""

@@ -1,6 +1,5 @@
 """QSFA-RVR at the selected sample: its slow features, and the choice among them."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from tuyere.gui.common.widgets import STRETCH, ElidedLabel, column, row, scrolled
 from tuyere.gui.plots.base import Plot
 from tuyere.gui.plots.series import Trace
-from tuyere.gui.study.diagnostics.page import Focus, Page
+from tuyere.gui.study.diagnostics.page import DiagnosticsPage, Selection
 from tuyere.gui.study.study import Study
 from tuyere.gui.trend.legend import entry
 from tuyere.gui.trend.trend_plot import ENGINES, LinkedPlot, TrendPlot
@@ -21,27 +20,24 @@ _LANE_PIXELS = 17
 _AXIS_PIXELS = 40
 
 
-class _SlowPage(Page):
+class _SlowPage(DiagnosticsPage):
     def __init__(self, study: Study, trend: TrendPlot) -> None:
         super().__init__(study, trend)
         self.about = ElidedLabel(role="muted")
         keys = entry(_RETAINED, "area", "Retained"), entry(_DROPPED, "area", "Dropped")
         self.header = row(10, *keys, self.about, STRETCH, spacing=16)
 
-    def question(self, focus: Focus) -> "Callable[[], SlowFeatures | None]":
-        def work() -> "SlowFeatures | None":
-            from tuyere.engine.evaluation.diagnostics import slow_features
+    def work_out(self, selection: Selection) -> "SlowFeatures | None":
+        from tuyere.engine.evaluation.diagnostics import slow_features
 
-            moment, rows = focus.moment(), focus.data.estimates
-            if moment.qsfa_rvr is None or rows is None:
-                return None
-            time, inputs = focus.run.subject.analysis.inputs(moment)
-            seen = np.searchsorted(time, rows.time[-1], side="right")
-            return slow_features(moment.qsfa_rvr, time[:seen], inputs[:seen])
+        detail, rows = selection.detail(), selection.data.estimates
+        if detail.qsfa_rvr is None or rows is None:
+            return None
+        time, inputs = selection.run.subject.analysis.inputs(detail)
+        seen = np.searchsorted(time, rows.time[-1], side="right")
+        return slow_features(detail.qsfa_rvr, time[:seen], inputs[:seen])
 
-        return work
-
-    def show_answer(self, focus: Focus, answer: "SlowFeatures | None") -> None:
+    def show_answer(self, selection: Selection, answer: "SlowFeatures | None") -> None:
         for plot in self.findChildren(Plot):
             plot.setVisible(answer is not None)
         if answer is None:
@@ -49,9 +45,9 @@ class _SlowPage(Page):
             return
         how = "as set" if answer.cv_errors is None else "by cross-validation"
         self.about.setText(f"{answer.retained} of {len(answer.lanes)} retained, {how}")
-        self._draw(focus, answer)
+        self._draw(selection, answer)
 
-    def _draw(self, focus: Focus, features: "SlowFeatures") -> None:
+    def _draw(self, selection: Selection, features: "SlowFeatures") -> None:
         raise NotImplementedError
 
 
@@ -66,11 +62,11 @@ class SlowFeaturesPage(_SlowPage):
         self._retained = 0
         self.setLayout(column(self.header, scrolled(self.plot), spacing=0))
 
-    def _draw(self, focus: Focus, features: "SlowFeatures") -> None:
+    def _draw(self, selection: Selection, features: "SlowFeatures") -> None:
         count, retained = len(features.lanes), features.retained
         if (count, retained) != (len(self.traces), self._retained):
             for trace in self.traces:
-                self.plot.remove(trace.item)
+                self.plot.remove(trace)
             inks = [_RETAINED if k < retained else _DROPPED for k in range(count)]
             self.traces, self._retained = [self.plot.trace(ink, 1) for ink in inks], retained
             names = [(-k, f"✓ {k}" if k <= retained else str(k)) for k in range(1, count + 1)]
@@ -79,7 +75,7 @@ class SlowFeaturesPage(_SlowPage):
             self.plot.setMinimumHeight(_AXIS_PIXELS + _LANE_PIXELS * count)
         for trace, lane in zip(self.traces, features.lanes, strict=True):
             trace.values = lane
-        self.plot.show_rows(focus.data.plant.clock, features.time)
+        self.plot.show_rows(selection.data.plant.clock, features.time)
 
 
 class FeatureChoicePage(_SlowPage):
@@ -99,7 +95,7 @@ class FeatureChoicePage(_SlowPage):
         plots = row(self.slowness, self.correlation, self.validation)
         self.setLayout(column(self.header, plots, spacing=0))
 
-    def _draw(self, focus: Focus, features: "SlowFeatures") -> None:
+    def _draw(self, selection: Selection, features: "SlowFeatures") -> None:
         numbers, kept = np.arange(1, len(features.lanes) + 1), features.retained
         for (retained, dropped), heights in zip(
             self.bars, (features.slowness, features.correlation), strict=True

@@ -9,14 +9,14 @@ from tuyere.gui.common.widgets import STRETCH, ElidedLabel, column, label, row, 
 from tuyere.gui.study.diagnostics.blend import BlendPage
 from tuyere.gui.study.diagnostics.enlr import EnlrPage
 from tuyere.gui.study.diagnostics.labs import LabsPage
-from tuyere.gui.study.diagnostics.page import Focus, Page
+from tuyere.gui.study.diagnostics.page import DiagnosticsPage, Selection
 from tuyere.gui.study.diagnostics.scores import ScoresPage
 from tuyere.gui.study.diagnostics.slow import FeatureChoicePage, SlowFeaturesPage
 from tuyere.gui.study.diagnostics.tags import TagsPage
 from tuyere.gui.study.study import Study
 from tuyere.gui.trend.trend_plot import TrendPlot
 
-PAGES: dict[str, tuple[type[Page], str]] = {
+PAGES: dict[str, tuple[type[DiagnosticsPage], str]] = {
     "ENLR": (EnlrPage, "The members' weights, and how Gaussian the similar samples are"),
     "Slow features": (SlowFeaturesPage, "QSFA-RVR's features on the trend's time axis"),
     "Feature choice": (FeatureChoicePage, "Why QSFA-RVR retains the features that it does"),
@@ -41,7 +41,7 @@ class Diagnostics(QFrame):
     def __init__(self, study: Study, trend: TrendPlot) -> None:
         super().__init__()
         self.setProperty("role", "card")
-        self._focus: Focus | None = None
+        self._selection: Selection | None = None
         self.tabs = tab_bar("Diagnostics", {name: about for name, (_, about) in PAGES.items()})
         self.caption = ElidedLabel(role="muted")
         self._stack = QStackedWidget()
@@ -59,13 +59,13 @@ class Diagnostics(QFrame):
         self.tabs.currentChanged.connect(self._update)
 
     @property
-    def page(self) -> Page:
+    def page(self) -> DiagnosticsPage:
         """The page of the chosen tab."""
         return self._pages[self.tabs.currentIndex()]
 
-    def follow(self, focus: Focus | None) -> None:
+    def follow(self, selection: Selection | None) -> None:
         """Turn to another sample. With None, what is shown is marked as not current."""
-        self._focus = focus
+        self._selection = selection
         self._update()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -76,7 +76,7 @@ class Diagnostics(QFrame):
 
     def _update(self) -> None:
         for page in self._pages:
-            page.follow(self._focus if page is self.page and self.isVisible() else None)
+            page.follow(self._selection if page is self.page and self.isVisible() else None)
         self._show_standing()
 
     def _show_standing(self) -> None:

@@ -1,6 +1,5 @@
-"""What was learned of each tag, and the engineer's word in its place."""
+"""Each tag's learned weight, delay and lag, and the controls that override them."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -9,10 +8,11 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit
 
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import TagFit
+from tuyere.engine.core.numbers import parse_duration
 from tuyere.engine.settings import TagRule
 from tuyere.gui.common.table import TableWidget
 from tuyere.gui.common.widgets import STRETCH, NameLabel, card, column, label, named, row, spin_box
-from tuyere.gui.study.diagnostics.page import Focus, Page
+from tuyere.gui.study.diagnostics.page import DiagnosticsPage, Selection
 from tuyere.gui.study.study import Study
 from tuyere.gui.trend.trend_plot import TrendPlot
 
@@ -29,7 +29,7 @@ _COLUMNS = {
 }
 
 
-class TagsPage(Page):
+class TagsPage(DiagnosticsPage):
     _clock: "Clock"
 
     def __init__(self, study: Study, trend: TrendPlot) -> None:
@@ -64,16 +64,16 @@ class TagsPage(Page):
         self._names = []
         self.table.fill([])
 
-    def question(self, focus: Focus) -> Callable[[], tuple[TagFit, ...]]:
-        return lambda: focus.moment().tags
+    def work_out(self, selection: Selection) -> tuple[TagFit, ...]:
+        return selection.detail().tags
 
-    def show_answer(self, focus: Focus, answer: tuple[TagFit, ...]) -> None:
+    def show_answer(self, selection: Selection, answer: tuple[TagFit, ...]) -> None:
         self._fits = {fit.name: fit for fit in answer}
         if not self._names:  # the heaviest first, and then no row moves under the engineer's hand
             weights = {fit.name: fit.weight for fit in answer}
-            names = [tag.name for tag in focus.data.plant.tags]
+            names = [tag.name for tag in selection.data.plant.tags]
             self._names = sorted(names, key=lambda name: -weights.get(name, 0))
-        self._clock = focus.data.plant.clock
+        self._clock = selection.data.plant.clock
         self._fill()
         if self.table.currentRow() < 0:
             self.table.selectRow(0)
@@ -107,13 +107,11 @@ class TagsPage(Page):
             control.setEnabled(not rule.excluded)
 
     def _take_delay(self) -> None:
-        from tuyere.engine.data.times.durations import parse_span
-
         if not (self._names and self.delay.isModified()):
             return
         text = self.delay.text().strip()
         try:
-            self._override(delay=parse_span(text, self._clock) if text else None)
+            self._override(delay=parse_duration(text, self._clock.stamped) if text else None)
         except InputError as error:
             self.problem.setText(str(error))
 

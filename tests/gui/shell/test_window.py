@@ -61,7 +61,7 @@ def test_a_file_opens_on_its_guess_and_predict_shows_the_sensors_numbers(window,
     settle(window)
     expected, sensor = predict(read_record(plant_file)), window.sensor
     assert sensor.isVisible() and not sensor.settings.isVisible()
-    assert sensor.plot.estimate.item.getData()[1] == pytest.approx(expected.estimate)
+    assert sensor.plot.estimate.getData()[1] == pytest.approx(expected.estimate)
     assert sensor.headline.value.text() == f"{expected.estimate[-1]:.2f}"
     assert all(
         np.isfinite(trace.values).sum() == len(expected) for trace in sensor.plot.engines.values()
@@ -120,7 +120,7 @@ def test_a_dropped_file_opens_and_is_remembered_with_theme_and_layout(window, pl
     theme.apply("light")
     again = Window()
     again.show()
-    assert theme.current() is theme.DARK and again.height() == 611
+    assert theme.current() == "dark" and again.height() == 611
     assert [box.isChecked() for box in again.sensor.trend.switches.values()] == [False, True]
     click(again.welcome.recent[0])
     settle(again)

@@ -66,7 +66,7 @@ def test_one_spike_in_a_year_of_minutes_is_drawn_at_every_zoom(shown):
     plot = shown(made_up_trend(time, level, every=120)).plot
     for reach in (2e7, 1e6, 1e4):
         plot.show_period(time[333_333] - reach, time[333_333] + reach)
-        x, y = plot.estimate.item.getData()
+        x, y = plot.estimate.getData()
         assert y.max() == 9 < plot.box.viewRange()[1][1] and len(x) < 2000
         at, image = pixel(plot, time[333_333], 8.9), plot.viewport().grab().toImage()
         near = [image.pixelColor(at + QPoint(dx, 0)) for dx in range(-2, 3)]
@@ -111,14 +111,14 @@ def test_a_gap_is_left_empty(shown):
     plot = shown(made_up_trend(time, np.ones(160))).plot
     assert colour_at(plot, TIME[45], 1.13) == theme.colour("band")
     assert colour_at(plot, TIME[100], 1.13) != theme.colour("band")
-    assert np.isnan(plot.estimate.item.getData()[1]).sum() == 1
+    assert np.isnan(plot.estimate.getData()[1]).sum() == 1
 
 
 def test_a_rejected_result_is_flagged_at_the_edge_and_can_be_accepted(shown, scene):
     scene.labs.value[5] = 400
     panel, given = shown(reject(scene, 5)), []
     panel.plot.verdict_given.connect(given.append)
-    [(x, y)] = panel.plot.flagged.item.places
+    [(x, y)] = panel.plot.flagged.places
     assert x == TIME[50] and 1 < y < panel.plot.box.viewRange()[1][1] < 2
     assert [text for _, text in panel.plot.notes.notes] == ["↑ 400.000"]
     click_plot(panel.plot, TIME[51])
@@ -170,7 +170,7 @@ def test_the_crosshair_reads_the_traces_that_are_switched_on(shown, scene):
     level, text = scene.estimates.estimate[34], panel.plot.crosshair.text
     assert text.startswith(f"2024-01-01 05:40\nEstimate {level:.3f}")
     assert f"QSFA-RVR {level - 0.05:.3f}" in text and "ENLR" not in text
-    assert not panel.plot.engines["enlr"].item.isVisible()
+    assert not panel.plot.engines["enlr"].isVisible()
 
 
 def test_a_plot_is_saved_as_it_is_seen_or_not_at_all(shown, scene, tmp_path):
@@ -212,7 +212,8 @@ def test_markup_in_a_name_is_shown_literally(shown, qtbot):
     qtbot.addWidget(headline)
     headline.show_data(scene)
     assert shown(scene).plot.getAxis("left").label.toPlainText().strip() == "<b>x</b> (<i>)"
-    for label, text in ((headline.target, "<b>x</b>"), (headline.reason, "<u>flow</u> frozen")):
+    note = "The estimate can be trusted. Note: <u>flow</u> frozen"
+    for label, text in ((headline.target, "<b>x</b>"), (headline.reason, note)):
         assert label.textFormat() == Qt.TextFormat.PlainText and label.text() == text
         assert QTextDocumentFragment.fromHtml(label.toolTip()).toPlainText() == text
 

@@ -47,14 +47,14 @@ def filled(view, qtbot, monkeypatch):
 
 def compared(view, qtbot):
     qtbot.mouseClick(view.run_button, LEFT)
-    wait_until(lambda: not (view.worker.busy or view.gallery.drawing))
+    wait_until(lambda: not (view.worker.busy or view.figures.drawing))
     return view
 
 
 def page(view, qtbot, name):
-    view.gallery.tabs.setCurrentIndex(list(PAGES).index(name))
-    wait_until(lambda: not view.gallery.drawing)
-    return [view.gallery.plots[figure] for figure in PAGES[name].figures]
+    view.figures.tabs.setCurrentIndex(list(PAGES).index(name))
+    wait_until(lambda: not view.figures.drawing)
+    return [view.figures.plots[figure] for figure in PAGES[name].figures]
 
 
 def drawn(plot, kind):
@@ -156,8 +156,8 @@ def test_figures_draw_the_ticked_models_and_the_selected_one(filled, qtbot):
 
 
 def test_the_input_figures_follow_their_choices(filled, qtbot):
-    filled.gallery.across.setCurrentText("T2")
-    filled.gallery.clusters.setCurrentText("5")
+    filled.figures.across.setCurrentText("T2")
+    filled.figures.clusters.setCurrentText("5")
     clusters = drawn(page(filled, qtbot, "Clusters")[0], pg.ScatterPlotItem)
     assert len(clusters) == 5
     assert_allclose(np.sort(np.hstack(clusters)[0]), np.sort(RECORD.values[3::4, 2]))
@@ -190,7 +190,7 @@ def test_tags_too_patchy_for_the_input_figures_still_get_a_causal_comparison(fil
     filled.controls.protocol.setCurrentText("Causal")
     for name, box in filled.controls.models.items():
         box.setChecked(name == "pls")
-    tabs = compared(filled, qtbot).gallery.tabs
+    tabs = compared(filled, qtbot).figures.tabs
     assert filled.table.names == ["pls"]
     assert [tabs.isTabEnabled(tab) for tab in range(6)] == [True] * 4 + [False] * 2
     assert tabs.currentIndex() < 4

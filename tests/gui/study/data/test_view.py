@@ -12,8 +12,7 @@ from support.window import click, drag, settle, wait_until
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.tables.table import SkippedCells
 from tuyere.gui.common import theme
-from tuyere.gui.study.data import columns
-from tuyere.gui.study.data import skipped as asides
+from tuyere.gui.study.data import tables
 
 FRAME = plant(240)
 Key = Qt.Key
@@ -60,15 +59,15 @@ def test_it_shows_each_column_and_what_was_set_aside(show, look):
     rows = cells(FRAME.rename(columns={"Ratio": "<b>x</b>"}))
     rows[5][3] = "Bad"
     _, view = show([rows[0], ["", "°C", "m³/h", "", "%"], *rows[1:]])
-    shown = {row[columns.NAME]: row for row in texts(view.columns)}
+    shown = {row[tables.NAME]: row for row in texts(view.columns)}
     assert list(shown) == ["Silicon", "Time", *TAGS[:2], "<b>x</b>"]
     assert shown["Silicon"][1:5] == ["Target  ▾", "%", "60", "0"]
     assert shown["<b>x</b>"][3:5] == ["239", "1"]
-    assert shown[TAGS[0]][columns.RANGE] == f"{FRAME[TAGS[0]].min()} to {FRAME[TAGS[0]].max()}"
+    assert shown[TAGS[0]][tables.RANGE] == f"{FRAME[TAGS[0]].min()} to {FRAME[TAGS[0]].max()}"
     assert "&lt;b&gt;" in view.columns.model().index(4, 0).data(Qt.ItemDataRole.ToolTipRole)
-    assert texts(view.asides) == [["plant.csv", "7", "<b>x</b>", "'Bad', read as a gap"]]
+    assert texts(view.skipped) == [["plant.csv", "7", "<b>x</b>", "'Bad', read as a gap"]]
     assert view.form.texts["lab_delay"].placeholderText() == "8 h (assumed)"
-    spark = view.columns.visualRect(view.columns.model().index(2, columns.TREND))
+    spark = view.columns.visualRect(view.columns.model().index(2, tables.TREND))
     image = view.columns.viewport().grab(spark).toImage()
     assert len({image.pixel(x, image.height() // 2) for x in range(image.width())}) > 5
     assert view.minimumSizeHint().width() < 1000 and view.minimumSizeHint().height() < 480
@@ -183,7 +182,7 @@ def test_dragging_excludes_a_period_and_the_history_is_set(show):
 
 
 def test_millions_of_lines_set_aside_are_summed_up(qtbot):
-    qtbot.addWidget(table := asides.AsideTable())
-    table.show_asides([SkippedCells("a.csv", "Flow", "gap", np.arange(3_000_000) + 2)])
-    last = table.model().index(table.model().rowCount() - 1, asides.REASON).data()
+    qtbot.addWidget(table := tables.SkippedTable())
+    table.show_skipped([SkippedCells("a.csv", "Flow", "gap", np.arange(3_000_000) + 2)])
+    last = table.model().index(table.model().rowCount() - 1, tables.REASON).data()
     assert table.model().rowCount() == 20_001 and "2,979,999 more" in last

@@ -1,4 +1,4 @@
-"""The p x d grid of ENLR's member weights."""
+"""The grid of ENLR's member weights, and the normal-probability plot."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -11,9 +11,9 @@ from tuyere.gui.common import theme
 from tuyere.gui.plots.base import Plot, pen
 
 if TYPE_CHECKING:
-    from tuyere.engine.evaluation.diagnostics import EnlrDiagnostics
+    from tuyere.engine.evaluation.diagnostics import EnlrDiagnostics, NormalPlot
 
-_LEAST_FIGURE = 8
+_LEAST_FIGURE = 8  # pixels: smaller figures cannot be read
 _MOVES: dict[int, tuple[int, int]] = {
     Qt.Key.Key_Up: (-1, 0),
     Qt.Key.Key_Down: (1, 0),
@@ -44,9 +44,8 @@ class _Cells(pg.GraphicsObject):
             depth = float(weight / self.weights.max())
             painter.fillRect(cell, theme.colour("accent", 0.04 + 0.5 * depth**2))
             text = f"{100 * weight:.1f}" if weight else "–"
-            if room >= _LEAST_FIGURE and cell.width() > painter.fontMetrics().horizontalAdvance(
-                text
-            ):
+            fits = cell.width() > painter.fontMetrics().horizontalAdvance(text)
+            if fits and room >= _LEAST_FIGURE:
                 painter.setPen(pen("text"))
                 painter.drawText(cell.adjusted(0, -4, 0, 4), Qt.AlignmentFlag.AlignCenter, text)
             if (i, j) == self.marked:
@@ -55,7 +54,7 @@ class _Cells(pg.GraphicsObject):
 
 
 class WeightGrid(Plot):
-    """`chosen` gives the (p, d) of the member that was clicked, or reached with the arrow keys."""
+    """ENLR's weights by p and d. `chosen` gives the (p, d) clicked, or reached with the arrows."""
 
     chosen = Signal(object)
 
@@ -100,3 +99,27 @@ class WeightGrid(Plot):
         rows, columns = self.cells.weights.shape
         if self.shown and 0 <= i < rows and 0 <= j < columns and self.cells.weights[i, j]:
             self.chosen.emit((self.shown.clusters[i], self.shown.components[j]))
+
+
+_PERCENTS = {
+    **{-3.090: "0.1", -2.326: "1", -1.282: "10", 0.0: "50"},
+    **{1.282: "90", 2.326: "99", 3.090: "99.9"},
+}
+"""Normal scores, and the share of a Gaussian that lies below each."""
+
+
+class NormalProbabilityPlot(Plot):
+    """A normal-probability plot: Gaussian values lie along the dashed line."""
+
+    def __init__(self, title: str = "") -> None:
+        super().__init__(title, y="Probability (%)")
+        self.reference = self.line("muted", 1, dashed=True)
+        self.samples = self.points(0, 5)
+        self.getAxis("left").setTicks([list(_PERCENTS.items())])
+
+    def show_plot(self, plot: "NormalPlot", name: str) -> None:
+        """Draw the values of the quantity `name`."""
+        self.samples.setData(plot.values, plot.scores)
+        self.reference.setData(*reversed(plot.line))
+        self.set_labels(x=name)
+        self.reset_view()

@@ -1,32 +1,27 @@
-"""The table of columns: role, unit, count, gaps, range and sparkline. The role can be changed."""
+"""The Data view's two tables: the file's columns with their roles, and the cells set aside."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import (
-    Qt,
-    Signal,
-)
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QPainter
-from PySide6.QtWidgets import (
-    QMenu,
-    QStyledItemDelegate,
-    QStyleOptionViewItem,
-)
+from PySide6.QtWidgets import QMenu, QStyledItemDelegate, QStyleOptionViewItem
 
 from tuyere.engine.data.import_report import Column
 from tuyere.engine.data.printout import ROLES, spark_levels, value_range
+from tuyere.engine.data.tables.table import SkippedCells
 from tuyere.gui.common import theme
-from tuyere.gui.common.table import Index
+from tuyere.gui.common.table import Index, TextModel, TextTable
 from tuyere.gui.common.widgets import tip
-from tuyere.gui.study.data.text_table import TextModel, TextTable
 
 _Role = Qt.ItemDataRole
 NAME, ROLE, UNIT, COUNT, GAPS, RANGE, TREND, NOTE = range(8)
 _HEADERS = ("Column", "Role", "Unit", "Count", "Gaps", "Range", "Trend", "Note")
-_FIRST = {"target": 0, "delayed": 1}
+_LAB_RESULTS_FIRST = {"target": 0, "delayed": 1}
 _MEANINGS = {
     "time": "gives each row's time",
     "target": "the lab result to be estimated",
@@ -36,7 +31,7 @@ _MEANINGS = {
 }
 
 
-class _Columns(TextModel):
+class _ColumnModel(TextModel):
     def __init__(self) -> None:
         super().__init__(_HEADERS, (COUNT, GAPS))
         self.columns: Sequence[Column] = ()
@@ -63,7 +58,7 @@ class _Columns(TextModel):
 
 
 class _Sparkline(QStyledItemDelegate):
-    def __init__(self, model: _Columns) -> None:
+    def __init__(self, model: _ColumnModel) -> None:
         super().__init__(model)
         self._model = model
 
@@ -88,7 +83,7 @@ class _Sparkline(QStyledItemDelegate):
 
 
 class ColumnTable(TextTable):
-    """A click on a role, or Space, Enter or F2 on a row, offers the others.
+    """The file's columns. A click on a role, or Space, Enter or F2 on a row, offers the others.
 
     `role_chosen` gives the column's name and its new role.
     """
@@ -96,7 +91,7 @@ class ColumnTable(TextTable):
     role_chosen = Signal(str, str)
 
     def __init__(self) -> None:
-        self._model = _Columns()
+        self._model = _ColumnModel()
         super().__init__(self._model, "Columns")
         self.setItemDelegateForColumn(TREND, _Sparkline(self._model))
         self.menu = QMenu(self)
@@ -108,7 +103,9 @@ class ColumnTable(TextTable):
         current, scrolled = self.currentIndex().row(), self.verticalScrollBar().value()
         name = self._model.columns[current].name if current >= 0 else None
         self._model.beginResetModel()
-        self._model.columns = sorted(columns, key=lambda column: _FIRST.get(column.role, 2))
+        self._model.columns = sorted(
+            columns, key=lambda column: _LAB_RESULTS_FIRST.get(column.role, 2)
+        )
         self._model.endResetModel()
         names = [column.name for column in self._model.columns]
         if name in names:
@@ -145,3 +142,47 @@ class ColumnTable(TextTable):
                 self.menu.setActiveAction(action)
         cell = self.visualRect(self._model.index(row, ROLE))
         self.menu.popup(self.viewport().mapToGlobal(cell.bottomLeft()))
+
+
+FILE, LINE, COLUMN, REASON = range(4)
+_LISTED = 20_000  # of one kind; Qt lays out every row of a table on the window's thread
+_MOST_ROWS = 200_000  # of all kinds together
+
+
+class _SkippedModel(TextModel):
+    def __init__(self) -> None:
+        super().__init__(("File", "Line", "Column", "Reason"), (LINE,))
+        self._asides: Sequence[SkippedCells] = ()
+        self._starts = [0]
+
+    def show(self, asides: Sequence[SkippedCells]) -> None:
+        self.beginResetModel()
+        self._most = max(10, min(_LISTED, _MOST_ROWS // max(len(asides), 1)))
+        self._asides = asides
+        self._starts = [0, *accumulate(min(len(aside.lines), self._most + 1) for aside in asides)]
+        self.endResetModel()
+
+    def rowCount(self, parent: Index | None = None) -> int:
+        return self._starts[-1]
+
+    def text(self, row: int, column: int) -> str:
+        group = bisect_right(self._starts, row) - 1
+        aside, place = self._asides[group], row - self._starts[group]
+        reason = aside.reason[0].upper() + aside.reason[1:]
+        if place == self._most and (more := len(aside.lines) - place - 1):
+            reason += f"; and {more:,} more, which tuyere inspect lists"
+        return (aside.file, f"{aside.lines[place]:,}", aside.column or "Whole row", reason)[column]
+
+
+class SkippedTable(TextTable):
+    """Lists each line with the reason that it, or a cell of it, was not used as it stands."""
+
+    def __init__(self) -> None:
+        self._model = _SkippedModel()
+        super().__init__(self._model, "Set aside")
+
+    def show_skipped(self, asides: Sequence[SkippedCells]) -> None:
+        self._model.show(asides)
+        self.fit(FILE, [aside.file for aside in asides], 240)
+        self.fit(LINE, [f"{aside.lines[-1]:,}" for aside in asides], 120)
+        self.fit(COLUMN, ["Whole row", *(aside.column for aside in asides)], 280)

@@ -1,4 +1,4 @@
-"""The figures' tabs. Only the page in view is built and drawn, a plot to each turn of events."""
+"""The figures' tabs. Only the page in view is built and drawn, one plot at a time."""
 
 from dataclasses import replace
 
@@ -8,15 +8,15 @@ from PySide6.QtWidgets import QComboBox, QFrame, QStackedWidget, QWidget
 from tuyere.engine.evaluation.comparison import Comparison
 from tuyere.gui.common.widgets import STRETCH, card, column, label, row, tab_bar
 from tuyere.gui.plots.base import Plot
-from tuyere.gui.study.compare.figures import PAGES, Figure, Shown
+from tuyere.gui.study.compare.figures import PAGES, Figure, FigureChoice
 
 
-class Gallery(QFrame):
+class FigureTabs(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.setProperty("role", "card")
         self.plots: dict[Figure, Plot] = {}
-        self._subject: tuple[Comparison, Shown] | None = None
+        self._subject: tuple[Comparison, FigureChoice] | None = None
         self._drawn: set[Figure] = set()
         self._turn = QTimer(self, singleShot=True)
         self._turn.timeout.connect(self._draw_next)
@@ -33,8 +33,7 @@ class Gallery(QFrame):
             named += [label(name, "muted"), box]
         self._choices = card(column(*named, STRETCH, spacing=4, margin=4), "")
         self._choices.hide()
-        body = row(self._choices, self._stack)
-        body.setStretch(1, 1)
+        body = row(self._choices, self._stack, grow=self._stack)
         self.setLayout(column(self.tabs, body, spacing=2, margin=6))
         self.tabs.currentChanged.connect(lambda: self._turn.start())
 
@@ -43,7 +42,7 @@ class Gallery(QFrame):
         """Whether the page in view has yet to catch up."""
         return self._turn.isActive()
 
-    def show_figures(self, comparison: Comparison, shown: Shown) -> None:
+    def show_figures(self, comparison: Comparison, shown: FigureChoice) -> None:
         if not self._subject or self._subject[0] is not comparison:
             self._offer(comparison)
         self._subject = comparison, shown
@@ -84,7 +83,7 @@ class Gallery(QFrame):
             self._rows[name].addWidget(self.plots[figure], 1)
         self._turn.start()
 
-    def _draw(self, figure: Figure, comparison: Comparison, shown: Shown) -> None:
+    def _draw(self, figure: Figure, comparison: Comparison, shown: FigureChoice) -> None:
         if comparison.inputs:
             p = list(comparison.inputs.clusters)[self.clusters.currentIndex()]
             across, up = self.across.currentIndex(), self.up.currentIndex()
