@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QFileDialog, QMenu
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.demo.plants import DEMOS
 from tuyere.gui.common import theme, widgets
-from tuyere.gui.common.widgets import button, label, row
+from tuyere.gui.common.widgets import button, card, label, row
 from tuyere.gui.plots.base import Plot
 from tuyere.gui.shell.frame import WindowFrame
 from tuyere.gui.shell.help import show_about, show_log_file, show_shortcuts
@@ -39,7 +39,8 @@ class Window(WindowFrame):
             button("Read it again", self.reload, "F5"),
             role="warning",
         )
-        self.top_row.addLayout(row(self.predict_button, self.live_button))
+        self.top_row.addWidget(buttons := card(row(self.predict_button, self.live_button), ""))
+        widgets.tab_after(self.tabs, buttons)
         self.notices.addWidget(self.file_notice)
         self.notices.addWidget(self.live.preview)
         self.setAcceptDrops(True)

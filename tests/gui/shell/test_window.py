@@ -14,8 +14,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QLineEdit
 
 from support.window import click, settle, show_page, wait_until
+from tuyere.engine import records
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.data import reader
 from tuyere.engine.records import read_record
 from tuyere.engine.sensor.walk import predict
 from tuyere.gui.common import theme
@@ -165,7 +165,7 @@ def test_remembered_options_that_make_no_sense_give_way_to_the_guess(kept):
 
 @pytest.mark.parametrize("which", [0, 1])
 def test_a_file_written_while_it_is_read_is_marked(window, two_files, which, monkeypatch):
-    read = reader.read
+    read = records.read
 
     def read_then_write(*given):
         reading, file = read(*given), two_files[which]
@@ -173,7 +173,7 @@ def test_a_file_written_while_it_is_read_is_marked(window, two_files, which, mon
         return reading
 
     with monkeypatch.context() as patch:
-        patch.setattr(reader, "read", read_then_write)
+        patch.setattr(records, "read", read_then_write)
         drop(window, *two_files)
     assert window.file_notice.isVisible()
     window.reload()

@@ -212,7 +212,7 @@ def test_results_are_marked_when_outdated_and_dropped_with_their_record(filled):
 def test_bad_choices_are_explained_and_lose_nothing(filled, qtbot, tmp_path):
     before, data = filled.comparison, tmp_path / "plant.csv"
     filled.controls.low.setText("two")
-    assert "“two” is not a number" in compared(filled, qtbot).banner.message.text()
+    assert "'two' is not a number" in compared(filled, qtbot).banner.message.text()
     filled.controls.low.setText("99")
     assert "Too few samples" in compared(filled, qtbot).banner.message.text()
     assert filled.comparison is before
