@@ -1,1 +1,1 @@
-"""Live operation: sources, outputs, alarms and saved sensors."""
+"""Live operation: one connection feeds a sensor for each quality, with alarms and outputs."""

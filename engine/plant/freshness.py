@@ -1,9 +1,5 @@
 """How old the newest data is, and what time it is at the plant."""
 
-from functools import lru_cache
-
-import numpy as np
-
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.plant.sources.base import Batch
 from tuyere.engine.project.config.connection import Connection, FollowFile, OpcUa
@@ -18,25 +14,27 @@ class Freshness:
     A replay has a time of its own, and an OPC UA source judges stamps by its server's clock.
     """
 
-    def __init__(self, clock: Clock, connection: Connection, newest: float, heard: float) -> None:
-        self._clock = clock
-        self._zone = connection.zone
-        self._source = connection.source if clock.stamped else None
+    def __init__(self, clock: Clock, newest: float, heard: float, connection: Connection) -> None:
+        self._clock, self.heard = clock, heard
+        self.newest = self.now = newest
+        self.age, self.stale, self.lasting = 0.0, "", False
+        self.connect(connection)
+
+    def connect(self, connection: Connection) -> None:
+        self._local = Clock(zone=connection.zone)
+        self._source = connection.source if self._clock.stamped else None
         self._stale_from: float | None = None
-        self.newest = newest
-        self.heard = heard
-        self.now = newest
-        self.age = 0.0
-        self.stale = ""
-        self.lasting = False
 
     def update(self, real_time: float, limit: float, batch: Batch) -> None:
         """Set `now` on the record's clock, the `age` in seconds, and the words in `stale`."""
+        if len(batch.time):
+            self.newest, self.heard = float(batch.time[-1]), real_time
         self.heard = min(self.heard, real_time)  # the computer's clock may have been set back
         silence = real_time - self.heard
         self.now = self.newest + (silence if isinstance(self._source, OpcUa) else 0.0)
         if isinstance(self._source, FollowFile):
-            self.now = max(self.newest, self._on_record_clock(real_time))
+            offset = 0.0 if self._clock.zone else self._local.offset(real_time)
+            self.now = max(self.newest, real_time + offset)
         self.age = max(silence, self.now - self.newest)
         why = self._why_stale(silence, limit, batch)
         self.stale = why and f"No data since {self._clock.label(self.newest)}: {why}"
@@ -59,14 +57,3 @@ class Freshness:
         if silence > limit:
             return "the source is silent"
         return "rows come late, or the time zone is wrong" if self.age > limit else ""
-
-    def _on_record_clock(self, real_time: float) -> float:
-        if self._clock.zone is not None:
-            return real_time
-        return real_time + _offset(self._zone, real_time // 900 * 900)
-
-
-@lru_cache(maxsize=4)
-def _offset(zone: str, quarter_hour: float) -> float:
-    """Seconds east of UTC. Clocks change on the quarter hour, and an idle step must cost little."""
-    return float(Clock(zone=zone).wall(np.array([quarter_hour]))[0]) - quarter_hour

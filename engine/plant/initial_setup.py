@@ -1,4 +1,4 @@
-"""From an opened record to what a new live sensor starts with."""
+"""Going live: the rows and setup that a project starts with, and their first saving."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from tuyere.engine.core.arrays import Floats
-from tuyere.engine.core.clock import Clock
+from tuyere.engine.core.clock import Clock, to_utc
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.record import Labs, Record
-from tuyere.engine.data.times.zones import to_utc
 from tuyere.engine.plant.labs import results_of
 from tuyere.engine.plant.sources.leaps import without_unconfirmed
 from tuyere.engine.project.config.alarms import AlarmRules, MonitorState

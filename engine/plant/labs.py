@@ -1,16 +1,137 @@
-"""Lab results while live: when they count as arrived, and when a typed one is questioned."""
+"""One quality's lab results while live: from the source, from a lab file and from the form."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
-from tuyere.engine.core.lab_results import LabResult, Origin
+from tuyere.engine.core.lab_results import (
+    Corrected,
+    LabEvent,
+    LabResult,
+    LabStanding,
+    Origin,
+    Reinstated,
+    Reported,
+    Withdrawn,
+)
 from tuyere.engine.core.record import Labs
+from tuyere.engine.plant.context import ProjectContext
 from tuyere.engine.project.config.limits import normal_score
+from tuyere.engine.project.store.journal import LabJournal
+from tuyere.engine.project.store.matching import lab_file_events, source_events
 
-_IMPLAUSIBLE = 4.0  # in standard deviations of the calibrated band
+_RECENT_LABS = 1000  # in a snapshot: more than anyone scrolls through
+_IMPLAUSIBLE = 4.0  # standard deviations of the calibrated band
+_NEAR = 0.4  # a slipped decimal point is suggested if mending it comes within this share
+
+
+class LiveLabs:
+    """Writes results to the `journal`. `recent` are those to show; `standing` are not withdrawn."""
+
+    def __init__(self, context: ProjectContext, journal: LabJournal) -> None:
+        self.journal, self._context = journal, context
+        self._unpublished: dict[int, LabStanding | None] = {}  # as each was last published
+        self._in_lab_file: list[LabResult] = []
+        self.lab_file_due = math.inf  # the draw time of the next result that waits in that file
+        self.recent: tuple[LabStanding, ...] = ()
+        self.standing = Labs()
+        self._listing_due = -math.inf
+
+    def read_lab_file(self, content: list[LabResult] | None) -> None:
+        """Keep the lab file's new content for `take`. None forgets it."""
+        self._in_lab_file = content or []
+        self.lab_file_due = math.inf if content is None else -math.inf
+
+    def take(self, labs: Labs, rows: Floats, interval: float) -> bool:
+        """Journal a source's `labs`, seen with these `rows`, and the lab file's. True if new."""
+        newest, written = self._context.freshness.newest, len(self.journal.events)
+        at = just_after(newest)
+
+        def first_seen(results: list[LabResult]) -> list[LabResult]:
+            seen = max([at, *rows[:1].tolist()])  # earlier rows were estimated without them
+            return [lab if lab.arrived > newest else replace(lab, arrived=seen) for lab in results]
+
+        if len(labs):
+            results = first_seen(results_of(labs, "source"))
+            continued = newest if newest in rows[:1] else None
+            self.write(source_events(self.journal, results, at, continued))
+        first, latest = self._context.first_row, max([self._context.latest_draw, *rows[-1:]])
+        if latest >= self.lab_file_due:
+            results = first_seen([lab for lab in self._in_lab_file if first <= lab.drawn <= latest])
+            self.write(lab_file_events(self.journal, results, at, interval))
+            later = (lab.drawn for lab in self._in_lab_file if lab.drawn > latest)
+            self.lab_file_due = min(later, default=math.inf)
+        return len(self.journal.events) > written
+
+    def write(self, events: Sequence[LabEvent]) -> None:
+        """Journal these events, to be saved with the step."""
+        if events:
+            for event in events:
+                if isinstance(event, Reported | Corrected | Withdrawn | Reinstated):
+                    self._unpublished.setdefault(event.id, self.journal.results.get(event.id))
+            context = self._context
+            context.file.add_lab_events(self.journal, events, context.real_time(), context.author)
+            self._listing_due = -math.inf
+
+    def enter(self, text: str, events: Sequence[LabEvent]) -> None:
+        """Journal an operator's entry and put it on the disk, or else change nothing."""
+        written, unpublished = len(self.journal.events), dict(self._unpublished)
+        try:
+            with self._context.entry(text):
+                self.write(events)
+        except BaseException:
+            self.journal = LabJournal(self.journal.events[:written])
+            self._unpublished = unpublished
+            raise
+
+    def typed(self, id: int, value: float, drawn: float) -> LabResult:
+        """A result from the form, once checked. It arrives now, and after the newest row."""
+        context, freshness = self._context, self._context.freshness
+        if not (math.isfinite(value) and math.isfinite(drawn)):
+            raise InputError("A lab result needs a number and a draw time.")
+        if drawn > context.latest_draw:
+            now = context.clock.label(freshness.now)
+            wrong = f"is in the future: it is {now} at the plant"
+        elif drawn < context.first_row:
+            wrong = "is before the sensor's first row"
+        else:
+            reported = freshness.report_time(context.real_time())
+            arrived = max(drawn, reported, just_after(freshness.newest))
+            return LabResult(id, float(drawn), float(arrived), float(value), "form")
+        raise InputError(f"{context.clock.label(drawn)} {wrong}. Check the draw time.")
+
+    def update_listing(self) -> None:
+        """Renew `recent` and `standing`. Results still in the lab, as in a replay, are left out."""
+        now = just_after(self._context.freshness.now)
+        if now >= self._listing_due:
+            held = self.journal.by_draw()[-_RECENT_LABS:]
+            self.recent = tuple(lab for lab in held if lab.arrived <= now or lab.origin == "form")
+            later = (lab.arrived for lab in held if lab.arrived > now)
+            self._listing_due = min(later, default=math.inf)
+            self.standing = Labs.of(
+                [(lab.drawn, lab.arrived, lab.value) for lab in self.recent if not lab.withdrawn]
+            )
+
+    def take_unpublished(self, fresh: Estimates | None) -> list[LabResult]:
+        """The changed results that are not in `fresh`, once the rows have reached their draw.
+
+        A result that is withdrawn, or moved to another draw time, leaves one with no value.
+        """
+        changed: list[LabResult] = []
+        for lab in [self.journal.results[id] for id in sorted(self._unpublished)]:
+            if lab.drawn <= self._context.freshness.newest:
+                old = self._unpublished.pop(lab.id)
+                if old and not old.withdrawn and (lab.withdrawn or lab.drawn != old.drawn):
+                    changed.append(replace(old, value=math.nan))
+                on_its_row = fresh is not None and lab.value in fresh.lab[fresh.time == lab.drawn]
+                if not (lab.withdrawn or on_its_row):
+                    changed.append(lab)
+        return changed
 
 
 def results_of(labs: Labs, origin: Origin) -> list[LabResult]:
@@ -22,15 +143,6 @@ def results_of(labs: Labs, origin: Origin) -> list[LabResult]:
 def just_after(time: float) -> float:
     """An instant that neither a row at `time`, nor a history that ends there, has known of."""
     return time + 1e-3
-
-
-def first_seen(results: list[LabResult], newest: float, coming: Floats) -> list[LabResult]:
-    """Put off each arrival to the row at which the result is first seen.
-
-    Rows up to `newest` were estimated without these results; `coming` are the rows seen with them.
-    """
-    seen = max(just_after(newest), float(coming[0])) if len(coming) else just_after(newest)
-    return [lab if lab.arrived > newest else replace(lab, arrived=seen) for lab in results]
 
 
 def question(value: float, shown: Estimates, known: Floats) -> str | None:
@@ -52,5 +164,5 @@ def question(value: float, shown: Estimates, known: Floats) -> str | None:
         return None
     slips = [value * 10.0**power for power in (-3, -2, -1, 1, 2, 3)]
     meant = min(slips, key=lambda slip: abs(slip - expected))
-    hint = f" Did you mean {meant:g}?" if abs(meant - expected) < 0.4 * abs(expected) else ""
+    hint = f" Did you mean {meant:g}?" if abs(meant - expected) < _NEAR * abs(expected) else ""
     return f"{value:g} is unusual: {usual}.{hint} Take {value:g} anyway?"

@@ -1,52 +1,67 @@
-"""A live sensor as its users meet it: set up, resumed, and what the operator may do to it."""
+"""A project that runs live: one file and one connection, feeding a sensor for each quality."""
 
+import logging
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
-from tuyere.engine.core.lab_results import LabEvent, LabResult, Overruled, Reinstated, Withdrawn
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.core.record import Record
-from tuyere.engine.plant.alarms.conditions import AlarmEvaluator
+from tuyere.engine.plant.context import ProjectContext
+from tuyere.engine.plant.freshness import Freshness
 from tuyere.engine.plant.initial_setup import first_setup, write_history
-from tuyere.engine.plant.labs import just_after, question
 from tuyere.engine.plant.live_sensor import LiveSensor
-from tuyere.engine.plant.rebuild import Rebuild, walked
+from tuyere.engine.plant.relearning import learn
+from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.engine.plant.sources.base import Batch
-from tuyere.engine.project.config.alarms import AlarmEvent, AlarmRules, AlarmType
-from tuyere.engine.project.config.connection import Connection
-from tuyere.engine.project.config.limits import Spec
-from tuyere.engine.project.config.setup import (
-    anchored,
-    changes,
-    checked,
-    history_among_rows,
-    in_words,
-)
-from tuyere.engine.project.store.database import Database, check_free
-from tuyere.engine.project.store.journal import LabJournal, twin_of, typed_events
+from tuyere.engine.plant.wiring import Wiring
+from tuyere.engine.project.config.connection import Connection, Replay
+from tuyere.engine.project.config.limits import GradeLog, Spec
+from tuyere.engine.project.config.setup import Setup, anchored, changes
+from tuyere.engine.project.store.database import Database, StoreError, check_free
+from tuyere.engine.project.store.journal import LabJournal
 from tuyere.engine.project.store.tables import LogEntry, Store
-from tuyere.engine.project.store.trend import Trend
-from tuyere.engine.sensor.forecast import explain
+from tuyere.engine.sensor.sensor import Sensor
 from tuyere.engine.settings import Settings
 
-LONGEST_SHELF = 24 * 3600.0
+_SAVE_AGAIN_AFTER = 5.0  # seconds: a disk that is full or gone may take long to refuse
+
+_log = logging.getLogger(__name__)
 
 
-class LiveProject(LiveSensor):
+class LiveProject:
     """Used from one thread at a time, never the window's.
 
-    An entry is on the disk when its method returns. If the method raises `InputError`, nothing has
-    changed. Times are on the record's clock.
+    An entry, here or on a `sensor`, is on the disk when its method returns. If the method raises
+    `InputError`, nothing has changed. Times are on the record's clock.
     """
+
+    def __init__(
+        self,
+        file: Store,
+        setup: Setup,
+        record: Record,
+        journal: LabJournal,
+        sensor: Sensor,
+        password: str | None,
+        real_time: Callable[[], float],
+    ) -> None:
+        self.file, clock = file, record.plant.clock
+        freshness = Freshness(clock, float(record.time[-1]), file.last_heard(), setup.connection)
+        grades = GradeLog(record.time, record.grade)
+        self._context = ProjectContext(
+            file, setup, clock, float(record.time[0]), grades, freshness, real_time
+        )
+        self._sensor = LiveSensor(self._context, record, journal, sensor)
+        self._unsaved, self._tried = "", 0.0
+        self._notices: tuple[str, ...] = ()
+        self._wire(record, password, file.why_outputs_are_held(setup.connection))
 
     @classmethod
     def create(
@@ -69,15 +84,16 @@ class LiveProject(LiveSensor):
         )
         parts: list[Estimates] = []
         with ExitStack() as undo:
-            sensor = walked(record, setup, progress, parts.append)
+            sensor = learn(record, setup, progress, parts.append)
             undo.callback(sensor.close)
-            with Store.create(path) as store:
-                journal = write_history(store, record, setup, parts, real_time())
-                store.add_log(real_time(), f"Set up on {setup.connection.label}")
-                store.database.commit()
-                session = cls(store, setup, record, journal, sensor, password, real_time)
+            with Store.create(path) as file:
+                journal = write_history(file, record, setup, parts, real_time())
+                file.add_log(real_time(), f"Set up on {setup.connection.label}")
+                file.database.commit()
+                project = cls(file, setup, record, journal, sensor, password, real_time)
             undo.pop_all()
-        return session
+        _log.info("Went live on %s, saved in %s", setup.connection.label, path)
+        return project
 
     @classmethod
     def open(
@@ -88,215 +104,140 @@ class LiveProject(LiveSensor):
         password: str | None = None,
         real_time: Callable[[], float] = time.time,
     ) -> "LiveProject":
-        """Resume a saved sensor. Its first steps catch up on what it missed."""
-        store = Store(Database.open(path))
+        """Resume a saved project. Its first steps catch up on what it missed."""
+        _log.info("Opening %s", path)
+        file = Store(Database.open(path))
         with ExitStack() as undo:
-            undo.callback(store.database.close)
-            setup = store.setup()
-            journal = store.journal(setup.settings.verdicts, real_time())
-            record = store.record(journal.labs)
-            sensor = walked(record, setup.with_verdicts(journal.verdicts), progress)
+            undo.callback(file.database.close)
+            setup = file.setup()
+            journal = file.journal(setup.settings.verdicts, real_time())
+            record = file.record(journal.labs)
+            sensor = learn(record, setup.with_verdicts(journal.verdicts), progress)
             undo.callback(sensor.close)
-            session = cls(store, setup, record, journal, sensor, password, real_time)
-            session._log("Resumed")
+            project = cls(file, setup, record, journal, sensor, password, real_time)
+            project._context.log("Resumed")
             undo.pop_all()
-        return session
+        return project
+
+    def __getattr__(self, name: str) -> Any:
+        """The first quality's."""
+        return getattr(self._sensor, name)
 
     @property
     def path(self) -> Path | None:
-        return self._store.database.path
+        return self.file.database.path
 
-    def question_lab(self, value: float, drawn: float) -> str | None:
-        """What to ask, if anything, before a result is entered, because its value is unusual."""
-        self._check_lab(value, drawn)
-        used = [lab for lab in self._labs if lab.accepted is not False and not lab.withdrawn]
-        return question(value, self._shown_at(drawn), np.array([lab.value for lab in used]))
+    @property
+    def setup(self) -> Setup:
+        return self._context.setup
 
-    def twin_lab(self, value: float, drawn: float, correcting: int = 0) -> LabResult | None:
-        """The result of the same draw time that this one would replace, unless it is a repeat."""
-        twin = twin_of(self._journal, self._typed(correcting, value, drawn))
-        return twin if twin and not twin.withdrawn and (correcting or twin.value != value) else None
+    @property
+    def author(self) -> str:
+        """Who makes the following entries. If empty, the log names this computer's log-in."""
+        return self._context.author
 
-    def enter_lab(self, value: float, drawn: float, repeat: bool = False) -> None:
-        """Take a typed result. Unless it is a `repeat`, it corrects one of the same draw time."""
-        typed = self._typed(0, value, drawn)
-        events = typed_events(self._journal, typed, self._next_row, repeat)
-        self._lab_entry(f"Entered {self._name(typed)}{' as a repeat' * repeat}", events)
+    @author.setter
+    def author(self, name: str) -> None:
+        self._context.author = name
 
-    def correct_lab(self, id: int, value: float, drawn: float, repeat: bool = False) -> None:
-        """Change a result's value or draw time. `repeat` is as for `enter_lab`."""
-        old, typed = self._journal.result(id), self._typed(id, value, drawn)
-        events = typed_events(self._journal, typed, self._next_row, repeat)
-        self._lab_entry(f"Corrected {self._name(old)} to {self._name(typed)}", events)
+    def sensor(self, name: str = "") -> LiveSensor:
+        """The quality of this name, or the first."""
+        if name not in ("", self._sensor.plant.target):
+            raise InputError(f"There is no quality {name!r}.")
+        return self._sensor
 
-    def withdraw_lab(self, id: int) -> None:
-        """Stop using a result. It stays on record, marked as withdrawn."""
-        lab = self._journal.result(id)
-        self._lab_entry(f"Withdrew {self._name(lab)}", [Withdrawn(id, self._next_row)])
-
-    def judge_lab(self, id: int, accept: bool) -> None:
-        """Overrule the sensor's screening of a result. To accept it is also to reinstate it."""
-        lab, at = self._journal.result(id), self._next_row
-        event = Reinstated(id, at) if accept and lab.withdrawn else Overruled(id, at, accept)
-        self._lab_entry(f"{'Accepted' if accept else 'Rejected'} {self._name(lab)}", [event])
-
-    def acknowledge(self, kind: AlarmType) -> None:
-        if not self._monitor.alarms[kind].acknowledged:
-            with self._entry(f"Acknowledged: {kind.label}"):
-                self._monitor.acknowledge(kind, self._freshness.now)
-
-    def shelve(self, kind: AlarmType, seconds: float) -> None:
-        """Keep an alarm quiet for so much real time."""
-        if not 0 < seconds <= LONGEST_SHELF:
-            raise InputError("An alarm can be shelved for up to 24 hours.")
-        span = f"for {Clock().span(seconds)}"
-        with self._entry(f"Shelved {span}: {kind.label}"):
-            self._monitor.shelve(kind, self._freshness.now, self._real_time() + seconds, span)
-
-    def unshelve(self, kind: AlarmType) -> None:
-        with self._entry(f"Unshelved: {kind.label}"):
-            self._monitor.unshelve(kind, self._freshness.now)
-
-    def set_specs(self, specs: Sequence[Spec]) -> None:
-        """New limits, from the next row on."""
-        old, new = self.setup.specs, tuple(specs)
-        gone = in_words(tuple(spec for spec in old if spec not in new))
-        come = in_words(tuple(spec for spec in new if spec not in old))
-        if set(new) != set(old):
-            with self._entry(f"Changed the limits from {gone} to {come}"):
-                self._keep(replace(self.setup, specs=new))
-
-    def set_rules(self, rules: AlarmRules) -> None:
-        if rules != self.setup.rules:
-            with self._entry(f"Changed the alarms: {changes(self.setup.rules, rules)}"):
-                self._keep(replace(self.setup, rules=rules))
+    def step(self) -> Snapshot:
+        """Take in whatever is new. Call it several times a second, and at once while `behind`."""
+        context, wiring, sensor = self._context, self._wiring, self._sensor
+        if wiring.lab_file and (content := wiring.lab_file.poll()) is not None:
+            sensor.results.read_lab_file(content)
+        batch, real_time = wiring.source.poll(), context.real_time()
+        fresh = sensor.take(batch, real_time)
+        self.file.add_rows(batch.time, batch.values, batch.grade)
+        context.grades.extend(batch.time, batch.grade)
+        context.freshness.update(real_time, self.setup.rules.stale_after, batch)
+        sensor.check_alarms(real_time)
+        self._save(real_time)
+        results = sensor.results_to_publish(fresh)
+        trouble = wiring.output.publish(fresh, context.freshness.stale, results)
+        before = self._notices
+        self._notices = tuple(filter(None, (batch.notice, self._lab_file_notice(batch), trouble)))
+        for notice in set(self._notices) - set(before):
+            _log.warning("%s", notice)
+        return sensor.snapshot(
+            fresh, results, self._notices, self._unsaved, wiring.held, batch.behind
+        )
 
     def reconnect(self, connection: Connection, password: str | None = None) -> None:
         """Change the source or the outputs, or give the password that the source has asked for."""
-        old, new, record = self.setup.connection, anchored(connection, self.path), self.record()
-        same_source, old_password = new.source == old.source, self._password
-        held = self._outputs_held
+        old, new = self.setup.connection, anchored(connection, self.path)
+        wiring, record = self._wiring, self._sensor.record()
+        password = password or (wiring.password if new.source == old.source else None)
         inherited = ({old.csv, old.server} - {None}) & {new.csv, new.server}
+        wiring.close()
         try:
-            with self._entry(f"Reconnected: {changes(old, new) or 'no change'}"):
-                password = password or (old_password if same_source else None)
-                self._wire(new, record, password, held if inherited else "")
+            with self._context.entry(f"Reconnected: {changes(old, new) or 'no change'}"):
+                self._context.change_setup(replace(self.setup, connection=new))
+                self._wire(record, password, wiring.held if inherited else "")
                 if not inherited:  # whatever outputs there are now were chosen here
-                    self._store.confirm_place()
-                self._keep(replace(self.setup, connection=new))
+                    self.file.confirm_place()
         except InputError:
-            self._wire(old, record, old_password, held)
+            self._wiring.close()
+            self._wire(record, wiring.password, wiring.held)
             raise
 
     def confirm_outputs(self) -> None:
         """Switch on the outputs of a file that was copied or moved, while it stays here."""
-        if self._outputs_held:
-            with self._entry("Confirmed the outputs"):
-                self._store.confirm_place()
-            self._wire(self.setup.connection, self.record(), self._password, held="")
+        if self._wiring.held:
+            with self._context.entry("Confirmed the outputs"):
+                self.file.confirm_place()
+            self._wiring.close()
+            self._wire(self._sensor.record(), self._wiring.password, held="")
 
-    def apply(self, settings: Settings) -> None:
-        """Learn again with these model settings, and change over in a later step.
-
-        The old model estimates meanwhile, and past estimates stay as they were shown. Verdicts
-        are left as they are: `judge_lab` makes them.
-        """
-        old = self.setup.settings
-        if settings.reading != old.reading:
-            raise InputError("A live sensor keeps its columns and lab delay. Set up a new one.")
-        self._cancel_apply()
-        new = checked(replace(settings, verdicts=old.verdicts), self.plant)
-        if new != old:
-            record, end = self.record(), self.setup.history_end
-            if new.train != old.train:
-                end = history_among_rows(record, new)
-                new = replace(new, train=int(np.sum(record.labs.drawn <= end)))
-            setup = replace(self.setup, settings=new, history_end=end)
-            self._rebuild = Rebuild(record, setup.with_verdicts(self._journal.verdicts))
-
-    def record(self) -> Record:
-        """All rows so far, and every version of every lab result, withdrawn ones too."""
-        self._store.database.commit()
-        return self._store.record(self._journal.labs)
-
-    def settings_for_record(self) -> Settings:
-        """The settings with which `predict` gives the live estimates from `record()`."""
-        history = int(np.sum(self._journal.labs.drawn <= self.setup.history_end))
-        return replace(self.setup.with_verdicts(self._journal.verdicts).settings, train=history)
-
-    def shown(self, start: float = -math.inf, end: float = math.inf) -> Trend:
-        """The rows of any period, as they were shown."""
-        return self._store.trend(start, end)
-
-    def alarm_history(self, most: int = 500) -> tuple[AlarmEvent, ...]:
-        """Newest first."""
-        return self._store.events(most)
+    def note(self, text: str) -> None:
+        """Add a line to the log."""
+        with self._context.entry(text):
+            pass
 
     def log(self, most: int = 500) -> tuple[LogEntry, ...]:
         """Newest first."""
-        return self._store.log(most)
+        return self.file.log(most)
 
-    def moment(self, at: float | None = None) -> explain.EstimateDetail:
-        """The sensor as it stood on a recent row, by default the newest."""
-        return self._sensor.moment(at)
+    def close(self) -> None:
+        """Stop, and let go of the source, the outputs and the file."""
+        with ExitStack() as closing:
+            closing.callback(self.file.database.close)
+            closing.callback(self._sensor.close)
+            closing.callback(self._commit)
+            closing.callback(self._wiring.close)
+            self._context.log("Stopped")
 
-    def why(self, before: float, after: float | None = None) -> explain.Change:
-        """Each tag's part in the change between two recent rows."""
-        return explain.why(self.moment(before), self.moment(after))
+    def _wire(self, known: Record, password: str | None, held: str) -> None:
+        self._wiring = Wiring(self._context, known, self._sensor.estimates, password, held)
+        self._context.freshness.connect(self.setup.connection)
+        self._sensor.results.read_lab_file(None)
 
-    def what_if(self, values: Mapping[str, float]) -> explain.WhatIf:
-        """The estimate now, had these tags these values."""
-        return explain.what_if(self.moment(), dict(values))
+    def _lab_file_notice(self, batch: Batch) -> str:
+        lab_file, due = self._wiring.lab_file, self._sensor.results.lab_file_due
+        if lab_file is None:
+            return ""
+        waits = batch.behind or isinstance(self.setup.connection.source, Replay)
+        if waits or lab_file.notice or not self._context.latest_draw < due < math.inf:
+            return lab_file.notice
+        drawn = self._context.clock.label(due)
+        return f"{lab_file.path.name} has a result drawn in the future, at {drawn}. Check its date."
 
-    @contextmanager
-    def _entry(self, text: str) -> Iterator[None]:
-        """Log the block's changes and commit them, or take them back."""
-        setup, state = self.setup, self._monitor.state
+    def _save(self, real_time: float) -> None:
+        """Commit this step. If that fails the estimates go on, and a later step tries again."""
+        if not self._unsaved or abs(real_time - self._tried) >= _SAVE_AGAIN_AFTER:
+            self._tried = real_time
+            self._commit()
+
+    def _commit(self) -> None:
         try:
-            with self._store.database.confirmed():
-                yield
-                self._queue_alarms()
-                self._log(text)
-        except BaseException:
-            self.setup, self._monitor, self._saved_state = setup, AlarmEvaluator(state), state
-            raise
-
-    def _lab_entry(self, text: str, events: Sequence[LabEvent]) -> None:
-        if not events:
-            return
-        written, unpublished = len(self._journal.events), dict(self._unpublished)
-        try:
-            with self._entry(text):
-                self._write(events)
-        except BaseException:
-            self._journal = LabJournal(self._journal.events[:written])
-            self._unpublished = unpublished
-            raise
-        self._tell(Batch.empty(self.plant))
-
-    @property
-    def _next_row(self) -> float:
-        """The time from which an entry holds."""
-        return just_after(self._freshness.newest)
-
-    def _typed(self, id: int, value: float, drawn: float) -> LabResult:
-        self._check_lab(value, drawn)
-        arrived = max(drawn, self._freshness.report_time(self._real_time()), self._next_row)
-        return LabResult(id, float(drawn), float(arrived), float(value), "form")
-
-    def _check_lab(self, value: float, drawn: float) -> None:
-        if not (math.isfinite(value) and math.isfinite(drawn)):
-            raise InputError("A lab result needs a number and a draw time.")
-        clock, now = self.plant.clock, self._freshness.now
-        if drawn > self._latest_draw:
-            raise InputError(
-                f"{clock.label(drawn)} is in the future: it is {clock.label(now)} at the plant. "
-                "Check the draw time."
-            )
-        if drawn < self._first_row:
-            raise InputError(
-                f"{clock.label(drawn)} is before the sensor's first row. Check the draw time."
-            )
-
-    def _name(self, lab: LabResult) -> str:
-        return f"lab result {lab.value:.10g} drawn {self.plant.clock.label(lab.drawn)}"
+            self.file.database.commit()
+            self._unsaved = ""
+        except StoreError as error:
+            if not self._unsaved:
+                _log.exception("The project cannot be saved")
+            self._unsaved = str(error)

@@ -1,132 +1,264 @@
-"""The loop of a live sensor: poll, estimate, alarm, store, publish."""
+"""One quality while live: its estimates, lab results and alarms, and the entries made on them."""
 
+import logging
 import math
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 
-from tuyere.engine.core.arrays import Bools, Floats
+from tuyere.engine.core.clock import Clock
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates, LabReview
 from tuyere.engine.core.lab_results import (
-    Corrected,
     LabEvent,
     LabResult,
     LabStanding,
+    Overruled,
     Reinstated,
-    Reported,
     Withdrawn,
 )
-from tuyere.engine.core.record import Labs, Record
-from tuyere.engine.plant.alarms.advice import advise, heeding
+from tuyere.engine.core.record import Record
+from tuyere.engine.plant.alarms.advice import advice_given_alarms, advise
 from tuyere.engine.plant.alarms.conditions import AlarmEvaluator
-from tuyere.engine.plant.freshness import Freshness
-from tuyere.engine.plant.labs import first_seen, just_after, results_of
-from tuyere.engine.plant.outputs.opening import open_outputs
-from tuyere.engine.plant.rebuild import Rebuild
+from tuyere.engine.plant.context import ProjectContext
+from tuyere.engine.plant.labs import LiveLabs, just_after, question
+from tuyere.engine.plant.relearning import Relearning
 from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.engine.plant.sources.base import Batch
-from tuyere.engine.plant.sources.lab_file import LabFile
-from tuyere.engine.plant.sources.opening import open_source
-from tuyere.engine.project.config.alarms import AlarmType, MonitorState
-from tuyere.engine.project.config.connection import Connection, Replay
-from tuyere.engine.project.config.limits import GradeLog, normal_score
+from tuyere.engine.project.config.alarms import AlarmEvent, AlarmRules, AlarmType, MonitorState
+from tuyere.engine.project.config.limits import Spec, normal_score
 from tuyere.engine.project.config.setup import (
     Setup,
     changes,
+    checked,
+    history_among_rows,
     history_pace,
-    lab_file_followed,
+    in_words,
 )
-from tuyere.engine.project.store.database import StoreError
-from tuyere.engine.project.store.journal import LabJournal
-from tuyere.engine.project.store.matching import lab_file_events, source_events
-from tuyere.engine.project.store.tables import Store
+from tuyere.engine.project.store.journal import LabJournal, twin_of, typed_events
 from tuyere.engine.project.store.trend import Trend, at_draws, with_results
+from tuyere.engine.sensor.forecast.explain import EstimateDetail
 from tuyere.engine.sensor.priority import PRIORITY
 from tuyere.engine.sensor.sensor import Sensor
+from tuyere.engine.sensor.tags.shutdown import plant_runs
+from tuyere.engine.settings import Settings
 
 RECENT_ROWS = 10_080
 """The rows of a snapshot's trend: a week of minutes. Older ones are read from the file."""
-_RECENT_LABS = 1000
-_RETRY_EVERY = 5.0  # seconds
-_OVERFLOW = 1e30  # beyond are the codes that control systems give for no value
+LONGEST_SHELF = 24 * 3600.0  # seconds: a shelved alarm comes back within a day's shifts
+
+_log = logging.getLogger(__name__)
 
 
 class LiveSensor:
-    """Runs a sensor that stands at the end of the stored `record`. `Session` adds the operator."""
+    """Runs a `sensor` that stands at the end of the stored `record`, within a `LiveProject`."""
 
     def __init__(
-        self,
-        store: Store,
-        setup: Setup,
-        record: Record,
-        journal: LabJournal,
-        sensor: Sensor,
-        password: str | None,
-        real_time: Callable[[], float],
+        self, context: ProjectContext, record: Record, journal: LabJournal, sensor: Sensor
     ) -> None:
-        self.plant = record.plant
-        self.setup = setup
-        self._store = store
-        self._sensor = sensor
-        self._real_time = real_time
-        self._first_row = float(record.time[0])
-        self._journal = journal
-        self._unpublished: dict[int, LabStanding | None] = {}  # as each was last published
-        self._in_lab_file: list[LabResult] = []
-        self._saved_state = store.get("monitor", MonitorState)
-        self._monitor = AlarmEvaluator(self._saved_state)
-        self._trend = store.trend(-math.inf, math.inf, RECENT_ROWS)
-        self._pace = history_pace(record, setup.history_end)
+        self.plant, self.results = record.plant, LiveLabs(context, journal)
+        self._context, self._store, self._sensor = context, context.file, sensor
+        self._saved_alarms = self._store.get("monitor", MonitorState)
+        self._alarms = AlarmEvaluator(self._saved_alarms)
+        self._trend = self._store.trend(-math.inf, math.inf, RECENT_ROWS)
+        self._pace = history_pace(record, self.setup.history_end)
         self._advice = advise(self._trend, self._pace)
-        self._grades = GradeLog(record.time, record.grade)
-        self._running = True
-        self._follow_running(record.values)
-        self._rebuild: Rebuild | None = None
-        self._apply_failure = self._unsaved = ""
-        self._tried = 0.0
-        self._wires = ExitStack()
-        self._wire(setup.connection, record, password, store.why_outputs_are_held(setup.connection))
-        self._list_labs()
+        self._running = bool(plant_runs(record.values, self.plant, self.setup.settings.running)[-1])
+        self._relearning: Relearning | None = None
+        self._applied_by = self.notice = ""
         self._check_labs()
 
-    def step(self) -> Snapshot:
-        """Take in whatever is new. Call it several times a second, and at once while `behind`."""
+    @property
+    def setup(self) -> Setup:
+        return self._context.setup
+
+    # The project's step
+
+    def take(self, batch: Batch, real_time: float) -> Estimates | None:
+        """Estimate the batch's rows, and queue them for the file."""
         self._finish_apply()
-        if self._lab_file and (content := self._lab_file.poll()) is not None:
-            self._in_lab_file, self._lab_file_due = content, -math.inf
-        batch = self._source.poll()
-        real_time = self._real_time()
-        fresh = self._take(batch, real_time)
-        self._check_freshness(batch, real_time)
+        if not (self.results.take(batch.labs, batch.time, self._pace.interval) or len(batch.time)):
+            return None
+        PRIORITY.claim()
+        fresh = self._feed(batch)
+        shown = batch.time > self.setup.history_end  # a repeat of its last stamp is history too
+        grade = None if batch.grade is None else batch.grade[shown]
+        rows = Trend.judge(fresh, self.setup.specs, grade)
+        self._store.add_trend(rows, real_time)
+        self._trend = Trend.join([self._trend, rows])
+        errors = [error for review in fresh.reviews if (error := self._review(review))]
+        self._trend = self._trend[-RECENT_ROWS:]
+        running = plant_runs(batch.values, self.plant, self.setup.settings.running, self._running)
+        self._running = bool(running[-1]) if len(running) else self._running
+        self._alarms.scan(rows, running[shown], errors, self.setup.rules)
+        self._advice = advise(self._trend, self._pace)
+        return fresh or None
+
+    def check_alarms(self, real_time: float) -> None:
+        """Follow the alarms that need no new row, and queue all changes for the file."""
+        freshness = self._context.freshness
+        standing = self._alarms.alarms[AlarmType.STALE].active and bool(freshness.stale)
+        holds = freshness.lasting or standing  # in a shutdown too: its end would go unseen
+        self._alarms.observe(AlarmType.STALE, freshness.now, holds, detail=freshness.stale)
+        self._alarms.expire(freshness.now, real_time)
         self._check_labs()
-        self._save(real_time)
-        results = self._results_to_publish(fresh)
-        trouble = self._output.publish(fresh, self._freshness.stale, results)
-        notices = (batch.notice, self._lab_file_notice(batch), trouble, self._apply_failure)
-        alarms = self._monitor.state.alarms
-        in_service = self._running and not self._freshness.stale
+        self._queue_alarms()
+
+    def results_to_publish(self, fresh: Estimates | None) -> Estimates | None:
+        """A row, as shown at its draw, for each changed lab result that is not in `fresh`."""
+        changed, holds_for = self.results.take_unpublished(fresh), self._context.holds_for
+        rows = [at_draws(self._shown_at(lab.drawn), [lab], holds_for) for lab in changed]
+        return Estimates.join(rows) if rows else None
+
+    def snapshot(
+        self,
+        fresh: Estimates | None,
+        results: Estimates | None,
+        notices: tuple[str, ...],
+        unsaved: str,
+        outputs_held: str,
+        behind: bool,
+    ) -> Snapshot:
+        freshness, alarms = self._context.freshness, self._alarms.state.alarms
+        in_service = self._running and not freshness.stale
         return Snapshot(
             plant=self.plant,
             setup=self.setup,
             trend=self._trend,
             fresh=fresh,
             results=results,
-            labs=self._labs,
+            labs=self.results.recent,
             alarms=alarms,
-            now=self._freshness.now,
-            age=self._freshness.age,
-            stale=self._freshness.stale,
+            now=freshness.now,
+            age=freshness.age,
+            stale=freshness.stale,
             running=self._running,
-            grade=self._grades.at(math.inf),
-            advice=heeding(self._advice, alarms).value if in_service else "",
-            notices=tuple(filter(None, notices)),
-            outputs_held=self._outputs_held,
-            unsaved=self._unsaved,
-            applying=self._rebuild.share if self._rebuild else None,
-            behind=batch.behind,
+            grade=self._context.grades.at(math.inf),
+            advice=advice_given_alarms(self._advice, alarms).value if in_service else "",
+            notices=tuple(filter(None, (*notices, self.notice))),
+            outputs_held=outputs_held,
+            unsaved=unsaved,
+            applying=self._relearning.share if self._relearning else None,
+            behind=behind,
         )
+
+    def close(self) -> None:
+        self._cancel_apply()
+        self._sensor.close()
+
+    # Entries
+
+    def question_lab(self, value: float, drawn: float) -> str | None:
+        """What to ask, if anything, before a result is entered, because its value is unusual."""
+        self.results.typed(0, value, drawn)
+        used = [r for r in self.results.recent if r.accepted is not False and not r.withdrawn]
+        return question(value, self._shown_at(drawn), np.array([lab.value for lab in used]))
+
+    def twin_lab(self, value: float, drawn: float, correcting: int = 0) -> LabResult | None:
+        """The result of the same draw time that this one would replace, unless it is a repeat."""
+        twin = twin_of(self.results.journal, self.results.typed(correcting, value, drawn))
+        return twin if twin and not twin.withdrawn and (correcting or twin.value != value) else None
+
+    def enter_lab(self, value: float, drawn: float, repeat: bool = False) -> int:
+        """Take a typed result, and give its id. Unless a `repeat`, it corrects one of that time."""
+        typed = self.results.typed(0, value, drawn)
+        twin = None if repeat else twin_of(self.results.journal, typed)
+        events = typed_events(self.results.journal, typed, self._next_row, repeat)
+        self._lab_entry(f"Entered {self._name(typed)}{' as a repeat' * repeat}", events)
+        return (twin or events[-1]).id
+
+    def correct_lab(self, id: int, value: float, drawn: float, repeat: bool = False) -> None:
+        """Change a result's value or draw time. `repeat` is as for `enter_lab`."""
+        old, typed = self.results.journal.result(id), self.results.typed(id, value, drawn)
+        events = typed_events(self.results.journal, typed, self._next_row, repeat)
+        self._lab_entry(f"Corrected {self._name(old)} to {self._name(typed)}", events)
+
+    def withdraw_lab(self, id: int) -> None:
+        """Stop using a result. It stays on record, marked as withdrawn."""
+        lab = self.results.journal.result(id)
+        self._lab_entry(f"Withdrew {self._name(lab)}", [Withdrawn(id, self._next_row)])
+
+    def judge_lab(self, id: int, accept: bool) -> None:
+        """Overrule the sensor's screening of a result. To accept it is also to reinstate it."""
+        lab, at = self.results.journal.result(id), self._next_row
+        event = Reinstated(id, at) if accept and lab.withdrawn else Overruled(id, at, accept)
+        self._lab_entry(f"{'Accepted' if accept else 'Rejected'} {self._name(lab)}", [event])
+
+    def acknowledge(self, kind: AlarmType) -> None:
+        if not self._alarms.alarms[kind].acknowledged:
+            with self._alarm_entry(f"Acknowledged: {kind.label}") as now:
+                self._alarms.acknowledge(kind, now)
+
+    def shelve(self, kind: AlarmType, seconds: float) -> None:
+        """Keep an alarm quiet for so much real time."""
+        if not 0 < seconds <= LONGEST_SHELF:
+            raise InputError("An alarm can be shelved for up to 24 hours.")
+        span = f"for {Clock().span(seconds)}"
+        with self._alarm_entry(f"Shelved {span}: {kind.label}") as now:
+            self._alarms.shelve(kind, now, self._context.real_time() + seconds, span)
+
+    def unshelve(self, kind: AlarmType) -> None:
+        with self._alarm_entry(f"Unshelved: {kind.label}") as now:
+            self._alarms.unshelve(kind, now)
+
+    def set_specs(self, specs: Sequence[Spec]) -> None:
+        """New limits, from the next row on."""
+        old, new = self.setup.specs, tuple(specs)
+        gone = in_words(tuple(spec for spec in old if spec not in new))
+        come = in_words(tuple(spec for spec in new if spec not in old))
+        if set(new) != set(old):
+            with self._context.entry(f"Changed the limits from {gone} to {come}"):
+                self._context.change_setup(replace(self.setup, specs=new))
+
+    def set_rules(self, rules: AlarmRules) -> None:
+        if rules != self.setup.rules:
+            with self._context.entry(f"Changed the alarms: {changes(self.setup.rules, rules)}"):
+                self._context.change_setup(replace(self.setup, rules=rules))
+
+    def apply(self, settings: Settings) -> None:
+        """Learn again with these model settings, and change over in a later step.
+
+        The old model estimates meanwhile, and past estimates stay as they were shown. Verdicts
+        are left as they are: `judge_lab` makes them.
+        """
+        old = self.setup.settings
+        if settings.reading != old.reading:
+            raise InputError("A live sensor keeps its columns and lab delay. Set up a new one.")
+        self._cancel_apply()
+        new = checked(replace(settings, verdicts=old.verdicts), self.plant)
+        if new != old:
+            record, end = self.record(), self.setup.history_end
+            if new.train != old.train:
+                end = history_among_rows(record, new)
+                new = replace(new, train=int(np.sum(record.labs.drawn <= end)))
+            setup = replace(self.setup, settings=new, history_end=end)
+            self._applied_by = self._context.author
+            self._relearning = Relearning(
+                record, setup.with_verdicts(self.results.journal.verdicts)
+            )
+
+    # Queries
+
+    def labs(self) -> list[LabStanding]:
+        """All lab results, withdrawn ones too, in order of drawing."""
+        return self.results.journal.by_draw()
+
+    def record(self) -> Record:
+        """All rows so far, and every version of every lab result, withdrawn ones too."""
+        self._store.database.commit()
+        return self._store.record(self.results.journal.labs)
+
+    def settings_for_record(self) -> Settings:
+        """The settings with which `predict` gives the live estimates from `record()`."""
+        journal = self.results.journal
+        history = int(np.sum(journal.labs.drawn <= self.setup.history_end))
+        return replace(self.setup.with_verdicts(journal.verdicts).settings, train=history)
+
+    def shown(self, start: float = -math.inf, end: float = math.inf) -> Trend:
+        """The rows of any period, as they were shown."""
+        return self._store.trend(start, end)
 
     def estimates(self, after: float, until: float = math.inf) -> Estimates:
         """The stored rows of a period as they were shown, with the lab results as they now stand.
@@ -134,158 +266,39 @@ class LiveSensor:
         A result drawn between rows has a row of its own.
         """
         first = max(after, self.setup.history_end)
-        labs = [lab for lab in self._journal.by_draw() if first < lab.drawn <= until]
+        labs = [lab for lab in self.labs() if first < lab.drawn <= until and not lab.withdrawn]
         last, later = self._store.trend(-math.inf, after, 1), math.nextafter(after, math.inf)
         shown = Trend.join([last, self._store.trend(later, until)]).estimates
-        rows = with_results(shown, [lab for lab in labs if not lab.withdrawn], self._holds_for)
+        rows = with_results(shown, labs, self._context.holds_for)
         return rows[rows.time > after]
 
-    def close(self) -> None:
-        """Stop, and let go of the source, the outputs and the file."""
-        with ExitStack() as closing:
-            for close in (self._store.database.close, self._sensor.close, self._commit_last):
-                closing.callback(close)
-            closing.callback(self._wires.close)
-            self._cancel_apply()
+    def alarm_history(self, most: int = 500) -> tuple[AlarmEvent, ...]:
+        """Newest first."""
+        return self._store.events(most)
 
-    def _commit_last(self) -> None:
-        with suppress(StoreError):
-            self._log("Stopped")
-            self._store.database.commit()
+    def moment(self, at: float | None = None) -> EstimateDetail:
+        """The sensor as it stood on a recent row, by default the newest."""
+        return self._sensor.moment(at)
 
-    @property
-    def _holds_for(self) -> float:
-        """For how long, on the record's clock, a row's estimate stands."""
-        return self.setup.rules.stale_after if self.plant.clock.stamped else math.inf
-
-    @property
-    def _latest_draw(self) -> float:
-        """A draw time after this is in the future. The lab's clock may be a little ahead."""
-        now = max(self._freshness.now, self._freshness.newest)
-        return now + (self.setup.rules.stale_after if self.plant.clock.stamped else 0)
-
-    def _wire(
-        self, connection: Connection, record: Record, password: str | None, held: str
-    ) -> None:
-        """Open the source and, unless there is a reason why they are `held`, the outputs."""
-        self._wires.close()
-        reading, file = self.setup.settings.reading, self._store.database.path
-        with ExitStack() as wires:
-            self._source = open_source(
-                connection,
-                record,
-                reading,
-                password,
-                real_time=self._real_time,
-                folder=file and file.parent,
-            )
-            wires.callback(self._source.close)
-            path = lab_file_followed(connection, self.setup.settings)
-            self._lab_file = LabFile(path, self.plant, reading) if path else None
-            if self._lab_file:
-                wires.callback(self._lab_file.close)
-            wanted = replace(connection, csv=None, server=None) if held else connection
-            self._output = open_outputs(wanted, self.plant, self.estimates, self._store)
-            wires.callback(self._output.close)
-            self._wires = wires.pop_all()
-        self._password, self._outputs_held = password, held
-        self._in_lab_file, self._lab_file_due = [], math.inf
-        heard = self._store.last_heard()
-        self._freshness = Freshness(self.plant.clock, connection, float(record.time[-1]), heard)
-
-    def _take(self, batch: Batch, real_time: float) -> Estimates | None:
-        if not (self._take_labs(batch) or len(batch.time)):
-            return None
-        PRIORITY.claim()
-        fresh = self._tell(batch)
-        shown = batch.time > self.setup.history_end  # a repeat of its last stamp is history too
-        grade = None if batch.grade is None else batch.grade[shown]
-        rows = Trend.judge(fresh, self.setup.specs, grade)
-        self._store.add_rows(batch.time, batch.values, batch.grade)
-        self._store.add_trend(rows, real_time)
-        self._grades.extend(batch.time, batch.grade)
-        self._trend = Trend.join([self._trend, rows])
-        errors = [error for review in fresh.reviews if (error := self._review(review))]
-        self._trend = self._trend[-RECENT_ROWS:]
-        running = self._follow_running(batch.values)[shown]
-        self._monitor.scan(rows, running, errors, self.setup.rules)
-        if not len(fresh):
-            return None
-        self._advice = advise(self._trend, self._pace)
-        self._freshness.newest, self._freshness.heard = float(batch.time[-1]), real_time
-        return fresh
-
-    def _take_labs(self, batch: Batch) -> bool:
-        """Journal the results of the batch and of the lab file. False if nothing was new."""
-        newest, written = self._freshness.newest, len(self._journal.events)
-        at = just_after(newest)
-        if len(batch.labs):
-            results = first_seen(results_of(batch.labs, "source"), newest, batch.time)
-            continued = newest if newest in batch.time[:1] else None
-            self._write(source_events(self._journal, results, at, continued))
-        latest = max([self._latest_draw, *batch.time[-1:]])
-        if latest >= self._lab_file_due:
-            results = [lab for lab in self._in_lab_file if self._first_row <= lab.drawn <= latest]
-            results = first_seen(results, newest, batch.time)
-            self._write(lab_file_events(self._journal, results, at, self._pace.interval))
-            later = (lab.drawn for lab in self._in_lab_file if lab.drawn > latest)
-            self._lab_file_due = min(later, default=math.inf)
-        return len(self._journal.events) > written
-
-    def _lab_file_notice(self, batch: Batch) -> str:
-        if self._lab_file is None:
-            return ""
-        waits = batch.behind or isinstance(self.setup.connection.source, Replay)
-        if waits or self._lab_file.notice or not self._latest_draw < self._lab_file_due < math.inf:
-            return self._lab_file.notice
-        name, drawn = self._lab_file.path.name, self.plant.clock.label(self._lab_file_due)
-        return f"{name} has a result drawn in the future, at {drawn}. Check its date."
-
-    def _write(self, events: Sequence[LabEvent]) -> None:
-        if events:
-            for event in events:
-                if isinstance(event, Reported | Corrected | Withdrawn | Reinstated):
-                    self._unpublished.setdefault(event.id, self._journal.results.get(event.id))
-            self._store.add_lab_events(self._journal, events, self._real_time())
-            self._labs_due = -math.inf
-
-    def _tell(self, rows: Batch) -> Estimates:
+    def _feed(self, rows: Batch) -> Estimates:
         """Give the sensor these rows, and whatever is new in the journal."""
-        labs, verdicts = self._journal.take_untold()
+        labs, verdicts = self.results.journal.take_untold()
 
         def feed(sensor: Sensor) -> Estimates:
             return sensor.extend(rows.time, rows.values, labs, verdicts, rows.grade)
 
-        if self._rebuild:
-            self._rebuild.follow(feed)
+        if self._relearning:
+            self._relearning.follow(feed)
         return feed(self._sensor)
 
     def _review(self, review: LabReview) -> tuple[float, float] | None:
-        """Journal the sensor's word on a result, and give the error that it adds to the CUSUM."""
+        """Journal the sensor's screening of a result, and give its error for the drift alarm."""
         shown = self._shown_at(review.drawn)
-        self._write(
-            self._journal.screened(review, float(shown.estimate[0]) if len(shown) else None)
-        )
+        estimate = float(shown.estimate[0]) if len(shown) else None
+        self.results.write(self.results.journal.screened(review, estimate))
         if not (review.accepted and len(shown)):
             return None
         return review.at, float(normal_score(shown, np.array([review.value]))[0])
-
-    def _results_to_publish(self, fresh: Estimates | None) -> Estimates | None:
-        """A row for each changed result that is not in `fresh`, once the rows have reached it.
-
-        A result that is withdrawn, or moved to another draw time, leaves a row with no value.
-        """
-        changed: list[LabResult] = []
-        for lab in [self._journal.results[id] for id in sorted(self._unpublished)]:
-            if lab.drawn <= self._freshness.newest:
-                old = self._unpublished.pop(lab.id)
-                if old and not old.withdrawn and (lab.withdrawn or lab.drawn != old.drawn):
-                    changed.append(replace(old, value=math.nan))
-                on_its_row = fresh is not None and lab.value in fresh.lab[fresh.time == lab.drawn]
-                if not (lab.withdrawn or on_its_row):
-                    changed.append(lab)
-        rows = [at_draws(self._shown_at(lab.drawn), [lab], self._holds_for) for lab in changed]
-        return Estimates.join(rows) if rows else None
 
     def _shown_at(self, time: float) -> Estimates:
         """The row that stood on the screen at `time`, or no row."""
@@ -293,85 +306,75 @@ class LiveSensor:
         trend = self._trend[row - 1 : row] if row else self._store.trend(-math.inf, time, 1)
         return trend.estimates
 
-    def _follow_running(self, values: Floats) -> Bools:
-        """Whether the plant runs on each row. A gap in the tag changes nothing."""
-        rule = self.setup.settings.running
-        if rule is None:
-            self._running = True
-            return np.ones(len(values), dtype=bool)
-        level = values[:, [tag.name for tag in self.plant.tags].index(rule.tag)]
-        known = np.abs(level) < _OVERFLOW
-        states = np.concatenate([[self._running], level[known] > rule.threshold])
-        self._running = bool(states[-1])
-        return np.asarray(states[np.cumsum(known)])
-
-    def _check_freshness(self, batch: Batch, real_time: float) -> None:
-        freshness = self._freshness
-        freshness.update(real_time, self.setup.rules.stale_after, batch)
-        standing = self._monitor.alarms[AlarmType.STALE].active and bool(freshness.stale)
-        holds = freshness.lasting or standing  # in a shutdown too: its end would go unseen
-        self._monitor.observe(AlarmType.STALE, freshness.now, holds, detail=freshness.stale)
-        self._monitor.expire(freshness.now, real_time)
+    def _check_labs(self) -> None:
+        self.results.update_listing()
+        context, standing = self._context, self.results.standing
+        self._alarms.check_labs(
+            context.freshness.now,
+            standing,
+            self.setup.specs,
+            context.grades,
+            context.clock,
+            self._running,
+        )
 
     def _queue_alarms(self) -> None:
-        self._store.add_events(self._monitor.take_events())
-        if self._monitor.state != self._saved_state:
-            self._saved_state = self._monitor.state
-            self._store.put("monitor", self._saved_state)
+        events = self._alarms.take_events()
+        for event in events:
+            _log.info(
+                "%s: %s %s. %s", self.plant.target, event.kind.label, event.change, event.detail
+            )
+        self._store.add_events(events)
+        if self._alarms.state != self._saved_alarms:
+            self._saved_alarms = self._alarms.state
+            self._store.put("monitor", self._saved_alarms)
 
-    def _save(self, real_time: float) -> None:
-        """Commit this step. If that fails the estimates go on, and a later step tries again."""
-        self._queue_alarms()
-        if self._unsaved and abs(real_time - self._tried) < _RETRY_EVERY:
-            return
-        self._unsaved, self._tried = "", real_time
+    @contextmanager
+    def _alarm_entry(self, text: str) -> Iterator[float]:
+        """An entry that changes an alarm, at the time given to the block."""
+        state = self._alarms.state
         try:
-            self._store.database.commit()
-        except StoreError as error:
-            self._unsaved = str(error)
+            with self._context.entry(text):
+                yield self._context.freshness.now
+                self._queue_alarms()
+        except BaseException:
+            self._alarms, self._saved_alarms = AlarmEvaluator(state), state
+            raise
 
-    def _check_labs(self) -> None:
-        now, specs = self._freshness.now, self.setup.specs
-        if just_after(now) >= self._labs_due:
-            self._list_labs()
-        self._monitor.check_labs(
-            now, self._standing, specs, self._grades, self.plant.clock, self._running
-        )
+    def _lab_entry(self, text: str, events: Sequence[LabEvent]) -> None:
+        if events:
+            self.results.enter(text, events)
+            self._feed(Batch.empty(self.plant))
 
-    def _list_labs(self) -> None:
-        """The recent results, but for those that are still in the lab, as in a replay."""
-        now, held = just_after(self._freshness.now), self._journal.by_draw()[-_RECENT_LABS:]
-        self._labs = tuple(lab for lab in held if lab.arrived <= now or lab.origin == "form")
-        self._labs_due = min((lab.arrived for lab in held if lab.arrived > now), default=math.inf)
-        self._standing = Labs.of(
-            [(lab.drawn, lab.arrived, lab.value) for lab in self._labs if not lab.withdrawn]
-        )
+    @property
+    def _next_row(self) -> float:
+        """The time from which an entry holds."""
+        return just_after(self._context.freshness.newest)
 
-    def _keep(self, setup: Setup) -> None:
-        self.setup = setup
-        self._store.put_setup(setup)
-
-    def _log(self, text: str) -> None:
-        self._store.add_log(self._real_time(), text)
+    def _name(self, lab: LabResult) -> str:
+        return f"lab result {lab.value:.10g} drawn {self.plant.clock.label(lab.drawn)}"
 
     def _finish_apply(self) -> None:
-        if self._rebuild is None:
+        if self._relearning is None:
             return
         try:
-            sensor = self._rebuild.finished()
+            sensor = self._relearning.finished()
         except Exception as error:  # whatever is wrong with the new settings, the old ones work
-            self._rebuild, self._apply_failure = None, f"The settings were not applied: {error}"
-            self._log(self._apply_failure)
+            _log.exception("Learning with new settings failed")
+            self._relearning, self.notice = None, f"The settings were not applied: {error}"
+            self._context.log(self.notice)
             return
         if sensor is not None:
-            new, old = self._rebuild.setup, self.setup.settings
+            new, old = self._relearning.setup, self.setup.settings
             settings = replace(new.settings, verdicts=old.verdicts)
-            self._keep(replace(self.setup, settings=settings, history_end=new.history_end))
-            self._log(f"Applied settings: {changes(old, settings)}")
+            self._context.change_setup(
+                replace(self.setup, settings=settings, history_end=new.history_end)
+            )
+            self._context.log(f"Applied settings: {changes(old, settings)}", self._applied_by)
             self._sensor.close()
-            self._sensor, self._rebuild = sensor, None
+            self._sensor, self._relearning = sensor, None
 
     def _cancel_apply(self) -> None:
-        if self._rebuild:
-            self._rebuild.cancel()
-        self._rebuild, self._apply_failure = None, ""
+        if self._relearning:
+            self._relearning.cancel()
+        self._relearning, self.notice = None, ""

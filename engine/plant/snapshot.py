@@ -1,4 +1,4 @@
-"""All that is shown of a live sensor at one instant."""
+"""All that is shown of one quality at one instant."""
 
 from dataclasses import dataclass
 

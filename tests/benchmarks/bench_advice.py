@@ -9,7 +9,7 @@ from decisions import SETTINGS, case_with_limits, is_off, lab_errors
 
 from support.paths import PLANT_DATA
 from tuyere.engine.core.record import Labs
-from tuyere.engine.plant.alarms.advice import Advice, advise, heeding
+from tuyere.engine.plant.alarms.advice import Advice, advice_given_alarms, advise
 from tuyere.engine.plant.alarms.conditions import AlarmEvaluator
 from tuyere.engine.project.config.alarms import AlarmRules, AlarmType, MonitorState
 from tuyere.engine.project.config.limits import GradeLog
@@ -48,7 +48,7 @@ def follow(record, end, spec, skips):
             monitor.check_labs(now, booked[booked.due <= now], [spec], grades, clock, True)
             for kind in AlarmType:
                 monitor.acknowledge(kind, now)
-            advice = heeding(advise(recent[0], pace), monitor.state.alarms)
+            advice = advice_given_alarms(advise(recent[0], pace), monitor.state.alarms)
             skipped = skips(number, advice)
             taken, done = Labs() if skipped else labs[number : number + 1], upto
             error = abs(recent[0].estimates.estimate[-1] - labs.value[number])

@@ -80,7 +80,7 @@ class GrowingFile:
 
 def step_until(session, wanted):
     """The first snapshot that is as wanted and not behind, with all the rows since as `fresh`."""
-    deadline, fresh = time.monotonic() + 120, []
+    deadline, fresh = time.monotonic() + 40, []
     while time.monotonic() < deadline:
         snapshot = session.step()
         fresh += [snapshot.fresh] if snapshot.fresh else []

@@ -1,4 +1,4 @@
-"""Sampling advice and the stated chance of being off specification. Both heed the alarms.
+"""Sampling advice and the stated chance of being off specification. Alarms count in both.
 
 docs/live.md gives the measurements that they rest on.
 """
@@ -17,7 +17,7 @@ _STRADDLE = 0.25  # the probability at which the 50% band reaches a limit
 _CLEAR = 0.05  # the share of results that a 95% band lets pass
 _LIKELY = 0.5  # a lower chance says "probably within the limits"
 _WIDE = 1.5  # times the usual width
-_USUAL_OVER = 30  # lab intervals
+_USUAL_OVER = 30  # lab intervals: enough for a steady median, and few enough to be recent
 
 
 class Advice(Enum):
@@ -55,13 +55,13 @@ def advise(recent: Trend, pace: SamplingIntervals) -> Advice:
     widths = shown.upper[first:] - shown.lower[first:]
     if widths[-1] > _WIDE * np.median(widths):
         return Advice.WIDE
-    lately_checked = shown.time[-1] - shown.last_drawn[-1] <= pace.delay + 2 * pace.interval
+    lately_checked = shown.time[-1] - shown.last_drawn[-1] <= pace.correction_time
     if chance < _CLEAR and shown.status[-1] == Status.GOOD and lately_checked:
         return Advice.SKIP
     return Advice.NONE
 
 
-def heeding(advice: Advice, alarms: Sequence[Alarm]) -> Advice:
+def advice_given_alarms(advice: Advice, alarms: Sequence[Alarm]) -> Advice:
     """The advice to show. An active alarm asks for a sample, acknowledged and shelved ones too.
 
     No sample is skipped while an alarm that has returned waits to be acknowledged.

@@ -1,4 +1,4 @@
-"""The conditions behind the alarms: an estimate or lab result off spec, Bad status and drift."""
+"""Raises and clears alarms: an estimate or lab result off spec, Bad status and drift."""
 
 import math
 from collections.abc import Iterable, Sequence

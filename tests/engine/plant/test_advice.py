@@ -6,7 +6,7 @@ import pytest
 from support.live import banded
 from tuyere.engine.core.estimates import Status
 from tuyere.engine.core.spacing import SamplingIntervals
-from tuyere.engine.plant.alarms.advice import Advice, advise, heeding, stated_chance
+from tuyere.engine.plant.alarms.advice import Advice, advice_given_alarms, advise, stated_chance
 from tuyere.engine.project.config.alarms import Alarm, AlarmType
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.project.store.trend import Trend
@@ -41,9 +41,11 @@ def test_the_advice_follows_the_band_the_limits_and_the_last_lab(row, expected):
 def test_no_advice_contradicts_an_alarm(kind):
     for standing in ({"acknowledged": False}, {}, {"shelved_until": 1.0}):
         for plain in Advice:
-            assert heeding(plain, [Alarm(kind, True, **standing)]).value.startswith("Sample now")
-    assert heeding(Advice.SKIP, [Alarm(kind, acknowledged=False)]) is Advice.NONE
-    assert heeding(Advice.SKIP, [Alarm(kind)]) is Advice.SKIP
+            assert advice_given_alarms(plain, [Alarm(kind, True, **standing)]).value.startswith(
+                "Sample now"
+            )
+    assert advice_given_alarms(Advice.SKIP, [Alarm(kind, acknowledged=False)]) is Advice.NONE
+    assert advice_given_alarms(Advice.SKIP, [Alarm(kind)]) is Advice.SKIP
 
 
 @pytest.mark.parametrize(

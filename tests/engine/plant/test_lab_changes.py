@@ -100,13 +100,13 @@ def test_a_result_on_a_row_is_corrected_and_corrected_back(plant):
 def test_a_correction_on_a_full_disk_leaves_one_result(plant):
     with closing(with_lab_file(plant)) as session:
         plant.feed(session, 12)
-        session._store.database.read("PRAGMA max_page_count = 1")
+        session.file.database.read("PRAGMA max_page_count = 1")
         plant.feed(session, 60)
         drawn = plant.now - 4.5 * STEP
         for value in (0.51, 0.415):
             save(plant, [(drawn, value)])
             assert wait_for(session, [(drawn, value)]).unsaved
-        session._store.database.read("PRAGMA max_page_count = 100000")
+        session.file.database.read("PRAGMA max_page_count = 100000")
         assert not plant.feed(session).unsaved
     with closing(plant.resume()) as session:
         assert [lab.value for lab in plant.feed(session, 4).labs if lab.drawn == drawn] == [0.415]

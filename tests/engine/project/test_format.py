@@ -112,14 +112,14 @@ def test_every_stored_value_comes_back(session):
         "specs": setup.specs,
         "rules": setup.rules,
         "times": (setup.history_end, setup.live_from),
-        "monitor": session._store.get("monitor", MonitorState),
+        "monitor": session.file.get("monitor", MonitorState),
     }
     for name, text in stored("SELECT * FROM documents"):
         assert_holds(json.loads(format1.encode(name, documents[name])), json.loads(text))
     told = zip(record.labs.drawn, record.labs.arrived, record.labs.value, strict=True)
     assert list(told) == stored("SELECT drawn, arrived, value FROM labs")
     names = ("drawn", "value", "origin", "accepted", "reason", "estimate")
-    standings = [tuple(getattr(lab, n) for n in names) for lab in session._journal.by_draw()]
+    standings = [tuple(getattr(lab, n) for n in names) for lab in session.sensor().labs()]
     assert standings == stored(f"SELECT {', '.join(names)} FROM labs WHERE NOT withdrawn")
     trend = session.shown()
     for _, name, *_ in stored("PRAGMA table_info(estimates)")[:-1]:
@@ -137,7 +137,9 @@ def test_an_old_verdict_holds_after_the_file_has_been_given_a_journal(tmp_path):
     for _ in range(2):
         with closing(LiveProject.open(path, real_time=lambda: SAVED_AT)) as session:
             verdicts = session.settings_for_record().verdicts
-            opened.append((verdicts, session._journal.results, session.moment().estimate))
+            opened.append(
+                (verdicts, session.sensor().results.journal.results, session.moment().estimate)
+            )
     assert opened[0] == opened[1]
     assert verdicts == (Verdict(1709438100.0, 33.0, False, 1709439600.001),)
 

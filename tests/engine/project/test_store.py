@@ -116,7 +116,7 @@ def test_a_file_that_cannot_be_used_is_named_and_left_as_it_was(plant, spoil, wo
 
 def test_a_full_disk_refuses_entries_and_loses_no_row(plant):
     with closing(plant.resume()) as session:
-        database = session._store.database
+        database = session.file.database
         session.step()
         database.read("PRAGMA max_page_count = 1")  # SQLite's own way to report a full disk
         before = plant.saved.read_bytes()

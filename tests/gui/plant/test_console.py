@@ -11,6 +11,7 @@ from support.window import click_plot, drag, wait_until
 from tuyere.engine.core.estimates import Status
 from tuyere.engine.project.config.alarms import AlarmState, AlarmType
 from tuyere.engine.project.config.limits import Spec
+from tuyere.engine.sensor.forecast.explain import what_if, why
 from tuyere.gui.plant import screen_state as sight
 
 ALWAYS_OFF = [Spec(high=0.05)]
@@ -155,7 +156,7 @@ def test_why_gives_the_sessions_parts_between_the_times_chosen(shift):
     shift.press("F4")
     pane, times = shift.console.pane, shift.file.time[shift.file.rows - 1 :: -1]
     shift.type(f"{shift.time_of_day(12)}\t{shift.time_of_day(2)}\n")
-    change = shift.ask(lambda session: session.why(times[12], times[2]))
+    change = shift.ask(lambda session: why(*map(session.sensor().moment, times[[12, 2]])))
     parts = {row[0]: float(row[3]) for row in cells(pane.table)}
     expected = change.by_tag | {"Lab and other": change.other}
     assert parts == pytest.approx(expected, abs=6e-4)
@@ -182,7 +183,9 @@ def test_what_if_answers_flags_the_unseen_and_refuses_when_stale(shift):
     assert cells(pane.table)[1][2] and not pane.flag.isVisible()
     shift.press("End")
     assert pane.flag.isVisible() and name in pane.flag.text()
-    answer = shift.ask(lambda session: session.what_if({name: float(pane.value.text())}))
+    answer = shift.ask(
+        lambda session: what_if(session.sensor().moment(), {name: float(pane.value.text())})
+    )
     assert float(pane.answer.text().split()[0]) == pytest.approx(answer.estimate, abs=6e-4)
     shift.file.now += 3 * 3600
     wait_until(lambda: pane.answer.text() == "–")

@@ -20,7 +20,7 @@ from support.live import (
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates, Status
 from tuyere.engine.core.record import Labs
-from tuyere.engine.plant import live_sensor as loop
+from tuyere.engine.plant import live_sensor, wiring
 from tuyere.engine.plant.initial_setup import first_setup
 from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.plant.sources.replay import ReplaySource
@@ -28,6 +28,7 @@ from tuyere.engine.project.config.alarms import AlarmState, AlarmType
 from tuyere.engine.project.config.connection import Connection, CsvOutput, FollowFile, OpcUa, Replay
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.records import read_record
+from tuyere.engine.sensor.forecast.explain import what_if, why
 from tuyere.engine.sensor.walk import predict
 from tuyere.engine.settings import Running, Settings
 
@@ -290,7 +291,7 @@ def test_a_source_that_dies_during_a_shutdown_raises_the_alarm(tmp_path):
 
 
 def test_a_typed_password_is_kept_for_its_own_source_only(plant, session, monkeypatch):
-    given, open_source = [], loop.open_source
+    given, open_source = [], wiring.open_source
 
     def noting(connection, record, reading, password, **more):
         given.append(password)
@@ -299,7 +300,7 @@ def test_a_typed_password_is_kept_for_its_own_source_only(plant, session, monkey
         return open_source(connection, record, reading, password, **more)
 
     old = session.setup.connection
-    monkeypatch.setattr(loop, "open_source", noting)
+    monkeypatch.setattr(wiring, "open_source", noting)
     session.reconnect(old, "secret")
     with pytest.raises(InputError):
         session.reconnect(replace(old, source=FollowFile("other.csv")))
@@ -358,7 +359,7 @@ def test_exports_and_outputs_have_the_results_as_they_stand(plant, session):
     np.testing.assert_array_equal(told.estimate[1:], shown.estimate[[-4, -3, -3]])
     rows = session.estimates(-np.inf)
     np.testing.assert_array_equal(rows.time, np.sort([*shown.time, between, on_row]))
-    standing = [lab for lab in session._journal.by_draw() if not lab.withdrawn]
+    standing = [lab for lab in session.sensor().labs() if not lab.withdrawn]
     expected = [(lab.drawn, lab.value) for lab in standing if lab.drawn >= shown.time[0]]
     assert rows.lab[rows.time == on_row].tolist() == [0.42, 0.43]
     assert [(t, x) for t, x in zip(rows.time, rows.lab, strict=True) if x == x] == expected
@@ -424,7 +425,7 @@ def test_an_output_may_not_be_an_input(plant, session):
 
 
 def test_the_snapshot_keeps_recent_rows_and_the_file_keeps_all(plant, session, monkeypatch):
-    monkeypatch.setattr(loop, "RECENT_ROWS", 5)
+    monkeypatch.setattr(live_sensor, "RECENT_ROWS", 5)
     snapshot = plant.feed(session, 40)
     assert session.step().trend is snapshot.trend
     np.testing.assert_array_equal(snapshot.trend.estimates.time, plant.time[207:212])
@@ -433,10 +434,10 @@ def test_the_snapshot_keeps_recent_rows_and_the_file_keeps_all(plant, session, m
 
 def test_a_move_is_explained_and_a_tag_can_be_tried(plant, session):
     shown = session.step().trend.estimates
-    change = session.why(shown.time[-4])
+    change = why(session.sensor().moment(shown.time[-4]), session.sensor().moment())
     assert change.total == pytest.approx(shown.estimate[-1] - shown.estimate[-4])
     name = session.plant.tags[0].name
-    assert session.what_if({name: 1e6}).outside == (name,)
+    assert what_if(session.sensor().moment(), {name: 1e6}).outside == (name,)
 
 
 def test_live_equals_predict_through_a_grade_that_the_history_never_had():
@@ -446,7 +447,7 @@ def test_live_equals_predict_through_a_grade_that_the_history_never_had():
     source, settings = Connection(Replay("demo:furnace")), Settings(model="pls", train=40)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
-            loop, "open_source", lambda _, known, *a, **k: ReplaySource(record, known, 1e5)
+            wiring, "open_source", lambda _, known, *a, **k: ReplaySource(record, known, 1e5)
         )
         with closing(LiveProject.create(None, record, settings, source)) as session:
             step_until(session, lambda s: s.now == record.time[-1])

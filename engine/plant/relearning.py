@@ -1,19 +1,19 @@
-"""Bring a sensor to the end of a stored record: at a restart, or beside the running one."""
+"""Learn a sensor from a stored record: at a start, or beside the running one."""
 
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from tuyere.engine.core.estimates import Estimates
-from tuyere.engine.core.progress import Cancelled, Progress
+from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.record import Record
+from tuyere.engine.core.threads import JobThread
 from tuyere.engine.project.config.setup import Setup
 from tuyere.engine.sensor.sensor import Sensor
 from tuyere.engine.sensor.walk import start
 
 
-def walked(
+def learn(
     record: Record,
     setup: Setup,
     progress: Progress,
@@ -37,16 +37,18 @@ def walked(
     return sensor
 
 
-class Rebuild:
-    """Builds the sensor for new settings on a thread, while the old one goes on estimating."""
+class Relearning:
+    """Learns with new settings on a thread, while the running sensor goes on estimating."""
 
     def __init__(self, record: Record, setup: Setup) -> None:
         self.setup = setup
-        self.share = 0.0
         self._missed: deque[Callable[[Sensor], object]] = deque()
-        self._cancelled = False
-        self._thread = ThreadPoolExecutor(1, "tuyere-apply")
-        self._built = self._thread.submit(self._build, record)
+        self._thread = JobThread("tuyere-apply")
+        self._learned = self._thread.submit(lambda step: self._catch_up(learn(record, setup, step)))
+
+    @property
+    def share(self) -> float:
+        return self._thread.latest[0]
 
     def follow(self, feed: Callable[[Sensor], object]) -> None:
         """Note what the running sensor has been fed, to feed the new one the same."""
@@ -54,26 +56,17 @@ class Rebuild:
 
     def finished(self) -> Sensor | None:
         """The new sensor, level with the running one, once it is ready. Raises what stopped it."""
-        if not self._built.done():
+        if not self._learned.done():
             return None
-        self._thread.shutdown()
-        return self._catch_up(self._built.result())
+        self._thread.close()
+        return self._catch_up(self._learned.result())
 
     def cancel(self) -> None:
-        self._cancelled = True
-        self._thread.shutdown()
-        if self._built.exception() is None:
-            self._built.result().close()
-
-    def _build(self, record: Record) -> Sensor:
-        return self._catch_up(walked(record, self.setup, self._progress))
+        self._thread.close()
+        if self._learned.exception() is None:
+            self._learned.result().close()
 
     def _catch_up(self, sensor: Sensor) -> Sensor:
         while self._missed:
             self._missed.popleft()(sensor)
         return sensor
-
-    def _progress(self, done: float, doing: str) -> None:
-        if self._cancelled:
-            raise Cancelled
-        self.share = done

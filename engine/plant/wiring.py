@@ -1,0 +1,46 @@
+"""A live project's open source, lab file and outputs."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+
+from tuyere.engine.core.record import Record
+from tuyere.engine.plant.context import ProjectContext
+from tuyere.engine.plant.outputs.base import StoredRows
+from tuyere.engine.plant.outputs.opening import open_outputs
+from tuyere.engine.plant.sources.lab_file import LabFile
+from tuyere.engine.plant.sources.opening import open_source
+from tuyere.engine.project.config.setup import lab_file_followed
+
+
+class Wiring:
+    """Goes on after the `known` rows. The outputs stay off if there is a reason in `held`."""
+
+    def __init__(
+        self,
+        context: ProjectContext,
+        known: Record,
+        stored: StoredRows,
+        password: str | None,
+        held: str,
+    ) -> None:
+        self.password, self.held = password, held
+        connection, settings = context.setup.connection, context.setup.settings
+        file = context.file.database.path
+        with ExitStack() as opened:
+            self.source = open_source(
+                connection,
+                known,
+                settings.reading,
+                password,
+                real_time=context.real_time,
+                folder=file and file.parent,
+            )
+            opened.callback(self.source.close)
+            path = lab_file_followed(connection, settings)
+            self.lab_file = LabFile(path, known.plant, settings.reading) if path else None
+            if self.lab_file:
+                opened.callback(self.lab_file.close)
+            wanted = replace(connection, csv=None, server=None) if held else connection
+            self.output = open_outputs(wanted, known.plant, stored, context.file)
+            opened.callback(self.output.close)
+            self.close = opened.pop_all().close
