@@ -1,7 +1,6 @@
 """`tuyere simulate`: serve a demo plant over OPC UA on this computer."""
 
 import argparse
-import sys
 from collections.abc import Callable
 
 from tuyere.engine.demo.plants import DEMOS, LAB_INTERVAL, STEP
@@ -36,12 +35,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import asyncio
 
-    from tuyere.engine.plant.opcua.simulator import Simulation, serve
+    from tuyere.engine.plant.opcua.simulator import serve
 
-    simulation = Simulation(
-        args.plant, args.seed, float(args.step), args.speed, args.port, args.fresh, args.history
-    )
-    asyncio.run(serve(simulation, lambda words: print(words, file=sys.stderr, flush=True)))
+    how = args.seed, float(args.step), args.speed, args.port, args.fresh, args.history
+    asyncio.run(serve(args.plant, *how))
 
 
 def _within(low: int, high: int) -> Callable[[str], int]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from tuyere.engine.plant.live_project import LiveProject
     from tuyere.engine.plant.snapshot import Snapshot
 
-_PAUSE = 0.02
+_PAUSE = 0.02  # seconds between idle steps: no delay that anyone sees, and little CPU
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,16 +46,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from tuyere.engine.core.export import COLUMNS
+
     settings = settings_from(args, read_options(args))
     saved = Path(args.file).suffix.lower() == SUFFIX
-    session = _resume(args, settings) if saved else _begin(args, settings)
-    with stop_requests() as requests, closing(session):
+    project = _resume(args, settings) if saved else _begin(args, settings)
+    with stop_requests() as requests, closing(project):
         if args.confirm_outputs:
-            session.confirm_outputs()
-        _say_header(session)
+            project.confirm_outputs()
+        print(",".join(COLUMNS), flush=True)
+        _say(f"Ready: watching {project.setup.connection.label}. Ctrl+C stops.")
         said: set[str] = set()
         while not requests:
-            snapshot = session.step()
+            snapshot = project.step()
             if snapshot.unsaved:
                 raise InputError(snapshot.unsaved)
             _print_rows(snapshot, args.lab_lines)
@@ -64,13 +67,6 @@ def run(args: argparse.Namespace) -> None:
                 time.sleep(_PAUSE)
     if signal.SIGINT in requests:
         raise KeyboardInterrupt
-
-
-def _say_header(session: "LiveProject") -> None:
-    from tuyere.engine.core.export import COLUMNS
-
-    print(",".join(COLUMNS), flush=True)
-    _say(f"Ready: watching {session.setup.connection.label}. Ctrl+C stops.")
 
 
 def _print_rows(snapshot: "Snapshot", lab_lines: bool) -> None:
@@ -113,11 +109,11 @@ def _resume(args: argparse.Namespace, settings: Settings) -> "LiveProject":
 
     if args.save or settings != Settings():
         raise InputError("A saved sensor has its own settings and file. Leave out the options.")
-    session = LiveProject.open(Path(args.file))
-    connection = session.setup.connection
+    project = LiveProject.open(Path(args.file))
+    connection = project.setup.connection
     if needs_password(connection) and sys.stdin.isatty():
-        session.reconnect(connection, getpass(f"Password for {connection.label}: "))
-    return session
+        project.reconnect(connection, getpass(f"Password for {connection.label}: "))
+    return project
 
 
 def _report(snapshot: "Snapshot", said: set[str]) -> set[str]:

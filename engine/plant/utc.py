@@ -1,4 +1,4 @@
-"""Between OPC UA's UTC and a record's clock."""
+"""Convert between UTC, as OPC UA and the computer give it, and a record's clock."""
 
 from dataclasses import dataclass
 
@@ -9,8 +9,8 @@ from tuyere.engine.core.clock import Clock, to_utc
 
 
 @dataclass(frozen=True)
-class UtcBridge:
-    """A record whose clock has no zone of its own is in the wall time of `zone`."""
+class UtcConverter:
+    """Converts times. A `clock` with no zone of its own shows the wall time of `zone`."""
 
     clock: Clock
     zone: str
@@ -18,6 +18,10 @@ class UtcBridge:
     def from_utc(self, times: Floats) -> Floats:
         """UTC seconds on the record's clock."""
         return times if self.clock.zone else Clock(zone=self.zone).wall(times)
+
+    def on_clock(self, time: float) -> float:
+        """One UTC time on the record's clock."""
+        return float(self.from_utc(np.array([time]))[0])
 
     def to_utc(self, time: float) -> float:
         """One of the record's times in UTC. Of a repeated hour, the first is meant."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from tuyere.engine.core.record import Record
 from tuyere.engine.plant.context import ProjectContext
 from tuyere.engine.plant.outputs.base import StoredRows
-from tuyere.engine.plant.outputs.opening import open_outputs
+from tuyere.engine.plant.outputs.opening import Outputs
 from tuyere.engine.plant.sources.lab_file import LabFile
 from tuyere.engine.plant.sources.opening import open_source
 from tuyere.engine.project.config.setup import lab_file_followed
@@ -41,6 +41,6 @@ class Wiring:
             if self.lab_file:
                 opened.callback(self.lab_file.close)
             wanted = replace(connection, csv=None, server=None) if held else connection
-            self.output = open_outputs(wanted, known.plant, stored, context.file)
+            self.output = Outputs(wanted, known.plant, stored, context.file)
             opened.callback(self.output.close)
             self.close = opened.pop_all().close

@@ -10,10 +10,9 @@ import time
 
 from support.opcua import Simulator
 from tuyere.engine.demo.plants import simulate
-from tuyere.engine.plant.opcua.archive import server_history
-from tuyere.engine.plant.opcua.link import connected
-from tuyere.engine.plant.opcua.nodes import resolve
-from tuyere.engine.plant.opcua.samples import moment
+from tuyere.engine.plant.opcua.client import connected
+from tuyere.engine.plant.opcua.first_history import server_history
+from tuyere.engine.plant.opcua.values import moment, resolve
 
 
 async def raw_history(server, start, end):

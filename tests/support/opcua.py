@@ -11,8 +11,8 @@ from asyncua.crypto.permission_rules import User, UserRole
 
 from support.sources import PATIENCE
 from tuyere.engine.plant.opcua.certificates import own_identity
-from tuyere.engine.plant.opcua.plant_server import NAMESPACE, PlantServer
-from tuyere.engine.plant.opcua.samples import moment
+from tuyere.engine.plant.opcua.simulator import NAMESPACE, PlantServer
+from tuyere.engine.plant.opcua.values import moment
 from tuyere.engine.project.config.connection import OpcUa
 
 

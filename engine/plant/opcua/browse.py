@@ -7,12 +7,12 @@ from asyncua.client.client import Client
 from asyncua.ua.object_ids import ObjectIds
 
 from tuyere.engine.core.progress import Progress, silent
-from tuyere.engine.plant.opcua.link import connected, explained, watched
-from tuyere.engine.plant.opcua.mapping import Catalogue, Variable
-from tuyere.engine.plant.opcua.nodes import saved_name
+from tuyere.engine.plant.opcua.client import connected, run_client
+from tuyere.engine.plant.opcua.values import saved_name
 from tuyere.engine.project.config.connection import OpcUa
+from tuyere.engine.project.config.node_mapping import Catalogue, Variable
 
-MOST_NODES = 50_000
+MOST_NODES = 50_000  # about a minute of browsing
 _AT_ONCE = 8  # requests in flight: servers keep only a few continuation points for a session
 
 _Place = tuple[ua.NodeId, tuple[str, ...]]
@@ -26,10 +26,9 @@ def browse(server: OpcUa, password: str | None = None, progress: Progress = sile
         async with connected(server, password) as client:
             return await _walk(client, found)
 
-    with explained(server.url):
-        complete = asyncio.run(
-            watched(visit(), lambda: progress(0.0, f"Browsing: {len(found):,} variables"))
-        )
+    complete = run_client(
+        server.url, visit(), lambda: progress(0.0, f"Browsing: {len(found):,} variables")
+    )
     return Catalogue(tuple(sorted(found, key=lambda variable: variable.path)), complete)
 
 

@@ -1,4 +1,4 @@
-"""Our own certificates, and other parties' as the user is asked to trust them."""
+"""Our own certificates, and those of others. asyncua, which is slow, loads on first use."""
 
 import hashlib
 import os
@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Literal
 
 import platformdirs
-from asyncua.crypto import cert_gen, uacrypto
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 from cryptography.x509.oid import ExtendedKeyUsageOID
@@ -19,16 +18,16 @@ from cryptography.x509.oid import ExtendedKeyUsageOID
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.export import atomic_write
 
-Role = Literal["client", "server", "simulator"]
+CertificateUse = Literal["client", "server", "simulator", "service"]
 
-_LIFE_DAYS = 5 * 365
-_WARNING = timedelta(days=60)
-_MOST_REFUSED = 20
+_LIFE_DAYS = 5 * 365  # each renewal needs the other side's administrator
+_WARNING = timedelta(days=60)  # time enough to reach that person
+_MOST_REFUSED = 20  # so that strangers cannot fill the disk
 
 
 @dataclass(frozen=True)
 class Certificate:
-    """`fingerprint` is the SHA-256 of `der`, in capital hexadecimal."""
+    """A public certificate. `fingerprint` is the SHA-256 of `der`, in capital hexadecimal."""
 
     der: bytes = field(repr=False)
     fingerprint: str
@@ -38,18 +37,32 @@ class Certificate:
     @staticmethod
     def parse(content: bytes) -> "Certificate":
         """From DER or PEM. Of a chain, the first. InputError if it is no certificate."""
+        from asyncua.crypto import uacrypto
+
+        pem = b"-----BEGIN" in content
+        load: Callable[[bytes], x509.Certificate | None] = uacrypto.x509_from_der
         try:
-            pem = b"-----BEGIN" in content
-            found = x509.load_pem_x509_certificate(content) if pem else _from_der(content)
+            found = x509.load_pem_x509_certificate(content) if pem else load(content)
         except (ValueError, IndexError):
-            raise InputError("That is not a certificate. Choose a .der or .pem file.") from None
+            found = None
+        if found is None:
+            raise InputError("That is not a certificate. Choose a .der or .pem file.")
         der = found.public_bytes(Encoding.DER)
         digest = hashlib.sha256(der).hexdigest().upper()
         return Certificate(der, digest, found.subject.rfc4514_string(), found.not_valid_after_utc)
 
 
 @dataclass(frozen=True)
-class Identity:
+class ServerSecurityOptions:
+    """What a server offers. Its `certificate` is None if it cannot sign and encrypt."""
+
+    name: str
+    certificate: Certificate | None
+    unsecured: bool
+
+
+@dataclass(frozen=True)
+class OwnIdentity:
     """A certificate of ours with its private `key` (PEM). `file` is the copy to give to others."""
 
     certificate: Certificate
@@ -75,7 +88,7 @@ def home() -> Path:
     return folder
 
 
-def own_identity(role: Role, renew: bool = False) -> Identity:
+def own_identity(role: CertificateUse, renew: bool = False) -> OwnIdentity:
     """Made on first use, and again once it has expired or when `renew` is asked for."""
     secret, public = home() / f"{role}.key", home() / f"{role}.der"
     if renew or not secret.exists() or _expired(secret):
@@ -86,11 +99,10 @@ def own_identity(role: Role, renew: bool = False) -> Identity:
     certificate = Certificate.parse(key)
     if not public.exists() or public.read_bytes() != certificate.der:
         public.write_bytes(certificate.der)
-    names = _from_der(certificate.der).extensions.get_extension_for_class(
-        x509.SubjectAlternativeName
-    )
+    extensions = x509.load_der_x509_certificate(certificate.der).extensions
+    names = extensions.get_extension_for_class(x509.SubjectAlternativeName)
     uri = names.value.get_values_for_type(x509.UniformResourceIdentifier)[0]
-    return Identity(certificate, key, uri, public)
+    return OwnIdentity(certificate, key, uri, public)
 
 
 def note_refused(certificate: Certificate) -> None:
@@ -109,13 +121,6 @@ def _refused_files() -> list[Path]:
     return sorted(home().glob("refused-*.der"), key=lambda file: -file.stat().st_mtime)
 
 
-def _from_der(content: bytes) -> x509.Certificate:
-    first_of_chain: Callable[[bytes], x509.Certificate | None] = uacrypto.x509_from_der
-    if (found := first_of_chain(content)) is None:
-        raise ValueError("empty certificate")
-    return found
-
-
 def _expired(secret: Path) -> bool:
     try:
         return Certificate.parse(secret.read_bytes()).expires < datetime.now(UTC)
@@ -123,8 +128,10 @@ def _expired(secret: Path) -> bool:
         raise InputError(f"{secret} is damaged. Delete it to have a new one made.") from None
 
 
-def _issue(role: Role) -> bytes:
+def _issue(role: CertificateUse) -> bytes:
     """A new key and its certificate as one PEM, so that the two are replaced together."""
+    from asyncua.crypto import cert_gen
+
     host = socket.gethostname().encode("idna").decode()
     key = cert_gen.generate_private_key()
     certificate = cert_gen.generate_self_signed_app_certificate(

@@ -18,37 +18,38 @@ from asyncua.ua.object_ids import ObjectIds
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.record import Labs, Plant
 from tuyere.engine.data.roles.grades import grade_key
-from tuyere.engine.plant.opcua.mapping import feed_of
-from tuyere.engine.plant.opcua.nodes import resolve
-from tuyere.engine.plant.opcua.results import ResultWatch
-from tuyere.engine.plant.opcua.samples import OpcValue, history, sample_of, seconds
+from tuyere.engine.plant.opcua.lab_results import NewResultDetector
+from tuyere.engine.plant.opcua.values import OpcValue, history, opc_value, resolve, seconds
 from tuyere.engine.plant.sources.base import Batch
 from tuyere.engine.project.config.connection import OpcUa
+from tuyere.engine.project.config.node_mapping import feed_of
 
 _ROWS_AT_ONCE = 500  # read from history in one go; doubled over stretches where it has nothing
-_MOST_ROWS_AT_ONCE = 32_000
-_NODES_AT_ONCE = 100
+_MOST_ROWS_AT_ONCE = 32_000  # three weeks of minutes
+_NODES_AT_ONCE = 100  # small controllers refuse more in one request
 _CLOCK_SLACK = 5.0  # seconds by which a source time may lead the server's own clock
-_STALE_STEPS = 5
+_STALE_STEPS = 5  # missed steps after which data is old; fewer happen in a steady plant
+_LEAST_STALE = 60.0  # seconds, for a plant with quick rows
+_FAULTS_NAMED = 3  # so that the notice fits one line
 _NOTHING = OpcValue(-math.inf, None)
 
 _Row = tuple[float, dict[str, OpcValue]]
 
 
-class Collector:
-    """Goes on from the row at time `last`. A lab's stamp is given as both drawn and arrived."""
+class RowCollector:
+    """Reads the rows after the time `last`. A lab's stamp is given as both drawn and arrived."""
 
     def __init__(
-        self, server: OpcUa, plant: Plant, step: float, last: float, results: ResultWatch
+        self, server: OpcUa, plant: Plant, step: float, last: float, results: NewResultDetector
     ) -> None:
         self._server, self._plant, self._step, self._results = server, plant, step, results
         self.last = last
-        self._patience = max(_STALE_STEPS * step, 60.0)
+        self._stale_after = max(_STALE_STEPS * step, _LEAST_STALE)
         self._feeds = dict(server.nodes)
         self._saved = [node for node in (*self._feeds.values(), server.grade_node) if node]
         self._nodes: dict[str, ua.NodeId] = {}
         self._held: dict[str, OpcValue] = {}
-        self._reach = _ROWS_AT_ONCE
+        self._page = _ROWS_AT_ONCE
         self._rejoined = False
         self._ahead: dict[str, tuple[OpcValue, float]] = {}  # a future sample, and when first seen
         self._server_time = -math.inf
@@ -65,7 +66,7 @@ class Collector:
         now, present = await self._present(client)
         stamps = [present[node].stamp for node in self._feeds.values() if not present[node].fault]
         newest = max(stamps, default=self.last)
-        if now < self._server_time - self._patience:  # its clock was wrong, and has been set back
+        if now < self._server_time - self._stale_after:  # its clock has been set back
             self.last = min(self.last, newest - self._step)
         self._server_time = now
         rows: list[_Row] = []
@@ -93,10 +94,8 @@ class Collector:
 
     async def _present(self, client: Client) -> tuple[float, dict[str, OpcValue]]:
         """The server's clock, and each node's sample with a stamp that is not in the future."""
-        nodes = [
-            *self._nodes.values(),
-            ua.NodeId(ua.Int32(ObjectIds.Server_ServerStatus_CurrentTime)),
-        ]
+        clock = ua.NodeId(ua.Int32(ObjectIds.Server_ServerStatus_CurrentTime))
+        nodes = [*self._nodes.values(), clock]
         values: list[ua.DataValue] = []
         for first in range(0, len(nodes), _NODES_AT_ONCE):
             request = ua.ReadParameters(
@@ -108,7 +107,7 @@ class Collector:
             )
             values += await client.uaclient.read(request)
         now = seconds(values.pop().to_python()) or time.time()
-        samples = (sample_of(value, now) for value in values)
+        samples = (opc_value(value, now) for value in values)
         return now, {
             name: self._not_ahead(name, sample, now)
             for name, sample in zip(self._nodes, samples, strict=True)
@@ -129,14 +128,13 @@ class Collector:
     ) -> list[_Row]:
         """Rows from history, each with the values in force at the start of its step."""
         first = self._slot(self.last) + 1
-        final = min(through, first + self._reach - 1)
+        final = min(through, first + self._page - 1)
         end = final * self._step
         changes: dict[int, dict[str, OpcValue]] = {}
         for name in dict.fromkeys(self._saved):
             async for sample in history(client, self._nodes[name], self.last, end):
-                slot = (
-                    first - 1 if sample.stamp <= self.last else math.ceil(sample.stamp / self._step)
-                )
+                slot = math.ceil(sample.stamp / self._step)
+                slot = slot if sample.stamp > self.last else first - 1
                 changes.setdefault(slot, {})[name] = sample
         # What has not changed since the last row is known without any history.
         steady = {name: sample for name, sample in present.items() if sample.stamp <= self.last}
@@ -146,7 +144,7 @@ class Collector:
             held = held | changes[slot]
             rows.append((slot * self._step, held))
         self.last, self._held = end, held
-        self._reach = _ROWS_AT_ONCE if rows else min(2 * self._reach, _MOST_ROWS_AT_ONCE)
+        self._page = _ROWS_AT_ONCE if rows else min(2 * self._page, _MOST_ROWS_AT_ONCE)
         return rows
 
     async def _past_results(self, client: Client, end: float) -> list[OpcValue]:
@@ -180,9 +178,9 @@ class Collector:
         )
 
     def _problem(self, now: float, newest: float) -> str:
-        if now - newest > self._patience:
+        if now - newest > self._stale_after:
             return f"The server's newest value is {Clock().span(now - newest)} old"
-        if self.last - newest > self._patience:
+        if self.last - newest > self._stale_after:
             behind = Clock().span(self.last - newest)
             return f"The server's time is {behind} before the last row's: check the time zone"
         return ""
@@ -194,7 +192,8 @@ class Collector:
             for name, node in named.items()
             if node and present[node].fault
         ]
-        return ", ".join(faults[:3]) + (f" and {len(faults) - 3} more" if faults[3:] else "")
+        more = len(faults) - _FAULTS_NAMED
+        return ", ".join(faults[:_FAULTS_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
 def _value(sample: OpcValue, raised_by: str | None) -> float:

@@ -1,5 +1,7 @@
 """Passwords live in the system keyring or are asked for. They are never in our files."""
 
+import logging
+
 import keyring
 from keyring.errors import KeyringError
 
@@ -13,7 +15,8 @@ def stored_password(server: OpcUa) -> str | None:
     """None where there is no such password, or no keyring."""
     try:
         return keyring.get_password(_SERVICE, _account(server))
-    except KeyringError:
+    except KeyringError as error:
+        logging.getLogger(__name__).warning("The keyring cannot be read: %s", error)
         return None
 
 

@@ -1,6 +1,7 @@
 """An OPC UA server as a source. It only ever reads."""
 
 import asyncio
+import logging
 import threading
 import time
 from contextlib import AsyncExitStack
@@ -12,18 +13,21 @@ from asyncua.client.client import Client
 from tuyere.engine.core.arrays import Texts
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Cancelled
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import Labs, Record
 from tuyere.engine.data.roles.grades import grade_key
 from tuyere.engine.plant.opcua.certificates import own_identity
-from tuyere.engine.plant.opcua.collector import Collector
-from tuyere.engine.plant.opcua.link import LogInRefused, connected, explained, watched
-from tuyere.engine.plant.opcua.results import ResultWatch
+from tuyere.engine.plant.opcua.client import LogInRefusedError, connected, explained, watched
+from tuyere.engine.plant.opcua.collector import RowCollector
+from tuyere.engine.plant.opcua.lab_results import NewResultDetector
 from tuyere.engine.plant.sources.base import Batch, usual_step
-from tuyere.engine.plant.utc import UtcBridge
+from tuyere.engine.plant.utc import UtcConverter
 from tuyere.engine.project.config.connection import OpcUa
 
-_READ_EVERY = 0.25  # seconds
-_RETRY_EVERY = 2.0
+_READ_EVERY = 0.25  # seconds, so that a new value is soon on the screen
+_RETRY_EVERY = 2.0  # a restarting server is not flooded
+_CHECK_EXPIRY_EVERY = 3600.0
+_RECENT_LABS = 100  # enough to tell how often results come
 _RETRY_LOG_IN_EVERY = 600.0  # a wrong password, tried often, locks the account
 
 
@@ -36,40 +40,36 @@ def lab_times(stamps: Labs, delay: float, stamped_when_drawn: bool) -> Labs:
 
 
 class OpcUaSource:
-    """Goes on after the `known` rows, and connects again for as long as it takes.
+    """A source that gives a server's rows after those `known`, and reconnects by itself.
 
     A poll blocks while it talks to the server, unless another thread sets `closing`.
     """
 
     def __init__(
-        self,
-        server: OpcUa,
-        known: Record,
-        zone: str,
-        stamped_when_drawn: bool,
-        password: str | None,
+        self, server: OpcUa, known: Record, zone: str, reading: ReadOptions, password: str | None
     ) -> None:
         if not known.plant.clock.stamped:
             raise InputError("The history has no time stamps, so it cannot go on from OPC UA.")
         self.closing = threading.Event()
         self._server, self._password, self._plant = server, password, known.plant
-        self._utc = UtcBridge(known.plant.clock, zone)
-        self._stamped_when_drawn = stamped_when_drawn
+        self._utc = UtcConverter(known.plant.clock, zone)
+        self._stamped_when_drawn = reading.lab_stamp == "drawn"
         self._newest = float(known.time[-1])
-        last, labs = self._utc.to_utc(self._newest), known.labs[-100:]
+        last, labs = self._utc.to_utc(self._newest), known.labs[-_RECENT_LABS:]
         self._newest_utc = last
         stamps = np.array([self._utc.to_utc(drawn) for drawn in labs.drawn])
-        stamps += 0 if stamped_when_drawn else known.plant.delay
-        results = ResultWatch(Labs(stamps, stamps, labs.value), min([last, *stamps[-1:]]))
+        stamps += 0 if self._stamped_when_drawn else known.plant.delay
+        since = min([last, *stamps[-1:]])
+        results = NewResultDetector(Labs(stamps, stamps, labs.value), since, stamps)
         step = server.step or usual_step(known.time)
-        self._collector = Collector(server, known.plant, step, last, results)
+        self._collector = RowCollector(server, known.plant, step, last, results)
         grades = () if known.grade is None else filter(None, set(known.grade))
         self._spellings = {grade_key(grade): grade for grade in grades}
         self._runner = asyncio.Runner()
         self._session = AsyncExitStack()
         self._client: Client | None = None
         self._idle = Batch.empty(known.plant)
-        self._due = self._next_look = 0.0
+        self._due = self._expiry_due = 0.0
         self._expiring = ""
 
     def poll(self) -> Batch:
@@ -82,16 +82,19 @@ class OpcUaSource:
         except Cancelled:
             return self._idle
         except Exception as error:  # whatever a server sends, the sensor must outlive it
-            self._hang_up()
+            self._disconnect()
             words = str(error) if isinstance(error, InputError) else f"OPC UA failed: {error!r}"
+            if words != self._idle.problem:
+                logging.getLogger(__name__).warning(words, exc_info=error)
             batch = Batch.empty(self._plant, words)
-            pause = _RETRY_LOG_IN_EVERY if self._may_lock_out(error) else _RETRY_EVERY
+            may_lock_out = isinstance(error, LogInRefusedError) and self._server.user
+            pause = _RETRY_LOG_IN_EVERY if may_lock_out else _RETRY_EVERY
         self._due = time.monotonic() + pause
         self._idle = replace(self._idle, problem=batch.problem, notice=batch.notice)
         return batch
 
     def close(self) -> None:
-        self._hang_up()
+        self._disconnect()
         self._runner.close()
 
     async def _read(self) -> Batch:
@@ -100,19 +103,16 @@ class OpcUaSource:
                 connected(self._server, self._password)
             )
             await self._collector.attach(self._client)
-        if self._server.secure and time.monotonic() > self._next_look:
+        if self._server.secure and time.monotonic() > self._expiry_due:
             self._expiring = own_identity("client").warning()
-            self._next_look = time.monotonic() + 3600
+            self._expiry_due = time.monotonic() + _CHECK_EXPIRY_EVERY
         return await self._collector.collect(self._client)
 
     def _check(self) -> None:
         if self.closing.is_set():
             raise Cancelled
 
-    def _may_lock_out(self, error: Exception) -> bool:
-        return isinstance(error, LogInRefused) and bool(self._server.user)
-
-    def _hang_up(self) -> None:
+    def _disconnect(self) -> None:
         self._client = None
         self._runner.run(self._session.aclose())
 

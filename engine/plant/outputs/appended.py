@@ -6,6 +6,7 @@ import math
 import os
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -19,15 +20,16 @@ from tuyere.engine.core.estimates import Estimates, Status
 from tuyere.engine.core.export import COLUMNS, as_text, estimate_cells, result_cells
 from tuyere.engine.core.record import Plant
 from tuyere.engine.core.threads import BackgroundCall
-from tuyere.engine.plant.outputs.base import StoredRows
 from tuyere.engine.project.store.tables import Store
 
 _HEADER = ",".join((*COLUMNS, "heartbeat")).encode()
 _LAB, _STATUS = COLUMNS.index("lab"), COLUMNS.index("status")
-_REPEAT_EVERY = 60.0  # seconds between lines while the estimate is stale
+_REPEAT_EVERY = 60.0  # seconds between lines while stale, so that readers see that Tuyere runs
 _TAIL_BYTES = 2**16  # in which the last estimate is looked for
 _STOPPED, _FOUND_STOPPED = "Tuyere has stopped", "Tuyere had stopped"
 _Line = tuple[str, ...]
+StoredRows = Callable[[float], Estimates]
+"""Gives the live rows after a time, as they were shown."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class _Lines:
 
 
 class AppendedCsv:
-    """`predict`'s columns, and as `heartbeat` the time at which the line was made.
+    """Appends `predict`'s columns to a file, with the time of writing as `heartbeat`.
 
     Every write ends with the newest row, so the last line is always the current one. At the start,
     the rows after the file's last are filled in from those `stored`. While the file cannot be
@@ -59,13 +61,13 @@ class AppendedCsv:
         self._path, self._plant, self._clock = Path(path), plant, Clock(zone=zone)
         self._stored, self._store = stored, store
         self._kept = store.get("unwritten", Unwritten, Unwritten()) if store else Unwritten()
-        self._owed: Unwritten | None = self._kept  # by the last run, until that is made good
+        self._owed: Unwritten | None = self._kept  # by the last run, until it is filled in
         self._found: _Line | None = None  # the file's last estimate, or (), once it has been read
         self._waiting: deque[_Lines] = deque()
         self._last: _Line = ()
         self._repeat_at = 0.0
         self._trouble = ""
-        self._errand = BackgroundCall(self._write)
+        self._call = BackgroundCall(self._write)
 
     def publish(
         self, estimates: Estimates | None, stale: str = "", results: Estimates | None = None
@@ -83,10 +85,10 @@ class AppendedCsv:
             self._waiting.append(self._lines([*labs, *rows], Unwritten(start, labs)))
             self._last = rows[-1] if rows else ()
         if self._owed is not None:
-            self._ask()
-            self._make_good()
+            self._write_soon()
+            self._fill_in()
         if self._waiting or self._trouble:
-            self._ask()
+            self._write_soon()
         if not self._waiting or (self._trouble and (labs or self._kept.start is None)):
             self._keep_unwritten()
         return self._trouble
@@ -94,16 +96,16 @@ class AppendedCsv:
     def close(self) -> None:
         self.publish(None)
         self._waiting.append(self._lines(_repeated(self._last, _STOPPED), Unwritten()))
-        self._errand.close(self._write)
+        self._call.close(self._write)
         self._keep_unwritten()
 
-    def _ask(self) -> None:
-        answer = self._errand.answer()
-        if self._errand.hung:
+    def _write_soon(self) -> None:
+        answer = self._call.answer()
+        if self._call.hung:
             answer = f"{self._path} does not answer"
         self._trouble = self._trouble if answer is None else answer
 
-    def _make_good(self) -> None:
+    def _fill_in(self) -> None:
         """Queue what the last run did not write, and say that it stopped if it could not."""
         if self._found is None or self._owed is None:
             return
@@ -154,7 +156,7 @@ class AppendedCsv:
         return math.inf  # not one of this sensor's lines, so nothing is known to be missing
 
     def _write(self) -> str:
-        """On the errand's thread. Until the last run is made good, it only reads the file's end."""
+        """Append what waits. Until the last run is filled in, only read the file's end."""
         try:
             with self._path.open("a+b") as file:
                 file.seek(0)

@@ -1,25 +1,25 @@
 """The estimate on our own OPC UA server, which runs in a child process."""
 
 import json
+import logging
 import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 
 from tuyere.engine.core.estimates import Estimates, Status
 from tuyere.engine.core.record import Plant
-from tuyere.engine.plant.utc import UtcBridge
+from tuyere.engine.core.threads import CLOSING_TIME
+from tuyere.engine.plant.utc import UtcConverter
 from tuyere.engine.project.config.connection import OpcUaOutput
 
-_BEAT_EVERY = 1.0  # seconds
-_RETRY_EVERY = 10.0
-_CLOSING = 2.0  # Windows gives a program five seconds in all to end
+_BEAT_EVERY = 1.0  # seconds; a control system's watchdog usually allows a few
+_RETRY_EVERY = 10.0  # seconds: each start of the server takes over one
 
 
 @dataclass(frozen=True)
-class Report:
+class ServedEstimate:
     """What the server shows. `time` is the row's, in UTC."""
 
     time: float | None = None
@@ -35,27 +35,22 @@ class ServerOutput:
     """Starts the server, starts it again should it stop, and keeps it up to date."""
 
     def __init__(self, output: OpcUaOutput, plant: Plant, zone: str) -> None:
-        self._setup = {
-            "url": output.url,
-            "trusted": output.trusted,
-            "target": plant.target,
-            "unit": plant.unit,
-        }
-        self._utc = UtcBridge(plant.clock, zone)
-        self._latest = self._shown = Report()
+        self._setup = [output.url, output.trusted, plant.target, plant.unit]
+        self._utc = UtcConverter(plant.clock, zone)
+        self._latest = self._shown = ServedEstimate()
         self._beats, self._beaten = 0, 0.0
         self._trouble = ""
         self._changed, self._closing = threading.Event(), threading.Event()
         self._child: subprocess.Popen[str] | None = None
-        self._keeper = threading.Thread(target=self._keep, name="opcua-output", daemon=True)
-        self._keeper.start()
+        self._thread = threading.Thread(target=self._supervise, name="opcua-output", daemon=True)
+        self._thread.start()
 
     def publish(
         self, estimates: Estimates | None, stale: str = "", results: Estimates | None = None
     ) -> str:
-        if estimates is not None and len(estimates):
+        if estimates:
             row = float(estimates.time[-1])
-            self._latest = Report(
+            self._latest = ServedEstimate(
                 self._utc.to_utc(row) if self._utc.clock.stamped else time.time(),
                 float(estimates.estimate[-1]),
                 float(estimates.lower[-1]),
@@ -76,21 +71,23 @@ class ServerOutput:
     def close(self) -> None:
         self._closing.set()
         self._changed.set()
-        self._keeper.join(_CLOSING)
-        if self._keeper.is_alive() and self._child is not None:
+        self._thread.join(CLOSING_TIME)
+        if self._thread.is_alive() and self._child is not None:
             self._child.kill()
-            self._keeper.join()
+            self._thread.join()
 
-    def _keep(self) -> None:
+    def _supervise(self) -> None:
         while not self._closing.is_set():
-            with suppress(OSError):
+            try:
                 self._run_child()
+            except OSError as error:
+                logging.getLogger(__name__).warning("The OPC UA server stopped: %s", error)
             self._trouble = self._trouble or "Tuyere's OPC UA server has stopped"
             self._closing.wait(_RETRY_EVERY)
 
     def _run_child(self) -> None:
         # -P: nothing is imported from the working folder, which may be anyone's share.
-        command = [sys.executable, "-P", "-m", "tuyere.engine.plant.opcua.publisher"]
+        command = [sys.executable, "-P", "-m", "tuyere.engine.plant.opcua.output_server"]
         pipe = subprocess.PIPE
         with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as child:
             self._child = child

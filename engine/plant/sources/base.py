@@ -1,18 +1,23 @@
-"""The one interface behind which every live source stands."""
+"""What all live sources share: the batch that a poll gives, and the check against duplicates."""
 
 import time
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats, Ints, Texts
-from tuyere.engine.core.record import Labs, Plant
+from tuyere.engine.core.record import Labs, Plant, Record
+from tuyere.engine.core.spacing import usual_spacing
 
 MOST_ROWS = 20_000
 """A source that is far behind catches up in batches of about this many rows."""
-_NOTICE_FOR = 600.0  # seconds
+_NOTICE_FOR = 600.0  # seconds: long enough for an operator to come by
+RECENT_ROWS = 1000
+"""The newest rows, from which the usual step is judged."""
+usual_step = partial(usual_spacing, default=60.0, last=RECENT_ROWS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,14 +44,14 @@ class Batch:
         return Batch(np.empty(0), np.empty((0, len(plant.tags))), problem=problem)
 
     @staticmethod
-    def join(first: "Batch", second: "Batch") -> "Batch":
-        """The rows of both in time order, with the labs of both and the trouble of the second."""
-        grades = [part.grade for part in (first, second) if part.grade is not None]
+    def join(*parts: "Batch") -> "Batch":
+        """All their rows in time order, with all their labs and the trouble of the last."""
+        grades = [part.grade for part in parts if part.grade is not None]
         both = replace(
-            second,
-            time=np.concatenate([first.time, second.time]),
-            values=np.concatenate([first.values, second.values]),
-            labs=Labs.join(first.labs, second.labs),
+            parts[-1],
+            time=np.concatenate([part.time for part in parts]),
+            values=np.concatenate([part.values for part in parts]),
+            labs=Labs.join(*(part.labs for part in parts)),
             grade=np.concatenate(grades) if grades else None,
         )
         return both.rows(np.argsort(both.time, kind="stable"))
@@ -65,7 +70,7 @@ class Batch:
 
 
 class SourceNotice:
-    """Words about something that has passed, which are shown for some minutes."""
+    """A notice of a one-off event, which is shown for some minutes."""
 
     def __init__(self) -> None:
         self._text, self._until = "", 0.0
@@ -79,7 +84,7 @@ class SourceNotice:
 
 
 class Source(Protocol):
-    """Used from one thread, never the window's."""
+    """Gives live rows and lab results. Used from one thread, never the window's."""
 
     def poll(self) -> Batch:
         """What is new. Trouble outside is a batch's `problem`, and the source recovers unaided."""
@@ -88,12 +93,43 @@ class Source(Protocol):
         """Let go of files, connections and threads."""
 
 
-def usual_step(times: Floats, otherwise: float = 60.0) -> float:
-    """The median time between the latest distinct `times`."""
-    steps = np.diff(np.unique(times[-1000:]))
-    return float(np.median(steps)) if len(steps) else otherwise
-
-
 def file_trouble(path: Path, error: Exception) -> str:
     """Why a followed file gives nothing."""
     return f"Cannot read {path}: {error.strerror if isinstance(error, OSError) else error}"
+
+
+class DuplicateRowFilter:
+    """Remembers the rows and results that a project holds, so that none is given twice."""
+
+    def __init__(self, known: Record) -> None:
+        self.last, self._repeats = -np.inf, 0  # the newest time, and how many rows bear it
+        self._labs: dict[float, set[float]] = {}
+        self.enter(known.time)
+        self.new_labs(known.labs)
+
+    def unseen(self, time: Floats) -> Bools:
+        """Which rows of a whole record come after those held."""
+        new = time > self.last
+        new[np.flatnonzero(time == self.last)[self._repeats :]] = True
+        return new
+
+    def enter(self, time: Floats) -> None:
+        """These rows are now held too."""
+        if len(time):
+            earlier = self._repeats if time[-1] == self.last else 0
+            self.last = float(time[-1])
+            self._repeats = earlier + int(np.sum(time == self.last))
+
+    def held_over(self, first: Labs) -> bool:
+        """Whether the `first` result of a held column is only an earlier one, still standing."""
+        before = [drawn for drawn in self._labs if drawn <= first.drawn[0]]
+        return bool(before) and first.value[0] in self._labs[max(before)]
+
+    def new_labs(self, labs: Labs) -> Labs:
+        """The results of each draw time whose values are not those that were last given."""
+        values: dict[float, set[float]] = {}
+        for drawn, value in zip(labs.drawn.tolist(), labs.value.tolist(), strict=True):
+            values.setdefault(drawn, set()).add(value)
+        changed = [drawn for drawn, given in values.items() if given != self._labs.get(drawn)]
+        self._labs |= values
+        return labs[np.isin(labs.drawn, changed)]

@@ -14,53 +14,53 @@ from tuyere.engine.data.follow import Appended, Follower
 from tuyere.engine.data.roles.assignment import stamps_are_reports
 from tuyere.engine.plant.sources.base import (
     MOST_ROWS,
+    RECENT_ROWS,
     Batch,
+    DuplicateRowFilter,
     SourceNotice,
     file_trouble,
     usual_step,
 )
-from tuyere.engine.plant.sources.duplicates import DuplicateRowFilter
 from tuyere.engine.plant.sources.leaps import disproved, rows_of
 from tuyere.engine.plant.sources.rotated import earlier_files
-from tuyere.engine.plant.sources.tail import Tail
+from tuyere.engine.plant.sources.tail import FileTail
 
-_RETRY_EVERY = 2.0  # seconds, for a file that cannot be understood
-_MOMENT = 2.0  # for which a writer may lock the file or, in rotating it, leave none
+_RETRY_EVERY = 2.0  # seconds: a file that cannot be understood is costly to read again
+_LOCKED_FOR = 2.0  # seconds for which a writer may lock the file or, in rotating it, leave none
 _GAP_STEPS = 1.5  # a longer step than so many usual ones has room for a row
 
 
 class FollowedFile:
-    """The rows of the file at `path` after those `known`. A line counts once it has its ending.
+    """A source that gives a text file's rows after those `known`, once their lines are ended.
 
-    Whoever takes the rows enters them in `ledger`, so that reading again gives only the others.
+    Whoever takes the rows enters them in `duplicates`, so that reading again gives only the others.
     """
 
     def __init__(
-        self, path: str, known: Record, reading: ReadOptions, ledger: DuplicateRowFilter
+        self, path: str, known: Record, reading: ReadOptions, duplicates: DuplicateRowFilter
     ) -> None:
         self._path, self._plant, self._reading = Path(path), known.plant, reading
-        self._ledger, self._step = ledger, usual_step(known.time)
-        self._known_times = known.time[-1000:].copy()
+        self._seen, self._step = duplicates, usual_step(known.time)
+        self._known_times = known.time[-RECENT_ROWS:].copy()
         self._stamps_are_reports = stamps_are_reports(reading, known.plant.habits.lab_held)
-        self._open: tuple[Follower, Tail] | None = None
-        self._waiting = Batch.empty(known.plant)
+        self._open: tuple[Follower, FileTail] | None = None
+        self._waiting = self._given = Batch.empty(known.plant)
         self._last_values = known.values[-1]
-        self._given = Batch.empty(known.plant)
         self._rereading = False
         self._refusal, self._retry_at = "", 0.0
         self._notice = SourceNotice()
-        self._read_at = -_MOMENT
+        self._read_at = -_LOCKED_FOR
 
     def poll(self) -> Batch:
         if time.monotonic() < self._retry_at:
             return Batch.empty(self._plant, self._refusal)
-        if len(taken := self._given.values[self._given.time == self._ledger.last]):
+        if len(taken := self._given.values[self._given.time == self._seen.last]):
             self._last_values = taken[-1]
         try:
             if not len(self._waiting.time):
                 self._waiting = self._read_on(*self._open) if self._open else self._read_whole()
         except OSError as error:
-            lasting = time.monotonic() - self._read_at >= _MOMENT
+            lasting = time.monotonic() - self._read_at >= _LOCKED_FOR
             return Batch.empty(self._plant, file_trouble(self._path, error) if lasting else "")
         except InputError as error:
             self._open, self._refusal = None, file_trouble(self._path, error)
@@ -79,14 +79,14 @@ class FollowedFile:
     def _read_whole(self) -> Batch:
         self._path.stat()
         follower = self._follower(self._path)
-        record, last = follower.reading.record, self._ledger.last
+        record, last = follower.reading.record, self._seen.last
         if not self._plant.clock.stamped and len(record.time) <= last:
             raise InputError("It has no time stamps, and fewer rows than the sensor has had")
-        tail, parts = Tail(self._path, follower.offset), [follower.start]
+        tail, parts = FileTail(self._path, follower.offset), [follower.start]
         if self._plant.clock.stamped and (not len(record.time) or record.time[0] > last):
             follower, parts = self._with_earlier_files(follower)
         record = parts[0].record
-        if self._plant.habits.lab_held and len(record.labs) and self._ledger.held_over(record.labs):
+        if self._plant.habits.lab_held and len(record.labs) and self._seen.held_over(record.labs):
             parts[0] = replace(parts[0], record=replace(record, labs=record.labs[1:]))
         whole = Batch.empty(self._plant)
         for batch in map(self._batch, parts):
@@ -94,7 +94,7 @@ class FollowedFile:
                 self._tell_of_gap(whole.time[whole.time <= batch.time[0]], batch.time[0])
             whole = Batch.join(whole, batch.rows(~np.isin(batch.time, whole.time)))
         self._open, self._rereading = (follower, tail), False
-        return replace(whole.rows(self._ledger.unseen(whole.time)), behind=True)
+        return replace(whole.rows(self._seen.unseen(whole.time)), behind=True)
 
     def _with_earlier_files(self, current: Follower) -> tuple[Follower, list[Appended]]:
         """What was rotated away and then the file itself, read as if followed all the while."""
@@ -102,7 +102,7 @@ class FollowedFile:
         paths = earlier_files(
             self._path,
             lambda path: self._follower(path).reading.record,
-            (self._ledger.last, self._last_values),
+            (self._seen.last, self._last_values),
             until=record.time[0] if len(record.time) else np.inf,
         )
         if not paths:
@@ -116,7 +116,7 @@ class FollowedFile:
             parts.append(follower.feed(data))
         return follower, parts
 
-    def _read_on(self, follower: Follower, tail: Tail) -> Batch:
+    def _read_on(self, follower: Follower, tail: FileTail) -> Batch:
         growth = tail.read()
         if growth.anew:
             follower.restart()
@@ -131,18 +131,18 @@ class FollowedFile:
             return self._read_whole()
         batch = self._batch(added)
         if self._rereading:
-            batch = batch.rows(batch.time > self._ledger.last)
+            batch = batch.rows(batch.time > self._seen.last)
             self._rereading = growth.more or not len(batch.time)
         return replace(batch, behind=growth.more and len(batch.time) > 0)
 
     def _skips_rows(self, rows: Floats) -> bool:
         """Whether a new file begins after a gap. A long export ends an old row first."""
-        if not len(rows) or rows[0] <= self._ledger.last:
+        if not len(rows) or rows[0] <= self._seen.last:
             return False
-        return bool(np.diff(rows[:2], prepend=self._ledger.last).max() > _GAP_STEPS * self._step)
+        return bool(np.diff(rows[:2], prepend=self._seen.last).max() > _GAP_STEPS * self._step)
 
     def _tell_of_gap(self, earlier: Floats, first: float) -> None:
-        last, label = earlier.max(initial=self._ledger.last), self._plant.clock.label
+        last, label = earlier.max(initial=self._seen.last), self._plant.clock.label
         if first - last > _GAP_STEPS * self._step:
             self._notice.say(
                 f"{self._path.name} was begun anew, and no file beside it has the rows between"
@@ -153,18 +153,16 @@ class FollowedFile:
         record = added.record
         batch = Batch(record.time, record.values, record.labs, record.grade)
         if added.lines is not None:
-            wrong = disproved(record.time, added.lines, self._known_times, self._ledger.last)
-            if len(times := record.time[wrong & (record.time > self._ledger.last)]):
+            wrong = disproved(record.time, added.lines, self._known_times, self._seen.last)
+            if len(times := record.time[wrong & (record.time > self._seen.last)]):
                 self._notice.say(f"{rows_of(self._plant.clock, times)} wrongly ahead: set aside")
             batch = batch.rows(~wrong)
             if added.lab is not None and wrong.any():
-                false, labs = (
-                    set(zip(record.time[wrong], added.lab[wrong], strict=True)),
-                    batch.labs,
-                )
+                false = set(zip(record.time[wrong], added.lab[wrong], strict=True))
+                labs = batch.labs
                 stamps = labs.arrived if self._stamps_are_reports else labs.drawn
                 true = [result not in false for result in zip(stamps, labs.value, strict=True)]
                 batch = replace(batch, labs=labs[np.array(true, bool)])
         # Where the history's results came from a lab file, a column of them here is only a copy.
-        labs = Labs() if self._reading.lab_file else self._ledger.new_labs(batch.labs)
+        labs = Labs() if self._reading.lab_file else self._seen.new_labs(batch.labs)
         return replace(batch, labs=labs)

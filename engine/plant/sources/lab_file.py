@@ -3,6 +3,7 @@
 import math
 import os
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from tuyere.engine.core.arrays import Ints
@@ -10,11 +11,12 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.lab_results import LabResult
 from tuyere.engine.core.progress import silent
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.core.record import Plant
+from tuyere.engine.core.record import Labs, Plant
 from tuyere.engine.core.threads import BackgroundCall
 from tuyere.engine.data.errors import NoRows
 from tuyere.engine.data.names import find, fold, says
 from tuyere.engine.data.roles.assignment import stamps_are_reports
+from tuyere.engine.data.roles.corners import CornerFinder, looks_interpolated, rounding_of
 from tuyere.engine.data.roles.labs import Timing, result_rows
 from tuyere.engine.data.series.splitter import Sheet, open_sheet
 from tuyere.engine.data.tables.files import form_of, read_table
@@ -26,29 +28,30 @@ _WRITING = 10.0  # seconds after which a line without an ending is no longer tak
 _SAMPLE_WORDS = "sample|sampleid|specimen|lims|lab|proben?|muestra|échantillon|样品|样本"
 _NUMBER_WORDS = "id|sampleid|no|nr|num|number|nummer|code|ref|#|编号"
 _SAMPLE_NAMES = ("sample", "id", "probe", "probennummer")
+_MOST_REPEATS = 3  # results of one sample; a column with more names points or people
 _QUALIFIERS = {"<": "<", "≤": "<", ">": ">", "≥": ">"}
 
 
 class LabFile:
-    """A lab file is small and is edited anywhere, so it is read whole each time that it changes."""
+    """Follows a lab file. It is small and is edited anywhere, so each change is read whole."""
 
-    def __init__(self, path: str, plant: Plant, reading: ReadOptions) -> None:
-        self.path, self._plant, self._reading = Path(path), plant, reading
-        self._errand = BackgroundCall(self._read)
+    def __init__(self, path: str, plant: Plant, reading: ReadOptions, zone: str = "") -> None:
+        self.path, self._how = Path(path), (reading, plant, zone)
+        self._call = BackgroundCall(self._read)
         self._seen: tuple[int, int, int] | None = None
         self._trouble, self._unfinished_since = "", math.inf
 
     def poll(self) -> list[LabResult] | None:
         """All that the file holds, or None if it has not changed or cannot be read."""
-        return self._errand.answer()
+        return self._call.answer()
 
     def close(self) -> None:
-        self._errand.close(lambda: None)
+        self._call.close()
 
     @property
     def notice(self) -> str:
         """What is wrong with the file. It stops no rows."""
-        if self._errand.hung:
+        if self._call.hung:
             return f"{self.path} does not answer"
         if not self._trouble and time.monotonic() - self._unfinished_since > _WRITING:
             return f"The last line of {self.path.name} is not read until it is ended with Enter"
@@ -60,7 +63,7 @@ class LabFile:
             if seen == self._seen:
                 return None
             self._seen = seen
-            results = read_results(self.path, self._reading, self._plant)
+            results = read_results(self.path, *self._how)
             if self._state()[0] != seen:  # it is being saved, and a part of it would mislead
                 return None
         except (OSError, InputError) as error:
@@ -82,15 +85,22 @@ class LabFile:
         return (stat.st_ino, stat.st_size, stat.st_mtime_ns), ending
 
 
-def read_results(path: Path, options: ReadOptions, plant: Plant) -> list[LabResult]:
-    """The plant's results, with no ids, in a lab file that may be half written or hold none yet."""
+def read_results(path: Path, options: ReadOptions, plant: Plant, zone: str = "") -> list[LabResult]:
+    """The plant's results, with no ids, in a lab file that may be half written or hold none yet.
+
+    The history's own lab file is read as it was then. In any other, plain stamps are in `zone`.
+    """
+    own = plant.habits.lab_apart
+    zone = options.zone or ("" if own else zone)
+    options = replace(options, header_line=None, zone=zone or None)  # that is the data file's line
+    clock = replace(plant.clock, zone=plant.clock.zone or zone or None)
     hints = Hints(options.date_order, False, plant.habits.lab_order or plant.habits.date_order)
     try:
         if form_of(path) == "text":
             whole = TextFile(path, options).read(silent, growing=True)
         else:
             whole = read_table(path, options.lab_sheet, options, silent)
-        sheet = open_sheet(whole, options, hints, plant.clock, silent, lab=True)
+        sheet = open_sheet(whole, options, hints, clock, silent, lab=True)
     except NoRows:
         return []
     series, numbering = sheet.split.series, _sample_column(sheet, plant.target)
@@ -101,9 +111,14 @@ def read_results(path: Path, options: ReadOptions, plant: Plant) -> list[LabResu
         return []
     named = len(numeric) > 1 or fold(plant.target) in map(fold, series)
     target = series[find(plant.target, list(series)) if named else numeric[0]]
-    held = bool(options.lab_held)
+    held, lines = own and plant.habits.lab_held, dict(plant.habits.interpolated)
+    if plant.target in lines if own else looks_interpolated(target):
+        rounding = lines[plant.target] if own else rounding_of(target)
+        target = CornerFinder(rounding).add(target, final=False)
     rows = result_rows(target, held)
     labs = Timing(plant.delay, stamps_are_reports(options, held)).labs(target, rows)
+    if clock != plant.clock:
+        labs = Labs(clock.wall(labs.drawn), clock.wall(labs.arrived), labs.value)
     signs = [_QUALIFIERS.get(target.cells.text(row).strip()[:1], "") for row in rows.tolist()]
     samples = _sample_numbers(sheet, numbering, target.lines[rows])
     columns = (labs.drawn.tolist(), labs.arrived.tolist(), labs.value.tolist(), signs, samples)
@@ -127,6 +142,6 @@ def _sample_numbers(sheet: Sheet, column: str | None, lines: Ints) -> list[str]:
     if column is not None:
         cells, rows = sheet.table[column], sheet.table.lines.searchsorted(lines)
         numbers = [cells.text(row).strip() for row in rows.tolist()]
-        if len(set(numbers)) >= len(numbers) / 3:  # up to three repeats of each sample
+        if len(set(numbers)) >= len(numbers) / _MOST_REPEATS:
             return numbers
     return [""] * len(lines)

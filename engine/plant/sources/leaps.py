@@ -6,26 +6,34 @@ Taken at once as the newest row, a wrong stamp would shut out every true row unt
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats, Ints
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.record import Labs, Record
-from tuyere.engine.plant.sources.base import Batch, Source, SourceNotice, usual_step
-from tuyere.engine.plant.sources.duplicates import DuplicateRowFilter
-from tuyere.engine.plant.utc import UtcBridge
+from tuyere.engine.core.spacing import usual_spacing
+from tuyere.engine.plant.sources.base import (
+    Batch,
+    DuplicateRowFilter,
+    Source,
+    SourceNotice,
+    usual_step,
+)
+from tuyere.engine.plant.utc import UtcConverter
 
 _RECENT = 200  # rows from which the ordinary step is judged
 _LEAP_STEPS = 3  # a wrong stamp nearer than so many ordinary steps costs no more rows than waiting
+_LONG_STEP = 0.9  # the quantile that counts as an ordinary step, where rows come unevenly
 _CLOCK_SLACK = 300.0  # seconds by which two sound clocks may differ
 _CONFIRMING = 3  # rows that must follow a leap
 
 
 def leap_size(before: Floats) -> float:
     """The longest step that is ordinary after rows at these times."""
-    steps = np.diff(np.unique(before[-_RECENT:]))
-    return max(_CLOCK_SLACK, _LEAP_STEPS * float(np.quantile(steps, 0.9)) if len(steps) else 0.0)
+    step = usual_spacing(before, 0.0, last=_RECENT, quantile=_LONG_STEP)
+    return max(_CLOCK_SLACK, _LEAP_STEPS * step)
 
 
 def confirmed(before: Floats, times: Floats, now: float) -> int:
@@ -74,7 +82,7 @@ def without_unconfirmed(record: Record, zone: str, now: float) -> Record:
     if not judged:
         return record
     before, last = record.time[:-judged], record.time[-judged:]
-    now = _on_clock(UtcBridge(record.plant.clock, zone), now)
+    now = UtcConverter(record.plant.clock, zone).on_clock(now)
     rows = len(before) + confirmed(before, last, now)
     if rows == len(record.time):
         return record
@@ -88,21 +96,22 @@ def without_unconfirmed(record: Record, zone: str, now: float) -> Record:
 
 
 class LeapFilter:
-    """`source` with times that never decrease. The rows that pass are entered in `ledger`."""
+    """Holds back the rows of `source` that leap ahead, and enters the others in `duplicates`."""
 
     def __init__(
         self,
         source: Source,
         known: Record,
-        ledger: DuplicateRowFilter,
+        duplicates: DuplicateRowFilter,
         zone: str,
         real_time: Callable[[], float] = time.time,
     ) -> None:
-        self._source, self._ledger, self._real_time = source, ledger, real_time
-        self._utc = UtcBridge(known.plant.clock, zone)
+        self._source, self._seen, self._real_time = source, duplicates, real_time
+        self._utc = UtcConverter(known.plant.clock, zone)
+        self._rows_of = partial(rows_of, known.plant.clock)
         self._recent = known.time[-_RECENT:]
         self._held, self._held_labs = Batch.empty(known.plant), Labs()
-        self._set_aside = SourceNotice()
+        self._notice = SourceNotice()
 
     def poll(self) -> Batch:
         batch = self._source.poll()
@@ -112,34 +121,32 @@ class LeapFilter:
             batch = replace(batch, labs=self._passing_labs(batch.labs))
         waiting = ""
         if len(self._held.time):
-            waiting = f"{rows_of(self._utc.clock, self._held.time)} far ahead, and not yet used"
-        notice = "; ".join(filter(None, (batch.notice, self._set_aside.text, waiting)))
+            waiting = f"{self._rows_of(self._held.time)} far ahead, and not yet used"
+        notice = "; ".join(filter(None, (batch.notice, self._notice.text, waiting)))
         return replace(batch, notice=notice)
 
     def close(self) -> None:
         self._source.close()
 
     def _passing(self, batch: Batch) -> Batch:
-        if (old := batch.time < self._ledger.last).any():
-            self._set_aside.say(
-                f"{rows_of(self._utc.clock, batch.time[old])} older than the newest: set aside"
-            )
+        if (old := batch.time < self._seen.last).any():
+            self._notice.say(f"{self._rows_of(batch.time[old])} older than the newest: set aside")
             batch = batch.rows(~old)
             if old.all():
                 return batch
         batch = self._with_held(batch)
-        count = confirmed(self._recent, batch.time, _on_clock(self._utc, self._real_time()))
+        count = confirmed(self._recent, batch.time, self._utc.on_clock(self._real_time()))
         passing = batch.rows(slice(count))
         self._held = replace(batch.rows(slice(count, None)), labs=Labs())
         self._recent = np.append(self._recent, passing.time)[-_RECENT:]
-        self._ledger.enter(passing.time)
+        self._seen.enter(passing.time)
         return passing
 
     def _passing_labs(self, new: Labs) -> Labs:
         """A result waits with the held rows. One from the future waits even without a row."""
-        labs, until = Labs.join(self._held_labs, new), self._ledger.last
+        labs, until = Labs.join(self._held_labs, new), self._seen.last
         if not len(self._held.time):
-            until = max(until, _on_clock(self._utc, self._real_time())) + leap_size(self._recent)
+            until = max(until, self._utc.on_clock(self._real_time())) + leap_size(self._recent)
         self._held_labs = labs[labs.drawn > until]
         return labs[labs.drawn <= until]
 
@@ -153,13 +160,11 @@ class LeapFilter:
             twins = batch.values[batch.time == held.time[row]]
             again[row] = any(np.array_equal(held.values[row], v, equal_nan=True) for v in twins)
         leap = leap_size(self._recent)
-        goes_on = batch.time[0] > self._ledger.last + leap  # and may be just a little out of order
+        goes_on = batch.time[0] > self._seen.last + leap  # perhaps a little out of order
         wrong = (held.time > batch.time[0] + leap * goes_on) & ~again
         if wrong.any():
-            self._set_aside.say(
-                f"{rows_of(self._utc.clock, held.time[wrong])} wrongly ahead: set aside"
-            )
-            last = held.time[~wrong].max(initial=self._ledger.last)
+            self._notice.say(f"{self._rows_of(held.time[wrong])} wrongly ahead: set aside")
+            last = held.time[~wrong].max(initial=self._seen.last)
             self._held_labs = self._held_labs[self._held_labs.drawn <= last]
         return Batch.join(held.rows(~wrong & ~again), batch)
 
@@ -168,7 +173,3 @@ def rows_of(clock: Clock, times: Floats) -> str:
     """The beginning of a sentence about the rows at these times."""
     stamp = clock.label(float(times[0]))
     return f"{len(times)} rows from {stamp} are" if len(times) > 1 else f"The row of {stamp} is"
-
-
-def _on_clock(utc: UtcBridge, real_time: float) -> float:
-    return float(utc.from_utc(np.array([real_time]))[0])

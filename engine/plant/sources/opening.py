@@ -2,14 +2,15 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from threading import Event
 
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.core.record import Record
-from tuyere.engine.plant.sources.base import Source
-from tuyere.engine.plant.sources.duplicates import DuplicateRowFilter
+from tuyere.engine.core.record import Plant, Record
+from tuyere.engine.core.threads import BackgroundCall
+from tuyere.engine.plant.sources.base import Batch, DuplicateRowFilter, Source
 from tuyere.engine.plant.sources.leaps import LeapFilter
-from tuyere.engine.plant.sources.non_blocking import NonBlockingSource
 from tuyere.engine.plant.sources.replay import open_replay
 from tuyere.engine.project.config.connection import Connection, FollowFile, Replay
 
@@ -28,20 +29,48 @@ def open_source(
     Without a `password`, that of an OPC UA user is looked for in the keyring. A file to replay
     that has moved is looked for in `folder`.
     """
-    described, ledger = connection.source, DuplicateRowFilter(known)
-
-    def in_order(rows: Source) -> Source:
-        return LeapFilter(rows, known, ledger, connection.zone, real_time)
+    described, duplicates = connection.source, DuplicateRowFilter(known)
 
     if isinstance(described, Replay):
         return open_replay(described, known, reading, folder)  # read whole, and so in order
     if isinstance(described, FollowFile):
         from tuyere.engine.plant.sources.followed import FollowedFile
 
-        followed = FollowedFile(described.path, known, reading, ledger)
-        return NonBlockingSource(in_order(followed), known.plant, described.path)
-    from tuyere.engine.plant.opcua.source import OpcUaSource
+        name, closing = described.path, Event()
+        source: Source = FollowedFile(name, known, reading, duplicates)
+    else:
+        from tuyere.engine.plant.opcua.source import OpcUaSource
 
-    when_drawn = reading.lab_stamp == "drawn"
-    client = OpcUaSource(described, known, connection.zone, when_drawn, password)
-    return NonBlockingSource(in_order(client), known.plant, described.url, client.closing)
+        source = client = OpcUaSource(described, known, connection.zone, reading, password)
+        name, closing = described.url, client.closing
+    in_order = LeapFilter(source, known, duplicates, connection.zone, real_time)
+    return NonBlockingSource(in_order, known.plant, name, closing)
+
+
+class NonBlockingSource:
+    """Polls `source` on a thread of its own. `name` is for the message when it hangs.
+
+    `closing` is set on closing, for a source that can then cut its poll short.
+    """
+
+    def __init__(
+        self, source: Source, plant: Plant, name: str, closing: Event | None = None
+    ) -> None:
+        self._source, self._name, self._closing = source, name, closing or Event()
+        self._call = BackgroundCall(source.poll)
+        self._waiting = replace(Batch.empty(plant), behind=True)
+
+    def poll(self) -> Batch:
+        batch = self._call.answer()
+        if batch is None:
+            if self._call.hung:
+                return replace(self._waiting, problem=f"{self._name} does not answer", behind=False)
+            return self._waiting
+        self._waiting = replace(
+            self._waiting, problem=batch.problem, notice=batch.notice, behind=batch.behind
+        )
+        return batch
+
+    def close(self) -> None:
+        self._closing.set()
+        self._call.close(self._source.close)

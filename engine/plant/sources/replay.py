@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -10,8 +10,13 @@ import numpy as np
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import Record
-from tuyere.engine.plant.sources.base import MOST_ROWS, Batch, Source, usual_step
-from tuyere.engine.plant.sources.duplicates import DuplicateRowFilter
+from tuyere.engine.plant.sources.base import (
+    MOST_ROWS,
+    Batch,
+    DuplicateRowFilter,
+    Source,
+    usual_step,
+)
 from tuyere.engine.project.config.connection import Replay
 from tuyere.engine.records import read_record
 
@@ -19,14 +24,15 @@ _LONGEST_WAIT = 3  # rows: a shutdown is not sat through
 
 
 def open_replay(replay: Replay, known: Record, reading: ReadOptions, folder: Path | None) -> Source:
-    """A file that has moved is looked for in `folder`. If it cannot be had, the source says why."""
+    """A replay of the file, which may have moved to `folder`. If it is lost, each poll says so."""
     lab_file = reading.lab_file and _found(reading.lab_file, folder)
     try:
         record = read_record(_found(replay.path, folder), replace(reading, lab_file=lab_file))
-        _check_tags(record, known)
+        if [tag.name for tag in record.plant.tags] != [tag.name for tag in known.plant.tags]:
+            raise InputError("The file to replay does not have the sensor's tags.")
     except (InputError, OSError) as error:
         problem = f"Cannot replay {replay.path}: choose the file under Source and outputs. {error}"
-        return _Unavailable(Batch.empty(known.plant, problem))
+        return ReplaySource(known, known, replay.speed, at_end=problem)
     return ReplaySource(record, known, replay.speed)
 
 
@@ -37,35 +43,23 @@ def _found(path: str, folder: Path | None) -> str:
     return str(beside) if beside.is_file() else path
 
 
-def _check_tags(record: Record, known: Record) -> None:
-    if [tag.name for tag in record.plant.tags] != [tag.name for tag in known.plant.tags]:
-        raise InputError("The file to replay does not have the sensor's tags.")
-
-
-@dataclass(frozen=True)
-class _Unavailable:
-    trouble: Batch
-
-    def poll(self) -> Batch:
-        return self.trouble
-
-    def close(self) -> None:
-        """Nothing is open."""
-
-
 class ReplaySource:
-    """The rows of `record` after those `known`. A lab result comes with its draw row."""
+    """A source that gives the rows of `record` after those `known`, each with its lab results."""
 
     def __init__(
-        self, record: Record, known: Record, speed: float, now: Callable[[], float] = time.monotonic
+        self,
+        record: Record,
+        known: Record,
+        speed: float,
+        now: Callable[[], float] = time.monotonic,
+        at_end: str = "The replay has reached the end of the record",
     ) -> None:
-        _check_tags(record, known)
         if not 0 < speed < np.inf:
             raise InputError("The speed of a replay must be a number above 0.")
-        ledger = DuplicateRowFilter(known)
-        self._record, self._now = record, now
-        self._first = self._next = int(np.sum(~ledger.unseen(record.time)))
-        self._labs = ledger.new_labs(record.labs)
+        duplicates = DuplicateRowFilter(known)
+        self._record, self._now, self._at_end = record, now, at_end
+        self._first = self._next = int(np.sum(~duplicates.unseen(record.time)))
+        self._labs = duplicates.new_labs(record.labs)
         waits = np.diff(record.time[self._first :], prepend=record.time[max(self._first - 1, 0)])
         longest = _LONGEST_WAIT * usual_step(record.time)
         self._due = now() + np.cumsum(np.minimum(waits, longest)) / speed
@@ -75,7 +69,7 @@ class ReplaySource:
         due = self._first + int(np.searchsorted(self._due, self._now(), side="right"))
         rows = slice(self._next, min(due, self._next + MOST_ROWS))
         if self._next == len(record.time):
-            return Batch.empty(record.plant, "The replay has reached the end of the record")
+            return Batch.empty(record.plant, self._at_end)
         if rows.start == rows.stop:
             return Batch.empty(record.plant)
         self._next = rows.stop

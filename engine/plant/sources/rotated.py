@@ -1,5 +1,6 @@
 """Find the files into which a followed file's earlier rows were renamed or copied."""
 
+import logging
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -28,14 +29,17 @@ def earlier_files(
     anchor: list[Path] = []
     between: dict[Path, tuple[float, float]] = {}
     for other in _candidates(path):
-        with suppress(OSError, InputError):
+        try:
             record = read(other)
-            rows = record.values[record.time == time]
-            if len(record.time) and time < record.time[0] and record.time[-1] <= until:
-                between[other] = record.time[0], record.time[-1]
-            elif np.isclose(rows, values, equal_nan=True).all(axis=1).any():
-                anchor = [other]
-                break  # the files that are left were last written before this one
+        except (OSError, InputError) as error:
+            logging.getLogger(__name__).info("%s holds no earlier rows: %s", other, error)
+            continue
+        rows = record.values[record.time == time]
+        if len(record.time) and time < record.time[0] and record.time[-1] <= until:
+            between[other] = record.time[0], record.time[-1]
+        elif np.isclose(rows, values, equal_nan=True).all(axis=1).any():
+            anchor = [other]
+            break  # the files that are left were last written before this one
     families = {_family(named) for named in (path, *anchor)}
     spans = {other: span for other, span in between.items() if _family(other) in families}
     alone = [
@@ -50,7 +54,7 @@ def _candidates(path: Path) -> Iterator[Path]:
     """The folder's files that are named like `path` or begin as it does, newest first."""
     written = {}
     for other in path.parent.iterdir():
-        with suppress(OSError):
+        with suppress(OSError):  # it may be rotated away meanwhile
             if other != path and other.is_file():
                 written[other] = other.stat().st_mtime_ns
     top = _first_line(path)

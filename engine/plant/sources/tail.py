@@ -5,20 +5,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-_AT_ONCE = 2**21
+_AT_ONCE = 2**21  # bytes, so that one poll is quick
 _COMPARED = 2**16  # bytes already taken that must still be there, or the file was rewritten
 
 
 @dataclass(frozen=True)
-class Growth:
-    """`data` follows the bytes given before or, if `anew`, begins the file. `more` is waiting."""
+class NewBytes:
+    """Bytes that follow those given before or, if `anew`, begin the file. `more` are waiting."""
 
     data: bytes = b""
     anew: bool = False
     more: bool = False
 
 
-class Tail:
+class FileTail:
     """Follows `path` from `offset`. No file is kept open: on Windows that stops a rotation."""
 
     def __init__(self, path: Path, offset: int) -> None:
@@ -29,16 +29,16 @@ class Tail:
             file.seek(max(0, offset - _COMPARED))
             self._taken = file.read(min(offset, _COMPARED))
 
-    def read(self) -> Growth:
+    def read(self) -> NewBytes:
         """What has been added. OSError if the file cannot be read just now."""
         with self._path.open("rb") as file:
             stat = os.fstat(file.fileno())
             seen = (stat.st_ino, stat.st_size, stat.st_mtime_ns)
             if seen == self._seen:
-                return Growth()
+                return NewBytes()
             anew = not self._continues(file)
             if (anew or not self._offset) and (rest := self._rest_of_rotated(stat.st_ino)):
-                return Growth(rest, more=len(rest) == _AT_ONCE)
+                return NewBytes(rest, more=len(rest) == _AT_ONCE)
             if anew:
                 file.seek(0)
             data = file.read(_AT_ONCE)
@@ -46,7 +46,7 @@ class Tail:
             self._offset, self._taken = 0, b""
         more = len(data) == _AT_ONCE
         self._identity, self._seen = stat.st_ino, None if more else seen
-        return Growth(self._take(data), anew, more)
+        return NewBytes(self._take(data), anew, more)
 
     def _continues(self, file: BinaryIO) -> bool:
         """Whether `file` still has the bytes last taken, and if so leave it standing after them."""

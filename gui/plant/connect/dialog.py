@@ -1,25 +1,26 @@
 """Choose a live sensor's source and outputs."""
 
 from dataclasses import replace
-from functools import partial
 
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QDialog, QPushButton, QTabWidget, QWidget
 
 from tuyere.engine.core.record import Plant, Record
-from tuyere.engine.plant.opcua.mapping import Catalogue
 from tuyere.engine.project.config.connection import Connection, OpcUa
+from tuyere.engine.project.config.node_mapping import Catalogue
+from tuyere.engine.service.connecting import PrepareConnection
 from tuyere.gui.common.job_bar import JobBar
 from tuyere.gui.common.widgets import Banner, button, column, row
 from tuyere.gui.common.worker import Worker
-from tuyere.gui.plant.connect import jobs
 from tuyere.gui.plant.connect.output_page import OutputPage
 from tuyere.gui.plant.connect.source_page import SourcePage
 from tuyere.gui.plant.connect.tag_page import TagPage
 
+_NAMED = 5  # tags in a warning, so that it fits the banner
+
 
 class ConnectDialog(QDialog):
-    """For the `plant` of the file or demo opened at `path`, starting from a `current` connection.
+    """Sets up the connection for the `plant` opened at `path`, or changes the `current` one.
 
     With no plant, the engineer picks the tags on an OPC UA server and their history is read.
     The dialog's worker ends when it is accepted or rejected, so show it only once.
@@ -47,8 +48,8 @@ class ConnectDialog(QDialog):
         for page, name in ((self.source, "Source"), (self.tags, "Tags"), (self.outputs, "Outputs")):
             self.pages.addTab(page, name)
         self.ok = button("Apply" if current else "Go live", self._finish, role="primary")
-        foot = row(JobBar(self.worker), self.ok, button("Close", self.reject))
-        foot.setStretch(0, 1)
+        bar = JobBar(self.worker)
+        foot = row(bar, self.ok, button("Close", self.reject), grow=bar)
         self.setLayout(column(self.pages, self.banner, foot, margin=12))
         for each in self.findChildren(QPushButton):
             each.setAutoDefault(False)  # Enter in a field must not trust, renew or go live
@@ -103,8 +104,8 @@ class ConnectDialog(QDialog):
         if isinstance(connection.source, OpcUa) and not self._server_is_ready(connection.source):
             return
         remember, wanted = self.source.server.remember.isChecked(), self.tags.history()
-        work = partial(jobs.finish, connection, self._path, self.password(), remember, wanted)
-        self.worker.submit("finish", work, self._finished)
+        message = PrepareConnection(connection, self._path, self.password(), remember, wanted)
+        self.worker.submit("finish", message.run, self._finished)
 
     def _finished(self, record: Record | None) -> None:
         self._record = record
@@ -118,11 +119,11 @@ class ConnectDialog(QDialog):
             return self._lacks(self.tags, "Choose a variable for at least one input.")
         if server.lab_node in dict(server.nodes).values():
             return self._lacks(self.tags, "The lab result's variable cannot also be an input.")
-        if wanted and not wanted.delay.strip():
+        if wanted and not wanted[1].strip():
             return self._lacks(self.tags, "Give the lab delay, such as 45min or 2h.")
         if unmapped and unmapped != self._warned:
             self._warned = unmapped
-            names = ", ".join(unmapped[:5]) + (" and more" if unmapped[5:] else "")
+            names = ", ".join(unmapped[:_NAMED]) + (" and more" if unmapped[_NAMED:] else "")
             again = f"Press {self.ok.text()} again to go on with that missing."
             return self._lacks(self.tags, f"No variable feeds {names}. {again}")
         return True

@@ -1,13 +1,23 @@
 """Small parts of the connection dialog."""
 
-from pathlib import Path
-
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QFormLayout, QLabel, QLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import (
+    QFileDialog,
+    QFormLayout,
+    QLabel,
+    QLayout,
+    QLineEdit,
+    QMessageBox,
+    QWidget,
+)
 
+from tuyere.engine.project.config.connection import grouped
+from tuyere.engine.project.config.setup import absolute
+from tuyere.engine.service.connecting import Certificate, CertificateUse, ReadOwnCertificate
 from tuyere.gui.common.widgets import button, label, named, row
+from tuyere.gui.common.worker import Worker
 
-_NAME_WIDTH = 110
+_NAME_WIDTH = 110  # pixels, which fit the longest name of a field
 
 
 class PathField(QWidget):
@@ -23,7 +33,7 @@ class PathField(QWidget):
     def path(self) -> str:
         """Absolute, since a sensor is resumed from any folder; a demo's name; or empty."""
         typed = self.edit.text().strip().strip('"')  # Explorer's "Copy as path" adds the quotes
-        return str(Path(typed).absolute()) if typed and not typed.startswith("demo:") else typed
+        return typed and absolute(typed)
 
     def _choose(self) -> None:
         if self._new:
@@ -55,3 +65,31 @@ def copyable(role: str = "") -> QLabel:
     made.setMinimumWidth(_NAME_WIDTH)
     made.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
     return made
+
+
+class OwnCertificate(QWidget):
+    """Shows one of our certificates, once `load` is called, and offers to renew it."""
+
+    def __init__(self, role: CertificateUse, worker: Worker) -> None:
+        super().__init__()
+        self._role: CertificateUse = role
+        self._worker = worker
+        self.words = copyable("muted")
+        self.renew = button("Renew…", self._ask_renewal, "Replace Tuyere's certificate")
+        self.setLayout(row(self.words, self.renew, grow=self.words))
+
+    def load(self, renew: bool = False) -> None:
+        message = ReadOwnCertificate(self._role, renew)
+        self._worker.submit(f"{self._role} certificate", message.run, self._show, quiet=True)
+
+    def _show(self, reply: tuple[Certificate, str]) -> None:
+        certificate, file = reply
+        self.words.setText(
+            f"{file}\nValid until {certificate.expires:%Y-%m-%d}\n"
+            f"SHA-256 {grouped(certificate.fingerprint)}"
+        )
+
+    def _ask_renewal(self) -> None:
+        question = "Whoever trusts the present certificate must then trust the new one. Renew it?"
+        if QMessageBox.question(self, "Renew", question) == QMessageBox.StandardButton.Yes:
+            self.load(renew=True)

@@ -1,7 +1,6 @@
 """Where the estimate goes: an appended CSV, and our own OPC UA server with its trusted clients."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
@@ -15,18 +14,17 @@ from PySide6.QtWidgets import (
 )
 
 from tuyere.engine.project.config.connection import Connection, CsvOutput, OpcUaOutput, grouped
+from tuyere.engine.service.connecting import (
+    Certificate,
+    ListClients,
+)
 from tuyere.gui.common.widgets import STRETCH, button, card, column, label, named, row, tip
 from tuyere.gui.common.worker import Worker
-from tuyere.gui.plant.connect import jobs
-from tuyere.gui.plant.connect.fields import PathField, form
-from tuyere.gui.plant.connect.own_certificate import OwnCertificate
-
-if TYPE_CHECKING:
-    from tuyere.engine.plant.opcua.certificates import Certificate
+from tuyere.gui.plant.connect.fields import OwnCertificate, PathField, form
 
 
 class OutputPage(QWidget):
-    """Both outputs are off until they are ticked."""
+    """The page of outputs. Both are off until they are ticked."""
 
     def __init__(self, current: Connection | None, worker: Worker) -> None:
         super().__init__()
@@ -57,13 +55,9 @@ class OutputPage(QWidget):
         ticked = Qt.CheckState.Checked
         trusted = tuple(key for key, item in self._items.items() if item.checkState() == ticked)
         host = self.host.text().strip() or OpcUaOutput.host
-        return replace(
-            connection,
-            csv=CsvOutput(self.file.path()) if self.append.isChecked() else None,
-            server=OpcUaOutput(host, self.port.value(), trusted)
-            if self.serve.isChecked()
-            else None,
-        )
+        csv = CsvOutput(self.file.path()) if self.append.isChecked() else None
+        server = OpcUaOutput(host, self.port.value(), trusted) if self.serve.isChecked() else None
+        return replace(connection, csv=csv, server=server)
 
     def _arrange(self) -> None:
         advice = (
@@ -74,14 +68,9 @@ class OutputPage(QWidget):
             label(advice, "muted", wrap=True), self.clients, row(self.add, self.look, STRETCH)
         )
         file = card(form(("File", self.file)), "")
-        server = card(
-            form(
-                ("Listen on", row(self.host, label("Port"), self.port, STRETCH)),
-                ("Clients", clients),
-                ("Our certificate", self.ours),
-            ),
-            "",
-        )
+        address = row(self.host, label("Port"), self.port, STRETCH)
+        rows = ("Listen on", address), ("Clients", clients), ("Our certificate", self.ours)
+        server = card(form(*rows), "")
         for switch, fields in ((self.append, file), (self.serve, server)):
             fields.setEnabled(False)
             switch.toggled.connect(fields.setEnabled)
@@ -98,14 +87,14 @@ class OutputPage(QWidget):
             self._list_clients(file)
 
     def _list_clients(self, file: str | None = None) -> None:
-        def show(certificates: "tuple[Certificate, ...]") -> None:
+        def show(certificates: tuple[Certificate, ...]) -> None:
             for certificate in certificates:
                 item = self._item(certificate.fingerprint)
                 item.setText(f"{certificate.subject}\n{grouped(certificate.fingerprint)}")
                 if file:
                     item.setCheckState(Qt.CheckState.Checked)
 
-        self._worker.submit("clients", lambda _: jobs.known_clients(file), show, quiet=True)
+        self._worker.submit("clients", ListClients(file).run, show, quiet=True)
 
     def _item(self, fingerprint: str) -> QListWidgetItem:
         if fingerprint not in self._items:

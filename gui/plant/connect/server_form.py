@@ -1,27 +1,20 @@
 """An OPC UA server's address, the trust in its certificate, and the log-in."""
 
-from functools import partial
-from typing import TYPE_CHECKING
-
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
-from tuyere.engine.plant.opcua.mapping import Catalogue
 from tuyere.engine.project.config.connection import OpcUa, grouped
+from tuyere.engine.project.config.node_mapping import Catalogue
+from tuyere.engine.service.connecting import AskSecurityOptions, BrowseServer, ServerSecurityOptions
 from tuyere.gui.common.widgets import STRETCH, button, column, named, row, tip
 from tuyere.gui.common.worker import Worker
-from tuyere.gui.plant.connect import jobs
-from tuyere.gui.plant.connect.fields import copyable, form
-from tuyere.gui.plant.connect.own_certificate import OwnCertificate
-
-if TYPE_CHECKING:
-    from tuyere.engine.plant.opcua.link import ServerSecurityOptions
+from tuyere.gui.plant.connect.fields import OwnCertificate, copyable, form
 
 _SIMULATOR = OpcUa("opc.tcp://127.0.0.1:4840")
 
 
 class ServerForm(QWidget):
-    """Emits `browsed` with the server's `Catalogue` once it has been let in."""
+    """The form for a server. It emits `browsed` with the `Catalogue` once it has been let in."""
 
     browsed = Signal(object)
     calling = Signal()
@@ -43,20 +36,20 @@ class ServerForm(QWidget):
         self.secret.setEchoMode(QLineEdit.EchoMode.Password)
         self.remember = QCheckBox("Remember in the system &keyring")
         self.call = button("C&onnect", self._call, "Call the server and list its variables")
-        self.standing = copyable()
+        self.security = copyable()
         self.trust = button("&Trust this certificate", self._trust, role="primary")
         self.ours = OwnCertificate("client", worker)
         self.setLayout(
             form(
                 ("Address", row(self.address, self.call)),
                 ("Log-in", row(self.user, self.secret, self.remember)),
-                ("Security", column(self.standing, row(self.trust, STRETCH), self.unsecured)),
+                ("Security", column(self.security, row(self.trust, STRETCH), self.unsecured)),
                 ("Our certificate", self.ours),
             )
         )
         for changed in (self.address.textChanged, self.unsecured.toggled, self.user.textChanged):
-            changed.connect(self._show_standing)
-        self._show_standing()
+            changed.connect(self._show_security)
+        self._show_security()
 
     def server(self) -> OpcUa:
         """As it stands, without nodes."""
@@ -73,7 +66,7 @@ class ServerForm(QWidget):
         """Whether these are the settings that were saved, or that the server last let in."""
         return self.server() == self._reached
 
-    def _show_standing(self) -> None:
+    def _show_security(self) -> None:
         self._worker.cancel("server")
         server = self.server()
         self.user.setEnabled(server.secure)
@@ -86,13 +79,13 @@ class ServerForm(QWidget):
             words = f"Signed and encrypted. Trusted:\nSHA-256 {grouped(server.fingerprint)}"
         else:
             words = "Signed and encrypted. Connect to see the server's certificate."
-        self.standing.setText(words)
+        self.security.setText(words)
 
     def _call(self) -> None:
         self.calling.emit()
-        self._worker.submit("server", partial(jobs.ask_offer, self.server().url), self._consider)
+        self._worker.submit("server", AskSecurityOptions(self.server().url).run, self._check_offer)
 
-    def _consider(self, offer: "ServerSecurityOptions") -> None:
+    def _check_offer(self, offer: ServerSecurityOptions) -> None:
         server, certificate = self.server(), offer.certificate
         if not server.secure and not offer.unsecured:
             self.refused.emit("This server takes only secured connections. Switch security on.")
@@ -104,7 +97,7 @@ class ServerForm(QWidget):
         elif server.secure and certificate and certificate.fingerprint != server.fingerprint:
             self._offered = certificate.fingerprint
             news = "has CHANGED since it was trusted" if server.fingerprint else "is new to Tuyere"
-            self.standing.setText(
+            self.security.setText(
                 f"The server's certificate {news}.\n"
                 "Trust it only if the server's administrator confirms this fingerprint:\n"
                 f"SHA-256 {grouped(certificate.fingerprint)}\n"
@@ -117,7 +110,7 @@ class ServerForm(QWidget):
 
     def _trust(self) -> None:
         self._pins[self.server().url] = self._offered
-        self._show_standing()
+        self._show_security()
         self._browse()
 
     def _browse(self) -> None:
@@ -128,4 +121,4 @@ class ServerForm(QWidget):
             self._reached = server
             self.browsed.emit(catalogue)
 
-        self._worker.submit("server", partial(jobs.browse, server, self.password()), let_in)
+        self._worker.submit("server", BrowseServer(server, self.password()).run, let_in)

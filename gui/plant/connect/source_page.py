@@ -1,6 +1,5 @@
 """Where the rows and lab results come from, and the plant's time zone."""
 
-from pathlib import Path
 from zoneinfo import available_timezones
 
 import tzlocal
@@ -15,16 +14,17 @@ from tuyere.engine.project.config.connection import (
     Replay,
     can_be_followed,
 )
+from tuyere.engine.project.config.setup import absolute
 from tuyere.gui.common.widgets import STRETCH, card, column, label, named, row, tip
 from tuyere.gui.common.worker import Worker
 from tuyere.gui.plant.connect.fields import PathField, form
 from tuyere.gui.plant.connect.server_form import ServerForm
 
-_SPEED = 600.0
+_SPEED = 600.0  # of a replay: a row a second where they are ten minutes apart
 
 
 class SourcePage(QWidget):
-    """With no `plant` there is no history yet, and only a server can give one."""
+    """The page of sources. With no `plant` there is no history, and only a server can give one."""
 
     kind_changed = Signal()
 
@@ -34,7 +34,9 @@ class SourcePage(QWidget):
         super().__init__()
         source = current.source if current else _likely_source(plant, path)
         self.replayed = PathField("File to replay", "The record whose later rows are played")
-        self.replayed.edit.setText(source.path if isinstance(source, Replay) else _absolute(path))
+        self.replayed.edit.setText(
+            source.path if isinstance(source, Replay) else _file(path) or path or ""
+        )
         self.replay = QRadioButton("&Replay the record")
         self.replay.setEnabled(plant is not None)
         self.follow = QRadioButton("&Follow a growing file")
@@ -93,18 +95,14 @@ class SourcePage(QWidget):
 def _likely_source(plant: Plant | None, path: str | None) -> Replay | FollowFile | OpcUa:
     if plant is None:
         return OpcUa("")
-    if not path or (plant.clock.stamped and _file(path) and can_be_followed(path)):
+    if not path or (plant.clock.stamped and can_be_followed(path)):
         return FollowFile(_file(path))
-    return Replay(_absolute(path), _SPEED if plant.clock.stamped else 1.0)
+    return Replay(absolute(path), _SPEED if plant.clock.stamped else 1.0)
 
 
 def _file(path: str | None) -> str:
     """The opened file, unless a demo was opened."""
-    return "" if not path or path.startswith("demo:") else str(Path(path).absolute())
-
-
-def _absolute(path: str | None) -> str:
-    return _file(path) or path or ""
+    return "" if not path or path.startswith("demo:") else absolute(path)
 
 
 def _likely_zone(plant: Plant | None) -> str:

@@ -7,25 +7,24 @@ from PySide6.QtCore import QSortFilterProxyModel, QStringListModel, Qt
 from PySide6.QtWidgets import QAbstractItemView, QLineEdit, QListView, QSpinBox, QWidget
 
 from tuyere.engine.core.record import Plant
-from tuyere.engine.plant.opcua.mapping import Catalogue, Variable, feed_of, match
 from tuyere.engine.project.config.connection import OpcUa
+from tuyere.engine.project.config.node_mapping import Catalogue, Variable, feed_of, match
 from tuyere.gui.common.table import TableWidget
 from tuyere.gui.common.widgets import STRETCH, button, card, column, label, named, row, tip
 from tuyere.gui.common.worker import Worker
-from tuyere.gui.plant.connect.jobs import HistoryWanted
 
 _LAB, _GRADE, _INPUT = "Lab result", "Grade", "Input"
 
 
 @dataclass
-class _Feed:
+class _MappedTag:
     role: str
     name: str
     node: str = ""
 
 
 class TagPage(QWidget):
-    """With a `plant` its tags are matched by name. Without one, the engineer picks the inputs."""
+    """The page of tags. A `plant`'s are matched by name; without one, the engineer picks them."""
 
     def __init__(self, plant: Plant | None, saved: OpcUa | None, worker: Worker) -> None:
         super().__init__()
@@ -64,9 +63,9 @@ class TagPage(QWidget):
         """The inputs that have no variable."""
         return [feed.name for feed in self._feeds if feed.role == _INPUT and not feed.node]
 
-    def history(self) -> HistoryWanted | None:
-        """What to read from the server, where there is no history yet."""
-        return HistoryWanted(self.days.value(), self.delay.text()) if self._picking else None
+    def history(self) -> tuple[int, str] | None:
+        """The days to read from the server and the lab delay, where there is no history yet."""
+        return (self.days.value(), self.delay.text()) if self._picking else None
 
     def show_catalogue(self, catalogue: Catalogue) -> None:
         """List the variables, and match by name whatever has none yet."""
@@ -134,7 +133,7 @@ class TagPage(QWidget):
             if all(feed.node != variable.node for feed in self._feeds):
                 taken = any(feed.name == variable.name for feed in self._feeds)
                 name = variable.label if taken else variable.name
-                self._feeds.insert(-2, _Feed(_INPUT, name, variable.node))
+                self._feeds.insert(-2, _MappedTag(_INPUT, name, variable.node))
         self.variables.clearSelection()
         self._show(len(self._feeds) - 2)
 
@@ -167,12 +166,12 @@ class TagPage(QWidget):
         self.table.setCurrentCell(min(current, len(self._feeds) - 1), 0)
 
 
-def _feeds_of(plant: Plant | None, saved: OpcUa) -> list[_Feed]:
+def _feeds_of(plant: Plant | None, saved: OpcUa) -> list[_MappedTag]:
     """The inputs, then the lab result, then the grade."""
     nodes = dict(saved.nodes)
     names = dict.fromkeys(feed_of(tag)[0] for tag in plant.tags) if plant else nodes
     return [
-        *(_Feed(_INPUT, name, nodes.get(name, "")) for name in names),
-        _Feed(_LAB, plant.target if plant else "", saved.lab_node),
-        _Feed(_GRADE, "", saved.grade_node),
+        *(_MappedTag(_INPUT, name, nodes.get(name, "")) for name in names),
+        _MappedTag(_LAB, plant.target if plant else "", saved.lab_node),
+        _MappedTag(_GRADE, "", saved.grade_node),
     ]

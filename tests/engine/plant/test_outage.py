@@ -9,9 +9,9 @@ from support.opcua import free_port
 from support.paths import TUYERE
 from tuyere.engine.core.estimates import Status
 from tuyere.engine.plant.live_project import LiveProject
-from tuyere.engine.plant.opcua.archive import server_history
 from tuyere.engine.plant.opcua.browse import browse
-from tuyere.engine.plant.opcua.link import ask_offer
+from tuyere.engine.plant.opcua.client import security_options
+from tuyere.engine.plant.opcua.first_history import server_history
 from tuyere.engine.project.config.alarms import AlarmType
 from tuyere.engine.project.config.connection import Connection, OpcUa
 from tuyere.engine.sensor.walk import predict
@@ -31,7 +31,7 @@ def simulator(port):
 
 
 def go_live(url, path):
-    server = OpcUa(url, ask_offer(url).certificate.fingerprint)
+    server = OpcUa(url, security_options(url).certificate.fingerprint)
     nodes = {variable.name: variable.node for variable in browse(server).variables}
     server = structs.replace(server, lab_node=nodes.pop("Silicon"), nodes=tuple(nodes.items()))
     record = server_history(server, "Europe/Berlin", days=4, delay=3600)

@@ -11,12 +11,13 @@ from asyncua.server.internal_server import InternalServer
 
 from support.opcua import private_home  # noqa: F401
 from tuyere.engine.core.errors import InputError
-from tuyere.engine.plant.opcua import certificates, samples, serving
+from tuyere.engine.plant.opcua import certificates, secure_server
+from tuyere.engine.plant.opcua import values as opc_values
 from tuyere.engine.plant.opcua.certificates import Certificate, home, own_identity
-from tuyere.engine.plant.opcua.mapping import Variable, match
-from tuyere.engine.plant.opcua.nodes import resolve, saved_name
 from tuyere.engine.plant.opcua.passwords import store_password, stored_password
+from tuyere.engine.plant.opcua.values import resolve, saved_name
 from tuyere.engine.project.config.connection import OpcUa
+from tuyere.engine.project.config.node_mapping import Variable, match
 
 
 def test_our_certificate_is_kept_and_its_key_is_private():
@@ -90,7 +91,8 @@ def read_history(answer):
     async def history_read(details, point):
         stamps, point = answer(details.StartTime.timestamp() - 1e9, point)
         values = [
-            ua.DataValue(1.0, SourceTimestamp=samples.moment(1e9 + abs(stamp))) for stamp in stamps
+            ua.DataValue(1.0, SourceTimestamp=opc_values.moment(1e9 + abs(stamp)))
+            for stamp in stamps
         ]
         for stamp, value in zip(stamps, values, strict=True):
             if stamp < 0:
@@ -99,13 +101,13 @@ def read_history(answer):
 
     async def read():
         client = SimpleNamespace(get_node=lambda node: SimpleNamespace(history_read=history_read))
-        return [s.stamp - 1e9 async for s in samples.history(client, None, 1e9 + 1, 1e9 + 8)]
+        return [s.stamp - 1e9 async for s in opc_values.history(client, None, 1e9 + 1, 1e9 + 8)]
 
     return asyncio.run(read())
 
 
 def test_history_paging_ends_and_loses_nothing_whatever_the_servers_habit(monkeypatch):
-    monkeypatch.setattr(samples, "_PAGE", 3)
+    monkeypatch.setattr(opc_values, "_PAGE", 3)
     one_point = iter([([1, 2, 3], b"p"), ([4, 5, 6], b"p"), ([7], None)])
     empty_page = iter([([1], b"p"), ([], b"q"), ([2], None)])
     assert read_history(lambda start, point: ([1, 2], b"again")) == [1, 2]
@@ -116,7 +118,9 @@ def test_history_paging_ends_and_loses_nothing_whatever_the_servers_habit(monkey
     assert read_history(lambda start, point: ([-1, 5, 9], None)) == [5]
 
 
-@pytest.mark.parametrize(("kind", "moves"), [(InternalServer, True), (serving._Closed, False)])
+@pytest.mark.parametrize(
+    ("kind", "moves"), [(InternalServer, True), (secure_server._GuardedServer, False)]
+)
 def test_on_our_servers_no_session_moves_to_another_channel(kind, moves):
     server = kind()
     session = server.create_session("client", external=True)

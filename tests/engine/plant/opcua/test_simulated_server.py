@@ -19,14 +19,14 @@ from tuyere.engine.core.progress import Cancelled
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import Tag
 from tuyere.engine.demo.plants import simulate
-from tuyere.engine.plant.opcua.archive import server_history
 from tuyere.engine.plant.opcua.browse import browse
 from tuyere.engine.plant.opcua.certificates import own_identity
-from tuyere.engine.plant.opcua.link import ask_offer, connected
-from tuyere.engine.plant.opcua.mapping import match
-from tuyere.engine.plant.opcua.samples import history
+from tuyere.engine.plant.opcua.client import connected, security_options
+from tuyere.engine.plant.opcua.first_history import server_history
+from tuyere.engine.plant.opcua.values import history
 from tuyere.engine.plant.sources.opening import open_source
 from tuyere.engine.project.config.connection import Connection
+from tuyere.engine.project.config.node_mapping import match
 from tuyere.engine.records import read_record
 
 NOW = 2300
@@ -136,7 +136,7 @@ def test_reading_history_can_be_cancelled_and_has_a_limit(standing):
 
 
 def test_the_simulator_is_secured_and_refuses_writes(standing):
-    offer = ask_offer(standing.url)
+    offer = security_options(standing.url)
     assert not offer.unsecured
     assert offer.certificate == own_identity("simulator").certificate
 

@@ -12,11 +12,11 @@ from support.sources import Listener
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import Labs, Plant, Record, Tag
-from tuyere.engine.plant.opcua.archive import server_history
 from tuyere.engine.plant.opcua.browse import browse
-from tuyere.engine.plant.opcua.link import ask_offer
+from tuyere.engine.plant.opcua.client import security_options
+from tuyere.engine.plant.opcua.first_history import server_history
 from tuyere.engine.plant.opcua.passwords import needs_password, store_password
-from tuyere.engine.plant.opcua.samples import OpcValue
+from tuyere.engine.plant.opcua.values import OpcValue
 from tuyere.engine.plant.sources.opening import open_source
 from tuyere.engine.project.config.connection import Connection, OpcUa
 
@@ -199,10 +199,10 @@ def test_a_wrong_password_is_not_tried_again_and_again(guarded, monkeypatch):
 )
 def test_what_is_no_address_is_refused(url):
     with pytest.raises(InputError, match="not an OPC UA address"):
-        ask_offer(url)
+        security_options(url)
 
 
 def test_a_password_in_the_address_is_refused_without_repeating_it(stock):
     with pytest.raises(InputError, match="not in the address") as refusal:
-        ask_offer(stock.url.replace("//", "//ann:secret@"))
+        security_options(stock.url.replace("//", "//ann:secret@"))
     assert "secret" not in str(refusal.value)

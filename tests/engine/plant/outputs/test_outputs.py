@@ -18,9 +18,9 @@ from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.record import Plant, Tag
 from tuyere.engine.plant.opcua.browse import browse
 from tuyere.engine.plant.opcua.certificates import own_identity, refused
-from tuyere.engine.plant.opcua.link import ask_offer, connected
-from tuyere.engine.plant.outputs.opening import open_outputs
-from tuyere.engine.plant.outputs.server import Report
+from tuyere.engine.plant.opcua.client import connected, security_options
+from tuyere.engine.plant.outputs.opening import Outputs
+from tuyere.engine.plant.outputs.server import ServedEstimate
 from tuyere.engine.project.config.connection import (
     Connection,
     CsvOutput,
@@ -46,7 +46,7 @@ def estimate(minute, value, status=0, reason=""):
 
 
 def opened(**outputs):
-    return open_outputs(Connection(FollowFile("tags.csv"), zone="Asia/Tokyo", **outputs), PLANT)
+    return Outputs(Connection(FollowFile("tags.csv"), zone="Asia/Tokyo", **outputs), PLANT)
 
 
 def lines(path, *columns):
@@ -97,7 +97,7 @@ def test_a_file_that_holds_something_else_is_left_alone(tmp_path):
 
 def answers(url):
     try:
-        return ask_offer(url)
+        return security_options(url)
     except InputError:
         return None
 
@@ -169,7 +169,7 @@ def test_a_trusted_client_can_subscribe_but_not_write(served):
 def test_other_clients_are_refused_and_noted(served, monkeypatch):
     _, server = served
     stranger = own_identity("simulator")
-    monkeypatch.setattr("tuyere.engine.plant.opcua.link.own_identity", lambda role: stranger)
+    monkeypatch.setattr("tuyere.engine.plant.opcua.client.own_identity", lambda role: stranger)
     with pytest.raises(InputError, match="refused"):
         browse(server)
     assert refused() == (stranger.certificate,)
@@ -186,15 +186,15 @@ def test_a_port_in_use_is_trouble_that_stops_nothing():
 
 def test_the_server_turns_bad_when_the_sensor_falls_silent_and_ends_with_it():
     script = (
-        "import asyncio, json; from tuyere.engine.plant.opcua import publisher\n"
-        "publisher._SILENCE = 0.2; asyncio.run(publisher._serve(**json.loads(input())))"
+        "import asyncio, json; from tuyere.engine.plant.opcua import output_server as out\n"
+        "out._SILENCE = 0.2; asyncio.run(out._serve(*json.loads(input())))"
     )
     url, trusted = OpcUaOutput(port=free_port()).url, own_identity("client").certificate.fingerprint
     server = OpcUa(url, own_identity("server").certificate.fingerprint)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", script], **pipes) as child:
-        setup = {"url": url, "trusted": [trusted], "target": "Silicon", "unit": "%"}
-        for line in (setup, asdict(Report(NOON, 1.0, 0.5, 1.5, 0, "", 7))):
+        setup = [url, [trusted], "Silicon", "%"]
+        for line in (setup, asdict(ServedEstimate(NOON, 1.0, 0.5, 1.5, 0, "", 7))):
             print(json.dumps(line), file=child.stdin, flush=True)
             child.stdout.readline()
         silent = shown_once(server, "Reason", "Tuyere does not respond")

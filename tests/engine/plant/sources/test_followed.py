@@ -14,8 +14,7 @@ from support.sources import Listener
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.demo.plants import simulate
 from tuyere.engine.plant.sources.base import Batch
-from tuyere.engine.plant.sources.non_blocking import NonBlockingSource
-from tuyere.engine.plant.sources.opening import open_source
+from tuyere.engine.plant.sources.opening import NonBlockingSource, open_source
 from tuyere.engine.project.config.connection import Connection, FollowFile
 from tuyere.engine.records import read_record
 
@@ -120,7 +119,7 @@ def test_rotation_loses_nothing_written_just_before_it(file, listener):
 
 
 def test_a_share_that_vanishes_is_a_problem_until_it_is_back(file, listener, monkeypatch):
-    monkeypatch.setattr("tuyere.engine.plant.sources.followed._MOMENT", 0.1)
+    monkeypatch.setattr("tuyere.engine.plant.sources.followed._LOCKED_FOR", 0.1)
     away = file.parent.rename(file.parent.with_name("away"))
     assert str(file) in listener.until(lambda batch: batch.problem).problem
     append(away / file.name, lines(160, 170))
@@ -312,8 +311,8 @@ def test_rotated_rows_that_cannot_be_found_are_told_of(file, known, lost):
 
 def test_a_hung_read_does_not_keep_the_program_from_ending():
     script = (
-        "import threading; from tuyere.engine.plant import errand; errand._CLOSING = 0\n"
-        "hung = errand.BackgroundCall(threading.Event().wait); hung.answer(); hung.close(print)"
+        "import threading; from tuyere.engine.core import threads; threads.CLOSING_TIME = 0\n"
+        "hung = threads.BackgroundCall(threading.Event().wait); hung.answer(); hung.close(print)"
     )
     assert subprocess.run([sys.executable, "-c", script], timeout=60).returncode == 0
 

@@ -47,7 +47,7 @@ def test_a_replay_resumes_between_rows_with_one_stamp():
 
 
 def test_another_plant_or_no_speed_is_refused():
-    with pytest.raises(InputError, match="tags"):
-        ReplaySource(simulate("furnace", labs=20), RECORD, 1)
+    other = open_source(Connection(Replay("demo:furnace")), RECORD, ReadOptions()).poll()
+    assert "tags" in other.problem and not len(other.time)
     with pytest.raises(InputError, match="speed"):
         ReplaySource(RECORD, RECORD, 0)

@@ -110,7 +110,7 @@ def test_a_followed_file_is_checked_with_its_zone_and_output(show, tmp_path):
 def test_a_server_is_trusted_by_a_click_and_its_tags_are_matched(show, simulator):
     dialog = show(RECORD.plant)
     form = call(dialog, simulator.url)
-    assert grouped(simulator.described().fingerprint) in form.standing.text()
+    assert grouped(simulator.described().fingerprint) in form.security.text()
     assert not dialog.connection().source.fingerprint
     assert not accepted(dialog) and "Connect to the server first" in said(dialog)
     dialog.press(form.trust)
@@ -126,7 +126,7 @@ def test_a_changed_certificate_is_called_so(show, simulator):
     current = Connection(structs.replace(simulator.described(), fingerprint="AB" * 32))
     dialog = show(RECORD.plant, current=current)
     dialog.press(dialog.source.server.call)
-    assert "CHANGED" in dialog.source.server.standing.text()
+    assert "CHANGED" in dialog.source.server.security.text()
     assert dialog.connection() == current
 
 

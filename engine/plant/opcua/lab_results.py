@@ -4,23 +4,26 @@ import math
 
 import numpy as np
 
+from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.record import Labs
-from tuyere.engine.plant.opcua.samples import OpcValue
+from tuyere.engine.plant.opcua.values import OpcValue
 from tuyere.engine.plant.sources.base import usual_step
 
 _RECENT = 20  # known results against which a new one is checked
+_QUIET_SHARE = 0.25  # of the lab interval: far longer than a scan, and shorter than a re-test
+_USUAL_INTERVAL = 3600.0  # seconds, where there are no results to tell
 
 
-class ResultWatch:
-    """A result is new if its value is, or if the same value has a new stamp after a long quiet.
+class NewResultDetector:
+    """Picks out a node's new results: another value, or the same one stamped after a long quiet.
 
-    The quiet, a quarter of the usual lab interval, tells two equal results in a row from a server
-    that stamps an unchanged value at every scan. `known` holds the results already had, with their
-    UTC stamps as `arrived`. Samples up to `since` are the past, and give no result.
+    The quiet tells two equal results in a row from a server that stamps a value at every scan. It
+    follows the `pace`, the times of some results. `known` holds the results already had, with their
+    UTC stamps as `arrived`. Values up to `since` are the past, and give no result.
     """
 
-    def __init__(self, known: Labs, since: float) -> None:
-        self.quiet = usual_step(known.arrived, otherwise=3600.0) / 4
+    def __init__(self, known: Labs, since: float, pace: Floats) -> None:
+        self.quiet = _QUIET_SHARE * usual_step(pace, default=_USUAL_INTERVAL)
         self.since = since
         self._known = known[-_RECENT:]
         self._last: OpcValue | None = None

@@ -1,25 +1,28 @@
-"""Values as a server gives them, now or from its history."""
+"""A server's nodes and their values, now or from its history."""
 
 import math
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
+from urllib.parse import unquote
 
 import pyarrow as pa
 from asyncua import ua
 from asyncua.client.client import Client
-from asyncua.ua.uaerrors import UaStatusCodeError
+from asyncua.ua.uaerrors import UaError, UaStatusCodeError
 
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.data.tables.cells import from_text
 
 _PAGE = 2000  # values: small enough that decoding a page stalls no other thread
+# Faults of the connection, as against a node that has no history:
 _PASSING = ("BadSession", "BadSecureChannel", "BadTimeout", "BadShutdown", "BadConnection")
 
 
 @dataclass(frozen=True, slots=True)
 class OpcValue:
-    """`stamp` is in UTC seconds. Unless its status is Good it has no `value`, and a `fault`."""
+    """A node's value at a `stamp` in UTC seconds. Unless Good, it has a `fault` and no `value`."""
 
     stamp: float
     value: float | str | None
@@ -43,7 +46,7 @@ def _number_in(text: str) -> float:
     return float(from_text(pa.array([text]), "point").numbers[0])
 
 
-def sample_of(data: ua.DataValue, otherwise: float) -> OpcValue:
+def opc_value(data: ua.DataValue, otherwise: float) -> OpcValue:
     """Stamped with its source time; failing that, the server's; failing that, `otherwise`."""
     stamp = seconds(data.SourceTimestamp) or seconds(data.ServerTimestamp) or otherwise
     if data.StatusCode is not None and not data.StatusCode.is_good():
@@ -94,7 +97,7 @@ async def history(
         before = newest
         page = getattr(result.HistoryData, "DataValues", None) or []
         for data in page:
-            sample = sample_of(data, math.inf)
+            sample = opc_value(data, math.inf)
             if newest < sample.stamp <= end and not sample.fault.startswith("BadBound"):
                 newest = sample.stamp
                 yield sample
@@ -105,3 +108,24 @@ async def history(
             if len(page) < _PAGE:
                 return
             details.StartTime, point = moment(newest), None  # some servers just stop at the limit
+
+
+def saved_name(node: ua.NodeId, namespaces: Sequence[str]) -> str:
+    """Such as `nsu=urn:plant;s=FIC101.PV`: a namespace's index can change at a restart."""
+    bare = ua.NodeId(node.Identifier, ua.Int16(0), node.NodeIdType).to_string()
+    uri = namespaces[node.NamespaceIndex].replace("%", "%25").replace(";", "%3B")
+    return f"nsu={uri};{bare}"
+
+
+def resolve(saved: str, namespaces: Sequence[str]) -> ua.NodeId:
+    """The node on this server. One in a namespace that it lacks is the null node."""
+    try:
+        node = ua.NodeId.from_string(saved)
+    except UaError:
+        raise InputError(f"{saved!r} is not a node. Write it as ns=2;s=FIC101.PV") from None
+    if not isinstance(node, ua.ExpandedNodeId) or node.NamespaceUri is None:
+        return node
+    uri = unquote(node.NamespaceUri)
+    if uri not in namespaces:
+        return ua.NodeId()
+    return ua.NodeId(node.Identifier, ua.Int16(namespaces.index(uri)))

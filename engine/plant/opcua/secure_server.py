@@ -15,7 +15,7 @@ from asyncua.ua.object_ids import ObjectIds
 from asyncua.ua.status_codes import StatusCodes
 
 from tuyere.engine.core.errors import InputError
-from tuyere.engine.plant.opcua.certificates import Certificate, Identity
+from tuyere.engine.plant.opcua.certificates import Certificate, OwnIdentity
 
 _POLICIES = [
     ua.SecurityPolicyType.Aes256Sha256RsaPss_SignAndEncrypt,
@@ -28,7 +28,7 @@ _FORBIDDEN = (
 )
 
 
-class _Doorkeeper(UserManager):
+class _ClientCheck(UserManager):
     """Judges the certificate that secures the channel, whose key the client has proved to hold.
 
     asyncua opens an unsecured channel for anyone, for discovery. That one has no certificate.
@@ -49,7 +49,7 @@ class _Doorkeeper(UserManager):
         return None
 
 
-class _Reading(SimpleRoleRuleset):
+class _ReadOnlyRules(SimpleRoleRuleset):
     def __init__(self) -> None:
         self._allowed = set(USER_TYPES) - set(_FORBIDDEN)
 
@@ -57,8 +57,8 @@ class _Reading(SimpleRoleRuleset):
         return user.role == UserRole.User and action_type_id.Identifier in self._allowed
 
 
-class _Closed(InternalServer):
-    """Without the two things that asyncua lets a stranger do."""
+class _GuardedServer(InternalServer):
+    """asyncua's server without the two things that it lets a stranger do."""
 
     def lookup_external_session(self, auth_token: ua.NodeId) -> None:
         """No session moves to a new channel: asyncua attaches it before it checks the client."""
@@ -68,10 +68,10 @@ class _Closed(InternalServer):
 
 
 async def secure_server(
-    name: str, url: str, identity: Identity, admits: Callable[[Certificate], bool]
+    name: str, url: str, identity: OwnIdentity, admits: Callable[[Certificate], bool]
 ) -> Server:
     """A server that is ready for its nodes, and then for `listen`."""
-    server = Server(_Closed(_Doorkeeper(admits)))
+    server = Server(_GuardedServer(_ClientCheck(admits)))
     await server.init()
     server.set_server_name(name)
     server.set_endpoint(url)
@@ -82,7 +82,7 @@ async def secure_server(
     await server.set_application_uri(identity.uri)
     await server.load_certificate(identity.certificate.der, "der")
     await server.load_private_key(identity.key, format="pem")
-    server.set_security_policy(_POLICIES, _Reading())
+    server.set_security_policy(_POLICIES, _ReadOnlyRules())
     server.set_identity_tokens([ua.AnonymousIdentityToken])
     return server
 

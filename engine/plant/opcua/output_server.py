@@ -18,12 +18,12 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Status
 from tuyere.engine.core.stopping import STOP_SIGNALS
 from tuyere.engine.plant.opcua.certificates import Certificate, note_refused, own_identity
-from tuyere.engine.plant.opcua.samples import moment
-from tuyere.engine.plant.opcua.serving import add_variable, data_value, listen, secure_server
-from tuyere.engine.plant.outputs.server import Report
+from tuyere.engine.plant.opcua.secure_server import add_variable, data_value, listen, secure_server
+from tuyere.engine.plant.opcua.values import moment
+from tuyere.engine.plant.outputs.server import ServedEstimate
 
 NAMESPACE = "urn:tuyere:sensor"
-_SILENCE = 30.0  # seconds without a report after which the estimate is Bad
+_SILENCE = 30.0  # seconds without a report, longer than any step, after which the estimate is Bad
 
 _NUMBER, _TEXT = ua.VariantType.Double, ua.VariantType.String
 _VARIABLES = {
@@ -53,7 +53,7 @@ async def _serve(url: str, trusted: list[str], target: str, unit: str) -> None:
         for name, kind in _VARIABLES.items()
     }
     await listen(server)
-    report = Report()
+    report = ServedEstimate()
     while True:
         print(json.dumps(identity.warning()), flush=True)
         coming = asyncio.create_task(asyncio.to_thread(sys.stdin.readline))
@@ -61,36 +61,28 @@ async def _serve(url: str, trusted: list[str], target: str, unit: str) -> None:
             await _show(nodes, replace(report, status=Status.BAD, reason="Tuyere does not respond"))
         if not (line := await coming):
             break
-        report = Report(**json.loads(line))
+        report = ServedEstimate(**json.loads(line))
         await _show(nodes, report)
     await _show(nodes, replace(report, status=Status.BAD, reason="Tuyere has stopped"))
     await asyncio.sleep(0.5)  # for subscribers to hear of it
     await server.stop()
 
 
-async def _show(nodes: dict[str, Node], report: Report) -> None:
+async def _show(nodes: dict[str, Node], report: ServedEstimate) -> None:
     """The figures carry the status as their own, and the time of the row that they are for."""
     status = Status(report.status).label
     stamp = None if report.time is None else moment(report.time)
-    for name, value in (
-        ("Estimate", report.estimate),
-        ("Lower", report.lower),
-        ("Upper", report.upper),
-    ):
-        await nodes[name].write_value(data_value(value, _NUMBER, stamp, status))
-    for name, word in (
-        ("Status", int(report.status)),
-        ("StatusText", status),
-        ("Reason", report.reason),
-        ("Heartbeat", report.heartbeat),
-    ):
-        await nodes[name].write_value(word, _VARIABLES[name])
+    values: list[object] = [report.estimate, report.lower, report.upper]
+    values += [int(report.status), status, report.reason, report.heartbeat]
+    for (name, kind), value in zip(_VARIABLES.items(), values, strict=True):
+        shown = data_value(value, kind, stamp, status) if kind == _NUMBER else value
+        await nodes[name].write_value(shown, kind)
 
 
 if __name__ == "__main__":
     for request in STOP_SIGNALS:  # these are for the parent, which then stops us in order
         signal.signal(request, signal.SIG_IGN)
     try:
-        asyncio.run(_serve(**json.loads(sys.stdin.readline())))
+        asyncio.run(_serve(*json.loads(sys.stdin.readline())))
     except (InputError, OSError) as error:
         print(json.dumps(str(error)), flush=True)

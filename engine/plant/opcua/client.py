@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
-from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import urlparse
 
@@ -15,13 +14,14 @@ from asyncua.ua.uaerrors import UaError, UaStatusCodeError
 
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Progress, silent
-from tuyere.engine.plant.opcua.certificates import Certificate, own_identity
+from tuyere.engine.core.threads import CANCEL_TIME, CLOSING_TIME
+from tuyere.engine.plant.opcua.certificates import Certificate, ServerSecurityOptions, own_identity
 from tuyere.engine.plant.opcua.passwords import stored_password
 from tuyere.engine.project.config.connection import OpcUa
 
 T = TypeVar("T")
 
-_TIMEOUT = 10.0
+_TIMEOUT = 10.0  # seconds for one request: a historian under load takes several
 _POLICIES = (  # best first; those built on SHA-1 are deprecated and left out
     policies.SecurityPolicyAes256Sha256RsaPss,
     policies.SecurityPolicyAes128Sha256RsaOaep,
@@ -30,24 +30,19 @@ _POLICIES = (  # best first; those built on SHA-1 are deprecated and left out
 _LOG_IN_REFUSED = ("BadUserAccessDenied", "BadIdentityTokenInvalid", "BadIdentityTokenRejected")
 
 
-class LogInRefused(InputError):
-    """The server did not accept who we are."""
+class LogInRefusedError(InputError):
+    """The server did not accept our user, password or certificate."""
 
 
-@dataclass(frozen=True)
-class ServerSecurityOptions:
-    """`certificate` and `policy` are None if the server cannot sign and encrypt."""
-
-    name: str
-    certificate: Certificate | None
-    policy: type[policies.SecurityPolicy] | None
-    unsecured: bool
-
-
-def ask_offer(url: str, progress: Progress = silent) -> ServerSecurityOptions:
+def security_options(url: str, progress: Progress = silent) -> ServerSecurityOptions:
     """What the server at `url` offers, before anything is trusted."""
+    return run_client(url, _offer(url), lambda: progress(0.0, f"Calling {url}"))[0]
+
+
+def run_client(url: str, work: Coroutine[Any, Any, T], check: Callable[[], None]) -> T:
+    """Do `work` with the server at `url`, as `watched` and `explained` do."""
     with explained(url):
-        return asyncio.run(watched(_offer(url), lambda: progress(0.0, f"Calling {url}")))
+        return asyncio.run(watched(work, check))
 
 
 async def watched(work: Coroutine[Any, Any, T], check: Callable[[], None]) -> T:
@@ -56,7 +51,7 @@ async def watched(work: Coroutine[Any, Any, T], check: Callable[[], None]) -> T:
     try:
         while not task.done():
             check()
-            await asyncio.wait([task], timeout=0.05)
+            await asyncio.wait([task], timeout=CANCEL_TIME)
     finally:
         task.cancel()
         await asyncio.wait([task])
@@ -71,8 +66,8 @@ async def connected(server: OpcUa, password: str | None) -> AsyncIterator[Client
         await client.connect()
         yield client
     finally:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(client.disconnect(), 1.0)
+        with suppress(TimeoutError):  # a lost server does not answer the goodbye
+            await asyncio.wait_for(client.disconnect(), CLOSING_TIME / 2)
         client.disconnect_socket()
 
 
@@ -84,7 +79,7 @@ def explained(url: str) -> Iterator[None]:
     except UaStatusCodeError as error:
         name = ua.StatusCode(error.code).name
         if name in _LOG_IN_REFUSED:
-            raise LogInRefused(
+            raise LogInRefusedError(
                 f"{url} refused the log-in ({name}). Check the user and password, "
                 "and that the server trusts Tuyere's certificate"
             ) from error
@@ -121,7 +116,8 @@ def _client(url: str) -> Client:
     return client
 
 
-async def _offer(url: str) -> ServerSecurityOptions:
+async def _offer(url: str) -> tuple[ServerSecurityOptions, type[policies.SecurityPolicy] | None]:
+    """The server's options, and the best policy among them."""
     endpoints = await _client(url).connect_and_get_server_endpoints()
     name = (endpoints[0].Server.ApplicationName.Text or url) if endpoints else url
     unsecured = any(end.SecurityMode == ua.MessageSecurityMode.None_ for end in endpoints)
@@ -129,10 +125,9 @@ async def _offer(url: str) -> ServerSecurityOptions:
         for end in endpoints:
             encrypted = end.SecurityMode == ua.MessageSecurityMode.SignAndEncrypt
             if encrypted and end.SecurityPolicyUri == policy.URI and end.ServerCertificate:
-                return ServerSecurityOptions(
-                    name, Certificate.parse(end.ServerCertificate), policy, unsecured
-                )
-    return ServerSecurityOptions(name, None, None, unsecured)
+                certificate = Certificate.parse(end.ServerCertificate)
+                return ServerSecurityOptions(name, certificate, unsecured), policy
+    return ServerSecurityOptions(name, None, unsecured), None
 
 
 async def _prepare(server: OpcUa, password: str | None) -> Client:
@@ -141,8 +136,8 @@ async def _prepare(server: OpcUa, password: str | None) -> Client:
         if server.user:
             raise InputError("Tuyere sends no password over an unsecured connection")
         return client
-    offer = await _offer(server.url)
-    if offer.certificate is None or offer.policy is None:
+    offer, policy = await _offer(server.url)
+    if offer.certificate is None or policy is None:
         raise InputError(f"{server.url} offers no signed and encrypted connection")
     if offer.certificate.fingerprint != server.fingerprint:
         raise InputError(
@@ -152,7 +147,7 @@ async def _prepare(server: OpcUa, password: str | None) -> Client:
     identity = own_identity("client")
     client.application_uri = identity.uri
     await client.set_security(
-        offer.policy,
+        policy,
         identity.certificate.der,
         CertProperties(identity.key, "pem"),
         server_certificate=offer.certificate.der,

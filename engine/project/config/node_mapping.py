@@ -1,4 +1,4 @@
-"""Which of a server's variables feeds which tag. This module does not load asyncua."""
+"""Which of a server's variables feeds which tag."""
 
 import re
 from collections.abc import Sequence
@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from tuyere.engine.core.record import Tag
 from tuyere.engine.data.roles.grades import FLAG, source_of
 
-_VALUE_LEAVES = ("pv", "value", "cv")
+_VALUE_LEAVES = ("pv", "value", "cv")  # names that control systems give to any block's value
 
 
 @dataclass(frozen=True)
 class Variable:
-    """`path` holds the names from the server's top folder down to the variable's own."""
+    """A server's variable. `path` holds the names from the top folder down to its own."""
 
     node: str
     path: tuple[str, ...]

@@ -1,0 +1,106 @@
+"""A sensor's first history, read from a server's."""
+
+import math
+from contextlib import suppress
+
+import numpy as np
+from asyncua import ua
+from asyncua.client.client import Client
+from asyncua.ua.object_ids import ObjectIds
+from asyncua.ua.uaerrors import UaStatusCodeError
+
+from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.clock import Clock
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.progress import Progress, silent
+from tuyere.engine.core.record import Labs, Plant, Record, Tag
+from tuyere.engine.plant.opcua.client import connected, run_client
+from tuyere.engine.plant.opcua.collector import RowCollector
+from tuyere.engine.plant.opcua.lab_results import NewResultDetector
+from tuyere.engine.plant.opcua.source import lab_times
+from tuyere.engine.plant.opcua.values import history, resolve, seconds
+from tuyere.engine.plant.sources.base import Batch, usual_step
+from tuyere.engine.project.config.connection import OpcUa
+
+_DAY = 86400.0
+_MOST_VALUES = 50_000_000  # 400 MB, and hours of reading
+_MINUTE = 60.0
+_LONGEST_STEP = 10  # minutes: rows further apart would blur dead times
+
+
+def server_history(
+    server: OpcUa,
+    zone: str,
+    days: float,
+    delay: float,
+    password: str | None = None,
+    progress: Progress = silent,
+) -> Record:
+    """The last `days` of the mapped nodes. `delay` is the lab's, in seconds.
+
+    Without a `step` in the description, rows are as far apart as the first tag was lately logged.
+    """
+    if not server.nodes or not server.lab_node:
+        raise InputError("Choose at least one tag, and the variable that holds the lab result.")
+    done = 0.0
+
+    async def read() -> tuple[Plant, Batch]:
+        nonlocal done
+        async with connected(server, password) as client:
+            namespaces = await client.get_namespace_array()
+            nodes = {name: resolve(node, namespaces) for name, node in server.nodes}
+            lab = resolve(server.lab_node, namespaces)
+            clock = client.get_node(ObjectIds.Server_ServerStatus_CurrentTime)
+            now = seconds(await clock.read_value()) or 0.0
+            start = now - days * _DAY
+            target = (await client.get_node(lab).read_display_name()).Text or "Lab"
+            tags = tuple([Tag(name, await _unit(client, node)) for name, node in nodes.items()])
+            plant = Plant(tags, target, await _unit(client, lab), Clock(zone=zone), delay)
+            step = server.step or await _logging_step(client, next(iter(nodes.values())), now)
+            if (now - start) / step * len(tags) > _MOST_VALUES:
+                raise InputError(f"That is over {_MOST_VALUES:,} values. Read fewer days.")
+            results = NewResultDetector(Labs(), start, await _changes(client, lab, start, now))
+            collector = RowCollector(server, plant, step, start, results)
+            await collector.attach(client)
+            batches = [await collector.collect(client)]
+            while batches[-1].behind:
+                done = min(1.0, (collector.last - start) / (now - start))
+                batches.append(await collector.collect(client))
+        return plant, Batch.join(*batches)
+
+    doing = "Reading the server's history"
+    plant, whole = run_client(server.url, read(), lambda: progress(done, doing))
+    if len(whole.time) < 2:
+        cause = whole.problem or "The server keeps no history of these tags"
+        raise InputError(f"{cause}. Open an exported file first, and go live from that.")
+    labs = lab_times(whole.labs, delay, False)
+    if len(labs) < 2:
+        raise InputError(
+            f"The server's history has no run of {plant.target} results. "
+            "Read more days, or choose another variable as the lab result."
+        )
+    return Record(plant, whole.time, whole.values, labs[labs.drawn >= whole.time[0]], whole.grade)
+
+
+async def _unit(client: Client, node: ua.NodeId) -> str:
+    with suppress(UaStatusCodeError):  # most variables state no unit
+        unit = await (await client.get_node(node).get_child("0:EngineeringUnits")).read_value()
+        if isinstance(unit, ua.EUInformation):
+            return unit.DisplayName.Text or ""
+    return ""
+
+
+async def _logging_step(client: Client, node: ua.NodeId, now: float) -> float:
+    """How often `node` was lately logged, in whole minutes: closer rows gain nothing."""
+    stamps = [sample.stamp async for sample in history(client, node, now - _DAY / 4, now)]
+    return _MINUTE * min(max(1, round(usual_step(np.array(stamps)) / _MINUTE)), _LONGEST_STEP)
+
+
+async def _changes(client: Client, node: ua.NodeId, start: float, end: float) -> Floats:
+    """The times at which the node took another value."""
+    stamps, last = [], math.nan
+    async for sample in history(client, node, start, end):
+        if not math.isnan(sample.number) and sample.number != last:
+            stamps.append(sample.stamp)
+            last = sample.number
+    return np.array(stamps)

@@ -1,0 +1,99 @@
+"""The messages with which a connection is set up. asyncua and keyring load only on their use."""
+
+from pathlib import Path
+
+from tuyere.engine.core.numbers import parse_duration
+from tuyere.engine.core.progress import Progress, silent
+from tuyere.engine.core.record import Record
+from tuyere.engine.plant.live_project import LiveProject
+from tuyere.engine.plant.opcua import certificates
+from tuyere.engine.plant.opcua.certificates import (
+    Certificate,
+    CertificateUse,
+    ServerSecurityOptions,
+)
+from tuyere.engine.project.config.connection import Connection, OpcUa, check_connection
+from tuyere.engine.project.config.node_mapping import Catalogue
+from tuyere.engine.service.messages import Message, Reply
+
+__all__ = ["Certificate", "CertificateUse", "ServerSecurityOptions"]
+_LARGEST_CERTIFICATE = 2**20  # bytes; a wrongly chosen file may be huge
+
+
+class ConnectMessage(Message[Reply], frozen=True):
+    """A request that needs no project, and so can be `run` before there is one."""
+
+    def run(self, progress: Progress) -> Reply:
+        raise NotImplementedError
+
+    def answer(self, project: LiveProject) -> Reply:
+        return self.run(silent)
+
+
+class AskSecurityOptions(ConnectMessage[ServerSecurityOptions], frozen=True):
+    url: str
+
+    def run(self, progress: Progress) -> ServerSecurityOptions:
+        from tuyere.engine.plant.opcua.client import security_options
+
+        return security_options(self.url, progress)
+
+
+class BrowseServer(ConnectMessage[Catalogue], frozen=True):
+    server: OpcUa
+    password: str | None
+
+    def run(self, progress: Progress) -> Catalogue:
+        from tuyere.engine.plant.opcua.browse import browse
+
+        return browse(self.server, self.password, progress)
+
+
+class ReadOwnCertificate(ConnectMessage[tuple[Certificate, str]], frozen=True):
+    """One of our certificates, made if there is none, and the file to give to the other side."""
+
+    use: CertificateUse
+    renew: bool
+
+    def run(self, progress: Progress) -> tuple[Certificate, str]:
+        identity = certificates.own_identity(self.use, self.renew)
+        return identity.certificate, str(identity.file)
+
+
+class ListClients(ConnectMessage[tuple[Certificate, ...]], frozen=True):
+    """The certificate in `file` or, without one, those that our server has turned away."""
+
+    file: str | None
+
+    def run(self, progress: Progress) -> tuple[Certificate, ...]:
+        if self.file is None:
+            return certificates.refused()
+        with Path(self.file).open("rb") as content:
+            return (Certificate.parse(content.read(_LARGEST_CERTIFICATE)),)
+
+
+class PrepareConnection(ConnectMessage[Record | None], frozen=True):
+    """Check a connection beside the `opened` file, and perhaps `remember` its password.
+
+    With `history`, which is days and the lab delay as typed, the reply is the server's history.
+    """
+
+    connection: Connection
+    opened: str | None
+    password: str | None
+    remember: bool
+    history: tuple[int, str] | None
+
+    def run(self, progress: Progress) -> Record | None:
+        check_connection(self.connection, [self.opened])
+        if not isinstance(server := self.connection.source, OpcUa):
+            return None
+        from tuyere.engine.plant.opcua.first_history import server_history
+        from tuyere.engine.plant.opcua.passwords import store_password
+
+        if self.remember and self.password is not None:
+            store_password(server, self.password)
+        if self.history is None:
+            return None
+        days, delay = self.history[0], parse_duration(self.history[1])
+        return server_history(server, self.connection.zone, days, delay, self.password, progress)
