@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tuyere.engine.core.record import Record
 from tuyere.engine.plant.context import ProjectContext
-from tuyere.engine.plant.outputs.base import StoredRows
+from tuyere.engine.plant.outputs.appended import StoredRows
 from tuyere.engine.plant.outputs.opening import Outputs
 from tuyere.engine.plant.sources.lab_file import LabFile
 from tuyere.engine.plant.sources.opening import open_source
@@ -37,7 +37,9 @@ class Wiring:
             )
             opened.callback(self.source.close)
             path = lab_file_followed(connection, settings)
-            self.lab_file = LabFile(path, known.plant, settings.reading) if path else None
+            self.lab_file = (
+                LabFile(path, known.plant, settings.reading, connection.zone) if path else None
+            )
             if self.lab_file:
                 opened.callback(self.lab_file.close)
             wanted = replace(connection, csv=None, server=None) if held else connection
