@@ -1,4 +1,4 @@
-"""The one frozen value that window, command line and saved file share."""
+"""The model settings, shared by the window, the command line and the project file."""
 
 import math
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from tuyere.engine.core.read_options import ReadOptions
 
 @dataclass(frozen=True)
 class TagRule:
-    """The engineer's word on one tag, in place of what is learned.
+    """The engineer's settings for one tag, in place of what is learned.
 
     `delay` is in the clock's units. `weight` is the tag's share of the relevance, 0 to 1.
     """
@@ -24,13 +24,15 @@ class Verdict:
     """The operator accepts or rejects the lab result with this draw time and value.
 
     It holds for rows from time `at` on, or from the result's arrival when `at` is None.
-    Withdrawing a result is rejecting it; correcting it is that and a new result.
+    Withdrawing a result is rejecting it; correcting it is that and a new result. With an `id`, as
+    in `Labs`, the result is found by that alone.
     """
 
     drawn: float
     value: float
     accept: bool
     at: float | None = None
+    id: int = 0
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,9 @@ class Running:
 
 @dataclass(frozen=True)
 class Settings:
-    """`train` below 1 is the share, otherwise the count, of lab results that form the history.
+    """How one quality is modelled.
 
+    `train` below 1 is the share, otherwise the count, of lab results that form the history.
     `clusters` and `components` are ENLR's p and d ranges, ends included. `features` is the number
     of slow features retained, or None to cross-validate it. Nothing is learned from the
     `excluded` periods, each a start and an end. `bounds` are the lowest and highest value that

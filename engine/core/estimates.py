@@ -26,7 +26,8 @@ class Status(IntEnum):
 class LabReview:
     """From time `at` on, the sensor does or does not use this lab result.
 
-    One is given when a result arrives, and another whenever its standing changes.
+    One is given when a result arrives, and another whenever its standing changes. `id` is as in
+    `Labs`; a result that came without one has a negative number.
     """
 
     drawn: float
@@ -34,6 +35,7 @@ class LabReview:
     at: float
     accepted: bool
     reason: str = ""
+    id: int = field(default=0, compare=False)
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class TagFit:
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
-    """One entry per row in each array, in the target's units.
+    """Estimates of a quality: one entry per row in each array, in the target's units.
 
     `lower` and `upper` bound the 95% band for a lab result, `lower50` and `upper50` the 50% band.
     `status` holds `Status` values and `reason` says why in words, or is empty.
@@ -87,7 +89,7 @@ class Estimates:
 
     @staticmethod
     def join(parts: Sequence["Estimates"]) -> "Estimates":
-        """Consecutive parts of the same walk as one. Without any, no rows."""
+        """Consecutive parts of the same run as one. Without any, no rows."""
         parts = [part for part in parts if len(part)] or parts[-1:]
         if not parts:
             kinds = {"status": np.intp, "reason": object, "tags_help": bool}
@@ -106,7 +108,7 @@ class Estimates:
 
     def rejected(self, by: float = np.inf) -> tuple[LabReview, ...]:
         """The lab results that stood rejected at time `by`."""
-        latest = {(r.drawn, r.value): r for r in self.reviews if r.at <= by}
+        latest = {r.id or (r.drawn, r.value): r for r in self.reviews if r.at <= by}
         return tuple(review for review in latest.values() if not review.accepted)
 
 

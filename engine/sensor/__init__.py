@@ -1,1 +1,1 @@
-"""The causal walk: features, lab feedback, blend, band and status."""
+"""One quality, estimated in time order: tags, lab results, models, blend, band and status."""

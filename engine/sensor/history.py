@@ -1,4 +1,4 @@
-"""Where the history ends, and what the sensor takes from it before it starts to walk."""
+"""The history: the first part of a record, from which the sensor learns before it estimates."""
 
 from dataclasses import dataclass
 
@@ -13,24 +13,24 @@ from tuyere.engine.settings import Settings
 LEAST_LABS = 5
 """The fewest results that must have arrived by the history's end."""
 
-REHEARSED = 300
-"""At most this many of the history's last results, and half, are predicted to calibrate on."""
+MOST_TRIAL_LABS = 300
+"""At most this many of the history's last results, and half of all, are predicted as a trial."""
 
 
 @dataclass(frozen=True, eq=False)
 class History:
     """The rows up to `end` and the `labs` that had arrived by then.
 
-    From `rehearsal` on the sensor predicts those labs unseen, so that it has errors of its own to
-    weigh and calibrate on by the time that its estimates are shown.
+    From `trial_start` on the sensor predicts those results unseen, so that its weights and band
+    rest on real errors from the first estimate shown.
     """
 
     end: float
-    rehearsal: float
+    trial_start: float
     time: Floats
     values: Floats
     labs: Labs
-    pace: SamplingIntervals
+    intervals: SamplingIntervals
     grade: Texts | None
 
     @staticmethod
@@ -42,11 +42,12 @@ class History:
         if len(labs) < LEAST_LABS:
             raise too_few(len(labs))
         _check_bounds(labs.value, settings)
-        pace = SamplingIntervals.of(record.time[:rows], labs.drawn, record.plant.delay)
-        first = max(len(labs) - min(REHEARSED, len(labs) // 2), LEAST_LABS)
-        rehearsal = float(np.sort(labs.due)[first - 1])
+        intervals = SamplingIntervals.of(record.time[:rows], labs.drawn, record.plant.delay)
+        first = max(len(labs) - min(MOST_TRIAL_LABS, len(labs) // 2), LEAST_LABS)
+        trial_start = float(np.sort(labs.due)[first - 1])
         grade = None if record.grade is None else record.grade[:rows]
-        return History(end, rehearsal, record.time[:rows], record.values[:rows], labs, pace, grade)
+        time, values = record.time[:rows], record.values[:rows]
+        return History(end, trial_start, time, values, labs, intervals, grade)
 
 
 def history_end(record: Record, settings: Settings) -> float:

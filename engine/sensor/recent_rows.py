@@ -1,4 +1,4 @@
-"""The recent past, kept so that a lab result can be compared with the moment it was drawn."""
+"""Recent rows, kept so that a lab result can be compared with the row of its draw."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from tuyere.engine.core.arrays import Floats
 
 
 class RecentRowBuffer:
-    """One array for each of a rising series of times. What is older than `span` is let go."""
+    """One array for each of a rising series of times. Rows older than `span` are dropped."""
 
     def __init__(self, span: float) -> None:
         self._span = span

@@ -1,16 +1,17 @@
-"""What the tracker hands to the members: a run of rows, and what was known on each."""
+"""A segment: consecutive rows, and all that the models need to know about them."""
 
-from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats, Ints
 from tuyere.engine.core.estimates import LabReview
-from tuyere.engine.sensor.combine.status import Condition
-from tuyere.engine.sensor.gp.kernel import Points
+from tuyere.engine.sensor.combine.status import RowCondition
+from tuyere.engine.sensor.gp.kernel import GpPoints
 from tuyere.engine.sensor.gp.refit import FittedDynamics
+from tuyere.engine.sensor.refit_thread import RefitJob
 
 RECENT = 16
 """How many of the latest lab results the members are shown."""
@@ -29,8 +30,8 @@ class ArrivedResult:
 class RecentLabs:
     """Accepted lab results, with their aligned inputs.
 
-    `recent` has a line for each row: the indices of the latest ones known there, newest first, the
-    oldest repeated where there are too few.
+    `recent` indexes, for each row, the latest results known there, newest first. Where there are
+    too few, the oldest is repeated.
     """
 
     drawn: Floats
@@ -50,51 +51,52 @@ class TrainingBatch:
 
 @dataclass(frozen=True, eq=False)
 class RowSegment:
-    """Consecutive rows under one basis, during which the engines learn nothing new.
+    """Consecutive rows that use the same fitted `dynamics`. Nothing in it depends on the model.
 
-    `shown` is false within the history. `mean` and `deviation` are the dynamic GP's, warped.
-    `results` arrived during the step; `heard` counts those known on each row. `lessons` are to be
-    learned before the first row. `refit`, if any, is the basis to come. `taught` and `taught_on`
-    are what the GP had been given by the last row. `seen` is each tag's range so far. `bounds` are
-    the least value that the quality can have on each row, and the greatest.
+    `shown` is false within the history. `refit` is the fit under way, if any. The engines learn
+    the `batches` before the first row. `mean` and `deviation` are the dynamic GP's, warped, and
+    `gp_points` and `gp_targets` its data by the last row. `results` came in during the segment,
+    and `arrived` counts them up to each row. `seen` is each tag's range so far. `bounds` are the
+    quality's least value on each row, and its greatest. `answers` keeps each member's answer.
     """
 
-    basis: FittedDynamics
-    refit: Future[FittedDynamics] | None
-    lessons: tuple[TrainingBatch, ...]
+    dynamics: FittedDynamics
+    refit: RefitJob[FittedDynamics] | None
+    batches: tuple[TrainingBatch, ...]
     shown: bool
     time: Floats
     kept: Bools
     inputs: Floats
     mean: Floats
     deviation: Floats
-    condition: Condition
+    condition: RowCondition
     bounds: tuple[Floats, float]
     last_lab: Floats
     last_drawn: Floats
-    anchors: RecentLabs
+    labs: RecentLabs
     results: tuple[ArrivedResult, ...]
-    heard: Ints
+    arrived: Ints
     reviews: tuple[LabReview, ...]
-    taught: Floats
-    taught_on: Points
+    gp_targets: Floats
+    gp_points: GpPoints
     seen: tuple[Floats, Floats]
+    answers: dict[Any, Any] = field(default_factory=dict)
 
     @property
-    def held(self) -> Floats:
+    def last_accepted(self) -> Floats:
         """The last accepted result on each row."""
-        return self.anchors.value[self.anchors.recent[:, 0]]
+        return self.labs.value[self.labs.recent[:, 0]]
 
     @cached_property
     def range(self) -> tuple[Floats, Floats]:
         """The lowest and highest accepted result remembered on each row."""
-        recent, known = self.anchors.value[self.anchors.recent], self.basis.samples.value
+        recent, known = self.labs.value[self.labs.recent], self.dynamics.samples.value
         low = np.minimum(recent.min(axis=1), known.min())
         return low, np.maximum(recent.max(axis=1), known.max())
 
     def unwarp(self, warped: Floats) -> Floats:
         """In the target's units, and no further from the results so far than their own range."""
-        warp, (low, high) = self.basis.warp, self.range
+        warp, (low, high) = self.dynamics.warp, self.range
         bottom, top = np.clip([2 * low - high, 2 * high - low], *self.bounds)
         values = warp.back(np.clip(warped.T, warp.forward(bottom), warp.forward(top)))
         return np.asarray(np.clip(values, bottom, top).T)

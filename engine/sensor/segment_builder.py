@@ -17,6 +17,7 @@ from tuyere.engine.sensor.tags.norms import TagNorms
 from tuyere.engine.sensor.tags.preprocessor import PreparedRows
 
 MOST_ROWS = 2048
+"""A segment ends after about this many rows, so that progress shows and a cancel is quick."""
 
 
 @dataclass(frozen=True)
@@ -34,25 +35,25 @@ class KnownLabs:
 
 
 class SegmentBuilder:
-    """A step in the making. It takes the learner's lessons with it."""
+    """Collects consecutive rows that use the same fitted model. It empties `gp.batches`."""
 
-    def __init__(self, learner: GpUpdater, shown: bool, norms: TagNorms) -> None:
-        assert learner.model is not None
-        self._model, self._refit = learner.model, learner.refit
-        self._lessons, learner.lessons = tuple(learner.lessons), []
+    def __init__(self, gp: GpUpdater, shown: bool, norms: TagNorms) -> None:
+        assert gp.model is not None
+        self._model, self._refit = gp.model, gp.refit
+        self._batches, gp.batches = tuple(gp.batches), []
         self._shown, self._norms = shown, norms
         self._rows: list[PreparedRows] = []
         self._predicted: list[Floats] = []
         self._known: list[KnownLabs] = []
-        self._heard: list[int] = []
+        self._arrived: list[int] = []
         self._results: list[ArrivedResult] = []
         self._reviews: list[LabReview] = []
-        self._size = self._taught = 0
+        self._size = self._gp_size = 0
 
-    def continues(self, learner: GpUpdater) -> bool:
+    def continues(self, gp: GpUpdater) -> bool:
         """Whether more rows can join: the members have nothing new to learn or to begin."""
-        same = learner.model is self._model and learner.refit is self._refit
-        return same and not learner.lessons and self._size < MOST_ROWS
+        same = gp.model is self._model and gp.refit is self._refit
+        return same and not gp.batches and self._size < MOST_ROWS
 
     def add(
         self,
@@ -72,15 +73,15 @@ class SegmentBuilder:
         self._rows.append(rows)
         self._predicted.append(predicted)
         self._known.append(known)
-        self._heard.append(len(self._results))
+        self._arrived.append(len(self._results))
         self._size += len(rows)
-        self._taught = len(self._model.posterior.warped)
+        self._gp_size = len(self._model.posterior.warped)
 
     def finish(
-        self, plant: Plant, pace: SamplingIntervals, ceiling: float
+        self, plant: Plant, intervals: SamplingIntervals, ceiling: float
     ) -> tuple[RowSegment, Floats]:
-        """The step, and its rows' filter stages."""
-        basis, posterior = self._model.basis, self._model.posterior
+        """The segment, and its rows' filter stages."""
+        dynamics, posterior = self._model.dynamics, self._model.posterior
         parts = ([getattr(rows, f.name) for rows in self._rows] for f in fields(PreparedRows))
         rows = PreparedRows(*map(np.concatenate, parts))
         run = np.repeat(np.arange(len(self._rows)), [len(rows) for rows in self._rows])
@@ -91,32 +92,31 @@ class SegmentBuilder:
         index: dict[TrainingSample, int] = {}
         lines = [[index.setdefault(s, len(index)) for s in known.recent] for known in self._known]
         recent = np.array([line + line[-1:] * (RECENT - len(line)) for line in lines])[run]
-        labs = TrainingSamples.of(list(index))
-        anchors = RecentLabs(
-            labs.drawn, labs.value, labs.shifts, basis.aligned(labs.stages), recent
-        )
+        samples = TrainingSamples.of(list(index))
+        inputs = dynamics.aligned(samples.stages)
+        labs = RecentLabs(samples.drawn, samples.value, samples.shifts, inputs, recent)
         newest = labs.drawn[recent[:, 0]]
         evidence = StatusEvidence(deviation, sound, stopped > 0, unfamiliar > 0, newest, doubt)
-        step = RowSegment(
-            basis=basis,
+        segment = RowSegment(
+            dynamics=dynamics,
             refit=self._refit,
-            lessons=self._lessons,
+            batches=self._batches,
             shown=self._shown,
             time=rows.time,
             kept=rows.kept,
-            inputs=basis.aligned(rows.stages),
+            inputs=dynamics.aligned(rows.stages),
             mean=mean,
             deviation=deviation,
-            condition=assess(rows, evidence, basis, plant, pace),
+            condition=assess(rows, evidence, dynamics, plant, intervals),
             bounds=(floor, ceiling),
             last_lab=last_lab,
             last_drawn=last_drawn,
-            anchors=anchors,
+            labs=labs,
             results=tuple(self._results),
-            heard=np.array(self._heard)[run],
+            arrived=np.array(self._arrived)[run],
             reviews=tuple(self._reviews),
-            taught=posterior.warped[: self._taught],
-            taught_on=posterior.points[: self._taught],
+            gp_targets=posterior.warped[: self._gp_size],
+            gp_points=posterior.points[: self._gp_size],
             seen=(self._norms.low, self._norms.high),
         )
-        return step, rows.stages
+        return segment, rows.stages

@@ -1,72 +1,72 @@
-"""The causal walk: rows and lab arrivals in order of time, cut into steps for the members."""
+"""Takes rows, lab results and verdicts in order of time, and cuts the rows into segments."""
 
 import heapq
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import count
 
 import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats, Texts
 from tuyere.engine.core.record import Labs, Plant
-from tuyere.engine.sensor.background import Background
 from tuyere.engine.sensor.gp.refit import Refitter
 from tuyere.engine.sensor.gp.updater import GpUpdater
 from tuyere.engine.sensor.history import History, too_few
 from tuyere.engine.sensor.labs.accepted import AcceptedLabs
 from tuyere.engine.sensor.labs.training_samples import TrainingSample
 from tuyere.engine.sensor.recent_rows import RecentRowBuffer
+from tuyere.engine.sensor.refit_thread import RefitThread
 from tuyere.engine.sensor.segment import RECENT, ArrivedResult, RowSegment
 from tuyere.engine.sensor.segment_builder import KnownLabs, SegmentBuilder
-from tuyere.engine.sensor.tags.grades import CONFIRMING
 from tuyere.engine.sensor.tags.health import Fault
-from tuyere.engine.sensor.tags.preprocessor import PreparedRows, TagPreprocessor, excluded
+from tuyere.engine.sensor.tags.preprocessor import (
+    CONFIRMING,
+    PreparedRows,
+    TagPreprocessor,
+    excluded,
+)
 from tuyere.engine.sensor.tags.shutdown import is_unfamiliar
 from tuyere.engine.settings import Settings, Verdict
 
-_LAB, _VERDICT, _MARK = range(3)
-"""The order of events that fall at the same time."""
+_LAB, _VERDICT, _TRIAL_START, _HISTORY_END = range(4)
+"""The kinds of event, in their order when they fall at the same time."""
+_LEAST_ACCEPTED = 3
+"""The fewest accepted results on which the GP can be fitted."""
 
 
 class RowAndLabSequencer:
     """Runs the dynamic GP and everything else that all models share.
 
-    `advance` yields each step with its rows' filter stages, and None now and then while it works
+    `advance` yields each segment with its rows' filter stages, and None now and then while it works
     or waits, so that the caller can report progress or stop without spoiling anything.
     """
 
     def __init__(
-        self, plant: Plant, settings: Settings, history: History, background: Background
+        self, plant: Plant, settings: Settings, history: History, thread: RefitThread
     ) -> None:
-        self._plant, self._settings, self._history = plant, settings, history
-        self._pace = pace = history.pace
-        self._intake = TagPreprocessor(plant, settings, history)
-        self._book = AcceptedLabs(history.labs.value, settings.possible)
-        refitter = Refitter(plant, settings.rules, history, self._intake.constants)
-        self._learner = GpUpdater(self._book, refitter, background)
-        self._stages, self._states = (
-            RecentRowBuffer(pace.longest_delay),
-            RecentRowBuffer(pace.longest_delay),
-        )
-        self._estimates = RecentRowBuffer(pace.longest_delay)
-        self._events: list[tuple[float, int, float, int, Callable[[], Iterator[None]]]] = []
-        self._serial = count()
-        self._rulings: dict[tuple[float, float], bool] = {}
-        self._awaited: set[tuple[float, float]] = set()
-        self._last_lab = (np.nan, np.nan)
+        self._plant, self._settings, self._history_end = plant, settings, history.end
+        self._intervals, span = history.intervals, history.intervals.longest_delay
+        self._tags = TagPreprocessor(plant, settings, history)
+        self._labs = AcceptedLabs(history.labs.value, settings.possible)
+        refitter = Refitter(plant, settings.rules, history, self._tags.constants)
+        self._gp = GpUpdater(self._labs, refitter, thread)
+        self._stages, self._states, self._estimates = (RecentRowBuffer(span) for _ in range(3))
+        # A heap of: time, kind, draw time, serial number, and the result or verdict.
+        self._events: list[tuple[float, int, float, int, TrainingSample | Verdict | None]] = []
+        self._serial = 0
+        self._early_verdicts: list[Verdict] = []
+        self._last_lab = TrainingSample(np.nan, np.nan, np.nan)
         self._results: list[ArrivedResult] = []
-        self._draft: SegmentBuilder | None = None
+        self._builder: SegmentBuilder | None = None
         self._latest: PreparedRows | None = None
         self._shown = False
-        self._skim_until, self._skim_to = history.end, history.labs.drawn
-        self._schedule(history.rehearsal, _MARK, 0.0, self._rehearse)
-        self._schedule(np.nextafter(history.end, np.inf), _MARK, 1.0, self._leave_history)
+        self._skip_until, self._not_skipped = history.end, history.labs.drawn
+        self._schedule(history.trial_start, _TRIAL_START)
+        self._schedule(np.nextafter(history.end, np.inf), _HISTORY_END)
         self.expect(Labs(), settings.verdicts)
 
     @property
     def time(self) -> float:
-        """That of the newest row."""
+        """The time of the newest row."""
         return -np.inf if self._latest is None else float(self._latest.time[0])
 
     def stages_at(self, time: float) -> tuple[float, Floats] | None:
@@ -77,158 +77,159 @@ class RowAndLabSequencer:
 
     def expect(self, labs: Labs, verdicts: Sequence[Verdict] = ()) -> None:
         """Queue results and verdicts. Each takes effect on the first row at or after its time."""
-        for time, *lab in zip(labs.due, labs.drawn, labs.arrived, labs.value, strict=True):
-            self._awaited.add((lab[0], lab[2]))
-            self._schedule(time, _LAB, lab[0], partial(self._receive, *map(float, lab)))
+        columns = labs.due, labs.drawn, labs.arrived, labs.value, labs.id
+        for due, drawn, arrived, value, id in zip(*(c.tolist() for c in columns), strict=True):
+            self._schedule(due, _LAB, TrainingSample(drawn, arrived, value, id=id or ~self._serial))
         for verdict in verdicts:
-            at = verdict.drawn if verdict.at is None else verdict.at
-            self._schedule(at, _VERDICT, verdict.drawn, partial(self._rule, verdict, at))
+            self._schedule(verdict.drawn if verdict.at is None else verdict.at, _VERDICT, verdict)
 
-    def skim(self, until: float, labs: Labs) -> None:
-        """Up to this time, give only the rows on which these results were drawn, and a few more.
+    def skip_rows(self, until: float, labs: Labs) -> None:
+        """Up to this time, estimate only the rows on which these results were drawn.
 
-        No other row is ever compared with a result, so the walk after it is unchanged.
+        No other row is ever compared with a result, so later estimates are unchanged.
         """
-        self._skim_until = max(until, self._history.end)
-        self._skim_to = np.r_[labs.drawn, until]
+        self._skip_until = max(until, self._history_end)
+        self._not_skipped = np.r_[labs.drawn, until]
 
     def advance(
         self, time: Floats, values: Floats, grade: Texts | None, draws: Floats
     ) -> Iterator[tuple[RowSegment, Floats] | None]:
-        """Walk over these rows. Each of `draws`, which lie between or after them, gets a row."""
-        if self._latest is None:
-            yield from self._intake.study()
+        """Take these rows. Each of `draws`, which lie between or after them, gets a row."""
+        yield from self._tags.learn_history()
         read = 0
-        for rows in self._intake.read(time, values, grade):
+        for rows in self._tags.read(time, values, grade):
             read += len(rows)
             self._latest = rows[np.array([-1])]
             self._stages.append(rows.time[rows.kept], rows.stages[rows.kept])
             states = np.column_stack([rows.idle, rows.stopped, rows.grade_changes, rows.unseen])
             self._states.append(rows.time[rows.kept], states[rows.kept])
             until = time[read] if read < len(time) else np.inf
-            yield from self._walk(rows.with_draws(draws[(draws >= rows.time[0]) & (draws < until)]))
+            yield from self._take_rows(
+                rows.with_draws(draws[(draws >= rows.time[0]) & (draws < until)])
+            )
             yield None
-        yield from self._close_draft()
+        yield from self._finish_segment()
 
-    def _walk(self, rows: PreparedRows) -> Iterator[tuple[RowSegment, Floats] | None]:
-        wanted = rows.time > self._skim_until
+    def _take_rows(self, rows: PreparedRows) -> Iterator[tuple[RowSegment, Floats] | None]:
+        wanted = rows.time > self._skip_until
         if not wanted.all():
             wanted |= self._drawn_on(rows)
         first = 0
         while first < len(rows):
             while self._events and self._events[0][0] <= rows.time[first]:
-                yield from heapq.heappop(self._events)[-1]()
+                yield from self._next_event()
             last = int(rows.time.searchsorted(self._events[0][0] if self._events else np.inf))
             changes = rows.grade_changes
             last = min(last, int(changes.searchsorted(changes[first], "right")))
             chosen = first + np.flatnonzero(wanted[first:last])
             first = last
-            if len(chosen) and self._learner.model is not None:
-                if self._draft is not None and not self._draft.continues(self._learner):
-                    yield from self._close_draft()
+            if len(chosen) and self._gp.model is not None:
+                if self._builder is not None and not self._builder.continues(self._gp):
+                    yield from self._finish_segment()
                 self._predict(rows[chosen])
 
     def _drawn_on(self, rows: PreparedRows) -> Bools:
         """The rows that results stand on, and the kept rows that they may be compared with."""
-        kept, draws = np.flatnonzero(rows.kept), self._skim_to
+        kept, draws = np.flatnonzero(rows.kept), self._not_skipped
         on = np.isin(rows.time, draws)
         if len(kept):
             on[kept[np.maximum(rows.time[kept].searchsorted(draws, "right") - 1, 0)]] = True
         return on
 
     def _predict(self, rows: PreparedRows) -> None:
-        model, book = self._learner.model, self._book
+        model, labs = self._gp.model, self._labs
         assert model is not None
-        if self._draft is None:
-            self._draft = SegmentBuilder(self._learner, self._shown, self._intake.norms)
-        basis = model.basis
-        points = basis.scaling.points(
-            rows.stages, rows.time, book.shifts + rows.grade_changes, rows.unseen
+        if self._builder is None:
+            self._builder = SegmentBuilder(self._gp, self._shown, self._tags.norms)
+        dynamics = model.dynamics
+        points = dynamics.scaling.points(
+            rows.stages, rows.time, labs.shifts + rows.grade_changes, rows.unseen
         )
         mean, deviation = model.posterior.predict(points)
         sound = deviation
         if points.unseen.any():
             sound = model.posterior.predict(replace(points, unseen=0 * points.unseen))[1]
-        far = basis.sampled.far(rows.stages[:, :, 0]) | (rows.fault == Fault.IMPLAUSIBLE)
-        unfamiliar = is_unfamiliar(far[:, basis.scaling.bands.active])
-        bounds = basis.warp.back(np.clip([mean, mean + deviation], -50, 50))
+        far = dynamics.sampled.far(rows.stages[:, :, 0]) | (rows.fault == Fault.IMPLAUSIBLE)
+        unfamiliar = is_unfamiliar(far[:, dynamics.scaling.features.active])
+        bounds = dynamics.warp.back(np.array([mean, mean + deviation]))
         self._estimates.append(rows.time[rows.kept], np.c_[bounds.T, unfamiliar][rows.kept])
 
         # A state in which samples are being drawn is a way of running, however strange it looks.
-        recent = book.accepted[: -RECENT - 1 : -1]
+        recent = labs.accepted[: -RECENT - 1 : -1]
         stopped = rows.stopped & (sum(sample.stopped for sample in recent) < CONFIRMING)
         unfamiliar &= sum(sample.unfamiliar for sample in recent) < CONFIRMING
-        doubt = book.doubt or self._unconfirmed_grade(int(rows.grade_changes[0]), recent)
-        known = KnownLabs(recent, *self._last_lab, doubt, book.floor)
+        doubt = labs.doubt or self._unconfirmed_grade(int(rows.grade_changes[0]), recent)
+        known = KnownLabs(recent, self._last_lab.value, self._last_lab.drawn, doubt, labs.floor)
         predicted = np.array([mean, deviation, np.minimum(sound, deviation), stopped, unfamiliar])
-        self._draft.add(rows, predicted, known, self._results, book.reviews)
-        self._results, book.reviews = [], []
+        self._builder.add(rows, predicted, known, self._results, labs.reviews)
+        self._results, labs.reviews = [], []
 
     def _unconfirmed_grade(self, changes: int, recent: list[TrainingSample]) -> str:
         if not changes or sum(sample.grade_changes == changes for sample in recent) >= CONFIRMING:
             return ""
-        grade = self._intake.grades.names[changes - 1]
+        grade = self._tags.grades.names[changes - 1]
         return f"Changed to grade {grade}: lab results have yet to confirm its level"
 
-    def _close_draft(self) -> Iterator[tuple[RowSegment, Floats]]:
-        draft, self._draft = self._draft, None
-        if draft is not None:
-            yield draft.finish(self._plant, self._pace, self._settings.possible[1])
+    def _finish_segment(self) -> Iterator[tuple[RowSegment, Floats]]:
+        builder, self._builder = self._builder, None
+        if builder is not None:
+            yield builder.finish(self._plant, self._intervals, self._settings.possible[1])
 
-    def _schedule(
-        self, time: float, kind: int, order: float, action: Callable[[], Iterator[None]]
-    ) -> None:
-        heapq.heappush(self._events, (float(time), kind, float(order), next(self._serial), action))
+    def _schedule(self, at: float, kind: int, item: TrainingSample | Verdict | None = None) -> None:
+        self._serial += 1
+        heapq.heappush(self._events, (at, kind, item.drawn if item else 0.0, self._serial, item))
 
-    def _rehearse(self) -> Iterator[None]:
-        if len(self._book.accepted) >= 3:
-            yield from self._learner.fit_now()
+    def _next_event(self) -> Iterator[None]:
+        at, kind, _, _, item = heapq.heappop(self._events)
+        if isinstance(item, TrainingSample):
+            yield from self._take_result(item)
+        elif isinstance(item, Verdict):
+            yield from self._take_verdict(item, float(at))
+        elif len(self._labs.accepted) >= _LEAST_ACCEPTED:
+            self._shown = kind == _HISTORY_END
+            yield from self._gp.fit_now()
+        elif kind == _HISTORY_END:
+            raise too_few(len(self._labs.accepted))
 
-    def _leave_history(self) -> Iterator[None]:
-        if len(self._book.accepted) < 3:
-            raise too_few(len(self._book.accepted))
-        self._shown = True
-        yield from self._learner.fit_now()
-
-    def _rule(self, verdict: Verdict, at: float) -> Iterator[None]:
-        key = (verdict.drawn, verdict.value)
-        if key in self._awaited or at <= verdict.drawn:
-            self._rulings[key] = verdict.accept
+    def _take_verdict(self, verdict: Verdict, at: float) -> Iterator[None]:
+        awaited = (item for *_, item in self._events if isinstance(item, TrainingSample))
+        if at <= verdict.drawn or any(sample.is_meant_by(verdict) for sample in awaited):
+            self._early_verdicts.append(verdict)
             return
-        if not verdict.accept and self._last_lab == (verdict.value, verdict.drawn):
-            earlier = [s for s in self._book.accepted[-2:] if (s.drawn, s.value) != key]
-            self._last_lab = (earlier[-1].value, earlier[-1].drawn) if earlier else self._last_lab
-        yield from self._learner.learn(self._book.rule(verdict, at), None, self._shown)
+        if not verdict.accept and self._last_lab.is_meant_by(verdict):
+            earlier = [s for s in self._labs.accepted[-2:] if not s.is_meant_by(verdict)]
+            self._last_lab = earlier[-1] if earlier else self._last_lab
+        yield from self._gp.learn(self._labs.rule(verdict, at), None, self._shown)
 
-    def _receive(self, drawn: float, arrived: float, value: float) -> Iterator[None]:
-        self._awaited.discard((drawn, value))
-        ruling = self._rulings.pop((drawn, value), None)
-        if ruling is not False and not drawn < self._last_lab[1]:
-            self._last_lab = (value, drawn)
+    def _take_result(self, sample: TrainingSample) -> Iterator[None]:
+        drawn, arrived, value = sample.drawn, sample.arrived, sample.value
+        verdicts = [verdict for verdict in self._early_verdicts if sample.is_meant_by(verdict)]
+        self._early_verdicts = [v for v in self._early_verdicts if v not in verdicts]
+        ruling = verdicts[-1].accept if verdicts else None
+        if ruling is not False and not drawn < self._last_lab.drawn:
+            self._last_lab = sample
         found = self._stages.at(drawn)
-        if found is None or arrived - drawn > self._pace.longest_delay:
-            self._book.pass_over(drawn, value, arrived, "There are no tags at hand for its draw")
+        if found is None or arrived - drawn > self._intervals.longest_delay:
+            self._labs.review(sample, arrived, False, "There are no tags at hand for its draw")
             return
-        row, stages = found
+        row, sample.stages = found
         state = self._states.exactly(row)
         assert state is not None
-        idle, stopped, grade_changes = state[:3].tolist()
+        idle, stopped, sample.grade_changes = state[:3].tolist()
         # Within the history, only rows with a result known by its end have an estimate.
-        rehearsed = row > self._history.end or not self._shown
-        then = self._estimates.exactly(row) if rehearsed else None
-        unfamiliar = then is not None and bool(then[2])
-        sample = TrainingSample(
-            drawn, arrived, value, stages, state[3:], grade_changes, bool(stopped), unfamiliar
-        )
+        estimated = row > self._history_end or not self._shown
+        then = self._estimates.exactly(row) if estimated else None
+        sample.unseen, sample.stopped = state[3:], bool(stopped)
+        sample.unfamiliar = then is not None and bool(then[2])
         unfit = "Drawn while the plant was not running" if idle else ""
         if excluded(np.array([drawn]), self._settings)[0]:
             unfit = "Drawn in an excluded period"
         if unfit and not ruling:
-            self._book.set_aside(sample, arrived, unfit)
+            self._labs.set_aside(sample, arrived, unfit)
             return
-        entry = self._book.enter(sample, None if then is None else then[0], ruling)
+        change = self._labs.enter(sample, None if then is None else then[0], ruling)
         error = None
-        if then is not None and entry.measured:
+        if then is not None and change.measured:
             error = (value - then[0]) / max(then[1] - then[0], 1e-300)
-            self._results.append(ArrivedResult(row, value, bool(entry.accepted)))
-        yield from self._learner.learn(entry, error, self._shown)
+            self._results.append(ArrivedResult(row, value, bool(change.accepted)))
+        yield from self._gp.learn(change, error, self._shown)

@@ -17,7 +17,7 @@ ERRORS = 400
 ENOUGH = 19
 """With fewer errors, no 95% quantile can be told from them."""
 
-MISS = 0.05
+MISS = 0.05  # the share of results that the band may miss
 STEERING, MOST_STEERED = 0.12, (-0.2, 0.4)
 """Each miss on a Good row widens the band by this logarithm, and 19 hits take that back."""
 HEAVY_TAILED, PRIOR_ERRORS = 2.8, 60
@@ -25,6 +25,8 @@ HEAVY_TAILED, PRIOR_ERRORS = 2.8, 60
 The quantile of a few dozen errors rests on two or three of them."""
 QUICK = 0.3
 """The share of the error level that follows the last five results or so, and not the last fifty."""
+QUICK_GAIN, SLOW_GAIN, LARGEST_ERROR = 0.2, 0.02, 5
+"""The filters of those two levels, and the most that one error counts, in units of the level."""
 MISSED, HELD, GROSS = float(np.log(0.5 / MISS)), float(np.log(0.5 / (1 - MISS))), 0.5
 """What a miss and a hit add to the log odds that the band now misses every other result. A miss
 by twice the half-width counts that much more."""
@@ -32,6 +34,8 @@ MISSES_AT, MOST_HITS = 4.5, 4
 """The log odds beyond which the band is doubted, and the hits that always end that doubt."""
 USELESS, UNUSUAL = 1.2, 2.2
 """A band says nothing if it is so much wider than the results' own range, and than is usual."""
+NORMAL_ERROR, NARROWEST = 0.8, 1.5
+"""The mean size of a standard normal error, and the least 95% half-width in mean errors."""
 _TOO_WIDE = "The band is wider than the lab results' whole range"
 
 
@@ -47,52 +51,54 @@ class BandLimits:
 
 
 class Band:
-    """Half-width = the row's spread x the recent level of errors x a quantile of past errors.
+    """The band. Half-width = the row's spread x the recent error level x a quantile of errors.
 
     Errors are measured on the warped target, so a skewed quantity gets a skewed band, and each is
     divided by the spread and level that held when its estimate was made.
     """
 
-    def __init__(self, patience: float) -> None:
-        self._tape = RecentRowBuffer(patience)
+    def __init__(self, longest_delay: float) -> None:
+        self._past = RecentRowBuffer(longest_delay)
         self._errors: deque[float] = deque()
         self._ranked: list[float] = []
-        self._quick = self._slow = 0.8
+        self._quick = self._slow = NORMAL_ERROR
         self._steered = self._misses = 0.0
         self._usual_width = np.inf
         self._state = self._widths()
 
-    def run(self, step: RowSegment, estimate: Floats, spread: Floats) -> BandLimits:
+    def run(self, segment: RowSegment, estimate: Floats, spread: Floats) -> BandLimits:
         """`spread` is how uncertain each row is thought to be, in warped units."""
-        warp = step.basis.warp
-        bent, spread = np.arcsinh(estimate / warp.knee), spread * warp.spread
+        warp = segment.dynamics.warp
+        centre, spread = np.arcsinh(estimate / warp.knee), spread * warp.spread
         # Undoing a logarithm can carry a wide band far past anything that the plant has made.
-        low, high = step.range
+        low, high = segment.range
         reach = np.where(high > low, (high - low) / 2, np.inf)
-        bottom = np.maximum(np.minimum(low, estimate) - reach, step.bounds[0])
-        top = np.minimum(np.maximum(high, estimate) + reach, step.bounds[1])
-        results_width = np.ptp(np.quantile(step.basis.samples.value, [MISS / 2, 1 - MISS / 2]))
+        bottom = np.maximum(np.minimum(low, estimate) - reach, segment.bounds[0])
+        top = np.minimum(np.maximum(high, estimate) + reach, segment.bounds[1])
+        results_width = np.ptp(
+            np.quantile(segment.dynamics.samples.value, [MISS / 2, 1 - MISS / 2])
+        )
 
-        ends, doubt = np.empty((4, len(bent))), np.full(len(bent), "", dtype=object)
-        edges = step.heard.searchsorted(np.arange(len(step.results) + 2))
-        for heard in range(len(step.results) + 1):
-            if heard:
-                self._learn(step.results[heard - 1].row, step.results[heard - 1].value)
-            rows = slice(edges[heard], edges[heard + 1])
+        ends, doubt = np.empty((4, len(centre))), np.full(len(centre), "", dtype=object)
+        edges = segment.arrived.searchsorted(np.arange(len(segment.results) + 2))
+        for arrived in range(len(segment.results) + 1):
+            if arrived:
+                self._learn(segment.results[arrived - 1].row, segment.results[arrived - 1].value)
+            rows = slice(edges[arrived], edges[arrived + 1])
             if rows.start == rows.stop:
                 continue
             level, wide, narrow = self._state
             half = np.minimum(np.outer([wide, narrow], spread[rows] * level), 5.0)
-            bounds = warp.knee * np.sinh(bent[rows] + np.vstack([-half, half]))
+            bounds = warp.knee * np.sinh(centre[rows] + np.vstack([-half, half]))
             ends[:, rows] = np.minimum(np.maximum(bounds, bottom[rows]), top[rows])
             width = ends[2, rows] - ends[0, rows]
             useless = width > max(USELESS * results_width, UNUSUAL * self._usual_width)
             doubt[rows] = self._doubt() or np.where(useless, _TOO_WIDE, "")
-            good = (step.condition.status[rows] == Status.GOOD) & (doubt[rows] == "")
+            good = (segment.condition.status[rows] == Status.GOOD) & (doubt[rows] == "")
             table = np.empty((len(width), 7))
             table[:, :3] = warp.knee, level, wide
-            table[:, 3:] = np.array([bent[rows], spread[rows], width, good]).T
-            self._tape.append(step.time[rows][step.kept[rows]], table[step.kept[rows]])
+            table[:, 3:] = np.array([centre[rows], spread[rows], width, good]).T
+            self._past.append(segment.time[rows][segment.kept[rows]], table[segment.kept[rows]])
         lower, lower50 = np.minimum(ends[:2], estimate)
         upper, upper50 = np.maximum(ends[2:], estimate)
         return BandLimits(lower, upper, lower50, upper50, doubt)
@@ -103,11 +109,11 @@ class Band:
         return "Lab results keep missing the band" if self._misses > MISSES_AT else ""
 
     def _learn(self, row: float, value: float) -> None:
-        then = self._tape.exactly(row)
+        then = self._past.exactly(row)
         if then is None:
             return
-        knee, level, wide, bent, spread, width, good = then.tolist()
-        error = abs(np.arcsinh(value / knee) - bent) / spread
+        knee, level, wide, centre, spread, width, good = then.tolist()
+        error = abs(np.arcsinh(value / knee) - centre) / spread
         missed = error > level * wide
         evidence = MISSED * (1 + GROSS * (error > 2 * level * wide)) if missed else HELD
         self._misses = min(max(self._misses + evidence, 0.0), MISSES_AT - MOST_HITS * HELD)
@@ -118,9 +124,9 @@ class Band:
         insort(self._ranked, error / level)
         if len(self._errors) > ERRORS:
             del self._ranked[bisect_left(self._ranked, self._errors.popleft())]
-        error = max(min(error, 5 * self._state[0]), 1e-3)
-        slowly = max(0.02, 1 / (len(self._errors) + 3))
-        self._quick += 0.2 * (error - self._quick)
+        error = max(min(error, LARGEST_ERROR * self._state[0]), 1e-3)
+        slowly = max(SLOW_GAIN, 1 / (len(self._errors) + 3))
+        self._quick += QUICK_GAIN * (error - self._quick)
         self._slow += slowly * (error - self._slow)
         usual = width if np.isinf(self._usual_width) else self._usual_width
         self._usual_width = usual + slowly * (width - usual)
@@ -130,7 +136,8 @@ class Band:
         """The level, and the 95% and 50% half-widths in units of it."""
         level, count = QUICK * self._quick + (1 - QUICK) * self._slow, len(self._ranked)
         if count < ENOUGH:  # wider the less is known
-            return level, HEAVY_TAILED + 8 / (count + 3), 0.8
+            return level, HEAVY_TAILED + 8 / (count + 3), NORMAL_ERROR
         own = self._ranked[min(int(np.ceil((count + 1) * (1 - MISS))), count) - 1]
         wide = (count * own + PRIOR_ERRORS * HEAVY_TAILED) / (count + PRIOR_ERRORS)
-        return level, max(wide * float(np.exp(self._steered)), 1.5), self._ranked[count // 2]
+        wide = max(wide * float(np.exp(self._steered)), NARROWEST)
+        return level, wide, self._ranked[count // 2]

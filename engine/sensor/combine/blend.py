@@ -32,24 +32,24 @@ class Blend:
     Rivals that err in opposite directions both get weight, which a mere ranking would not give.
     """
 
-    def __init__(self, start: Floats, patience: float) -> None:
+    def __init__(self, start: Floats, longest_delay: float) -> None:
         self._start = self._weights = start / start.sum()
-        self._tape = RecentRowBuffer(patience)
+        self._past = RecentRowBuffer(longest_delay)
         self._moments = np.zeros((len(start), len(start)))
         self._total = self._count = 0.0
 
-    def run(self, step: RowSegment, rivals: Floats) -> Blended:
+    def run(self, segment: RowSegment, rivals: Floats) -> Blended:
         """`rivals` has a column for each."""
-        self._tape.append(step.time[step.kept], rivals[step.kept])
+        self._past.append(segment.time[segment.kept], rivals[segment.kept])
         weights, losses = [self._weights], [self._total / max(self._count, 1.0)]
-        for result in step.results:
-            then = self._tape.exactly(result.row)
+        for result in segment.results:
+            then = self._past.exactly(result.row)
             if result.accepted and then is not None:
                 self._learn(then - result.value)
             weights.append(self._weights)
             losses.append(self._total / max(self._count, 1.0))
-        by_row = np.array(weights)[step.heard]
-        return Blended((by_row * rivals).sum(axis=1), by_row, np.array(losses)[step.heard])
+        by_row = np.array(weights)[segment.arrived]
+        return Blended((by_row * rivals).sum(axis=1), by_row, np.array(losses)[segment.arrived])
 
     def _learn(self, errors: Floats) -> None:
         error = abs(float(errors @ self._weights))

@@ -23,9 +23,11 @@ BAD_AT, BAD_WEIGHT = 2.0, 0.5
 """Bad: the band is this many times wider, and lost tags hold over this share of the weight."""
 AFTER_A_RESULT = 0.6
 """Lost tags count for at least this share of their unseen effect, so that the status does not
-turn Good for a moment after each lab result."""
+turn Good briefly after each lab result."""
 DOUBT_SHARE = 0.5
 """A doubted move is about as likely true as false, so this share of it counts as error."""
+AGE_POWER = 0.1
+"""With a late lab result the band grows as this power of its age: the GP has added the most."""
 
 _FAULT_WORDS = {
     Fault.NONE: "was at fault until",
@@ -58,7 +60,7 @@ class StatusEvidence:
 
 
 @dataclass(frozen=True, eq=False)
-class Condition:
+class RowCondition:
     """Per row. `widening` is the factor on the band for doubted tags and the last result's age.
 
     `lost` is the share of the GP's variance that is due to lost tags.
@@ -73,12 +75,12 @@ class Condition:
 def assess(
     rows: PreparedRows,
     evidence: StatusEvidence,
-    basis: FittedDynamics,
+    dynamics: FittedDynamics,
     plant: Plant,
-    pace: SamplingIntervals,
-) -> Condition:
+    intervals: SamplingIntervals,
+) -> RowCondition:
     """The gravest cause is named. A fault that hardly matters leaves the row Good, with a note."""
-    gain = basis.scaling.sensitivity
+    gain = dynamics.scaling.sensitivity
     doubted = DOUBT_SHARE * gain * rows.doubt
     widened = np.sqrt(evidence.deviation**2 + (doubted**2).sum(axis=1))
     unseen = AFTER_A_RESULT * gain * rows.unseen
@@ -88,17 +90,21 @@ def assess(
     used = gain > 0
 
     age = rows.time - evidence.newest
-    no_rows = rows.time - rows.logged > pace.gap
-    restarted = (rows.resumed > evidence.newest) & (age > pace.correction_time)
+    no_rows = rows.time - rows.logged > intervals.gap
+    restarted = (rows.resumed > evidence.newest) & (age > intervals.correction_time)
     words = _Reasons(rows, np.hypot(doubted, gain * rows.unseen), used, plant)
     causes: Sequence[tuple[Bools | np.bool_, Status, Callable[[int], str]]] = (
         ((rows.fault[:, used] > Fault.NONE).any(axis=1), Status.GOOD, words.tags),
-        (age > pace.overdue, Status.UNCERTAIN, lambda at: words.overdue(at, evidence.newest[at])),
+        (
+            age > intervals.overdue,
+            Status.UNCERTAIN,
+            lambda at: words.overdue(at, evidence.newest[at]),
+        ),
         (restarted, Status.UNCERTAIN, words.restarted),
         (factor > UNCERTAIN_AT, Status.UNCERTAIN, words.tags),
         (evidence.doubt != "", Status.UNCERTAIN, lambda at: evidence.doubt[at]),
         (evidence.unfamiliar, Status.UNCERTAIN, lambda at: _UNFAMILIAR),
-        ((factor > BAD_AT) & (lost @ basis.weight > BAD_WEIGHT), Status.BAD, words.tags),
+        ((factor > BAD_AT) & (lost @ dynamics.weight > BAD_WEIGHT), Status.BAD, words.tags),
         (lost[:, used].all(axis=1) & used.any(), Status.BAD, words.tags),
         (evidence.stopped, Status.BAD, lambda at: _STOPPED),
         (no_rows, Status.BAD, words.no_rows),
@@ -110,10 +116,10 @@ def assess(
     for where, level, say in reversed(causes):
         at = np.flatnonzero(where & ~named)
         status[at], reason[at], named[at] = level, [say(row) for row in at.tolist()], True
-    late = np.clip(age / (pace.delay + pace.interval), 1.0, 50.0) ** 0.1
+    late = np.clip(age / (intervals.delay + intervals.interval), 1.0, 50.0) ** AGE_POWER
     widening = late * (1 + no_rows) * widened / evidence.deviation
     lost_share = np.maximum(1 - (evidence.sound_deviation / evidence.deviation) ** 2, 0.0)
-    return Condition(status, reason, widening, lost_share)
+    return RowCondition(status, reason, widening, lost_share)
 
 
 _STOPPED = "Plant seems to be shut down: the tags stand as in an earlier shutdown"

@@ -6,7 +6,6 @@ Both are read off the dynamic GP. They say what went together in the history, no
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -15,44 +14,46 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import TagFit
 from tuyere.engine.models.enlr import ENLR
 from tuyere.engine.models.qsfa_rvr import QSFARVR
-from tuyere.engine.sensor.gp.kernel import Points
+from tuyere.engine.sensor.gp.kernel import GpPoints
 from tuyere.engine.sensor.gp.posterior import DynamicPosterior
+from tuyere.engine.sensor.members.fitted import EngineAnswer
 from tuyere.engine.sensor.segment import RowSegment
 
 
 @dataclass(frozen=True, eq=False)
 class EstimateDetail:
-    """A row's estimate and filter `stages`, with the `step` and `engines` that stand behind it."""
+    """One row's estimate and filter `stages`, with the models behind it."""
 
     time: float
     estimate: float
     lower: float
     upper: float
     stages: Floats
-    step: RowSegment
-    engines: Mapping[str, Any]
+    segment: RowSegment
+    engines: Mapping[str, EngineAnswer]
 
     @property
     def enlr(self) -> ENLR | None:
-        return self.engines.get("enlr")
+        return self.engines["enlr"].model if "enlr" in self.engines else None
 
     @property
     def qsfa_rvr(self) -> QSFARVR | None:
-        return self.engines.get("qsfa-rvr")
+        return self.engines["qsfa-rvr"].model if "qsfa-rvr" in self.engines else None
 
     @property
     def tags(self) -> tuple[TagFit, ...]:
-        return self.step.basis.tags
+        return self.segment.dynamics.tags
 
     @property
     def input_names(self) -> tuple[str, ...]:
-        """Of the tags that the engines take."""
-        return tuple(self.tags[tag].name for tag in self.step.basis.aligned.tags) or ("No tag",)
+        """The names of the tags that the engines take."""
+        tags = self.segment.dynamics.aligned.tags
+        return tuple(self.tags[tag].name for tag in tags) or ("No tag",)
 
     @property
     def inputs(self) -> Floats:
         """Those tags, aligned."""
-        return np.asarray(self.step.basis.aligned(self.stages[None])[0])
+        return np.asarray(self.segment.dynamics.aligned(self.stages[None])[0])
 
     @property
     def values(self) -> Floats:
@@ -61,25 +62,27 @@ class EstimateDetail:
 
     @property
     def seen_low(self) -> Floats:
-        return self.step.seen[0]
+        return self.segment.seen[0]
 
     @property
     def seen_high(self) -> Floats:
-        return self.step.seen[1]
+        return self.segment.seen[1]
 
     @cached_property
     def posterior(self) -> DynamicPosterior:
-        return DynamicPosterior(self.step.basis.kernel, self.step.taught_on, self.step.taught)
+        return DynamicPosterior(
+            self.segment.dynamics.kernel, self.segment.gp_points, self.segment.gp_targets
+        )
 
-    def points(self, stages: Floats) -> Points:
-        """These rows of stages, as if they stood at this moment."""
-        shifts = np.full(len(stages), self.step.anchors.shifts.max())
-        return self.step.basis.scaling.points(stages, np.full(len(stages), self.time), shifts)
+    def points(self, stages: Floats) -> GpPoints:
+        """These rows of stages, as if they stood at this time."""
+        shifts = np.full(len(stages), self.segment.labs.shifts.max())
+        return self.segment.dynamics.scaling.points(stages, np.full(len(stages), self.time), shifts)
 
 
 @dataclass(frozen=True)
 class Change:
-    """`total` is the tags' parts, greatest first, plus `other`: lab results and all the rest.
+    """Why an estimate moved: `total` is the tags' parts, greatest first, plus all `other` causes.
 
     `acted` gives each tag's value at the two times, delayed and lagged by its fitted response.
     """
@@ -92,7 +95,7 @@ class Change:
 
 @dataclass(frozen=True)
 class WhatIf:
-    """`outside` names the moved tags that would be beyond the range seen."""
+    """The estimate with tags moved. `outside` names those beyond the range seen."""
 
     estimate: float
     lower: float
@@ -105,7 +108,7 @@ def why(before: EstimateDetail, after: EstimateDetail) -> Change:
 
     So the two never disagree. What a tag's dead time and lag do not describe counts as `other`.
     """
-    responses = after.step.basis.responses
+    responses = after.segment.dynamics.responses
     was, now = responses(np.array([before.stages, after.stages]))
     tags = np.arange(len(now))
     back = np.repeat(after.stages[None], len(tags), axis=0)
@@ -118,28 +121,28 @@ def why(before: EstimateDetail, after: EstimateDetail) -> Change:
     return Change(total, by_tag, total - float(parts.sum()), acted)
 
 
-def what_if(moment: EstimateDetail, values: Mapping[str, float]) -> WhatIf:
+def what_if(detail: EstimateDetail, values: Mapping[str, float]) -> WhatIf:
     """The estimate and band once these tags have been moved to these values and have settled."""
-    names = [tag.name for tag in moment.tags]
-    moved, outside = moment.stages.copy(), []
+    names = [tag.name for tag in detail.tags]
+    moved, outside = detail.stages.copy(), []
     for name, value in values.items():
         if name not in names or not np.isfinite(value):
             raise InputError(f"{name!r} cannot be set to {value}: it takes a tag and a number.")
         tag = names.index(name)
         moved[tag] += value - moved[tag, 0]
-        if not moment.seen_low[tag] <= value <= moment.seen_high[tag]:
+        if not detail.seen_low[tag] <= value <= detail.seen_high[tag]:
             outside.append(name)
-    estimate, lower, upper = _moved(moment, moved[None])[0].tolist()
+    estimate, lower, upper = _moved(detail, moved[None])[0].tolist()
     return WhatIf(estimate, lower, upper, tuple(outside))
 
 
-def _moved(moment: EstimateDetail, stages: Floats) -> Floats:
-    """Shape (rows, 3): the moment's estimate and band, had its stages been each of these."""
-    points = moment.points(np.concatenate([moment.stages[None], stages]))
-    mean, deviation = (each[:, None] for each in moment.posterior.predict(points))
-    warp = moment.step.basis.warp
-    now = warp.forward(np.array([moment.estimate, moment.lower, moment.upper]))
+def _moved(detail: EstimateDetail, stages: Floats) -> Floats:
+    """Shape (rows, 3): the row's estimate and band, had its stages been each of these."""
+    points = detail.points(np.concatenate([detail.stages[None], stages]))
+    mean, deviation = (each[:, None] for each in detail.posterior.predict(points))
+    warp = detail.segment.dynamics.warp
+    now = warp.forward(np.array([detail.estimate, detail.lower, detail.upper]))
     wider = np.maximum(deviation[1:] / deviation[0], 1.0)
     warped = now[0] + mean[1:] - mean[0] + wider * (now - now[0])
-    least, greatest = moment.step.bounds
-    return np.asarray(warp.back(warped.clip(-50, 50)).clip(least[-1], greatest))
+    least, greatest = detail.segment.bounds
+    return np.asarray(warp.back(warped).clip(least[-1], greatest))

@@ -1,14 +1,13 @@
 """The dynamic Gaussian process: its covariance, and the fit of its hyperparameters.
 
-    k = 1 + linear(tags) + Matern-3/2(tags) + disturbance(t) + drift(t) + swell(t) + shifts + noise
-        + lost tags(t)
+    k = 1 + linear(tags) + Matern-3/2(tags) + disturbance(t) + drift(t) + smooth drift(t)
+        + shifts + lost tags(t) + noise
 
 Each feature's relevance is a tag's weight times a time scale's. Disturbance and drift are
-exponential in time and swell is Matern-5/2: together they are the lab feedback. Each confirmed
-shift of level adds a step of unknown size. What lost tags do is one more exponential, as large as
-their unseen effect, so that lab results stand in for them and spoil nothing that is learned.
-The target is warped by `asinh(y / knee)`, a logarithm above the knee and a straight line below it;
-the knee is fitted with the rest.
+exponential in time and smooth drift is Matern-5/2: together they are the lab feedback. Each
+confirmed shift of level adds a step of unknown size. Lost tags add one more exponential, as large
+as their unseen effect, so that lab results stand in for them. The target is warped by
+`asinh(y / knee)`, a logarithm above the fitted knee and a straight line below it.
 """
 
 from dataclasses import dataclass
@@ -20,14 +19,14 @@ from scipy.optimize import minimize
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.progress import Progress
 
-SHIFT_VARIANCE = 4.0
-JITTER = 1e-6
+SHIFT_VARIANCE = 4.0  # a shift of level is about twice the spread of the results
+JITTER = 1e-6  # the least noise variance, which keeps the covariance factorisable
+WARP_LIMIT = 50.0  # warped values are clipped here before `sinh`, which could overflow
 LOST_MEMORY = 4.0
 """Lab intervals for which a result says something of what lost tags are doing."""
 
-# Median and spread of each log-normal prior, in the order of `DynamicKernel.sizes`.
-# Variances are shares
-# of the warped target's, times are in lab intervals, and the knee is in median results.
+# Median and spread of each log-normal prior, in the order of `DynamicKernel.sizes`. Variances are
+# shares of the warped target's, times are in lab intervals, and the knee is in median results.
 _SIZE_PRIORS = np.array(
     [
         (0.3, 2.0),  # Matern variance
@@ -35,17 +34,17 @@ _SIZE_PRIORS = np.array(
         (3.0, 1.0),  # and time
         (0.15, 2.0),  # drift variance
         (60.0, 1.0),  # and time
-        (0.05, 2.0),  # swell variance
+        (0.05, 2.0),  # smooth drift variance
         (3.0, 1.0),  # and time
         (0.05, 2.5),  # noise variance
         (2.0, 1.5),  # knee
     ]
 )
-_TAG_SPREAD, _SCALE_SPREAD = 1.7, 2.0
+_TAG_SPREAD, _SCALE_SPREAD = 1.7, 2.0  # of the log relevances: a few tags and scales dominate
 
 
 @dataclass(frozen=True, eq=False)
-class Points:
+class GpPoints:
     """Features of shape (n, tags x scales), times in lab intervals, and shifts of level so far.
 
     `unseen` is the standard deviation of the effect of the tags that are lost, warped.
@@ -59,10 +58,8 @@ class Points:
     def __len__(self) -> int:
         return len(self.time)
 
-    def __getitem__(self, which: slice) -> "Points":
-        return Points(
-            self.features[which], self.time[which], self.shifts[which], self.unseen[which]
-        )
+    def __getitem__(self, which: slice) -> "GpPoints":
+        return GpPoints(*(array[which] for array in vars(self).values()))
 
 
 @dataclass(frozen=True)
@@ -75,14 +72,15 @@ class Warp:
 
     @staticmethod
     def of(values: Floats, knee: float) -> "Warp":
-        bent = np.arcsinh(values / knee)
-        return Warp(knee, float(bent.mean()), max(float(bent.std()), 1e-9))
+        asinh_values = np.arcsinh(values / knee)
+        return Warp(knee, float(asinh_values.mean()), max(float(asinh_values.std()), 1e-9))
 
     def forward(self, values: Floats) -> Floats:
         return (np.arcsinh(values / self.knee) - self.centre) / self.spread
 
     def back(self, warped: Floats) -> Floats:
-        return self.knee * np.sinh(warped * self.spread + self.centre)
+        limited: Floats = warped.clip(-WARP_LIMIT, WARP_LIMIT)
+        return self.knee * np.sinh(limited * self.spread + self.centre)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,16 +104,16 @@ class DynamicKernel:
         distance = np.sqrt(np.maximum(squared, 0.0))
         return np.asarray(self.sizes[0] * (1 + distance) * np.exp(-distance))
 
-    def slow(self, a: Points, b: Points) -> Floats:
+    def slow(self, a: GpPoints, b: GpPoints) -> Floats:
         """The part that changes slowly or at shifts, whatever the tags do."""
         apart = np.abs(a.time[:, None] - b.time)
         shifts = SHIFT_VARIANCE * np.minimum(a.shifts[:, None], b.shifts)
         total = 1 + shifts + self.sizes[3] * np.exp(apart / -self.sizes[4])
         return np.asarray(total + _lost_tags(a, b, apart))
 
-    def between(self, a: Points, b: Points, b_length: Floats | None = None) -> Floats:
+    def between(self, a: GpPoints, b: GpPoints, b_length: Floats | None = None) -> Floats:
         """Covariances without noise. `b_length` is `lengths(b.features)`, if at hand."""
-        _, disturbance, short, _, _, swell, smooth, _, _ = self.sizes
+        _, disturbance, short, _, _, smooth_drift, smooth, _, _ = self.sizes
         b_length = self.lengths(b.features) if b_length is None else b_length
         products = np.vstack([a.features * self.linear, a.features * (-6 * self.matern)])
         total, squared = np.split(products @ b.features.T, 2)
@@ -125,22 +123,19 @@ class DynamicKernel:
         near = apart.min(axis=0, initial=np.inf) < 50 * max(short, smooth)  # beyond: below rounding
         apart = apart[:, near]
         r = apart / smooth
-        total[:, near] += disturbance * np.exp(apart / -short) + swell * _matern52(r, np.exp(-r))
+        smooth_part = smooth_drift * _matern52(r, np.exp(-r))
+        total[:, near] += disturbance * np.exp(apart / -short) + smooth_part
         return np.asarray(total)
 
     def lengths(self, features: Floats) -> Floats:
         """Squared lengths of the stretched features."""
         return np.asarray(features**2 @ (3 * self.matern))
 
-    def variance(self, points: Points) -> Floats:
+    def variance(self, points: GpPoints) -> Floats:
         """Prior variances, noise included."""
         steady = 1 + self.sizes[[0, 1, 3, 5]].sum() + self.noise
-        return np.asarray(
-            points.features**2 @ self.linear
-            + SHIFT_VARIANCE * points.shifts
-            + points.unseen**2
-            + steady
-        )
+        tags = points.features**2 @ self.linear
+        return np.asarray(tags + SHIFT_VARIANCE * points.shifts + points.unseen**2 + steady)
 
 
 def typical_size(results: Floats) -> float:
@@ -148,7 +143,7 @@ def typical_size(results: Floats) -> float:
     return float(np.median(np.abs(results))) or float(np.abs(results).max()) or 1.0
 
 
-def _lost_tags(a: Points, b: Points, apart: Floats) -> Floats | float:
+def _lost_tags(a: GpPoints, b: GpPoints, apart: Floats) -> Floats | float:
     if not (a.unseen.any() and b.unseen.any()):
         return 0.0
     return np.asarray(np.outer(a.unseen, b.unseen) * np.exp(apart / -LOST_MEMORY))
@@ -158,10 +153,10 @@ def _matern52(r: Floats, decay: Floats) -> Floats:
     return (1 + r * (1 + r / 3)) * decay
 
 
-class Evidence:
+class HyperparameterFit:
     """The negative log posterior of the hyperparameters, which are given in prior deviations."""
 
-    def __init__(self, points: Points, values: Floats, tags: int) -> None:
+    def __init__(self, points: GpPoints, values: Floats, tags: int) -> None:
         self._features, self._values = points.features, values
         self._shape = (tags, points.features.shape[1] // tags)
         self._apart = np.abs(points.time[:, None] - points.time)
@@ -205,17 +200,17 @@ class Evidence:
     def __call__(self, deviations: Floats) -> tuple[float, Floats]:
         """Value and gradient, by Rasmussen and Williams' equations 5.8 and 5.9."""
         kernel, warp = self.decode(deviations)
-        size, disturbance, short, drift, long, swell, smooth, noise, _ = kernel.sizes
+        size, disturbance, short, drift, long, smooth_drift, smooth, noise, _ = kernel.sizes
         lin, mat = self._features * np.sqrt(kernel.linear), kernel.stretch(self._features)
         length = (mat**2).sum(axis=1)
         distance = np.sqrt(np.maximum(length[:, None] + length - 2 * (mat @ mat.T), 0.0))
         decay = size * np.exp(-distance)
         r = self._apart / smooth
-        smooth_decay = swell * np.exp(-r)
-        matern, swelling = decay * (1 + distance), _matern52(r, smooth_decay)
+        smooth_decay = smooth_drift * np.exp(-r)
+        matern, smooth_part = decay * (1 + distance), _matern52(r, smooth_decay)
         quick = disturbance * np.exp(self._apart / -short)
         slow = drift * np.exp(self._apart / -long)
-        covariance = lin @ lin.T + matern + quick + slow + swelling + self._fixed
+        covariance = lin @ lin.T + matern + quick + slow + smooth_part + self._fixed
         factor = factorise(covariance, kernel.noise)
         warped = warp.forward(self._values)
         alpha = lapack.dpotrs(factor, warped, lower=1)[0]
@@ -236,7 +231,7 @@ class Evidence:
             np.vdot(quick, self._apart) / short,
             slow.sum(),
             np.vdot(slow, self._apart) / long,
-            np.vdot(w, swelling),
+            np.vdot(w, smooth_part),
             np.vdot(w * smooth_decay, r * r * (1 + r)) / 3,
             noise * w.trace(),
             2 * by_knee,

@@ -4,22 +4,22 @@ import numpy as np
 from scipy.linalg import lapack
 
 from tuyere.engine.core.arrays import Floats
-from tuyere.engine.sensor.gp.kernel import DynamicKernel, Points, factorise
+from tuyere.engine.sensor.gp.kernel import DynamicKernel, GpPoints, factorise
 
 _BLOCK = 128
 """Rows whose covariances are worked out together, so that they stay in the cache."""
 
 
 class DynamicPosterior:
-    """Holds `L`, with `L L' = K`, and `L^-1 z`. What it has been given is never overwritten."""
+    """The GP given its results. Holds `L`, with `L L' = K`, and `L^-1 z`; both only ever grow."""
 
     def __init__(
-        self, kernel: DynamicKernel, points: Points, warped: Floats, room: int = 0
+        self, kernel: DynamicKernel, points: GpPoints, warped: Floats, room: int = 0
     ) -> None:
         """`room` more results can be added."""
         self.kernel = kernel
         self._size = size = len(points)
-        self._all = Points(
+        self._all = GpPoints(
             np.pad(points.features, ((0, room), (0, 0))),
             np.pad(points.time, (0, room)),
             np.pad(points.shifts, (0, room)),
@@ -27,13 +27,13 @@ class DynamicPosterior:
         )
         self._warped = np.pad(warped, (0, room))
         self._lengths = kernel.lengths(self._all.features)
-        covariance = np.vstack([self._cross(points[at : at + _BLOCK]) for at in self._blocks(size)])
+        blocks = [self._cross(points[at : at + _BLOCK]) for at in range(0, size, _BLOCK)]
         self._factor = np.zeros((size + room, size + room), order="F")
-        self._factor[:size, :size] = factorise(covariance, kernel.noise)
+        self._factor[:size, :size] = factorise(np.vstack(blocks), kernel.noise)
         self._white = np.pad(self._solve(warped), (0, room))
 
     @property
-    def points(self) -> Points:
+    def points(self) -> GpPoints:
         return self._all[: self._size]
 
     @property
@@ -44,25 +44,22 @@ class DynamicPosterior:
     def full(self) -> bool:
         return self._size == len(self._warped)
 
-    def add(self, point: Points, warped: float) -> None:
-        """Condition on one more result."""
+    def add(self, point: GpPoints, warped: float) -> None:
+        """RowCondition on one more result."""
         at = self._size
         row = self._solve(self._cross(point)[0])
         pivot = np.sqrt(max(self.kernel.variance(point)[0] - row @ row, self.kernel.noise))
         self._factor[at, :at], self._factor[at, at] = row, pivot
         self._white[at] = (warped - row @ self._white[:at]) / pivot
-        self._all.features[at], self._lengths[at] = (
-            point.features[0],
-            self.kernel.lengths(point.features)[0],
-        )
-        self._all.time[at], self._all.shifts[at] = point.time[0], point.shifts[0]
-        self._all.unseen[at], self._warped[at] = point.unseen[0], warped
+        for name, array in vars(point).items():
+            getattr(self._all, name)[at] = array[0]
+        self._lengths[at], self._warped[at] = self.kernel.lengths(point.features)[0], warped
         self._size += 1
 
-    def predict(self, points: Points) -> tuple[Floats, Floats]:
+    def predict(self, points: GpPoints) -> tuple[Floats, Floats]:
         """The mean and standard deviation of a lab result at each point."""
         mean, variance = np.empty(len(points)), self.kernel.variance(points)
-        for at in self._blocks(len(points)):
+        for at in range(0, len(points), _BLOCK):
             block = slice(at, at + _BLOCK)
             rows = self._solve(self._cross(points[block]).T)
             mean[block] = self._white[: self._size] @ rows
@@ -73,7 +70,7 @@ class DynamicPosterior:
         """`K^-1 z`."""
         return self._solve(self._white[: self._size], transposed=True)
 
-    def level(self, points: Points) -> Floats:
+    def level(self, points: GpPoints) -> Floats:
         """The part of the mean that is drift and shifts."""
         return self.kernel.slow(points, self.points) @ self.weights()
 
@@ -92,11 +89,7 @@ class DynamicPosterior:
             effects[:, tag] += mean - kernel.of_distance(moved) @ weights
         return np.asarray(effects)
 
-    @staticmethod
-    def _blocks(count: int) -> range:
-        return range(0, count, _BLOCK)
-
-    def _cross(self, points: Points) -> Floats:
+    def _cross(self, points: GpPoints) -> Floats:
         return self.kernel.between(points, self.points, self._lengths[: self._size])
 
     def _solve(self, right: Floats, transposed: bool = False) -> Floats:

@@ -9,12 +9,11 @@ from tuyere.engine.core.arrays import Bools, Floats, Ints
 from tuyere.engine.core.estimates import TagFit
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.record import Plant
-from tuyere.engine.sensor.gp.kernel import DynamicKernel, Evidence, Points, Warp
+from tuyere.engine.sensor.gp.kernel import DynamicKernel, GpPoints, HyperparameterFit, Warp
 from tuyere.engine.sensor.gp.posterior import DynamicPosterior
 from tuyere.engine.sensor.history import History
 from tuyere.engine.sensor.labs.training_samples import TrainingSamples, recent_and_varied
-from tuyere.engine.sensor.tags.features import AlignedTags, TimeScaleFeatures, best_alignment
-from tuyere.engine.sensor.tags.filters import mixes
+from tuyere.engine.sensor.tags.filters import AlignedTags, TimeScaleFeatures, best_alignment, mixes
 from tuyere.engine.sensor.tags.shutdown import SampledRange, tag_index
 from tuyere.engine.settings import TagRule
 
@@ -32,6 +31,12 @@ BLIND, OUTAGE_SHARE = 0.3, 0.1
 the other results. Faults that are always there leave the better two fifths at least."""
 MOST_INPUTS = 8
 """The engines take no more than this many tags."""
+LEAST_WEIGHT = 0.03
+"""Nor do they take a tag with less than this share of the average weight."""
+FIRST_EVALUATIONS, LATER_EVALUATIONS = 30, 10
+"""The optimiser's effort from the prior, and from the last fit. It bounds a refit's time."""
+EFFECTS_ON, LEVELS_ON = 200, 800
+"""For speed, tags' effects are measured on so many results, and drift on so many at a time."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +46,7 @@ class GpInputScaling:
     `sensitivity` is how far one unit of each tag usually moves the warped estimate.
     """
 
-    bands: TimeScaleFeatures
+    features: TimeScaleFeatures
     interval: float
     origin: float
     first_shift: float
@@ -49,22 +54,22 @@ class GpInputScaling:
 
     def points(
         self, stages: Floats, time: Floats, shifts: Floats, unseen: Floats | None = None
-    ) -> Points:
+    ) -> GpPoints:
         """`unseen` is as in `JudgedTags`. Without it no tag is lost."""
         since = np.maximum(shifts - self.first_shift, 0.0)
         effect = np.zeros(len(time))
         if unseen is not None:
             effect = np.sqrt(((unseen * self.sensitivity) ** 2).sum(axis=1)).clip(max=1.5)
             effect[effect < NEGLIGIBLE] = 0.0
-        return Points(self.bands(stages), (time - self.origin) / self.interval, since, effect)
+        return GpPoints(self.features(stages), (time - self.origin) / self.interval, since, effect)
 
-    def of(self, samples: TrainingSamples) -> Points:
+    def of(self, samples: TrainingSamples) -> GpPoints:
         return self.points(samples.stages, samples.drawn, samples.shifts, samples.unseen)
 
 
 @dataclass(frozen=True, eq=False)
 class FittedDynamics:
-    """What holds from one refit to the next.
+    """All that a refit learns. It stays in force until the next one.
 
     `remembered` and `conditioned` index the samples it was fitted on. `samples` are the remembered
     ones, and `targets` what the engines learn of them: the warped result less drift and shifts.
@@ -93,8 +98,8 @@ class Refitter:
     def __init__(
         self, plant: Plant, rules: tuple[TagRule, ...], history: History, constants: Floats
     ) -> None:
-        pace = history.pace
-        self._plant, self._pace, self._constants = plant, pace, constants
+        intervals = history.intervals
+        self._plant, self._intervals, self._constants = plant, intervals, constants
         ruled = {tag_index(plant, rule.name): rule for rule in rules}
         self._used = _known_inputs(plant, history)
         self._used[[tag for tag, r in ruled.items() if r.excluded or r.weight == 0]] = False
@@ -104,38 +109,44 @@ class Refitter:
         self._delays = np.array(list(delays.values()), dtype=float)
         lags = np.r_[0.0, constants]
         self._pins = np.array(
-            [mixes(constants, pace.step, np.full(len(lags), delay), lags) for delay in self._delays]
+            [
+                mixes(constants, intervals.step, np.full(len(lags), delay), lags)
+                for delay in self._delays
+            ]
         )
 
-    def __call__(
+    def fit(
         self, samples: TrainingSamples, earlier: FittedDynamics | None, progress: Progress
     ) -> FittedDynamics:
-        bands = TimeScaleFeatures.of(samples.stages, self._used, self._pinned, self._pins)
-        active = np.flatnonzero(bands.active)
-        per_unit = bands.gain[:, 0]
+        features = TimeScaleFeatures.of(samples.stages, self._used, self._pinned, self._pins)
+        active = np.flatnonzero(features.active)
+        per_unit = features.gain[:, 0]
         even = per_unit / np.sqrt(max(len(active), 1))
-        sensitivity = even if earlier is None else earlier.scaling.sensitivity * bands.active
+        sensitivity = even if earlier is None else earlier.scaling.sensitivity * features.active
         origin, first_shift = samples.drawn[-1], samples.shifts.min()
-        scaling = GpInputScaling(bands, self._pace.interval, origin, first_shift, sensitivity)
+        scaling = GpInputScaling(
+            features, self._intervals.interval, origin, first_shift, sensitivity
+        )
         latest = samples[-TUNED_ON:]
         unseen = scaling.of(latest).unseen
         blind = unseen > max(BLIND, 1.5 * np.quantile(unseen, 0.4))
         outage = blind.mean() > OUTAGE_SHARE
         latest = latest[np.flatnonzero(~blind)] if outage else latest
         points = scaling.of(latest)
-        evidence = Evidence(points, latest.value, max(len(active), 1))
-        warm = earlier is not None and np.array_equal(earlier.scaling.bands.active, bands.active)
+        evidence = HyperparameterFit(points, latest.value, max(len(active), 1))
+        warm = earlier is not None and np.array_equal(
+            earlier.scaling.features.active, features.active
+        )
         start = earlier.deviations if earlier is not None and warm else None
-        deviations = evidence.maximise(start, 10 if warm and not outage else 30, progress)
+        evaluations = LATER_EVALUATIONS if warm and not outage else FIRST_EVALUATIONS
+        deviations = evidence.maximise(start, evaluations, progress)
         kernel, warp = evidence.decode(deviations)
 
         effects = self._effects(kernel, points, warp.forward(latest.value), active)
         weight = _shares(effects.std(axis=0))
-        kernel, weight = self._overrule(kernel, weight, active)
-        sensitivity = _sensitivity(
-            effects, (latest.stages[:, :, 0] - bands.centre[:, 0]) * per_unit
-        )
-        scaling = replace(scaling, sensitivity=sensitivity * per_unit)
+        kernel, weight = self._apply_weights(kernel, weight, active)
+        scores = (latest.stages[:, :, 0] - features.centre[:, 0]) * per_unit
+        scaling = replace(scaling, sensitivity=_sensitivity(effects, scores) * per_unit)
         responses, aligned, tags = self._align(latest.stages[-len(effects) :], effects, weight)
         progress(0.0, "Aligning the tags")
 
@@ -153,17 +164,17 @@ class Refitter:
         )  # fmt: skip
 
     def _effects(
-        self, kernel: DynamicKernel, points: Points, warped: Floats, active: Ints
+        self, kernel: DynamicKernel, points: GpPoints, warped: Floats, active: Ints
     ) -> Floats:
         """Each plant tag's effect on the latest samples, against that tag standing at its mean."""
-        features = points.features[-200:]
+        features = points.features[-EFFECTS_ON:]
         effects = np.zeros((len(features), len(self._used)))
         if len(active):
             posterior = DynamicPosterior(kernel, points, warped)
             effects[:, active] = posterior.effects(features, np.zeros_like(features), len(active))
         return effects
 
-    def _overrule(
+    def _apply_weights(
         self, kernel: DynamicKernel, weight: Floats, active: Ints
     ) -> tuple[DynamicKernel, Floats]:
         """Give the tags their set shares; the others divide the rest as before."""
@@ -183,13 +194,13 @@ class Refitter:
     def _align(
         self, stages: Floats, effects: Floats, weight: Floats
     ) -> tuple[AlignedTags, AlignedTags, tuple[TagFit, ...]]:
-        constants, step = self._constants, self._pace.step
+        constants, step = self._constants, self._intervals.step
         tried = np.r_[0.0, np.geomspace(constants[0], 0.8 * constants.sum(), 24)]
         delay, lag, mix = best_alignment(stages, effects, tried, constants, step)
         for tag, given in zip(self._pinned[:, None], self._delays[:, None], strict=True):
             best = best_alignment(stages[:, tag], effects[:, tag], given, constants, step)
             delay[tag], lag[tag], mix[tag] = best
-        relevant = np.count_nonzero(weight > 0.03 / max(self._used.sum(), 1))
+        relevant = np.count_nonzero(weight > LEAST_WEIGHT / max(self._used.sum(), 1))
         chosen = np.sort(np.argsort(-weight, kind="stable")[: min(MOST_INPUTS, relevant)])
         fits = zip(self._plant.tags, delay.tolist(), lag.tolist(), weight.tolist(), strict=True)
         tags = tuple(TagFit(tag.name, *fit) for tag, *fit in fits)
@@ -215,9 +226,9 @@ def _shares(sizes: Floats) -> Floats:
     return sizes / sizes.sum() if sizes.any() else sizes
 
 
-def _levels(kernel: DynamicKernel, points: Points, warped: Floats) -> Floats:
+def _levels(kernel: DynamicKernel, points: GpPoints, warped: Floats) -> Floats:
     """Drift and shifts at each point, worked out in stretches short enough to be quick."""
-    count = -(-len(points) // 800)
+    count = -(-len(points) // LEVELS_ON)
     edges = np.linspace(0, len(points), count + 1).astype(int)
     parts = [slice(*edge) for edge in pairwise(edges)]
     return np.concatenate(

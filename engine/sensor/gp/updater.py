@@ -1,17 +1,17 @@
 """Keeps the dynamic GP up to date: each result at once, a refit on schedule and on drift."""
 
+import logging
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future
 from dataclasses import dataclass
 
 import numpy as np
 
-from tuyere.engine.sensor.background import Background, ready
 from tuyere.engine.sensor.gp.posterior import DynamicPosterior
 from tuyere.engine.sensor.gp.refit import FittedDynamics, Refitter
 from tuyere.engine.sensor.labs.accepted import AcceptedLabs, LabChange
 from tuyere.engine.sensor.labs.training_samples import TrainingSample, TrainingSamples
+from tuyere.engine.sensor.refit_thread import RefitJob, RefitThread
 from tuyere.engine.sensor.segment import TrainingBatch
 
 GROWTH, SOONEST, LATEST = 0.25, 10, 350
@@ -20,66 +20,70 @@ GROWTH, SOONEST, LATEST = 0.25, 10, 350
 LEAD = 3
 """A refit takes effect this many results after it was begun, however long it takes."""
 
-LESSON = 20
+BATCH = 20
 """The engines are given new results this many at a time."""
 
 DRIFT_OVER, DRIFT_AT = 20, 2.0
 """Drift: the mean error over so many results is so many times that of the hundred before."""
+LARGEST_ERROR = 6.0
+"""An error counts for at most this many deviations, so that one wild result is no drift."""
 
 
 @dataclass(frozen=True, eq=False)
 class CurrentGp:
-    """The basis in force, and the GP on it."""
+    """The fitted dynamics in force, and the GP conditioned on the results so far."""
 
-    basis: FittedDynamics
+    dynamics: FittedDynamics
     posterior: DynamicPosterior
 
 
 class GpUpdater:
-    """`lessons` collects what the engines have yet to learn, for the reader to take away."""
+    """Updates `model`. `batches` collects samples for the engines, until the caller empties it."""
 
-    def __init__(self, book: AcceptedLabs, refitter: Refitter, background: Background) -> None:
+    def __init__(self, labs: AcceptedLabs, refitter: Refitter, thread: RefitThread) -> None:
         self.model: CurrentGp | None = None
-        self.refit: Future[FittedDynamics] | None = None
-        self.lessons: list[TrainingBatch] = []
-        self._book, self._refitter, self._background = book, refitter, background
+        self.refit: RefitJob[FittedDynamics] | None = None
+        self.batches: list[TrainingBatch] = []
+        self._labs, self._refitter, self._thread = labs, refitter, thread
         self._fitted_on: list[TrainingSample] = []
         self._conditioned: list[TrainingSample] = []
-        self._untaught: list[TrainingSample] = []
+        self._unbatched: list[TrainingSample] = []
         self._errors: deque[float] = deque(maxlen=DRIFT_OVER + 100)
         self._since = 0
-        self._spoiled = False
+        self._withdrawn = False
 
     def fit_now(self) -> Iterator[None]:
         """Refit and wait for it, yielding meanwhile."""
         self._begin()
         yield from self._take_over()
 
-    def learn(self, entry: LabChange, error: float | None, may_refit: bool) -> Iterator[None]:
+    def learn(self, change: LabChange, error: float | None, may_refit: bool) -> Iterator[None]:
         """Take what a result or verdict changed. `error` is the estimate's, in deviations."""
         if self.model is None:
             return
-        self._since += len(entry.accepted)
-        self._conditioned += entry.accepted
-        self._untaught += entry.accepted
-        if error is not None and entry.accepted:
-            self._errors.append(min(abs(error), 6.0))
-        if entry.rewritten:
-            self._spoiled = True
-            self._condition(self.model.basis)
+        self._since += len(change.accepted)
+        self._conditioned += change.accepted
+        self._unbatched += change.accepted
+        if error is not None and change.accepted:
+            self._errors.append(min(abs(error), LARGEST_ERROR))
+        if change.withdrawn:
+            self._withdrawn = True
+            self._condition(self.model.dynamics)
         else:
-            for sample in entry.accepted:
+            for sample in change.accepted:
                 self._add(self.model, sample)
         if self.refit is not None:
             if self._since >= LEAD:
                 yield from self._take_over()
         elif may_refit and self._due():
             self._begin()
-        if len(self._untaught) >= LESSON:
-            self._teach(self.model)
+        if len(self._unbatched) >= BATCH:
+            self._make_batch(self.model)
 
     def _due(self) -> bool:
-        if self._spoiled or self._since >= np.clip(GROWTH * len(self._fitted_on), SOONEST, LATEST):
+        if self._withdrawn or self._since >= np.clip(
+            GROWTH * len(self._fitted_on), SOONEST, LATEST
+        ):
             return True
         errors = list(self._errors)
         if self._since < 2 * DRIFT_OVER or len(errors) < 2 * DRIFT_OVER:
@@ -88,44 +92,52 @@ class GpUpdater:
         return sum(lately) / len(lately) > DRIFT_AT * sum(before) / len(before)
 
     def _begin(self) -> None:
-        self._fitted_on = list(self._book.accepted)
-        self._since, self._spoiled = 0, False
+        self._fitted_on = list(self._labs.accepted)
+        self._since, self._withdrawn = 0, False
         samples = TrainingSamples.of(self._fitted_on)
-        earlier = self.model.basis if self.model else None
-        self.refit = self._background.submit(lambda tick: self._refitter(samples, earlier, tick))
+        earlier = self.model.dynamics if self.model else None
+        self.refit = RefitJob(self._thread, self._refitter, samples, earlier)
 
     def _take_over(self) -> Iterator[None]:
         assert self.refit is not None
-        while not ready(self.refit):
-            yield
-        basis, self.refit = self.refit.result(), None
+        yield from self.refit.wait()
+        refit, self.refit = self.refit, None
+        try:
+            dynamics = refit.result()
+        except Exception:
+            if self.model is None:
+                raise
+            logging.getLogger(__name__).exception("A refit failed. The last fit stays in use.")
+            return
         fitted_on = set(self._fitted_on)
-        self._untaught = [sample for sample in self._book.accepted if sample not in fitted_on]
-        self._conditioned = [self._fitted_on[at] for at in basis.conditioned] + self._untaught
-        self._book.forget(fitted_on - {self._fitted_on[at] for at in basis.remembered})
-        self.lessons = []
-        self._condition(basis)
+        self._unbatched = [sample for sample in self._labs.accepted if sample not in fitted_on]
+        self._conditioned = [self._fitted_on[at] for at in dynamics.conditioned] + self._unbatched
+        self._labs.forget(fitted_on - {self._fitted_on[at] for at in dynamics.remembered})
+        self.batches = []
+        self._condition(dynamics)
 
-    def _condition(self, basis: FittedDynamics) -> None:
-        accepted = set(self._book.accepted)
+    def _condition(self, dynamics: FittedDynamics) -> None:
+        accepted = set(self._labs.accepted)
         standing = [sample for sample in self._conditioned if sample in accepted]
-        self._conditioned = standing or list(self._book.accepted)
-        self._untaught = [sample for sample in self._untaught if sample in accepted]
+        self._conditioned = standing or list(self._labs.accepted)
+        self._unbatched = [sample for sample in self._unbatched if sample in accepted]
         samples = TrainingSamples.of(self._conditioned)
-        points, warped = basis.scaling.of(samples), basis.warp.forward(samples.value)
+        points, warped = dynamics.scaling.of(samples), dynamics.warp.forward(samples.value)
         room = int(np.clip(len(samples), 50, LATEST + 2 * LEAD))
-        self.model = CurrentGp(basis, DynamicPosterior(basis.kernel, points, warped, room))
+        self.model = CurrentGp(dynamics, DynamicPosterior(dynamics.kernel, points, warped, room))
 
     def _add(self, model: CurrentGp, sample: TrainingSample) -> None:
         if model.posterior.full:
-            self._condition(model.basis)
+            self._condition(model.dynamics)
         elif len(model.posterior.warped) < len(self._conditioned):
             one = TrainingSamples.of([sample])
-            model.posterior.add(model.basis.scaling.of(one), model.basis.warp.forward(one.value)[0])
+            model.posterior.add(
+                model.dynamics.scaling.of(one), model.dynamics.warp.forward(one.value)[0]
+            )
 
-    def _teach(self, model: CurrentGp) -> None:
-        samples, basis = TrainingSamples.of(self._untaught), model.basis
-        level = model.posterior.level(basis.scaling.of(samples))
-        targets = basis.warp.forward(samples.value) - level
-        self.lessons.append(TrainingBatch(basis.aligned(samples.stages), targets))
-        self._untaught = []
+    def _make_batch(self, model: CurrentGp) -> None:
+        samples, dynamics = TrainingSamples.of(self._unbatched), model.dynamics
+        level = model.posterior.level(dynamics.scaling.of(samples))
+        targets = dynamics.warp.forward(samples.value) - level
+        self.batches.append(TrainingBatch(dynamics.aligned(samples.stages), targets))
+        self._unbatched = []

@@ -6,24 +6,33 @@ from dataclasses import dataclass, field, fields
 import numpy as np
 
 from tuyere.engine.core.arrays import Floats, Ints
+from tuyere.engine.settings import Verdict
 
 
 @dataclass(eq=False)
 class TrainingSample:
-    """One lab result. `shifts` counts the shifts of level that results confirmed up to it.
+    """One lab result, with the tags' filter `stages` and the state of the row of its draw.
 
-    `unseen`, `grade_changes` and `stopped` are those of the row on which it was drawn.
+    `shifts` counts the confirmed shifts of level up to it. `doubted` is true while the sensor's
+    own checks keep it out. `id` is the lab journal's, or else a negative one from the sensor.
     """
 
     drawn: float
     arrived: float
     value: float
-    stages: Floats
+    stages: Floats = field(default_factory=lambda: np.empty(0))
     unseen: Floats = field(default_factory=lambda: np.empty(0))
     grade_changes: float = 0.0
     stopped: bool = False
     unfamiliar: bool = False
     shifts: int = 0
+    doubted: bool = False
+    id: int = 0
+
+    def is_meant_by(self, verdict: Verdict) -> bool:
+        if verdict.id:
+            return verdict.id == self.id
+        return (verdict.drawn, verdict.value) == (self.drawn, self.value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +51,8 @@ class TrainingSamples:
         drawn, arrived, value, shifts = np.array(
             [(s.drawn, s.arrived, s.value, s.shifts + s.grade_changes) for s in samples]
         ).T
-        stages, unseen = (
-            np.array([s.stages for s in samples]),
-            np.array([s.unseen for s in samples]),
-        )
+        stages = np.array([s.stages for s in samples])
+        unseen = np.array([s.unseen for s in samples])
         return TrainingSamples(drawn, arrived, value, stages, unseen, shifts)
 
     def __len__(self) -> int:

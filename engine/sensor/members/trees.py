@@ -8,22 +8,22 @@ from tuyere.engine.models.scaling import Scaling
 from tuyere.engine.sensor.gp.refit import FittedDynamics
 from tuyere.engine.sensor.segment import RecentLabs, RowSegment
 
-TREES = 60
+TREES = 60  # enough for a steady median, and quick enough for a live row
 RESULTS = 8
 """How many of the latest results the trees are shown."""
 
 
 class Trees:
-    """They learn what a Gaussian model cannot.
+    """A fitted set of extra-trees.
 
     Predicting the `change` since the last result, they learn when a move goes on and when it falls
     back. Predicting the level, they learn the grades to which quality returns.
     """
 
-    def __init__(self, basis: FittedDynamics, change: bool) -> None:
+    def __init__(self, dynamics: FittedDynamics, change: bool) -> None:
         self._change = change
-        samples = basis.samples
-        inputs = basis.aligned(samples.stages)
+        samples = dynamics.samples
+        inputs = dynamics.aligned(samples.stages)
         self._scaling = Scaling.of(inputs[-50:])  # the trees work in float32
         # The newest result that had arrived when each sample was drawn, and those before it.
         first_arrival = np.minimum.accumulate(samples.arrived[::-1])[::-1]
@@ -32,31 +32,30 @@ class Trees:
             samples.drawn.searchsorted(samples.drawn),
         )
         recent = np.maximum(newest[:, None] - 1 - np.arange(RESULTS), 0)
-        anchors = RecentLabs(samples.drawn, samples.value, samples.shifts, inputs, recent)
-        features, last = self._features(basis, samples.drawn, inputs, anchors)
+        labs = RecentLabs(samples.drawn, samples.value, samples.shifts, inputs, recent)
+        features, last = self._features(dynamics, samples.drawn, inputs, labs)
         leaf = 2 if change else 1
         forest = ExtraTreesRegressor(TREES, min_samples_leaf=leaf, max_features=0.5, random_state=0)
-        forest.fit(features, basis.warp.forward(samples.value) - change * last)
+        forest.fit(features, dynamics.warp.forward(samples.value) - change * last)
         self._trees = [tree.tree_ for tree in forest.estimators_]
 
-    def predict(self, step: RowSegment) -> Floats:
+    def predict(self, segment: RowSegment) -> Floats:
         """The median over the trees, which a few great changes do not sway."""
-        features, last = self._features(step.basis, step.time, step.inputs, step.anchors)
+        features, last = self._features(
+            segment.dynamics, segment.time, segment.inputs, segment.labs
+        )
         single = np.ascontiguousarray(features, dtype=np.float32)
         moves = np.array([tree.predict(single)[:, 0] for tree in self._trees])
-        return step.unwarp(self._change * last + np.median(moves, axis=0))
+        return segment.unwarp(self._change * last + np.median(moves, axis=0))
 
     def _features(
-        self, basis: FittedDynamics, time: Floats, inputs: Floats, anchors: RecentLabs
+        self, dynamics: FittedDynamics, time: Floats, inputs: Floats, labs: RecentLabs
     ) -> tuple[Floats, Floats]:
-        newest = anchors.recent[:, 0]
-        results = basis.warp.forward(anchors.value)[anchors.recent[:, :RESULTS]]
+        newest = labs.recent[:, 0]
+        results = dynamics.warp.forward(labs.value)[labs.recent[:, :RESULTS]]
         last = results[:, 0]
         before = results[:, 1:] - last[:, None]
-        age = np.minimum((time - anchors.drawn[newest]) / basis.scaling.interval, 20.0)
+        age = np.minimum((time - labs.drawn[newest]) / dynamics.scaling.interval, 20.0)
         levels = [last, age, before[:, :3], before[:, :3].mean(axis=1), np.median(before, axis=1)]
-        tags = [
-            self._scaling.apply(inputs),
-            (inputs - anchors.inputs[newest]) / self._scaling.scale,
-        ]
+        tags = [self._scaling.apply(inputs), (inputs - labs.inputs[newest]) / self._scaling.scale]
         return np.column_stack(levels + tags).clip(-1e30, 1e30), last

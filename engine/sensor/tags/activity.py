@@ -13,7 +13,7 @@ FLICKER_STEPS = 4.0
 FLICKER_SHARE = (0.02, 0.3)
 """Flicker lies between these shares of a signal's usual move, whatever its number of digits."""
 _LENGTHS = np.unique(np.geomspace(1, 2**24, 97).round())
-"""The bins in which lengths of silence are counted, in rows: four to each doubling."""
+"""The bins in which lengths of quiet spells are counted, in rows: four to each doubling."""
 
 
 def hold(values: Floats, fresh: Bools, before: Floats) -> Floats:
@@ -37,7 +37,7 @@ def readable(values: Floats) -> Floats:
 
 
 def flicker(values: Floats, most_rows: int = 4000) -> Floats:
-    """Per column, the size of a move that is no sign of life, from consecutive rows."""
+    """Per column, the size of a move that is mere flicker of the last digit."""
     rows = np.arange(2, len(values), 1 + len(values) // most_rows)
     if not len(rows):
         return np.zeros(values.shape[1])
@@ -49,10 +49,10 @@ def flicker(values: Floats, most_rows: int = 4000) -> Floats:
     return np.asarray(np.nan_to_num(np.clip(1.01 * FLICKER_STEPS * smallest, least, most)))
 
 
-class Silences:
-    """Each tag's rows since an event, such as a new value, and how long such silences have been.
+class QuietSpells:
+    """Counts each tag's rows since an event, such as a new value, and how long such spells last.
 
-    A silence counts once however long it lasts, so one long outage does not become the norm.
+    A spell counts once however long it lasts, so one long outage does not become the norm.
     """
 
     def __init__(self, tags: int) -> None:
@@ -74,7 +74,7 @@ class Silences:
         return rows, time[:, None] - began
 
     def length(self, share: float, spared: int = 0) -> Floats:
-        """Per tag, the rows from event to event that this share of its silences stay within.
+        """Per tag, the rows from event to event that this share of its spells stay within.
 
         The `spared` longest are left out. A tag with no other gives infinity.
         """
@@ -83,14 +83,14 @@ class Silences:
         return np.where(wanted > 0, _LENGTHS[(running >= wanted[:, None]).argmax(axis=1)], np.inf)
 
     def share_of_rows(self, longer_than: float, up_to: Floats) -> Floats:
-        """Per tag, the share of rows spent in long silences, among those no longer than `up_to`."""
+        """Per tag, the share of rows spent in long spells, among those no longer than `up_to`."""
         rows = self.counts * _LENGTHS * (up_to[:, None] >= _LENGTHS)
         return np.asarray(rows[:, longer_than < _LENGTHS].sum(axis=1) / rows.sum(axis=1).clip(1))
 
 
 @dataclass(frozen=True, eq=False)
 class Activity:
-    """Per row and tag: the last `value`, its `jump` from the row before, and two silences.
+    """Per row and tag: the last `value`, its `jump` from the row before, and two quiet spells.
 
     A tag is `absent` while it has no value, and `still` while it stands, flickers or follows a
     straight line. Both are counted in rows; `still_for` is in the clock's units.
@@ -108,18 +108,18 @@ class TagActivity:
 
     def __init__(self, flicker: Floats) -> None:
         self.flicker = flicker
-        self.absences, self.rests = Silences(len(flicker)), Silences(len(flicker))
+        self.absences, self.rests = QuietSpells(len(flicker)), QuietSpells(len(flicker))
         self._value = np.full(len(flicker), np.nan)
         self._jump = np.full(len(flicker), np.nan)
 
     def rewound(self) -> "TagActivity":
-        """One that starts again at the first row, and keeps the silences counted so far."""
+        """One that starts again at the first row, and keeps the spells counted so far."""
         again = TagActivity(self.flicker)
         again.absences.counts, again.rests.counts = self.absences.counts, self.rests.counts
         return again
 
     def run(self, time: Floats, values: Floats, counted: Bools) -> Activity:
-        """Silences that end on `counted` rows add to what is usual."""
+        """Quiet spells that end on `counted` rows add to what is usual."""
         present = np.abs(values) < OVERFLOW
         value = hold(values, present, self._value)
         jump = np.diff(value, axis=0, prepend=self._value[None])

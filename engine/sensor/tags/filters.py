@@ -1,21 +1,25 @@
-"""A cascade of first-order filters on each tag. Together its stages span dead time and lag."""
+"""First-order filters in series on each tag, and the models' inputs that are made from them."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import lapack
 
-from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.arrays import Bools, Floats, Ints
 from tuyere.engine.core.spacing import SamplingIntervals
 
-FILTERS = 6
+FILTERS = 6  # each is about 2.5 times slower than the one before
+FEATURE_LIMIT = 8.0
+"""Standard deviations beyond which a feature is clipped, so that a wild tag does limited harm."""
 
 
-def time_constants(pace: SamplingIntervals, reach: float = 0.0) -> Floats:
+def time_constants(intervals: SamplingIntervals, reach: float = 0.0) -> Floats:
     """From about one row to a few lab intervals, and at least far enough to delay by `reach`."""
-    first = max(pace.step, pace.interval / 60)
-    return np.geomspace(first, max(8 * pace.step, 2 * pace.interval, reach), FILTERS)
+    first = max(intervals.step, intervals.interval / 60)
+    return np.geomspace(first, max(8 * intervals.step, 2 * intervals.interval, reach), FILTERS)
 
 
-class Cascade:
+class FilterCascade:
     """Filters rows as they come, by the real time between them."""
 
     def __init__(self, constants: Floats) -> None:
@@ -51,10 +55,84 @@ def mixes(constants: Floats, step: float, delays: Floats, lags: Floats) -> Float
     since = np.geomspace(step, 6 * constants.sum() + step, 200) - step
     before_and_since = np.r_[-step, since]
     unit_step = np.r_[0.0, np.ones(len(since))][:, None]
-    responses = Cascade(constants).run(before_and_since, unit_step)[1:, 0]
+    responses = FilterCascade(constants).run(before_and_since, unit_step)[1:, 0]
     moving = np.maximum(since[:, None] + step - delays, 0.0)
     wanted = 1 - np.exp(-moving / np.maximum(lags, 1e-3 * step))
     # The ridge keeps the mix from amplifying noise for the sake of a sharp edge.
     gram = responses.T @ responses + 0.1 * np.eye(responses.shape[1])
     mix = np.linalg.solve(gram, responses.T @ wanted).T
     return np.asarray(mix / mix.sum(axis=1, keepdims=True))
+
+
+@dataclass(frozen=True, eq=False)
+class TimeScaleFeatures:
+    """The GP's features: the first stage, each stage less the next, and the last, standardised.
+
+    The stages are nearly alike; their differences are what a tag did on each time scale. The
+    first lets a tag that acts at once do so through one feature instead of all of them. A tag in
+    `pinned` has a delay set by the engineer: `pins` mixes its stages into that delay at each lag.
+    """
+
+    pinned: Ints
+    pins: Floats
+    centre: Floats
+    gain: Floats
+
+    @staticmethod
+    def of(stages: Floats, used: Bools, pinned: Ints, pins: Floats) -> "TimeScaleFeatures":
+        """Standardise on these samples. Tags that are not used or never vary give zeros."""
+        features = _split(stages, pinned, pins)
+        spread = features.std(axis=0)
+        whole = stages[:, :, 0].std(axis=0)[:, None]
+        varies = used[:, None] & (whole > 1e-9 * np.abs(stages[:, :, 0]).max(axis=0)[:, None])
+        # A feature that has hardly moved is not blown up to the size of the others.
+        gain = varies / np.where(varies, np.maximum(spread, 0.003 * whole), 1.0)
+        return TimeScaleFeatures(pinned, pins, features.mean(axis=0), gain)
+
+    @property
+    def active(self) -> Bools:
+        return np.asarray(self.gain.any(axis=1))
+
+    def __call__(self, stages: Floats) -> Floats:
+        """Shape (rows, active tags x time scales); one tag of zeros if none is active."""
+        if not self.active.any():
+            return np.zeros((len(stages), stages.shape[2]))
+        scaled = (_split(stages, self.pinned, self.pins) - self.centre) * self.gain
+        return np.clip(scaled[:, self.active], -FEATURE_LIMIT, FEATURE_LIMIT).reshape(
+            len(stages), -1
+        )
+
+
+def _split(stages: Floats, pinned: Ints, pins: Floats) -> Floats:
+    if len(pinned):
+        stages = stages.copy()
+        stages[:, pinned] = (stages[:, pinned, None] * pins).sum(axis=3)
+    return np.dstack([stages[:, :, :1], stages[:, :, :-1] - stages[:, :, 1:], stages[:, :, -1:]])
+
+
+@dataclass(frozen=True, eq=False)
+class AlignedTags:
+    """The relevant tags, each delayed and lagged by its own mix of stages, in its own units."""
+
+    tags: Ints
+    mix: Floats
+
+    def __call__(self, stages: Floats) -> Floats:
+        """Shape (rows, inputs); one input of zeros if no tag is relevant."""
+        if not len(self.tags):
+            return np.zeros((len(stages), 1))
+        return np.asarray((stages[:, self.tags] * self.mix).sum(axis=2))
+
+
+def best_alignment(
+    stages: Floats, effects: Floats, delays: Floats, constants: Floats, step: float
+) -> tuple[Floats, Floats, Floats]:
+    """Per tag, the one of `delays`, the lag and the mix of stages that best follow its effect."""
+    lags = np.r_[0.0, np.geomspace(constants[0], constants.sum(), 10)]
+    delays, lags = (grid.ravel() for grid in np.meshgrid(delays, lags))
+    candidates = mixes(constants, step, delays, lags)
+    centred = (stages - stages.mean(axis=0)).transpose(1, 0, 2)
+    shared = np.einsum("tns,nt->ts", centred, effects - effects.mean(axis=0)) @ candidates.T
+    own = ((candidates @ (centred.transpose(0, 2, 1) @ centred)) * candidates).sum(axis=2)
+    best = (shared**2 / np.maximum(own, np.finfo(float).tiny)).argmax(axis=1)
+    return delays[best], lags[best], candidates[best]

@@ -8,7 +8,7 @@ import numpy as np
 from tuyere.engine.core.arrays import Bools, Floats, Ints
 from tuyere.engine.core.spacing import SamplingIntervals
 from tuyere.engine.sensor.tags.activity import Activity, hold
-from tuyere.engine.sensor.tags.filters import Cascade
+from tuyere.engine.sensor.tags.filters import FilterCascade
 from tuyere.engine.sensor.tags.norms import RecentMoves, TagNorms
 
 RANGE_MARGIN = 0.2
@@ -50,13 +50,13 @@ class TagHealth:
     """Judges rows as they come. A lost tag follows its partners from its last good value."""
 
     def __init__(
-        self, measured: Bools, norms: TagNorms, flicker: Floats, pace: SamplingIntervals
+        self, measured: Bools, norms: TagNorms, flicker: Floats, intervals: SamplingIntervals
     ) -> None:
         tags = len(measured)
-        self._measured, self._flicker, self._pace = measured, flicker, pace
+        self._measured, self._flicker, self._intervals = measured, flicker, intervals
         self._good = self._used = np.nan_to_num(norms.centre)
-        self._moves, self._steps = RecentMoves(pace), RecentMoves(pace)
-        self._settling = Cascade(np.array([pace.interval / 2]))
+        self._moves, self._steps = RecentMoves(intervals), RecentMoves(intervals)
+        self._settling = FilterCascade(np.array([intervals.interval / 2]))
         self._outside = np.zeros(tags, dtype=bool)
         self._fault = np.zeros(tags, dtype=np.intp)
         self._since = self._stepped = np.zeros(tags)
@@ -100,7 +100,7 @@ class TagHealth:
         self._outside = outside[-1]
         margin = END_MARGIN * (norms.high - norms.low)
         at_an_end = (value <= norms.low + margin) | (value >= norms.high - margin) | (value == 0)
-        rested = np.minimum(activity.still, activity.still_for / self._pace.step + 0.5)
+        rested = np.minimum(activity.still, activity.still_for / self._intervals.step + 0.5)
         overdue = (rested >= norms.frozen_after) & ~at_an_end
         together = overdue.sum(axis=1, keepdims=True) >= max(self._measured.sum() / 2, 2)
 
@@ -150,7 +150,7 @@ class TagHealth:
         unseen = np.zeros(lost.shape)
         for tag in np.flatnonzero(lost.any(axis=0)):
             unknown_for = np.maximum(time - known_at[:, tag], silent_for[:, tag])
-            variance = np.r_[0.0, norms.wander[:, tag] ** 2]
+            variance = np.r_[0.0, norms.usual_change[:, tag] ** 2]
             unseen[:, tag] = np.sqrt(np.interp(unknown_for, np.r_[0.0, norms.spans], variance))
         unseen *= np.where(norms.partners.any_of(lost), 1.0, norms.unexplained)
         return np.asarray(self._settling.run(time, unseen).max(axis=2))

@@ -7,7 +7,7 @@ import numpy as np
 from tuyere.engine.core.arrays import Bools, Floats
 from tuyere.engine.core.spacing import SamplingIntervals
 from tuyere.engine.sensor.tags.activity import Activity, TagActivity, hold, quantiles
-from tuyere.engine.sensor.tags.filters import Cascade
+from tuyere.engine.sensor.tags.filters import FilterCascade
 from tuyere.engine.sensor.tags.partners import Partners
 
 SAMPLE_ROWS, ROWS_TO_A_LAB = 4000, 8
@@ -15,7 +15,7 @@ SAMPLE_ROWS, ROWS_TO_A_LAB = 4000, 8
 FROZEN_ROWS = 8
 """No tag is frozen before it has stood still for this many rows."""
 OVERDUE = 3.0
-"""A silence is too long at this many times what the tag's silences usually stay within."""
+"""A gap or rest is too long at this many times what the tag's usually stay within."""
 PAST_FAULTS = 3
 """So many of a tag's longest rests and greatest jumps may have been faults, and set no norm."""
 RESTING_SHARE = 0.3
@@ -26,6 +26,10 @@ IMPLAUSIBLE_SPREADS = 10.0
 """A value this many times the tag's 5% to 95% range away is taken for a fault code."""
 CLIPPED = 0.03
 """This share of a tag's greatest moves each way is cut off, so that trips make no partners."""
+RANGE = (0.0005, 0.9995)
+"""The quantiles that stand for a tag's range: they leave out two stray rows at each end."""
+SPIKE = 5
+"""A spike is this many times the jump that 19 in 20 of a tag's jumps stay within."""
 _LAGS = np.array([1, 2, 4, 8, 16, 32, 64, 128])
 """Rows of the sample over which a tag's change is measured."""
 
@@ -34,13 +38,11 @@ _LAGS = np.array([1, 2, 4, 8, 16, 32, 64, 128])
 class TagNorms:
     """Limits for judging each tag, in its own units; NaN where it has shown nothing yet.
 
-    It has run from `low` to `high`, and is implausible outside
-    `floor` and `ceiling`, and is clipped to the `usable` range.
-    A jump is a `spike` or a `step` above those sizes. It is missing or
-    frozen after so many rows; a `stepwise` tag, such as a set point, is never frozen alone.
-    `wander` is the standard deviation of its change over each of `spans`. `unexplained` is the
-    share of its recent moves that its `partners` do not make too, and `disagreement` the most
-    that this part ever reaches.
+    It has run from `low` to `high`, and is implausible outside `floor` and `ceiling`, and is
+    clipped to the `usable` range. A jump is a `spike` or a `step` above those sizes. It is missing
+    or frozen after so many rows; a `stepwise` tag, such as a set point, is never frozen alone.
+    `usual_change` is the standard deviation of its change over each of `spans`. `unexplained` is
+    the share of its moves that its `partners` do not make too, and `disagreement` their greatest.
     """
 
     centre: Floats
@@ -56,7 +58,7 @@ class TagNorms:
     stepwise: Bools
     partners: Partners
     spans: Floats
-    wander: Floats
+    usual_change: Floats
     unexplained: Floats
     disagreement: Floats
 
@@ -67,8 +69,8 @@ class RecentMoves:
     The average reaches back as far as lab results take to correct the estimate for a tag's error.
     """
 
-    def __init__(self, pace: SamplingIntervals) -> None:
-        self._average = Cascade(np.array([pace.correction_time]))
+    def __init__(self, intervals: SamplingIntervals) -> None:
+        self._average = FilterCascade(np.array([intervals.correction_time]))
 
     def run(self, time: Floats, values: Floats) -> Floats:
         return values - self._average.run(time, values)[:, :, 1]
@@ -77,9 +79,9 @@ class RecentMoves:
 class NormalRangeEstimator:
     """Keeps a sample of the rows so far, and draws `TagNorms` from it."""
 
-    def __init__(self, measured: Bools, pace: SamplingIntervals) -> None:
-        self._measured, self._pace = measured, pace
-        self._stride = max(1, int(pace.interval / pace.step / ROWS_TO_A_LAB))
+    def __init__(self, measured: Bools, intervals: SamplingIntervals) -> None:
+        self._measured, self._intervals = measured, intervals
+        self._stride = max(1, int(intervals.interval / intervals.step / ROWS_TO_A_LAB))
         self._count = 0
         self._greatest = np.zeros(len(measured))
         self._times: list[Floats] = [np.zeros(1)]
@@ -111,9 +113,9 @@ class NormalRangeEstimator:
         time, (read, jump, value, greatest) = self._times[0], self._rows[0]
         centre, floor, ceiling = self._plausible(read, jump, earlier)
         read = np.where((read >= floor) & (read <= ceiling), read, np.nan)
-        least, most = quantiles(read, 0.0005, 0.9995)
+        least, most = quantiles(read, *RANGE)
         value = np.where((value >= floor) & (value <= ceiling), value, np.nan)
-        low, high = quantiles(value, 0.0005, 0.9995)
+        low, high = quantiles(value, *RANGE)
         if earlier is not None:
             low, high = np.fmin(low, earlier.low), np.fmax(high, earlier.high)
             floor, ceiling = np.fmin(floor, low), np.fmax(ceiling, high)
@@ -124,7 +126,7 @@ class NormalRangeEstimator:
         steps = np.where(self._measured, _exceptional(greatest), np.inf)
 
         held = hold(value, np.isfinite(value), np.nan_to_num(centre))
-        moves = RecentMoves(self._pace).run(time[1:], held[1:]) if len(time) > 1 else 0 * held
+        moves = RecentMoves(self._intervals).run(time[1:], held[1:]) if len(time) > 1 else 0 * held
         moves = moves * self._measured
         clipped = np.clip(moves, *quantiles(moves, CLIPPED, 1 - CLIPPED))
         partners = Partners.fit(clipped)
@@ -137,14 +139,14 @@ class NormalRangeEstimator:
             usable=(least - reach, most + reach),
             floor=floor,
             ceiling=ceiling,
-            spike=5 * usual_jump,
+            spike=SPIKE * usual_jump,
             step=steps,
             missing_after=np.nan_to_num(OVERDUE * (activity.absences.length(0.8) - 1), posinf=0),
             frozen_after=frozen_after,
             stepwise=stepwise,
             partners=partners,
-            spans=_LAGS * self._stride * self._pace.step,
-            wander=_wander(held),
+            spans=_LAGS * self._stride * self._intervals.step,
+            usual_change=_usual_change(held),
             unexplained=_size(clipped - partners.explain(clipped)) / _size(clipped),
             disagreement=_exceptional(np.where(apart > 0, apart, np.nan)),
         )
@@ -191,7 +193,7 @@ def _size(moves: Floats) -> Floats:
     return np.asarray(np.sqrt((moves**2).mean(axis=0)) + np.finfo(float).tiny)
 
 
-def _wander(values: Floats) -> Floats:
+def _usual_change(values: Floats) -> Floats:
     """Shape (lags, tags). Trips and spikes are clipped off, as they are not what a tag does."""
     values = np.clip(values, *quantiles(values, 0.01, 0.99))
     lags = np.minimum(_LAGS, len(values) - 1)

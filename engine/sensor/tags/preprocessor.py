@@ -1,5 +1,6 @@
 """From raw rows to judged, filtered ones. Nothing here depends on a lab result."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 
@@ -9,8 +10,7 @@ from tuyere.engine.core.arrays import Bools, Floats, Ints, Texts
 from tuyere.engine.core.record import Plant
 from tuyere.engine.sensor.history import History
 from tuyere.engine.sensor.tags.activity import Activity, TagActivity, flicker, hold
-from tuyere.engine.sensor.tags.filters import Cascade, time_constants
-from tuyere.engine.sensor.tags.grades import GradeChanges
+from tuyere.engine.sensor.tags.filters import FilterCascade, time_constants
 from tuyere.engine.sensor.tags.health import TagHealth
 from tuyere.engine.sensor.tags.norms import NormalRangeEstimator, TagNorms
 from tuyere.engine.sensor.tags.shutdown import Shutdown, plant_runs
@@ -21,6 +21,9 @@ CHUNK_ROWS = 1024
 
 NORMS_LAST = 25
 """Lab intervals after which the tags' norms are renewed."""
+
+CONFIRMING = 2
+"""So many lab results establish a grade's level, or a way of running."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,20 +67,49 @@ class PreparedRows:
         return replace(rows, time=time[order], kept=rows.kept & (order < len(self)))
 
 
+class GradeChanges:
+    """Counts changes to and from grades that the history lacks. Each is a shift of level.
+
+    The models have no input for such a grade. `names` holds the grade that each change led to.
+    """
+
+    def __init__(self, history: History) -> None:
+        self.names: list[str] = []
+        self._grade = ""
+        self._familiar: set[str] = set()
+        if history.grade is not None:
+            rows = history.time.searchsorted(history.labs.drawn, "right") - 1
+            results = Counter(history.grade[rows].tolist())
+            self._familiar = {grade for grade, count in results.items() if count >= CONFIRMING}
+
+    def run(self, rows: int, grade: Texts | None) -> Floats:
+        """The number of changes up to each row. A row that names no grade changes nothing."""
+        changes = np.full(rows, float(len(self.names)))
+        if grade is None:
+            return changes
+        for row in np.flatnonzero(np.r_[True, grade[1:] != grade[:-1]]):
+            if grade[row] and grade[row] != self._grade:
+                if self._grade and not {self._grade, grade[row]} <= self._familiar:
+                    self.names.append(grade[row])
+                    changes[row:] += 1
+                self._grade = grade[row]
+        return changes
+
+
 class TagPreprocessor:
     """Judges and filters rows as they come. How they are cut into calls makes no difference."""
 
     def __init__(self, plant: Plant, settings: Settings, history: History) -> None:
-        self._plant, self._settings, self._history = plant, settings, history
-        self._pace = pace = history.pace
-        self.constants = time_constants(
-            pace, max((r.delay or 0 for r in settings.rules), default=0)
-        )
+        self._plant, self._settings, self._history_end = plant, settings, history.end
+        self._history: History | None = history
+        self._intervals = intervals = history.intervals
+        longest = max((rule.delay or 0 for rule in settings.rules), default=0)
+        self.constants = time_constants(intervals, longest)
         self.grades = GradeChanges(history)
-        self._cascade = Cascade(self.constants)
+        self._cascade = FilterCascade(self.constants)
         self._measured = np.array([tag.kind == "measured" for tag in plant.tags], dtype=bool)
-        self._normal = NormalRangeEstimator(self._measured, pace)
-        self._renewal = history.end + NORMS_LAST * pace.interval
+        self._normal = NormalRangeEstimator(self._measured, intervals)
+        self._renewal = history.end + NORMS_LAST * intervals.interval
         self._time = -np.inf
         self._resumed = np.array([-np.inf])
 
@@ -85,8 +117,10 @@ class TagPreprocessor:
     def norms(self) -> TagNorms:
         return self._health.norms
 
-    def study(self) -> Iterator[None]:
-        """Learn what is normal from the history's rows, before any is read. Yields as it goes."""
+    def learn_history(self) -> Iterator[None]:
+        """Learn what is normal from the history's rows, unless that is done. Yields as it goes."""
+        if self._history is None:
+            return
         time, values = self._history.time, self._history.values
         self._shutdown = Shutdown.find(self._history, self._plant)
         activity = TagActivity(flicker(values))
@@ -95,8 +129,8 @@ class TagPreprocessor:
             self._follow(activity, time[rows], values[rows], -np.inf)
             yield
         norms = self._normal.norms(activity)
-        self._activity = activity.rewound()
-        self._health = TagHealth(self._measured, norms, activity.flicker, self._pace)
+        self._activity, self._history = activity.rewound(), None
+        self._health = TagHealth(self._measured, norms, activity.flicker, self._intervals)
 
     def read(self, time: Floats, values: Floats, grade: Texts | None) -> Iterator[PreparedRows]:
         """The rows, a chunk at a time."""
@@ -104,23 +138,24 @@ class TagPreprocessor:
         while first < len(time):
             if time[first] >= self._renewal:
                 self._health.renew(self._normal.norms(self._activity, self.norms))
-                self._renewal = time[first] + NORMS_LAST * self._pace.interval
+                self._renewal = time[first] + NORMS_LAST * self._intervals.interval
             rows = slice(first, min(first + CHUNK_ROWS, int(time.searchsorted(self._renewal))))
             yield self._chunk(time[rows], values[rows], None if grade is None else grade[rows])
             first = rows.stop
 
     def _chunk(self, time: Floats, values: Floats, grade: Texts | None) -> PreparedRows:
-        activity, idle, stopped = self._follow(self._activity, time, values, self._history.end)
+        activity, idle, stopped = self._follow(self._activity, time, values, self._history_end)
         tags = self._health.judge(time, activity)
         before = np.r_[self._time, time[:-1]]
-        after_gap = np.isfinite(before) & (time - before > self._pace.gap)
+        after_gap = np.isfinite(before) & (time - before > self._intervals.gap)
         resumed = hold(time[:, None], after_gap[:, None], self._resumed)
         self._time, self._resumed = time[-1], resumed[-1]
         return PreparedRows(
             time=time,
             logged=time,
             resumed=resumed[:, 0],
-            kept=np.floor(time / self._pace.resolution) > np.floor(before / self._pace.resolution),
+            kept=np.floor(time / self._intervals.resolution)
+            > np.floor(before / self._intervals.resolution),
             idle=idle,
             stopped=stopped,
             grade_changes=self.grades.run(len(time), grade),
@@ -132,10 +167,10 @@ class TagPreprocessor:
         )
 
     def _follow(
-        self, tags: TagActivity, time: Floats, values: Floats, studied_until: float
+        self, tags: TagActivity, time: Floats, values: Floats, learned_until: float
     ) -> tuple[Activity, Bools, Bools]:
         """The rows' activity, and whether they are idle or stopped. New ones add to the norms."""
-        new = (time > studied_until) & ~excluded(time, self._settings)
+        new = (time > learned_until) & ~excluded(time, self._settings)
         activity = tags.run(time, values, new)
         idle = ~plant_runs(activity.value, self._plant, self._settings.running)
         stopped = self._shutdown.holds(activity.value) & (self._settings.running is None)

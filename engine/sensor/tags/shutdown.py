@@ -1,4 +1,4 @@
-"""Recognises a shutdown from the history: tags far from where samples are drawn, and no sample."""
+"""Whether the plant runs: by the engineer's rule, or by the shutdowns found in the history."""
 
 from dataclasses import dataclass
 
@@ -54,6 +54,7 @@ def is_unfamiliar(far: Bools) -> Bools:
 class Shutdown:
     """The `tags` that stood below their `thresholds` in the history's shutdowns, clearest first.
 
+    A shutdown is a time with no sample, and tags far below where samples are drawn.
     `midpoints` lie halfway between their levels at rest and while running.
     """
 
@@ -71,8 +72,8 @@ class Shutdown:
         sampled = SampledRange.of(values[drawn_on])
         below = (values < sampled.low) & np.array([t.kind == "measured" for t in plant.tags], bool)
 
-        lasted = np.minimum(np.diff(time, append=time[-1]), stride * history.pace.gap)
-        intervals = lasted / history.pace.interval
+        lasted = np.minimum(np.diff(time, append=time[-1]), stride * history.intervals.gap)
+        intervals = lasted / history.intervals.interval
         unsampled = below[drawn_on].sum(axis=0) <= MOST_SAMPLED * (intervals @ below)
         stopped = (below & unsampled).sum(axis=1) >= min(2, len(plant.tags))
         after = history.labs.drawn.searchsorted(time)

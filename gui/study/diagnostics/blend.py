@@ -36,7 +36,7 @@ class BlendPage(DiagnosticsPage):
         return rows.time[kept].copy(), stacked(rows.weights, kept)
 
     def show_answer(self, selection: Selection, answer: tuple[Floats, Layers]) -> None:
-        from tuyere.engine.sensor.members.engines import LABELS
+        from tuyere.engine.sensor.members.fitted import LABELS
 
         time, layers = answer
         if list(layers) != list(self.layers):

@@ -12,7 +12,8 @@ from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.record import Labs
 from tuyere.engine.models.registry import MODELS
 from tuyere.engine.sensor.analysis import Analysis
-from tuyere.engine.sensor.walk import history_end, start
+from tuyere.engine.sensor.history import history_end
+from tuyere.engine.sensor.sensor import start
 from tuyere.engine.settings import Verdict
 
 NUMBERS = ("estimate", "lower", "upper", "lower50", "upper50")
@@ -127,8 +128,8 @@ def test_an_analysis_goes_on_after_a_cancel_at_any_point():
 
     record, settings = rough(6), Settings(train=40)
     with closing(Analysis(record)) as analysis:
-        for patience in range(1000):
-            calls = iter(range(patience))
+        for allowed in range(1000):
+            calls = iter(range(allowed))
 
             def progress(done, doing, calls=calls):
                 if next(calls, None) is None:
@@ -139,7 +140,7 @@ def test_an_analysis_goes_on_after_a_cancel_at_any_point():
                 break
             except Cancelled:
                 continue
-    assert patience > 5
+    assert allowed > 5
     assert_same(estimates, predict(record, settings))
 
 

@@ -10,10 +10,9 @@ from support.toy import HOUR, error, toy, with_labs
 from tuyere.engine import InputError, Settings, predict
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.sensor.forecast.explain import what_if, why
-from tuyere.engine.sensor.gp import refit as basis
-from tuyere.engine.sensor.gp import updater as learner
+from tuyere.engine.sensor.gp import refit, updater
 from tuyere.engine.sensor.labs.training_samples import recent_and_varied
-from tuyere.engine.sensor.walk import start
+from tuyere.engine.sensor.sensor import start
 from tuyere.engine.settings import TagRule
 
 
@@ -51,17 +50,17 @@ def test_rules_exclude_delay_and_weigh_a_tag():
 
 
 def test_refits_come_on_schedule_and_early_on_drift_with_no_jump(monkeypatch):
-    sizes, begin = [], learner.GpUpdater._begin
+    sizes, begin = [], updater.GpUpdater._begin
 
     def noting(self):
-        sizes.append(len(self._book.accepted))
+        sizes.append(len(self._labs.accepted))
         begin(self)
 
-    monkeypatch.setattr(learner.GpUpdater, "_begin", noting)
+    monkeypatch.setattr(updater.GpUpdater, "_begin", noting)
     record, settings = toy(labs=330), Settings(train=241)
     estimates = predict(record, settings)
     assert sizes == [120, 240, 300]
-    monkeypatch.setattr(learner, "GROWTH", 9.0)
+    monkeypatch.setattr(updater, "GROWTH", 9.0)
     unrefitted = predict(record, settings)
     apart = np.abs(estimates.estimate - unrefitted.estimate)
     assert 0 < apart.max() < 0.25 * record.labs.value.std()
@@ -81,14 +80,14 @@ def test_memory_is_bounded_and_keeps_an_old_mode(monkeypatch):
     assert np.isin(np.arange(4800, 5000), chosen).all()
     assert np.isin(chosen, np.arange(100, 120)).sum() >= 3
 
-    monkeypatch.setattr(basis, "REMEMBERED", (40, 20))
-    monkeypatch.setattr(basis, "CONDITIONED_ON", (30, 10))
+    monkeypatch.setattr(refit, "REMEMBERED", (40, 20))
+    monkeypatch.setattr(refit, "CONDITIONED_ON", (30, 10))
     sensor, walk = start(toy(labs=260, every=1), Settings(model="last-lab", train=40))
     with closing(sensor):
         list(walk)
-        step = sensor.moment().step
-    assert len(step.basis.samples) == 60
-    assert len(step.taught) < 65
+        segment = sensor.detail().segment
+    assert len(segment.dynamics.samples) == 60
+    assert len(segment.gp_targets) < 65
 
 
 def test_why_and_what_if_recover_the_plant():
@@ -96,9 +95,9 @@ def test_why_and_what_if_recover_the_plant():
     sensor, walk = start(record, Settings(train=180))
     with closing(sensor):
         estimates = Estimates.join(list(walk))
-        now, before = sensor.moment(), sensor.moment(record.time[-30])
+        now, before = sensor.detail(), sensor.detail(record.time[-30])
         with pytest.raises(InputError, match="no recent estimate"):
-            sensor.moment(record.time[10])
+            sensor.detail(record.time[10])
     change = why(before, now)
     assert change.total == pytest.approx(estimates.estimate[-1] - estimates.estimate[-30])
     assert change.total == pytest.approx(sum(change.by_tag.values()) + change.other)

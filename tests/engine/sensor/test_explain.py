@@ -5,7 +5,7 @@ import pytest
 
 from support.toy import delayed, toy
 from tuyere.engine.sensor.forecast.explain import what_if, why
-from tuyere.engine.sensor.walk import start
+from tuyere.engine.sensor.sensor import start
 from tuyere.engine.settings import Settings
 
 RECORD = toy(labs=200, noise=0.03, drift=0.03)
@@ -17,7 +17,7 @@ def moments():
     sensor, walk = start(RECORD, Settings(model="pls", train=180))
     with closing(sensor):
         list(walk)
-        return {row: sensor.moment(RECORD.time[row]) for row in range(-60, 0)}
+        return {row: sensor.detail(RECORD.time[row]) for row in range(-60, 0)}
 
 
 def test_why_shows_the_values_that_acted_through_a_dead_time(moments):
@@ -41,7 +41,7 @@ def test_what_if_keeps_to_the_bounds():
     sensor, walk = start(RECORD, Settings(model="pls", train=195, bounds=(None, top)))
     with closing(sensor):
         list(walk)
-        assert what_if(sensor.moment(), {"T0": 125.0, "T1": 75.0}).upper == top
+        assert what_if(sensor.detail(), {"T0": 125.0, "T1": 75.0}).upper == top
 
 
 def test_what_if_undoes_each_part(moments):

@@ -7,24 +7,24 @@ from scipy.stats import multivariate_normal
 
 from tuyere.engine.core.progress import silent
 from tuyere.engine.sensor.combine import blend
-from tuyere.engine.sensor.gp.kernel import LOST_MEMORY, SHIFT_VARIANCE, Evidence, Points
+from tuyere.engine.sensor.gp.kernel import LOST_MEMORY, SHIFT_VARIANCE, GpPoints, HyperparameterFit
 from tuyere.engine.sensor.gp.posterior import DynamicPosterior
 from tuyere.engine.sensor.recent_rows import RecentRowBuffer
 from tuyere.engine.sensor.tags.activity import hold
-from tuyere.engine.sensor.tags.filters import Cascade
+from tuyere.engine.sensor.tags.filters import FilterCascade
 
 
 def problem(seed, count=30):
     rng = np.random.default_rng(seed)
     time = np.cumsum(rng.exponential(size=count))
-    points = Points(
+    points = GpPoints(
         rng.normal(size=(count, 6)),
         time,
         np.arange(count) // 20 * 1.0,
         0.4 * (np.arange(count) % 30 > 22),
     )
     values = np.exp(points.features[:, 0] / 2 + rng.normal(size=count) / 5)
-    evidence = Evidence(points, values, tags=2)
+    evidence = HyperparameterFit(points, values, tags=2)
     deviations = rng.normal(size=len(evidence.maximise(None, 1, silent))) / 2
     return points, values, evidence, deviations
 
@@ -77,7 +77,7 @@ def test_adding_results_one_by_one_equals_a_dense_solve(seed):
     query = points[25:]
     other = query.features.copy()
     other[:, 3:] = 0.5
-    moved = posterior.predict(Points(other, query.time, query.shifts, query.unseen))[0]
+    moved = posterior.predict(GpPoints(other, query.time, query.shifts, query.unseen))[0]
     effects = posterior.effects(query.features, np.full((5, 6), 0.5), tags=2)
     np.testing.assert_allclose(effects[:, 1], mean - moved, atol=1e-9)
 
@@ -93,9 +93,9 @@ def test_the_cascade_equals_a_loop_and_is_the_same_to_the_bit_in_pieces(seed):
             before = expected[row - 1, :, stage]
             share = 1 - np.exp((time[row - 1] - time[row]) / constant)
             expected[row, :, stage] = before + share * (expected[row, :, stage - 1] - before)
-    whole = Cascade(constants).run(time, values)
+    whole = FilterCascade(constants).run(time, values)
     np.testing.assert_allclose(whole, expected, atol=1e-12)
-    cascade = Cascade(constants)
+    cascade = FilterCascade(constants)
     pieces = np.split(np.arange(60), np.unique(rng.integers(1, 60, 25)))
     np.testing.assert_array_equal(
         np.vstack([cascade.run(time[p], values[p]) for p in pieces]), whole
@@ -109,14 +109,14 @@ def test_hold_keeps_the_last_fresh_value():
 
 
 def test_the_tape_keeps_its_span_and_no_more():
-    tape = RecentRowBuffer(span=10)
+    buffer = RecentRowBuffer(span=10)
     for first in range(0, 3000, 3):
         time = first + np.arange(3.0)
-        tape.append(time, time[:, None] * 2)
+        buffer.append(time, time[:, None] * 2)
         wanted = max(first - 10.5, 0)
-        assert tape.at(wanted)[1] == 2 * np.floor(wanted)
-    assert tape.at(2900) is None
-    assert tape.exactly(2998.5) is None
+        assert buffer.at(wanted)[1] == 2 * np.floor(wanted)
+    assert buffer.at(2900) is None
+    assert buffer.exactly(2998.5) is None
 
 
 def test_the_blend_finds_the_best_convex_weights(monkeypatch):

@@ -11,9 +11,10 @@ from support.toy import error, toy, with_labs
 from tuyere.engine import InputError, Settings, predict
 from tuyere.engine.core.estimates import Estimates, Status
 from tuyere.engine.core.record import Tag
+from tuyere.engine.sensor.history import history_end
+from tuyere.engine.sensor.sensor import start
 from tuyere.engine.sensor.tags.partners import Partners
 from tuyere.engine.sensor.tags.shutdown import suggest_running
-from tuyere.engine.sensor.walk import history_end, start
 
 RECORD = toy(11, labs=150, every=8, tags=5)
 RECORD = replace(RECORD, values=RECORD.values.round(2))
