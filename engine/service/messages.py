@@ -42,14 +42,14 @@ class Message(Struct, Generic[Reply], frozen=True, tag=True, kw_only=True):
         raise NotImplementedError
 
 
-class ViewerMessage(Message[Reply], frozen=True):
+class Query(Message[Reply], frozen=True):
     """A request that changes nothing."""
 
     role = UserRole.VIEWER
 
 
-class OperatorMessage(Message[Reply], frozen=True):
-    """An entry made on shift."""
+class ShiftEntry(Message[Reply], frozen=True):
+    """A change that an operator may make."""
 
     role = UserRole.OPERATOR
 
@@ -68,7 +68,7 @@ class RowFigures(Struct, frozen=True):
         return RowFigures(row.time, row.estimate, row.values, row.seen_low, row.seen_high)
 
 
-class AskWhy(ViewerMessage[tuple[RowFigures, RowFigures, explain.Change]], frozen=True):
+class AskWhy(Query[tuple[RowFigures, RowFigures, explain.Change]], frozen=True):
     """The rows at two recent times, and each tag's part in the change between them."""
 
     start: float
@@ -79,7 +79,7 @@ class AskWhy(ViewerMessage[tuple[RowFigures, RowFigures, explain.Change]], froze
         return RowFigures.of(before), RowFigures.of(after), explain.why(before, after)
 
 
-class AskWhatIf(ViewerMessage[tuple[RowFigures, explain.WhatIf]], frozen=True):
+class AskWhatIf(Query[tuple[RowFigures, explain.WhatIf]], frozen=True):
     """The newest row, and its estimate had these tags these values."""
 
     values: dict[str, float]
@@ -89,7 +89,7 @@ class AskWhatIf(ViewerMessage[tuple[RowFigures, explain.WhatIf]], frozen=True):
         return RowFigures.of(row), explain.what_if(row, self.values)
 
 
-class ReadJournal(ViewerMessage[tuple[tuple[AlarmEvent, ...], tuple[LogEntry, ...]]], frozen=True):
+class ReadJournal(Query[tuple[tuple[AlarmEvent, ...], tuple[LogEntry, ...]]], frozen=True):
     """The alarm history and the log, newest first."""
 
     most: int
@@ -98,7 +98,7 @@ class ReadJournal(ViewerMessage[tuple[tuple[AlarmEvent, ...], tuple[LogEntry, ..
         return project.alarm_history(self.most), project.log(self.most)
 
 
-class ReadEstimates(ViewerMessage[Estimates], frozen=True):
+class ReadEstimates(Query[Estimates], frozen=True):
     """The rows of a period as they were shown, with the lab results as they now stand."""
 
     after: float
@@ -108,14 +108,14 @@ class ReadEstimates(ViewerMessage[Estimates], frozen=True):
         return project.estimates(self.after, self.until)
 
 
-class ReadRecord(ViewerMessage[Record], frozen=True):
+class ReadRecord(Query[Record], frozen=True):
     """All rows and lab results so far."""
 
     def answer(self, project: LiveProject) -> Record:
         return project.record()
 
 
-class ReadGrades(ViewerMessage[set[str]], frozen=True):
+class ReadGrades(Query[set[str]], frozen=True):
     """The names of all grades that have been made."""
 
     def answer(self, project: LiveProject) -> set[str]:
@@ -123,7 +123,7 @@ class ReadGrades(ViewerMessage[set[str]], frozen=True):
         return set() if grade is None else set(grade)
 
 
-class EnterLab(OperatorMessage[str | LabResult | None], frozen=True):
+class EnterLab(ShiftEntry[str | LabResult | None], frozen=True):
     """Save a typed result, or correct the one whose id is `corrects`. The reply is then None.
 
     Otherwise nothing was saved, and the reply is what to ask first: a question on the value, until
@@ -149,14 +149,14 @@ class EnterLab(OperatorMessage[str | LabResult | None], frozen=True):
         return None
 
 
-class WithdrawLab(OperatorMessage[None], frozen=True):
+class WithdrawLab(ShiftEntry[None], frozen=True):
     id: int
 
     def answer(self, project: LiveProject) -> None:
         project.withdraw_lab(self.id)
 
 
-class JudgeLab(OperatorMessage[None], frozen=True):
+class JudgeLab(ShiftEntry[None], frozen=True):
     id: int
     accept: bool
 
@@ -164,14 +164,14 @@ class JudgeLab(OperatorMessage[None], frozen=True):
         project.judge_lab(self.id, self.accept)
 
 
-class Acknowledge(OperatorMessage[None], frozen=True):
+class Acknowledge(ShiftEntry[None], frozen=True):
     kind: AlarmType
 
     def answer(self, project: LiveProject) -> None:
         project.acknowledge(self.kind)
 
 
-class Shelve(OperatorMessage[None], frozen=True):
+class Shelve(ShiftEntry[None], frozen=True):
     kind: AlarmType
     seconds: float
 
@@ -179,15 +179,17 @@ class Shelve(OperatorMessage[None], frozen=True):
         project.shelve(self.kind, self.seconds)
 
 
-class Unshelve(OperatorMessage[None], frozen=True):
+class Unshelve(ShiftEntry[None], frozen=True):
     kind: AlarmType
 
     def answer(self, project: LiveProject) -> None:
         project.unshelve(self.kind)
 
 
-class FindMissingPassword(OperatorMessage[OpcUa | None], frozen=True):
+class FindMissingPassword(Query[OpcUa | None], frozen=True):
     """The source, if it needs a password that the keyring does not have."""
+
+    role = UserRole.OPERATOR
 
     def answer(self, project: LiveProject) -> OpcUa | None:
         if not isinstance(source := project.setup.connection.source, OpcUa):
@@ -197,7 +199,7 @@ class FindMissingPassword(OperatorMessage[OpcUa | None], frozen=True):
         return source if needs_password(project.setup.connection) else None
 
 
-class GivePassword(OperatorMessage[None], frozen=True):
+class GivePassword(ShiftEntry[None], frozen=True):
     """Log in to the source, if it is still the `server` for which the password was typed."""
 
     server: OpcUa
@@ -221,7 +223,7 @@ class ApplySettings(Message[None], frozen=True):
         project.apply(self.settings)
 
 
-class SuggestRunning(ViewerMessage[Running | None], frozen=True):
+class SuggestRunning(Query[Running | None], frozen=True):
     """The condition that tells the history's shutdowns, unless one has been set."""
 
     def answer(self, project: LiveProject) -> Running | None:
