@@ -12,6 +12,7 @@ from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.lab_results import LabResult
 from tuyere.engine.core.record import Record
 from tuyere.engine.plant.live_project import LiveProject
+from tuyere.engine.plant.live_sensor import LiveSensor
 from tuyere.engine.project.config.alarms import AlarmEvent, AlarmRules, AlarmType
 from tuyere.engine.project.config.connection import Connection, OpcUa
 from tuyere.engine.project.config.limits import Spec
@@ -40,6 +41,9 @@ class Message(Struct, Generic[Reply], frozen=True, tag=True, kw_only=True):
     def answer(self, project: LiveProject) -> Reply:
         """Do it. Only the handler calls this, once it has checked the role."""
         raise NotImplementedError
+
+    def sensor(self, project: LiveProject) -> LiveSensor:
+        return project.sensor(self.quality)
 
 
 class Query(Message[Reply], frozen=True):
@@ -75,7 +79,7 @@ class AskWhy(Query[tuple[RowFigures, RowFigures, explain.Change]], frozen=True):
     end: float
 
     def answer(self, project: LiveProject) -> tuple[RowFigures, RowFigures, explain.Change]:
-        before, after = project.moment(self.start), project.moment(self.end)
+        before, after = map(self.sensor(project).moment, (self.start, self.end))
         return RowFigures.of(before), RowFigures.of(after), explain.why(before, after)
 
 
@@ -85,7 +89,7 @@ class AskWhatIf(Query[tuple[RowFigures, explain.WhatIf]], frozen=True):
     values: dict[str, float]
 
     def answer(self, project: LiveProject) -> tuple[RowFigures, explain.WhatIf]:
-        row = project.moment()
+        row = self.sensor(project).moment()
         return RowFigures.of(row), explain.what_if(row, self.values)
 
 
@@ -95,7 +99,7 @@ class ReadJournal(Query[tuple[tuple[AlarmEvent, ...], tuple[LogEntry, ...]]], fr
     most: int
 
     def answer(self, project: LiveProject) -> tuple[tuple[AlarmEvent, ...], tuple[LogEntry, ...]]:
-        return project.alarm_history(self.most), project.log(self.most)
+        return self.sensor(project).alarm_history(self.most), project.log(self.most)
 
 
 class ReadEstimates(Query[Estimates], frozen=True):
@@ -105,21 +109,21 @@ class ReadEstimates(Query[Estimates], frozen=True):
     until: float
 
     def answer(self, project: LiveProject) -> Estimates:
-        return project.estimates(self.after, self.until)
+        return self.sensor(project).estimates(self.after, self.until)
 
 
 class ReadRecord(Query[Record], frozen=True):
     """All rows and lab results so far."""
 
     def answer(self, project: LiveProject) -> Record:
-        return project.record()
+        return self.sensor(project).record()
 
 
 class ReadGrades(Query[set[str]], frozen=True):
     """The names of all grades that have been made."""
 
     def answer(self, project: LiveProject) -> set[str]:
-        grade = project.record().grade
+        grade = self.sensor(project).record().grade
         return set() if grade is None else set(grade)
 
 
@@ -137,15 +141,15 @@ class EnterLab(ShiftEntry[str | LabResult | None], frozen=True):
     repeat: bool | None = None
 
     def answer(self, project: LiveProject) -> str | LabResult | None:
-        value, drawn = self.value, self.drawn
-        if not self.value_confirmed and (question := project.question_lab(value, drawn)):
+        sensor, value, drawn = self.sensor(project), self.value, self.drawn
+        if not self.value_confirmed and (question := sensor.question_lab(value, drawn)):
             return question
-        if self.repeat is None and (twin := project.twin_lab(value, drawn, self.corrects)):
+        if self.repeat is None and (twin := sensor.twin_lab(value, drawn, self.corrects)):
             return twin
         if self.corrects:
-            project.correct_lab(self.corrects, value, drawn, bool(self.repeat))
+            sensor.correct_lab(self.corrects, value, drawn, bool(self.repeat))
         else:
-            project.enter_lab(value, drawn, bool(self.repeat))
+            sensor.enter_lab(value, drawn, bool(self.repeat))
         return None
 
 
@@ -153,7 +157,7 @@ class WithdrawLab(ShiftEntry[None], frozen=True):
     id: int
 
     def answer(self, project: LiveProject) -> None:
-        project.withdraw_lab(self.id)
+        self.sensor(project).withdraw_lab(self.id)
 
 
 class JudgeLab(ShiftEntry[None], frozen=True):
@@ -161,14 +165,14 @@ class JudgeLab(ShiftEntry[None], frozen=True):
     accept: bool
 
     def answer(self, project: LiveProject) -> None:
-        project.judge_lab(self.id, self.accept)
+        self.sensor(project).judge_lab(self.id, self.accept)
 
 
 class Acknowledge(ShiftEntry[None], frozen=True):
     kind: AlarmType
 
     def answer(self, project: LiveProject) -> None:
-        project.acknowledge(self.kind)
+        self.sensor(project).acknowledge(self.kind)
 
 
 class Shelve(ShiftEntry[None], frozen=True):
@@ -176,14 +180,14 @@ class Shelve(ShiftEntry[None], frozen=True):
     seconds: float
 
     def answer(self, project: LiveProject) -> None:
-        project.shelve(self.kind, self.seconds)
+        self.sensor(project).shelve(self.kind, self.seconds)
 
 
 class Unshelve(ShiftEntry[None], frozen=True):
     kind: AlarmType
 
     def answer(self, project: LiveProject) -> None:
-        project.unshelve(self.kind)
+        self.sensor(project).unshelve(self.kind)
 
 
 class FindMissingPassword(Query[OpcUa | None], frozen=True):
@@ -220,36 +224,38 @@ class ApplySettings(Message[None], frozen=True):
     settings: Settings
 
     def answer(self, project: LiveProject) -> None:
-        project.apply(self.settings)
+        self.sensor(project).apply(self.settings)
 
 
 class SuggestRunning(Query[Running | None], frozen=True):
     """The condition that tells the history's shutdowns, unless one has been set."""
 
     def answer(self, project: LiveProject) -> Running | None:
-        settings = project.setup.settings
-        return None if settings.running else suggest_running(project.record(), settings)
+        sensor = self.sensor(project)
+        settings = sensor.setup.settings
+        return None if settings.running else suggest_running(sensor.record(), settings)
 
 
 class SetRunning(Message[None], frozen=True):
     rule: Running | None
 
     def answer(self, project: LiveProject) -> None:
-        project.apply(replace(project.setup.settings, running=self.rule))
+        sensor = self.sensor(project)
+        sensor.apply(replace(sensor.setup.settings, running=self.rule))
 
 
 class SetLimits(Message[None], frozen=True):
     specs: tuple[Spec, ...]
 
     def answer(self, project: LiveProject) -> None:
-        project.set_specs(self.specs)
+        self.sensor(project).set_specs(self.specs)
 
 
 class SetAlarmRules(Message[None], frozen=True):
     rules: AlarmRules
 
     def answer(self, project: LiveProject) -> None:
-        project.set_rules(self.rules)
+        self.sensor(project).set_rules(self.rules)
 
 
 class Reconnect(Message[None], frozen=True):
