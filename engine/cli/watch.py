@@ -73,13 +73,13 @@ def _print_rows(snapshot: "Snapshot", lab_lines: bool) -> None:
     from tuyere.engine.core.export import estimate_cells, result_cells
 
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    for cells in result_cells(snapshot.results, snapshot.plant) if snapshot.results else ():
+    for cells in result_cells(snapshot.results, snapshot.plant.clock) if snapshot.results else ():
         drawn, _, _, _, value, _, words = cells
         _say(f"{words}: {value + ', ' if value else ''}drawn {drawn}")
         if lab_lines:
             writer.writerow(cells)
     if snapshot.fresh is not None:
-        writer.writerows(estimate_cells(snapshot.fresh, snapshot.plant))
+        writer.writerows(estimate_cells(snapshot.fresh, snapshot.plant.clock))
     sys.stdout.flush()
 
 

@@ -1,39 +1,67 @@
 """Write results to files, so that no input and no earlier export is ever lost."""
 
 import csv
+import heapq
 import os
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import repeat
+from operator import itemgetter
 from pathlib import Path
 from typing import TextIO
 
 from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates, Status
 from tuyere.engine.core.record import Plant
 
 COLUMNS = ("time", "estimate", "lower", "upper", "lab", "status", "reason")
-_ROWS_AT_ONCE = 4000
+_ROWS_AT_ONCE = 4000  # formatted in one go, which holds up other threads
+Line = tuple[str, ...]
 
 
 def write_estimates(
     estimates: Estimates, plant: Plant, stream: TextIO, header: bool = True
 ) -> None:
     """One CSV row for each estimate."""
-    writer = csv.writer(stream, lineterminator="\n")
+    write_qualities({plant.target: estimates}, plant.clock, stream, header)
+
+
+def write_qualities(
+    estimates: Mapping[str, Estimates | None], clock: Clock, stream: TextIO, header: bool = True
+) -> None:
+    """One CSV row for each estimate of each quality, in time order. Name those with none too."""
+    writer, several = csv.writer(stream, lineterminator="\n"), len(estimates) > 1
     if header:
-        writer.writerow(COLUMNS)
-    writer.writerows(estimate_cells(estimates, plant))
+        writer.writerow(columns(several))
+    timed = [
+        zip(rows.time.tolist(), repeat(name), estimate_cells(rows, clock))
+        for name, rows in estimates.items()
+        if rows
+    ]
+    for _, name, cells in heapq.merge(*timed, key=itemgetter(0)):
+        writer.writerow(with_quality(cells, name, several))
 
 
-def estimate_cells(estimates: Estimates, plant: Plant) -> Iterator[tuple[str, ...]]:
+def columns(several: bool) -> Line:
+    """The header for one quality, or for `several`."""
+    return with_quality(COLUMNS, "quality", several)
+
+
+def with_quality(cells: Line, name: str, several: bool) -> Line:
+    """The cells under `COLUMNS`, with the quality's name after the time if there are `several`."""
+    return (cells[0], as_text(name), *cells[1:]) if several else cells
+
+
+def estimate_cells(estimates: Estimates, clock: Clock) -> Iterator[Line]:
     """Each estimate's cells under `COLUMNS`."""
     labels = {int(status): status.label for status in Status}
     for first in range(0, len(estimates), _ROWS_AT_ONCE):
         part = estimates[first : first + _ROWS_AT_ONCE]
         yield from zip(
-            plant.clock.iso(part.time),
+            clock.iso(part.time),
             *map(_figures, (part.estimate, part.lower, part.upper, part.lab)),
             [labels[status] for status in part.status.tolist()],
             map(as_text, part.reason),
@@ -41,9 +69,9 @@ def estimate_cells(estimates: Estimates, plant: Plant) -> Iterator[tuple[str, ..
         )
 
 
-def result_cells(results: Estimates, plant: Plant) -> Iterator[tuple[str, ...]]:
+def result_cells(results: Estimates, clock: Clock) -> Iterator[Line]:
     """Each lab result under `COLUMNS`, with no estimate or status to be taken as current."""
-    for drawn, value in zip(plant.clock.iso(results.time), _figures(results.lab), strict=True):
+    for drawn, value in zip(clock.iso(results.time), _figures(results.lab), strict=True):
         yield drawn, "", "", "", value, "", "Lab result" if value else "Lab result withdrawn"
 
 

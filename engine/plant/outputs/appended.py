@@ -72,8 +72,8 @@ class AppendedCsv:
     def publish(
         self, estimates: Estimates | None, stale: str = "", results: Estimates | None = None
     ) -> str:
-        labs = tuple(result_cells(results, self._plant)) if results else ()
-        rows = list(estimate_cells(estimates, self._plant)) if estimates else []
+        labs = tuple(result_cells(results, self._plant.clock)) if results else ()
+        rows = list(estimate_cells(estimates, self._plant.clock)) if estimates else []
         if stale and (rows or labs or time.monotonic() >= self._repeat_at):
             rows += _repeated(rows[-1] if rows else self._last, stale)
             self._repeat_at = time.monotonic() + _REPEAT_EVERY if rows else 0.0
@@ -120,7 +120,7 @@ class AppendedCsv:
                 return
             starts = [w.lacking.start for w in self._waiting if w.lacking.start is not None]
             missed = missed[missed.time < min(starts, default=math.inf)]
-            rows += estimate_cells(missed, self._plant)
+            rows += estimate_cells(missed, self._plant.clock)
         last = rows[-1] if rows else self._found
         if last and (last[-1] not in (_STOPPED, _FOUND_STOPPED) or self._owed.results):
             rows += _repeated(last, _FOUND_STOPPED)

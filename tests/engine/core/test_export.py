@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
-from tuyere.engine.core.export import atomic_write, write_estimates
+from tuyere.engine.core.export import atomic_write, write_estimates, write_qualities
 from tuyere.engine.core.record import Plant
 
 
@@ -54,3 +55,21 @@ def test_an_input_is_protected_under_any_name(tmp_path):
 def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(InputError, match="Cannot write"), atomic_write(tmp_path / "no" / "out.csv"):
         pass
+
+
+def test_several_qualities_are_named_and_merged_by_time():
+    def rows(*times):
+        time = np.array(times, float)
+        figures = dict.fromkeys(("time", "estimate", "lower", "upper", "lab"), time)
+        words = {"status": np.zeros(len(time), int), "reason": np.full(len(time), "", object)}
+        return replace(Estimates.join([]), **figures, **words)
+
+    stream = io.StringIO()
+    write_qualities({"=A": rows(1, 3), "B": None, "C": rows(1, 2)}, Clock(False), stream)
+    assert [line.split(",")[:3] for line in stream.getvalue().splitlines()] == [
+        ["time", "quality", "estimate"],
+        ["1", "'=A", "1"],
+        ["1", "C", "1"],
+        ["2", "C", "2"],
+        ["3", "'=A", "3"],
+    ]
