@@ -2,12 +2,13 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QFrame, QMenu, QToolButton
+from PySide6.QtWidgets import QFrame, QMenu, QPushButton
 
 from tuyere.engine.core.clock import Clock
-from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.engine.project.config.alarms import Alarm, AlarmState, AlarmType
 from tuyere.engine.project.config.limits import Spec
+from tuyere.engine.service import Snapshot
+from tuyere.engine.service.messages import Acknowledge, Shelve, Unshelve
 from tuyere.gui.common.widgets import (
     STRETCH,
     ElidedLabel,
@@ -24,36 +25,34 @@ from tuyere.gui.common.widgets import (
 )
 from tuyere.gui.plant.horn import Horn
 from tuyere.gui.plant.runner import Runner
-from tuyere.gui.plant.typed import short
+from tuyere.gui.plant.time_text import short_time
 
-_CROWD = 3
-"""So many alarms are listed in small type and without their details."""
-_SHELVES = (900, 3600, 4 * 3600, 8 * 3600, 24 * 3600)
+_CROWD = 3  # so many alarms fit only in small type and without their details
+_SHELF_SECONDS = (900, 3600, 4 * 3600, 8 * 3600, 24 * 3600)
 _NO_LIMITS = "Without limits there is no off-specification alarm. Give them under Set up."
 
 
-def summary(alarms: tuple[Alarm, ...]) -> str:
+def alarm_count(alarms: tuple[Alarm, ...]) -> str:
     """Such as `2 alarms`, or nothing. Shelved ones do not count."""
     count = sum(alarm.state not in (AlarmState.NORMAL, AlarmState.SHELVED) for alarm in alarms)
     return f"{count} alarm{'s' * (count > 1)}" if count else ""
 
 
 class AlarmRow(QFrame):
-    """Filled with colour only while it is unacknowledged. Its state is also in words."""
+    """One alarm and its buttons, filled with colour only while it is unacknowledged."""
 
     def __init__(self, kind: AlarmType, runner: Runner) -> None:
         super().__init__()
-        self._kind, self._runner = kind, runner
         self.title, self.state = label(kind.label, wrap=True), label(wrap=True)
         self.words = label(wrap=True)
-        self.acknowledge = button("Acknowledge", self._acknowledge, "I have seen this alarm (F9)")
-        self.unshelve = button("Unshelve", self._unshelve, "Put this alarm back in service")
-        self.shelve = named(QToolButton(), "Shelve", "Keep it quiet for a set time")
-        self.shelve.setText("Shelve")
-        self.shelve.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        seen, back = (partial(runner.send, message(kind)) for message in (Acknowledge, Unshelve))
+        self.acknowledge = button("Acknowledge", seen, "I have seen this alarm (F9)")
+        self.unshelve = button("Unshelve", back, "Put this alarm back in service")
+        self.shelve = named(QPushButton("Shelve"), "Shelve", "Keep it quiet for a set time")
         menu = QMenu(self.shelve)
-        for seconds in _SHELVES:
-            menu.addAction(f"For {Clock().span(seconds)}", partial(self._shelve, seconds))
+        for seconds in _SHELF_SECONDS:
+            shelve = partial(runner.send, Shelve(kind, seconds))
+            menu.addAction(f"For {Clock().span(seconds)}", shelve)
         self.shelve.setMenu(menu)
         for control in (self.acknowledge, self.shelve, self.unshelve):
             control.setAccessibleDescription(kind.label)
@@ -72,12 +71,13 @@ class AlarmRow(QFrame):
             set_role(self, "error" if urgent else "warning")
         else:
             set_role(self, "notice" if state is AlarmState.RETURNED else "card")
-        since = alarm.since is not None and short(alarm.since, snapshot.plant.clock, snapshot.now)
+        clock = snapshot.plant.clock
+        since = alarm.since is not None and short_time(alarm.since, clock, snapshot.now)
         words = f"Raised {since}. {alarm.detail.rstrip('.')}.\n{alarm.kind.response}"
         self.words.setText(words)
         self.setToolTip(tip(words if since else ""))
         self.words.setVisible(roomy and alarm.active and state is not AlarmState.SHELVED)
-        self.state.setText(_standing(alarm, Clock(zone=snapshot.setup.connection.zone)))
+        self.state.setText(_state_text(alarm, Clock(zone=snapshot.setup.connection.zone)))
         self.acknowledge.setVisible(not alarm.acknowledged)
         self.shelve.setVisible(state in (AlarmState.UNACKNOWLEDGED, AlarmState.ACKNOWLEDGED))
         self.unshelve.setVisible(state is AlarmState.SHELVED)
@@ -86,17 +86,8 @@ class AlarmRow(QFrame):
                 part.setProperty("small", not roomy)
                 restyle(part)
 
-    def _acknowledge(self) -> None:
-        self._runner.do(lambda session: session.acknowledge(self._kind))
 
-    def _shelve(self, seconds: float) -> None:
-        self._runner.do(lambda session: session.shelve(self._kind, seconds))
-
-    def _unshelve(self) -> None:
-        self._runner.do(lambda session: session.unshelve(self._kind))
-
-
-def _standing(alarm: Alarm, real_clock: Clock) -> str:
+def _state_text(alarm: Alarm, real_clock: Clock) -> str:
     if alarm.shelved_until is None:
         return alarm.state.value
     until = real_clock.label(alarm.shelved_until)[-5:]
@@ -104,7 +95,7 @@ def _standing(alarm: Alarm, real_clock: Clock) -> str:
 
 
 class AlarmList(QFrame):
-    """Rows keep their order, most urgent first, so that none moves from under the pointer."""
+    """The alarms, most urgent first. The order is fixed, so none moves from under the pointer."""
 
     def __init__(self, runner: Runner, horn: Horn) -> None:
         super().__init__()
@@ -126,7 +117,8 @@ class AlarmList(QFrame):
         """`spec` is that of the grade being made."""
         self.no_limits.setVisible(spec.low is None and spec.high is None)
         self.muted.setVisible(not snapshot.setup.rules.sound)
-        shown = snapshot.alarms, snapshot.running, snapshot.now // 900
+        today = snapshot.plant.clock.label(snapshot.now).partition(" ")[0]
+        shown = snapshot.alarms, snapshot.running, today
         if shown == self._shown:
             return
         self._shown = shown
@@ -137,8 +129,8 @@ class AlarmList(QFrame):
             self.rows[alarm.kind].setVisible(alarm in listed)
         calm = "No alarms" if snapshot.running else "Alarms suspended"
         shelved = sum(alarm.state is AlarmState.SHELVED for alarm in listed)
-        counts = filter(None, [summary(snapshot.alarms), f"{shelved} shelved" if shelved else ""])
-        self.heading.setText(", ".join(counts) or calm)
+        counts = alarm_count(snapshot.alarms), f"{shelved} shelved" if shelved else ""
+        self.heading.setText(", ".join(filter(None, counts)) or calm)
 
     def acknowledge_first(self) -> None:
         """Acknowledge the most urgent alarm that is waiting for it."""

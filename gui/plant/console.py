@@ -8,9 +8,9 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import QPushButton, QSplitter, QWidget
 
-from tuyere.engine.plant.live_project import LiveProject
-from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.engine.project.config.connection import OpcUa, Replay
+from tuyere.engine.service import Snapshot
+from tuyere.engine.service.messages import ConfirmOutputs, JudgeLab, SuggestRunning
 from tuyere.engine.settings import Running, Verdict
 from tuyere.gui.common.widgets import (
     Banner,
@@ -27,45 +27,44 @@ from tuyere.gui.common.widgets import (
     tab_after,
 )
 from tuyere.gui.plant.alarms import AlarmList
-from tuyere.gui.plant.dialogs.running import offer, suggestion
+from tuyere.gui.plant.dialogs.running import offer
 from tuyere.gui.plant.export import export
 from tuyere.gui.plant.headline import LiveHeadline
 from tuyere.gui.plant.horn import Horn
 from tuyere.gui.plant.lab_form import LabForm
-from tuyere.gui.plant.notice import Notice
-from tuyere.gui.plant.panes.journal import Journal
+from tuyere.gui.plant.panes.journal import JournalPane
+from tuyere.gui.plant.panes.lab_results import LabResultsPane
 from tuyere.gui.plant.panes.pane import Pane
-from tuyere.gui.plant.panes.results import Results
 from tuyere.gui.plant.panes.what_if import WhatIfPane
-from tuyere.gui.plant.panes.why import Why
+from tuyere.gui.plant.panes.why import WhyPane
+from tuyere.gui.plant.prompts import Notice
 from tuyere.gui.plant.runner import Runner
 from tuyere.gui.plant.screen_state import LiveScreenState
 from tuyere.gui.plant.setup_menu import SetupMenu
+from tuyere.gui.plant.time_text import age_text
 from tuyere.gui.plant.trend import LiveTrend
-from tuyere.gui.plant.typed import age
 
-_PANES = (Results, Why, WhatIfPane, Journal)
-_SIDE_WIDTH = 372
-_LEAST_TREND = 260
-_LOW, _NARROW = 500, 1250
-"""In a view below this height or width the headline gives up some of its room."""
+_PANES = (LabResultsPane, WhyPane, WhatIfPane, JournalPane)
+_SIDE_WIDTH = 372  # room for an alarm's state and its two buttons on one line
+_LEAST_TREND = 260  # an open pane leaves the trend so many pixels
+_LOW, _NARROW = 500, 1250  # below this height or width the headline is set smaller
 
 
 class Console(QWidget):
-    """The headline, the trend and the alarms are never covered: panes open beside the trend."""
+    """The operator's screen. Panes open beside the trend, so nothing is ever covered."""
 
     stop_wanted = Signal()
 
     def __init__(self, runner: Runner, horn: Horn, path: Path) -> None:
         super().__init__()
         self._runner, self._horn, self._path = runner, horn, path
-        self.sight: LiveScreenState | None = None
+        self.state: LiveScreenState | None = None
         self.headline, self.trend = LiveHeadline(), LiveTrend()
         self.alarms, self.form = AlarmList(runner, horn), LabForm(runner)
         self.advice, self.source = ElidedLabel(role="large"), ElidedLabel(role="muted")
         self.trouble, self.banner = Notice(), Banner()
         self.held = label(wrap=True)
-        self.release = button("Turn the outputs on", lambda: runner.do(LiveProject.confirm_outputs))
+        self.release = button("Turn the outputs on", lambda: runner.send(ConfirmOutputs()))
         self._held = notice(self.held, self.release, role="warning")
         self.menu = SetupMenu(runner, self)
         self.pane: Pane | None = None
@@ -82,15 +81,15 @@ class Console(QWidget):
 
     def show_snapshot(self, snapshot: Snapshot, silence: float) -> None:
         """`silence` is the seconds since the snapshot was taken."""
-        sight = self.sight = LiveScreenState.of(snapshot, silence, self.sight)
-        snapshot = sight.snapshot
-        self.headline.show_sight(sight)
-        self.trend.show_sight(sight)
-        self.alarms.show_snapshot(snapshot, sight.spec)
+        state = self.state = LiveScreenState.of(snapshot, silence, self.state)
+        snapshot = state.snapshot
+        self.headline.show_state(state)
+        self.trend.show_state(state)
+        self.alarms.show_snapshot(snapshot, state.spec)
         self.form.show_snapshot(snapshot)
-        self.advice.setText(sight.advice or "No sampling advice")
-        self.advice.setEnabled(bool(sight.advice))
-        set_role(self._advice, "notice" if sight.advice.startswith("Sample now") else "card")
+        self.advice.setText(state.advice or "No sampling advice")
+        self.advice.setEnabled(bool(state.advice))
+        set_role(self._advice, "notice" if state.advice.startswith("Sample now") else "card")
         self.source.setText(_source(snapshot))
         troubles = "\n".join(
             filter(None, (snapshot.unsaved, *snapshot.notices, self._horn.trouble))
@@ -99,7 +98,7 @@ class Console(QWidget):
         self.held.setText(snapshot.outputs_held)
         self._held.setVisible(bool(snapshot.outputs_held))
         if self.pane and self.isVisible():
-            self.pane.show_sight(sight)
+            self.pane.show_state(state)
 
     def toggle(self, kind: type[Pane]) -> None:
         """Open this pane in place of any other, or close it if it is open."""
@@ -108,9 +107,9 @@ class Console(QWidget):
             before.hide()
         self.trend.mark(None)
         self.trend.plot.select(None)
-        if self.sight and not isinstance(before, kind):
-            self.pane = self._panes.get(kind) or self._build(kind, self.sight)
-            self.pane.show_sight(self.sight, at_once=True)
+        if self.state and not isinstance(before, kind):
+            self.pane = self._panes.get(kind) or self._build(kind, self.state)
+            self.pane.show_state(self.state, at_once=True)
             self.pane.show()
             width = min(kind.WIDTH, self._splitter.width() - _LEAST_TREND)
             self._splitter.setSizes([self._splitter.width() - width, *[width] * len(self._panes)])
@@ -121,10 +120,11 @@ class Console(QWidget):
     def export(self) -> None:
         """Ask where to save all estimates so far, as they were shown."""
         name = self._path.with_name(f"{self._path.stem} estimates.csv")
-        if self.sight and not len(self.sight.snapshot.trend):
+        if (snapshot := self._runner.snapshot) is None or not len(snapshot.trend):
             self.banner.say("There is no estimate to export yet.", "notice")
         elif path := ask_save_path(self, "Export estimates", str(name), "CSV (*.csv)"):
-            self._export(path)
+            job = partial(export, path, snapshot, self._path)
+            self._runner.send_many(job, lambda words: self.banner.say(words, "notice"))
 
     def offer_running(self) -> None:
         """Point the engineer to a plant-running condition, if the history suggests one."""
@@ -134,10 +134,10 @@ class Console(QWidget):
                 where = "To suspend alarms in a shutdown, apply it under Set up, Plant running."
                 self.banner.say(f"{offer(suggested)} {where}", "notice")
 
-        self._runner.do(suggestion, tell, kind="offer")
+        self._runner.send(SuggestRunning(), tell, kind="offer")
 
     def retire(self) -> None:
-        """The sensor has stopped."""
+        """Remove the screen, since the sensor has stopped."""
         self.menu.close_dialog()
         self.hide()
         self.deleteLater()
@@ -172,15 +172,15 @@ class Console(QWidget):
         shortcut.setContext(Qt.ShortcutContext.WindowShortcut)
         shortcut.activated.connect(action)
 
-    def _build(self, kind: type[Pane], sight: LiveScreenState) -> Pane:
-        pane = self._panes[kind] = kind(self._runner, sight)
+    def _build(self, kind: type[Pane], state: LiveScreenState) -> Pane:
+        pane = self._panes[kind] = kind(self._runner, state)
         self._splitter.addWidget(pane)
         tab_after(self.trend.plot, pane)
-        if isinstance(pane, Why):
+        if isinstance(pane, WhyPane):
             pane.explained.connect(
                 lambda period: self.trend.mark(period if pane is self.pane else None)
             )
-        if isinstance(pane, Results):
+        if isinstance(pane, LabResultsPane):
             pane.correction_wanted.connect(self.form.correct)
         return pane
 
@@ -192,14 +192,7 @@ class Console(QWidget):
         labs = self._runner.snapshot.labs if self._runner.snapshot else ()
         ids = {(lab.drawn, lab.value): lab.id for lab in labs if not lab.withdrawn}
         if id := ids.get((verdict.drawn, verdict.value)):
-            self._runner.do(lambda session: session.judge_lab(id, verdict.accept))
-
-    def _export(self, path: Path) -> None:
-        def tell(words: str) -> None:
-            self.banner.say(words or f"Saving {path}", "notice")
-
-        if snapshot := self._runner.snapshot:
-            self._runner.stream(partial(export, path, snapshot), tell, kind="export")
+            self._runner.send(JudgeLab(id, verdict.accept))
 
 
 def _source(snapshot: Snapshot) -> str:
@@ -211,4 +204,4 @@ def _source(snapshot: Snapshot) -> str:
     name = connection.label if isinstance(source, OpcUa) else Path(source.path).name
     if isinstance(source, Replay):
         return f"Not the plant: a replay of {name}"
-    return f"Newest row {age(snapshot.age)} old · {connection.zone} · {name}"
+    return f"Newest row {age_text(snapshot.age)} old · {connection.zone} · {name}"

@@ -6,38 +6,33 @@ from pathlib import Path
 
 from tuyere.engine.core.export import atomic_write, write_estimates
 from tuyere.engine.evaluation.thinning import gap_length
-from tuyere.engine.plant.live_project import LiveProject
-from tuyere.engine.plant.snapshot import Snapshot
-from tuyere.engine.project.config.connection import OpcUa
+from tuyere.engine.service import Snapshot
+from tuyere.engine.service.messages import ReadEstimates
+from tuyere.gui.plant.runner import Send
 
-_GAPS_AT_ONCE = 100
-"""A part spans this many of the shortest gaps: about 500 rows."""
+_GAPS_AT_ONCE = 100  # of the shortest gaps to a part: about 500 rows, which delay no estimate
 
 
-def export(path: Path, snapshot: Snapshot, session: LiveProject) -> Iterator[str]:
-    """Yields after each part, and at last the words for the user."""
+def export(path: Path, snapshot: Snapshot, project_file: Path, send: Send) -> Iterator[str]:
+    """Yields words for the user after each part."""
     times, count = snapshot.trend.estimates.time, 0
     span = _GAPS_AT_ONCE * gap_length(times)
     with (
-        atomic_write(path, protect=_in_use(session)) as scratch,
+        atomic_write(path, protect=files_in_use(project_file, snapshot)) as scratch,
         scratch.open("w", encoding="utf-8", newline="") as stream,
     ):
-        after, until = -math.inf, session.setup.history_end
+        after, until = -math.inf, snapshot.setup.history_end
         while after < math.inf:
             until = until + span if until + span < times[-1] else math.inf
-            rows = session.estimates(after, until)
-            write_estimates(rows, session.plant, stream, header=after == -math.inf)
+            rows = send(ReadEstimates(after, until))
+            write_estimates(rows, snapshot.plant, stream, header=after == -math.inf)
             after, count = until, count + len(rows)
-            yield ""
+            yield f"Saving {path}"
     yield f"Saved {count:,} estimates to {path}"
 
 
-def _in_use(session: LiveProject) -> list[str | Path | None]:
-    connection = session.setup.connection
-    return [
-        session.path,
-        None if isinstance(connection.source, OpcUa) else connection.source.path,
-        connection.lab_file,
-        connection.csv.path if connection.csv else None,
-        session.setup.settings.reading.lab_file,
-    ]
+def files_in_use(project_file: Path, snapshot: Snapshot) -> list[str]:
+    """The files that a running sensor reads or writes, which no export may overwrite."""
+    connection, reading = snapshot.setup.connection, snapshot.setup.settings.reading
+    followed = [getattr(end, "path", None) for end in (connection.source, connection.csv)]
+    return [*filter(None, [str(project_file), connection.lab_file, reading.lab_file, *followed])]

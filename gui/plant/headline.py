@@ -7,7 +7,7 @@ from tuyere.engine.project.config.alarms import AlarmType
 from tuyere.engine.project.config.limits import Spec
 from tuyere.gui.common.widgets import STRETCH, ElidedLabel, column, label, set_role, tip
 from tuyere.gui.plant.screen_state import LiveScreenState
-from tuyere.gui.plant.typed import age
+from tuyere.gui.plant.time_text import age_text
 from tuyere.gui.trend.headline import Headline
 
 _ABOUT_CHANCE = (
@@ -17,7 +17,7 @@ _ABOUT_CHANCE = (
 
 
 class LiveHeadline(Headline):
-    """Always shows the present, whatever is selected on the trend."""
+    """The headline of the present, whatever is selected on the trend."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -29,31 +29,31 @@ class LiveHeadline(Headline):
         self.flag.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.figure_row.addWidget(self.flag, alignment=Qt.AlignmentFlag.AlignVCenter)
 
-    def show_sight(self, sight: LiveScreenState) -> None:
-        snapshot = sight.snapshot
+    def show_state(self, state: LiveScreenState) -> None:
+        snapshot = state.snapshot
         self._blocks.setStretch(0, 11 + min(len(snapshot.plant.unit), 8) // 4)  # room for the unit
-        self.show_data(sight.scene, now=snapshot.now)
+        self.show_data(state.trend_data, now=snapshot.now)
         if lab := snapshot.last_lab:  # it may have been typed since the newest row
-            self._show_lab(sight.scene, lab.value, lab.drawn, snapshot.now)
+            self._show_lab(state.trend_data, lab.value, lab.drawn, snapshot.now)
         if snapshot.stale:
-            self.set_stale(f"✕ No data for {age(snapshot.age)}", snapshot.stale, "bad")
+            self.set_stale(f"✕ No data for {age_text(snapshot.age)}", snapshot.stale, "bad")
         elif not len(snapshot.trend):
             self.set_stale("No estimate", snapshot.reason)
         elif not snapshot.running:
             self.set_stale("Plant stopped", "Learning and alarms are suspended until it runs.")
-        self.limits.setText(": ".join(filter(None, [snapshot.grade, _limits(sight.spec)])))
-        self._show_standing(sight)
+        self.limits.setText(": ".join(filter(None, [snapshot.grade, _limits_text(state.spec)])))
+        self._show_off_spec(state)
 
-    def _show_standing(self, sight: LiveScreenState) -> None:
+    def _show_off_spec(self, state: LiveScreenState) -> None:
         """Off specification is said in words and framed, whatever has been acknowledged."""
-        snapshot, spec = sight.snapshot, sight.spec
+        snapshot, spec = state.snapshot, state.spec
         usable = snapshot.running and snapshot.status is not Status.BAD
-        judged = usable and (spec.low, spec.high) != (None, None) and sight.judged_by_spec
+        judged = usable and (spec.low, spec.high) != (None, None) and state.judged_by_spec
         chance = snapshot.off_spec if judged else None
         unstated = "See lab" if snapshot.status is Status.GOOD else "Unsure"
         self.chance.setText(_percent(chance) if chance is not None else unstated if judged else "–")
         self.chance.setEnabled(judged)
-        flag = _flag(sight, chance) if usable else ""
+        flag = _off_spec_words(state, chance) if usable else ""
         self.flag.setText(flag)
         self.flag.setVisible(bool(flag))
         lab_is_off = any(alarm.active for alarm in snapshot.alarms if alarm.kind is AlarmType.LAB)
@@ -65,14 +65,14 @@ class LiveHeadline(Headline):
         set_role(self, "off" if flag or lab_is_off else "card")
 
 
-def _flag(sight: LiveScreenState, chance: float | None) -> str:
+def _off_spec_words(state: LiveScreenState, chance: float | None) -> str:
     """Words beside an estimate that is outside the limits, or likely enough to be."""
-    estimate, spec = float(sight.snapshot.trend.estimates.estimate[-1]), sight.spec
+    estimate, spec = float(state.snapshot.trend.estimates.estimate[-1]), state.spec
     if spec.breach(estimate):
         return "OFF SPEC\n" + (
             "↑ high" if spec.high is not None and estimate > spec.high else "↓ low"
         )
-    likely = chance is not None and chance >= sight.snapshot.setup.rules.probability
+    likely = chance is not None and chance >= state.snapshot.setup.rules.probability
     return "MAY BE\nOFF SPEC" if likely else ""
 
 
@@ -80,7 +80,7 @@ def _percent(chance: float) -> str:
     return "<1%" if chance < 0.01 else ">99%" if chance > 0.99 else f"{chance:.0%}"
 
 
-def _limits(spec: Spec) -> str:
+def _limits_text(spec: Spec) -> str:
     if spec.low is None:
         return "no limits set" if spec.high is None else f"at most {spec.high:g}"
     return (

@@ -1,5 +1,6 @@
 """The alarm sound. PySide6-Essentials has no audio, so the operating system plays it."""
 
+import logging
 import shutil
 import sys
 import time
@@ -12,12 +13,12 @@ from tuyere.gui.common.theme import RESOURCES
 SOUND = str(RESOURCES / "alarm.wav")
 PLAYERS = ("paplay", "pw-play", "aplay", "afplay")
 """Those of PulseAudio, PipeWire, ALSA and macOS. Each takes the file as its only argument."""
-_REPEAT_MS = 2000
+_REPEAT_MS = 2000  # the sound lasts 0.8 s, and people must be able to talk between
 _TROUBLE_SHOWN = 10.0  # seconds after a failure; longer than the repeat, so that it stays put
 
 
 class Horn(QTimer):
-    """Active while it sounds. No call waits for the sound to end."""
+    """The repeating alarm sound: active while it sounds. No call waits for the sound to end."""
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent, interval=_REPEAT_MS)
@@ -78,5 +79,7 @@ class Horn(QTimer):
             self._try_next()
 
     def _fail(self) -> None:
+        if not self.trouble:
+            logging.getLogger(__name__).warning("The alarm sound could not be played")
         self._trouble_until = time.monotonic() + _TROUBLE_SHOWN
         QApplication.beep()

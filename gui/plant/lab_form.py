@@ -1,58 +1,33 @@
 """The two fields in which a lab result is entered or corrected."""
 
-from dataclasses import dataclass, replace
-
+from msgspec.structs import replace
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit
 
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.lab_results import LabResult
-from tuyere.engine.plant.live_project import LiveProject
-from tuyere.engine.plant.snapshot import Snapshot
+from tuyere.engine.core.numbers import parse_number, written
+from tuyere.engine.service import Snapshot
+from tuyere.engine.service.messages import EnterLab
 from tuyere.gui.common.widgets import STRETCH, ElidedLabel, button, card, column, named, row, tip
-from tuyere.gui.plant import typed
-from tuyere.gui.plant.notice import Notice
+from tuyere.gui.plant.prompts import Notice
 from tuyere.gui.plant.runner import Runner
+from tuyere.gui.plant.time_text import parse_moment
 
 _TITLE = "Enter a lab result (F2)"
-_RECEIPT_MS = 60_000
-
-
-@dataclass(frozen=True)
-class _Entry:
-    """`corrects` is a result's id, or 0. `value_confirmed` and `repeat` are the user's answers."""
-
-    value: float
-    drawn: float
-    corrects: int
-    value_confirmed: bool = False
-    repeat: bool | None = None
-
-    def take(self, session: LiveProject) -> str | LabResult | None:
-        """Save the result, or give what must first be asked: a question, or a result's twin."""
-        if not self.value_confirmed and (question := session.question_lab(self.value, self.drawn)):
-            return question
-        if self.repeat is None and (
-            twin := session.twin_lab(self.value, self.drawn, self.corrects)
-        ):
-            return twin
-        if self.corrects:
-            session.correct_lab(self.corrects, self.value, self.drawn, bool(self.repeat))
-        else:
-            session.enter_lab(self.value, self.drawn, bool(self.repeat))
-        return None
+_RECEIPT_MS = 60_000  # an old "Saved" must not be taken for that of a new result
 
 
 class LabForm(QFrame):
-    """The draw time has no default: one left standing would be wrong by the lab's delay."""
+    """The lab form. The draw time has no default, which would be wrong by the lab's delay."""
 
     def __init__(self, runner: Runner) -> None:
         super().__init__()
         self.setProperty("role", "card")
         self._runner = runner
         self._replaces: LabResult | None = None
-        self._questioned: _Entry | None = None
+        self._questioned: EnterLab | None = None
         self.title = ElidedLabel(_TITLE, "heading")
         self.value = named(QLineEdit(placeholderText="Value"), "Lab result")
         self.drawn = named(
@@ -86,7 +61,7 @@ class LabForm(QFrame):
         self.drawn.setPlaceholderText("Drawn at, hh:mm" if plant.clock.stamped else "Drawn on row")
 
     def begin(self) -> None:
-        """Ready to type."""
+        """Put the cursor in the value's field."""
         self._say("")
         self.value.setFocus()
         self.value.selectAll()
@@ -96,13 +71,13 @@ class LabForm(QFrame):
         if snapshot := self._runner.snapshot:
             self._replaces, clock = lab, snapshot.plant.clock
             self.title.setText(f"Correct {lab.value:g} of {clock.label(lab.drawn)}")
-            self.value.setText(typed.written(lab.value))
+            self.value.setText(written(lab.value))
             self.drawn.setText(clock.label(lab.drawn))
             self.cancel.show()
             self.begin()
 
     def reset(self) -> None:
-        """Empty, for a new result."""
+        """Empty the form, for a new result."""
         self._replaces = None
         self.title.setText(_TITLE)
         self.value.clear()
@@ -127,27 +102,27 @@ class LabForm(QFrame):
             return
         clock, old, field = snapshot.plant.clock, self._replaces, self.value
         try:
-            value = typed.number(self.value.text(), "The result")
+            value = parse_number(self.value.text(), "The result")
             field = self.drawn
             if old and self.drawn.text() == clock.label(old.drawn):
                 drawn = old.drawn  # the label leaves out the seconds
             else:
-                drawn = typed.moment(self.drawn.text(), clock, snapshot.now)
+                drawn = parse_moment(self.drawn.text(), clock, snapshot.now)
         except InputError as error:
             self._say(str(error), "error")
             field.setFocus()
             field.selectAll()
             return
-        self._send(_Entry(value, drawn, old.id if old else 0), clock.label(drawn))
+        self._send(EnterLab(value, drawn, old.id if old else 0), clock.label(drawn))
 
     def _answer(self, repeat: bool | None) -> None:
         if (entry := self._questioned) and (snapshot := self._runner.snapshot):
             answered = replace(entry, value_confirmed=True, repeat=repeat)
             self._send(answered, snapshot.plant.clock.label(entry.drawn))
 
-    def _send(self, entry: _Entry, when: str) -> None:
+    def _send(self, entry: EnterLab, when: str) -> None:
         def answered(question: str | LabResult | None) -> None:
-            self._hold(False)
+            self._lock(False)
             if question:
                 self.take.setVisible(isinstance(question, str))
                 for choice in (self.replace, self.repeat):
@@ -162,19 +137,19 @@ class LabForm(QFrame):
                 self._receipt.start()
 
         def refused(why: str) -> None:
-            self._hold(False)
+            self._lock(False)
             self._say(f"Not saved. {why}", "error")
 
         self.value.setFocus()
         self._say("")
-        self._hold(True)
-        self._runner.do(entry.take, answered, refused)
+        self._lock(True)
+        self._runner.send(entry, answered, refused)
 
-    def _hold(self, held: bool) -> None:
+    def _lock(self, locked: bool) -> None:
         for field in (self.value, self.drawn):
-            field.setReadOnly(held)
+            field.setReadOnly(locked)
 
-    def _say(self, words: str, role: str = "notice", about: _Entry | None = None) -> None:
+    def _say(self, words: str, role: str = "notice", about: EnterLab | None = None) -> None:
         self._receipt.stop()
         self._questioned = about
         self._answers.setVisible(about is not None)

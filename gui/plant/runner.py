@@ -1,60 +1,62 @@
-"""Keeps a live session stepping on a worker of its own, whatever the window is doing."""
+"""Runs a live project on a worker of its own, and passes the window's messages to it."""
 
 import itertools
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Progress
-from tuyere.engine.plant.live_project import LiveProject
-from tuyere.engine.plant.snapshot import Snapshot
+from tuyere.engine.service import Snapshot
+from tuyere.engine.service.handler import ProjectLink
+from tuyere.engine.service.messages import Message, Reply
 from tuyere.gui.common.worker import Worker
 
-T = TypeVar("T")
-Opener = Callable[[Progress], LiveProject]
+Opener = Callable[[Progress], ProjectLink]
+Send = Callable[[Message[Any]], Any]
 Failure = Callable[[str], object]
 
-_POLL = 0.006
-_HEARTBEAT = 0.25
+_POLL_SECONDS = 0.006  # the most that a new row waits before it is seen
+_HEARTBEAT_SECONDS = 0.25  # ages and alarms are redrawn so often, even without a new row
 
 
-class _Run:
-    """One session from opening to closing. The window's thread only reads it, and sets `wake`."""
+class _RunState:
+    """One link from opening to closing. The window's thread only reads it, and sets `wake`."""
 
     def __init__(self) -> None:
-        self.session: LiveProject | None = None
+        self.link: ProjectLink | None = None
         self.snapshot: Snapshot | None = None
         self.stepped = time.monotonic()
         self.wake = threading.Event()
 
-    def steps(self, session: LiveProject) -> Iterator[None]:
+    def steps(self, link: ProjectLink) -> Iterator[None]:
         """Yields when there is something to show, when another job waits, and as a heartbeat."""
-        self.session, busy, shown = session, True, -_HEARTBEAT
+        self.link, busy, shown = link, True, -_HEARTBEAT_SECONDS
         try:
             while True:
-                if woken := self.wake.wait(0 if busy else _POLL):
+                if woken := self.wake.wait(0 if busy else _POLL_SECONDS):
                     self.wake.clear()
-                snapshot = self.snapshot = session.step()
+                snapshot = self.snapshot = link.step()
                 self.stepped, busy = time.monotonic(), snapshot.fresh is not None
-                if busy or woken or self.stepped - shown >= _HEARTBEAT:
+                if busy or woken or self.stepped - shown >= _HEARTBEAT_SECONDS:
                     shown, busy = self.stepped, busy and snapshot.behind
                     yield
         finally:
             self.close()
 
     def close(self) -> None:
-        session, self.session = self.session, None
-        if session:
-            session.close()
+        link, self.link = self.link, None
+        if link:
+            link.close()
 
 
 class Runner(QObject):
-    """`stepped` says that there is a newer `snapshot`: none pile up behind a busy window.
+    """The window's end of a `ProjectLink`, whether the project is embedded or in a service.
 
+    `stepped` says that there is a newer `snapshot`: none pile up behind a busy window.
     `ended` gives why the sensor stopped or did not start, or nothing if that was asked for.
     `failed` gives the refusal of a request that has no `on_failed`.
     """
@@ -66,7 +68,7 @@ class Runner(QObject):
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.worker = Worker(self)
-        self._run = _Run()
+        self._run = _RunState()
         self._numbers = itertools.count()
         self._requests: set[str] = set()
         self.worker.failed.connect(self.failed)
@@ -84,13 +86,13 @@ class Runner(QObject):
 
     @property
     def silence(self) -> float:
-        """The seconds since the session last finished a step."""
+        """The seconds since the project last finished a step."""
         return time.monotonic() - self._run.stepped
 
     def start(self, opener: Opener) -> None:
-        """Run the session that `opener` gives, in place of any other."""
+        """Run the project that `opener` gives, in place of any other."""
         self.stop()
-        before, run = self._run, _Run()
+        before, run = self._run, _RunState()
         self._run = run
 
         def work(progress: Progress) -> Iterator[None]:
@@ -104,30 +106,30 @@ class Runner(QObject):
         self.worker.cancel("run")
         self._run.wake.set()
 
-    def do(
+    def send(
         self,
-        work: Callable[[LiveProject], T],
-        on_done: Callable[[T], object] = lambda _: None,
+        message: Message[Reply],
+        on_reply: Callable[[Reply], object] = lambda _: None,
         on_failed: Failure | None = None,
         kind: str | None = None,
     ) -> None:
-        """Run `work` between two steps. Only a request with a `kind` supersedes another."""
-        self.stream(lambda session: [work(session)], on_done, on_failed, kind)
+        """Have a message answered between two steps. One with a `kind` supersedes its like."""
+        self.send_many(lambda send: [send(message)], on_reply, on_failed, kind)
 
-    def stream(
+    def send_many(
         self,
-        work: Callable[[LiveProject], Iterable[T]],
-        on_part: Callable[[T], object],
+        job: Callable[[Send], Iterable[Reply]],
+        on_part: Callable[[Reply], object],
         on_failed: Failure | None = None,
         kind: str | None = None,
     ) -> None:
-        """As `do`, for long work: the sensor steps between its parts."""
+        """Run a job that sends several messages. The project steps whenever the job yields."""
         run = self._run
 
-        def parts(progress: Progress) -> Iterator[T]:
-            if run.session is None:
+        def parts(progress: Progress) -> Iterator[Reply]:
+            if run.link is None:
                 raise InputError("The sensor has stopped. Resume it and try again.")
-            for part in work(run.session):
+            for part in job(run.link.send):
                 run.wake.set()
                 yield part
 
@@ -146,7 +148,7 @@ class Runner(QObject):
             self._end("")
 
     def _end(self, why: str) -> None:
-        """Whoever made a request is about to go, and must hear no more of it."""
+        """Cancel the open requests, since the widgets that made them are about to be deleted."""
         for kind in self._requests:
             self.worker.cancel(kind)
         self.ended.emit(why)

@@ -5,43 +5,37 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tuyere.engine.core.estimates import LabReview
-from tuyere.engine.core.lab_results import LabStanding
 from tuyere.engine.core.record import Labs
 from tuyere.engine.evaluation.timeline import decimals
-from tuyere.engine.plant.alarms.advice import Advice
-from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.engine.project.config.limits import Spec, spec_of
-from tuyere.gui.plant.typed import age
+from tuyere.engine.service import Advice, Snapshot
+from tuyere.gui.plant.time_text import age_text
 from tuyere.gui.trend.trend_data import TrendData
 
-_HUNG = 5.0
-"""The seconds without a step after which a snapshot is not believed."""
+_HUNG_SECONDS = 5.0
+"""A step takes well under a second, so after so long without one the figures count as stale."""
 
 
 @dataclass(frozen=True, eq=False)
 class LiveScreenState:
-    """`labs` and `scene` stay the same objects until they change."""
+    """A snapshot, and its `trend_data`, which stays the same object until it changes."""
 
     snapshot: Snapshot
-    scene: TrendData
+    trend_data: TrendData
 
     @staticmethod
     def of(
         snapshot: Snapshot, silence: float, before: "LiveScreenState | None"
     ) -> "LiveScreenState":
         """`silence` is the seconds since the snapshot was taken."""
-        if silence > _HUNG:
-            why = f"The sensor has not answered for {age(silence)}. Check its disk or share."
+        if silence > _HUNG_SECONDS:
+            why = f"The sensor has not answered for {age_text(silence)}. Check its disk or share."
             snapshot = replace(snapshot, stale=why, age=snapshot.age + silence, advice="")
         same_labs = before and before.snapshot.labs is snapshot.labs
-        scene = before.scene if before and same_labs else _scene(snapshot, before)
-        if scene.estimates is not snapshot.trend.estimates:
-            scene = replace(scene, estimates=snapshot.trend.estimates)
-        return LiveScreenState(snapshot, scene)
-
-    @property
-    def labs(self) -> tuple[LabStanding, ...]:
-        return self.snapshot.labs
+        data = before.trend_data if before and same_labs else _trend_data(snapshot, before)
+        if data.estimates is not snapshot.trend.estimates:
+            data = replace(data, estimates=snapshot.trend.estimates)
+        return LiveScreenState(snapshot, data)
 
     @property
     def spec(self) -> Spec:
@@ -62,14 +56,14 @@ class LiveScreenState:
 
     def amount(self, value: float) -> str:
         """A value of the target with its unit."""
-        return f"{self.scene.figure(value)} {self.scene.plant.unit}".strip()
+        return f"{self.trend_data.figure(value)} {self.trend_data.plant.unit}".strip()
 
     def signed(self, change: float) -> str:
         """A change of the target."""
-        return f"{change:+z.{self.scene.decimals}f}"
+        return f"{change:+z.{self.trend_data.decimals}f}"
 
 
-def _scene(snapshot: Snapshot, before: LiveScreenState | None) -> TrendData:
+def _trend_data(snapshot: Snapshot, before: LiveScreenState | None) -> TrendData:
     kept = [lab for lab in snapshot.labs if not lab.withdrawn]
     labs = Labs.of([(lab.drawn, lab.arrived, lab.value) for lab in kept])
     rejected = tuple(
@@ -77,5 +71,12 @@ def _scene(snapshot: Snapshot, before: LiveScreenState | None) -> TrendData:
         for lab in kept
         if lab.accepted is False
     )
-    places = before.scene.decimals if before else decimals(labs)
+    places = before.trend_data.decimals if before else decimals(labs)
     return TrendData(snapshot.plant, labs, places, rejected=rejected)
+
+
+def tag_value(value: float) -> str:
+    """A tag's value, to four figures and without an exponent."""
+    if not np.isfinite(value):
+        return "–"
+    return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"

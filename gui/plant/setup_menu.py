@@ -2,19 +2,24 @@
 
 from PySide6.QtWidgets import QDialog, QMenu, QWidget
 
-from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.project.config.connection import OpcUa
+from tuyere.engine.service.messages import (
+    FindMissingPassword,
+    ReadGrades,
+    Reconnect,
+    SuggestRunning,
+)
 from tuyere.engine.settings import Running
 from tuyere.gui.plant.connect.dialog import ConnectDialog
 from tuyere.gui.plant.dialogs.limits import LimitsDialog
-from tuyere.gui.plant.dialogs.password import PasswordDialog, server_to_ask_for
+from tuyere.gui.plant.dialogs.password import PasswordDialog
 from tuyere.gui.plant.dialogs.rules import RulesDialog
-from tuyere.gui.plant.dialogs.running import RunningDialog, suggestion
+from tuyere.gui.plant.dialogs.running import RunningDialog
 from tuyere.gui.plant.runner import Runner
 
 
 class SetupMenu(QMenu):
-    """Opens one dialog at a time, over `owner`."""
+    """The Set up menu. It opens one dialog at a time, over `owner`."""
 
     def __init__(self, runner: Runner, owner: QWidget) -> None:
         super().__init__(owner)
@@ -33,7 +38,7 @@ class SetupMenu(QMenu):
         if (snapshot := self._runner.snapshot) and snapshot.grade is None:
             show(set())
         else:
-            self._runner.do(_grades, show, kind="grades")
+            self._runner.send(ReadGrades(), show, kind="grades")
 
     def ask_rules(self) -> None:
         if snapshot := self._runner.snapshot:
@@ -44,13 +49,12 @@ class SetupMenu(QMenu):
             if snapshot := self._runner.snapshot:
                 self._show(RunningDialog(self._runner, snapshot, suggested, self._owner))
 
-        self._runner.do(suggestion, show, kind="running")
+        self._runner.send(SuggestRunning(), show, kind="running")
 
     def ask_connection(self) -> None:
         def reconnect() -> None:
-            connection, password = dialog.connection(), dialog.password()
-            self._runner.do(lambda session: session.reconnect(connection, password))
-            if password is None:
+            self._runner.send(Reconnect(dialog.connection(), dialog.password()))
+            if dialog.password() is None:
                 self.ask_password()
 
         if snapshot := self._runner.snapshot:
@@ -60,13 +64,13 @@ class SetupMenu(QMenu):
             self._show(dialog)
 
     def ask_password(self) -> None:
-        """Only if the source needs one."""
+        """Ask for the source's password, if it needs one."""
 
         def show(server: OpcUa | None) -> None:
             if server:
                 self._show(PasswordDialog(self._runner, server, self._owner))
 
-        self._runner.do(server_to_ask_for, show, kind="password")
+        self._runner.send(FindMissingPassword(), show, kind="password")
 
     def close_dialog(self) -> None:
         if self.dialog:
@@ -75,13 +79,5 @@ class SetupMenu(QMenu):
     def _show(self, dialog: QDialog) -> None:
         self.close_dialog()
         self.dialog = dialog
-        dialog.finished.connect(self._forget)
+        dialog.finished.connect(lambda: setattr(self, "dialog", None))
         dialog.show()
-
-    def _forget(self) -> None:
-        self.dialog = None
-
-
-def _grades(session: LiveProject) -> set[str]:
-    grade = session.record().grade
-    return set() if grade is None else set(grade)

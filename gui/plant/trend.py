@@ -13,13 +13,12 @@ from tuyere.gui.trend.trend_plot import TrendPlot
 _LEVELS = {"high": ("High", "text"), "target": ("Target", "muted"), "low": ("Low", "text")}
 _HOURS = (1, 8, 24, 72, 168, 720)
 _ROWS = (30, 100, 300, 1000, 3000)
-_LABS_IN_VIEW = 16
-_RETURN_MS = 300_000
-"""A trend left in the past goes back to the present by itself."""
+_LABS_IN_VIEW = 16  # enough to judge the estimate by; chooses the first period shown
+_RETURN_MS = 300_000  # a trend left in the past returns, lest it be taken for the present
 
 
 class LiveTrend(QFrame):
-    """Traces are the limits as they were. The dashed, named lines are those of now."""
+    """The trend, with the limits as they were (traces) and as they are (dashed, named lines)."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -36,29 +35,29 @@ class LiveTrend(QFrame):
         self.span = named(QComboBox(), "Period shown", "Period shown")
         self.back = button("Back to now", self.follow, "Follow the newest row again", "primary")
         self.following = True
-        self._sight: LiveScreenState | None = None
+        self._state: LiveScreenState | None = None
         self._framed = 0.0
-        self._left_alone = QTimer(self, singleShot=True, interval=_RETURN_MS)
+        self._return_timer = QTimer(self, singleShot=True, interval=_RETURN_MS)
         self._lay_out()
         self.mark(None)
-        self._left_alone.timeout.connect(self.follow)
+        self._return_timer.timeout.connect(self.follow)
         self.span.activated.connect(self.follow)
         plot.box.sigRangeChangedManually.connect(self._moved)
 
-    def show_sight(self, sight: LiveScreenState) -> None:
-        before, self._sight = self._sight, sight
-        snapshot = sight.snapshot
-        new_levels = before is None or before.spec != sight.spec
+    def show_state(self, state: LiveScreenState) -> None:
+        before, self._state = self._state, state
+        snapshot = state.snapshot
+        new_levels = before is None or before.spec != state.spec
         if new_levels:
-            self._show_levels(sight)
-        if before is None or new_levels or before.scene is not sight.scene:
+            self._show_levels(state)
+        if before is None or new_levels or before.trend_data is not state.trend_data:
             for name, trace in self.traces.items():
                 trace.values = getattr(snapshot.trend, name)
-            self.plot.show_data(sight.scene)
+            self.plot.show_data(state.trend_data)
         if before is None:
-            self._offer_spans(sight)
+            self._list_periods(state)
             self.follow()
-        elif self.following and abs(snapshot.now - self._framed) >= self._pixel():
+        elif self.following and abs(snapshot.now - self._framed) >= self._time_per_pixel():
             self._frame(None)
         stale = "Not live" if snapshot.stale and self.following else ""
         if stale != self.plot.veil.text:
@@ -100,16 +99,16 @@ class LiveTrend(QFrame):
         self.back.hide()
         self.setLayout(column(header, self.plot, spacing=2, margin=6))
 
-    def _offer_spans(self, sight: LiveScreenState) -> None:
-        clock = sight.snapshot.plant.clock
+    def _list_periods(self, state: LiveScreenState) -> None:
+        clock = state.snapshot.plant.clock
         spans = [3600.0 * hours for hours in _HOURS] if clock.stamped else list(map(float, _ROWS))
         for span in spans:
             self.span.addItem(clock.span(span), span)
-        wanted = _LABS_IN_VIEW * lab_interval(sight.scene.labs)
+        wanted = _LABS_IN_VIEW * lab_interval(state.trend_data.labs)
         self.span.setCurrentIndex(spans.index(min(spans, key=lambda span: abs(span - wanted))))
 
-    def _show_levels(self, sight: LiveScreenState) -> None:
-        values = {name: getattr(sight.spec, name) for name in _LEVELS}
+    def _show_levels(self, state: LiveScreenState) -> None:
+        values = {name: getattr(state.spec, name) for name in _LEVELS}
         self.plot.keep_in_view = [value for value in values.values() if value is not None]
         for name, level in self.levels.items():
             level.setVisible(values[name] is not None)
@@ -118,17 +117,17 @@ class LiveTrend(QFrame):
                 level.label.setFormat(f"{_LEVELS[name][0]} {values[name]:g}")
 
     def _frame(self, span: float | None) -> None:
-        if self._sight:
-            self._framed = self._sight.snapshot.now
+        if self._state:
+            self._framed = self._state.snapshot.now
             self.plot.follow(self._framed, span)
 
-    def _pixel(self) -> float:
+    def _time_per_pixel(self) -> float:
         return float(self.plot.box.viewRect().width() / max(self.plot.box.width(), 1))
 
     def _moved(self) -> None:
-        if self._sight:
-            self._set_following(self.plot.box.viewRect().right() >= self._sight.snapshot.now)
-        self._left_alone.start()
+        if self._state:
+            self._set_following(self.plot.box.viewRect().right() >= self._state.snapshot.now)
+        self._return_timer.start()
 
     def _set_following(self, following: bool) -> None:
         self.following = following

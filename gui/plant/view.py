@@ -11,29 +11,31 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from tuyere.engine.core.record import Record
 from tuyere.engine.demo.plants import DEMOS
-from tuyere.engine.plant.live_project import LiveProject
-from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.engine.project.config.connection import Connection
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.project.store.database import SUFFIX
+from tuyere.engine.service import Snapshot
+from tuyere.engine.service.handler import Handler, create_project, open_project
+from tuyere.engine.service.messages import ApplySettings, ReadRecord
 from tuyere.engine.settings import Settings
 from tuyere.gui.common.widgets import ask_save_path, column
-from tuyere.gui.plant.alarms import summary
+from tuyere.gui.plant.alarms import alarm_count
 from tuyere.gui.plant.connect.dialog import ConnectDialog
 from tuyere.gui.plant.console import Console
-from tuyere.gui.plant.dialogs.form import confirm
+from tuyere.gui.plant.export import files_in_use
 from tuyere.gui.plant.horn import Horn
+from tuyere.gui.plant.prompts import confirm_stop
 from tuyere.gui.plant.runner import Opener, Runner
-from tuyere.gui.plant.standby import Standby
+from tuyere.gui.plant.start_page import StartPage
 
-_REST_MS = 100
-"""After drawing, when rows come faster than the eye follows them."""
-_WATCH_MS = 1000
+_REST_MS = 100  # between two drawings, when rows come faster than the eye follows them
+_WATCH_MS = 1000  # the screen is redrawn so often even if the worker hangs
 
 
 class LiveView(QWidget):
-    """Whenever `settings` change, `changed` gives the sensor's file, or nothing once stopped.
+    """The Live view: the operator's screen while a sensor runs, and otherwise the start page.
 
+    Whenever `settings` change, `changed` gives the sensor's file, or nothing once stopped.
     `starting` asks for the view to be shown, and `attention` gives a few words for whoever is
     looking at another.
     """
@@ -46,34 +48,38 @@ class LiveView(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.runner = Runner(self)
-        self.standby = Standby(self.runner.worker)
+        self.start_page = StartPage(self.runner.worker)
         self.console: Console | None = None
         self.horn = Horn(self)
         self.path = Path()
         self._again: Callable[[], object] | None = None
         self._has_password = self._is_new = False
-        self._told: Settings | None = None
+        self._announced: Settings | None = None
         self._applying: Settings | None = None
         self._attention = ""
         self._waiting = False
         self._rest = QTimer(self, singleShot=True, interval=_REST_MS)
         self._watch = QTimer(self, interval=_WATCH_MS)
-        self._layout = column(self.standby)
+        self._layout = column(self.start_page)
         self.setLayout(self._layout)
         self._rest.setTimerType(Qt.TimerType.PreciseTimer)
-        self._rest.timeout.connect(self._rested)
+        self._rest.timeout.connect(lambda: self._waiting and self._stepped())
         self._watch.timeout.connect(self._draw)
         self.runner.stepped.connect(self._stepped)
         self.runner.ended.connect(self._ended)
         self.runner.failed.connect(self._say)
-        self.standby.banner.dismissed.connect(self.horn.stop)
-        self.standby.again_wanted.connect(lambda: self._again and self._again())
+        self.start_page.banner.dismissed.connect(self.horn.stop)
+        self.start_page.again_wanted.connect(lambda: self._again and self._again())
 
     @property
     def settings(self) -> Settings | None:
-        """Those in force or being applied. None when no sensor runs."""
-        snapshot = self.runner.snapshot
-        return (self._applying or snapshot.setup.settings) if snapshot else None
+        """Those in force or being applied. None until a running sensor is on the screen."""
+        state = self.console and self.console.state
+        return (self._applying or state.snapshot.setup.settings) if state else None
+
+    def files(self) -> list[str]:
+        """Those that the running sensor reads or writes."""
+        return files_in_use(self.path, self.runner.snapshot) if self.runner.snapshot else []
 
     def go_live(self, record: Record | None, path: str | None, settings: Settings) -> None:
         """Ask for the source, the outputs and the sensor's file, and start a new sensor.
@@ -98,7 +104,8 @@ class LiveView(QWidget):
         if self.runner.active and file.resolve() == self.path.resolve():
             self.starting.emit()
         else:
-            self.start(file, partial(LiveProject.open, file), partial(self.open_sensor, str(file)))
+            again = partial(self.open_sensor, str(file))
+            self.start(file, lambda progress: Handler(open_project(file, progress)), again)
 
     def start(
         self,
@@ -108,7 +115,7 @@ class LiveView(QWidget):
         has_password: bool = False,
         is_new: bool = False,
     ) -> None:
-        """Run the session that `opener` makes of this file, asking first if another runs.
+        """Run the project that `opener` makes of this file, asking first if another runs.
 
         If it does not start, the user is offered `again`.
         """
@@ -117,20 +124,20 @@ class LiveView(QWidget):
             self.runner.start(opener)
             self.path, self._again, self._has_password = path, again, has_password
             self._is_new = is_new
-            self.standby.show_start(path)
+            self.start_page.show_start(path)
             self.horn.stop()
-            self._call_for("")
+            self._ask_attention("")
             self.starting.emit()
 
         if self.runner.snapshot:
             words = f"{self.path.name} is running. Stop it, and start {path.name} in its place?"
-            confirm(self.window(), words, "Stop it", begin)
+            confirm_stop(self.window(), words, begin)
         else:
             begin()
 
     def request_record(self) -> None:
         """Have `record_ready` give all that the sensor holds."""
-        self.runner.do(LiveProject.record, self.record_ready.emit, kind="record")
+        self.runner.send(ReadRecord(), self.record_ready.emit, kind="record")
 
     def apply(self, settings: Settings) -> None:
         """Have the sensor take up the settings of a preview."""
@@ -141,7 +148,7 @@ class LiveView(QWidget):
             self.starting.emit()
 
         self._applying = settings
-        self.runner.do(lambda session: session.apply(settings), on_failed=refused, kind="apply")
+        self.runner.send(ApplySettings(settings), on_failed=refused, kind="apply")
 
     def shutdown(self) -> None:
         """Stop the sensor, and wait until its file is closed."""
@@ -162,12 +169,12 @@ class LiveView(QWidget):
         if path := ask_save_path(self.window(), title, str(name), kinds):
             if path.suffix.lower() != SUFFIX:
                 path = path.with_name(path.name + SUFFIX)
-            opener = partial(LiveProject.create, path, record, settings, connection)
-            opener = partial(opener, specs=_demo_specs(opened), password=password)
-            self.start(path, opener, again, bool(password), is_new=True)
+            new = partial(create_project, path, record, settings, connection, password=password)
+            new = partial(new, specs=_demo_specs(opened))
+            self.start(path, lambda progress: Handler(new(progress)), again, bool(password), True)
         elif not self.runner.active:  # what was chosen in the dialog is not to be lost
             self._again = again
-            self.standby.show_end(name, "A live sensor needs a file to keep its work in.", False)
+            self.start_page.show_end(name, "A live sensor needs a file to keep its work in.", False)
             self.starting.emit()
 
     def _stepped(self) -> None:
@@ -176,29 +183,25 @@ class LiveView(QWidget):
         if not self._waiting:
             self._draw()
 
-    def _rested(self) -> None:
-        if self._waiting:
-            self._stepped()
-
     def _draw(self) -> None:
         if (snapshot := self.runner.snapshot) is None:
             return
         console = self.console or self._build_console()
-        before = console.sight
+        before = console.state
         console.show_snapshot(snapshot, self.runner.silence)
         if before and before.snapshot.trend is not snapshot.trend:
             self._rest.start()
         self.horn.sound(snapshot.sounding)
         self._follow_settings(snapshot)
-        stale = console.sight and console.sight.snapshot.stale
+        stale = console.state and console.state.snapshot.stale
         trouble = "no data" if stale else "not saving" if snapshot.unsaved else ""
         held = "outputs off" if snapshot.outputs_held else ""
-        self._call_for(summary(snapshot.alarms) or trouble or held)
+        self._ask_attention(alarm_count(snapshot.alarms) or trouble or held)
 
     def _build_console(self) -> Console:
         console = self.console = Console(self.runner, self.horn, self.path)
         console.stop_wanted.connect(self._ask_stop)
-        self.standby.hide()
+        self.start_page.hide()
         self._layout.addWidget(console)
         self.setFocusProxy(console)
         if self.isVisible():
@@ -213,11 +216,11 @@ class LiveView(QWidget):
     def _follow_settings(self, snapshot: Snapshot) -> None:
         if snapshot.applying is None and not self.runner.worker.running("apply"):
             self._applying = None
-        if self.settings != self._told:
-            self._told = self.settings
+        if self.settings != self._announced:
+            self._announced = self.settings
             self.changed.emit(str(self.path))
 
-    def _call_for(self, words: str) -> None:
+    def _ask_attention(self, words: str) -> None:
         if words != self._attention:
             self._attention = words
             self.attention.emit(words)
@@ -228,19 +231,19 @@ class LiveView(QWidget):
         words = (
             "Stop the sensor? There will be no estimates, outputs or alarms until it is resumed."
         )
-        confirm(self.window(), words, "Stop it", self.runner.stop)
+        confirm_stop(self.window(), words, self.runner.stop)
 
     def _ended(self, why: str) -> None:
         console, self.console = self.console, None
-        self._told = self._applying = None
+        self._announced = self._applying = None
         self._watch.stop()
-        self.setFocusProxy(self.standby)
-        last = console.sight if console else None
+        self.setFocusProxy(self.start_page)
+        last = console.state if console else None
         self.horn.sound(bool(why and last and last.snapshot.setup.rules.sound))
         if console:
             console.retire()
-        self.standby.show_end(self.path, why, ran=console is not None)
-        self._call_for("stopped" if why else "")
+        self.start_page.show_end(self.path, why, ran=console is not None)
+        self._ask_attention("stopped" if why else "")
         if console:
             self._again = partial(self.open_sensor, str(self.path))
             self.changed.emit("")
@@ -248,7 +251,7 @@ class LiveView(QWidget):
                 self.starting.emit()
 
     def _say(self, words: str) -> None:
-        (self.console or self.standby).banner.say(words)
+        (self.console or self.start_page).banner.say(words)
 
 
 def _free_name(target: str, opened: str | None) -> Path:

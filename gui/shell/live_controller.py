@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -17,21 +18,9 @@ if TYPE_CHECKING:
     from tuyere.gui.plant.view import LiveView
     from tuyere.gui.shell.frame import WindowFrame
 
-_PREVIEWED = (
-    "model",
-    "clusters",
-    "components",
-    "features",
-    "rules",
-    "excluded",
-    "bounds",
-    "running",
-)
-"""Verdicts are left out: on the live sensor they are given in the Live view."""
-
 
 class LiveViewController(QObject):
-    """While the study is of the live sensor's record, its settings are a preview until Apply."""
+    """Joins the Live view to the window. A study of the live record is a preview until Apply."""
 
     def __init__(self, window: "WindowFrame") -> None:
         super().__init__(window)
@@ -41,7 +30,7 @@ class LiveViewController(QObject):
         self.ask_before_closing = True
         self.name = ""
         self._record: Record | None = None
-        self._left_behind: object = None
+        self._source_at_start: object = None
         self.words = label(wrap=True)
         self.apply = button("&Apply", self._apply, "Make these the live settings", "primary")
         self.discard = button("Discard", self._discard, "Go back to the live settings")
@@ -64,7 +53,7 @@ class LiveViewController(QObject):
     def beside_study(self) -> bool:
         """Whether a sensor runs, or the study is of the past of one that has stopped."""
         subject, source = self._study.subject, self._study.source
-        its_past = subject and (subject.record is self._record or source is self._left_behind)
+        its_past = subject and (subject.record is self._record or source is self._source_at_start)
         return bool(self.settings or its_past)
 
     def go_live(self) -> None:
@@ -78,13 +67,9 @@ class LiveViewController(QObject):
         """Resume a saved sensor."""
         self.with_view(lambda view: view.open_sensor(path))
 
-    def files(self) -> list[str | None]:
+    def files(self) -> list[str]:
         """Those that the running sensor reads or writes."""
-        if not (self.view and (snapshot := self.view.runner.snapshot)):
-            return []
-        connection = snapshot.setup.connection
-        followed = [getattr(end, "path", None) for end in (connection.source, connection.csv)]
-        return [str(self.view.path), connection.lab_file, *followed]
+        return self.view.files() if self.view else []
 
     def export(self) -> None:
         if self.view and self.view.console:
@@ -92,7 +77,7 @@ class LiveViewController(QObject):
 
     def fetch_preview(self) -> None:
         """Study the sensor's record, unless another file has been opened since it started."""
-        free = self._study.subject is None or self._study.source is self._left_behind
+        free = self._study.subject is None or self._study.source is self._source_at_start
         if free and not self.previewed:
             self._fetch()
 
@@ -141,7 +126,7 @@ class LiveViewController(QObject):
                 view.starting.connect(self._start)
                 view.changed.connect(self._take_change)
                 view.record_ready.connect(self._study_record)
-                view.attention.connect(self._call_attention)
+                view.attention.connect(partial(self._window.set_view_note, "Live"))
             act(self.view)
 
         self._window.views.load("tuyere.gui.plant.view", build)
@@ -153,7 +138,7 @@ class LiveViewController(QObject):
     def _take_change(self, path: str) -> None:
         name = Path(path).name if self.settings else ""
         if name and not self.name:
-            self._left_behind, self._record = self._study.source, None
+            self._source_at_start, self._record = self._study.source, None
             self._window.note_recent(path)
         self.name = name
         self._window.show_state()
@@ -167,13 +152,11 @@ class LiveViewController(QObject):
             settings, self._record = self._with_preview(live), record
             self._study.adopt(f"{self.name} (preview)", record, settings)
 
-    def _call_attention(self, words: str) -> None:
-        self._window.set_view_note("Live", words)
-
     def _with_preview(self, live: Settings) -> Settings:
         if not self.previewed:
             return live
-        return replace(live, **{name: getattr(self._study.settings, name) for name in _PREVIEWED})
+        tried = self._study.settings  # its history is fixed, and its verdicts are given under Live
+        return replace(tried, reading=live.reading, train=live.train, verdicts=live.verdicts)
 
     def _apply(self) -> None:
         if self.view and self.settings:

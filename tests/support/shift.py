@@ -12,7 +12,23 @@ from tuyere.engine.core.clock import Clock
 from tuyere.engine.demo.plants import DEMOS, simulate
 from tuyere.engine.project.config.alarms import AlarmState, AlarmType
 from tuyere.engine.project.config.limits import Spec
-from tuyere.gui.plant.panes.why import Why
+from tuyere.engine.service.handler import Handler
+from tuyere.engine.service.messages import Message
+from tuyere.gui.plant.panes.why import WhyPane
+
+
+class Call(Message, frozen=True):
+    """Runs a function on an embedded project, between two of its steps."""
+
+    work: object
+
+    def answer(self, project):
+        return self.work(project)
+
+
+def start(view, path, make, **how):
+    """Have the view run the project that `make()` gives."""
+    view.start(path, lambda _: Handler(make()), **how)
 
 
 class Shift:
@@ -28,17 +44,17 @@ class Shift:
     @property
     def snapshot(self):
         """The one on the screen."""
-        return self.console.sight.snapshot
+        return self.console.state.snapshot
 
     def start(self, specs=(), rows=1, **settings):
         """Go live, and feed the first rows."""
-        self.view.start(self.file.saved, lambda _: self.file.go_live(specs, **settings))
+        start(self.view, self.file.saved, lambda: self.file.go_live(specs, **settings))
         wait_for_start(self.view)
         self.feed(rows)
         return self
 
     def resume(self):
-        self.view.start(self.file.saved, lambda _: self.file.resume())
+        start(self.view, self.file.saved, self.file.resume)
         wait_for_start(self.view)
 
     def feed(self, rows=1):
@@ -56,7 +72,7 @@ class Shift:
     def ask(self, work):
         """What `work` makes of the session."""
         found = []
-        self.view.runner.do(work, found.append, lambda why: found.append(RuntimeError(why)))
+        self.view.runner.send(Call(work), found.append, lambda why: found.append(RuntimeError(why)))
         wait_until(lambda: found)
         assert not isinstance(found[0], RuntimeError), found[0]
         return found[0]
@@ -102,14 +118,14 @@ def stage_shift(view, folder):
     shift.settle()
     while shift.snapshot.alarms[0].state is not AlarmState.UNACKNOWLEDGED:
         shift.feed(2)
-    shift.click(shift.console.switches[Why])
+    shift.click(shift.console.switches[WhyPane])
     shift.console.setFocus()
     return shift
 
 
 def wait_for_start(view):
     wait_until(lambda: view.console or not view.runner.active)
-    assert view.console, view.standby.banner.message.text()
+    assert view.console, view.start_page.banner.message.text()
 
 
 def answer(window, words):

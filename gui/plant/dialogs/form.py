@@ -1,20 +1,15 @@
-"""A dialog that hands what was entered to the running sensor, and a question to be answered."""
+"""A dialog that hands what was entered to the running sensor."""
 
-from collections.abc import Callable
-
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QLayout, QMessageBox, QWidget
+from PySide6.QtWidgets import QDialog, QLayout, QWidget
 
 from tuyere.engine.core.errors import InputError
-from tuyere.engine.plant.live_project import LiveProject
+from tuyere.engine.service.messages import Message
 from tuyere.gui.common.widgets import STRETCH, Banner, Part, button, column, label, row
 from tuyere.gui.plant.runner import Runner
 
-Request = Callable[[LiveProject], object]
-
 
 class FormDialog(QDialog):
-    """It blocks nothing, so alarms can be answered meanwhile, and a refusal loses no entry."""
+    """A form that blocks nothing, so alarms can be answered. A refusal loses no entry."""
 
     def __init__(self, runner: Runner, parent: QWidget) -> None:
         super().__init__(parent)
@@ -32,8 +27,8 @@ class FormDialog(QDialog):
         layout.setSizeConstraint(QLayout.SizeConstraint.SetMinimumSize)
         self.setLayout(layout)
 
-    def request(self) -> Request:
-        """What to ask of the session, as the fields stand. InputError if they make no sense."""
+    def request(self) -> Message[None]:
+        """The message that the fields make. Raises InputError if they make no sense."""
         raise NotImplementedError
 
     def _apply(self) -> None:
@@ -43,7 +38,7 @@ class FormDialog(QDialog):
             self.banner.say(str(error))
             return
         self.ok.setEnabled(False)
-        self._runner.do(request, lambda _: self.accept(), self._refused, f"dialog {id(self)}")
+        self._runner.send(request, lambda _: self.accept(), self._refused, f"dialog {id(self)}")
 
     def _refused(self, why: str) -> None:
         self.ok.setEnabled(True)
@@ -52,14 +47,3 @@ class FormDialog(QDialog):
     def _dispose(self) -> None:
         self._runner.worker.cancel(f"dialog {id(self)}")
         self.deleteLater()
-
-
-def confirm(parent: QWidget, question: str, verb: str, then: Callable[[], object]) -> None:
-    """Ask without blocking. Enter and Esc both decline."""
-    box = QMessageBox(QMessageBox.Icon.Warning, "Tuyere", question, parent=parent)
-    box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    agree = box.addButton(verb, QMessageBox.ButtonRole.DestructiveRole)
-    box.setDefaultButton(box.addButton("Keep it running", QMessageBox.ButtonRole.RejectRole))
-    agree.clicked.connect(lambda: then())
-    box.open()

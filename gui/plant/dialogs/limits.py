@@ -2,23 +2,24 @@
 
 from collections.abc import Iterable
 
-from PySide6.QtWidgets import QGridLayout, QLineEdit, QScrollArea, QWidget
+from PySide6.QtWidgets import QGridLayout, QLineEdit, QWidget
 
 from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.numbers import optional_number, written
 from tuyere.engine.data.roles.grades import grade_key
-from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.engine.project.config.limits import Spec
-from tuyere.gui.common.widgets import STRETCH, ElidedLabel, card, column, label, named
-from tuyere.gui.plant import typed
-from tuyere.gui.plant.dialogs.form import FormDialog, Request
+from tuyere.engine.service import Snapshot
+from tuyere.engine.service.messages import SetLimits
+from tuyere.gui.common.widgets import STRETCH, ElidedLabel, card, column, label, named, scrolled
+from tuyere.gui.plant.dialogs.form import FormDialog
 from tuyere.gui.plant.runner import Runner
 
 _COLUMNS = {"low": "Low limit", "target": "Target", "high": "High limit"}
-_ROWS_UNSCROLLED = 9
+_ROWS_UNSCROLLED = 9  # more grades would outgrow a small screen
 
 
 class LimitsDialog(FormDialog):
-    """`grades` are those seen so far. The last line takes one that is yet to be made."""
+    """A line of limits for each of the `grades` seen, and one for a grade yet to be made."""
 
     def __init__(
         self, runner: Runner, snapshot: Snapshot, grades: Iterable[str], parent: QWidget
@@ -42,10 +43,8 @@ class LimitsDialog(FormDialog):
         self.new_fields = self._line(self.new_grade, Spec()) if listed else []
         lines: QWidget = card(column(self._grid, STRETCH), "")
         if len(listed) > _ROWS_UNSCROLLED:
-            scroll = QScrollArea(widgetResizable=True)
-            scroll.setMinimumHeight(320)
-            scroll.setWidget(lines)
-            lines = scroll
+            lines = scrolled(lines)
+            lines.setMinimumHeight(320)
         plant = snapshot.plant
         unit = f" in {plant.unit}" if plant.unit else ""
         about = (
@@ -54,7 +53,7 @@ class LimitsDialog(FormDialog):
         )
         self.lay_out("Limits and target", about, lines)
 
-    def request(self) -> Request:
+    def request(self) -> SetLimits:
         specs = [_spec(grade, fields) for grade, fields in self.fields.items()]
         if any(field.text().strip() for field in self.new_fields):
             if not (grade := self.new_grade.text().strip()):
@@ -64,14 +63,14 @@ class LimitsDialog(FormDialog):
         keys = [grade_key(spec.grade) for spec in given if spec.grade]
         if len(set(keys)) < len(keys):
             raise InputError("A grade has two sets of limits. Keep one of them.")
-        return lambda session: session.set_specs(given)
+        return SetLimits(tuple(given))
 
     def _line(self, name: ElidedLabel | QLineEdit, spec: Spec) -> list[QLineEdit]:
         line = self._grid.rowCount()
         self._grid.addWidget(name, line, 0)
         fields = []
         for place, (key, title) in enumerate(_COLUMNS.items(), start=1):
-            field = QLineEdit(typed.written(getattr(spec, key)))
+            field = QLineEdit(written(getattr(spec, key)))
             field.setAccessibleName(f"{name.text()} {title}".strip())
             self._grid.addWidget(field, line, place)
             fields.append(field)
@@ -80,7 +79,7 @@ class LimitsDialog(FormDialog):
 
 def _spec(grade: str | None, fields: list[QLineEdit]) -> Spec:
     try:
-        low, target, high = (typed.optional_number(f.text(), "A limit or target") for f in fields)
+        low, target, high = (optional_number(f.text(), "A limit or target") for f in fields)
         return Spec(low, target, high, grade)
     except InputError as error:
         raise InputError(f"{grade}: {error}" if grade else str(error)) from None

@@ -3,21 +3,11 @@
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from tuyere.engine.core.errors import InputError
-from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.project.config.connection import OpcUa
+from tuyere.engine.service.messages import GivePassword
 from tuyere.gui.common.widgets import named
-from tuyere.gui.plant.dialogs.form import FormDialog, Request
+from tuyere.gui.plant.dialogs.form import FormDialog
 from tuyere.gui.plant.runner import Runner
-
-
-def server_to_ask_for(session: LiveProject) -> OpcUa | None:
-    """The session's server, if its password must be asked for. The keyring may be slow."""
-    connection = session.setup.connection
-    if not isinstance(connection.source, OpcUa):
-        return None
-    from tuyere.engine.plant.opcua.passwords import needs_password
-
-    return connection.source if needs_password(connection) else None
 
 
 class PasswordDialog(FormDialog):
@@ -31,18 +21,7 @@ class PasswordDialog(FormDialog):
         about = f"No data can come until {server.user} has logged in to {server.url}."
         self.lay_out("Password", about, self.password, self.remember)
 
-    def request(self) -> Request:
-        server, password, remember = self._server, self.password.text(), self.remember.isChecked()
-        if not password:
+    def request(self) -> GivePassword:
+        if not (password := self.password.text()):
             raise InputError("Type the password.")
-
-        def log_in(session: LiveProject) -> None:
-            from tuyere.engine.plant.opcua.passwords import store_password
-
-            if session.setup.connection.source != server:
-                raise InputError("The source has changed since this password was asked for.")
-            if remember:
-                store_password(server, password)
-            session.reconnect(session.setup.connection, password)
-
-        return log_in
+        return GivePassword(self._server, password, self.remember.isChecked())

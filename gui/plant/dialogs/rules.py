@@ -5,32 +5,33 @@ from typing import Any
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
-from tuyere.engine.plant.snapshot import Snapshot
+from tuyere.engine.core.numbers import parse_number
+from tuyere.engine.service import Snapshot
+from tuyere.engine.service.messages import SetAlarmRules
 from tuyere.gui.common.widgets import STRETCH, label, named, row
-from tuyere.gui.plant import typed
 from tuyere.gui.plant.connect.fields import form
-from tuyere.gui.plant.dialogs.form import FormDialog, Request
+from tuyere.gui.plant.dialogs.form import FormDialog
 from tuyere.gui.plant.runner import Runner
 
 
 @dataclass(frozen=True)
-class _Field:
-    """One of the rule's own units is `scale` of those that are shown."""
+class _RuleLine:
+    """How a rule is shown: its value times `scale`, between the `title` and the words `after`."""
 
     title: str
     scale: float
     after: str
 
 
-def _fields(stamped: bool) -> dict[str, _Field]:
+def _fields(stamped: bool) -> dict[str, _RuleLine]:
     scale, unit = (1 / 60, "min") if stamped else (1.0, "rows")
     return {
-        "probability": _Field("Raise at", 100, "% chance of being off specification"),
-        "deadband": _Field("Deadband", 100, "points below that, the alarm returns"),
-        "on_delay": _Field("On-delay", scale, f"{unit} off specification or Bad, before the alarm"),
-        "off_delay": _Field("Off-delay", scale, f"{unit} back to normal, before it returns"),
-        "stale_after": _Field("Stale after", 1 / 60, "min without a new row"),
-        "drift_limit": _Field("Drift limit", 1, "standard deviations of summed lab errors"),
+        "probability": _RuleLine("Raise at", 100, "% chance of being off specification"),
+        "deadband": _RuleLine("Deadband", 100, "points below that, the alarm returns"),
+        "on_delay": _RuleLine("On-delay", scale, f"{unit} off specification or Bad, to raise it"),
+        "off_delay": _RuleLine("Off-delay", scale, f"{unit} back to normal, before it returns"),
+        "stale_after": _RuleLine("Stale after", 1 / 60, "min without a new row"),
+        "drift_limit": _RuleLine("Drift limit", 1, "standard deviations of summed lab errors"),
     }
 
 
@@ -54,14 +55,13 @@ class RulesDialog(FormDialog):
         about = "The deadband and the delays keep an alarm from chattering. A change is logged."
         self.lay_out("Alarm rules", about, form(*lines, ("Sound", row(self.sound, STRETCH))))
 
-    def request(self) -> Request:
+    def request(self) -> SetAlarmRules:
         changed: dict[str, Any] = {
-            name: round(typed.number(self.fields[name].text(), kind.title) / kind.scale, 9)
+            name: round(parse_number(self.fields[name].text(), kind.title) / kind.scale, 9)
             for name, kind in self._kinds.items()
             if self.fields[name].text() != self._shown(name)
         }
-        rules = replace(self._rules, sound=self.sound.isChecked(), **changed)
-        return lambda session: session.set_rules(rules)
+        return SetAlarmRules(replace(self._rules, sound=self.sound.isChecked(), **changed))
 
     def _shown(self, name: str) -> str:
         return f"{round(getattr(self._rules, name) * self._kinds[name].scale, 2):g}"

@@ -1,17 +1,14 @@
 """The condition under which the plant counts as running."""
 
-from dataclasses import replace
-
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
 
-from tuyere.engine.conditions import running_words, written
-from tuyere.engine.plant.live_project import LiveProject
-from tuyere.engine.plant.snapshot import Snapshot
-from tuyere.engine.sensor.tags.shutdown import suggest_running
+from tuyere.engine.conditions import running_words
+from tuyere.engine.core.numbers import parse_number, written
+from tuyere.engine.service import Snapshot
+from tuyere.engine.service.messages import SetRunning
 from tuyere.engine.settings import Running
 from tuyere.gui.common.widgets import label, named, row
-from tuyere.gui.plant import typed
-from tuyere.gui.plant.dialogs.form import FormDialog, Request
+from tuyere.gui.plant.dialogs.form import FormDialog
 from tuyere.gui.plant.runner import Runner
 
 _ABOUT = (
@@ -20,18 +17,12 @@ _ABOUT = (
 )
 
 
-def suggestion(session: LiveProject) -> Running | None:
-    """The condition that tells the history's shutdowns, unless one has been set."""
-    settings = session.setup.settings
-    return None if settings.running else suggest_running(session.record(), settings)
-
-
 def offer(suggested: Running) -> str:
     return f"The history has shutdowns. The plant seems to run while {running_words(suggested)}."
 
 
 class RunningDialog(FormDialog):
-    """It opens on the condition in force, or else on the `suggested` one."""
+    """The plant-running condition: the one in force, or else the `suggested` one."""
 
     def __init__(
         self, runner: Runner, snapshot: Snapshot, suggested: Running | None, parent: QWidget
@@ -60,12 +51,11 @@ class RunningDialog(FormDialog):
         self.tag.currentIndexChanged.connect(self._show_choice)
         self._show_choice()
 
-    def request(self) -> Request:
-        rule = None
-        if self.used.isChecked():
-            threshold = typed.number(self.threshold.text(), "The threshold")
-            rule = Running(self.tag.currentText(), threshold)
-        return lambda session: session.apply(replace(session.setup.settings, running=rule))
+    def request(self) -> SetRunning:
+        if not self.used.isChecked():
+            return SetRunning(None)
+        threshold = parse_number(self.threshold.text(), "The threshold")
+        return SetRunning(Running(self.tag.currentText(), threshold))
 
     def _show_choice(self) -> None:
         self._unit.setText(self._tags[self.tag.currentIndex()].unit)

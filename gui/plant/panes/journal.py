@@ -6,33 +6,34 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QTabWidget
 
 from tuyere.engine.core.clock import Clock
-from tuyere.engine.plant.live_project import LiveProject
+from tuyere.engine.project.store.tables import LogEntry
+from tuyere.engine.service import AlarmEvent
+from tuyere.engine.service.messages import ReadJournal
 from tuyere.gui.common.table import TableWidget
 from tuyere.gui.common.widgets import column
 from tuyere.gui.plant.panes.pane import Pane
 from tuyere.gui.plant.runner import Runner
 from tuyere.gui.plant.screen_state import LiveScreenState
-from tuyere.gui.plant.typed import labels
+from tuyere.gui.plant.time_text import time_labels
 
-Rows = list[tuple[str, ...]]
-_LISTED = 100
+_LISTED = 100  # more than a shift makes, and quick to draw
 
 
-class Journal(Pane):
-    """Newest first."""
+class JournalPane(Pane):
+    """The alarm history and the log, newest first."""
 
     NAME, KEY = "Alarm history and log", "F8"
     WIDTH = 620
 
-    def __init__(self, runner: Runner, sight: LiveScreenState) -> None:
-        super().__init__(runner, sight)
+    def __init__(self, runner: Runner, state: LiveScreenState) -> None:
+        super().__init__(runner, state)
         self.alarms = TableWidget(["Time", "Change", "Alarm"], words=(0, 1, 2), wide=2)
         self.log = TableWidget(["Time", "Log-in", "Entry"], words=(0, 1, 2), wide=2)
         self.tabs = QTabWidget()
         self._rewrap = QTimer(self, singleShot=True, interval=0)
         self._rewrap.timeout.connect(self._fit_lines)
         self.tabs.currentChanged.connect(lambda: self._rewrap.start())
-        self._filled: dict[TableWidget, Rows] = {}
+        self._filled: dict[TableWidget, list[tuple[str, str, str]]] = {}
         for table, name in ((self.alarms, "Alarm history"), (self.log, "Log")):
             table.setAccessibleName(name)
             table.setWordWrap(True)
@@ -43,14 +44,22 @@ class Journal(Pane):
         self.setLayout(column(self.tabs, margin=8))
         self.setFocusProxy(self.tabs)
 
-    def subject(self) -> object:
+    def content_key(self) -> object:
         return time.monotonic()  # no snapshot tells of a new line in the log
 
     def refresh(self) -> None:
-        self.runner.do(_read, self._fill, kind="journal")
+        self.runner.send(ReadJournal(_LISTED), self._fill, kind="journal")
 
-    def _fill(self, read: tuple[Rows, Rows]) -> None:
-        for table, rows in zip((self.alarms, self.log), read, strict=True):
+    def _fill(self, reply: tuple[tuple[AlarmEvent, ...], tuple[LogEntry, ...]]) -> None:
+        (events, entries), snapshot = reply, self.state.snapshot
+        times = time_labels([event.time for event in events], snapshot.plant.clock)
+        alarms = [
+            (at, e.change.capitalize(), f"{e.kind.label}: {e.detail}".removesuffix(": "))
+            for at, e in zip(times, events, strict=True)
+        ]
+        times = time_labels([e.at for e in entries], Clock(zone=snapshot.setup.connection.zone))
+        log = [(at, entry.login, entry.text) for at, entry in zip(times, entries, strict=True)]
+        for table, rows in ((self.alarms, alarms), (self.log, log)):
             if rows != self._filled.get(table):
                 self._filled[table] = rows
                 table.fill(rows)
@@ -58,20 +67,3 @@ class Journal(Pane):
 
     def _fit_lines(self) -> None:
         (self.log if self.tabs.currentIndex() else self.alarms).resizeRowsToContents()
-
-
-def _read(session: LiveProject) -> tuple[Rows, Rows]:
-    events, entries = session.alarm_history(_LISTED), session.log(_LISTED)
-    times = labels([event.time for event in events], session.plant.clock)
-    real_times = labels([e.at for e in entries], Clock(zone=session.setup.connection.zone))
-    return (
-        [
-            (
-                at,
-                event.change.capitalize(),
-                ": ".join(filter(None, [event.kind.label, event.detail])),
-            )
-            for at, event in zip(times, events, strict=True)
-        ],
-        [(at, entry.login, entry.text) for at, entry in zip(real_times, entries, strict=True)],
-    )

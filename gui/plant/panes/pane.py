@@ -10,30 +10,31 @@ from tuyere.gui.plant.screen_state import LiveScreenState
 
 
 class Pane(QFrame):
-    """Is shown each sight only while it is open, and refreshes when its `subject` has changed."""
+    """A panel beside the trend. While open, it refreshes when its `content_key` changes."""
 
     NAME: ClassVar[str]
     KEY: ClassVar[str]
     WIDTH: ClassVar[int] = 520
-    REST: ClassVar[float] = 1.0
-    """The least seconds between two refreshes that the user did not ask for."""
+    REFRESH_SECONDS: ClassVar[float] = 1.0
+    """The least time between two refreshes that the user did not ask for."""
 
-    def __init__(self, runner: Runner, sight: LiveScreenState) -> None:
+    def __init__(self, runner: Runner, state: LiveScreenState) -> None:
         super().__init__()
         self.setProperty("role", "card")
-        self.runner, self.sight = runner, sight
-        self._subject: object = None
+        self.runner, self.state = runner, state
+        self._content_key: object = None
         self._refreshed = 0.0
 
-    def show_sight(self, sight: LiveScreenState, at_once: bool = False) -> None:
-        self.sight, now = sight, time.monotonic()
-        if at_once or (now - self._refreshed >= self.REST and self.subject() != self._subject):
-            self._subject, self._refreshed = self.subject(), now
+    def show_state(self, state: LiveScreenState, at_once: bool = False) -> None:
+        self.state, now = state, time.monotonic()
+        due = now - self._refreshed >= self.REFRESH_SECONDS
+        if at_once or (due and self.content_key() != self._content_key):
+            self._content_key, self._refreshed = self.content_key(), now
             self.refresh()
 
-    def subject(self) -> object:
+    def content_key(self) -> object:
         """What the pane's content depends on."""
-        return self.sight.scene, self.sight.snapshot.stale
+        return self.state.trend_data, self.state.snapshot.stale
 
     def refresh(self) -> None:
         raise NotImplementedError

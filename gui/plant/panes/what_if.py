@@ -1,38 +1,37 @@
 """What if? Move tags, and see the estimate and band that history suggests."""
 
 import math
-from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit, QSlider
 
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Status
-from tuyere.engine.plant.live_project import LiveProject
+from tuyere.engine.core.numbers import optional_number, written
 from tuyere.engine.sensor.forecast import explain
+from tuyere.engine.service.messages import AskWhatIf, RowFigures
 from tuyere.gui.common.table import TableWidget
 from tuyere.gui.common.widgets import ElidedLabel, button, column, label, named, row
-from tuyere.gui.plant import typed
-from tuyere.gui.plant.notice import Notice
 from tuyere.gui.plant.panes.pane import Pane
+from tuyere.gui.plant.prompts import Notice
 from tuyere.gui.plant.runner import Runner
-from tuyere.gui.plant.screen_state import LiveScreenState
+from tuyere.gui.plant.screen_state import LiveScreenState, tag_value
 
 _STEPS, _BEYOND = 100, 25
 """The slider crosses the range seen in so many steps, and goes so many past each end."""
 
 
 class WhatIfPane(Pane):
-    """The slider and the field move the selected tag. Nothing is sent to the plant."""
+    """The tags, with a slider and a field to move the selected one. Nothing goes to the plant."""
 
     NAME, KEY = "What if", "F7"
 
-    def __init__(self, runner: Runner, sight: LiveScreenState) -> None:
-        super().__init__(runner, sight)
-        tags = sight.scene.plant.tags
+    def __init__(self, runner: Runner, state: LiveScreenState) -> None:
+        super().__init__(runner, state)
+        tags = state.trend_data.plant.tags
         self._tags = [(at, tag) for at, tag in enumerate(tags) if tag.kind != "flag"]
         self._moved: dict[str, float] = {}
-        self._moment: explain.EstimateDetail | None = None
+        self._newest: RowFigures | None = None
         self.answer, self.flag = ElidedLabel(role="large"), Notice()
         self.table = TableWidget(["Tag", "Now", "Try"])
         self.table.setAccessibleName("Tag to move")
@@ -56,30 +55,30 @@ class WhatIfPane(Pane):
         self.setFocusProxy(self.table)
 
     def refresh(self) -> None:
-        if self.sight.snapshot.status is Status.BAD:
+        if self.state.snapshot.status is Status.BAD:
             self.runner.worker.cancel("what if")
-            self._refuse(f"There is no estimate to start from. {self.sight.snapshot.reason}")
+            self._refuse(f"There is no estimate to start from. {self.state.snapshot.reason}")
         else:
-            self.runner.do(partial(_ask, dict(self._moved)), self._show, self._refuse, "what if")
+            self.runner.send(AskWhatIf(dict(self._moved)), self._show, self._refuse, "what if")
 
     def _refuse(self, words: str) -> None:
         self.answer.setText("–")
         self.flag.say(words, "warning")
 
-    def _show(self, found: tuple[explain.EstimateDetail, explain.WhatIf]) -> None:
-        (moment, answer), sight = found, self.sight
-        self._moment = moment
-        band = f"band {sight.scene.figure(answer.lower)} to {sight.scene.figure(answer.upper)}"
-        move = sight.signed(answer.estimate - moment.estimate) if self._moved else "as now"
-        self.answer.setText(f"{sight.amount(answer.estimate)} ({move}), {band}")
+    def _show(self, found: tuple[RowFigures, explain.WhatIf]) -> None:
+        (newest, answer), state = found, self.state
+        self._newest = newest
+        band = f"band {state.trend_data.between(answer.lower, answer.upper)}"
+        move = state.signed(answer.estimate - newest.estimate) if self._moved else "as now"
+        self.answer.setText(f"{state.amount(answer.estimate)} ({move}), {band}")
         names = ", ".join(answer.outside)
         self.flag.say(names and f"Outside the range seen, so only a guess: {names}", "warning")
         self.table.fill(
             [
                 (
                     f"{tag.name} ({tag.unit})" if tag.unit else tag.name,
-                    typed.reading(moment.values[at]),
-                    typed.reading(self._moved[tag.name]) if tag.name in self._moved else "",
+                    tag_value(newest.values[at]),
+                    tag_value(self._moved[tag.name]) if tag.name in self._moved else "",
                 )
                 for at, tag in self._tags
             ]
@@ -92,16 +91,16 @@ class WhatIfPane(Pane):
 
     def _selected(self) -> tuple[str, float, float, float] | None:
         """The tag's name, its value now, and the range seen up to now."""
-        if (moment := self._moment) is None or self.table.currentRow() < 0:
+        if (newest := self._newest) is None or self.table.currentRow() < 0:
             return None
         at, tag = self._tags[self.table.currentRow()]
-        now = moment.values[at]
-        return tag.name, now, min(moment.seen_low[at], now), max(moment.seen_high[at], now)
+        now = newest.values[at]
+        return tag.name, now, min(newest.seen_low[at], now), max(newest.seen_high[at], now)
 
     def _show_range(self) -> None:
-        if (moment := self._moment) and self.table.currentRow() >= 0:
+        if (newest := self._newest) and self.table.currentRow() >= 0:
             at, tag = self._tags[self.table.currentRow()]
-            low, high = map(typed.reading, (moment.seen_low[at], moment.seen_high[at]))
+            low, high = map(tag_value, (newest.seen_low[at], newest.seen_high[at]))
             self.seen.setText(f"Range seen: {low} to {high} {tag.unit}")
 
     def _place_controls(self) -> None:
@@ -113,19 +112,19 @@ class WhatIfPane(Pane):
             self.slider.blockSignals(True)
             self.slider.setValue(round(min(max(share, -1), 2) * _STEPS) if share == share else 0)
             self.slider.blockSignals(False)
-            self.value.setText(typed.written(self._moved.get(name)))
+            self.value.setText(written(self._moved.get(name)))
 
     def _slid(self, position: int) -> None:
         if selected := self._selected():
             name, _, low, high = selected
             self._moved[name] = float(f"{low + (high - low) * position / _STEPS:.5g}")
-            self.value.setText(typed.written(self._moved[name]))
+            self.value.setText(written(self._moved[name]))
             self.refresh()
 
     def _typed(self) -> None:
         if selected := self._selected():
             try:
-                value = typed.optional_number(self.value.text(), "The value to try")
+                value = optional_number(self.value.text(), "The value to try")
             except InputError as error:
                 self._refuse(str(error))
                 return
@@ -138,10 +137,3 @@ class WhatIfPane(Pane):
         self._moved.clear()
         self._place_controls()
         self.refresh()
-
-
-def _ask(
-    moved: dict[str, float], session: LiveProject
-) -> tuple[explain.EstimateDetail, explain.WhatIf]:
-    moment = session.moment()
-    return moment, explain.what_if(moment, moved)

@@ -6,13 +6,12 @@ import pytest
 from PySide6.QtWidgets import QLabel
 
 from support.live import small_record
-from support.shift import Shift, cells
+from support.shift import Call, Shift, cells
 from support.window import click_plot, drag, wait_until
 from tuyere.engine.core.estimates import Status
 from tuyere.engine.project.config.alarms import AlarmState, AlarmType
 from tuyere.engine.project.config.limits import Spec
-from tuyere.engine.sensor.forecast.explain import what_if, why
-from tuyere.gui.plant import screen_state as sight
+from tuyere.gui.plant import screen_state
 
 ALWAYS_OFF = [Spec(high=0.05)]
 
@@ -63,10 +62,10 @@ def test_stale_data_never_looks_live_and_recovers_unaided(shift):
 
 def test_a_sensor_that_hangs_does_not_look_live(shift, monkeypatch):
     shift.start([Spec(0.3, 0.45, 0.7)], rows=4)
-    monkeypatch.setattr(sight, "_HUNG", 0.5)
+    monkeypatch.setattr(screen_state, "_HUNG_SECONDS", 0.5)
     release, told = threading.Event(), []
     shift.view.attention.connect(told.append)
-    shift.view.runner.do(lambda session: release.wait(120))
+    shift.view.runner.send(Call(lambda session: release.wait(120)))
     try:
         wait_until(lambda: not looks_live(shift.console))
         assert "has not answered" in shift.console.headline.reason.text()
@@ -160,15 +159,15 @@ def test_why_gives_the_sessions_parts_between_the_times_chosen(shift):
     parts = {row[0]: float(row[3]) for row in cells(pane.table)}
     expected = change.by_tag | {"Lab and other": change.other}
     assert parts == pytest.approx(expected, abs=6e-4)
-    assert float(pane.verdict.text().split(":")[0]) == pytest.approx(change.total, abs=6e-4)
+    assert float(pane.summary.text().split(":")[0]) == pytest.approx(change.total, abs=6e-4)
     click_plot(shift.console.trend.plot, times[19])
     shift.settle()
     assert pane.start.text().endswith(shift.time_of_day(19))
-    assert f" {shift.time_of_day(19)} to " in pane.verdict.text()
+    assert f" {shift.time_of_day(19)} to " in pane.summary.text()
     pane.start.setFocus()
     pane.start.selectAll()
     shift.type("2020-01-01 10:00\n")
-    assert "no recent estimate" in pane.verdict.text() and cells(pane.table) == []
+    assert "no recent estimate" in pane.summary.text() and cells(pane.table) == []
 
 
 def test_what_if_answers_flags_the_unseen_and_refuses_when_stale(shift):

@@ -52,7 +52,7 @@ def test_the_lab_alarm_outlasts_a_restart_and_returns_on_a_correction(shift):
     shift.settle()
     row = shift.console.alarms.rows[AlarmType.LAB]
     assert row.isVisible() and row.state.text() == "Acknowledged"
-    shift.console.form.correct(shift.console.sight.labs[-1])
+    shift.console.form.correct(shift.console.state.snapshot.labs[-1])
     shift.type("0.45\n\n")
     wait_until(lambda: not row.isVisible())
 

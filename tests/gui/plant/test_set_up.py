@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from support.live import small_record
-from support.shift import Shift, wait_for_start
+from support.shift import Shift, start, wait_for_start
 from support.window import click, wait_until
 from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.project.config.connection import Connection, CsvOutput, Replay
@@ -48,9 +48,9 @@ def test_limits_are_checked_then_drawn_and_judged_from_the_next_row(shift):
 
 def test_each_grade_has_its_limits(view, tmp_path):
     path = tmp_path / "line.tuyere"
-    view.start(path, lambda _: _graded(path))
+    start(view, path, lambda: _graded(path))
     wait_for_start(view)
-    wait_until(lambda: len(view.console.sight.snapshot.trend))
+    wait_until(lambda: len(view.console.state.snapshot.trend))
     dialog = choose(view, "Limits")
     assert list(dialog.fields) == ["Fibre", "Moulding", "Raffia", None]
     highs = {"Fibre": 14.0, "Moulding": 7.0, "Raffia": 3.5}
@@ -60,7 +60,7 @@ def test_each_grade_has_its_limits(view, tmp_path):
     click(dialog.ok)
     trend = view.console.trend
     wait_until(lambda: len(set(trend.traces["high"].values[-400:]) & set(highs.values())) > 1)
-    snapshot = view.console.sight.snapshot
+    snapshot = view.console.state.snapshot
     assert Spec(1, 2, 3, "Film") in snapshot.setup.specs
     assert trend.levels["high"].value() == snapshot.trend.high[-1] == highs[snapshot.grade]
     assert view.console.headline.limits.text().startswith(f"{snapshot.grade}: at most")
@@ -112,7 +112,7 @@ def test_a_shutdown_in_the_history_is_offered_as_the_running_condition(view, tmp
     record.values[80:120, :3] *= [0.0, 0.2, 0.3]
     stood = (record.labs.drawn >= record.time[80]) & (record.labs.drawn < record.time[120])
     shift = Shift(view, tmp_path, replace(record, labs=record.labs[~stood]), 200)
-    view.start(shift.file.saved, lambda _: shift.file.go_live(), is_new=True)
+    start(view, shift.file.saved, lambda: shift.file.go_live(), is_new=True)
     wait_for_start(view)
     name, banner = record.plant.tags[0].name, shift.console.banner
     wait_until(lambda: f"seems to run while {name} is above" in banner.message.text())

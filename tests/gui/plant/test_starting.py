@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QMessageBox, QPushButton
 
 from support.live import csv_lines, small_record
 from support.opcua import Simulator, StockServer, private_home  # noqa: F401
-from support.shift import Shift, answer, wait_for_start
+from support.shift import Call, Shift, answer, start, wait_for_start
 from support.window import click, settle, wait_until
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import Tag
@@ -16,6 +16,7 @@ from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.project.config.connection import Connection, OpcUa, Replay
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.records import read_record
+from tuyere.engine.service.handler import Handler
 from tuyere.engine.settings import Settings
 from tuyere.gui.plant import view as view_module
 from tuyere.gui.plant.connect.dialog import ConnectDialog
@@ -40,7 +41,7 @@ def go_live(window, monkeypatch, *paths):
 def test_a_demo_goes_live_stops_on_request_and_resumes(window, monkeypatch, tmp_path):
     view = go_live(window, monkeypatch, tmp_path / "furnace.tuyere")
     wait_for_start(view)
-    wait_until(lambda: len(view.console.sight.snapshot.trend))
+    wait_until(lambda: len(view.console.state.snapshot.trend))
     setup = view.runner.snapshot.setup
     assert setup.specs == (Spec(0.3, 0.45, 0.7),) and isinstance(setup.connection.source, Replay)
     assert view.console.source.text().startswith("Not the plant")
@@ -51,8 +52,8 @@ def test_a_demo_goes_live_stops_on_request_and_resumes(window, monkeypatch, tmp_
     click(view.console.stop)
     answer(window, "Stop it")
     assert view.settings is None and view.console is None
-    assert view.standby.title.text() == "The sensor is stopped"
-    click(view.standby.again)
+    assert view.start_page.title.text() == "The sensor is stopped"
+    click(view.start_page.again)
     wait_for_start(view)
     assert view.runner.snapshot.setup == setup
 
@@ -61,11 +62,11 @@ def test_no_name_or_a_taken_one_loses_nothing(window, monkeypatch, tmp_path):
     taken = tmp_path / "taken.tuyere"
     taken.write_text("last year's sensor")
     view = go_live(window, monkeypatch, None, taken, tmp_path / "line.1")
-    assert "needs a file" in view.standby.banner.message.text()
-    click(view.standby.again)
+    assert "needs a file" in view.start_page.banner.message.text()
+    click(view.start_page.again)
     wait_until(lambda: not view.runner.active)
-    assert "already exists" in view.standby.banner.message.text()
-    click(view.standby.again)
+    assert "already exists" in view.start_page.banner.message.text()
+    click(view.start_page.again)
     wait_for_start(view)
     assert taken.read_text() == "last year's sensor" and (tmp_path / "line.1.tuyere").exists()
 
@@ -94,11 +95,11 @@ def test_a_saved_sensor_resumes_with_no_click_and_a_damaged_one_says_so(window, 
     window.open(str(shift.file.saved))
     wait_until(lambda: window.live.view and not window.live.view.runner.active)
     second = window.live.view
-    assert "open in another Tuyere" in second.standby.banner.message.text()
+    assert "open in another Tuyere" in second.start_page.banner.message.text()
     view.shutdown()
     (tmp_path / "bad.tuyere").write_bytes(b"not a sensor" * 500)
     window.open(str(tmp_path / "bad.tuyere"))
-    wait_until(lambda: "is damaged" in second.standby.banner.message.text())
+    wait_until(lambda: "is damaged" in second.start_page.banner.message.text())
     shift.file.append(3)
     window.open(str(shift.file.saved))
     wait_until(lambda: second.console and shift.file.now in second.console.trend.plot.time)
@@ -131,7 +132,7 @@ def test_another_sensor_replaces_the_running_one_only_when_agreed(shift, tmp_pat
     shift.feed()
     view.open_sensor(str(tmp_path / "other.tuyere"))
     answer(view, "Stop it")
-    wait_until(lambda: "no sensor file" in view.standby.banner.message.text())
+    wait_until(lambda: "no sensor file" in view.start_page.banner.message.text())
     shift.resume()
     assert shift.log()[:2] == ["Resumed", "Stopped"]
 
@@ -140,17 +141,17 @@ def test_cancelling_the_start_leaves_no_file(view, tmp_path):
     path, record = tmp_path / "new.tuyere", small_record(labs=400)
     connection = Connection(Replay("demo:furnace"))
     view.start(
-        path, lambda progress: LiveProject.create(path, record, Settings(), connection, progress)
+        path, lambda told: Handler(LiveProject.create(path, record, Settings(), connection, told))
     )
     view.runner.worker.cancel()
-    assert view.standby.title.text() == "The sensor did not start"
+    assert view.start_page.title.text() == "The sensor did not start"
     view.shutdown()
     assert not path.exists()
 
 
 def test_nothing_is_heard_of_a_request_once_the_sensor_has_stopped(shift):
     runner, heard = shift.start().view.runner, []
-    runner.do(LiveProject.log, heard.append, heard.append)
+    runner.send(Call(LiveProject.log), heard.append, heard.append)
     runner.stop()
     shift.resume()
     shift.settle()
@@ -161,7 +162,7 @@ def test_a_record_without_a_clock_runs_in_rows(view, tmp_path):
     path, data = tmp_path / "rows.tuyere", tmp_path / "rows.csv"
     data.write_text("".join(line.split(",", 1)[1] for line in csv_lines(small_record())))
     connection = Connection(Replay(str(data), 5))
-    view.start(path, lambda _: LiveProject.create(path, read_record(data), QUICK, connection))
+    start(view, path, lambda: LiveProject.create(path, read_record(data), QUICK, connection))
     wait_for_start(view)
     console = view.console
     wait_until(lambda: len(console.trend.plot.time))
@@ -183,11 +184,11 @@ def test_a_fault_in_a_step_takes_the_figures_off_the_screen_and_sounds(shift, mo
     with monkeypatch.context() as patch:
         patch.setattr(LiveProject, "step", lambda session: 1 / 0)
         wait_until(lambda: view.console is None)
-    assert "ZeroDivisionError" in view.standby.banner.message.text() and told[-1] == "stopped"
+    assert "ZeroDivisionError" in view.start_page.banner.message.text() and told[-1] == "stopped"
     assert view.horn.isActive() is sound
-    click(view.standby.banner.findChild(QPushButton))
+    click(view.start_page.banner.findChild(QPushButton))
     assert not view.horn.isActive()
-    click(view.standby.again)
+    click(view.start_page.again)
     wait_for_start(view)
 
 
@@ -201,7 +202,7 @@ def test_a_server_that_stops_and_returns_shows_on_the_headline(view, tmp_path):
     )
     with Simulator(record, 204) as server:
         connection = Connection(server.described())
-        view.start(path, lambda _: LiveProject.create(path, known, QUICK, connection))
+        start(view, path, lambda: LiveProject.create(path, known, QUICK, connection))
         wait_for_start(view)
         headline = view.console.headline
         wait_until(headline.value.isEnabled)
@@ -234,6 +235,6 @@ def test_a_password_is_asked_for_and_kept_out_of_the_file(view, tmp_path, privat
         dialog = view.console.menu.dialog
         dialog.password.setText("open sesame")
         click(dialog.ok)
-        wait_until(lambda: "ann" in server.log_ins and not view.console.sight.snapshot.stale)
+        wait_until(lambda: "ann" in server.log_ins and not view.console.state.snapshot.stale)
         view.shutdown()
     assert b"sesame" not in path.read_bytes() and not private_home

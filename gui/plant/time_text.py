@@ -1,6 +1,5 @@
-"""Numbers and times as an operator types and reads them."""
+"""Times as an operator types and reads them."""
 
-import math
 import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -16,27 +15,7 @@ _AHEAD = timedelta(hours=2)
 """A time of day this little ahead is a slip, to be refused, rather than yesterday's."""
 
 
-def number(text: str, what: str) -> float:
-    """With a decimal point or a decimal comma."""
-    try:
-        value = float(text.replace(",", "."))
-    except ValueError:
-        value = math.nan
-    if not math.isfinite(value):
-        raise InputError(f"{what} must be a number, such as 0.45.")
-    return value
-
-
-def optional_number(text: str, what: str) -> float | None:
-    return number(text, what) if text.strip() else None
-
-
-def written(value: float | None) -> str:
-    """A number for a field, to be read back as it was."""
-    return "" if value is None else f"{value:.12g}"
-
-
-def moment(text: str, clock: Clock, now: float) -> float:
+def parse_moment(text: str, clock: Clock, now: float) -> float:
     """A date and time, a row number, or the latest time of day such as `14:05` or `1405`."""
     text = text.strip().removeprefix("row ")
     if not clock.stamped:
@@ -48,30 +27,24 @@ def moment(text: str, clock: Clock, now: float) -> float:
         meant = latest.replace(hour=int(found[1]), minute=int(found[2]))
         text = f"{meant - timedelta(days=meant > latest):%Y-%m-%d %H:%M}"
     elif ":" not in text or len(text) < len("1/1/24 1:00"):
-        raise InputError(f"Give the time as {short(now, clock, now)}, or as {clock.label(now)}.")
+        today = short_time(now, clock, now)
+        raise InputError(f"Give the time as {today}, or as {clock.label(now)}.")
     return parse_time(text, clock)
 
 
-def short(time: float, clock: Clock, now: float) -> str:
+def short_time(time: float, clock: Clock, now: float) -> str:
     """The time of day alone, if it is today's."""
     return clock.label(time).removeprefix(clock.label(now)[:11] if clock.stamped else "")
 
 
-def labels(times: Sequence[float], clock: Clock) -> list[str]:
+def time_labels(times: Sequence[float], clock: Clock) -> list[str]:
     """`Clock.label` of many times, quickly."""
     if not (clock.stamped and times):
         return [clock.label(time) for time in times]
     return [stamp[:16].replace("T", " ") for stamp in clock.iso(np.array(times))]
 
 
-def age(seconds: float) -> str:
+def age_text(seconds: float) -> str:
     """Real time gone by, in whole seconds or minutes."""
     unit = 1 if seconds < 60 else 60
     return Clock().span(seconds // unit * unit)
-
-
-def reading(value: float) -> str:
-    """A tag's value, to four figures and without an exponent."""
-    if not math.isfinite(value):
-        return "–"
-    return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"

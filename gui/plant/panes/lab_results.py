@@ -3,25 +3,26 @@
 from PySide6.QtCore import Signal
 
 from tuyere.engine.core.lab_results import LabStanding
+from tuyere.engine.service.messages import JudgeLab, WithdrawLab
 from tuyere.gui.common.table import TableWidget
 from tuyere.gui.common.widgets import STRETCH, button, column, label, row
 from tuyere.gui.plant.panes.pane import Pane
 from tuyere.gui.plant.runner import Runner
 from tuyere.gui.plant.screen_state import LiveScreenState
-from tuyere.gui.plant.typed import labels
+from tuyere.gui.plant.time_text import time_labels
 
-_LISTED = 150
+_LISTED = 150  # as many as are drawn well within 50 ms
 
 
-class Results(Pane):
-    """The selection stays on its result as newer ones push it down."""
+class LabResultsPane(Pane):
+    """The list of results. The selection stays on its result as newer ones push it down."""
 
     NAME, KEY = "Lab results", "F3"
-    REST = 0.0
+    REFRESH_SECONDS = 0.0
     correction_wanted = Signal(object)
 
-    def __init__(self, runner: Runner, sight: LiveScreenState) -> None:
-        super().__init__(runner, sight)
+    def __init__(self, runner: Runner, state: LiveScreenState) -> None:
+        super().__init__(runner, state)
         self._labs: tuple[LabStanding, ...] = ()
         self.table = TableWidget(["Drawn", "Result", "Estimate", "Standing"], words=(0, 3), wide=3)
         self.table.setAccessibleName(self.NAME)
@@ -30,7 +31,7 @@ class Results(Pane):
         self.use = button("Use it", self._use, "Use this result after all")
         actions = row(self.correct, self.withdraw, self.use, STRETCH)
         self.setLayout(column(label(self.NAME, "heading"), self.table, actions, margin=8))
-        self.table.itemSelectionChanged.connect(self._offer)
+        self.table.itemSelectionChanged.connect(self._enable_buttons)
         self.table.activated.connect(self.correct.click)
         self.setFocusProxy(self.table)
 
@@ -39,22 +40,22 @@ class Results(Pane):
         rows = self.table.selectionModel().selectedRows()
         return self._labs[rows[0].row()] if rows and rows[0].row() < len(self._labs) else None
 
-    def subject(self) -> object:
-        return self.sight.labs
+    def content_key(self) -> object:
+        return self.state.snapshot.labs
 
     def refresh(self) -> None:
-        chosen, scene = self.selected, self.sight.scene
-        self._labs = labs = self.sight.labs[: -_LISTED - 1 : -1]
-        times = labels([lab.drawn for lab in labs], scene.plant.clock)
-        estimates = ["" if lab.estimate is None else scene.figure(lab.estimate) for lab in labs]
+        chosen, data = self.selected, self.state.trend_data
+        self._labs = labs = self.state.snapshot.labs[: -_LISTED - 1 : -1]
+        times = time_labels([lab.drawn for lab in labs], data.plant.clock)
+        estimates = ["" if lab.estimate is None else data.figure(lab.estimate) for lab in labs]
         self.table.fill(
             [
-                (drawn, lab.qualifier + scene.figure(lab.value), estimate, _standing(lab))
+                (drawn, lab.qualifier + data.figure(lab.value), estimate, _standing(lab))
                 for drawn, lab, estimate in zip(times, labs, estimates, strict=True)
             ]
         )
         self._select_again(chosen)
-        self._offer()
+        self._enable_buttons()
 
     def pick(self, time: float | None) -> None:
         if time is not None and self._labs:
@@ -72,7 +73,7 @@ class Results(Pane):
             self.table.selectRow(ids.index(chosen.id))
         self.table.setAutoScroll(True)
 
-    def _offer(self) -> None:
+    def _enable_buttons(self) -> None:
         lab = self.selected
         for control in (self.correct, self.withdraw):
             control.setEnabled(lab is not None and not lab.withdrawn)
@@ -84,12 +85,12 @@ class Results(Pane):
     def _withdraw(self) -> None:
         if lab := self.selected:
             self.table.setFocus()
-            self.runner.do(lambda session: session.withdraw_lab(lab.id))
+            self.runner.send(WithdrawLab(lab.id))
 
     def _use(self) -> None:
         if lab := self.selected:
             self.table.setFocus()
-            self.runner.do(lambda session: session.judge_lab(lab.id, True))
+            self.runner.send(JudgeLab(lab.id, True))
 
 
 def _standing(lab: LabStanding) -> str:

@@ -10,8 +10,8 @@ from tuyere.gui.common.widgets import STRETCH, Banner, ElidedLabel, button, card
 from tuyere.gui.common.worker import Worker
 
 
-class Standby(QFrame):
-    """It shows no estimate, so a stopped sensor cannot be taken for a live one."""
+class StartPage(QFrame):
+    """A page without figures, so that a stopped sensor cannot be taken for a live one."""
 
     again_wanted = Signal()
 

@@ -6,24 +6,13 @@ import pytest
 
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.errors import InputError
-from tuyere.gui.plant import typed
+from tuyere.gui.plant.time_text import parse_moment, time_labels
 
 BERLIN = Clock(zone="Europe/Berlin")
 
 
 def berlin(stamp):
     return datetime.fromisoformat(stamp).replace(tzinfo=ZoneInfo("Europe/Berlin")).timestamp()
-
-
-@pytest.mark.parametrize(("text", "value"), [("0.45", 0.45), (" 0,45 ", 0.45), ("-3e2", -300)])
-def test_numbers_take_either_decimal_mark(text, value):
-    assert typed.number(text, "It") == value
-
-
-@pytest.mark.parametrize("text", ["", "abc", "nan", "inf", "1,234.5", "0.4.5", "<0.05"])
-def test_what_is_not_one_number_is_refused(text):
-    with pytest.raises(InputError, match="The result must be a number"):
-        typed.number(text, "The result")
 
 
 @pytest.mark.parametrize(
@@ -39,23 +28,23 @@ def test_what_is_not_one_number_is_refused(text):
     ],
 )
 def test_a_time_of_day_is_the_latest_on_the_plants_clock(now, text, meant):
-    assert typed.moment(text, BERLIN, berlin(now)) == berlin(meant)
+    assert parse_moment(text, BERLIN, berlin(now)) == berlin(meant)
 
 
 @pytest.mark.parametrize("text", ["", "14", "25:00", "0.45", "yesterday", "2024-07-02", "14:5"])
 def test_what_is_not_clearly_a_time_is_refused(text):
     with pytest.raises(InputError):
-        typed.moment(text, BERLIN, berlin("2024-07-02 14:30"))
+        parse_moment(text, BERLIN, berlin("2024-07-02 14:30"))
 
 
 def test_without_a_clock_a_time_is_a_row():
     rows = Clock(stamped=False)
-    assert typed.moment("1405", rows, 2000) == typed.moment(rows.label(1405), rows, 2000) == 1405
+    assert parse_moment("1405", rows, 2000) == parse_moment(rows.label(1405), rows, 2000) == 1405
     with pytest.raises(InputError, match="row"):
-        typed.moment("14:05", rows, 2000)
+        parse_moment("14:05", rows, 2000)
 
 
 @pytest.mark.parametrize("clock", [Clock(), BERLIN, Clock(zone="-03:30"), Clock(stamped=False)])
 def test_quick_labels_are_the_clocks_own(clock):
     times = np.random.default_rng(0).uniform(1.7e9, 1.74e9, 50).tolist()
-    assert typed.labels(times, clock) == [clock.label(time) for time in times]
+    assert time_labels(times, clock) == [clock.label(time) for time in times]
