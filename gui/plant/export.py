@@ -18,7 +18,7 @@ def export(path: Path, snapshot: Snapshot, project_file: Path, send: Send) -> It
     times, count = snapshot.trend.estimates.time, 0
     span = _GAPS_AT_ONCE * gap_length(times)
     with (
-        atomic_write(path, protect=files_in_use(project_file, snapshot)) as scratch,
+        atomic_write(path, protect=[project_file, *snapshot.setup.files]) as scratch,
         scratch.open("w", encoding="utf-8", newline="") as stream,
     ):
         after, until = -math.inf, snapshot.setup.history_end
@@ -29,10 +29,3 @@ def export(path: Path, snapshot: Snapshot, project_file: Path, send: Send) -> It
             after, count = until, count + len(rows)
             yield f"Saving {path}"
     yield f"Saved {count:,} estimates to {path}"
-
-
-def files_in_use(project_file: Path, snapshot: Snapshot) -> list[str]:
-    """The files that a running sensor reads or writes, which no export may overwrite."""
-    connection, reading = snapshot.setup.connection, snapshot.setup.settings.reading
-    followed = [getattr(end, "path", None) for end in (connection.source, connection.csv)]
-    return [*filter(None, [str(project_file), connection.lab_file, reading.lab_file, *followed])]

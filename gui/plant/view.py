@@ -22,7 +22,6 @@ from tuyere.gui.common.widgets import ask_save_path, column
 from tuyere.gui.plant.alarms import alarm_count
 from tuyere.gui.plant.connect.dialog import ConnectDialog
 from tuyere.gui.plant.console import Console
-from tuyere.gui.plant.export import files_in_use
 from tuyere.gui.plant.horn import Horn
 from tuyere.gui.plant.prompts import confirm_stop
 from tuyere.gui.plant.runner import Opener, Runner
@@ -63,7 +62,7 @@ class LiveView(QWidget):
         self._layout = column(self.start_page)
         self.setLayout(self._layout)
         self._rest.setTimerType(Qt.TimerType.PreciseTimer)
-        self._rest.timeout.connect(lambda: self._waiting and self._stepped())
+        self._rest.timeout.connect(lambda: self._stepped() if self._waiting else None)
         self._watch.timeout.connect(self._draw)
         self.runner.stepped.connect(self._stepped)
         self.runner.ended.connect(self._ended)
@@ -79,7 +78,8 @@ class LiveView(QWidget):
 
     def files(self) -> list[str]:
         """Those that the running sensor reads or writes."""
-        return files_in_use(self.path, self.runner.snapshot) if self.runner.snapshot else []
+        snapshot = self.runner.snapshot
+        return [str(self.path), *snapshot.setup.files] if snapshot else []
 
     def go_live(self, record: Record | None, path: str | None, settings: Settings) -> None:
         """Ask for the source, the outputs and the sensor's file, and start a new sensor.

@@ -15,6 +15,11 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="Windows needs no pla
 
 
 @pytest.fixture
+def sounds():
+    """Here the sound is really played."""
+
+
+@pytest.fixture
 def horn(qapp):
     made = Horn(qapp)
     yield made
