@@ -53,7 +53,7 @@ def test_the_lab_alarm_outlasts_a_restart_and_returns_on_a_correction(shift):
     row = shift.console.alarms.rows[AlarmType.LAB]
     assert row.isVisible() and row.state.text() == "Acknowledged"
     shift.console.form.correct(shift.console.state.snapshot.labs[-1])
-    shift.type("0.45\n\n")
+    shift.type(f"{shift.console.headline.value.text()}\n")
     wait_until(lambda: not row.isVisible())
 
 
