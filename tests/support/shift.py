@@ -114,7 +114,7 @@ def stage_shift(view, folder):
     file.path.write_text(f"{header}{units}\n", encoding="utf-8")
     file.append(2400)
     shift.start([Spec(**vars(demo.limits[0]))], rows=150, model="auto")
-    shift.ask(lambda session: session.acknowledge(AlarmType.OFF_SPEC))
+    shift.ask(lambda session: session.sensor().acknowledge(AlarmType.OFF_SPEC))
     shift.settle()
     while shift.snapshot.alarms[0].state is not AlarmState.UNACKNOWLEDGED:
         shift.feed(2)

@@ -11,6 +11,7 @@ from support.window import click_plot, drag, wait_until
 from tuyere.engine.core.estimates import Status
 from tuyere.engine.project.config.alarms import AlarmState, AlarmType
 from tuyere.engine.project.config.limits import Spec
+from tuyere.engine.sensor.forecast.explain import what_if, why
 from tuyere.gui.plant import screen_state
 
 ALWAYS_OFF = [Spec(high=0.05)]
@@ -37,7 +38,7 @@ def test_the_screen_shows_what_the_file_keeps(shift):
     while not 0.01 < (shift.snapshot.off_spec or 0) < 0.99:
         assert shift.file.rows < 300
         shift.feed()
-    kept, console = shift.ask(lambda session: session.shown()), shift.console
+    kept, console = shift.ask(lambda session: session.sensor().shown()), shift.console
     assert float(console.headline.value.text()) == pytest.approx(
         kept.estimates.estimate[-1], abs=5e-4
     )

@@ -15,7 +15,7 @@ WIDE = [Spec(low=-1.0, high=2.0)]
 
 def enter(shift, value):
     drawn = shift.file.now
-    shift.ask(lambda session: session.enter_lab(value, drawn))
+    shift.ask(lambda session: session.sensor().enter_lab(value, drawn))
     shift.settle()
 
 
@@ -78,7 +78,7 @@ def test_a_last_result_off_specification_is_shown_before_the_first_row(shift):
 def test_no_sample_is_skipped_by_limits_that_have_been_changed(shift):
     advice = shift.start(WIDE, rows=5).console.advice
     assert "can be skipped" in advice.text()
-    shift.ask(lambda session: session.set_specs([Spec(low=-1.0, high=1.9)]))
+    shift.ask(lambda session: session.sensor().set_specs([Spec(low=-1.0, high=1.9)]))
     wait_until(lambda: advice.text() == "No sampling advice")
 
 
@@ -95,5 +95,9 @@ def test_the_operator_can_test_the_sound_and_sees_when_it_is_off(shift, sounds):
     assert not (sounds or alarms.muted.isVisible())
     shift.click(alarms.test)
     assert sounds == [1]
-    shift.ask(lambda session: session.set_rules(replace(session.setup.rules, sound=False)))
+    shift.ask(
+        lambda session: session.sensor().set_rules(
+            replace(session.sensor().setup.rules, sound=False)
+        )
+    )
     wait_until(alarms.muted.isVisible)

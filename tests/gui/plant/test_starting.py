@@ -177,7 +177,11 @@ def test_a_record_without_a_clock_runs_in_rows(view, tmp_path):
 @pytest.mark.parametrize("sound", [False, True])
 def test_a_fault_in_a_step_takes_the_figures_off_the_screen_and_sounds(shift, monkeypatch, sound):
     shift.start()
-    shift.ask(lambda session: session.set_rules(replace(session.setup.rules, sound=sound)))
+    shift.ask(
+        lambda session: session.sensor().set_rules(
+            replace(session.sensor().setup.rules, sound=sound)
+        )
+    )
     wait_until(lambda: shift.snapshot.setup.rules.sound is sound)
     view, told = shift.view, []
     view.attention.connect(told.append)
