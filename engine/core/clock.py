@@ -1,12 +1,16 @@
-"""What a record's times mean, and how they are written."""
+"""What a record's times mean, and how they are written. pandas is loaded only for a zone."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from tuyere.engine.core.arrays import Floats
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _AT_ONCE = 20_000  # stamps written in one call, which holds up other threads
 _QUARTER = 900  # seconds; clocks change on the quarter hour, so few offsets need looking up
@@ -48,7 +52,7 @@ class Clock:
         """One time for people to read: `2024-03-01 14:05` or `row 17`."""
         if not self.stamped:
             return f"row {time:.15g}"
-        return f"{pd.Timestamp(self.wall(np.array([time]))[0], unit='s'):%Y-%m-%d %H:%M}"
+        return str(np.datetime64(int((time + self.offset(time)) // 60), "m")).replace("T", " ")
 
     def span(self, length: float) -> str:
         """A length of time for people to read: `48 min`, `2.5 h` or `3 rows`."""
@@ -86,7 +90,9 @@ def _offset(zone: str, quarter: float) -> float:
     return float(_look_up(zone, np.array([quarter]))[0])
 
 
-def _moments(quarters: Floats) -> pd.DatetimeIndex:
+def _moments(quarters: Floats) -> "pd.DatetimeIndex":
+    import pandas as pd
+
     return pd.DatetimeIndex((quarters * _QUARTER).astype(np.int64).view("datetime64[s]"))
 
 
@@ -102,7 +108,7 @@ def to_utc(wall: Floats, zone: str) -> Floats:
     local = _moments(quarters)
 
     def offsets(summer: bool) -> Floats:
-        placed = local.tz_localize(zone, np.full(len(local), summer), pd.Timedelta(hours=1))
+        placed = local.tz_localize(zone, np.full(len(local), summer), timedelta(hours=1))
         return np.asarray((local - placed.tz_convert(None)).total_seconds())[which]
 
     one, other = offsets(True), offsets(False)

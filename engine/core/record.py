@@ -34,7 +34,9 @@ class FileConventions:
     column beside the date gives the time of day. `interpolated` gives the lab columns that are read
     by their corners, each with its rounding. `backdated` are delayed columns stamped at the draw,
     whatever the target's stamps mark. `ahead` are those calculated from interpolated results, each
-    with how far ahead it may see. `grades` are spelt as in the history.
+    with how far ahead it may see. `grades` are spelt as in the history. `month_languages` are
+    those that the history's month names fit. With `bare_stamps`, as in the first file format, epoch
+    numbers and a header such as `Time (UTC)` say nothing of the zone.
     """
 
     date_order: str | None = None
@@ -50,6 +52,8 @@ class FileConventions:
     backdated: tuple[str, ...] = ()
     ahead: tuple[tuple[str, float], ...] = ()
     grades: tuple[str, ...] = ()
+    month_languages: tuple[str, ...] = ()
+    bare_stamps: bool = False
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,9 @@ import numpy as np
 
 from tuyere.engine.core.arrays import Floats, Ints, Texts
 from tuyere.engine.core.progress import Progress
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import Labs, Plant, Record, Tag
+from tuyere.engine.data.roles.assignment import stamps_are_reports
 from tuyere.engine.data.roles.corners import CornerFinder
 from tuyere.engine.data.roles.grades import FLAG, grade_key, source_of, text_values
 from tuyere.engine.data.roles.labs import Timing, result_rows
@@ -19,14 +21,14 @@ _SPARE = 1000  # values kept, since the newest rows may turn out to be stamped w
 
 
 @dataclass(frozen=True, eq=False)
-class _Column:
+class _RowValues:
     """A column's values on the rows. Those of text are places in `names`."""
 
     values: Floats
     names: Sequence[str] = ()
 
 
-class _Memory:
+class _HeldValues:
     """The values of one column that rows to come may still need."""
 
     def __init__(self, names: Sequence[str]) -> None:
@@ -65,15 +67,16 @@ class _Memory:
 class Assembler:
     """Builds a plant's rows and labs from series, in one call or in many.
 
-    `reported` says that lab stamps mark the report. `late` names columns that come with the labs.
+    `late` names columns that come with the labs.
     """
 
-    def __init__(self, plant: Plant, reported: bool, late: Sequence[str] = ()) -> None:
+    def __init__(self, plant: Plant, options: ReadOptions, late: Sequence[str]) -> None:
+        reported = stamps_are_reports(options, plant.habits.lab_held)
         self._delayed = {*late, *(tag.name for tag in plant.tags if tag.kind == "lab")}
         self._plant, self._timing = plant, Timing(plant.delay, reported)
         self._holds = dict(plant.habits.holds)
         self._corners = {name: CornerFinder(step) for name, step in plant.habits.interpolated}
-        self._memories: dict[str, _Memory] = {}
+        self._memories: dict[str, _HeldValues] = {}
         self._unfinished = np.empty(0)
         self._last_labs = [(-np.inf, np.nan)]  # the time and value of the newest results
 
@@ -118,14 +121,14 @@ class Assembler:
 
     def _column(
         self, name: str, series: Series | None, rows: Floats, text: bool, labs: Labs
-    ) -> _Column:
+    ) -> _RowValues:
         delayed = name in self._delayed
         hold = FOR_EVER if text or delayed else self._holds.get(name, 0.0)
         if series is not None and series.time is rows and not hold:
-            return _Column(series.cells.numbers)
+            return _RowValues(series.cells.numbers)
         if name not in self._memories:
             habits = self._plant.habits
-            self._memories[name] = _Memory(habits.grades if name == habits.grade else ())
+            self._memories[name] = _HeldValues(habits.grades if name == habits.grade else ())
         memory = self._memories[name]
         to_come = None
         if series is not None:
@@ -140,7 +143,7 @@ class Assembler:
             elif series.time is rows:
                 to_come = len(given) - np.searchsorted(given, np.arange(len(rows)), "right") * 1.0
             memory.add(time, values[given])
-        return _Column(memory.at(rows, hold, to_come), list(memory.names))
+        return _RowValues(memory.at(rows, hold, to_come), list(memory.names))
 
     def _known_at(self, name: str, series: Series, rows: Ints, labs: Labs) -> Floats:
         """When each of these values of a delayed column may first be used."""
@@ -165,7 +168,7 @@ class Assembler:
         return labs, labs.drawn[target.cells.worded[rows]]
 
 
-def _tag_values(tag: Tag, column: _Column, source: str) -> Floats:
+def _tag_values(tag: Tag, column: _RowValues, source: str) -> Floats:
     if tag.kind != "flag":
         return column.values
     key = grade_key(tag.name.removeprefix(source + FLAG))
@@ -173,6 +176,6 @@ def _tag_values(tag: Tag, column: _Column, source: str) -> Floats:
     return np.where(np.isnan(column.values), np.nan, np.isin(column.values, places))
 
 
-def _grades(column: _Column) -> Texts:
+def _grades(column: _RowValues) -> Texts:
     places = np.nan_to_num(column.values, nan=-1).astype(np.intp)
     return np.array([*column.names, ""], object)[places]

@@ -4,7 +4,7 @@ from tuyere.engine.core.errors import InputError
 
 
 class UnreadableFileError(InputError):
-    """`option` is the field of `ReadOptions` that may mend it, if any.
+    """A file that cannot be read. `option` is the field of `ReadOptions` that may mend it.
 
     The reader fills in the `sheets` and the names of the `columns` that it had seen by then.
     """

@@ -1,12 +1,11 @@
-"""A reading in words and as JSON, for the command line and the window."""
+"""An import report in words and as JSON, for the command line and the window."""
 
 import math
 import re
-import unicodedata
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from tabulate import tabulate
 
 from tuyere.engine.core.arrays import Ints
 from tuyere.engine.core.read_options import ReadOptions
@@ -21,13 +20,15 @@ ROLES = {
     "delayed": "Delayed lab",
     "ignored": "Ignored",
 }
+_HEADS = "Column", "Role", "Unit", "Count", "Gaps", "Range", "Trend", ""
+_AS_READ = "as read here"
 _BARS = "▁▂▃▄▅▆▇█"
 _SPARK_BARS = 20
 
 
-def overview(reading: ImportReport) -> str:
+def overview(report: ImportReport) -> str:
     """The record in one line."""
-    record = reading.record
+    record = report.record
     plant, label = record.plant, record.plant.clock.label
     delay = plant.clock.span(plant.delay) + (" (assumed)" if plant.delay_assumed else "")
     return (
@@ -61,48 +62,35 @@ def line_ranges(lines: Ints) -> str:
     return ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in runs)
 
 
-def as_lines(reading: ImportReport) -> list[str]:
+def as_lines(report: ImportReport) -> list[str]:
     """What `tuyere inspect` prints."""
-    about = [reading.name, reading.sheet and f"sheet {reading.sheet}", reading.encoding]
-    table = [("Column", "Role", "Unit", "Count", "Gaps", "Range", "Trend", "")]
-    table += [
-        (
-            c.name,
-            ROLES[c.role],
-            c.unit,
-            f"{c.count}",
-            f"{c.gaps}",
-            value_range(c),
-            _spark(c),
-            c.reason,
-        )
-        for c in reading.columns
+    about = [report.name, report.sheet and f"sheet {report.sheet}", report.encoding]
+    rows = [
+        (c.name, ROLES[c.role], c.unit, c.count, c.gaps, value_range(c), _spark(c), c.reason)
+        for c in report.columns
     ]
-    lines = [", ".join(filter(None, about)), overview(reading), "", *_aligned(table)]
-    lines += ["", *reading.notes] if reading.notes else []
-    for question in reading.questions:
+    table = tabulate(rows, _HEADS, "plain", disable_numparse=True, preserve_whitespace=True)
+    lines = [", ".join(filter(None, about)), overview(report), "", *table.split("\n")]
+    lines += ["", *report.notes] if report.notes else []
+    for question in report.questions:
         lines += ["", question.text]
         for place, choice in enumerate(question.choices):
-            how = (
-                "as read here"
-                if place == question.chosen
-                else _flags(reading.options, choice.options)
-            )
+            how = _flags(report.options, choice.options) if place != question.chosen else _AS_READ
             lines.append(f"  {choice.label}: {how}")
-    lines += ["", "Set aside:", *map(_aside, reading.asides)] if reading.asides else []
+    lines += ["", "Set aside:", *map(_aside, report.asides)] if report.asides else []
     return ["".join(c if c.isprintable() else " " for c in line) for line in lines]
 
 
-def as_json(reading: ImportReport) -> dict[str, Any]:
+def as_json(report: ImportReport) -> dict[str, Any]:
     """What `tuyere inspect --json` prints. `columns` are those of numbers."""
-    record = reading.record
+    record = report.record
     plant = record.plant
     ends = record.time[[0, -1]]
     start, end = plant.clock.iso(ends) if plant.clock.stamped else ends.astype(int).tolist()
-    numeric = [column for column in reading.columns if column.numeric]
+    numeric = [column for column in report.columns if column.numeric]
     return {
         "rows": len(record.time),
-        "time": reading.time,
+        "time": report.time,
         "start": start,
         "end": end,
         "target": plant.target,
@@ -111,13 +99,13 @@ def as_json(reading: ImportReport) -> dict[str, Any]:
         "lab_delay_assumed": plant.delay_assumed,
         "lab_held": plant.habits.lab_held,
         "lab_interpolated": plant.target in dict(plant.habits.interpolated),
-        "lab_stamp": "reported" if reading.lab_reported else "drawn",
+        "lab_stamp": "reported" if report.lab_reported else "drawn",
         "censored": len(record.censored),
         "inputs": [tag.name for tag in plant.tags],
         "columns": {
             c.name: _role(c) | {"mean": c.mean, "min": c.low, "max": c.high} for c in numeric
         },
-        "other_columns": {c.name: _role(c) for c in reading.columns if c not in numeric},
+        "other_columns": {c.name: _role(c) for c in report.columns if c not in numeric},
         "set_aside": [
             {
                 "file": a.file,
@@ -125,17 +113,17 @@ def as_json(reading: ImportReport) -> dict[str, Any]:
                 "reason": a.reason,
                 "lines": a.lines.tolist(),
             }
-            for a in reading.asides
+            for a in report.asides
         ],
         "questions": [
             {
                 "text": q.text,
                 "chosen": q.choices[q.chosen].label,
-                "answers": {c.label: _flags(reading.options, c.options) for c in q.choices},
+                "answers": {c.label: _flags(report.options, c.options) for c in q.choices},
             }
-            for q in reading.questions
+            for q in report.questions
         ],
-        "notes": list(reading.notes),
+        "notes": list(report.notes),
     }
 
 
@@ -175,14 +163,3 @@ def _aside(aside: SkippedCells) -> str:
 def _spark(column: Column) -> str:
     middles = [(low + high) / 2 for low, high in spark_levels(column, _SPARK_BARS)]
     return "".join(" " if math.isnan(m) else _BARS[round(m * (len(_BARS) - 1))] for m in middles)
-
-
-def _aligned(rows: Sequence[tuple[str, ...]]) -> list[str]:
-    def width(text: str) -> int:
-        return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
-
-    widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join(c + " " * (w - width(c)) for c, w in zip(row, widths, strict=True)).rstrip()
-        for row in rows
-    ]

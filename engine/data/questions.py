@@ -1,5 +1,6 @@
 """A guess about a file that changes the result if it is wrong, put to the user in plain words."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from tuyere.engine.core.read_options import ReadOptions
@@ -20,3 +21,8 @@ class Question:
     text: str
     choices: tuple[Choice, ...]
     chosen: int = 0
+
+
+def ask(text: str, answers: Mapping[str, ReadOptions], chosen: int = 0) -> Question:
+    """A question, from the options that each answer stands for."""
+    return Question(text, tuple(Choice(*answer) for answer in answers.items()), int(chosen))

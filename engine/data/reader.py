@@ -1,104 +1,152 @@
 """Read a plant's files into a Record."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from tuyere.engine.core.progress import Progress
+from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.record import FileConventions, Plant, Record
 from tuyere.engine.core.threads import cancellable
-from tuyere.engine.data import account
 from tuyere.engine.data.assembly import Assembler
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.import_report import ImportReport
+from tuyere.engine.data.names import find, fold
 from tuyere.engine.data.roles.assignment import (
-    check_overlap,
+    assign_roles,
     exact_names,
-    make_plan,
-    stamps_are_reports,
 )
 from tuyere.engine.data.roles.column_roles import choose_target
-from tuyere.engine.data.series.codes import zero_question
-from tuyere.engine.data.series.splitter import Series, Sheet, open_sheet
+from tuyere.engine.data.roles.grades import source_of
+from tuyere.engine.data.series.splitter import Series, Sheet, TableSeries, open_sheet
+from tuyere.engine.data.summary import summed_up
 from tuyere.engine.data.tables.files import read_table
 from tuyere.engine.data.tables.table import Table
-from tuyere.engine.data.times.stamps import Hints
+from tuyere.engine.data.times.stamps import DateHints
 
 GUESS = ReadOptions()
 
 
-@dataclass(frozen=True, eq=False)
-class Understanding:
-    """A reading, with what it takes to read on where the file grows."""
+class RecordReader:
+    """Makes a record of a table, and of the lab file that `options` may name, as its `report`.
 
-    reading: ImportReport
-    sheet: Sheet
-    assembler: Assembler
+    Given a `plant`, nothing is guessed: the table, however short, is read as that plant's. If the
+    file is `growing`, a row made of separately stamped tags waits for a later stamp.
+    """
+
+    def __init__(
+        self,
+        path: str,
+        table: Table,
+        options: ReadOptions,
+        progress: Progress,
+        plant: Plant | None = None,
+        growing: bool = False,
+    ) -> None:
+        wanted = _column_names(plant) if plant else set()
+        table = table.named_for(wanted)
+        seen, lab_sheets = list(table.names), table.sheets[:0]
+        try:
+            self.sheet = _data_sheet(table, options, plant, wanted, progress)
+            sheets, seen = [self.sheet], [*self.sheet.split.series, *seen]
+            if (options.lab_file or options.lab_sheet) and not (plant and growing):
+                labs = _lab_table(path, self.sheet, options, progress)
+                lab_sheets, seen = labs.sheets, [*seen, *labs.names]
+                sheets.append(_lab_sheet(labs, self.sheet, options, plant, progress))
+                seen += sheets[1].split.series
+            from_lab = sheets[1].split.series if len(sheets) > 1 else {}
+            roles = None
+            if plant is None:
+                exact = exact_names(options, list(dict.fromkeys(seen)))
+                plant, roles = assign_roles(sheets, exact, options, progress)
+            self.plant = plant
+            late = [*from_lab, *(exact if roles else options).delayed]
+            self._assembler = Assembler(plant, options, late)
+            series = self._renamed(self.sheet.split.series | from_lab) | from_lab
+            record = self._assembler.add(series, not growing, progress)
+            self.report = ImportReport(record, path, Path(path).name, options, ())
+            if roles:
+                _check_overlap(record, table.file)
+                self.report = summed_up(self.report, sheets, roles, progress)
+        except UnreadableFileError as refusal:
+            refusal.lab_sheets = refusal.sheets or lab_sheets
+            refusal.sheets, refusal.columns = table.sheets, tuple(dict.fromkeys(seen))
+            raise
+
+    def read_on(self, rows: Table) -> tuple[Record, TableSeries]:
+        """What rows appended to the table complete, and their series."""
+        split = self.sheet.splitter.split(self.named(rows), silent)
+        return self._assembler.add(self._renamed(split.series), False, silent), split
+
+    def named(self, rows: Table) -> Table:
+        """With the plant's names for the columns, where the header can be read in several ways."""
+        names = self.sheet.table.names
+        return rows if rows.names == names else rows.named_for(set(map(fold, names)))
+
+    def _renamed(self, series: dict[str, Series]) -> dict[str, Series]:
+        """The series under the plant's names. A long export need not hold every tag."""
+        plant = self.plant
+        named = {fold(name): own for name, own in series.items()}
+        wanted = {source_of(tag, series): tag.kind for tag in plant.tags}
+        if series and not self.sheet.splitter.layout.tag:
+            for name in (name for name, kind in wanted.items() if kind == "measured"):
+                named[fold(name)] = named.get(fold(name)) or series[find(name, list(series))]
+        names = (*wanted, plant.target, plant.habits.grade or "")
+        renamed = {name: named[fold(name)] for name in names if fold(name) in named} | series
+        if plant.habits.lab_apart:
+            renamed.pop(plant.target, None)
+        return renamed
 
 
-def read_file(path: str | Path, options: ReadOptions, progress: Progress) -> ImportReport:
+def read_file(
+    path: str | Path, options: ReadOptions, progress: Progress, plant: Plant | None = None
+) -> ImportReport:
     """A file's record, and all that was understood on the way to it."""
 
     def work(report: Progress) -> ImportReport:
         table = read_table(Path(path), options.sheet, options, _between(report, 0.0, 0.8))
-        return understand(str(path), table, options, _between(report, 0.8, 1.0)).reading
+        return RecordReader(str(path), table, options, _between(report, 0.8, 1.0), plant).report
 
     return cancellable(work, progress, "Opening the file")
 
 
-def understand(
-    path: str, table: Table, options: ReadOptions, progress: Progress, growing: bool = False
-) -> Understanding:
-    """Make a record of a table, and of the lab file that `options` may name."""
-    seen, lab_sheets = list(table.names), table.sheets[:0]
-    try:
-        hints = Hints(options.date_order)
-        sheets = [open_sheet(table, options, hints, None, progress)]
-        seen = list(dict.fromkeys([*sheets[0].split.series, *table.names]))
-        if options.lab_file or options.lab_sheet:
-            labs = _lab_table(path, sheets[0], options, progress)
-            lab_sheets, seen = labs.sheets, list(dict.fromkeys([*seen, *labs.names]))
-            sheets.append(_lab_sheet(labs, sheets[0], options, progress))
-            seen = list(dict.fromkeys([*seen, *sheets[1].split.series]))
-        return _join(path, sheets, options, exact_names(options, seen), progress, growing)
-    except UnreadableFileError as refusal:
-        refusal.lab_sheets = refusal.sheets or lab_sheets
-        refusal.sheets, refusal.columns = table.sheets, tuple(seen)
-        raise
+def open_lab_sheet(table: Table, options: ReadOptions, plant: Plant) -> Sheet:
+    """The series in a known plant's lab file."""
+    known = replace(plant.habits, date_order=plant.habits.lab_order or plant.habits.date_order)
+    hints, table = DateHints(options.date_order, known), table.named_for(_column_names(plant))
+    return open_sheet(table, options, hints, plant.clock, silent, lab=True)
 
 
-def _join(
-    path: str,
-    sheets: list[Sheet],
-    given: ReadOptions,
-    options: ReadOptions,
-    progress: Progress,
-    growing: bool,
-) -> Understanding:
-    main = sheets[0]
-    from_lab: dict[str, Series] = sheets[1].split.series if len(sheets) > 1 else {}
-    series = {**main.split.series, **from_lab}
-    plan = make_plan(series, list(from_lab), main.splitter.timer.clock, options, progress)
-    times, target = main.splitter.shape.times, series[plan.plant.target]
-    main.split.questions += zero_question(target.name, target.cells.numbers, given)
-    habits = replace(
-        plan.plant.habits,
-        date_order=main.splitter.timer.order,
-        lab_order=sheets[-1].splitter.timer.order,
-        decimal=main.table.decimal,
-        clock_form=" ".join(form for time in times[:1] for _, form in time.clock) or None,
-    )
-    plant = replace(plan.plant, habits=habits)
-    reported = stamps_are_reports(options, plant.habits.lab_held)
-    assembler = Assembler(plant, reported, late=(*from_lab, *options.delayed))
-    record = assembler.add(series, not growing, progress)
-    if not len(record.time):
-        raise UnreadableFileError(f"{main.table.file} has no complete row of tags yet.")
-    check_overlap(record)
-    reading = account.give(path, record, sheets, plan.parts, given, progress)
-    return Understanding(reading, main, assembler)
+def _column_names(plant: Plant) -> set[str]:
+    """The folded names of the columns that a plant is read from."""
+    return {fold(name) for name in (plant.target, *(source_of(tag, {}) for tag in plant.tags))}
+
+
+def _data_sheet(
+    table: Table, options: ReadOptions, plant: Plant | None, wanted: set[str], progress: Progress
+) -> Sheet:
+    """A known plant's tags stay tags, even where they look like a status or a time."""
+    if plant is None:
+        return open_sheet(table, options, DateHints(options.date_order), None, progress)
+    options = replace(options, live=(*options.live, *wanted))
+    hints = DateHints(options.date_order, plant.habits)
+    return open_sheet(table, options, hints, plant.clock, progress)
+
+
+def _check_overlap(record: Record, file: str) -> None:
+    """Refuse a record without rows, or whose results were all drawn while no tag was logged."""
+    label, time, drawn = record.plant.clock.label, record.time, record.labs.drawn
+    if not len(time):
+        raise UnreadableFileError(f"{file} has no complete row of tags yet.")
+    if not np.any((drawn >= time[0] - record.plant.delay) & (drawn <= time[-1])):
+        raise UnreadableFileError(
+            f"The lab and tag times never overlap: the lab results run from {label(drawn[0])} to"
+            f" {label(drawn[-1])}, and the tags from {label(time[0])} to {label(time[-1])}."
+            " Export the same period in both, and check --date-order.",
+            "lab_file",
+        )
 
 
 def _lab_table(path: str, main: Sheet, options: ReadOptions, progress: Progress) -> Table:
@@ -117,16 +165,20 @@ def _lab_table(path: str, main: Sheet, options: ReadOptions, progress: Progress)
     return table
 
 
-def _lab_sheet(table: Table, main: Sheet, options: ReadOptions, progress: Progress) -> Sheet:
+def _lab_sheet(
+    table: Table, main: Sheet, options: ReadOptions, plant: Plant | None, progress: Progress
+) -> Sheet:
     """The lab file's series, on the data file's clock."""
-    clock = main.splitter.timer.clock
+    timer, clock = main.splitter.timer, main.splitter.timer.clock
     times = [s.time for s in main.split.series.values() if len(s.time)]
     span = clock.wall(np.array([min(t[0] for t in times), max(t[-1] for t in times)]))
-    hints = Hints(options.date_order, False, main.splitter.timer.order, (span[0], span[1]))
-    sheet = open_sheet(table, options, hints, clock, progress, lab=True)
-    if len(main.splitter.timer.offsets) > 1 and not (
-        len(sheet.splitter.timer.offsets) or options.zone
-    ):
+    known = FileConventions(timer.order, month_languages=timer.languages)
+    hints = DateHints(options.date_order, known, tuple(span))
+    if plant:
+        sheet = open_lab_sheet(table, options, plant)
+    else:
+        sheet = open_sheet(table, options, hints, clock, progress, lab=True)
+    if len(timer.offsets) > 1 and not (len(sheet.splitter.timer.offsets) or options.zone):
         raise UnreadableFileError(
             f"The stamps in {main.table.file} change their offset from UTC, and those in"
             f" {table.file} give none. Name the plant's time zone with --zone.",

@@ -7,13 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tuyere.engine.core.arrays import Ints
-from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.core.record import FileConventions, Plant, Record, Tag
+from tuyere.engine.core.record import FileConventions, Plant, Tag
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.names import WORDS, find, says
-from tuyere.engine.data.questions import Choice, Question
+from tuyere.engine.data.questions import Question, ask
 from tuyere.engine.data.roles import column_roles as roles
 from tuyere.engine.data.roles import labs
 from tuyere.engine.data.roles.column_roles import ColumnRole
@@ -26,21 +25,14 @@ from tuyere.engine.data.roles.corners import (
 from tuyere.engine.data.roles.grades import FLAG, text_values
 from tuyere.engine.data.roles.leaks import ON_LAB_ROWS, Leak, LeakFinder
 from tuyere.engine.data.roles.row_spacing import find_row_spacing
-from tuyere.engine.data.series.splitter import Series
+from tuyere.engine.data.series.codes import zero_question
+from tuyere.engine.data.series.splitter import Series, Sheet
 
-LEAST_LABS = 3
-
-
-@dataclass(frozen=True, eq=False)
-class ColumnAssignment:
-    """The plant, and the role of each column in it."""
-
-    plant: Plant
-    parts: dict[str, ColumnRole]
+LEAST_LABS = 3  # two to learn from and one to test
 
 
 @dataclass(frozen=True, eq=False)
-class _Target:
+class _TargetResults:
     """The target's results stand in these `rows` of `series`. `rounding` is that of its lines."""
 
     series: Series
@@ -73,14 +65,12 @@ def stamps_are_reports(options: ReadOptions, held: bool) -> bool:
     return held if options.lab_stamp is None else options.lab_stamp == "reported"
 
 
-def make_plan(
-    series: Mapping[str, Series],
-    from_lab: Sequence[str],
-    clock: Clock,
-    options: ReadOptions,
-    progress: Progress,
-) -> ColumnAssignment:
-    """`from_lab` names the series of the lab file."""
+def assign_roles(
+    sheets: Sequence[Sheet], options: ReadOptions, given: ReadOptions, progress: Progress
+) -> tuple[Plant, dict[str, ColumnRole]]:
+    """The plant in the data file's sheet and any lab file's, and the role of each column."""
+    clock, from_lab = sheets[0].splitter.timer.clock, sheets[1].split.series if sheets[1:] else {}
+    series = sheets[0].split.series | from_lab
     everything = list(series.values())
     candidates = [series[name] for name in from_lab] or everything
     chosen = roles.choose_target(candidates, everything, options)
@@ -98,41 +88,46 @@ def make_plan(
     leaks = finder.find(None if usual is chosen else usual.name, delay * reported, progress)
     if all(s.name in leaks and leaks[s.name].reason in ON_LAB_ROWS for s in numeric):
         leaks = {}  # where every tag is logged only with the results, they are tags all the same
-    parts = {s.name: plain[s.name] or _numeric_role(s, leaks.get(s.name), options) for s in others}
+    column_roles = {
+        s.name: plain[s.name] or _numeric_role(s, leaks.get(s.name), options) for s in others
+    }
     asked = () if from_lab else _ask_target(chosen, usual, everything, options)
-    parts[chosen.name] = ColumnRole("target", questions=(*asked, *target.questions))
+    asked += tuple(zero_question(chosen.name, chosen.cells.numbers, given))
+    column_roles[chosen.name] = ColumnRole("target", questions=(*asked, *target.questions))
 
-    tags = tuple(tag for s in others for tag in _tags(s, parts[s.name]))
+    tags = tuple(tag for s in others for tag in _tags(s, column_roles[s.name]))
     if not tags:
         raise UnreadableFileError(
             f"No column is left to estimate '{chosen.name}' from. The data file needs process tags"
             " beside the lab result; give a sheet of lab results with --lab.",
             "ignore",
         )
-    late = {s: leaks.get(s.name, Leak("")) for s in numeric if parts[s.name].role == "delayed"}
+    late = {
+        s: leaks.get(s.name, Leak("")) for s in numeric if column_roles[s.name].role == "delayed"
+    }
     grid, holds = find_row_spacing([series[tag.name] for tag in tags if tag.kind == "measured"])
-    habits = _lab_habits(target, late, reported)
+    habits = _with_spelling(_lab_habits(target, late, reported), sheets[0], sheets[-1])
     habits = replace(habits, lab_apart=chosen.name in from_lab, holds=holds, grid=grid)
     if grade := next((s for s in others if roles.is_grade(s, options)), None):
         habits = replace(habits, grade=grade.name, grades=tuple(text_values(grade.cells)[1]))
     plant = Plant(tags, chosen.name, chosen.unit, clock, delay, assumed, habits)
-    return ColumnAssignment(plant, parts)
+    return plant, column_roles
 
 
-def check_overlap(record: Record) -> None:
-    """Refuse labs that were drawn while no tag was logged."""
-    clock, time, drawn = record.plant.clock, record.time, record.labs.drawn
-    slack = record.plant.delay
-    if not np.any((drawn >= time[0] - slack) & (drawn <= time[-1])):
-        raise UnreadableFileError(
-            f"The lab and tag times never overlap: the lab results run from {clock.label(drawn[0])}"
-            f" to {clock.label(drawn[-1])}, and the tags from {clock.label(time[0])} to"
-            f" {clock.label(time[-1])}. Export the same period in both, and check --date-order.",
-            "lab_file",
-        )
+def _with_spelling(habits: FileConventions, main: Sheet, lab: Sheet) -> FileConventions:
+    """With how the data file and the lab file write dates and numbers."""
+    timer, lab_timer, times = main.splitter.timer, lab.splitter.timer, main.splitter.layout.times
+    return replace(
+        habits,
+        date_order=timer.order,
+        lab_order=lab_timer.order,
+        month_languages=tuple(dict.fromkeys((*timer.languages, *lab_timer.languages))),
+        decimal=main.table.decimal,
+        clock_form=" ".join(form for time in times[:1] for _, form in time.clock) or None,
+    )
 
 
-def _read_target(series: Series, lab_file: bool, options: ReadOptions) -> _Target:
+def _read_target(series: Series, lab_file: bool, options: ReadOptions) -> _TargetResults:
     """Find the results in the target's column, however it is filled between them."""
     name, filled = series.name, np.count_nonzero(series.cells.numbered)
     seems_lines = looks_interpolated(series)
@@ -148,22 +143,20 @@ def _read_target(series: Series, lab_file: bool, options: ReadOptions) -> _Targe
     questions: tuple[Question, ...] = ()
     if interpolation(series) != "no":
         text = f"'{name}' runs in straight lines. Did the historian interpolate between results?"
-        choices = (
-            Choice("Yes, take the corners", replace(options, lab_interpolated=True, lab_held=None)),
-            Choice("No", replace(options, lab_interpolated=False)),
-        )
-        questions = (Question(text, choices, int(not lines)),)
+        yes = replace(options, lab_interpolated=True, lab_held=None)
+        no = replace(options, lab_interpolated=False)
+        questions = (ask(text, {"Yes, take the corners": yes, "No": no}, not lines),)
     elif seems_held and filled < labs.SURELY_HELD * len(labs.result_rows(series, True)):
         text = f"'{name}' often repeats itself. Is it held at its last result until the next?"
-        choices = (
-            Choice("Yes, take the changes", replace(options, lab_held=True)),
-            Choice("No, every row is a result", replace(options, lab_held=False)),
-        )
-        questions = (Question(text, choices, int(not held)),)
-    return _Target(results, rows, held, rounding, questions)
+        yes, no = replace(options, lab_held=True), replace(options, lab_held=False)
+        answers = {"Yes, take the changes": yes, "No, every row is a result": no}
+        questions = (ask(text, answers, not held),)
+    return _TargetResults(results, rows, held, rounding, questions)
 
 
-def _lab_habits(target: _Target, late: Mapping[Series, Leak], reported: bool) -> FileConventions:
+def _lab_habits(
+    target: _TargetResults, late: Mapping[Series, Leak], reported: bool
+) -> FileConventions:
     """How the target and the delayed columns are written."""
     lines = [(target.series.name, target.rounding)] if target.rounding is not None else []
     ahead = [s for s, leak in late.items() if leak.looks_ahead]
@@ -194,9 +187,8 @@ def _ask_target(
     offered = list(dict.fromkeys([usual, *rivals]))
     if len(offered) < 2 or chosen not in offered:
         return ()
-    choices = tuple(Choice(s.name, replace(options, target=s.name)) for s in offered)
-    text = "Which column is the lab result to estimate?"
-    return (Question(text, choices, offered.index(chosen)),)
+    answers = {s.name: replace(options, target=s.name) for s in offered}
+    return (ask("Which column is the lab result to estimate?", answers, offered.index(chosen)),)
 
 
 def _numeric_role(series: Series, leak: Leak | None, options: ReadOptions) -> ColumnRole:
@@ -213,12 +205,9 @@ def _numeric_role(series: Series, leak: Leak | None, options: ReadOptions) -> Co
         role = ColumnRole("delayed", f"it {leak.reason}")
     if leak is None or leak.belief == "sure":
         return role
-    choices = (
-        Choice("When the lab reports", options.with_role(name, "delayed")),
-        Choice("At once", options.with_role(name, "input")),
-    )
-    text = f"'{name}' {leak.reason}. When is it known?"
-    return replace(role, questions=(Question(text, choices, int(role.role == "input")),))
+    later, now = options.with_role(name, "delayed"), options.with_role(name, "input")
+    text, answers = f"'{name}' {leak.reason}. When is it known?", {"When the lab reports": later}
+    return replace(role, questions=(ask(text, answers | {"At once": now}, role.role == "input"),))
 
 
 def _check_target(target: Series, rows: Ints, options: ReadOptions) -> None:
@@ -242,9 +231,9 @@ def _check_target(target: Series, rows: Ints, options: ReadOptions) -> None:
         )
 
 
-def _tags(series: Series, part: ColumnRole) -> list[Tag]:
-    if part.role not in ("input", "delayed"):
+def _tags(series: Series, role: ColumnRole) -> list[Tag]:
+    if role.role not in ("input", "delayed"):
         return []
-    if part.values:
-        return [Tag(f"{series.name}{FLAG}{value}", kind="flag") for value in part.values]
-    return [Tag(series.name, series.unit, "lab" if part.role == "delayed" else "measured")]
+    if role.values:
+        return [Tag(f"{series.name}{FLAG}{value}", kind="flag") for value in role.values]
+    return [Tag(series.name, series.unit, "lab" if role.role == "delayed" else "measured")]

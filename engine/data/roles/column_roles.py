@@ -14,18 +14,20 @@ import numpy as np
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.errors import UnreadableFileError
+from tuyere.engine.data.import_report import Role
 from tuyere.engine.data.names import BRACKETED, WORDS, find, fold, listed, says
 from tuyere.engine.data.questions import Question
 from tuyere.engine.data.roles.grades import text_values
 from tuyere.engine.data.roles.labs import looks_like_lab, looks_sparse
 from tuyere.engine.data.series.splitter import Series
 from tuyere.engine.data.tables.cells import Cells
+from tuyere.engine.data.tables.dates import DAY
 
-Role = Literal["time", "target", "input", "delayed", "ignored"]
 Content = Literal["numbers", "text", "nothing"]
 
-EARLY_ROWS = 2000
+EARLY_ROWS = 2000  # the guesses about a column rest on so many of its first values
 _FEW_VALUES = 20  # text with more is taken for remarks or batch names, unless its values recur
+_FEW_GRADES = 8  # whole numbers with more distinct values are likelier measured
 _MOST_FLAGS = 200  # inputs from one text column; each costs memory and time to fit
 _CLOCK_WORDS = f"{WORDS['time']}|{WORDS['elapsed']}"
 _LAB_WORDS = f"{WORDS['lab']}|{WORDS['assay']}"
@@ -59,7 +61,7 @@ def content_of(cells: Cells) -> Content:
 
 
 def is_counter(series: Series) -> bool:
-    """Whether a column merely numbers the rows or the samples, or gives the time elapsed."""
+    """Whether a column merely numbers the rows or the samples, or counts the time."""
     name, numbers = series.name, series.cells.first_numbers(EARLY_ROWS)
     if len(numbers) < 3 or series.long or np.abs(numbers).max() > 1e18:
         return False
@@ -69,9 +71,20 @@ def is_counter(series: Series) -> bool:
     running = bool(np.all(steps > 0) or np.all(steps < 0))
     if running and re.fullmatch(_CLOCK_WORDS, fold(BRACKETED.sub("", name))):
         return True
+    if _counts_the_day(name, numbers):
+        return True
     if named and not np.any(numbers % 1):
         return running or _count_step(numbers) != 0
     return counts(series) and (numbers.min() in (0, 1) or says(name, rf"{_CLOCK_WORDS}|c\d+"))
+
+
+def _counts_the_day(name: str, numbers: Floats) -> bool:
+    """Whether numbers are the seconds or minutes since midnight: by their wrap, or their name."""
+    steps, day = np.diff(numbers), DAY if numbers.max() > DAY / 60 else DAY / 60
+    named = re.fullmatch(WORDS["time_of_day"], fold(name)) and says(name, "day|midnight")
+    usual, wraps = np.median(steps), steps[steps < 0] + day
+    even = usual > 0 and np.mean(steps % day == usual) > 0.9
+    return bool(named or (even and len(wraps) and np.median(wraps) == usual))
 
 
 def counts(series: Series) -> bool:
@@ -213,7 +226,7 @@ def is_grade(series: Series, options: ReadOptions) -> bool:
     # An ore's `Feed grade` may be in whole numbers too, but has many and keeps none for long.
     plainly = re.fullmatch(rf"(?:{coded})[\W_]*(?:{WORDS['counter']}|code)?\.?", fold(series.name))
     lasting = np.count_nonzero(np.diff(numbers)) < len(numbers) / 3
-    return len(np.unique(numbers)) <= 8 or bool(plainly and lasting)
+    return len(np.unique(numbers)) <= _FEW_GRADES or bool(plainly and lasting)
 
 
 def _text_role(series: Series, options: ReadOptions, wanted: bool, lab: bool) -> ColumnRole:

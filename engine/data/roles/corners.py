@@ -20,8 +20,10 @@ from tuyere.engine.data.tables.cells import Cells
 _EARLY_RUNS = 100  # the guess rests on these, so that later rows cannot change it
 _EARLY_VALUES = 200  # enough to show the rounding
 _LEAST_CORNERS = 6  # fewer can meet by chance
+_MEETING = 0.8  # the least share of neighbouring runs that meet; a missed result leaves a jump
 # How far a corner stands off the line between its neighbours, in steps of the rounding:
 _SHARP = 20  # no rounded curve reaches this, even with a corner on every third row
+_PLAIN = 8  # enough where the runs are four rows or longer
 _SLIGHT = 3  # a rounded curve usually stays below this
 
 
@@ -110,7 +112,7 @@ def interpolation(series: Series) -> Literal["likely", "possible", "no"]:
     (time, values, _), rounding = _points(series), rounding_of(series)
     runs = list(islice(_runs(time, values, rounding), _EARLY_RUNS))[:-1]
     met = [c for a, b in pairwise(runs) if (c := _meeting(time, values, a, b, rounding))]
-    if len(met) < max(_LEAST_CORNERS, 0.8 * (len(runs) - 1)):
+    if len(met) < max(_LEAST_CORNERS, _MEETING * (len(runs) - 1)):
         return "no"
     rows, stamps, results = np.array(met).T
     lengths = np.array([run.last - run.first + 1 for run in runs])
@@ -120,7 +122,7 @@ def interpolation(series: Series) -> Literal["likely", "possible", "no"]:
     bend, meeting = np.median(np.abs(bends)) / rounding, len(met) / (len(runs) - 1)
     if rise < 1.5 * rounding:
         return "no"
-    if bend > (_SHARP if np.median(lengths) < 4 else _SHARP / 2.5):
+    if bend > (_SHARP if np.median(lengths) < 4 else _PLAIN):
         # Two rows are always on a line, so such short runs must meet exactly on rows.
         on_rows = np.mean(stamps == time[rows.astype(np.intp)]) > 0.9
         bursts = np.mean(lengths <= 3) > 0.3 and np.quantile(lengths, 0.9) > 12
@@ -165,15 +167,15 @@ def _straight_count(time: Floats, values: Floats, rounding: float) -> int:
         return _line(time[: last + 1], values[: last + 1])[2] > 1.2 * rounding
 
     last = len(time) - 1
-    return bisect_left(range(last), True, key=bent) - 1 if bent(last) else last
+    return bisect_left(range(last), True, key=bent) - 1 if last > 1 and bent(last) else last
 
 
 def _line(time: Floats, values: Floats) -> tuple[float, float, float]:
     """The least-squares line's value at time 0, its slope, and the range of values about it."""
-    centred = time - time.mean()
+    centred = time - time.sum() / len(time)
     slope = float(centred @ values / (centred @ centred)) if len(time) > 1 else 0.0
     levels = values - slope * time
-    return float(levels.mean()), slope, float(np.ptp(levels)) if len(time) > 2 else 0.0
+    return float(levels.sum() / len(time)), slope, float(np.ptp(levels)) if len(time) > 2 else 0.0
 
 
 def _meeting(

@@ -16,10 +16,11 @@ _LEAST_POINTS = 24  # fewer would fit a formula by chance
 _MOST_TESTED = 30  # columns, likeliest first; this bounds the work on a wide file
 _MOST_PARTNERS = 3  # other tags in a formula
 _CHANCE = 0.02  # a squared correlation that a few hundred unrelated values may reach
+_ECHO = 0.01  # of the variance that earlier results leave in the next one; a true tag leaves more
 _LAGS = (20, 12, 6, 2)  # numbers of earlier results that a running mean is tried with
 
 
-class Fit(NamedTuple):
+class ResultFit(NamedTuple):
     """The share of a column's bends that the results leave unexplained.
 
     `alone` is without other tags, and `together` the share of what a few other tags leave. Such a
@@ -33,7 +34,7 @@ class Fit(NamedTuple):
 
 def fits(
     columns: Mapping[str, Floats], results: Floats, made: set[str]
-) -> Iterator[tuple[str, Fit]]:
+) -> Iterator[tuple[str, ResultFit]]:
     """The fit of each column to the results, all given at the same times, closest column first.
 
     The caller adds each calculated column to `made`, which keeps it out of later formulas.
@@ -58,7 +59,7 @@ def fits(
             _formula(plain[known], products[known], place, free),
         )
         formula = _outcome_first([place, *partners], values, plain)
-        yield names[place], Fit(alone, together, tuple(names[n] for n in formula))
+        yield names[place], ResultFit(alone, together, tuple(names[n] for n in formula))
 
 
 def is_rough(results: Floats) -> bool:
@@ -84,7 +85,7 @@ def echoes(values: Floats, results: Floats) -> bool:
         both, design = both / np.abs(both).max(axis=0), earlier[known] / np.abs(results).max()
         both, design = (both - both.mean(axis=0)) / both.std(axis=0), design - design.mean(axis=0)
         own, next_result = np.var(_residual(both, design), axis=0)
-        if own < 0.01 * next_result and next_result > 0.01:
+        if own < _ECHO * next_result and next_result > _ECHO:
             return True
         if own > 0.1:  # fewer lags would explain it no better
             break

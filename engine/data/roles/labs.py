@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tuyere.engine.core.arrays import Floats, Ints
+from tuyere.engine.core.arrays import Ints
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.numbers import parse_duration
@@ -21,22 +21,20 @@ SURELY_HELD = 5  # rows for which a value stands; a coarse lab seldom repeats it
 
 @dataclass(frozen=True)
 class Timing:
-    """`reported` says that a result's stamp marks its report, and not its draw."""
+    """When a column's results were drawn and arrived. With `reported`, stamps mark the report."""
 
     delay: float
     reported: bool
 
-    def times(self, series: Series, rows: Ints) -> tuple[Floats, Floats]:
-        """The draw and arrival of the results in these rows. Known times replace the delay."""
-        stamp = series.time[rows]
+    def labs(self, series: Series, rows: Ints) -> Labs:
+        """The results in these rows. Known report times replace the delay."""
+        stamp, values = series.time[rows], series.cells.numbers[rows]
         if series.reported is not None:
             known = series.reported[rows]
-            return stamp, np.where(known >= stamp, known, stamp + self.delay)
-        return (stamp - self.delay, stamp) if self.reported else (stamp, stamp + self.delay)
-
-    def labs(self, series: Series, rows: Ints) -> Labs:
-        """The results in these rows."""
-        return Labs(*self.times(series, rows), series.cells.numbers[rows])
+            return Labs(stamp, np.where(known >= stamp, known, stamp + self.delay), values)
+        if self.reported:
+            return Labs(stamp - self.delay, stamp, values)
+        return Labs(stamp, stamp + self.delay, values)
 
 
 def result_rows(series: Series, held: bool, last: tuple[float, float] = (-np.inf, np.nan)) -> Ints:
@@ -53,7 +51,7 @@ def looks_held(series: Series) -> bool:
 
     A coarse lab repeats itself too, but mostly once or not at all, and among few distinct values.
     """
-    rows = np.flatnonzero(series.cells.numbered & ~series.copied)
+    rows = result_rows(series, held=False)
     changes = np.flatnonzero(np.diff(series.cells.numbers[rows], prepend=np.nan))[:EARLY_LABS]
     if len(changes) < 3:
         return len(rows) > 10 * len(changes) and len(rows) > len(series.time) / 2

@@ -19,6 +19,8 @@ from tuyere.engine.data.roles.labs import EARLY_LABS, FIRST_LABS, looks_like_lab
 from tuyere.engine.data.series.splitter import Series
 
 _MOSTLY = 0.9  # of a column's values, to allow for the odd repeated or missed analysis
+_SPARSE = 0.8  # with results on fewer of the rows than this, there are rows between the samples
+_RARE = 0.6  # a column that changes on fewer of its rows is held, and not merely calm
 _LEAST_UPDATES = 5  # fewer can fall in step with the samples by chance
 _POINTS_PER_RESULT = 4  # the results then explain at most a quarter of a true analyser's bends
 # Shares of a column's bends that the results leave unexplained:
@@ -46,7 +48,7 @@ class Leak:
 
 
 @dataclass(frozen=True, eq=False)
-class _Updates:
+class _ValueChanges:
     """When a column gets a new value, and how it is filled between them."""
 
     form: Literal["filled", "held", "interpolated"]
@@ -78,7 +80,7 @@ class LeakFinder:
         self._early = {s.name: _until(s, self._stamps[-1]) for s in columns}
         logged = [self._logged(series) for series in self._early.values()] or [self._stamps]
         self._row_times, count = max(logged, key=len), len(self._stamps)
-        self._sparse = count < 0.8 * len(self._row_times)
+        self._sparse = count < _SPARSE * len(self._row_times)
         self._blanks = np.median([len(times) for times in logged]) >= count + 3
 
     def find(self, usual: str | None, drawn_before: float, progress: Progress) -> dict[str, Leak]:
@@ -126,7 +128,7 @@ class LeakFinder:
         in_step = count > 0 and np.isin(updates.time, self._stamps).mean() >= _MOSTLY
         if self._sparse and in_step and updates.form == "held" and count > max(4, results / 2):
             return Leak(ON_LAB_ROWS[1], "sure" if updates.measured else "likely", in_step=True)
-        rare = count < 0.6 * len(self._row_times)
+        rare = count < _RARE * len(self._row_times)
         if (name == usual or _named_as_lab(name)) and looks_like_lab(whole):
             return Leak("gets a new value as rarely as a lab result", "likely", bool(in_step))
         if not rare or says(name, WORDS["online"]):
@@ -141,7 +143,7 @@ class LeakFinder:
             return Leak("gets a new value far less often than the target")
         return None
 
-    def _moves_with_results(self, updates: _Updates) -> bool:
+    def _moves_with_results(self, updates: _ValueChanges) -> bool:
         """Whether a column's steps go with those of the results, as a coarse second assay's do."""
         newest = np.maximum(np.searchsorted(self._stamps, updates.time, "right") - 1, 0)
         own, results = np.diff(updates.values), np.diff(self._results[newest])
@@ -149,7 +151,7 @@ class LeakFinder:
             shared = (own @ results) ** 2 / ((own @ own) * (results @ results))
         return bool(len(own) >= 2 * _LEAST_UPDATES and shared > 0.5)
 
-    def _follows_samples(self, updates: _Updates) -> bool:
+    def _follows_samples(self, updates: _ValueChanges) -> bool:
         """Whether a column's new values all come about equally long after a sample."""
         time = updates.time[updates.time >= self._stamps[0]]
         if updates.form == "filled" or len(time) < _LEAST_UPDATES:
@@ -218,13 +220,13 @@ def _at(series: Series, time: Floats) -> Floats:
     return np.append(np.nan, series.cells.numbers)[place]
 
 
-def _updates(series: Series) -> _Updates:
+def _updates(series: Series) -> _ValueChanges:
     known = series.cells.numbered
     time, values = series.time[known], series.cells.numbers[known]
     if looks_interpolated(series):
         corners = CornerFinder(rounding_of(series)).add(series)
-        return _Updates("interpolated", corners.time, corners.cells.numbers)
+        return _ValueChanges("interpolated", corners.time, corners.cells.numbers)
     changes = np.flatnonzero(np.diff(values)) + 1
-    if len(changes) < 0.6 * len(values):
-        return _Updates("held", time[changes], values[changes])
-    return _Updates("filled", time, values)
+    if len(changes) < _RARE * len(values):
+        return _ValueChanges("held", time[changes], values[changes])
+    return _ValueChanges("filled", time, values)

@@ -15,7 +15,7 @@ from tuyere.engine.core.numbers import NO_VALUE_CODES, OVERFLOWS
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.names import WORDS, fold, listed
-from tuyere.engine.data.questions import Choice, Question
+from tuyere.engine.data.questions import Question, ask
 from tuyere.engine.data.tables.cells import Cells
 
 _ROUND_CODES = [-100, -200, -1000, -10000]  # codes only in a tag that moves and stays above 0
@@ -54,11 +54,11 @@ class CodeFilter:
         """For each code found so far, whether it is a true value after all."""
         for code, names in self._found.items():
             others = tuple(_written(other) for other in self._keep if other != code)
-            gap = Choice(_GAP, replace(self._options, keep=others))
-            true = Choice(_TRUE, replace(self._options, keep=(*others, _written(code))))
+            gap = replace(self._options, keep=others)
+            true = replace(self._options, keep=(*others, _written(code)))
             if abs(code) < OVERFLOWS[0][0]:
                 text = f"What does {_written(code)} stand for in {listed(names, 3)}?"
-                yield Question(text, (gap, true), int(code in self._keep))
+                yield ask(text, {_GAP: gap, _TRUE: true}, code in self._keep)
 
     def _code_places(self, name: str, numbers: Floats) -> Ints:
         """The places of the codes among a tag's next numbers."""
@@ -78,7 +78,8 @@ class CodeFilter:
         distance = np.maximum(low - numbers, numbers - high)
         near = distance <= (high - low) / 2 + _NEAR * np.abs(numbers)
         far = ~near | ((numbers < 0) & (low >= 0))
-        return places[np.where(np.isin(numbers, _ROUND_CODES), (low > 0) & (high > low), far)]
+        far = np.where(np.isin(numbers, _ROUND_CODES), (low > 0) & (high > low), far)
+        return places.compress(far)
 
 
 def _look_like_codes(numbers: Floats) -> Bools:
@@ -94,8 +95,8 @@ def zero_question(name: str, results: Floats, options: ReadOptions) -> Iterator[
     """Whether the target's zeros, where they lie far below its other results, mean no sample."""
     others = results[np.isfinite(results) & (results != 0)]
     if np.any(results == 0) and len(others) and others.min() > np.ptp(others) / 2:
-        gap = Choice(f"{_GAP}, in every column", replace(options, missing=(*options.missing, "0")))
-        yield Question(f"What does 0 stand for in '{name}'?", (Choice(_TRUE, options), gap))
+        gap = {f"{_GAP}, in every column": replace(options, missing=(*options.missing, "0"))}
+        yield ask(f"What does 0 stand for in '{name}'?", {_TRUE: options} | gap)
 
 
 def _numbers(options: ReadOptions, field: str) -> list[float]:

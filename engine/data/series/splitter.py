@@ -1,4 +1,4 @@
-"""Turn a table of any shape into one series of timed cells for each tag."""
+"""Turn a table of any layout into one series of timed cells for each tag."""
 
 import re
 from collections.abc import Iterator
@@ -15,13 +15,13 @@ from tuyere.engine.data.errors import NoRows, UnreadableFileError
 from tuyere.engine.data.names import WORDS, fold
 from tuyere.engine.data.questions import Question
 from tuyere.engine.data.series.codes import CodeFilter
-from tuyere.engine.data.series.shapes import Shape, find_shape
+from tuyere.engine.data.series.layout import TableLayout, find_layout
 from tuyere.engine.data.series.status_columns import StatusScale
 from tuyere.engine.data.tables import size_limits as limits
 from tuyere.engine.data.tables.cells import Cells, joined
 from tuyere.engine.data.tables.table import SkippedCells, Table
 from tuyere.engine.data.times.row_times import RowTimer, TimedRows
-from tuyere.engine.data.times.stamps import Hints
+from tuyere.engine.data.times.stamps import DateHints
 from tuyere.engine.data.times.time_columns import ColumnGroup
 
 _SUMMARY = re.compile(rf"(?i)(?:grand |sub)?(?:{WORDS['summary']})\b.*")
@@ -49,7 +49,7 @@ class Series:
 
 
 @dataclass(eq=False)
-class Split:
+class TableSeries:
     """The series of a table, and what was noticed on the way."""
 
     series: dict[str, Series] = field(default_factory=dict)
@@ -59,45 +59,45 @@ class Split:
 
 
 class Splitter:
-    """Splits a table, and then any rows that are appended to it.
+    """Splits a table into series, and then any rows that are appended to it.
 
     `clock` is that of the record which the table joins, or None for the table to set it.
     """
 
     def __init__(
-        self, table: Table, options: ReadOptions, hints: Hints, clock: Clock | None, lab: bool
+        self, table: Table, options: ReadOptions, hints: DateHints, clock: Clock | None, lab: bool
     ) -> None:
         known = lab and fold(options.time or "") not in map(fold, table.names)
         time = "none" if clock and not clock.stamped else None if known else options.time
-        habit = (hints.clock_form or "").split() if clock else None
-        self.shape = find_shape(table, options, time, lab, habit)
-        if clock and clock.stamped and not self.shape.times:
+        habit = ("" if lab else hints.known.clock_form or "").split() if hints.known else None
+        self.layout = find_layout(table, options, time, lab, habit)
+        if clock and clock.stamped and not self.layout.times:
             raise UnreadableFileError(
                 f"{table.file} has no time column. Add one with each row's date and time."
             )
-        self.timer = RowTimer(hints, clock if self.shape.times else Clock(False), options.zone)
+        self.timer = RowTimer(hints, clock if self.layout.times else Clock(False), options.zone)
         self.rows = 0
         self._codes = CodeFilter(options)
-        self._scales = {n: StatusScale.of(n, table[n][:_SCALE_ROWS]) for n in self.shape.statuses}
+        self._scales = {n: StatusScale.of(n, table[n][:_SCALE_ROWS]) for n in self.layout.statuses}
 
     def rewind(self, rows: int) -> None:
         """Expect the top of a file. Without a clock its first row is number `rows`."""
         self.rows = rows
         self.timer.rewind()
 
-    def split(self, table: Table, progress: Progress) -> Split:
-        """The series in a table of this shape."""
-        split = Split()
+    def split(self, table: Table, progress: Progress) -> TableSeries:
+        """The series in a table of this layout."""
+        split = TableSeries()
         if not len(table):
             return split
-        if self.shape.times:
+        if self.layout.times:
             step = partial(progress, 0.0, f"Reading the times in {table.file}")
-            self.timer.read(table, self.shape.times, step)
-        for group in self.shape.groups:
+            self.timer.read(table, self.layout.times, step)
+        for group in self.layout.groups:
             for series in self._series(table, group, split):
                 progress(0.5, f"Sorting {table.file}")
                 split.series[series.name] = series
-        split.questions += [*self.shape.questions, *self._codes.questions()]
+        split.questions += [*self.layout.questions, *self._codes.questions()]
         return split
 
     def _numbered(self, table: Table) -> TimedRows:
@@ -116,13 +116,13 @@ class Splitter:
         aside = SkippedCells(table.file, "", "a summary or a remark", table.lines[lost])
         return TimedRows(rows, time, None, [aside], [])
 
-    def _series(self, table: Table, group: ColumnGroup, split: Split) -> Iterator[Series]:
+    def _series(self, table: Table, group: ColumnGroup, split: TableSeries) -> Iterator[Series]:
         """A series for each of the group's columns, or for each tag of a long export."""
         timed = self.timer.timed(table, group, group.time) if group.time else self._numbered(table)
         split.asides += timed.asides
         split.notes += timed.notes
         everything, time = [("", np.arange(len(timed.rows)))], np.empty(0)
-        for tag, own in self._by_tag(table, timed.rows, split) if self.shape.tag else everything:
+        for tag, own in self._by_tag(table, timed.rows, split) if self.layout.tag else everything:
             if np.any(np.diff(timed.time[own]) < 0):
                 own = own[np.argsort(timed.time[own], kind="stable")]
                 split.notes += [] if tag else [f"The rows of {table.file} were put in time order."]
@@ -134,7 +134,7 @@ class Splitter:
             lines, copied = table.lines[chosen], _copied(time, columns)
             for name, cells in zip(group.columns, columns, strict=True):
                 unit = "" if tag else table.units[table.names.index(name)]
-                unit = table[self.shape.unit].text(rows[0]) if self.shape.unit else unit
+                unit = table[self.layout.unit].text(rows[0]) if self.layout.unit else unit
                 yield Series(
                     tag or name, unit, table.file, time, cells, lines, copied, later, bool(tag)
                 )
@@ -142,14 +142,14 @@ class Splitter:
     def _cleaned(self, table: Table, column: str, rows: Ints | slice, tag: str) -> Cells:
         """A tag's cells, with gaps where its status is bad or a code stands for no value."""
         cells = table[column][rows]
-        for status in (name for name, owner in self.shape.statuses.items() if owner == column):
+        for status in (name for name, owner in self.layout.statuses.items() if owner == column):
             bad = self._scales[status].is_bad(table[status][rows])
             cells = cells.blanked(bad & cells.filled, "bad quality")
         return self._codes.cleaned(tag, cells)
 
-    def _by_tag(self, table: Table, rows: Ints, split: Split) -> Iterator[tuple[str, Ints]]:
+    def _by_tag(self, table: Table, rows: Ints, split: TableSeries) -> Iterator[tuple[str, Ints]]:
         """Each tag's name, and its places among `rows`."""
-        codes, names = joined([table[name] for name in self.shape.tag], " ").vocabulary()
+        codes, names = joined([table[name] for name in self.layout.tag], " ").vocabulary()
         names = [" ".join(name.split()) for name in names]
         limits.check(table.file, len(names), limits.MAX_COLUMNS, "tags")
         spellings: dict[str, int] = {}
@@ -172,27 +172,27 @@ class Sheet:
 
     table: Table
     splitter: Splitter
-    split: Split
+    split: TableSeries
 
 
 def open_sheet(
     table: Table,
     options: ReadOptions,
-    hints: Hints,
+    hints: DateHints,
     clock: Clock | None,
     progress: Progress,
     lab: bool = False,
 ) -> Sheet:
-    """Find a table's shape and split it."""
+    """Find a table's layout and split it."""
     if not len(table):
         raise NoRows(table.file)
     splitter = Splitter(table, options, hints, clock, lab)
     split = splitter.split(table, progress)
-    _require_rows(table, split, splitter.shape)
+    _require_rows(table, split, splitter.layout)
     return Sheet(table, splitter, split)
 
 
-def _require_rows(table: Table, split: Split, shape: Shape) -> None:
+def _require_rows(table: Table, split: TableSeries, layout: TableLayout) -> None:
     """Refuse a table of which little is left, since what is left would mislead."""
     kept = sum({id(series.lines): len(series.lines) for series in split.series.values()}.values())
     lost = max((*table.asides, *split.asides), key=lambda aside: len(aside.lines), default=None)
@@ -202,7 +202,7 @@ def _require_rows(table: Table, split: Split, shape: Shape) -> None:
         raise UnreadableFileError(
             f"Most rows of {table.file} have {lost.reason}, such as line {lost.lines[0]}."
             " Correct them, or choose another time column with --time.",
-            "time" if shape.times else None,
+            "time" if layout.times else None,
         )
     if not any(series.cells.numbered.any() for series in split.series.values()):
         raise NoRows(table.file)

@@ -13,15 +13,15 @@ import pyarrow.compute as pc
 from tuyere.engine.core.arrays import Bools, Floats, Ints
 from tuyere.engine.data.names import WORDS
 
-Mark = Literal["point", "comma"]
+DecimalMark = Literal["point", "comma"]
 """The decimal mark."""
 
 _POWER = r"(?:[eE][-+]?[0-9]+)?"
-_PLAIN: dict[Mark, str] = {
+_PLAIN: dict[DecimalMark, str] = {
     "point": rf"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+){_POWER}",
     "comma": rf"[-+]?(?:[0-9]+,?[0-9]*|,[0-9]+){_POWER}",
 }
-_SPELLINGS: dict[Mark, str] = {  # plain, or with thousands separators
+_SPELLINGS: dict[DecimalMark, str] = {  # plain, or with thousands separators
     "point": _PLAIN["point"]
     + r"|[-+]?[1-9][0-9]{0,2}(?:[, '’][0-9]{2,3})*[, '’][0-9]{3}(?:\.[0-9]*)?",
     "comma": _PLAIN["comma"] + r"|[-+]?[1-9][0-9]{0,2}(?:[. '’][0-9]{3})+(?:,[0-9]*)?",
@@ -138,14 +138,14 @@ def is_number(text: str) -> bool:
     return any(reads(bare) for reads in _READS.values())
 
 
-def marks_seen(texts: Iterable[str]) -> Mark | None:
+def marks_seen(texts: Iterable[str]) -> DecimalMark | None:
     """The decimal mark of most cells that can be read only one way."""
     tidy = (_AROUND.sub("", " ".join(text.split())) for text in texts)
     lead = sum(bool(_READS["point"](text)) - bool(_READS["comma"](text)) for text in tidy)
     return None if lead == 0 else "point" if lead > 0 else "comma"
 
 
-def from_text(column: pa.Array, mark: Mark) -> Cells:
+def from_text(column: pa.Array, mark: DecimalMark) -> Cells:
     """Cells from an array of text. `mark` settles those, like 1,234, that read both ways."""
     numbers = _plain_numbers(column, mark)
     others = np.isnan(numbers) & _mask(column.is_valid())
@@ -162,7 +162,7 @@ def from_text(column: pa.Array, mark: Mark) -> Cells:
     return Cells(numbers, words) if np.isfinite(numbers).any() else Cells.of_words(words)
 
 
-def _plain_numbers(column: pa.Array, mark: Mark) -> Floats:
+def _plain_numbers(column: pa.Array, mark: DecimalMark) -> Floats:
     """The cells that are nothing but a number, and NaN for the rest."""
     if mark == "point":
         with suppress(pa.ArrowInvalid):
@@ -171,7 +171,7 @@ def _plain_numbers(column: pa.Array, mark: Mark) -> Floats:
     return _floats(pc.if_else(_fits(column, _PLAIN[mark]), column, None), mark)
 
 
-def _numbers_and_words(texts: pa.Array, mark: Mark) -> tuple[Floats, Bools]:
+def _numbers_and_words(texts: pa.Array, mark: DecimalMark) -> tuple[Floats, Bools]:
     """Each text's number, in any spelling, and whether it counts as a word."""
     values = np.full(len(texts), np.nan)
     rows = _mask(_fits(texts, r"[^:]*\pN[^:]*"))  # has a digit, and is no time of day
@@ -190,11 +190,11 @@ def _fits(texts: pa.Array, pattern: str) -> pa.Array:
     return pc.match_substring_regex(texts, f"^(?:{pattern})$")
 
 
-def _floats(figures: pa.Array, mark: Mark) -> Floats:
+def _floats(figures: pa.Array, mark: DecimalMark) -> Floats:
     """Plain numbers as floats, with NaN for a null or an overflow."""
     pointed = pc.replace_substring(figures, ",", ".") if mark == "comma" else figures
     numbers = pointed.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return np.where(np.isfinite(numbers), numbers, np.nan)
+    return np.where(np.isinf(numbers), np.nan, numbers)
 
 
 def _mask(flags: pa.Array) -> Bools:

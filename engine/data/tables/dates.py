@@ -64,7 +64,7 @@ _NO_DAYS = (np.nan,) * len(ORDERS)
 
 
 @dataclass(frozen=True, eq=False)
-class Parts:
+class StampParts:
     """Stamps taken apart, in seconds, NaN where a part is absent or wrong.
 
     `days` has a row for each of `ORDERS`: midnight of the date if it is read in that order.
@@ -80,14 +80,14 @@ class Parts:
         return np.broadcast_to(self.days, (len(ORDERS), len(self.clock)))
 
 
-def parse(texts: pa.Array) -> Parts:
-    """Take an array of stamps, dates or times of day apart."""
+def parse(texts: pa.Array, language: str = "en") -> StampParts:
+    """Take an array of stamps, dates or times of day apart. `language` names the months."""
     with suppress(pa.ArrowInvalid):
         for sample in (texts[:4], texts):  # a cast that fails on every cell is slow
             micros = sample.cast(pa.timestamp("us")).cast(pa.int64())
         days, clock = np.divmod(micros.to_numpy(zero_copy_only=False), DAY * 1e6)
         days[(days < _FIRST_DAY) | (days > _LAST_DAY)] = np.nan
-        return Parts(days[None] * DAY, clock / 1e6, np.full(len(texts), np.nan))
+        return StampParts(days[None] * DAY, clock / 1e6, np.full(len(texts), np.nan))
     texts = texts.fill_null("")
     if not pc.all(timed := pc.match_substring(texts, ":")).as_py():
         spelled = _rewritten(texts, _WITH_COLONS)
@@ -101,14 +101,16 @@ def parse(texts: pa.Array) -> Parts:
         for own in figures
     )
     around = pc.binary_join_element_wise(before, after, "|").fill_null("?|").dictionary_encode()
-    distinct = np.array([_around(text) for text in around.dictionary.tolist()])
+    distinct = np.array([_around(text, language) for text in around.dictionary.tolist()])
     *dated, half, offset, understood = distinct[around.indices.to_numpy()].T
     hour = np.where(np.isnan(half) | (hour > 12), hour, hour % 12 + half)
     clock = hour * HOUR + minute * 60 + second + fraction.round(6)
-    return Parts(np.array(dated), np.where((understood > 0) & (hour <= 24), clock, np.nan), offset)
+    return StampParts(
+        np.array(dated), np.where((understood > 0) & (hour <= 24), clock, np.nan), offset
+    )
 
 
-def time_of_day(texts: pa.Array) -> Parts:
+def time_of_day(texts: pa.Array) -> StampParts:
     """As `parse`, for text that is known to hold no dates. 18.10.05 is then a time."""
     return parse(_rewritten(texts, _LONE_TIMES))
 
@@ -131,7 +133,7 @@ def offset_in(text: str) -> tuple[float, str]:
     return offset if sign or utc else np.nan, text[found.end() :]
 
 
-def from_numbers(numbers: Floats) -> Parts:
+def from_numbers(numbers: Floats) -> StampParts:
     """Excel serials, epoch numbers, which are in UTC, or yyyymmdd[hhmmss], told by their size."""
     seconds, offset = np.full((2, len(numbers)), np.nan)
     serial = (numbers > SERIAL_OF_1970) & (numbers < 73050)
@@ -147,7 +149,7 @@ def from_numbers(numbers: Floats) -> Parts:
         # Epoch seconds from 2032 on have as many digits as yyyymmddhh, but few spell a date.
         if scale != 1e2 or (np.isfinite(days).all() and np.all(clock <= 24e4)):
             seconds[packed], offset[packed] = days[which] + _unpacked(clock), np.nan
-    return Parts((seconds - seconds % DAY)[None], seconds % DAY, offset)
+    return StampParts((seconds - seconds % DAY)[None], seconds % DAY, offset)
 
 
 def _unpacked(hhmmss: Floats) -> Floats:
@@ -161,7 +163,7 @@ def _rewritten(texts: pa.Array, rules: tuple[tuple[str, str], ...]) -> pa.Array:
 
 
 @lru_cache(maxsize=8192)
-def _around(text: str) -> tuple[float, ...]:
+def _around(text: str, language: str = "en") -> tuple[float, ...]:
     """Read what stands before and after a time of day, given with a bar between.
 
     Gives the date in each of `ORDERS`, 0 for AM or 12 for PM, the offset, and whether all of the
@@ -176,13 +178,13 @@ def _around(text: str) -> tuple[float, ...]:
         elif found := re.search(rf"(?![a-z])(?:{marker})$", before):  # Latin ones come after
             half, before = hours, before[: found.start()]
     offset, after = offset_in(after)
-    days = _days(rest := f"{before} {after}")
+    days = _days(rest := f"{before} {after}", language)
     blank = all(re.fullmatch(WORDS["date_filler"], word.strip(".")) for word in rest.split())
     return *days, half, offset, blank or not all(map(math.isnan, days))
 
 
 @lru_cache(maxsize=8192)
-def _days(text: str) -> tuple[float, ...]:
+def _days(text: str, language: str = "en") -> tuple[float, ...]:
     """Midnight of a folded date read in each of `ORDERS`. Those that leave no doubt read alike."""
     figures = re.findall("[0-9]+", text)
     if len(figures) == 1 and re.fullmatch(r"(?:19|20)\d{6}", figures[0]):
@@ -199,7 +201,7 @@ def _days(text: str) -> tuple[float, ...]:
             return _NO_DAYS
     if named:
         day, year = sorted(figures, key=lambda figure: len(figure) > 2)
-        return (_midnight(year, str(locales.months()[named[0]]), day),) * len(ORDERS)
+        return (_midnight(year, str(locales.months(language)[named[0]]), day),) * len(ORDERS)
     if len(figures) == 2:
         return _NO_DAYS
     first, second, third = figures

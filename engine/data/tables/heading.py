@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import dropwhile, islice, pairwise
 from statistics import fmean, median_low, mode
@@ -14,12 +14,12 @@ from tuyere.engine.core.numbers import TWO_WAYS
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.names import BRACKETED, WORDS, distinct, fold, listed, says
-from tuyere.engine.data.questions import Choice, Question
+from tuyere.engine.data.questions import Question, ask
 from tuyere.engine.data.tables import size_limits as limits
-from tuyere.engine.data.tables.cells import Mark, from_text, marks_seen
+from tuyere.engine.data.tables.cells import DecimalMark, from_text, marks_seen
 from tuyere.engine.data.tables.splitting import Row, kind_of
 
-HEAD_ROWS = 300
+HEAD_ROWS = 300  # looked at for the heading: room for a long list of tags above it
 _HEAD_CELLS = 30_000  # of a very wide table, fewer rows are looked at
 _HEADER_ROWS = 6  # levels of names, descriptions and units
 _LONGEST_UNIT = 12  # characters; a row of longer cells holds descriptions
@@ -34,24 +34,32 @@ _Kinds = dict[int, str]
 
 @dataclass(frozen=True)
 class Heading:
-    """What stands above the data, which begin on line `start`. `titles` are its unused lines."""
+    """What stands above the data, which begin on line `start`. `titles` are its unused lines.
+
+    `other_names` are the other ways in which these lines could name the columns.
+    """
 
     names: tuple[str, ...]
     units: tuple[str, ...]
-    marks: tuple[Mark, ...]
+    marks: tuple[DecimalMark, ...]
     start: int
     titles: tuple[int, ...]
     named: bool
     questions: tuple[Question, ...]
+    other_names: tuple[tuple[str, ...], ...]
 
     @property
-    def mark(self) -> Mark:
+    def mark(self) -> DecimalMark:
         """The decimal mark of most columns."""
         return mode(self.marks)
 
 
 def find_heading(
-    file: str, lines: Iterable[Row], options: ReadOptions, usual: Mark | None, exact: bool = False
+    file: str,
+    lines: Iterable[Row],
+    options: ReadOptions,
+    usual: DecimalMark | None,
+    exact: bool = False,
 ) -> Heading | None:
     """The heading of a table that starts with these rows, or None if they hold no numbers.
 
@@ -97,6 +105,7 @@ def find_heading(
         tuple(row.line for row in top if row not in (units, *levels)),
         header is not None,
         questions,
+        tuple(_other_names(top[-_HEADER_ROWS:], width, kinds)),
     )
 
 
@@ -207,8 +216,8 @@ def _settle_header_line(
     if given not in answers:
         return given, ()
     text = f"Line {data[0].line} of {file} holds {listed(data[0].cells, 4)}. What are these?"
-    choices = (Choice(label, replace(options, header_line=n)) for n, label in answers.items())
-    return given, (Question(text, tuple(choices), list(answers).index(given)),)
+    choices = {label: replace(options, header_line=n) for n, label in answers.items()}
+    return given, (ask(text, choices, list(answers).index(given)),)
 
 
 def _numbers_are_names(data: _Rows, kinds: _Kinds) -> bool | None:
@@ -317,6 +326,18 @@ def _names(levels: _Rows, width: int, kinds: _Kinds) -> tuple[str, ...]:
     return distinct(name or f"c{number}" for number, name in enumerate(names, 1))
 
 
+def _other_names(top: _Rows, width: int, kinds: _Kinds) -> Iterator[tuple[str, ...]]:
+    """By no row, by each row alone, and by each row with its vague names filled from above."""
+    yield _names([], width, kinds)
+    for above, row in pairwise([Row(0, []), *top]):
+        yield _names([row], width, kinds)
+        upper, own = above.padded(width), row.padded(width)
+        for n, name in enumerate(own[1:], 1):
+            if not name or _GENERIC.fullmatch(name):
+                own[n] = upper[n] or upper[n - 1] or name
+        yield distinct(" ".join(name.split()) or f"c{n}" for n, name in enumerate(own, 1))
+
+
 def _share_of_units(row: Row) -> float:
     return fmean(bool(_UNIT.fullmatch(fold(cell))) for cell in row.cells if cell)
 
@@ -333,7 +354,9 @@ def _unit(name: str, cell: str) -> str:
     return found[1] if found and _UNIT.fullmatch(fold(found[1])) else ""
 
 
-def _marks(file: str, data: _Rows, width: int, usual: Mark | None) -> tuple[Mark, ...]:
+def _marks(
+    file: str, data: _Rows, width: int, usual: DecimalMark | None
+) -> tuple[DecimalMark, ...]:
     """Each column's decimal mark: its own cells decide, or else the rest of the table's."""
     own = [marks_seen(column) for column in zip(*(row.padded(width) for row in data), strict=True)]
     if shown := [mark for mark in own if mark]:

@@ -13,11 +13,11 @@ from tuyere.engine.data.errors import NoRows, UnreadableFileError
 from tuyere.engine.data.names import distinct
 from tuyere.engine.data.tables import size_limits as limits
 from tuyere.engine.data.tables import table
-from tuyere.engine.data.tables.cells import Cells, Mark, from_text
+from tuyere.engine.data.tables.cells import Cells, DecimalMark, from_text
 from tuyere.engine.data.tables.table import Table
 
 
-def read_parquet(path: Path, mark: Mark | None, progress: Progress) -> Table:
+def read_parquet(path: Path, mark: DecimalMark | None, progress: Progress) -> Table:
     """The table, whose lines are its rows counted from 1."""
     try:
         with pyarrow.parquet.ParquetFile(path) as file:
@@ -32,7 +32,7 @@ def read_parquet(path: Path, mark: Mark | None, progress: Progress) -> Table:
 
 
 def _blocks(
-    name: str, file: pyarrow.parquet.ParquetFile, mark: Mark, progress: Progress
+    name: str, file: pyarrow.parquet.ParquetFile, mark: DecimalMark, progress: Progress
 ) -> Iterator[Table]:
     schema = file.schema_arrow
     names = distinct(field.name.strip() or f"c{n}" for n, field in enumerate(schema, 1))
@@ -45,7 +45,7 @@ def _blocks(
         yield Table(name, names, ("",) * len(names), columns, lines, zone=zone)
 
 
-def _cells(column: pa.Array, mark: Mark) -> Cells:
+def _cells(column: pa.Array, mark: DecimalMark) -> Cells:
     kind = column.type
     if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind):
         numbers = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -10,9 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from tuyere.engine.core.arrays import Ints
+from tuyere.engine.data.names import fold
 from tuyere.engine.data.questions import Question
 from tuyere.engine.data.tables import size_limits as limits
-from tuyere.engine.data.tables.cells import Cells, Mark, from_text
+from tuyere.engine.data.tables.cells import Cells, DecimalMark, from_text
 from tuyere.engine.data.tables.heading import Heading
 from tuyere.engine.data.tables.splitting import Row
 
@@ -41,11 +42,12 @@ class Table:
     lines: Ints
     asides: tuple[SkippedCells, ...] = ()
     encoding: str | None = None
-    decimal: Mark | None = None
+    decimal: DecimalMark | None = None
     sheet: str | None = None
     sheets: tuple[str, ...] = ()
     zone: str | None = None
     questions: tuple[Question, ...] = ()
+    other_names: tuple[tuple[str, ...], ...] = ()
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -61,7 +63,13 @@ class Table:
     def with_heading(self, heading: Heading) -> "Table":
         """A copy that lists the lines skipped above the table, and any doubt of the header."""
         titles = SkippedCells(self.file, "", "above the table", np.array(heading.titles))
-        return replace(self, asides=merged([titles, *self.asides]), questions=heading.questions)
+        asides, others = merged([titles, *self.asides]), heading.other_names
+        return replace(self, asides=asides, questions=heading.questions, other_names=others)
+
+    def named_for(self, wanted: Collection[str]) -> "Table":
+        """With its columns named in the way that gives the most of the `wanted` folded names."""
+        ways = self.names, *self.other_names
+        return replace(self, names=max(ways, key=lambda way: sum(fold(n) in wanted for n in way)))
 
 
 def from_rows(file: str, heading: Heading, rows: Iterator[Row]) -> Iterator[Table]:

@@ -17,14 +17,14 @@ from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.errors import NoRows, UnreadableFileError
 from tuyere.engine.data.tables import size_limits as limits
 from tuyere.engine.data.tables import table
-from tuyere.engine.data.tables.cells import Mark, from_text
+from tuyere.engine.data.tables.cells import DecimalMark, from_text
 from tuyere.engine.data.tables.heading import HEAD_ROWS, Heading, find_heading
 from tuyere.engine.data.tables.repair import LineRepair, before_second_header
 from tuyere.engine.data.tables.splitting import BLANKS, find_separator, last_row_end, split
 from tuyere.engine.data.tables.table import Table
 
 BLOCK_BYTES = 2**22  # decoding one holds up other threads for a few milliseconds only
-_HEAD_BYTES = 2**19
+_HEAD_BYTES = 2**19  # show the encoding, the separator and the heading
 # A header has too few letters to tell all code pages apart, so only Windows' commonest compete.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -41,7 +41,7 @@ class TextFile:
     `habit` is the decimal mark of the plant's earlier files.
     """
 
-    def __init__(self, path: Path, options: ReadOptions, habit: Mark | None = None) -> None:
+    def __init__(self, path: Path, options: ReadOptions, habit: DecimalMark | None = None) -> None:
         self.path, self._options, self._habit = path, options, habit
         with path.open("rb") as stream:
             head = stream.read(_HEAD_BYTES)
@@ -87,7 +87,8 @@ class TextFile:
 
     def feed(self, data: bytes) -> Table:
         """The rows that the next bytes complete."""
-        return table.join(self._parse(self._whole_rows(data, final=False)))
+        rows = table.join(self._parse(self._whole_rows(data, final=False)))
+        return replace(rows, other_names=self.heading.other_names)
 
     def adopt(self, head: bytes) -> bool:
         """Take the heading of the rewritten file that starts thus. False if it has no row yet."""
@@ -113,7 +114,7 @@ class TextFile:
         self.rewind()
         return text
 
-    def _find_heading(self, text: str, mark: Mark | None) -> Heading | None:
+    def _find_heading(self, text: str, mark: DecimalMark | None) -> Heading | None:
         rows = before_second_header(split(text.split("\n"), 1, self.separator))
         usual = self._habit or ("comma" if self.separator == ";" else None)
         options = replace(self._options, decimal=mark)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from tuyere.engine.data.tables.cells import Cells
 from tuyere.engine.data.tables.dates import DAY, HOUR, ORDERS
 from tuyere.engine.data.tables.table import SkippedCells, Table
 from tuyere.engine.data.times import clock_faults, zones
-from tuyere.engine.data.times.stamps import Hints, Stamps, settle_order
+from tuyere.engine.data.times.stamps import DateHints, Stamps, settle_languages, settle_order
 from tuyere.engine.data.times.time_columns import ColumnGroup, TimeColumn, is_half_day
 
 _RECALLED = 20_000  # stamps kept for reading appended rows: over five hours of seconds
@@ -41,8 +42,9 @@ class RowTimer:
     is the user's word for stamps that carry no offset.
     """
 
-    def __init__(self, hints: Hints, clock: Clock | None, zone: str | None) -> None:
+    def __init__(self, hints: DateHints, clock: Clock | None, zone: str | None) -> None:
         self.order: str | None = None
+        self.languages = hints.known.month_languages if hints.known else ()
         self.offsets = np.empty(0)  # the distinct offsets from UTC in the last rows read
         self._hints, self._clock, self._zone = hints, clock, zones.find_zone(zone)
         self._recent: dict[TimeColumn, Floats] = {}
@@ -58,7 +60,10 @@ class RowTimer:
 
     def read(self, table: Table, columns: list[TimeColumn], step: Callable[[], None]) -> None:
         """Parse the stamps for `timed`, calling `step` often."""
-        dated = {column: Stamps.of(column.dated(table), step, dates.parse) for column in columns}
+        cells = {column: column.dated(table) for column in columns}
+        self.languages = settle_languages(table, list(cells.values()), self.languages, self._hints)
+        parse = partial(dates.parse, language=(*self.languages, "en")[0])
+        dated = {column: Stamps.of(cells[column], step, parse) for column in columns}
         self.order = self.order or settle_order(table, list(dated.values()), self._hints)
         self._written = {c: self._as_written(table, c, dated.pop(c), step) for c in list(dated)}
         self._settle_zone(table)
@@ -128,6 +133,8 @@ class RowTimer:
             above = np.maximum.accumulate(np.where(undated, 0, np.arange(len(days)) + 1))
             wall = np.append(before // DAY * DAY, days)[above] + clock
             wall[undated & (wall < np.fmax.accumulate(np.append(before, wall))[1:])] = np.nan
+        if self._hints.known and self._hints.known.bare_stamps:
+            return wall, np.where(table[column.name].numbered, np.nan, offset)
         return wall, np.where(np.isnan(offset), column.named_offset(table), offset)
 
     def _settle_zone(self, table: Table) -> None:

@@ -2,38 +2,44 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from tuyere.engine.core.arrays import Floats, Ints
 from tuyere.engine.core.clock import Clock
+from tuyere.engine.core.record import FileConventions
 from tuyere.engine.data.errors import UnreadableFileError
-from tuyere.engine.data.tables import dates
+from tuyere.engine.data.names import fold, listed
+from tuyere.engine.data.tables import dates, locales
 from tuyere.engine.data.tables.cells import Cells
-from tuyere.engine.data.tables.dates import DAY, Parts
+from tuyere.engine.data.tables.dates import DAY, StampParts
 from tuyere.engine.data.tables.table import Table
 from tuyere.engine.data.times import zones
 
 _AT_ONCE = 25_000  # stamps parsed between two chances to cancel
 _MISTYPED = 1 / 50  # up to this share of dates in the other order are slips, and are set aside
+_MONTH_SAMPLE = 200  # stamps, spread over a column, in which month names are looked for
 _ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
 @dataclass(frozen=True)
-class Hints:
-    """What may settle the order of day and month where a column does not.
+class DateHints:
+    """What may settle how dates are read where a column does not.
 
-    `given` is the user's word, and with `binding` the column may not contradict it. `usual` is the
-    plant's habit, and `period` the wall-clock span in which the stamps should lie. `clock_form` is
-    the habit for the columns of the time of day.
+    `given` is the user's order of day and month. `known` is how the plant's other files are
+    written, and `period` the wall-clock span in which the stamps should lie.
     """
 
     given: str | None = None
-    binding: bool = True
-    usual: str | None = None
+    known: FileConventions | None = None
     period: tuple[float, float] | None = None
-    clock_form: str | None = None
+
+    @property
+    def usual(self) -> str | None:
+        """The order of day and month in the plant's other files."""
+        return self.known.date_order if self.known else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +47,12 @@ class Stamps:
     """The `parts` of a column's distinct `cells`. `which` gives each row's place among them."""
 
     cells: Cells
-    parts: Parts
+    parts: StampParts
     which: Ints
 
     @classmethod
     def of(
-        cls, cells: Cells, step: Callable[[], None], parse: Callable[[pa.Array], Parts]
+        cls, cells: Cells, step: Callable[[], None], parse: Callable[[pa.Array], StampParts]
     ) -> "Stamps":
         """Take a column apart, calling `step` often."""
         if cells.words is None or cells.numbered.any():
@@ -63,10 +69,50 @@ class Stamps:
             both = dates.from_numbers(piece.numbers), parse(piece.texts)
             pieces.append(np.fmax(*(np.vstack([p.each_order(), p.clock, p.offset]) for p in both)))
         whole = np.hstack(pieces)
-        return cls(cells, Parts(whole[:-2], whole[-2], whole[-1]), which)
+        return cls(cells, StampParts(whole[:-2], whole[-2], whole[-1]), which)
 
 
-def settle_order(table: Table, columns: Sequence[Stamps], hints: Hints) -> str | None:
+def settle_languages(
+    table: Table, columns: Sequence[Cells], known: Sequence[str], hints: DateHints
+) -> tuple[str, ...]:
+    """The languages that the month names fit, all of which read them alike. `known` go first.
+
+    `lip` is July in Polish and June in Croatian. The other months decide, or else a 31st day, or
+    the period.
+    """
+    distinct = [cells.words.dictionary for cells in columns if cells.words is not None]
+    texts = [t for own in distinct for t in own[:: len(own) // _MONTH_SAMPLE + 1].tolist()]
+    words = {word for text in texts for word in locales.LETTERS.findall(fold(text))}
+    names = sorted(word for word in words if len(word) > 1 and word in locales.months())
+    if not names:
+        return tuple(known)
+
+    def likeness(language: str) -> tuple[int, bool, int]:
+        own = locales.months_in(language)  # the start of a name counts for less: fi has marraskuu
+        fits = sum(name in own for name in names)
+        return fits, language in known, sum(name in locales.month_names(language) for name in names)
+
+    def meaning(language: str) -> tuple[int, ...]:
+        return tuple(locales.months(language)[name] for name in names)
+
+    def sense(language: str) -> tuple[int, int]:
+        parse, (start, end) = partial(dates.parse, language=language), hints.period or (0, 0)
+        days = np.hstack([Stamps.of(cells, lambda: None, parse).parts.days[0] for cells in columns])
+        return int(np.isfinite(days).sum()), int(np.sum((days > start - DAY) & (days <= end)))
+
+    fitting = locales.LANGUAGES
+    for score in (likeness, sense):
+        scores = {language: score(language) for language in fitting}
+        fitting = tuple(own for own in fitting if scores[own] == max(scores.values()))
+        if len(set(map(meaning, fitting))) == 1:
+            return fitting
+    raise UnreadableFileError(
+        f"{table.file}: {listed(names)} names different months in different languages. Export the"
+        " dates like 2024-03-01 14:05, or a period that reaches into another month."
+    )
+
+
+def settle_order(table: Table, columns: Sequence[Stamps], hints: DateHints) -> str | None:
     """The one order in which the table's dates are read, or None where it makes no difference."""
     days = np.hstack([column.parts.days for column in columns])
     dmy, mdy, ymd = valid = np.isfinite(days)
@@ -91,7 +137,7 @@ def settle_order(table: Table, columns: Sequence[Stamps], hints: Hints) -> str |
             f"{table.file} mixes date orders: {cell(only['dmy'][0])} has its day first, and"
             f" {cell(only['mdy'][0])} its month. Export it again with one date format."
         )
-    if len(only[stronger]) and hints.binding and hints.given not in (None, stronger):
+    if len(only[stronger]) and not hints.known and hints.given not in (None, stronger):
         raise UnreadableFileError(
             f"{table.file}: {cell(only[stronger][0])} has its {_ORDER_WORDS[stronger]}, against"
             f" --date-order {hints.given}. Leave the option out, or give --date-order {stronger}.",
@@ -135,7 +181,7 @@ def _year_first(days: Floats, usual: str | None) -> bool:
     return usual == "ymd" or bool(0 < 10 * steps[2] < others and spans[2] < spans[:2].min())
 
 
-def _by_period(days: Floats, hints: Hints) -> str | None:
+def _by_period(days: Floats, hints: DateHints) -> str | None:
     if hints.period:
         start, end = hints.period
         dmy, mdy = np.count_nonzero((days[:2] > start - DAY) & (days[:2] <= end), axis=1)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from tuyere.engine.data.tables.table import Table
 
 _TIME_LIKE = re.compile(r"(?:.*\D)?\d\d?:[0-5]\d(?:\D.*)?")
 _YEAR = 366 * DAY
+_SERIALS = 32874, 54789  # 1990 and 2050, as Excel numbers the days
+_LEAST_SERIALS = 8  # fewer numbers can step evenly by chance
 _EVIDENCE_ROWS = 200_000  # enough for two midnights at a row a second
 
 
@@ -143,6 +146,9 @@ def _is(name: str, words: str) -> bool:
 def _kinds(samples: Mapping[str, Cells], first: str) -> dict[str, str]:
     """The columns of times. Running hours can pass for dates, but not for those of the others."""
     kinds = {n: kind for n, cells in samples.items() if (kind := _kind(n, cells, n == first))}
+    if set(kinds.values()) <= {"clock"}:
+        serials = (n for n, cells in samples.items() if _are_serials(n, cells, n == first))
+        kinds |= {n: _kind("time", samples[n], True) or "date" for n in islice(serials, 1)}
     starts = {}
     for name in (name for name, kind in kinds.items() if kind != "clock"):
         cells = samples[name]
@@ -181,6 +187,27 @@ def _kind(name: str, cells: Cells, first: bool) -> str | None:
         return "stamp" if np.any(parts.clock > 0) else "date"
     fraction = np.all((cells.numbers >= 0) & (cells.numbers < 1))
     return "clock" if fraction and _is(name, WORDS["time_of_day"]) else None
+
+
+def _are_serials(name: str, cells: Cells, first: bool) -> bool:
+    """Whether numbers are Excel's dates, whatever their name.
+
+    They go one way by an even step or, in the first column, fall on whole minutes. A totaliser
+    does neither, and a count or a meter of hours says so in its name.
+    """
+    days, counted = (
+        cells.numbers,
+        f"{WORDS['counter']}|{WORDS['batch']}|{WORDS['elapsed']}|total\\w*",
+    )
+    if len(days) < _LEAST_SERIALS or not np.all((days > _SERIALS[0]) & (days < _SERIALS[1])):
+        return False
+    steps, minutes = np.diff(days) * DAY, days * DAY / 60
+    steps, usual = steps[steps != 0], np.median(steps[steps != 0]) if steps.any() else 0
+    if not usual or says(name, counted) or np.mean(steps * usual > 0) < 0.95:
+        return False
+    even = np.mean(np.abs(steps - usual) < 2) > 0.8  # five decimals of a day are within a second
+    on_minutes = np.all(np.abs(minutes - minutes.round()) < 0.02) and np.any(days.round(2) != days)
+    return bool(even or on_minutes) if first else bool(even and on_minutes)
 
 
 def _columns(
@@ -238,8 +265,8 @@ def _clock(
     day = dated[np.maximum.accumulate(np.where(dated < 0, 0, np.arange(len(dated))))]
     # With one row a day, a number named Time is more likely a duration.
     trusted = lab or habit or np.any(np.diff(day[:50]) == 0)
-    names = f"{WORDS['time_of_day']}|{locales.part_names('hour')}"
-    forms = {name: "".join(habit[:1]) or _clock_form(table[name].numbers) for name in near}
+    names = f"{WORDS['time_of_day']}|{locales.part_names('hour')}|seconds"
+    forms = {name: "".join(habit[:1]) or _clock_form(name, table[name], day) for name in near}
     clock = [
         *((n, "".join(habit[:1]) or "fraction") for n in near if kinds.get(n) == "clock"),
         *((n, form) for n, form in forms.items() if form and trusted and _is(n, names)),
@@ -283,9 +310,9 @@ def _beside(own: tuple[str, ...], names: tuple[str, ...], among: list[str]) -> l
     return [name for name in among[::-1] if name not in own and names.index(name) in places]
 
 
-def _clock_form(numbers: Floats) -> str | None:
+def _clock_form(name: str, cells: Cells, day: Ints) -> str | None:
     """How numbers give the time of day, if they do. It is decided once for the whole column."""
-    numbers = numbers[np.isfinite(numbers)]
+    numbers = cells.numbers[cells.numbered]
     if not len(numbers) or numbers.min() < 0:
         return None
     most, cents = numbers.max(), np.round(numbers % 1 * 100, 6)
@@ -294,9 +321,22 @@ def _clock_form(numbers: Floats) -> str | None:
     if most < 25:
         decimal = np.any((cents >= 60) | (cents % 1 > 0)) or np.all(cents % 25 == 0)
         return "hour" if decimal else "h.mm"
-    if cents.any() or np.any(numbers % 100 >= 60) or most >= 250000:
-        return None
-    return "hhmm" if most < 2500 else "hhmmss"
+    sixty = (numbers % 100 >= 60) | ((numbers // 100 % 100 >= 60) & (most >= 2500))
+    packed = (
+        []
+        if cents.any() or sixty.any() or most >= 250000
+        else ["hhmm" if most < 2500 else "hhmmss"]
+    )
+    for form in (*packed, "minute", "second"):
+        if _goes_round(cells, form, day, DAY):
+            return form
+    # Less than a day of them can only be told by the name, and by never going back.
+    onward = np.all((np.diff(cells.numbers) >= 0) | (np.diff(day) != 0)) and most <= DAY
+    units = (
+        form for form in ("second", "minute") if says(name, f"{form}s?|{form[:3]}s?|{form[0]}")
+    )
+    counted = next(units, "second" if most > DAY / 60 and not packed else None)
+    return counted if counted and onward else next(iter(packed), None)
 
 
 def _is_own_clock(column: TimeColumn, cells: Cells) -> bool:

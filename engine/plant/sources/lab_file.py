@@ -15,13 +15,13 @@ from tuyere.engine.core.record import Labs, Plant
 from tuyere.engine.core.threads import BackgroundCall
 from tuyere.engine.data.errors import NoRows
 from tuyere.engine.data.names import find, fold, says
+from tuyere.engine.data.reader import open_lab_sheet
 from tuyere.engine.data.roles.assignment import stamps_are_reports
 from tuyere.engine.data.roles.corners import CornerFinder, looks_interpolated, rounding_of
 from tuyere.engine.data.roles.labs import Timing, result_rows
-from tuyere.engine.data.series.splitter import Sheet, open_sheet
+from tuyere.engine.data.series.splitter import Sheet
 from tuyere.engine.data.tables.files import form_of, read_table
 from tuyere.engine.data.tables.text import TextFile
-from tuyere.engine.data.times.stamps import Hints
 from tuyere.engine.plant.sources.base import file_trouble
 
 _WRITING = 10.0  # seconds after which a line without an ending is no longer taken to be on its way
@@ -94,13 +94,12 @@ def read_results(path: Path, options: ReadOptions, plant: Plant, zone: str = "")
     zone = options.zone or ("" if own else zone)
     options = replace(options, header_line=None, zone=zone or None)  # that is the data file's line
     clock = replace(plant.clock, zone=plant.clock.zone or zone or None)
-    hints = Hints(options.date_order, False, plant.habits.lab_order or plant.habits.date_order)
     try:
         if form_of(path) == "text":
             whole = TextFile(path, options).read(silent, growing=True)
         else:
             whole = read_table(path, options.lab_sheet, options, silent)
-        sheet = open_sheet(whole, options, hints, clock, silent, lab=True)
+        sheet = open_lab_sheet(whole, options, replace(plant, clock=clock))
     except NoRows:
         return []
     series, numbering = sheet.split.series, _sample_column(sheet, plant.target)
@@ -130,7 +129,7 @@ def read_results(path: Path, options: ReadOptions, plant: Plant, zone: str = "")
 
 def _sample_column(sheet: Sheet, target: str) -> str | None:
     """The column whose name says that it numbers the samples."""
-    shape = sheet.splitter.shape
+    shape = sheet.splitter.layout
     taken = {fold(name) for column in shape.times for name in (*column.names, *shape.tag, target)}
     names = [name for name in sheet.table.names if fold(name) not in taken]
     sure = [name for name in names if says(name, _SAMPLE_WORDS) and says(name, _NUMBER_WORDS)]

@@ -8,7 +8,7 @@ import numpy as np
 
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.names import WORDS, fold, listed, says
-from tuyere.engine.data.questions import Choice, Question
+from tuyere.engine.data.questions import Question, ask
 from tuyere.engine.data.series.status_columns import STATUS_WORDS, find_statuses, is_surely_status
 from tuyere.engine.data.tables.cells import Cells, joined
 from tuyere.engine.data.tables.table import Table
@@ -19,7 +19,7 @@ _SAMPLE = 200  # how many of a column's first values show what it holds
 
 
 @dataclass(frozen=True)
-class Shape:
+class TableLayout:
     """In a long export the `tag` columns name the tags, and the one group's column has the values.
 
     `statuses` maps each status column to the column whose values it judges. `unused` gives the
@@ -38,9 +38,9 @@ class Shape:
         return [column for g in self.groups for column in (g.time, g.reported) if column]
 
 
-def find_shape(
+def find_layout(
     table: Table, options: ReadOptions, time: str | None, lab: bool, habit: list[str] | None
-) -> Shape:
+) -> TableLayout:
     """The layout of a table. `time` and `habit` are as `chosen` and `habit` of `find_times`."""
     samples = {name: table[name][table[name].first_filled(_SAMPLE)] for name in table.names}
     untimed = {*map(fold, (*options.ignore, *options.live, options.target or ""))}
@@ -51,32 +51,30 @@ def find_shape(
     rest = [name for name in table.names if name not in taken and name not in unused]
     groups = _groups(table.names, times, rest, lab)
     long = _long(table, groups[0], samples, lab) if len(groups) == 1 and groups[0].time else None
-    shape = long or _wide(groups, {name: samples[name] for name in rest}, options)
-    used = {c for g in shape.groups for c in g.columns} | {n for t in shape.times for n in t.names}
+    layout = long or _wide(groups, {name: samples[name] for name in rest}, options)
+    used = {c for g in layout.groups for c in g.columns} | {
+        n for t in layout.times for n in t.names
+    }
     unused |= dict.fromkeys(taken - used, "another time column")
-    unused |= {name: f"the quality of '{column}'" for name, column in shape.statuses.items()}
-    return replace(shape, unused=unused)
+    unused |= {name: f"the quality of '{column}'" for name, column in layout.statuses.items()}
+    return replace(layout, unused=unused)
 
 
 def _wide(
     groups: tuple[ColumnGroup, ...], samples: dict[str, Cells], options: ReadOptions
-) -> Shape:
-    """The shape of a table with a column for each tag. Status columns are no tags, unless named."""
+) -> TableLayout:
+    """The layout of a table with a column for each tag. A status is no tag, unless named."""
     found = find_statuses(samples)
     wanted = {*map(fold, (*options.live, *options.inputs, *options.delayed, options.target or ""))}
     statuses = {name: tag for name, tag in found.items() if fold(name) not in wanted}
     tags = [replace(g, columns=tuple(c for c in g.columns if c not in statuses)) for g in groups]
     flags = [name for name in found if not is_surely_status(name, samples[name])]
     others = tuple(name for name in options.live if fold(name) not in map(fold, flags))
-    question = Question(
-        f"Do the flags in {listed(flags, 3)} say whether another column's values are good?",
-        (
-            Choice("Yes: read the flagged values as gaps", replace(options, live=others)),
-            Choice("No: they are process tags", replace(options, live=(*others, *flags))),
-        ),
-        int(statuses.keys().isdisjoint(flags)),
-    )
-    return Shape(tuple(tags), statuses=statuses, questions=(question,) if flags else ())
+    text = f"Do the flags in {listed(flags, 3)} say whether another column's values are good?"
+    yes, no = replace(options, live=others), replace(options, live=(*others, *flags))
+    answers = {"Yes: read the flagged values as gaps": yes, "No: they are process tags": no}
+    question = ask(text, answers, statuses.keys().isdisjoint(flags))
+    return TableLayout(tuple(tags), statuses=statuses, questions=(question,) if flags else ())
 
 
 def _groups(
@@ -110,8 +108,10 @@ def _groups(
     return tuple(group for group in groups if group.columns or group is groups[0])
 
 
-def _long(table: Table, group: ColumnGroup, samples: dict[str, Cells], lab: bool) -> Shape | None:
-    """The shape of a table with a row for each time, tag and value, if it is one."""
+def _long(
+    table: Table, group: ColumnGroup, samples: dict[str, Cells], lab: bool
+) -> TableLayout | None:
+    """The layout of a table with a row for each time, tag and value, if it is one."""
 
     def named(words: str, among: list[str]) -> str | None:
         return next((name for name in among if says(name, words)), None)
@@ -131,11 +131,8 @@ def _long(table: Table, group: ColumnGroup, samples: dict[str, Cells], lab: bool
     numbers = [c for c in columns if c not in (tag, *texts) and samples[c].numbered.any()]
     value = named(WORDS["value"], numbers)
     alone = all(name == value or says(name, WORDS["beside_value"]) for name in numbers)
-    sure = (
-        tag
-        and value
-        and says(tag, WORDS["sure_tag"])
-        and re.fullmatch(WORDS["sure_value"], fold(value))
+    sure = says(tag or "", WORDS["sure_tag"]) and re.fullmatch(
+        WORDS["sure_value"], fold(value or "")
     )
     if not (tag and value and (alone or sure)):
         value = numbers[0] if len(numbers) == 1 else None
@@ -144,7 +141,7 @@ def _long(table: Table, group: ColumnGroup, samples: dict[str, Cells], lab: bool
             return None
     marks = {quality: value} if quality else {}
     parts = [name for name in texts if name != tag and says(name, WORDS["tag_part"])]
-    return Shape((replace(group, columns=(value,)),), _naming(table, tag, parts), unit, marks)
+    return TableLayout((replace(group, columns=(value,)),), _naming(table, tag, parts), unit, marks)
 
 
 def _naming(table: Table, tag: str, parts: list[str]) -> tuple[str, ...]:

@@ -1,14 +1,15 @@
 """Sum up how a file was read: each column's role and figures, and what was set aside."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.progress import Progress
-from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import Record
-from tuyere.engine.data.import_report import Column, ImportReport, describe, set_aside
+from tuyere.engine.data.import_report import Column, ImportReport
 from tuyere.engine.data.names import listed
 from tuyere.engine.data.roles.assignment import stamps_are_reports
 from tuyere.engine.data.roles.column_roles import ColumnRole, content_of
@@ -18,16 +19,18 @@ from tuyere.engine.data.tables import table
 from tuyere.engine.data.tables.table import SkippedCells
 from tuyere.engine.data.times.stamps import order_note
 
+_SPARK_POINTS = 120  # stretches of time in a sparkline
+_MOST_WORDS = 30  # listed one by one for a column
 
-def give(
-    path: str,
-    record: Record,
+
+def summed_up(
+    report: ImportReport,
     sheets: Sequence[Sheet],
-    parts: Mapping[str, ColumnRole],
-    options: ReadOptions,
+    column_roles: Mapping[str, ColumnRole],
     progress: Progress,
 ) -> ImportReport:
-    """The reading of these sheets: the data file's, and then any lab file's."""
+    """The report with all that was found in the data file's sheet and any lab file's."""
+    record, options = report.record, report.options
     main = sheets[0]
     columns: list[Column] = []
     asides: list[SkippedCells] = []
@@ -36,9 +39,9 @@ def give(
         own = list(_other_columns(sheet))
         for name, series in sheet.split.series.items():
             progress(1.0, "Summing up the columns")
-            own.append(column := _column(series, parts[name], record))
+            own.append(column := _column(series, column_roles[name], record))
             if column.role != "ignored" and column.numeric:
-                asides += set_aside(series)
+                asides += _worded_cells(series)
             if column.role == "target":
                 target = series
                 asides += _lab_asides(series)
@@ -53,52 +56,49 @@ def give(
         notes.append(f"Delayed like the target: {listed([column.name for column in late], 6)}.")
     notes += _notes(record, target, reported)
     questions = [*main.table.questions, *(q for sheet in sheets for q in sheet.split.questions)]
-    questions += [q for name in (target.name, *parts) for q in parts[name].questions]
-    time = main.splitter.shape.groups[0].time
-    return ImportReport(
-        record,
-        path,
-        Path(path).name,
-        options,
-        tuple(columns),
-        time.name if time else None,
-        table.merged(asides),
-        tuple(dict.fromkeys(notes)),
-        tuple(dict.fromkeys(questions)),
-        reported,
-        main.table.encoding,
-        main.table.sheet,
-        main.table.sheets,
-        sheets[-1].table.sheet if len(sheets) > 1 else None,
-        sheets[-1].table.sheets,
+    questions += [q for name in (target.name, *column_roles) for q in column_roles[name].questions]
+    time = main.splitter.layout.groups[0].time
+    return replace(
+        report,
+        columns=tuple(columns),
+        time=time.name if time else None,
+        asides=table.merged(asides),
+        notes=tuple(dict.fromkeys(notes)),
+        questions=tuple(dict.fromkeys(questions)),
+        lab_reported=reported,
+        encoding=main.table.encoding,
+        sheet=main.table.sheet,
+        sheets=main.table.sheets,
+        lab_sheet=sheets[-1].table.sheet if len(sheets) > 1 else None,
+        lab_sheets=sheets[-1].table.sheets,
     )
 
 
 def _other_columns(sheet: Sheet) -> Iterator[Column]:
-    shape = sheet.splitter.shape
-    for group in shape.groups:
+    layout = sheet.splitter.layout
+    for group in layout.groups:
         for time, reason in ((group.time, ""), (group.reported, "when results were reported")):
             for name in time.names if time else ():
                 count = int(np.count_nonzero(sheet.table[name].filled))
                 yield Column(name, "time", reason, count=count, gaps=len(sheet.table) - count)
-    for name, reason in shape.unused.items():
+    for name, reason in layout.unused.items():
         yield Column(name, "ignored", reason, count=int(sheet.table[name].filled.sum()))
 
 
-def _column(series: Series, part: ColumnRole, record: Record) -> Column:
-    named = Column(series.name, part.role, part.reason, series.unit)
+def _column(series: Series, role: ColumnRole, record: Record) -> Column:
+    named = Column(series.name, role.role, role.reason, series.unit)
     span = record.time[0], record.time[-1]
-    if part.role == "target" and series.name in dict(record.plant.habits.interpolated):
-        return describe(named, record.labs.drawn, record.labs.value, span)
-    if part.role == "target":
+    if role.role == "target" and series.name in dict(record.plant.habits.interpolated):
+        return _with_figures(named, record.labs.drawn, record.labs.value, span)
+    if role.role == "target":
         rows = result_rows(series, record.plant.habits.lab_held)
         lost = np.flatnonzero(series.cells.worded & ~series.cells.numbered)
         rows = np.union1d(rows, lost)
-        return describe(named, series.time[rows], series.cells.numbers[rows], span)
+        return _with_figures(named, series.time[rows], series.cells.numbers[rows], span)
     if content_of(series.cells) == "numbers":
-        return describe(named, series.time, series.cells.numbers, span)
-    count = 0 if part.reason == "it has no values" else int(np.count_nonzero(series.cells.filled))
-    return Column(series.name, part.role, part.reason, series.unit, count, len(series.time) - count)
+        return _with_figures(named, series.time, series.cells.numbers, span)
+    count = 0 if role.reason == "it has no values" else int(np.count_nonzero(series.cells.filled))
+    return Column(series.name, role.role, role.reason, series.unit, count, len(series.time) - count)
 
 
 def _lab_asides(target: Series) -> Iterator[SkippedCells]:
@@ -138,3 +138,43 @@ def _notes(record: Record, target: Series, reported: bool) -> Iterator[str]:
     drawn = record.labs.drawn + (plant.delay if reported else 0)
     if outside := np.count_nonzero((drawn < record.time[0]) | (drawn > record.time[-1])):
         yield f"Lab results drawn before or after the tags were logged: {outside}."
+
+
+def _with_figures(named: Column, time: Floats, values: Floats, span: tuple[float, float]) -> Column:
+    """A column of numbers with its figures filled in. `span` is that of the sparkline."""
+    cells = len(values)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if not np.isfinite(total := values.sum()):
+            time, values = time[known := np.isfinite(values)], values[known]
+            total = values.sum()
+    count = len(values)
+    spark = np.full((_SPARK_POINTS, 2), np.nan)
+    low = high = mean = np.nan
+    if count:
+        starts = np.searchsorted(time, np.linspace(*span, _SPARK_POINTS, endpoint=False))
+        starts[0] = 0
+        used = np.diff(starts, append=count) > 0
+        spark[used, 0] = np.minimum.reduceat(values, starts[used])
+        spark[used, 1] = np.maximum.reduceat(values, starts[used])
+        low, high = float(np.nanmin(spark)), float(np.nanmax(spark))
+        mean = float(total / count if np.isfinite(total) else np.sum(values / count))
+    gaps = cells - count
+    return replace(named, count=count, gaps=gaps, low=low, high=high, mean=mean, spark=spark)
+
+
+def _worded_cells(series: Series) -> Iterator[SkippedCells]:
+    """The cells of a column of numbers that hold words, by word."""
+    if series.cells.words is None:
+        return
+    skipped = partial(SkippedCells, series.file, series.name)
+    codes, words = series.cells.vocabulary()
+    rows = np.flatnonzero(codes >= 0)
+    limit = series.cells.numbered[rows]
+    yield skipped("a limit, kept at its value", series.lines[rows[limit]])
+    rows = rows[~limit]
+    for code in np.argsort(-np.bincount(codes[rows]), kind="stable")[:_MOST_WORDS]:
+        word, own = words[code], codes[rows] == code
+        reason = word if word.startswith(("missing code", "bad quality")) else f"'{word[:60]}'"
+        yield skipped(f"{reason}, read as a gap", series.lines[rows[own]])
+        rows = rows[~own]
+    yield skipped("other text, read as a gap", series.lines[rows])
