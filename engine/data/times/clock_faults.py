@@ -14,6 +14,7 @@ from tuyere.engine.data.tables.dates import DAY, HOUR
 
 _LEAP = 300 * DAY  # further than any result that is merely entered late
 _FACTORY_AGE = 5 * 365 * DAY  # a clock's factory date is older than any pause in a history
+_LEAST_STAMPS = 12  # among fewer, a step back is likelier a result that was entered late
 _HALF_DAY = DAY / 2
 
 
@@ -44,14 +45,14 @@ def fit_midnight(days: Floats, wall: Floats, earlier: Floats) -> Bools:
 def lacks_am_pm(wall: Floats) -> bool:
     """Whether stamps have only the hours 1 to 12 and go round twice in a day."""
     hours = np.unique(wall % DAY // HOUR)
-    if len(hours) < 2 or hours[0] < 1 or hours[-1] > 12:
+    if len(wall) < _LEAST_STAMPS or len(hours) < 2 or hours[0] < 1 or hours[-1] > 12:
         return False
     wall = wall[::-1] if wall[-1] // DAY < wall[0] // DAY else wall
     steps, days = np.diff(wall), len(np.unique(wall // DAY))
     on_dial = steps % _HALF_DAY
     usual = np.median(on_dial[on_dial > 0])
-    turns = (np.diff(wall // DAY) == 0) & (steps < 0) & (on_dial <= 2 * usual)
-    return bool(turns.sum() >= days / 2)
+    turns = (np.diff(wall // DAY) == 0) & (steps < 0) & (on_dial <= min(2 * usual, 11 * HOUR))
+    return bool(turns.sum() >= max(days, np.sum(steps < 0)) / 2)  # other steps back are disorder
 
 
 def reset_rows(wall: Floats, earlier: Floats) -> Bools:

@@ -138,3 +138,11 @@ def test_campaigns_years_apart_are_all_kept(tmp_path):
     shuffled, by_tag = frame.sample(frac=1, random_state=0), frame.melt("Time").dropna()
     for form in (frame, pd.concat([FRAME, old]), shuffled, by_tag):
         assert_is(opened(tmp_path, form, target="Silicon").record, frame)
+
+
+def test_a_few_morning_results_out_of_order_are_no_twelve_hour_clock(tmp_path):
+    frame = plant(48, step="15min", start="2024-03-10 01:00")
+    results = frame[["Time", "Silicon"]].dropna().iloc[[0, 1, 3, 2]]
+    labs = save(tmp_path, results, "lab.csv")
+    record = opened(tmp_path, frame.drop(columns="Silicon"), lab_file=str(labs)).record
+    assert record.labs.value.tolist() == results.sort_index().Silicon.tolist()
