@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
     from tuyere.engine.evaluation.scores import summarise
     from tuyere.engine.evaluation.suggestions import suggest
     from tuyere.engine.records import read_record
-    from tuyere.engine.sensor.walk import start
+    from tuyere.engine.sensor.sensor import start
 
     settings = model_options.settings_from(args, read_options(args))
     parts: list[Estimates] = []
