@@ -21,6 +21,8 @@ FLICKER_SHARE = 0.5
 """A result is counted as a repeat within this share of what is flicker in a tag."""
 APART = 3
 """A code or an impossible result lies this many usual moves outside; nearer, it may be noise."""
+LIMIT_VISITS = 3
+"""The lowest or highest result is a limit of the method if the history went there so often."""
 COARSE = 0.1
 """Only a lab that repeats itself this often confirms a wild result by the very same value."""
 SURPRISES = 600
@@ -144,7 +146,10 @@ class ResultValidity:
         self._low, self._high = np.quantile(plain, [0.01, 0.99], method="nearest").tolist()
         moves = np.abs(np.diff(plain))
         self._usual_move = float(np.median(moves[moves > 0])) if moves.any() else math.inf
-        self._bounds = bounds
+        self._bounds, self._last = bounds, math.nan
+        visits = history[np.diff(history, prepend=np.nan) != 0]
+        ends = plain.min(), plain.max(), min(plain.min(), 0.0)
+        self._limits = [float(end) for end in ends if (visits == end).sum() >= LIMIT_VISITS]
         self._flicker = FLICKER_SHARE * float(flicker(plain[:, None])[0])
 
         # Runs count once each, so that a long stuck period in the history sets no norm.
@@ -160,6 +165,7 @@ class ResultValidity:
 
     def accept(self, value: float) -> None:
         """Take a result that is in use into the range of the results."""
+        self._last = value
         if not _written_like_a_code(value):
             self._low, self._high = min(self._low, value), max(self._high, value)
 
@@ -171,11 +177,12 @@ class ResultValidity:
         else:
             self._run_value, self._run = value, 1
         self._run_drawn = sample.drawn
-        if self._is_code(value):
+        sudden_zero = value == 0 < self._low and self._last > APART * self._usual_move
+        if self._is_code(value) or (sudden_zero and value not in self._limits):
             return "looks like a code for no result"
         if max(self._bounds[0] - value, value - self._bounds[1]) > APART * self._usual_move:
             return "lies outside the bounds of the quality"
-        if self._run >= self._stuck_after and not self._is_limit(value):
+        if self._run >= self._stuck_after and value not in (*self._limits, *self._bounds):
             return "keeps repeating: is the analyser stuck?"
         return ""
 
@@ -184,7 +191,3 @@ class ResultValidity:
         apart = max(self._low - value, value - self._high)
         far = apart > min(APART * self._usual_move, (self._high - self._low) / 2)
         return far and _written_like_a_code(value)
-
-    def _is_limit(self, value: float) -> bool:
-        """A detection limit or a physical bound, at which true results do stay."""
-        return value in self._bounds or (value == 0 and value <= self._low)

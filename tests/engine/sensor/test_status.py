@@ -157,6 +157,22 @@ def test_a_coarse_lab_is_not_stuck():
     ).rejected()
 
 
+@pytest.mark.parametrize("floor", [0.0, 0.05])
+def test_results_may_rest_at_a_detection_limit(floor):
+    value = np.maximum(RECORD.labs.value - np.quantile(RECORD.labs.value, 0.1), floor)
+    value[-30:] = floor
+    rejected = predict(with_labs(RECORD, value=value), SETTINGS).rejected()
+    assert not [review for review in rejected if review.value == floor]
+
+
+def test_zeros_are_not_believed_where_true_results_only_come_near_zero():
+    value = RECORD.labs.value - RECORD.labs.value.min() + 0.01
+    value[-30:] = 0.0
+    found = predict(with_labs(RECORD, value=value), SETTINGS)
+    assert sum(review.value == 0 for review in found.rejected()) >= 27
+    assert (found.status[found.time > RECORD.labs.arrived[-26]] != Status.GOOD).all()
+
+
 def test_bounds_hold_the_estimate_and_band_and_refuse_another_unit():
     purity = with_labs(RECORD, value=np.minimum(RECORD.labs.value + 89, 100))
     assert predict(purity, SETTINGS).upper.max() > 100
