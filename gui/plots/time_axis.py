@@ -1,15 +1,12 @@
 """An axis that reads as the plant's wall clock did, or in row numbers."""
 
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.clock import Clock
 from tuyere.gui.plots.base import Axis
-
-if TYPE_CHECKING:
-    from tuyere.engine.core.clock import Clock
 
 _EPOCH = datetime(1970, 1, 1)
 _DAY = 86400

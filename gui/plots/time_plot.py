@@ -1,7 +1,7 @@
 """A plot against a record's time: thinned, broken at gaps, and scaled to what is in view."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
@@ -10,15 +10,13 @@ from PySide6.QtGui import QBrush, QContextMenuEvent, QImage, QShowEvent
 from PySide6.QtWidgets import QMenu
 
 from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.clock import Clock
 from tuyere.engine.evaluation.thinning import Bins, gap_length
 from tuyere.gui.common import theme
 from tuyere.gui.common.theme import Ink
 from tuyere.gui.plots.base import Plot, pen
 from tuyere.gui.plots.series import BandSeries, Dots, Trace
 from tuyere.gui.plots.time_axis import TimeAxis
-
-if TYPE_CHECKING:
-    from tuyere.engine.core.clock import Clock
 
 Periods = tuple[tuple[float, float], ...]
 
@@ -115,7 +113,7 @@ class TimePlot(Plot):
             if item in items:
                 items.remove(item)
 
-    def set_clock(self, clock: "Clock") -> None:
+    def set_clock(self, clock: Clock) -> None:
         """Say what the times mean."""
         axis = self.getAxis("bottom")
         axis.clock, axis.picture = clock, None

@@ -9,12 +9,12 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.record import Record
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.evaluation.timeline import Timeline
 from tuyere.engine.settings import Settings
 
 if TYPE_CHECKING:
-    from tuyere.engine.core.record import Record
     from tuyere.engine.data.import_report import ImportReport
     from tuyere.engine.evaluation.suggestions import Suggestions
     from tuyere.engine.sensor.analysis import Analysis
@@ -33,7 +33,7 @@ class OpenRecord:
 
     name: str
     path: str
-    record: "Record"
+    record: Record
     analysis: "Analysis"
     reading: "ImportReport | None" = None
     stamps: Stamps = ()
@@ -82,7 +82,7 @@ def stamps(path: str, options: ReadOptions) -> Stamps:
     return tuple(stamp(file) for file in (path, options.lab_file) if file)
 
 
-def subject_of(name: str, record: "Record") -> OpenRecord:
+def subject_of(name: str, record: Record) -> OpenRecord:
     from tuyere.engine.sensor.analysis import Analysis
 
     return OpenRecord(name, "", record, Analysis(record))

@@ -1,16 +1,12 @@
 """Replay a record as if it were live."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from PySide6.QtCore import QElapsedTimer, Qt, QTimer, Signal
 from PySide6.QtWidgets import QComboBox, QSlider, QWidget
 
 from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.clock import Clock
 from tuyere.gui.common.widgets import button, named, row
-
-if TYPE_CHECKING:
-    from tuyere.engine.core.clock import Clock
 
 _SPEEDS = (0.25, 1, 4, 16, 64)
 """In lab intervals a second."""
@@ -50,7 +46,7 @@ class Player(QWidget):
     def playing(self) -> bool:
         return self._timer.isActive()
 
-    def set_pace(self, clock: "Clock", lab_interval: float) -> None:
+    def set_pace(self, clock: Clock, lab_interval: float) -> None:
         """Offer speeds that suit this record."""
         self._interval = lab_interval
         self.speed.clear()

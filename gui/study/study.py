@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QFileSystemWatcher, QObject, Signal
 
 from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.record import Plant, Record
 from tuyere.engine.settings import Settings, TagRule, Verdict
 from tuyere.gui.common.worker import Worker
 from tuyere.gui.study import jobs
 from tuyere.gui.study.jobs import OpenRecord, RefusedFile, StudyEstimates
 
 if TYPE_CHECKING:
-    from tuyere.engine.core.record import Plant, Record
     from tuyere.engine.evaluation.suggestions import Suggestions
 
 
@@ -94,7 +94,7 @@ class Study(QObject):
 
         self.worker.submit("read", partial(jobs.read_file, path, options), take, self._fail)
 
-    def adopt(self, name: str, record: "Record", settings: Settings) -> None:
+    def adopt(self, name: str, record: Record, settings: Settings) -> None:
         """Study a record that comes from no file."""
 
         def take(subject: OpenRecord) -> None:
@@ -232,7 +232,7 @@ def _for_another_target(settings: Settings) -> Settings:
     return replace(settings, verdicts=(), bounds=(None, None), rules=rules)
 
 
-def _for_tags_of(plant: "Plant", settings: Settings) -> Settings:
+def _for_tags_of(plant: Plant, settings: Settings) -> Settings:
     """Without what was said of a column that is no longer a tag."""
     tags, running = {tag.name for tag in plant.tags}, settings.running
     rules = tuple(rule for rule in settings.rules if rule.name in tags)

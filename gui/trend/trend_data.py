@@ -2,17 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tuyere.engine.core.arrays import Bools
 from tuyere.engine.core.estimates import Estimates, LabReview, Status
+from tuyere.engine.core.record import Labs, Plant
 from tuyere.engine.evaluation.thinning import nearest
 from tuyere.engine.settings import Verdict
-
-if TYPE_CHECKING:
-    from tuyere.engine.core.record import Labs, Plant
 
 
 def with_unit(name: str, unit: str) -> str:
@@ -29,8 +26,8 @@ class TrendData:
     `decimals` places.
     """
 
-    plant: "Plant"
-    labs: "Labs"
+    plant: Plant
+    labs: Labs
     decimals: int
     estimates: Estimates | None = None
     rejected: tuple[LabReview, ...] = ()

@@ -1,21 +1,17 @@
 """The trend: the estimate in its bands, the lab results, and the engines' own traces."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QKeyEvent
 from PySide6.QtWidgets import QMenu
 
 from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.clock import Clock
 from tuyere.engine.evaluation.thinning import Bins, nearest
 from tuyere.engine.settings import Verdict
 from tuyere.gui.plots.overlays import Crosshair, OffScaleValues, StatusRibbon, Veil
 from tuyere.gui.plots.time_plot import TimePlot
 from tuyere.gui.trend.trend_data import TrendData
-
-if TYPE_CHECKING:
-    from tuyere.engine.core.clock import Clock
 
 ENGINES = {"enlr": ("ENLR", 0), "qsfa-rvr": ("QSFA-RVR", 1)}
 """The label and ink of each engine's trace."""
@@ -206,7 +202,7 @@ class LinkedPlot(TimePlot):
         self.box.sigRangeChangedManually.connect(self._move_trend)
         self.clicked.connect(trend.select_near)
 
-    def show_rows(self, clock: "Clock", time: Floats) -> None:
+    def show_rows(self, clock: Clock, time: Floats) -> None:
         """Draw the series, which have a value for each of these times."""
         self.set_clock(clock)
         self.set_time(time)

@@ -28,7 +28,7 @@ class Selection:
 
     def detail(self) -> "EstimateDetail":
         """How the estimate was made. For the worker only."""
-        return self.run.subject.analysis.moment(self.time)
+        return self.run.subject.analysis.detail(self.time)
 
     def summary(self) -> "Summary":
         """The scores so far. For the worker only."""

@@ -1,11 +1,12 @@
 """Each tag's learned weight, delay and lag, and the controls that override them."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit
 
+from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import TagFit
 from tuyere.engine.core.numbers import parse_duration
@@ -15,9 +16,6 @@ from tuyere.gui.common.widgets import STRETCH, NameLabel, card, column, label, n
 from tuyere.gui.study.diagnostics.page import DiagnosticsPage, Selection
 from tuyere.gui.study.study import Study
 from tuyere.gui.trend.trend_plot import TrendPlot
-
-if TYPE_CHECKING:
-    from tuyere.engine.core.clock import Clock
 
 _DELAY_HINT = "Such as 40min or 2h, or without a clock a number of rows. Empty, it is learned."
 _COLUMNS = {
@@ -30,7 +28,7 @@ _COLUMNS = {
 
 
 class TagsPage(DiagnosticsPage):
-    _clock: "Clock"
+    _clock: Clock
 
     def __init__(self, study: Study, trend: TrendPlot) -> None:
         super().__init__(study, trend)

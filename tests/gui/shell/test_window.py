@@ -17,7 +17,7 @@ from support.window import click, settle, show_page, wait_until
 from tuyere.engine import records
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.records import read_record
-from tuyere.engine.sensor.walk import predict
+from tuyere.engine.sensor.sensor import predict
 from tuyere.gui.common import theme
 from tuyere.gui.shell.preferences import Preferences
 from tuyere.gui.shell.window import Window

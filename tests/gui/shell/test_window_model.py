@@ -10,7 +10,7 @@ from support.live import GrowingFile, small_record
 from support.shift import cells
 from support.window import click, click_plot, drag, settle, show_page, wait_until
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.sensor.walk import predict
+from tuyere.engine.sensor.sensor import predict
 from tuyere.engine.settings import Settings, TagRule
 
 
@@ -50,7 +50,7 @@ def test_the_diagnostics_follow_the_sample_that_is_clicked(predicted):
     time = run.estimates.time[21]
     click_plot(plot, time)
     settle(predicted)
-    moment = run.subject.analysis.moment(time)
+    moment = run.subject.analysis.detail(time)
     weights = moment.enlr.members(moment.inputs[None]).weights((2, 6), (2, 7))[0]
     assert plot.selection == time and page.grid.cells.weights.ravel() == pytest.approx(weights)
     assert predicted.sensor.headline.value.text() == f"{moment.estimate:.2f}"
