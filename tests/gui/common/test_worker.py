@@ -100,3 +100,9 @@ def test_closing_ends_the_job_and_takes_no_more(worker):
     worker.close()
     worker.submit("b", print, print)
     assert ended.is_set() and not worker.running()
+
+
+def test_a_jobs_fault_is_logged_with_its_traceback(worker, qtbot, caplog):
+    with qtbot.waitSignal(worker.failed):
+        worker.submit("sum", lambda _: 1 / 0, print)
+    assert "Traceback" in caplog.text and "ZeroDivisionError" in caplog.text

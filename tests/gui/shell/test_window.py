@@ -1,15 +1,17 @@
 """Opening, predicting, cancelling, exporting and closing, through the real window and worker."""
 
+import os
 import subprocess
 import sys
 import threading
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage
+from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QLineEdit
 
@@ -322,3 +324,9 @@ def test_the_data_view_catches_up_with_a_record_opened_behind_it(predicted):
     predicted.show_view("Data")
     data = predicted.views.data
     assert data.trend.title.text() == "Silicon (%)" and data.form.history.value() == 50
+
+
+def test_help_shows_where_the_log_file_is(window):
+    next(a for a in window.findChildren(QAction) if a.text() == "&Log file…").trigger()
+    texts = [line.text() for line in QApplication.activeModalWidget().findChildren(QLabel)]
+    assert str(Path(os.environ["TUYERE_HOME"], "logs", "tuyere.log")) in texts
