@@ -3,11 +3,13 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.core.record import Plant, Record
+from tuyere.engine.core.record import Labs, Plant, PlantData, Record
 from tuyere.engine.data.import_report import ImportReport
-from tuyere.engine.data.reader import GUESS, RecordReader, read_file
+from tuyere.engine.data.reader import GUESS, TableReader, read_file
 from tuyere.engine.demo.tables import open_demo
 
 
@@ -17,22 +19,23 @@ def read_record(
     progress: Progress = silent,
     plant: Plant | None = None,
 ) -> Record:
-    """The record in a file, or that of a demo such as `demo:furnace`.
-
-    Given a `plant`, nothing is guessed: the file is read as that plant's.
-    """
-    return read(path, options, progress, plant).record
+    """The first quality's record in a file, or in a demo such as `demo:furnace`."""
+    known = PlantData.of(Record(plant, np.empty(0), np.empty(0), Labs())) if plant else None
+    return read(path, options, progress, known).record
 
 
 def read(
     path: str | Path,
     options: ReadOptions = GUESS,
     progress: Progress = silent,
-    plant: Plant | None = None,
+    known: PlantData | None = None,
 ) -> ImportReport:
-    """The record, and all that was understood on the way to it."""
+    """The data of all qualities, and all that was understood on the way to them.
+
+    Given a `known` plant, whose rows are not looked at, nothing is guessed.
+    """
     if not str(path).startswith("demo:"):
-        return read_file(path, options, progress, plant)
-    title, table, known = open_demo(str(path), options)
-    report = RecordReader(str(path), table, known, progress, plant).report
+        return read_file(path, options, progress, known)
+    title, table, own = open_demo(str(path), options)
+    report = TableReader(str(path), table, own, progress, known).report
     return replace(report, name=title, options=options)

@@ -8,7 +8,12 @@ from typing import TYPE_CHECKING
 
 from tuyere.engine.cli.data_options import add_data_options, read_options
 from tuyere.engine.cli.meter import Meter
-from tuyere.engine.cli.model_options import add_engine_options, add_history, count, settings_from
+from tuyere.engine.cli.model_options import (
+    add_engine_options,
+    add_history,
+    count,
+    settings_by_quality,
+)
 from tuyere.engine.evaluation.plan import PROTOCOLS, Plan
 from tuyere.engine.models.registry import MODELS
 
@@ -20,7 +25,7 @@ _DEFAULT = Plan()
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", metavar="FILE", help="a data file, demo:furnace or demo:polymer")
+    add("file", metavar="FILE", help="a data file, or a demo such as demo:furnace")
     add(
         "--protocol",
         type=str.lower,
@@ -73,10 +78,14 @@ def run(args: argparse.Namespace) -> None:
     with atomic_write(args.report, protect=inputs) if args.report else nullcontext() as scratch:
         with closing(Meter()) as meter:
             reading = read(args.file, options, meter)
-            comparison = compare(reading.record, settings_from(args, options), _plan(args), meter)
+            first, *others = reading.data.names
+            settings = settings_by_quality(args, options, reading.data.names)[first]
+            comparison = compare(reading.record, settings, _plan(args), meter)
         if scratch:
             args.draw_report(comparison, reading.name, scratch)
     words = "\n".join([conclusion(comparison), *method(comparison)])
+    if others:
+        words += f"\nThe scores are for '{first}'. Put another --target first to score it."
     if args.json:
         print(json.dumps(as_json(comparison), indent=2))
         print(words, file=sys.stderr)

@@ -5,16 +5,21 @@ import re
 from dataclasses import fields
 from typing import Any
 
-from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.read_options import LAB_FORMS, ReadOptions
 
 
 def add_data_options(parser: argparse.ArgumentParser) -> None:
-    """One option for each field of `ReadOptions`."""
+    """The options that fill `ReadOptions`."""
     # As from Python 3.14 on, so that a code such as -1e30 is not taken for an option.
     parser._negative_number_matcher = re.compile(r"-\.?\d")
     add = parser.add_argument_group("data", "Whatever is left unsaid is guessed.").add_argument
     names: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "NAME"}
-    add("--target", metavar="NAME", help="the lab result to estimate (default: last numeric)")
+    add(
+        "--target",
+        action="append",
+        metavar="NAME",
+        help="the lab result to estimate (default: last numeric); repeat it for several qualities",
+    )
     add("--time", metavar="NAME", help="the time column, or none")
     add("--ignore", **names, help="columns to leave out")
     add("--inputs", **names, help="the only columns to use as tags")
@@ -24,9 +29,11 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     add("--lab", dest="lab_file", metavar="LABFILE", help="a separate file of lab results")
     add(
         "--lab-delay",
+        action="append",
+        type=named_value,
         metavar="2h",
         help="time from drawing a sample to its result: 48min, 2h, 1d, or rows without a clock"
-        " (default: one median lab interval)",
+        " (default: one median lab interval); NAME=2h for one quality",
     )
     add("--lab-stamp", choices=["drawn", "reported"], help="what a lab result's time stamp marks")
     add(
@@ -38,6 +45,13 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
         "--lab-interpolated",
         action=argparse.BooleanOptionalAction,
         help="whether the target's column is filled with straight lines between results",
+    )
+    add(
+        "--lab-form",
+        action="append",
+        type=named_value,
+        metavar="NAME=FORM",
+        help=f"how one quality's column is filled: {', '.join(LAB_FORMS)}",
     )
     add("--date-order", choices=["dmy", "mdy"], help="whether 01/02/2024 has its day first")
     add("--zone", help="time zone of stamps without an offset, such as Europe/Berlin")
@@ -51,11 +65,21 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     add("--encoding", help="the text's encoding, such as cp1252")
 
 
+def named_value(text: str) -> tuple[str, str]:
+    """`NAME=VALUE` for one quality, or a bare value, with an empty name, for all."""
+    name, _, value = text.rpartition("=")
+    return name.strip(), value
+
+
 def read_options(args: argparse.Namespace) -> ReadOptions:
     """What was said with the options of `add_data_options`."""
+    first, *more = args.target or [None]
+    delays = dict(args.lab_delay or ())
+    said = vars(args) | {"target": first, "more_targets": more, "lab_delay": delays.pop("", None)}
+    said |= {"lab_delays": list(delays.items()), "lab_forms": args.lab_form}
     given: dict[str, Any] = {
         field.name: tuple(value) if isinstance(value, list) else value
         for field in fields(ReadOptions)
-        if (value := getattr(args, field.name)) is not None
+        if (value := said[field.name]) is not None
     }
     return ReadOptions(**given)

@@ -6,7 +6,7 @@ from tuyere.engine.cli.data_options import add_data_options, read_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="a data file, demo:furnace or demo:polymer")
+    parser.add_argument("file", metavar="FILE", help="a data file, or a demo such as demo:furnace")
     add_data_options(parser)
     parser.add_argument("--json", action="store_true", help="print it as JSON")
 

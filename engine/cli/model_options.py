@@ -2,26 +2,30 @@
 
 import argparse
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
 
+from tuyere.engine.cli.data_options import named_value
 from tuyere.engine.conditions import parse_bounds, parse_running
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.data.names import find
 from tuyere.engine.models.registry import MODELS
 from tuyere.engine.settings import Settings
 
 _DEFAULT = Settings()
+_BY_QUALITY = "model", "bounds"
 
 
 def add_model_choice(parser: argparse.ArgumentParser) -> None:
     """`--model`."""
     parser.add_argument(
         "--model",
-        type=str.lower,
-        choices=list(MODELS),
-        default=_DEFAULT.model,
+        action="append",
+        type=_by_quality(_model),
         metavar="NAME",
-        help=f"one of {', '.join(MODELS)} (default: %(default)s)",
+        help=f"one of {', '.join(MODELS)} (default: {_DEFAULT.model}); QUALITY=NAME for one",
     )
 
 
@@ -55,9 +59,10 @@ def add_engine_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--bounds",
-        type=_option_type(parse_bounds),
+        action="append",
+        type=_by_quality(parse_bounds),
         metavar="LOW:HIGH",
-        help="the lowest and highest value that the quality can have, such as 0:100 or 0:",
+        help="what the quality can physically be, such as 0:100 or 0:; NAME=0:100 for one",
     )
     parser.add_argument(
         "--running",
@@ -68,10 +73,26 @@ def add_engine_options(parser: argparse.ArgumentParser) -> None:
 
 
 def settings_from(args: argparse.Namespace, reading: ReadOptions) -> Settings:
-    """The settings given by whichever of these options the command has."""
-    names = ("model", "train", "clusters", "components", "features", "bounds", "running")
-    given = {name: value for name in names if (value := getattr(args, name, None)) is not None}
-    return Settings(reading=reading, **given)
+    """The settings given for all qualities, by whichever of these options the command has."""
+    names = "train", "clusters", "components", "features", "running"
+    given: dict[str, Any] = {name: getattr(args, name, None) for name in names}
+    given |= {name: dict(getattr(args, name, None) or ()).get("") for name in _BY_QUALITY}
+    return Settings(
+        reading=reading, **{name: own for name, own in given.items() if own is not None}
+    )
+
+
+def settings_by_quality(
+    args: argparse.Namespace, reading: ReadOptions, qualities: Sequence[str]
+) -> dict[str, Settings]:
+    """Each quality's settings, with what was given for it alone as `NAME=VALUE`."""
+    found = dict.fromkeys(qualities, settings_from(args, reading))
+    for option in _BY_QUALITY:
+        for name, value in getattr(args, option, None) or ():
+            if name:
+                name = find(name, qualities, "quality")
+                found[name] = replace(found[name], **{option: value})
+    return found
 
 
 def count(text: str) -> int:
@@ -91,6 +112,17 @@ def _option_type(parse: Callable[[str], object]) -> Callable[[str], object]:
             raise argparse.ArgumentTypeError(str(error)) from error
 
     return convert
+
+
+def _by_quality(parse: Callable[[str], object]) -> Callable[[str], object]:
+    """An argparse type for a value that may be given for one quality."""
+    return _option_type(lambda text: (named_value(text)[0], parse(named_value(text)[1])))
+
+
+def _model(text: str) -> str:
+    if text.lower() not in MODELS:
+        raise InputError(f"invalid choice: {text!r} (choose from {', '.join(MODELS)})")
+    return text.lower()
 
 
 def _range(text: str) -> tuple[int, int]:

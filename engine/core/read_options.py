@@ -1,8 +1,13 @@
 """What the user may say about a file. Whatever is left unsaid is guessed."""
 
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
+
+_Pairs = tuple[tuple[str, str], ...]
+LAB_FORMS = "held", "interpolated", "plain"
+"""How a quality's column may be filled between results. In a `plain` one each value is a result."""
 
 
 def fold(name: str) -> str:
@@ -20,6 +25,9 @@ class ReadOptions:
     the time zone of stamps that carry no offset. `missing` lists codes, such as -9999, that stand
     for no value, and `keep` true values that look like such codes. `header_line` is the line with
     the data file's column names, from 1, or 0 for no header.
+
+    `more_targets` are further qualities. For a quality named in them, `lab_delays` overrules
+    `lab_delay`, and `lab_forms` (see `LAB_FORMS`) overrules `lab_held` and `lab_interpolated`.
     """
 
     target: str | None = None
@@ -43,26 +51,61 @@ class ReadOptions:
     keep: tuple[str, ...] = ()
     header_line: int | None = None
     lab_interpolated: bool | None = None
+    more_targets: tuple[str, ...] = ()
+    lab_delays: tuple[tuple[str, str], ...] = ()
+    lab_forms: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """The named qualities in order. With none, one is guessed."""
+        return (self.target, *self.more_targets) if self.target else self.more_targets
+
+    def with_targets(self, names: Sequence[str]) -> "ReadOptions":
+        """With exactly these qualities. One that is dropped is still a lab result: `delayed`."""
+        options, kept = self, set(map(fold, names))
+        for name in self.targets:
+            options = options if fold(name) in kept else options.with_role(name, "delayed")
+        for name in names:
+            options = options._listed_as(name, "target")
+        return replace(options, target=next(iter(names), None), more_targets=tuple(names[1:]))
+
+    def with_lab_delay(self, name: str, delay: str | None) -> "ReadOptions":
+        """With one quality's own lab delay, or without it."""
+        return replace(self, lab_delays=_with(self.lab_delays, name, delay))
+
+    def with_lab_form(self, name: str, form: str | None) -> "ReadOptions":
+        """With how one quality's column is filled, or without a word on it."""
+        return replace(self, lab_forms=_with(self.lab_forms, name, form))
 
     def with_role(self, name: str, role: str) -> "ReadOptions":
         """With one column as `time`, `target`, `input`, `delayed` or `ignored` alone.
 
-        A target that gives way to another becomes `delayed`, since it is still a lab result.
+        A new target takes the place of the first, which is still a lab result: `delayed`.
         """
-        if role == "target" and self.target is not None and fold(self.target) != fold(name):
-            former = self.with_role(self.target, "delayed")
-            return replace(former, lab_held=None, lab_interpolated=None).with_role(name, role)
+        others = [own for own in self.targets if fold(own) != fold(name)]
+        if role == "target":
+            if not self.targets or len(others) < len(self.targets):
+                return self.with_targets(self.targets or [name])
+            unsaid = replace(self, lab_held=None, lab_interpolated=None)
+            return unsaid.with_targets([name, *others[1:]])
+        options = self._listed_as(name, role).with_lab_delay(name, None).with_lab_form(name, None)
+        return replace(options, target=next(iter(others), None), more_targets=tuple(others[1:]))
+
+    def without_columns(self) -> "ReadOptions":
+        """Without what was said of single columns, which another sheet will not have."""
+        lists = "ignore", "inputs", "live", "delayed", "more_targets", "lab_delays", "lab_forms"
+        emptied: dict[str, Any] = dict.fromkeys(lists, ())
+        return replace(self, target=None, time=None, grade=None, header_line=None, **emptied)
+
+    def _listed_as(self, name: str, role: str) -> "ReadOptions":
         said: dict[str, Any] = {}
         for field, own in (("live", "input"), ("delayed", "delayed"), ("ignore", "ignored")):
             others = tuple(other for other in getattr(self, field) if fold(other) != fold(name))
             said[field] = (*others, name) if role == own else others
-        for field in ("time", "target"):
-            chosen = getattr(self, field)
-            same = chosen is not None and fold(chosen) == fold(name)
-            said[field] = name if role == field else None if same else chosen
-        return replace(self, **said)
+        time = None if fold(self.time or "") == fold(name) else self.time
+        return replace(self, time=name if role == "time" else time, **said)
 
-    def without_columns(self) -> "ReadOptions":
-        """Without what was said of single columns, which another sheet will not have."""
-        unnamed = replace(self, ignore=(), inputs=(), live=(), delayed=())
-        return replace(unnamed, target=None, time=None, grade=None, header_line=None)
+
+def _with(pairs: _Pairs, name: str, value: str | None) -> _Pairs:
+    others = tuple(pair for pair in pairs if fold(pair[0]) != fold(name))
+    return (*others, (name, value)) if value else others

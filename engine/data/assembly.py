@@ -8,11 +8,10 @@ import numpy as np
 from tuyere.engine.core.arrays import Floats, Ints, Texts
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.core.record import Labs, Plant, Record, Tag
-from tuyere.engine.data.roles.assignment import stamps_are_reports
+from tuyere.engine.core.record import Labs, PlantData, Quality, Tag, TagList
 from tuyere.engine.data.roles.corners import CornerFinder
 from tuyere.engine.data.roles.grades import FLAG, grade_key, source_of, text_values
-from tuyere.engine.data.roles.labs import Timing, result_rows
+from tuyere.engine.data.roles.labs import Timing, result_rows, stamps_are_reports
 from tuyere.engine.data.roles.row_spacing import FOR_EVER, share_rows
 from tuyere.engine.data.series.splitter import Series
 from tuyere.engine.data.tables import size_limits as limits
@@ -65,51 +64,59 @@ class _HeldValues:
 
 
 class Assembler:
-    """Builds a plant's rows and labs from series, in one call or in many.
+    """Builds a plant's rows and lab results from series, in one call or in many.
 
-    `late` names columns that come with the labs.
+    `late` names columns that come with the lab results.
     """
 
-    def __init__(self, plant: Plant, options: ReadOptions, late: Sequence[str]) -> None:
-        reported = stamps_are_reports(options, plant.habits.lab_held)
-        self._delayed = {*late, *(tag.name for tag in plant.tags if tag.kind == "lab")}
-        self._plant, self._timing = plant, Timing(plant.delay, reported)
-        self._holds = dict(plant.habits.holds)
-        self._corners = {name: CornerFinder(step) for name, step in plant.habits.interpolated}
+    def __init__(
+        self, tags: TagList, qualities: Sequence[Quality], options: ReadOptions, late: Sequence[str]
+    ) -> None:
+        self.tags, self.qualities = tags, tuple(qualities)
+        self._timings = {
+            q.name: Timing(q.delay, stamps_are_reports(options, q.held)) for q in qualities
+        }
+        self._delayed = {*late, *(tag.name for tag in tags.tags if tag.kind == "lab")}
+        self._holds = dict(tags.conventions.holds)
+        lines = (*tags.conventions.interpolated, *((q.name, q.rounding) for q in qualities))
+        self._corners = {name: CornerFinder(step) for name, step in lines if step is not None}
         self._memories: dict[str, _HeldValues] = {}
         self._unfinished = np.empty(0)
-        self._last_labs = [(-np.inf, np.nan)]  # the time and value of the newest results
+        self._last_labs = {q.name: [(-np.inf, np.nan)] for q in qualities}  # times and values
 
-    def add(self, series: Mapping[str, Series], final: bool, progress: Progress) -> Record:
-        """The rows and labs that these series complete.
+    def add(self, series: Mapping[str, Series], final: bool, progress: Progress) -> PlantData:
+        """The rows and results that these series complete.
 
         Unless `final`, a row made of separately stamped tags waits for a later stamp.
         """
-        plant = self._plant
-        sources = [source_of(tag, series) for tag in plant.tags]
-        live = [s for s, tag in zip(sources, plant.tags, strict=True) if tag.kind == "measured"]
+        sources = {tag: source_of(tag, series) for tag in self.tags.tags}
+        live = [name for tag, name in sources.items() if tag.kind == "measured"]
         rows = self._rows([series[name] for name in live if name in series], series, final)
-        limits.check_shape("The record", len(rows), len(plant.tags))
+        limits.check_shape("The record", len(rows), len(sources))
         lines = [name for name in self._corners if name in series]
         series = {**series, **{n: self._corners[n].add(series[n], final) for n in lines}}
-        labs, censored = self._labs(series.get(plant.target))
-        texts = {name for name, t in zip(sources, plant.tags, strict=True) if name != t.name}
-        grade = plant.habits.grade
+        labs, censored = {}, {}
+        for quality in self.qualities:
+            labs[quality.name], censored[quality.name] = self._labs(
+                quality, series.get(quality.name)
+            )
+        texts = {name for tag, name in sources.items() if name != tag.name}
+        grade = self.tags.conventions.grade
         columns = {}
-        for name in dict.fromkeys([*sources, *([grade] if grade else [])]):
+        for name in dict.fromkeys([*sources.values(), *([grade] if grade else [])]):
             progress(1.0, "Joining the tags")
             text = name in texts or name == grade
             columns[name] = self._column(name, series.get(name), rows, text, labs)
-        tags = [_tag_values(t, columns[s], s) for t, s in zip(plant.tags, sources, strict=True)]
+        values = np.array([_tag_values(tag, columns[own], own) for tag, own in sources.items()]).T
         named = _grades(columns[grade]) if grade else None
-        return Record(plant, rows, np.array(tags).T, labs, named, censored)
+        return PlantData(self.tags, rows, values, self.qualities, labs, named, censored)
 
     def _rows(self, tags: list[Series], series: Mapping[str, Series], final: bool) -> Floats:
         clocks = tags or [s for s in series.values() if not s.long][:1]
         if share_rows(clocks):
             return clocks[0].time
         times = [s.time[s.cells.filled] for s in clocks]
-        if grid := self._plant.habits.grid:
+        if grid := self.tags.conventions.grid:
             times = [np.unique(np.ceil(time / grid) * grid) for time in times]
         rows = self._unfinished
         for time in times:
@@ -120,15 +127,17 @@ class Assembler:
         return rows[:done]
 
     def _column(
-        self, name: str, series: Series | None, rows: Floats, text: bool, labs: Labs
+        self, name: str, series: Series | None, rows: Floats, text: bool, labs: Mapping[str, Labs]
     ) -> _RowValues:
         delayed = name in self._delayed
         hold = FOR_EVER if text or delayed else self._holds.get(name, 0.0)
         if series is not None and series.time is rows and not hold:
             return _RowValues(series.cells.numbers)
         if name not in self._memories:
-            habits = self._plant.habits
-            self._memories[name] = _HeldValues(habits.grades if name == habits.grade else ())
+            conventions = self.tags.conventions
+            self._memories[name] = _HeldValues(
+                conventions.grades if name == conventions.grade else ()
+            )
         memory = self._memories[name]
         to_come = None
         if series is not None:
@@ -145,27 +154,30 @@ class Assembler:
             memory.add(time, values[given])
         return _RowValues(memory.at(rows, hold, to_come), list(memory.names))
 
-    def _known_at(self, name: str, series: Series, rows: Ints, labs: Labs) -> Floats:
-        """When each of these values of a delayed column may first be used."""
-        habits = self._plant.habits
-        timing = Timing(self._plant.delay, False) if name in habits.backdated else self._timing
-        due = timing.labs(series, rows).due
-        if ahead := dict(habits.ahead).get(name):  # each value holds some of the next result
-            coming = np.searchsorted(labs.drawn, series.time[rows])
-            due = np.maximum(due + ahead, np.append(labs.due, -np.inf)[coming])
-        return due
+    def _known_at(self, name: str, series: Series, rows: Ints, labs: Mapping[str, Labs]) -> Floats:
+        """When these values of a delayed column may first be used: with the slowest quality."""
+        conventions, dues = self.tags.conventions, []
+        for quality, timing in self._timings.items():
+            timing = Timing(timing.delay, False) if name in conventions.backdated else timing
+            due = timing.labs(series, rows).due
+            if ahead := dict(conventions.ahead).get(name):  # it holds some of the next result
+                coming = np.searchsorted(labs[quality].drawn, series.time[rows])
+                due = np.maximum(due + ahead, np.append(labs[quality].due, -np.inf)[coming])
+            dues.append(due)
+        return np.asarray(np.max(dues, axis=0))
 
-    def _labs(self, target: Series | None) -> tuple[Labs, Floats]:
-        if target is None:
+    def _labs(self, quality: Quality, column: Series | None) -> tuple[Labs, Floats]:
+        """A quality's new results, and the draw times of those given as a limit."""
+        if column is None:
             return Labs(), np.empty(0)
-        if len(target.time):  # results stamped wrongly ahead must not hide these
-            earlier = [lab for lab in self._last_labs if lab[0] <= target.time[-1]]
-            self._last_labs = earlier or self._last_labs[:1]
-        rows = result_rows(target, self._plant.habits.lab_held, self._last_labs[-1])
-        newest = zip(target.time[rows[-_SPARE:]], target.cells.numbers[rows[-_SPARE:]], strict=True)
-        self._last_labs = [*self._last_labs, *newest][-_SPARE:]
-        labs = self._timing.labs(target, rows)
-        return labs, labs.drawn[target.cells.worded[rows]]
+        last = self._last_labs[quality.name]
+        if len(column.time):  # results stamped wrongly ahead must not hide these
+            last = [lab for lab in last if lab[0] <= column.time[-1]] or last[:1]
+        rows = result_rows(column, quality.held, last[-1])
+        newest = zip(column.time[rows[-_SPARE:]], column.cells.numbers[rows[-_SPARE:]], strict=True)
+        self._last_labs[quality.name] = [*last, *newest][-_SPARE:]
+        labs = self._timings[quality.name].labs(column, rows)
+        return labs, labs.drawn[column.cells.worded[rows]]
 
 
 def _tag_values(tag: Tag, column: _RowValues, source: str) -> Floats:

@@ -1,6 +1,6 @@
 """Read a text file as it grows, giving the rows and labs that reading it whole would give."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +8,10 @@ import numpy as np
 from tuyere.engine.core.arrays import Floats, Ints
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.core.record import Plant, Record
+from tuyere.engine.core.record import Labs, Plant, PlantData, Record
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.names import fold, listed
-from tuyere.engine.data.reader import GUESS, RecordReader
+from tuyere.engine.data.reader import GUESS, TableReader
 from tuyere.engine.data.series.splitter import Series
 from tuyere.engine.data.tables import table
 from tuyere.engine.data.tables.files import form_of
@@ -23,19 +23,28 @@ from tuyere.engine.data.tables.text import TextFile
 class Appended:
     """New rows and labs. `notes` tell of lines that were set aside.
 
-    Where a row is one line of the file, `lines` holds its number and `lab` its target's cell.
+    Where a row is one line of the file, `lines` holds its number and `lab_cells` each quality's
+    cell.
     """
 
-    record: Record
+    data: PlantData
     notes: tuple[str, ...] = ()
     lines: Ints | None = None
-    lab: Floats | None = None
+    lab_cells: dict[str, Floats] = field(default_factory=dict)
+
+    @property
+    def record(self) -> Record:
+        return self.data.record()
+
+    @property
+    def lab(self) -> Floats | None:
+        return self.lab_cells.get(self.data.names[0])
 
 
 class Follower:
     """Reads the complete lines of a file into `reading` and `start`, and then whatever is appended.
 
-    Given a `plant`, nothing is guessed: the file, however short, is read as that plant's.
+    Given a `known` plant, nothing is guessed: the file, however short, is read as that plant's.
     """
 
     def __init__(
@@ -43,6 +52,7 @@ class Follower:
         path: str | Path,
         options: ReadOptions = GUESS,
         progress: Progress = silent,
+        known: PlantData | None = None,
         plant: Plant | None = None,
     ) -> None:
         path = Path(path)
@@ -50,14 +60,17 @@ class Follower:
             raise UnreadableFileError(
                 f"Only a text file can be followed. Export {path.name} as CSV."
             )
-        self._file = TextFile(path, options, plant.habits.decimal if plant else None)
+        if plant:
+            known = PlantData.of(Record(plant, np.empty(0), np.empty(0), Labs()))
+        self._file = TextFile(path, options, known.tags.conventions.decimal if known else None)
         whole = self._file.read(progress, growing=True)
-        self._reader = RecordReader(str(path), whole, options, progress, plant, growing=True)
-        self.reading, record = self._reader.report, self._reader.report.record
-        if plant and (plant.habits.lab_held or plant.target in dict(plant.habits.interpolated)):
-            # The first value is an earlier result still standing, or lies between two.
-            self.reading = replace(self.reading, record=replace(record, labs=record.labs[1:]))
-        self.start = self._appended(self.reading.record, self._reader.sheet.split.series, ())
+        self._reader = TableReader(str(path), whole, options, progress, known, growing=True)
+        data = self._reader.report.data
+        # A filled column's first value is an earlier result still standing, or lies between two.
+        filled = [q.name for q in data.qualities if known and (q.held or q.rounding is not None)]
+        data = replace(data, labs={**data.labs, **{name: data.labs[name][1:] for name in filled}})
+        self.reading = replace(self._reader.report, data=data)
+        self.start = _appended(data, self._reader.sheet.split.series, ())
         self._first = _first_row(whole)
         self._head: bytes | None = None
 
@@ -82,7 +95,7 @@ class Follower:
         rows = self._file.feed(data)
         if anew:
             self._begin_again(rows)
-        record, split = self._reader.read_on(rows)
+        added, split = self._reader.read_on(rows)
         asides = table.merged([*rows.asides, *split.asides])
         notes = (
             f"On line {a.lines[-1]}, '{a.column}' is set aside: {a.reason}."
@@ -90,15 +103,7 @@ class Follower:
             else f"Line {a.lines[-1]} is set aside: it has {a.reason}."
             for a in asides
         )
-        return self._appended(record, split.series, tuple(notes))
-
-    def _appended(
-        self, record: Record, series: dict[str, Series], notes: tuple[str, ...]
-    ) -> Appended:
-        on_rows = {fold(name): own for name, own in series.items() if own.time is record.time}
-        lines = next((own.lines for own in on_rows.values()), None)
-        target = on_rows.get(fold(record.plant.target))
-        return Appended(record, notes, lines, target.cells.numbers if target else None)
+        return _appended(added, split.series, tuple(notes))
 
     def _begin_again(self, rows: Table) -> None:
         sheet, names = self._reader.sheet, self._reader.named(rows).names
@@ -110,6 +115,15 @@ class Follower:
         same = np.array_equal(first, self._first, equal_nan=True)
         sheet.splitter.rewind(0 if same else sheet.splitter.rows)
         self._first = first
+
+
+def _appended(data: PlantData, series: dict[str, Series], notes: tuple[str, ...]) -> Appended:
+    on_rows = {fold(name): own for name, own in series.items() if own.time is data.time}
+    lines = next((own.lines for own in on_rows.values()), None)
+    cells = {
+        name: on_rows[fold(name)].cells.numbers for name in data.names if fold(name) in on_rows
+    }
+    return Appended(data, notes, lines, cells)
 
 
 def _first_row(rows: Table) -> Floats:

@@ -1,13 +1,14 @@
 """All that was understood of a file, for people to check."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.core.record import Record
+from tuyere.engine.core.record import PlantData, Record
 from tuyere.engine.data.questions import Question
 from tuyere.engine.data.tables.table import SkippedCells
 
@@ -48,13 +49,13 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class ImportReport:
-    """The record, and how it came from the file. `options` are as the user gave them.
+    """The plant's data, and how they came from the file. `options` are as the user gave them.
 
     `time` names the time column. `questions` are the guesses that are in doubt.
-    `lab_reported` says that the target's stamps were taken as report times.
+    `lab_reported` says that the first target's stamps were taken as report times.
     """
 
-    record: Record
+    data: PlantData
     path: str
     name: str
     options: ReadOptions
@@ -69,3 +70,8 @@ class ImportReport:
     sheets: tuple[str, ...] = ()
     lab_sheet: str | None = None
     lab_sheets: tuple[str, ...] = ()
+
+    @cached_property
+    def record(self) -> Record:
+        """The first quality's record."""
+        return self.data.record()

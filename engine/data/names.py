@@ -5,10 +5,12 @@ import tomllib
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from importlib.resources import files
+from typing import TypeVar
 
 from tuyere.engine.core.read_options import fold as fold
 from tuyere.engine.data.errors import UnreadableFileError
 
+T = TypeVar("T")
 BRACKETED = re.compile(r"\s*[(\[]([^()\[\]]+)[)\]]$")
 _WORD_LISTS = tomllib.loads(files("tuyere.resources").joinpath("words.toml").read_text("utf-8"))
 WORDS: dict[str, str] = {key: "|".join(words) for key, words in _WORD_LISTS.items()}
@@ -27,6 +29,11 @@ def find(name: str, names: Sequence[str], what: str = "column", option: str | No
     else:
         remedy = f"Choose from {listed(names)}."
     raise UnreadableFileError(f"There is no {what} named '{name}'. {remedy}", option)
+
+
+def for_quality(said: Iterable[tuple[str, T]], name: str, qualities: Sequence[str]) -> T | None:
+    """The last value that was given for one of the qualities. An unknown name is refused."""
+    return {find(own, qualities, "quality", "target"): value for own, value in said}.get(name)
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:

@@ -9,6 +9,7 @@ from tabulate import tabulate
 
 from tuyere.engine.core.arrays import Ints
 from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.record import PlantData, Quality
 from tuyere.engine.data.import_report import Column, ImportReport
 from tuyere.engine.data.names import fold
 from tuyere.engine.data.tables.table import SkippedCells
@@ -21,20 +22,27 @@ ROLES = {
     "ignored": "Ignored",
 }
 _HEADS = "Column", "Role", "Unit", "Count", "Gaps", "Range", "Trend", ""
+_FLAGS = {
+    "lab_file": "lab",
+    "more_targets": "target",
+    "lab_delays": "lab-delay",
+    "lab_forms": "lab-form",
+}
 _AS_READ = "as read here"
 _BARS = "▁▂▃▄▅▆▇█"
 _SPARK_BARS = 20
 
 
 def overview(report: ImportReport) -> str:
-    """The record in one line."""
-    record = report.record
-    plant, label = record.plant, record.plant.clock.label
-    delay = plant.clock.span(plant.delay) + (" (assumed)" if plant.delay_assumed else "")
-    return (
-        f"{len(record.time):,} rows, {label(record.time[0])} to {label(record.time[-1])};"
-        f" {len(plant.tags)} inputs; {len(record.labs):,} lab results; lab delay {delay}"
-    )
+    """The data in one line."""
+    data, clock = report.data, report.data.tags.clock
+    rows = f"{len(data.time):,} rows, {clock.label(data.time[0])} to {clock.label(data.time[-1])}"
+    parts = [rows, f"{len(data.tags.tags)} inputs"]
+    for quality in data.qualities:
+        count = f"{len(data.labs[quality.name]):,} lab results"
+        delay = f"lab delay {clock.span(quality.delay)}{' (assumed)' * quality.delay_assumed}"
+        parts += [f"{quality.name}: {count}, {delay}"] if data.names[1:] else [count, delay]
+    return "; ".join(parts)
 
 
 def value_range(column: Column) -> str:
@@ -83,25 +91,21 @@ def as_lines(report: ImportReport) -> list[str]:
 
 def as_json(report: ImportReport) -> dict[str, Any]:
     """What `tuyere inspect --json` prints. `columns` are those of numbers."""
-    record = report.record
-    plant = record.plant
-    ends = record.time[[0, -1]]
-    start, end = plant.clock.iso(ends) if plant.clock.stamped else ends.astype(int).tolist()
+    data, clock = report.data, report.data.tags.clock
+    ends = data.time[[0, -1]]
+    start, end = clock.iso(ends) if clock.stamped else ends.astype(int).tolist()
     numeric = [column for column in report.columns if column.numeric]
     return {
-        "rows": len(record.time),
+        "rows": len(data.time),
         "time": report.time,
         "start": start,
         "end": end,
-        "target": plant.target,
-        "labs": len(record.labs),
-        "lab_delay": plant.delay,
-        "lab_delay_assumed": plant.delay_assumed,
-        "lab_held": plant.habits.lab_held,
-        "lab_interpolated": plant.target in dict(plant.habits.interpolated),
+        **_quality(data, data.qualities[0]),
         "lab_stamp": "reported" if report.lab_reported else "drawn",
-        "censored": len(record.censored),
-        "inputs": [tag.name for tag in plant.tags],
+        **(
+            {"qualities": [_quality(data, own) for own in data.qualities]} if data.names[1:] else {}
+        ),
+        "inputs": [tag.name for tag in data.tags.tags],
         "columns": {
             c.name: _role(c) | {"mean": c.mean, "min": c.low, "max": c.high} for c in numeric
         },
@@ -127,12 +131,27 @@ def as_json(report: ImportReport) -> dict[str, Any]:
     }
 
 
+def _quality(data: PlantData, quality: Quality) -> dict[str, Any]:
+    return {
+        "target": quality.name,
+        "labs": len(data.labs[quality.name]),
+        "lab_delay": quality.delay,
+        "lab_delay_assumed": quality.delay_assumed,
+        "lab_held": quality.held,
+        "lab_interpolated": quality.rounding is not None,
+        "censored": len(data.censored[quality.name]),
+    }
+
+
 def _flags(given: ReadOptions, wanted: ReadOptions) -> str:
     """How to change the command line from the options `given` to those `wanted`."""
     added, dropped = [], []
     for field, new in vars(wanted).items():
-        old, flag = getattr(given, field), field.removesuffix("_file").replace("_", "-")
+        old, flag = getattr(given, field), _FLAGS.get(field, field.replace("_", "-"))
         if isinstance(new, tuple):
+            old, new = (
+                [n if isinstance(n, str) else "=".join(n) for n in own] for own in (old, new)
+            )
             added += [f"--{flag} {_quoted(n)}" for n in new if fold(n) not in map(fold, old)]
             dropped += [f"--{flag} {_quoted(n)}" for n in old if fold(n) not in map(fold, new)]
         elif new is None:
@@ -145,7 +164,7 @@ def _flags(given: ReadOptions, wanted: ReadOptions) -> str:
 
 def _quoted(word: str) -> str:
     """In double quotes where needed, which Windows and Unix shells both take."""
-    return word if re.fullmatch(r"[\w./+-]+", word) else f'"{word}"'
+    return word if re.fullmatch(r"[\w./+=-]+", word) else f'"{word}"'
 
 
 def _role(column: Column) -> dict[str, Any]:

@@ -1,6 +1,7 @@
-"""Read a plant's files into a Record."""
+"""Read a plant's files into its tags and lab results."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,17 +9,14 @@ import numpy as np
 
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.core.record import FileConventions, Plant, Record
+from tuyere.engine.core.record import FileConventions, Labs, Plant, PlantData, Quality, TagList
 from tuyere.engine.core.threads import cancellable
 from tuyere.engine.data.assembly import Assembler
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.import_report import ImportReport
 from tuyere.engine.data.names import find, fold
-from tuyere.engine.data.roles.assignment import (
-    assign_roles,
-    exact_names,
-)
-from tuyere.engine.data.roles.column_roles import choose_target
+from tuyere.engine.data.roles.assignment import assign_roles, exact_names
+from tuyere.engine.data.roles.column_roles import choose_targets
 from tuyere.engine.data.roles.grades import source_of
 from tuyere.engine.data.series.splitter import Series, Sheet, TableSeries, open_sheet
 from tuyere.engine.data.summary import summed_up
@@ -29,11 +27,11 @@ from tuyere.engine.data.times.stamps import DateHints
 GUESS = ReadOptions()
 
 
-class RecordReader:
-    """Makes a record of a table, and of the lab file that `options` may name, as its `report`.
+class TableReader:
+    """Reads a table, and the lab file that `options` may name, into its `report`.
 
-    Given a `plant`, nothing is guessed: the table, however short, is read as that plant's. If the
-    file is `growing`, a row made of separately stamped tags waits for a later stamp.
+    Given a `known` plant, nothing is guessed: the table, however short, is read as that plant's.
+    If the file is `growing`, a row made of separately stamped tags waits for a later stamp.
     """
 
     def __init__(
@@ -42,72 +40,83 @@ class RecordReader:
         table: Table,
         options: ReadOptions,
         progress: Progress,
-        plant: Plant | None = None,
+        known: PlantData | None = None,
         growing: bool = False,
     ) -> None:
-        wanted = _column_names(plant) if plant else set()
-        table = table.named_for(wanted)
+        plant = known.plant() if known else None
+        table = table.named_for(_column_names(plant))
         seen, lab_sheets = list(table.names), table.sheets[:0]
         try:
-            self.sheet = _data_sheet(table, options, plant, wanted, progress)
+            self.sheet = _data_sheet(table, options, plant, progress)
             sheets, seen = [self.sheet], [*self.sheet.split.series, *seen]
-            if (options.lab_file or options.lab_sheet) and not (plant and growing):
+            if (options.lab_file or options.lab_sheet) and not (known and growing):
                 labs = _lab_table(path, self.sheet, options, progress)
                 lab_sheets, seen = labs.sheets, [*seen, *labs.names]
-                sheets.append(_lab_sheet(labs, self.sheet, options, plant, progress))
+                sheets.append(_lab_sheet(labs, self.sheet, options, known, progress))
                 seen += sheets[1].split.series
-            from_lab = sheets[1].split.series if len(sheets) > 1 else {}
-            roles = None
-            if plant is None:
-                exact = exact_names(options, list(dict.fromkeys(seen)))
-                plant, roles = assign_roles(sheets, exact, options, progress)
-            self.plant = plant
-            late = [*from_lab, *(exact if roles else options).delayed]
-            self._assembler = Assembler(plant, options, late)
-            series = self._renamed(self.sheet.split.series | from_lab) | from_lab
-            record = self._assembler.add(series, not growing, progress)
-            self.report = ImportReport(record, path, Path(path).name, options, ())
-            if roles:
-                _check_overlap(record, table.file)
-                self.report = summed_up(self.report, sheets, roles, progress)
+            if known:
+                data = self._assemble(
+                    sheets, known.tags, known.qualities, options, growing, progress
+                )
+                self.report = ImportReport(data, path, Path(path).name, options, ())
+                return
+            exact = exact_names(options, list(dict.fromkeys(seen)))
+            tags, qualities, roles = assign_roles(sheets, exact, progress)
+            data = self._assemble(sheets, tags, qualities, exact, growing, progress)
+            _check_overlap(data, table.file)
+            report = ImportReport(data, path, Path(path).name, options, ())
+            self.report = summed_up(report, sheets, roles, progress)
         except UnreadableFileError as refusal:
             refusal.lab_sheets = refusal.sheets or lab_sheets
             refusal.sheets, refusal.columns = table.sheets, tuple(dict.fromkeys(seen))
             raise
 
-    def read_on(self, rows: Table) -> tuple[Record, TableSeries]:
+    def read_on(self, rows: Table) -> tuple[PlantData, TableSeries]:
         """What rows appended to the table complete, and their series."""
         split = self.sheet.splitter.split(self.named(rows), silent)
-        return self._assembler.add(self._renamed(split.series), False, silent), split
+        return self._assembler.add(self._renamed(split.series, {}), False, silent), split
 
     def named(self, rows: Table) -> Table:
         """With the plant's names for the columns, where the header can be read in several ways."""
         names = self.sheet.table.names
         return rows if rows.names == names else rows.named_for(set(map(fold, names)))
 
-    def _renamed(self, series: dict[str, Series]) -> dict[str, Series]:
+    def _assemble(
+        self,
+        sheets: list[Sheet],
+        tags: TagList,
+        qualities: Sequence[Quality],
+        options: ReadOptions,
+        growing: bool,
+        progress: Progress,
+    ) -> PlantData:
+        from_lab = sheets[1].split.series if sheets[1:] else {}
+        self._assembler = Assembler(tags, qualities, options, [*from_lab, *options.delayed])
+        series = self._renamed(self.sheet.split.series, from_lab)
+        return self._assembler.add(series, not growing, progress)
+
+    def _renamed(self, series: dict[str, Series], from_lab: dict[str, Series]) -> dict[str, Series]:
         """The series under the plant's names. A long export need not hold every tag."""
-        plant = self.plant
+        tags, qualities = self._assembler.tags, self._assembler.qualities
+        copies = {fold(quality.name) for quality in qualities if quality.apart}
+        series = {name: own for name, own in series.items() if fold(name) not in copies} | from_lab
         named = {fold(name): own for name, own in series.items()}
-        wanted = {source_of(tag, series): tag.kind for tag in plant.tags}
+        wanted = {source_of(tag, series): tag.kind for tag in tags.tags}
         if series and not self.sheet.splitter.layout.tag:
             for name in (name for name, kind in wanted.items() if kind == "measured"):
                 named[fold(name)] = named.get(fold(name)) or series[find(name, list(series))]
-        names = (*wanted, plant.target, plant.habits.grade or "")
-        renamed = {name: named[fold(name)] for name in names if fold(name) in named} | series
-        if plant.habits.lab_apart:
-            renamed.pop(plant.target, None)
-        return renamed
+        names = (*wanted, *(quality.name for quality in qualities), tags.conventions.grade or "")
+        return {name: named[fold(name)] for name in names if fold(name) in named} | series
 
 
 def read_file(
-    path: str | Path, options: ReadOptions, progress: Progress, plant: Plant | None = None
+    path: str | Path, options: ReadOptions, progress: Progress, known: PlantData | None = None
 ) -> ImportReport:
-    """A file's record, and all that was understood on the way to it."""
+    """A file's data, and all that was understood on the way to it."""
 
     def work(report: Progress) -> ImportReport:
         table = read_table(Path(path), options.sheet, options, _between(report, 0.0, 0.8))
-        return RecordReader(str(path), table, options, _between(report, 0.8, 1.0), plant).report
+        return TableReader(str(path), table, options, _between(report, 0.8, 1.0), known).report
 
     return cancellable(work, progress, "Opening the file")
 
@@ -119,28 +128,31 @@ def open_lab_sheet(table: Table, options: ReadOptions, plant: Plant) -> Sheet:
     return open_sheet(table, options, hints, plant.clock, silent, lab=True)
 
 
-def _column_names(plant: Plant) -> set[str]:
+def _column_names(plant: Plant | None) -> set[str]:
     """The folded names of the columns that a plant is read from."""
+    if plant is None:
+        return set()
     return {fold(name) for name in (plant.target, *(source_of(tag, {}) for tag in plant.tags))}
 
 
 def _data_sheet(
-    table: Table, options: ReadOptions, plant: Plant | None, wanted: set[str], progress: Progress
+    table: Table, options: ReadOptions, plant: Plant | None, progress: Progress
 ) -> Sheet:
     """A known plant's tags stay tags, even where they look like a status or a time."""
     if plant is None:
         return open_sheet(table, options, DateHints(options.date_order), None, progress)
-    options = replace(options, live=(*options.live, *wanted))
+    options = replace(options, live=(*options.live, *_column_names(plant)))
     hints = DateHints(options.date_order, plant.habits)
     return open_sheet(table, options, hints, plant.clock, progress)
 
 
-def _check_overlap(record: Record, file: str) -> None:
-    """Refuse a record without rows, or whose results were all drawn while no tag was logged."""
-    label, time, drawn = record.plant.clock.label, record.time, record.labs.drawn
+def _check_overlap(data: PlantData, file: str) -> None:
+    """Refuse data without rows, or whose results were all drawn while no tag was logged."""
+    label, time, labs = data.tags.clock.label, data.time, Labs.join(*data.labs.values())
     if not len(time):
         raise UnreadableFileError(f"{file} has no complete row of tags yet.")
-    if not np.any((drawn >= time[0] - record.plant.delay) & (drawn <= time[-1])):
+    drawn, delay = labs.drawn, max(quality.delay for quality in data.qualities)
+    if not np.any((drawn >= time[0] - delay) & (drawn <= time[-1])):
         raise UnreadableFileError(
             f"The lab and tag times never overlap: the lab results run from {label(drawn[0])} to"
             f" {label(drawn[-1])}, and the tags from {label(time[0])} to {label(time[-1])}."
@@ -166,17 +178,17 @@ def _lab_table(path: str, main: Sheet, options: ReadOptions, progress: Progress)
 
 
 def _lab_sheet(
-    table: Table, main: Sheet, options: ReadOptions, plant: Plant | None, progress: Progress
+    table: Table, main: Sheet, options: ReadOptions, known: PlantData | None, progress: Progress
 ) -> Sheet:
     """The lab file's series, on the data file's clock."""
     timer, clock = main.splitter.timer, main.splitter.timer.clock
     times = [s.time for s in main.split.series.values() if len(s.time)]
     span = clock.wall(np.array([min(t[0] for t in times), max(t[-1] for t in times)]))
-    known = FileConventions(timer.order, month_languages=timer.languages)
-    hints = DateHints(options.date_order, known, tuple(span))
-    if plant:
-        sheet = open_lab_sheet(table, options, plant)
+    if known:
+        sheet = open_lab_sheet(table, options, known.plant())
     else:
+        usual = FileConventions(timer.order, month_languages=timer.languages)
+        hints = DateHints(options.date_order, usual, tuple(span))
         sheet = open_sheet(table, options, hints, clock, progress, lab=True)
     if len(timer.offsets) > 1 and not (len(sheet.splitter.timer.offsets) or options.zone):
         raise UnreadableFileError(
@@ -184,20 +196,25 @@ def _lab_sheet(
             f" {table.file} give none. Name the plant's time zone with --zone.",
             "zone",
         )
-    _settle_shared_names(main, sheet, options)
+    _settle_shared_names(main, sheet, options, known)
     return sheet
 
 
-def _settle_shared_names(main: Sheet, lab: Sheet, options: ReadOptions) -> None:
-    """Of a column that both files have, keep the lab's if it is the target, and else the tag."""
+def _settle_shared_names(
+    main: Sheet, lab: Sheet, options: ReadOptions, known: PlantData | None
+) -> None:
+    """Of a column that both files have, keep the lab's if it is a target, and else the tag."""
     tags, labs = main.split.series, lab.split.series
     for name in [name for name in labs if name in tags and re.fullmatch(r"c\d+", name)]:
         labs[f"lab {name}"] = replace(labs.pop(name), name=f"lab {name}")
-    target = choose_target(list(labs.values()), list(tags.values()), options).name
+    if known:
+        targets = [quality.name for quality in known.qualities if quality.apart]
+    else:
+        targets = [s.name for s in choose_targets([*labs.values()], [*tags.values()], options)]
     for name in [name for name in labs if name in tags]:
         # A historian's copy of the target would be a live tag that gives the answer away.
-        del (tags if name == target else labs)[name]
-        owner = lab if name == target else main
+        del (tags if name in targets else labs)[name]
+        owner = lab if name in targets else main
         main.split.notes.append(f"'{name}' is in both files, and taken from {owner.table.file}.")
 
 

@@ -8,12 +8,11 @@ import numpy as np
 
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.progress import Progress
-from tuyere.engine.core.record import Record
+from tuyere.engine.core.record import PlantData, TagList
 from tuyere.engine.data.import_report import Column, ImportReport
 from tuyere.engine.data.names import listed
-from tuyere.engine.data.roles.assignment import stamps_are_reports
 from tuyere.engine.data.roles.column_roles import ColumnRole, content_of
-from tuyere.engine.data.roles.labs import result_rows
+from tuyere.engine.data.roles.labs import result_rows, stamps_are_reports
 from tuyere.engine.data.series.splitter import Series, Sheet
 from tuyere.engine.data.tables import table
 from tuyere.engine.data.tables.table import SkippedCells
@@ -30,8 +29,7 @@ def summed_up(
     progress: Progress,
 ) -> ImportReport:
     """The report with all that was found in the data file's sheet and any lab file's."""
-    record, options = report.record, report.options
-    main = sheets[0]
+    data, main = report.data, sheets[0]
     columns: list[Column] = []
     asides: list[SkippedCells] = []
     for sheet in sheets:
@@ -39,24 +37,33 @@ def summed_up(
         own = list(_other_columns(sheet))
         for name, series in sheet.split.series.items():
             progress(1.0, "Summing up the columns")
-            own.append(column := _column(series, column_roles[name], record))
+            own.append(column := _column(series, column_roles[name], data))
             if column.role != "ignored" and column.numeric:
                 asides += _worded_cells(series)
             if column.role == "target":
-                target = series
                 asides += _lab_asides(series)
         places = {name: place for place, name in enumerate(sheet.table.names)}
         columns += sorted(own, key=lambda column: places.get(column.name, len(places)))
-    reported = stamps_are_reports(options, record.plant.habits.lab_held) and target.reported is None
+    everything = main.split.series | sheets[-1].split.series
+    reported = {
+        q.name: stamps_are_reports(report.options, q.held) and everything[q.name].reported is None
+        for q in data.qualities
+    }
     notes = [note for sheet in sheets for note in sheet.split.notes]
     late = [column for column in columns if column.role == "delayed"]
+    like = "the slowest quality" if data.names[1:] else "the target"
     if len(late) == 1:
-        notes.append(f"'{late[0].name}' is delayed like the target: {late[0].reason}.")
+        notes.append(f"'{late[0].name}' is delayed like {like}: {late[0].reason}.")
     elif late:
-        notes.append(f"Delayed like the target: {listed([column.name for column in late], 6)}.")
-    notes += _notes(record, target, reported)
+        notes.append(f"Delayed like {like}: {listed([column.name for column in late], 6)}.")
+    notes += _tag_notes(data.tags)
+    for name in data.names:
+        lead = f"{name}: " if data.names[1:] else ""
+        own_notes = _lab_notes(data, everything[name], reported[name])
+        notes += (note if note.startswith("'") else lead + note for note in own_notes)
+        notes += [f"'{name}' {fault}."] if (fault := column_roles[name].reason) else []
     questions = [*main.table.questions, *(q for sheet in sheets for q in sheet.split.questions)]
-    questions += [q for name in (target.name, *column_roles) for q in column_roles[name].questions]
+    questions += [q for name in (*data.names, *column_roles) for q in column_roles[name].questions]
     time = main.splitter.layout.groups[0].time
     return replace(
         report,
@@ -65,7 +72,7 @@ def summed_up(
         asides=table.merged(asides),
         notes=tuple(dict.fromkeys(notes)),
         questions=tuple(dict.fromkeys(questions)),
-        lab_reported=reported,
+        lab_reported=reported[data.names[0]],
         encoding=main.table.encoding,
         sheet=main.table.sheet,
         sheets=main.table.sheets,
@@ -85,13 +92,14 @@ def _other_columns(sheet: Sheet) -> Iterator[Column]:
         yield Column(name, "ignored", reason, count=int(sheet.table[name].filled.sum()))
 
 
-def _column(series: Series, role: ColumnRole, record: Record) -> Column:
-    named = Column(series.name, role.role, role.reason, series.unit)
-    span = record.time[0], record.time[-1]
-    if role.role == "target" and series.name in dict(record.plant.habits.interpolated):
-        return _with_figures(named, record.labs.drawn, record.labs.value, span)
+def _column(series: Series, role: ColumnRole, data: PlantData) -> Column:
+    named = Column(series.name, role.role, role.reason.partition(". ")[0], series.unit)
+    span = data.time[0], data.time[-1]
+    if role.role == "target" and data.quality(series.name).rounding is not None:
+        labs = data.labs[series.name]
+        return _with_figures(named, labs.drawn, labs.value, span)
     if role.role == "target":
-        rows = result_rows(series, record.plant.habits.lab_held)
+        rows = result_rows(series, data.quality(series.name).held)
         lost = np.flatnonzero(series.cells.worded & ~series.cells.numbered)
         rows = np.union1d(rows, lost)
         return _with_figures(named, series.time[rows], series.cells.numbers[rows], span)
@@ -112,31 +120,35 @@ def _lab_asides(target: Series) -> Iterator[SkippedCells]:
         )
 
 
-def _notes(record: Record, target: Series, reported: bool) -> Iterator[str]:
-    plant = record.plant
-    clock, habits = plant.clock, plant.habits
+def _tag_notes(tags: TagList) -> Iterator[str]:
+    clock, known = tags.clock, tags.conventions
     if not clock.stamped:
         yield "There is no clock: time is the row number, and the lab delay a number of rows."
-    if habits.date_order:
-        yield order_note(habits.date_order)
-    if habits.lab_held:
-        yield f"'{plant.target}' is held at its last value, so each change counts as one result."
-    if plant.target in dict(habits.interpolated):
-        yield f"'{plant.target}' is interpolated, so each corner counts as one result."
-    if target.reported is not None:
+    if known.date_order:
+        yield order_note(known.date_order)
+    if known.grid:
+        yield f"The tags share no stamps, so they are put on a row every {clock.span(known.grid)}."
+    if known.holds:
+        yield f"Tags logged less often than the rows keep their last value: {len(known.holds)}."
+
+
+def _lab_notes(data: PlantData, column: Series, reported: bool) -> Iterator[str]:
+    name, quality = column.name, data.quality(column.name)
+    delay = data.tags.clock.span(quality.delay)
+    if quality.held:
+        yield f"'{name}' is held at its last value, so each change counts as one result."
+    if quality.rounding is not None:
+        yield f"'{name}' is interpolated, so each corner counts as one result."
+    if column.reported is not None:
         yield "Each result arrives at its own report time."
     elif reported:
-        yield f"A result's stamp is its report time: it was drawn {clock.span(plant.delay)} before."
-    if plant.delay_assumed:
-        yield f"The lab delay is assumed to be one lab interval, {clock.span(plant.delay)}."
-    if habits.grid:
-        yield f"The tags share no stamps, so they are put on a row every {clock.span(habits.grid)}."
-    if habits.holds:
-        yield f"Tags logged less often than the rows keep their last value: {len(habits.holds)}."
-    if len(record.censored):
-        yield f"Results given as a limit are kept at that limit: {len(record.censored)}."
-    drawn = record.labs.drawn + (plant.delay if reported else 0)
-    if outside := np.count_nonzero((drawn < record.time[0]) | (drawn > record.time[-1])):
+        yield f"A result's stamp is its report time: it was drawn {delay} before."
+    if quality.delay_assumed:
+        yield f"The lab delay is assumed to be one lab interval, {delay}."
+    if limits := len(data.censored[name]):
+        yield f"Results given as a limit are kept at that limit: {limits}."
+    drawn = data.labs[name].drawn + (quality.delay if reported else 0)
+    if outside := np.count_nonzero((drawn < data.time[0]) | (drawn > data.time[-1])):
         yield f"Lab results drawn before or after the tags were logged: {outside}."
 
 

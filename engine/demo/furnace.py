@@ -54,5 +54,5 @@ def furnace(s: Signals) -> Process:
             Tag("Ore/coke ratio", "t/t"): burden + 0.012 * s.noise(),
             Tag("Coal injection", "t/h"): coal + 0.3 * s.noise(),
         },
-        quality=silicon + 0.014 * s.noise(),
+        qualities=(silicon + 0.014 * s.noise(),),
     )

@@ -57,6 +57,6 @@ def polymer(s: Signals) -> Process:
             Tag("Reactor level", "%"): level + 0.4 * s.noise(),
             Tag("Hydrogen concentration", "ppm"): measured_ratio * (1 + 0.02 * s.noise()),
         },
-        quality=melt_index * (1 + 0.018 * s.noise()),
+        qualities=(melt_index * (1 + 0.018 * s.noise()),),
         grade=np.array(list(GRADES), dtype=object)[grade],
     )

@@ -13,10 +13,10 @@ DAY = 24 * HOUR
 
 @dataclass(frozen=True, eq=False)
 class Process:
-    """Each tag as its instrument reads it, and the quality as a lab would find it, row by row."""
+    """Each tag as its instrument reads it, and each quality as a lab would find it, by row."""
 
     tags: dict[Tag, Floats]
-    quality: Floats
+    qualities: tuple[Floats, ...]
     grade: Texts | None = None
 
 

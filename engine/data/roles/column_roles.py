@@ -107,15 +107,16 @@ def _count_step(numbers: Floats) -> float:
     return float(step) if np.mean(np.isclose(steps, step, atol=0) | restarts) > 0.9 else 0.0
 
 
-def choose_target(
+def choose_targets(
     candidates: Sequence[Series], everything: Sequence[Series], options: ReadOptions
-) -> Series:
-    """The named column, or else the one guessed."""
-    if options.target is not None:
+) -> list[Series]:
+    """The named columns, or else the one guessed."""
+    if options.targets:
         named = {series.name: series for series in (*everything, *candidates)}
-        return named[find(options.target, list(named), option="target")]
+        found = (named[find(name, list(named), option="target")] for name in options.targets)
+        return list(dict.fromkeys(found))
     if guessed := guess_target(candidates, options):
-        return guessed
+        return [guessed]
     raise UnreadableFileError(
         f"{candidates[0].file} has no column of numbers left to be the target. Name one of"
         f" {listed([series.name for series in candidates])} with --target.",

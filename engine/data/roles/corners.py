@@ -110,6 +110,11 @@ def interpolation(series: Series) -> Literal["likely", "possible", "no"]:
     or are as slight as those that rounding gives to any smooth curve.
     """
     (time, values, _), rounding = _points(series), rounding_of(series)
+    early = slice(_EARLY_VALUES)
+    slopes = np.diff(values[early]) / np.diff(time[early])
+    straight = np.abs(np.diff(slopes)) * np.diff(time[early])[1:] <= 4 * rounding
+    if straight.sum() < len(straight) / 4:  # the quick answer for a noisy tag
+        return "no"
     runs = list(islice(_runs(time, values, rounding), _EARLY_RUNS))[:-1]
     met = [c for a, b in pairwise(runs) if (c := _meeting(time, values, a, b, rounding))]
     if len(met) < max(_LEAST_CORNERS, _MEETING * (len(runs) - 1)):

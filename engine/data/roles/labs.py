@@ -8,6 +8,7 @@ from tuyere.engine.core.arrays import Ints
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.numbers import parse_duration
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import Labs
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.roles.corners import looks_interpolated
@@ -35,6 +36,11 @@ class Timing:
         if self.reported:
             return Labs(stamp - self.delay, stamp, values)
         return Labs(stamp, stamp + self.delay, values)
+
+
+def stamps_are_reports(options: ReadOptions, held: bool) -> bool:
+    """Whether a lab value's stamp marks its report. It does in a held column, unless overruled."""
+    return held if options.lab_stamp is None else options.lab_stamp == "reported"
 
 
 def result_rows(series: Series, held: bool, last: tuple[float, float] = (-np.inf, np.nan)) -> Ints:

@@ -29,6 +29,7 @@ _EXACT = 0.002  # where there are none, and a tag that drives the quality fits c
 _SAME_SAMPLE = 0.25
 _WORTH_ASKING = 0.5
 
+Belief = Literal["sure", "likely", "unlikely"]
 ON_LAB_ROWS = "is filled only on lab rows", "changes only on lab rows"
 
 
@@ -42,7 +43,7 @@ class Leak:
     """
 
     reason: str
-    belief: Literal["sure", "likely", "unlikely"] = "likely"
+    belief: Belief = "likely"
     in_step: bool = False
     looks_ahead: bool = False
 

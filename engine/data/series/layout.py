@@ -43,7 +43,7 @@ def find_layout(
 ) -> TableLayout:
     """The layout of a table. `time` and `habit` are as `chosen` and `habit` of `find_times`."""
     samples = {name: table[name][table[name].first_filled(_SAMPLE)] for name in table.names}
-    untimed = {*map(fold, (*options.ignore, *options.live, options.target or ""))}
+    untimed = {*map(fold, (*options.ignore, *options.live, *options.targets))}
     untimed -= {fold(options.time or "")}
     usable = {name: cells for name, cells in samples.items() if fold(name) not in untimed}
     times, unused = find_times(table, usable, time, lab, habit)
@@ -65,7 +65,7 @@ def _wide(
 ) -> TableLayout:
     """The layout of a table with a column for each tag. A status is no tag, unless named."""
     found = find_statuses(samples)
-    wanted = {*map(fold, (*options.live, *options.inputs, *options.delayed, options.target or ""))}
+    wanted = {*map(fold, (*options.live, *options.inputs, *options.delayed, *options.targets))}
     statuses = {name: tag for name, tag in found.items() if fold(name) not in wanted}
     tags = [replace(g, columns=tuple(c for c in g.columns if c not in statuses)) for g in groups]
     flags = [name for name in found if not is_surely_status(name, samples[name])]

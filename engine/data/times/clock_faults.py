@@ -52,7 +52,7 @@ def lacks_am_pm(wall: Floats) -> bool:
     on_dial = steps % _HALF_DAY
     usual = np.median(on_dial[on_dial > 0])
     turns = (np.diff(wall // DAY) == 0) & (steps < 0) & (on_dial <= min(2 * usual, 11 * HOUR))
-    return bool(turns.sum() >= max(days, np.sum(steps < 0)) / 2)  # other steps back are disorder
+    return bool(turns.sum() >= max(days, int(np.sum(steps < 0))) / 2)  # else it is mere disorder
 
 
 def reset_rows(wall: Floats, earlier: Floats) -> Bools:

@@ -9,9 +9,9 @@ import numpy as np
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.core.record import Labs, Record
+from tuyere.engine.core.record import Labs, PlantData, Record
 from tuyere.engine.data.follow import Appended, Follower
-from tuyere.engine.data.roles.assignment import stamps_are_reports
+from tuyere.engine.data.roles.labs import stamps_are_reports
 from tuyere.engine.plant.sources.base import (
     MOST_ROWS,
     RECENT_ROWS,
@@ -87,7 +87,7 @@ class FollowedFile:
             follower, parts = self._with_earlier_files(follower)
         record = parts[0].record
         if self._plant.habits.lab_held and len(record.labs) and self._seen.held_over(record.labs):
-            parts[0] = replace(parts[0], record=replace(record, labs=record.labs[1:]))
+            parts[0] = replace(parts[0], data=PlantData.of(replace(record, labs=record.labs[1:])))
         whole = Batch.empty(self._plant)
         for batch in map(self._batch, parts):
             if len(batch.time):

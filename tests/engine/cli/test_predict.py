@@ -116,3 +116,34 @@ def test_commands_load_no_more_than_they_need(file, arguments, unwanted):
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
     assert done.stdout.splitlines()[-1] == "False"
+
+
+def several(file, capsys, second, *options):
+    table = as_table(RECORD)
+    first = table.columns[-1]
+    table.assign(Second=second(table[first])).to_csv(file, index=False)
+    targets = ["--target", first, "--target", "Second", "--lab-delay", "1h", "--model", "pls"]
+    status = main(["predict", str(file), *targets, *options])
+    printed = capsys.readouterr()
+    return status, pd.read_csv(io.StringIO(printed.out)), printed.err
+
+
+def test_several_qualities_get_a_row_each_and_their_own_options(file, capsys):
+    own = "--model", "second=last-lab", "--lab-delay", "Second=0"
+    status, table, _ = several(file, capsys, lambda lab: 2000 + lab, *own)
+    assert (status, list(table)[:3]) == (0, ["time", "quality", "estimate"])
+    assert table.time.is_monotonic_increasing and (table.groupby("time").size() == 2).all()
+    second = table[table.quality == "Second"]
+    np.testing.assert_allclose(second.estimate[4:], second.lab.ffill().shift()[4:])
+    middle = RECORD.labs.value.max() - 1e-3
+    _, table, _ = several(file, capsys, lambda lab: lab, "--bounds", f"second=:{middle}")
+    upper = table.groupby("quality").upper.max()
+    assert upper.pop("Second") <= middle + 1e-9 < upper.item()
+
+
+@pytest.mark.parametrize("results", [0, 2])
+def test_a_quality_that_fails_leaves_the_others(file, capsys, results):
+    status, table, said = several(file, capsys, lambda lab: lab.dropna()[:results])
+    assert status == 2 and "'Second' has no estimates" in said
+    assert len(table) == 48 and "Second" not in set(table.quality)
+    assert table.estimate.notna().all()
