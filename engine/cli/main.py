@@ -17,6 +17,7 @@ COMMANDS = {
     "predict": "write an estimate, band and status for each row",
     "compare": "score the models against each other",
     "watch": "run live without a window",
+    "backup": "copy a project, even while it runs",
     "simulate": "serve a demo plant over OPC UA on this computer",
 }
 

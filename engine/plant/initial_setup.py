@@ -61,6 +61,7 @@ def first_setup(
             labs=record.labs[record.labs.drawn <= end],
             grade=None if record.grade is None else record.grade[rows],
         )
+    record = replace(record, labs=replace(record.labs, id=1 + np.arange(len(record.labs))))
     rules = AlarmRules.suited_to(history_pace(record, end), clock)
     return record, Setup(settings, connection, specs, rules, end, float(record.time[-1]))
 

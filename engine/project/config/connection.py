@@ -33,7 +33,8 @@ class OpcUa(Struct, frozen=True, tag="opcua"):
 
     A `secure` connection is signed and encrypted, and made only to the server whose certificate
     has the SHA-256 `fingerprint`. The password of `user` is never part of the description.
-    `step` is the seconds between rows; None keeps the history's.
+    `step` is the seconds between rows; None keeps the history's. `lab_node` gives the first
+    quality's results, and `lab_nodes` those of any quality as (quality, node).
     """
 
     url: str
@@ -44,6 +45,7 @@ class OpcUa(Struct, frozen=True, tag="opcua"):
     lab_node: str = ""
     grade_node: str = ""
     step: float | None = None
+    lab_nodes: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)

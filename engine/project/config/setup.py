@@ -1,13 +1,14 @@
-"""All that was chosen for a live sensor, and the words in which the log tells of a change."""
+"""All that was chosen for a project, and the words in which the log tells of a change."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, structs
 
 from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import Plant, Record
 from tuyere.engine.core.spacing import SamplingIntervals
 from tuyere.engine.data.names import find
@@ -27,7 +28,7 @@ from tuyere.engine.settings import Settings, Verdict
 
 @dataclass(frozen=True)
 class Setup:
-    """What was chosen for one live quality.
+    """A live project's set-up as one quality sees it.
 
     The history ends at `history_end`, and rows after `live_from` came from the source.
     """
@@ -40,8 +41,7 @@ class Setup:
     live_from: float
 
     def __post_init__(self) -> None:
-        if len({spec.grade for spec in self.specs}) < len(self.specs):
-            raise InputError("A grade has two sets of limits. Keep one of them.")
+        _check_specs(self.specs)
 
     def with_verdicts(self, live: Sequence[Verdict]) -> "Setup":
         """With the verdicts given while live after the settings' own, as a sensor needs them."""
@@ -51,8 +51,113 @@ class Setup:
     @property
     def files(self) -> list[str]:
         """The files that are read or written, besides the project's own."""
-        others = (self.connection.csv and self.connection.csv.path, self.settings.reading.lab_file)
-        return [*self.connection.inputs, *filter(None, others)]
+        output = self.connection.csv.path if self.connection.csv else None
+        return [*self.connection.inputs, *filter(None, (output, self.settings.reading.lab_file))]
+
+
+@dataclass(frozen=True)
+class ModelVersion:
+    """Model settings as they were applied, at the real time `at` and the record's time `since`.
+
+    `score` is their mean absolute error on `scored_on` recent lab results, and `baseline` that of
+    the lab results alone.
+    """
+
+    number: int
+    settings: Settings
+    history_end: float
+    at: float
+    author: str
+    note: str = ""
+    score: float | None = None
+    scored_on: int = 0
+    since: float | None = None
+    baseline: float | None = None
+
+
+@dataclass(frozen=True)
+class QualitySetup:
+    """What was chosen for one quality. Its history's end is fixed on going live.
+
+    `version` is the number of the running model, and `shadow` a candidate that runs beside it.
+    """
+
+    name: str
+    settings: Settings = field(default_factory=Settings)
+    specs: tuple[Spec, ...] = ()
+    rules: AlarmRules = field(default_factory=AlarmRules)
+    history_end: float | None = None
+    version: int = 1
+    shadow: Settings | None = None
+
+    def __post_init__(self) -> None:
+        _check_specs(self.specs)
+
+
+@dataclass(frozen=True)
+class ProjectSetup:
+    """What was chosen for a project. A study has no `connection`.
+
+    Rows after `live_from` came from the source. Each quality's settings are given this `reading`.
+    """
+
+    reading: ReadOptions
+    qualities: tuple[QualitySetup, ...]
+    connection: Connection | None = None
+    live_from: float | None = None
+
+    def __post_init__(self) -> None:
+        if len(set(self.names)) < len(self.names):
+            raise InputError("Two qualities have the same name. Rename one of them.")
+        alike = tuple(
+            replace(
+                quality,
+                settings=replace(quality.settings, reading=self.reading),
+                shadow=quality.shadow and replace(quality.shadow, reading=self.reading),
+            )
+            for quality in self.qualities
+        )
+        object.__setattr__(self, "qualities", alike)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(quality.name for quality in self.qualities)
+
+    def quality(self, name: str) -> QualitySetup:
+        if name not in self.names:
+            raise InputError(f"There is no quality {name!r}. Choose from {', '.join(self.names)}.")
+        return self.qualities[self.names.index(name)]
+
+    def with_quality(self, quality: QualitySetup) -> "ProjectSetup":
+        """With `quality` in place of the one of its name, or else added."""
+        by_name = {each.name: each for each in (*self.qualities, quality)}
+        return replace(self, qualities=tuple(by_name.values()))
+
+    def of(self, name: str) -> Setup:
+        """As one quality of a live project sees it."""
+        own = self.quality(name)
+        if self.connection is None or self.live_from is None or own.history_end is None:
+            raise InputError("This is a study that has not gone live. Open it in the window.")
+        return Setup(
+            own.settings, self.connection, own.specs, own.rules, own.history_end, self.live_from
+        )
+
+    def with_setup(self, name: str, setup: Setup) -> "ProjectSetup":
+        """The inverse of `of`. A change of the connection or the read options holds for all."""
+        own = replace(
+            self.quality(name),
+            settings=setup.settings,
+            specs=setup.specs,
+            rules=setup.rules,
+            history_end=setup.history_end,
+        )
+        qualities = self.with_quality(own).qualities
+        return ProjectSetup(setup.settings.reading, qualities, setup.connection, setup.live_from)
+
+
+def _check_specs(specs: Sequence[Spec]) -> None:
+    if len({spec.grade for spec in specs}) < len(specs):
+        raise InputError("A grade has two sets of limits. Keep one of them.")
 
 
 def lab_file_followed(connection: Connection, settings: Settings) -> str | None:
@@ -89,7 +194,7 @@ def in_words(value: Any) -> str:
     """A setting as the log shows it."""
     if is_dataclass(value) or isinstance(value, Struct):
         each = structs.fields(value) if isinstance(value, Struct) else fields(value)
-        given = [(field.name, getattr(value, field.name)) for field in each]
+        given = [(part.name, getattr(value, part.name)) for part in each]
         named = [f"{name} {in_words(item)}" for name, item in given if item not in (None, "", ())]
         return f"({', '.join(named)})"
     if isinstance(value, tuple) and value:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from tuyere.engine.core.errors import InputError
@@ -26,23 +26,48 @@ from tuyere.engine.settings import Verdict
 class LabJournal:
     """One quality's lab `events` in the order written, and the standing of its `results` by id.
 
-    The sensor knows a result by its draw time and value. To it a correction is a rejection and a
-    new result, so `labs` holds every version of every result, and `verdicts` say which are used.
+    The file numbers the events from 1, up to `count`. To the sensor a correction is a rejection and
+    a new result. So `labs` holds every version of every result, with the number of its event as
+    its id, and `verdicts` say which are used. All results drawn from `since` on are here.
     """
 
     def __init__(self, events: Iterable[LabEvent] = ()) -> None:
         self.events: list[LabEvent] = []
         self.results: dict[int, LabStanding] = {}
         self.verdicts: list[Verdict] = []
-        self.next_id = 1
-        self._versions: list[tuple[float, float, float]] = []
-        self._key_of: dict[int, tuple[float, float]] = {}
-        self._id_of: dict[tuple[float, float], int] = {}
+        self.since, self.count, self.next_id = -math.inf, 0, 1
+        self._numbers: list[int] = []
+        self._versions: list[tuple[float, float, float, int]] = []
+        self._version_of: dict[int, int] = {}
+        self._result_of: dict[int, int] = {}
         self._ever_drawn_at: dict[float, set[int]] = defaultdict(set)
         self._told = (0, 0)
         for event in events:
             self.append(event)
         self.take_untold()
+
+    @staticmethod
+    def part(
+        events: Mapping[int, LabEvent], since: float, count: int, next_id: int, told: int
+    ) -> "LabJournal":
+        """From some results' `events` by number. The sensor knows those up to number `told`."""
+        journal = LabJournal()
+        for number, event in events.items():
+            journal.count = number - 1
+            journal.append(event)
+            if number <= told:
+                journal._told = (len(journal._versions), len(journal.verdicts))
+        journal.since, journal.count, journal.next_id = since, count, next_id
+        return journal
+
+    def taken_back(self, length: int) -> "LabJournal":
+        """As it was when it held `length` events, before some that could not be saved."""
+        kept = dict(zip(self._numbers[:length], self.events, strict=False))
+        count = self.count - len(self.events[length:])
+        unused = sum(isinstance(event, Reported) for event in self.events[length:])
+        journal = LabJournal.part(kept, self.since, count, self.next_id - unused, 0)
+        journal._told = self._told
+        return journal
 
     @property
     def labs(self) -> Labs:
@@ -50,17 +75,21 @@ class LabJournal:
 
     def append(self, event: LabEvent) -> LabStanding:
         """Write one event, and give its result's new standing."""
+        self.count += 1
         before = self.results.get(event.id)
         if event.at is not None and before is not None:
-            key = self._key_of[event.id]
+            verdict = Verdict(
+                before.drawn, before.value, False, event.at, self._version_of[event.id]
+            )
             if isinstance(event, Corrected | Withdrawn) and not before.withdrawn:
-                self.verdicts.append(Verdict(*key, False, event.at))
+                self.verdicts.append(verdict)
             elif isinstance(event, Reinstated | Overruled):
                 accept = isinstance(event, Reinstated) or event.accept
-                self.verdicts.append(Verdict(*key, accept, event.at))
+                self.verdicts.append(replace(verdict, accept=accept))
         if isinstance(event, Reported | Corrected):
-            self._add_version(event.result, live=event.at is not None)
+            self._add_version(event.result)
         self.events.append(event)
+        self._numbers.append(self.count)
         self.results[event.id] = standing_after(before, event)
         return self.results[event.id]
 
@@ -76,9 +105,8 @@ class LabJournal:
 
     def screened(self, review: LabReview, estimate: float | None) -> list[LabEvent]:
         """The event for the sensor's review, or none if that is of a version since corrected."""
-        key = (review.drawn, review.value)
-        id = self._id_of.get(key, 0)
-        if self._key_of.get(id) != key:
+        id = self._result_of.get(review.id, 0)
+        if self._version_of.get(id) != review.id:
             return []
         return [Screened(id, float(review.at), bool(review.accepted), review.reason, estimate)]
 
@@ -91,14 +119,9 @@ class LabJournal:
         """All results, withdrawn ones too, in order of drawing."""
         return sorted(self.results.values(), key=lambda lab: lab.drawn)
 
-    def _add_version(self, result: LabResult, live: bool) -> None:
-        value = result.value
-        # A value that comes back, as from A to B to A, must not fall under the verdict on its first
-        # version. The sensor gets the next number up, which differs in the 16th digit.
-        while live and (result.drawn, value) in self._id_of:
-            value = math.nextafter(value, math.inf)
-        self._versions.append((result.drawn, result.arrived, value))
-        self._key_of[result.id], self._id_of[result.drawn, value] = (result.drawn, value), result.id
+    def _add_version(self, result: LabResult) -> None:
+        self._versions.append((result.drawn, result.arrived, result.value, self.count))
+        self._version_of[result.id], self._result_of[self.count] = self.count, result.id
         self._ever_drawn_at[result.drawn].add(result.id)
         self.next_id = max(self.next_id, result.id + 1)
 

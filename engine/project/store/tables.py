@@ -73,12 +73,20 @@ class Store:
 
     def __init__(self, database: Database) -> None:
         self.database = database
+        try:
+            for statement in ("PRAGMA locking_mode = EXCLUSIVE", "BEGIN EXCLUSIVE", "ROLLBACK"):
+                database.read(statement)
+            if not database.is_sound():
+                raise database.damaged()
+        except InputError:
+            database.close()
+            raise
 
     @classmethod
     @contextmanager
     def create(cls, path: Path | None) -> Iterator["Store"]:
         """A new file, filled by the block, or no file at all."""
-        with Database.create(path, _SCHEMA) as database:
+        with Database.create(path, _SCHEMA, 1) as database:
             yield cls(database)
 
     def put(self, name: str, document: object) -> None:

@@ -54,8 +54,8 @@ def test_watch_prints_what_predict_would_and_resumes_after_a_kill(tmp_path, caps
         (["plant.csv", "--save", "old.tuyere"], "already exists"),
         (["plant.csv", "--save", "nowhere/new.tuyere"], "no folder"),
         (["old.tuyere", "--model", "pls"], "own settings"),
-        (["old.tuyere"], "not a Tuyere sensor"),
-        (["absent.tuyere"], "no sensor file"),
+        (["old.tuyere"], "not a Tuyere project"),
+        (["absent.tuyere"], "no project file"),
     ],
 )
 def test_what_cannot_be_watched_gets_one_message(tmp_path, monkeypatch, capsys, arguments, words):

@@ -41,9 +41,9 @@ class Lab:
         """The results that stand, which must be those that the sensor is told to use."""
         journal, labs = self.journal, self.journal.labs
         standing = sorted((lab.drawn, lab.value) for lab in journal.by_draw() if not lab.withdrawn)
-        ruled = {(verdict.drawn, verdict.value): verdict.accept for verdict in journal.verdicts}
-        told = zip(labs.drawn.tolist(), labs.value.tolist(), strict=True)
-        assert standing == sorted((t, round(x, 9)) for t, x in told if ruled.get((t, x), True))
+        ruled = {verdict.id: verdict.accept for verdict in journal.verdicts}
+        told = zip(labs.drawn.tolist(), labs.value.tolist(), labs.id.tolist(), strict=True)
+        assert standing == sorted((t, x) for t, x, id in told if ruled.get(id, True))
         return standing
 
 

@@ -89,8 +89,8 @@ def rewrite(change):
 @pytest.mark.parametrize(
     ("spoil", "words"),
     [
-        (lambda path: alter(path, "PRAGMA user_version = 2"), "newer Tuyere"),
-        (lambda path: alter(path, "PRAGMA application_id = 0"), "not a Tuyere sensor"),
+        (lambda path: alter(path, "PRAGMA user_version = 3"), "newer Tuyere"),
+        (lambda path: alter(path, "PRAGMA application_id = 0"), "not a Tuyere project"),
         (lambda path: alter(path, "DROP TABLE labs"), "damaged"),
         (lambda path: alter(path, "DELETE FROM rows"), "damaged"),
         (lambda path: alter(path, "DELETE FROM journal WHERE rowid = 1"), "damaged"),

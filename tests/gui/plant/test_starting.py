@@ -132,7 +132,7 @@ def test_another_sensor_replaces_the_running_one_only_when_agreed(shift, tmp_pat
     shift.feed()
     view.open_sensor(str(tmp_path / "other.tuyere"))
     answer(view, "Stop it")
-    wait_until(lambda: "no sensor file" in view.start_page.banner.message.text())
+    wait_until(lambda: "no project file" in view.start_page.banner.message.text())
     shift.resume()
     assert shift.log()[:2] == ["Resumed", "Stopped"]
 
