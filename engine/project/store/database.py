@@ -1,6 +1,7 @@
 """The SQLite connection to a `.tuyere` file: its format number, transactions and error messages."""
 
 import logging
+import os
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -43,6 +44,7 @@ class Database:
         self.path = path
         self._queue: list[Callable[[], object]] = []
         self._runs = self._write_ahead = False
+        self._file: os.stat_result | None = None
         self._closing = ExitStack()
         with self._explained():
             self._connection = sqlite3.connect(
@@ -93,6 +95,7 @@ class Database:
     def run_under(self, lock: ExitStack) -> None:
         """Make this the connection that runs the project. It lets go of `lock` on closing."""
         self._runs, self._closing = True, lock.pop_all()
+        self._file = self.path.stat() if self.path else None
 
     def read(self, statement: str, *parameters: object) -> list[Any]:
         """The committed rows that a query finds."""
@@ -118,6 +121,7 @@ class Database:
         """Put the queue on the disk, all of it or none."""
         if not self._queue:
             return
+        self._check_in_place()
         with self._explained(), self._connection:
             if self._runs and not self._write_ahead:  # no sooner: it changes the file's header
                 self.read("PRAGMA journal_mode = WAL")
@@ -173,6 +177,11 @@ class Database:
                 self._connection.backup(copy._connection, pages=_PAGES_AT_ONCE, progress=report)
         copy.read("PRAGMA journal_mode = DELETE")
 
+    def check_unused(self) -> None:
+        """StoreError if any other connection is using the file. This one then keeps them out."""
+        for statement in ("PRAGMA locking_mode = EXCLUSIVE", "BEGIN EXCLUSIVE", "ROLLBACK"):
+            self.read(statement)
+
     def is_sound(self) -> bool:
         """Whether SQLite finds every page in order. It reads the whole file."""
         return self.read("PRAGMA quick_check(1)") == [("ok",)]
@@ -189,6 +198,13 @@ class Database:
             self._unless_busy("PRAGMA journal_mode = DELETE")
         self._connection.close()
         self._closing.close()
+
+    def _check_in_place(self) -> None:
+        """Linux lets an open file be moved or deleted, away from its lock and its log."""
+        if self.path and self._file:
+            with explained_os_error(f"Cannot save to {self.path}"):
+                if not os.path.samestat(self._file, self.path.stat()):
+                    raise StoreError(f"Cannot save to {self.path}: another file is in its place.")
 
     def _unless_busy(self, statement: str) -> None:
         """Housekeeping that waits for no reader. If it fails, nothing is lost."""

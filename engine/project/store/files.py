@@ -4,11 +4,15 @@ import os
 import secrets
 import shutil
 import sqlite3
+import stat
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from tuyere.engine.project.store.database import StoreError, explained_os_error
+
+# The write is never committed. Without it SQLite quietly shares a file that it may not write.
+_TAKE_LOCK = "PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE; PRAGMA user_version = 1"
 
 
 @contextmanager
@@ -23,18 +27,20 @@ def run_lock(path: Path) -> Iterator[None]:
     try:
         connection = sqlite3.connect(lock, 0, isolation_level=None, check_same_thread=False)
     except sqlite3.Error as error:
-        raise _cannot_write(path) from error
+        raise _cannot_write(lock) from error
     with closing(connection):
         try:
             opened = lock.stat()
-            connection.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+            connection.executescript(_TAKE_LOCK)
             if not os.path.samestat(opened, lock.stat()):  # its last holder has just removed it
                 raise taken
         except FileNotFoundError:
             raise taken from None
         except sqlite3.Error as error:
             busy = error.sqlite_errorcode == sqlite3.SQLITE_BUSY
-            raise (taken if busy else _cannot_write(path)) from error
+            raise (taken if busy else _cannot_write(lock)) from error
+        with suppress(OSError):  # after a kill, any account that may write the project can take it
+            lock.chmod(path.stat().st_mode | stat.S_IWUSR)
         try:
             yield
         finally:
@@ -99,5 +105,5 @@ def _flush_folder(folder: Path) -> None:
             os.close(handle)
 
 
-def _cannot_write(path: Path) -> StoreError:
-    return StoreError(f"The folder of {path} cannot be written. Check it, or use another folder.")
+def _cannot_write(lock: Path) -> StoreError:
+    return StoreError(f"{lock} cannot be written. Check the permissions, or use another folder.")

@@ -78,6 +78,9 @@ class ProjectFile(Documents):
         _format_of(path)
         with ExitStack() as lock:
             lock.enter_context(run_lock(path))
+            if path.stat().st_nlink > 1:  # under another of its names it has another lock
+                with closing(Database(path)) as database:
+                    database.check_unused()
             if _format_of(path) < FORMAT:
                 migrate(path, progress)
             file = cls._checked(path, thorough=path.stat().st_size <= _CHECKED_WHOLE)
@@ -147,6 +150,7 @@ class ProjectFile(Documents):
     def add_log(self, at: float, text: str, author: str | None = None, quality: str = "") -> None:
         """With no `author`, it is the account under which this process runs."""
         statement = "INSERT INTO log (at, author, text, quality) VALUES (?, ?, ?, ?)"
+        text = text.encode(errors="backslashreplace").decode()  # a file's name may not be Unicode
         self.database.write(statement, (at, author_or_login(author), text, quality))
 
     def log(self, most: int) -> tuple[LogEntry, ...]:

@@ -63,7 +63,7 @@ def save_study(target: Path, study: SavedStudy, progress: Progress = silent) -> 
             Database.create(draft, SCHEMA) as database,
             closing(database),
         ):
-            file, stored = ProjectFile(database), _renamed(study, study.origins)
+            file, stored = ProjectFile(database), _under_origins(study)
             sizes = [_pack(database, n, path, progress) for n, path in enumerate(study.files)]
             file.put(
                 "study", StudyContents(stored.path, dict(zip(stored.files, sizes, strict=True)))
@@ -73,7 +73,7 @@ def save_study(target: Path, study: SavedStudy, progress: Progress = silent) -> 
 
 def save_choices(target: Path, study: SavedStudy) -> None:
     """Save only the set-up and the view, in a study that was saved with the same files."""
-    stored = _renamed(study, study.origins)
+    stored = _under_origins(study)
     with run_lock(target):
         _check_replaceable(target)
         with closing(ProjectFile.visit(target)) as file:
@@ -112,6 +112,12 @@ def _put_choices(file: ProjectFile, study: SavedStudy) -> None:
     file.put_setup(replace(study.setup, connection=None, live_from=None))
     file.put("view", study.view)
     file.commit()
+
+
+def _under_origins(study: SavedStudy) -> SavedStudy:
+    """Naming its files as they first were, unless a copy is in use beside its original."""
+    named = _renamed(study, study.origins)
+    return named if len(named.files) == len(study.files) else study
 
 
 def _renamed(study: SavedStudy, names: dict[str, str]) -> SavedStudy:

@@ -74,8 +74,7 @@ class Store:
     def __init__(self, database: Database) -> None:
         self.database = database
         try:
-            for statement in ("PRAGMA locking_mode = EXCLUSIVE", "BEGIN EXCLUSIVE", "ROLLBACK"):
-                database.read(statement)
+            database.check_unused()
             if not database.is_sound():
                 raise database.damaged()
         except InputError:

@@ -122,12 +122,16 @@ def test_a_damaged_checkpoint_is_no_checkpoint(file):
         assert again.quality("A").checkpoint() is None
 
 
-def test_one_runs_it_under_any_name_while_others_make_small_writes(file, tmp_path):
+def test_one_runs_it_under_any_name_while_others_make_small_writes(
+    file, tmp_path, tmp_path_factory
+):
     add_row(file)
     (link := tmp_path / "link.tuyere").symlink_to(file.path)
-    for name in (file.path, link, file.path):
+    (alias := tmp_path_factory.mktemp("other") / "alias.tuyere").hardlink_to(file.path)
+    for name in (file.path, link, alias, file.path):
         with pytest.raises(StoreError, match="open in another Tuyere"):
             ProjectFile.open(name)
+    alias.unlink()
     with closing(ProjectFile.visit(link)) as visitor:
         for time, key in enumerate("abc"):
             visitor.put_item("token", key, {"role": key}, time)
@@ -141,6 +145,19 @@ def test_one_runs_it_under_any_name_while_others_make_small_writes(file, tmp_pat
     file.close()
     assert names_in(tmp_path) == ["link.tuyere", "p.tuyere"]
     ProjectFile.open(link).close()
+
+
+def test_nothing_is_confirmed_while_the_file_is_away(file, tmp_path):
+    add_row(file)
+    away = file.path.rename(tmp_path / "away.tuyere")
+    file.add_log(0.0, "Read M\udcfcller.csv")
+    for words in ("No such file", "another file is in its place"):
+        with pytest.raises(StoreError, match=words):
+            file.commit()
+        file.path.touch()
+    away.replace(file.path)
+    file.commit()
+    assert file.log(1)[0].text == r"Read M\udcfcller.csv"
 
 
 def test_the_file_alone_holds_every_commit(file, tmp_path):

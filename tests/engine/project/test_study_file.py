@@ -76,6 +76,13 @@ def test_a_demo_and_a_workbook_that_is_its_own_lab_file_are_saved(study, saved, 
     assert back.files == [back.path] == [back.setup.reading.lab_file]
 
 
+def test_a_copy_and_its_original_are_saved_side_by_side(study, saved, scratch):
+    back = open_study(saved, scratch)
+    reading = replace(back.setup.reading, lab_file=study.path)
+    save_study(saved, replace(back, setup=replace(back.setup, reading=reading)))
+    assert len(open_study(saved, scratch).files) == 2
+
+
 def test_the_choices_alone_are_saved_only_with_the_same_data(study, saved, scratch):
     shutil.rmtree(Path(study.path).parent)
     save_choices(saved, replace(study, view={"shown": "more"}))
