@@ -40,7 +40,7 @@ class RecentRowBuffer:
         first = max(self._find(self._time[self._size - 1] - self._span), 0) if self._size else 0
         size = self._size - first
         room = (size + extra) * 3 // 2 + 16
-        time, data = np.empty(room), np.empty((room, *shape))
+        time, data = np.zeros(room), np.zeros((room, *shape))
         if size:
             time[:size] = self._time[first : self._size]
             data[:size] = self._data[first : self._size]

@@ -1,11 +1,14 @@
 """Refits on a background thread, which pauses while a live row is estimated."""
 
+import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from typing import Any, Generic, TypeVar
+from weakref import WeakValueDictionary
 
-from tuyere.engine.core.progress import Progress
+from tuyere.engine.core.progress import Cancelled, Progress
 from tuyere.engine.core.threads import JobThread, finishes_soon
 
 T = TypeVar("T")
@@ -36,23 +39,56 @@ class Priority:
 PRIORITY = Priority()
 
 
-class RefitThread(JobThread):
-    """Runs refits in the order given."""
+_SHARED: WeakValueDictionary[int, JobThread] = WeakValueDictionary()  # by process id
+
+
+class RefitThread:
+    """One sensor's use of the thread that runs all refits, in the order given.
+
+    With a thread each, twenty sensors would need twenty refits' memory and crowd out live rows.
+    """
 
     def __init__(self) -> None:
-        super().__init__("tuyere-refit", PRIORITY.give_way)
+        self._thread = _SHARED.setdefault(os.getpid(), JobThread("tuyere-refit"))
+        self._running, self._closed = threading.Lock(), False
+
+    def submit(self, job: Callable[[Progress], T]) -> Future[T]:
+        def run(_: Progress) -> T:
+            with self._running:
+                self._check(0.0, "")
+                return job(self._check)
+
+        return self._thread.submit(run)
+
+    def close(self) -> None:
+        """Cancel this sensor's jobs, and wait for the one that is running."""
+        self._closed = True
+        with self._running:
+            pass
+
+    def _check(self, done: float, doing: str) -> None:
+        PRIORITY.give_way()
+        if self._closed:
+            raise Cancelled
 
 
 class RefitJob(Generic[T]):
     """A call of `fitter.fit(*inputs, progress)`. An input that is a job stands for its result.
 
-    `fitted` is None until the call has succeeded.
+    `fitted` is None until the call has succeeded. A checkpoint keeps an unfinished job's inputs.
     """
+
+    not_saved = ("_future",)
 
     def __init__(self, thread: RefitThread, fitter: Any, *inputs: Any) -> None:
         self.fitted: T | None = None
-        self._fitter, self._inputs = fitter, inputs
-        self._future = thread.submit(self._run)
+        self._thread, self._fitter, self._inputs = thread, fitter, inputs
+        self.resume()
+
+    def resume(self) -> None:
+        """Queue the job, unless it is done."""
+        if self.fitted is None:
+            self._future = self._thread.submit(self._run)
 
     def wait(self) -> Iterator[None]:
         """Yields now and then until the job has ended, so that the caller can cancel."""

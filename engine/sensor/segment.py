@@ -55,9 +55,10 @@ class RowSegment:
 
     `shown` is false within the history. `refit` is the fit under way, if any. The engines learn
     the `batches` before the first row. `mean` and `deviation` are the dynamic GP's, warped, and
-    `gp_points` and `gp_targets` its data by the last row. `results` came in during the segment,
-    and `arrived` counts them up to each row. `seen` is each tag's range so far. `bounds` are the
-    quality's least value on each row, and its greatest. `answers` keeps each member's answer.
+    `gp_targets` its data by the last row, at the first of `gp_points`.
+    `results` came in during the segment, and `arrived` counts them up to each row. `seen` is each
+    tag's range so far. `bounds` are the quality's least value on each row, and its greatest.
+    `answers` keeps each member's answer.
     """
 
     dynamics: FittedDynamics

@@ -116,7 +116,7 @@ class SegmentBuilder:
             arrived=np.array(self._arrived)[run],
             reviews=tuple(self._reviews),
             gp_targets=posterior.warped[: self._gp_size],
-            gp_points=posterior.points[: self._gp_size],
+            gp_points=posterior.all_points,
             seen=(self._norms.low, self._norms.high),
         )
         return segment, rows.stages

@@ -9,7 +9,8 @@ from tuyere.engine.core.arrays import Floats, Texts
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.progress import Progress, silent
-from tuyere.engine.core.record import Labs, Record
+from tuyere.engine.core.record import Labs, Plant, Record
+from tuyere.engine.sensor.checkpoint import from_bytes, to_bytes
 from tuyere.engine.sensor.combine.ensemble import Ensemble
 from tuyere.engine.sensor.forecast.explain import EstimateDetail
 from tuyere.engine.sensor.history import History
@@ -25,18 +26,35 @@ _NO_LABS, _DEFAULT = Labs(), Settings()
 
 
 class Sensor:
-    """Estimates one quality. Made by `start`, and used from one thread."""
+    """Estimates one quality. Made by `start` or `restore`, and used from one thread."""
 
     def __init__(
         self, record: Record, settings: Settings, history: History, progress: Progress, traces: bool
     ) -> None:
         longest_delay = history.intervals.longest_delay
-        self._tag_count, self._thread = len(record.plant.tags), RefitThread()
+        self._plant, self._settings, self._thread = record.plant, settings, RefitThread()
         self._sequencer = RowAndLabSequencer(record.plant, settings, history, self._thread)
         ensemble = Ensemble(MemberPool(longest_delay, self._thread), settings, traces)
         self._output = EstimateAssembler(ensemble, history.trial_start, record.time[-1], progress)
         self._shown = RecentRowBuffer(longest_delay)
         self._newest: tuple[RowSegment, Floats] | None = None
+
+    @property
+    def time(self) -> float:
+        """The time of the newest row."""
+        return self._sequencer.time
+
+    def checkpoint(self) -> bytes:
+        """The whole state between two calls of `extend`. It does not wait for a refit."""
+        outside = self._plant, self._settings, self._thread, silent
+        return to_bytes(self, _made_for(self._plant, self._settings), outside)
+
+    @staticmethod
+    def restore(checkpoint: bytes, plant: Plant, settings: Settings) -> "Sensor":
+        """A sensor that goes on exactly as the saved one would have. Raises `CheckpointError`."""
+        outside = plant, settings, RefitThread(), silent
+        sensor: Sensor = from_bytes(checkpoint, _made_for(plant, settings), outside)
+        return sensor
 
     def extend(
         self,
@@ -51,7 +69,7 @@ class Sensor:
         A lab result is handed over once, no later than with the first row at or after its arrival.
         """
         time = np.asarray(time, dtype=float)
-        values = np.asarray(values, dtype=float).reshape(len(time), self._tag_count)
+        values = np.asarray(values, dtype=float).reshape(len(time), len(self._plant.tags))
         if not (np.diff(time, prepend=self._sequencer.time) >= 0).all():
             raise InputError("Rows must come in order of time.")
         self._sequencer.expect(_NO_LABS, verdicts)
@@ -90,6 +108,14 @@ class Sensor:
     def close(self) -> None:
         """Stop any refit under way."""
         self._thread.close()
+
+
+def _made_for(plant: Plant, settings: Settings) -> tuple[object, ...]:
+    """What a checkpoint holds for. Where the history ended and how it was read no longer matter."""
+    kept = {
+        name: value for name, value in vars(settings).items() if name not in ("train", "reading")
+    }
+    return plant.tags, plant.target, plant.delay, kept
 
 
 def predict(

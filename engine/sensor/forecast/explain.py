@@ -70,9 +70,8 @@ class EstimateDetail:
 
     @cached_property
     def posterior(self) -> DynamicPosterior:
-        return DynamicPosterior(
-            self.segment.dynamics.kernel, self.segment.gp_points, self.segment.gp_targets
-        )
+        points, targets = self.segment.gp_points, self.segment.gp_targets
+        return DynamicPosterior(self.segment.dynamics.kernel, points[: len(targets)], targets)
 
     def points(self, stages: Floats) -> GpPoints:
         """These rows of stages, as if they stood at this time."""

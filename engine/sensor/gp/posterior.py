@@ -19,14 +19,14 @@ class DynamicPosterior:
         """`room` more results can be added."""
         self.kernel = kernel
         self._size = size = len(points)
-        self._all = GpPoints(
+        self.all_points = GpPoints(
             np.pad(points.features, ((0, room), (0, 0))),
             np.pad(points.time, (0, room)),
             np.pad(points.shifts, (0, room)),
             np.pad(points.unseen, (0, room)),
         )
         self._warped = np.pad(warped, (0, room))
-        self._lengths = kernel.lengths(self._all.features)
+        self._lengths = kernel.lengths(self.all_points.features)
         blocks = [self._cross(points[at : at + _BLOCK]) for at in range(0, size, _BLOCK)]
         self._factor = np.zeros((size + room, size + room), order="F")
         self._factor[:size, :size] = factorise(np.vstack(blocks), kernel.noise)
@@ -34,7 +34,7 @@ class DynamicPosterior:
 
     @property
     def points(self) -> GpPoints:
-        return self._all[: self._size]
+        return self.all_points[: self._size]
 
     @property
     def warped(self) -> Floats:
@@ -52,7 +52,7 @@ class DynamicPosterior:
         self._factor[at, :at], self._factor[at, at] = row, pivot
         self._white[at] = (warped - row @ self._white[:at]) / pivot
         for name, array in vars(point).items():
-            getattr(self._all, name)[at] = array[0]
+            getattr(self.all_points, name)[at] = array[0]
         self._lengths[at], self._warped[at] = self.kernel.lengths(point.features)[0], warped
         self._size += 1
 
