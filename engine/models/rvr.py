@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import cho_solve, cholesky, solve_triangular
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.models.rbf import covering_rows, gammas, rbf, spread_rows, trial_errors
 from tuyere.engine.models.rvr_evidence import GramMoments, maximise_evidence
-from tuyere.engine.models.scaling import Scaling
+from tuyere.engine.models.scaling import Scaling, checked_queries
 
 _CHUNK = 1000  # rows whose kernel columns are held at once
 _JITTER = 1e-8  # on the Gram matrix's unit diagonal, so that repeated rows still factorise
@@ -77,8 +77,7 @@ class RVR(RegressorMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """The mean mu'phi, and on request the root of the variance s2 + phi' S phi."""
-        check_is_fitted(self)
-        basis = self._basis(validate_data(self, X, dtype=np.float64, reset=False))
+        basis = self._basis(checked_queries(self, X))
         mean = self._target.undo(basis @ self._weights)
         if not return_std:
             return mean

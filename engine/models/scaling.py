@@ -58,13 +58,23 @@ class ZScoredRegressor(RegressorMixin, BaseEstimator):
         return _limited(self.x_scaling_, inputs), _limited(self.y_scaling_, labs)
 
     def _scored_queries(self, X: ArrayLike) -> Floats:
-        check_is_fitted(self)
-        return _limited(self.x_scaling_, validate_data(self, X, reset=False, dtype=np.float64))
+        inputs = checked_queries(self, X)
+        return _limited(self.x_scaling_, inputs)
 
     def _unscored(self, mean: Floats, variance: Floats, return_std: bool) -> Any:
         """What `predict` returns, in the target's units."""
         mean = self.y_scaling_.undo(mean)
         return (mean, np.sqrt(variance) * self.y_scaling_.scale) if return_std else mean
+
+
+def checked_queries(model: Any, X: ArrayLike) -> Floats:
+    """`X` as scikit-learn validates it, which for one live row costs more than predicting it."""
+    check_is_fitted(model)
+    if type(X) is np.ndarray and X.dtype == np.float64 and not hasattr(model, "feature_names_in_"):
+        fits = X.shape[1:] == (model.n_features_in_,) and len(X)
+        if fits and np.isfinite(X).all():
+            return X
+    return np.asarray(validate_data(model, X, reset=False, dtype=np.float64))
 
 
 def _limited(scaling: Scaling, values: Floats) -> Floats:

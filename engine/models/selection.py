@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from tuyere.engine.core.arrays import Bools, Floats
 from tuyere.engine.core.errors import InputError
@@ -16,6 +16,7 @@ from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.models.qsfa import LinearFeatures, checked_breaks
 from tuyere.engine.models.rbf import gammas, trial_errors
 from tuyere.engine.models.rvr import RVR
+from tuyere.engine.models.scaling import checked_queries
 
 FOLDS = 5  # the usual balance of bias and time
 MOST_FEATURES = 20  # that cross-validation tries; more can be set
@@ -103,8 +104,7 @@ class FeatureRegression(RegressorMixin, BaseEstimator):
         return np.asarray(np.sqrt(by_fold.sum(axis=0) / len(y)))
 
     def _features(self, X: ArrayLike) -> Floats:
-        check_is_fitted(self)
-        return self._retained(validate_data(self, X, dtype=np.float64, reset=False))
+        return self._retained(checked_queries(self, X))
 
     def _retained(self, inputs: Floats) -> Floats:
         return self.map_.project(inputs)[:, : self.n_features_]

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 from weakref import WeakValueDictionary
 
@@ -13,8 +14,10 @@ from tuyere.engine.core.threads import JobThread, finishes_soon
 
 T = TypeVar("T")
 
-CLAIM, REST = 0.035, 0.15
-"""Seconds for which a live row has priority, and after which the next one may have it."""
+SHORTEST, LONGEST, REST = 0.035, 0.25, 0.15
+"""Seconds: live rows have priority for long enough to be drawn, and for no longer than they may
+take. Rows that follow within `REST` get none, or refits would never end."""
+_PAUSE = 0.005  # seconds between looks at whether the priority has ended
 
 
 class Priority:
@@ -23,17 +26,30 @@ class Priority:
     def __init__(self) -> None:
         self._until, self._thread = -float("inf"), 0
 
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Give this thread priority."""
+        began = time.monotonic()
+        if began > self._until + REST:
+            self._thread, self._until = threading.get_ident(), began + LONGEST
+        try:
+            yield
+        finally:
+            self.release(began + SHORTEST)
+
     def claim(self) -> None:
-        """Take priority. Rows in quick succession do not all get it, or refits would never end."""
-        now = time.monotonic()
-        if now > self._until + REST:
-            self._thread, self._until = threading.get_ident(), now + CLAIM
+        with self.held():
+            pass
+
+    def release(self, not_before: float = 0.0) -> None:
+        """End this thread's priority, if it has it."""
+        if threading.get_ident() == self._thread:
+            self._until = min(self._until, max(time.monotonic(), not_before))
 
     def give_way(self) -> None:
         """Sleep while another thread has priority."""
-        left = self._until - time.monotonic()
-        if left > 0 and threading.get_ident() != self._thread:
-            time.sleep(left)
+        while time.monotonic() < self._until and threading.get_ident() != self._thread:
+            time.sleep(_PAUSE)
 
 
 PRIORITY = Priority()
@@ -92,6 +108,8 @@ class RefitJob(Generic[T]):
 
     def wait(self) -> Iterator[None]:
         """Yields now and then until the job has ended, so that the caller can cancel."""
+        if self.fitted is None:
+            PRIORITY.release()
         while self.fitted is None and not finishes_soon(self._future):
             yield
 

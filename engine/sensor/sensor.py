@@ -111,10 +111,8 @@ class Sensor:
 
 
 def _made_for(plant: Plant, settings: Settings) -> tuple[object, ...]:
-    """What a checkpoint holds for. Where the history ended and how it was read no longer matter."""
-    kept = {
-        name: value for name, value in vars(settings).items() if name not in ("train", "reading")
-    }
+    """What a checkpoint holds for. The settings left out have had their effect at the start."""
+    kept = vars(settings) | dict.fromkeys(("train", "reading", "verdicts"))
     return plant.tags, plant.target, plant.delay, kept
 
 

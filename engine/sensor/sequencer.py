@@ -13,10 +13,11 @@ from tuyere.engine.sensor.gp.updater import GpUpdater
 from tuyere.engine.sensor.history import History, too_few
 from tuyere.engine.sensor.labs.accepted import AcceptedLabs
 from tuyere.engine.sensor.labs.training_samples import TrainingSample
-from tuyere.engine.sensor.recent_rows import RecentRowBuffer
+from tuyere.engine.sensor.recent_rows import RecentRowBuffer, ThinnedRowBuffer
 from tuyere.engine.sensor.refit_thread import RefitThread
 from tuyere.engine.sensor.segment import RECENT, ArrivedResult, RowSegment
 from tuyere.engine.sensor.segment_builder import KnownLabs, SegmentBuilder
+from tuyere.engine.sensor.tags.filters import FILTERS
 from tuyere.engine.sensor.tags.health import Fault
 from tuyere.engine.sensor.tags.preprocessor import (
     CONFIRMING,
@@ -44,12 +45,13 @@ class RowAndLabSequencer:
         self, plant: Plant, settings: Settings, history: History, thread: RefitThread
     ) -> None:
         self._plant, self._settings, self._history_end = plant, settings, history.end
-        self._intervals, span = history.intervals, history.intervals.longest_delay
+        self._intervals = history.intervals
         self._tags = TagPreprocessor(plant, settings, history)
         self._labs = AcceptedLabs(history.labs.value, settings.possible)
         refitter = Refitter(plant, settings.rules, history, self._tags.constants)
         self._gp = GpUpdater(self._labs, refitter, thread)
-        self._stages, self._states, self._estimates = (RecentRowBuffer(span) for _ in range(3))
+        self._past = ThinnedRowBuffer(history, len(plant.tags) * (FILTERS + 2) + 3)
+        self._estimates = RecentRowBuffer(history.intervals.longest_delay)
         # A heap of: time, kind, draw time, serial number, and the result or verdict.
         self._events: list[tuple[float, int, float, int, TrainingSample | Verdict | None]] = []
         self._serial = 0
@@ -73,7 +75,8 @@ class RowAndLabSequencer:
         """The time and filter stages of the last remembered row at or before `time`."""
         if self._latest is not None and time >= self.time:
             return self.time, self._latest.stages[0]
-        return self._stages.at(time)
+        found = self._past.at(time, self.time)
+        return None if found is None else (found[0], self._unpack(found[1])[0])
 
     def expect(self, labs: Labs, verdicts: Sequence[Verdict] = ()) -> None:
         """Queue results and verdicts. Each takes effect on the first row at or after its time."""
@@ -100,20 +103,29 @@ class RowAndLabSequencer:
         for rows in self._tags.read(time, values, grade):
             read += len(rows)
             self._latest = rows[np.array([-1])]
-            self._stages.append(rows.time[rows.kept], rows.stages[rows.kept])
-            states = np.column_stack([rows.idle, rows.stopped, rows.grade_changes, rows.unseen])
-            self._states.append(rows.time[rows.kept], states[rows.kept])
-            until = time[read] if read < len(time) else np.inf
-            yield from self._take_rows(
-                rows.with_draws(draws[(draws >= rows.time[0]) & (draws < until)])
+            stages = rows.stages.reshape(len(rows), -1)
+            packed = np.column_stack(
+                [stages, rows.unseen, rows.idle, rows.stopped, rows.grade_changes]
             )
+            kept = rows.time[rows.kept]
+            long_kept = kept[
+                self._past.append(kept, packed if rows.kept.all() else packed[rows.kept])
+            ]
+            until = time[read] if read < len(time) else np.inf
+            rows = rows.with_draws(draws[(draws >= rows.time[0]) & (draws < until)])
+            yield from self._take_rows(rows, self._wanted(rows, kept, long_kept))
             yield None
         yield from self._finish_segment()
 
-    def _take_rows(self, rows: PreparedRows) -> Iterator[tuple[RowSegment, Floats] | None]:
-        wanted = rows.time > self._skip_until
-        if not wanted.all():
-            wanted |= self._drawn_on(rows)
+    def _unpack(self, packed: Floats) -> tuple[Floats, Floats, Floats]:
+        """A remembered row's stages, its `unseen`, and its idle, stopped and grade changes."""
+        tags = len(self._plant.tags)
+        stages, unseen, state = np.split(packed, [tags * (FILTERS + 1), -3])
+        return stages.reshape(tags, FILTERS + 1), unseen, state
+
+    def _take_rows(
+        self, rows: PreparedRows, wanted: Bools
+    ) -> Iterator[tuple[RowSegment, Floats] | None]:
         first = 0
         while first < len(rows):
             while self._events and self._events[0][0] <= rows.time[first]:
@@ -128,13 +140,15 @@ class RowAndLabSequencer:
                     yield from self._finish_segment()
                 self._predict(rows[chosen])
 
-    def _drawn_on(self, rows: PreparedRows) -> Bools:
-        """The rows that results stand on, and the kept rows that they may be compared with."""
-        kept, draws = np.flatnonzero(rows.kept), self._not_skipped
-        on = np.isin(rows.time, draws)
-        if len(kept):
-            on[kept[np.maximum(rows.time[kept].searchsorted(draws, "right") - 1, 0)]] = True
-        return on
+    def _wanted(self, rows: PreparedRows, *remembered: Floats) -> Bools:
+        """The rows not to skip: also those that a result stands on or may be compared with."""
+        wanted, draws = rows.time > self._skip_until, self._not_skipped
+        if not wanted.all():
+            compared = (
+                t[(t.searchsorted(draws, "right") - 1).clip(0)] for t in remembered if len(t)
+            )
+            wanted |= np.isin(rows.time, np.concatenate([draws, *compared]))
+        return wanted
 
     def _predict(self, rows: PreparedRows) -> None:
         model, labs = self._gp.model, self._labs
@@ -208,18 +222,16 @@ class RowAndLabSequencer:
         ruling = verdicts[-1].accept if verdicts else None
         if ruling is not False and not drawn < self._last_lab.drawn:
             self._last_lab = sample
-        found = self._stages.at(drawn)
+        found = self._past.at(drawn, arrived)
         if found is None or arrived - drawn > self._intervals.longest_delay:
             self._labs.review(sample, arrived, False, "There are no tags at hand for its draw")
             return
-        row, sample.stages = found
-        state = self._states.exactly(row)
-        assert state is not None
-        idle, stopped, sample.grade_changes = state[:3].tolist()
+        row, (sample.stages, sample.unseen, state) = found[0], self._unpack(found[1])
+        idle, stopped, sample.grade_changes = state.tolist()
         # Within the history, only rows with a result known by its end have an estimate.
         estimated = row > self._history_end or not self._shown
         then = self._estimates.exactly(row) if estimated else None
-        sample.unseen, sample.stopped = state[3:], bool(stopped)
+        sample.stopped = bool(stopped)
         sample.unfamiliar = then is not None and bool(then[2])
         unfit = "Drawn while the plant was not running" if idle else ""
         if excluded(np.array([drawn]), self._settings)[0]:

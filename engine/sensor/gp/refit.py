@@ -12,7 +12,11 @@ from tuyere.engine.core.record import Plant
 from tuyere.engine.sensor.gp.kernel import DynamicKernel, GpPoints, HyperparameterFit, Warp
 from tuyere.engine.sensor.gp.posterior import DynamicPosterior
 from tuyere.engine.sensor.history import History
-from tuyere.engine.sensor.labs.training_samples import TrainingSamples, recent_and_varied
+from tuyere.engine.sensor.labs.training_samples import (
+    TrainingSample,
+    TrainingSamples,
+    recent_and_varied,
+)
 from tuyere.engine.sensor.tags.filters import AlignedTags, TimeScaleFeatures, best_alignment, mixes
 from tuyere.engine.sensor.tags.shutdown import SampledRange, tag_index
 from tuyere.engine.settings import TagRule
@@ -72,7 +76,8 @@ class FittedDynamics:
     """All that a refit learns. It stays in force until the next one.
 
     `remembered` and `conditioned` index the samples it was fitted on. `samples` are the remembered
-    ones, and `targets` what the engines learn of them: the warped result less drift and shifts.
+    ones without their tags. The engines learn their aligned `inputs` and their `targets`: the
+    warped result less drift and shifts.
     `responses` aligns every tag, and `aligned` those that the engines take.
     `weight` is each plant tag's share of the relevance; `deviations` start the next refit.
     """
@@ -88,6 +93,7 @@ class FittedDynamics:
     remembered: Ints
     conditioned: Ints
     samples: TrainingSamples
+    inputs: Floats
     targets: Floats
     deviations: Floats
 
@@ -116,8 +122,9 @@ class Refitter:
         )
 
     def fit(
-        self, samples: TrainingSamples, earlier: FittedDynamics | None, progress: Progress
+        self, results: list[TrainingSample], earlier: FittedDynamics | None, progress: Progress
     ) -> FittedDynamics:
+        samples = TrainingSamples.of(results)
         features = TimeScaleFeatures.of(samples.stages, self._used, self._pinned, self._pins)
         active = np.flatnonzero(features.active)
         per_unit = features.gain[:, 0]
@@ -157,10 +164,11 @@ class Refitter:
         conditioned = remembered[recent_and_varied(places[remembered], *CONDITIONED_ON)]
         kept = samples[remembered]
         targets = warped[remembered] - _levels(kernel, scaling.of(kept), warped[remembered])
+        sampled, no_tags = SampledRange.of(kept.stages[:, :, 0]), np.empty((len(kept), 0))
         return FittedDynamics(
-            scaling, kernel, warp, aligned, responses, SampledRange.of(kept.stages[:, :, 0]),
-            tags, weight,
-            remembered, conditioned, kept, targets, deviations,
+            scaling, kernel, warp, aligned, responses, sampled, tags, weight, remembered,
+            conditioned, replace(kept, stages=no_tags, unseen=no_tags), aligned(kept.stages),
+            targets, deviations,
         )  # fmt: skip
 
     def _effects(

@@ -3,9 +3,8 @@
 import logging
 from collections import deque
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass
-
-import numpy as np
 
 from tuyere.engine.sensor.gp.posterior import DynamicPosterior
 from tuyere.engine.sensor.gp.refit import FittedDynamics, Refitter
@@ -80,10 +79,13 @@ class GpUpdater:
         if len(self._unbatched) >= BATCH:
             self._make_batch(self.model)
 
+    @property
+    def _scheduled(self) -> float:
+        """The number of new results at which the next refit is due."""
+        return min(max(GROWTH * len(self._fitted_on), SOONEST), LATEST)
+
     def _due(self) -> bool:
-        if self._withdrawn or self._since >= np.clip(
-            GROWTH * len(self._fitted_on), SOONEST, LATEST
-        ):
+        if self._withdrawn or self._since >= self._scheduled:
             return True
         errors = list(self._errors)
         if self._since < 2 * DRIFT_OVER or len(errors) < 2 * DRIFT_OVER:
@@ -94,7 +96,7 @@ class GpUpdater:
     def _begin(self) -> None:
         self._fitted_on = list(self._labs.accepted)
         self._since, self._withdrawn = 0, False
-        samples = TrainingSamples.of(self._fitted_on)
+        samples = [copy(sample) for sample in self._fitted_on]  # a verdict may yet change one
         earlier = self.model.dynamics if self.model else None
         self.refit = RefitJob(self._thread, self._refitter, samples, earlier)
 
@@ -123,7 +125,7 @@ class GpUpdater:
         self._unbatched = [sample for sample in self._unbatched if sample in accepted]
         samples = TrainingSamples.of(self._conditioned)
         points, warped = dynamics.scaling.of(samples), dynamics.warp.forward(samples.value)
-        room = int(np.clip(len(samples), 50, LATEST + 2 * LEAD))
+        room = int(self._scheduled) + 2 * LEAD
         self.model = CurrentGp(dynamics, DynamicPosterior(dynamics.kernel, points, warped, room))
 
     def _add(self, model: CurrentGp, sample: TrainingSample) -> None:

@@ -116,14 +116,30 @@ class Engine(FittedMember[EngineAnswer]):
     def __init__(self, name: str, settings: Settings, thread: RefitThread) -> None:
         super().__init__(name, thread)
         self._settings = settings
+        self._answered_by: Any = None
+        self._at_labs: dict[tuple[float, ...], Floats] = {}
 
     def _predict(self, segment: RowSegment) -> EngineAnswer:
         for batch in segment.batches if hasattr(self._model, "partial_fit") else ():
             self._model = copy.copy(self._model).partial_fit(batch.inputs, batch.targets)
-        queries = np.vstack([segment.inputs, segment.labs.inputs])
-        if isinstance(self._model, ENLR):
-            return EngineAnswer(self._model.light(), grid=self._model.members(queries))
-        return EngineAnswer(self._model, mean=np.ravel(self._model.predict(queries)))
+        model, rows = self._model, len(segment.time)
+        if model is not self._answered_by:
+            self._answered_by, self._at_labs = model, {}
+            self._light = model.light() if isinstance(model, ENLR) else model
+        # A live row has the same recent results as the row before, so their answers are kept.
+        labs = [tuple(inputs) for inputs in segment.labs.inputs.tolist()]
+        new = [inputs for inputs in labs if inputs not in self._at_labs]
+        queries = np.vstack([segment.inputs, *new])
+        grid = model.members(queries) if isinstance(model, ENLR) else None
+        answers = np.c_[grid.mean, grid.variance] if grid else np.c_[model.predict(queries)]
+        known = self._at_labs | dict(zip(new, answers[rows:], strict=True))
+        self._at_labs = {inputs: known[inputs] for inputs in labs}
+        answers = np.vstack([answers[:rows], *(known[inputs] for inputs in labs)])
+        if grid:
+            return EngineAnswer(
+                self._light, grid=EnlrPredictions(grid.pairs, *np.hsplit(answers, 2))
+            )
+        return EngineAnswer(model, mean=answers[:, 0])
 
     def fit(self, dynamics: FittedDynamics, progress: Progress) -> Any:
         build = MODELS[self._name].build
@@ -132,7 +148,7 @@ class Engine(FittedMember[EngineAnswer]):
         breaks = np.diff(samples.drawn, prepend=-np.inf) > BREAK * dynamics.scaling.interval
         extras = {"progress": progress, "breaks": breaks}
         taken = {name: extra for name, extra in extras.items() if has_fit_parameter(model, name)}
-        return model.fit(dynamics.aligned(samples.stages), dynamics.targets, **taken)
+        return model.fit(dynamics.inputs, dynamics.targets, **taken)
 
 
 class TreesMember(FittedMember[Floats]):

@@ -22,8 +22,7 @@ class Trees:
 
     def __init__(self, dynamics: FittedDynamics, change: bool) -> None:
         self._change = change
-        samples = dynamics.samples
-        inputs = dynamics.aligned(samples.stages)
+        samples, inputs = dynamics.samples, dynamics.inputs
         self._scaling = Scaling.of(inputs[-50:])  # the trees work in float32
         # The newest result that had arrived when each sample was drawn, and those before it.
         first_arrival = np.minimum.accumulate(samples.arrived[::-1])[::-1]

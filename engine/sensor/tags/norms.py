@@ -84,8 +84,11 @@ class NormalRangeEstimator:
         self._stride = max(1, int(intervals.interval / intervals.step / ROWS_TO_A_LAB))
         self._count = 0
         self._greatest = np.zeros(len(measured))
-        self._times: list[Floats] = [np.zeros(1)]
-        self._rows: list[Floats] = [np.full((4, 1, len(measured)), np.nan)]
+        # A ring of rows, the first all NaN. Single precision will do for jumps, not for values.
+        self._times, self._size = np.zeros(SAMPLE_ROWS), 1
+        self._stopped = np.zeros(SAMPLE_ROWS, dtype=bool)
+        self._values = np.full((SAMPLE_ROWS, len(measured)), np.nan)
+        self._jumps = np.full((2, SAMPLE_ROWS, len(measured)), np.nan, dtype=np.float32)
 
     def add(self, time: Floats, activity: Activity, counted: Bools, stopped: Bools) -> None:
         """Sample the `counted` rows: each value, its jump, and the greatest jump since the last.
@@ -99,18 +102,17 @@ class NormalRangeEstimator:
         padded = np.vstack([self._greatest, jump, np.zeros_like(self._greatest)])
         greatest = np.fmax.reduceat(padded, np.r_[0, taken + 2])
         self._greatest = greatest[-1]
-        if len(taken):
-            self._times.append(time[rows[taken]])
-            value = activity.value[rows[taken]]
-            running = np.where(stopped[rows[taken], None], np.nan, [value, greatest[:-1]])
-            self._rows.append(np.stack([value, jump[taken], *running]))
-        if len(self._times) > 64:
-            self._trim()
+        at = (self._size + np.arange(len(taken)))[-SAMPLE_ROWS:] % SAMPLE_ROWS
+        self._size += len(taken)
+        taken, greatest = taken[-SAMPLE_ROWS:], greatest[:-1][-SAMPLE_ROWS:]
+        self._times[at], self._stopped[at] = time[rows[taken]], stopped[rows[taken]]
+        self._values[at], self._jumps[:, at] = activity.value[rows[taken]], (jump[taken], greatest)
 
     def norms(self, activity: TagActivity, earlier: TagNorms | None = None) -> TagNorms:
         """What is normal now. The range takes in the `earlier` one, so old modes stay familiar."""
-        self._trim()
-        time, (read, jump, value, greatest) = self._times[0], self._rows[0]
+        at = np.arange(max(self._size - SAMPLE_ROWS, 0), self._size) % SAMPLE_ROWS
+        time, read, (jump, greatest) = self._times[at], self._values[at], self._jumps[:, at]
+        value, greatest = np.where(self._stopped[at, None], np.nan, [read, greatest])
         centre, floor, ceiling = self._plausible(read, jump, earlier)
         read = np.where((read >= floor) & (read <= ceiling), read, np.nan)
         least, most = quantiles(read, *RANGE)
@@ -122,7 +124,8 @@ class NormalRangeEstimator:
         least, most = np.fmin(least, low), np.fmax(most, high)
         reach = np.where(self._measured & (most > least), most - least, np.inf)
         (usual_jump,) = quantiles(np.where(jump > 0, jump, np.nan), 0.95)
-        greatest = np.where((greatest > 0) & (greatest <= high - low), greatest, np.nan)
+        in_range = greatest <= (high - low).astype(np.float32)
+        greatest = np.where((greatest > 0) & in_range, greatest, np.nan)
         steps = np.where(self._measured, _exceptional(greatest), np.inf)
 
         held = hold(value, np.isfinite(value), np.nan_to_num(centre))
@@ -182,10 +185,6 @@ class NormalRangeEstimator:
         least, most = quantiles(np.where(far & (far.sum(axis=0) >= MODE_ROWS), value, np.nan), 0, 1)
         reach = np.fmax(reach, np.fmax(low - least, most - high) * 2)
         return centre, low - reach, high + reach
-
-    def _trim(self) -> None:
-        self._times = [np.concatenate(self._times)[-SAMPLE_ROWS:]]
-        self._rows = [np.concatenate(self._rows, axis=1)[:, -SAMPLE_ROWS:]]
 
 
 def _size(moves: Floats) -> Floats:

@@ -11,6 +11,7 @@ from tuyere.engine import InputError, Settings, predict
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.record import Labs
 from tuyere.engine.models.registry import MODELS
+from tuyere.engine.sensor import recent_rows
 from tuyere.engine.sensor.analysis import Analysis
 from tuyere.engine.sensor.history import history_end
 from tuyere.engine.sensor.sensor import start
@@ -63,9 +64,31 @@ def test_a_result_is_used_from_its_arrival_and_never_on_its_own_row():
         assert uses[0] == row + rows_later
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_any_cutting_into_calls_gives_the_whole_walk(seed):
-    record, rng = rough(seed), np.random.default_rng(seed)
+@pytest.fixture(params=["every row kept", "old rows thinned"])
+def memory(request, monkeypatch):
+    if request.param == "old rows thinned":
+        monkeypatch.setattr(recent_rows, "LATE_BYTES", 20_000)
+    return request.param
+
+
+def with_late_results(record):
+    late = np.arange(len(record.labs)) % 25 == 14
+    return with_labs(record, arrived=record.labs.arrived + 21 * HOUR * late)
+
+
+def test_thinning_old_rows_touches_only_results_that_come_unusually_late(monkeypatch):
+    records = rough(3), with_late_results(rough(3))
+    whole = [predict(record, Settings(train=30)) for record in records]
+    monkeypatch.setattr(recent_rows, "LATE_BYTES", 20_000)
+    prompt, late = (predict(record, Settings(train=30)) for record in records)
+    assert_same(prompt, whole[0])
+    assert late.reviews == whole[1].reviews
+    assert 0 < np.abs(late.estimate - whole[1].estimate).mean() < 0.2 * records[0].labs.value.std()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_any_cutting_into_calls_gives_the_same_estimates(seed, memory):
+    record, rng = with_late_results(rough(seed)), np.random.default_rng(seed)
     labs = record.labs
     verdict = Verdict(labs.drawn[45], labs.value[45], accept=False, at=labs.drawn[50])
     settings = Settings(train=30)
@@ -144,14 +167,14 @@ def test_an_analysis_goes_on_after_a_cancel_at_any_point():
     assert_same(estimates, predict(record, settings))
 
 
-def test_leaving_out_rows_without_a_lab_changes_no_other_row():
-    record, settings = rough(7, labs=170), Settings(train=30)
+def test_leaving_out_rows_without_a_lab_changes_no_other_row(memory):
+    record, settings = with_late_results(rough(7, labs=170)), Settings(train=30)
     whole = predict(record, settings)
     sensor, walk = start(record, settings, resume=True)
     with closing(sensor), closing(Analysis(record, labs_only=True)) as analysis:
         resumed = Estimates.join(list(walk))
         scored = Estimates.join(list(analysis.run(settings)))
-    assert len(scored) < 0.6 * len(whole)
+    assert len(scored) < (0.6 if memory == "every row kept" else 0.7) * len(whole)
     assert len(scored) < len(resumed) < len(whole)
     assert_same(resumed[-300:], whole[-300:])
     assert_same(scored[np.isfinite(scored.lab)], whole[np.isfinite(whole.lab)])

@@ -6,6 +6,7 @@ from scipy.optimize import approx_fprime, minimize
 from scipy.stats import multivariate_normal
 
 from tuyere.engine.core.progress import silent
+from tuyere.engine.sensor import recent_rows
 from tuyere.engine.sensor.combine import blend
 from tuyere.engine.sensor.gp.kernel import LOST_MEMORY, SHIFT_VARIANCE, GpPoints, HyperparameterFit
 from tuyere.engine.sensor.gp.posterior import DynamicPosterior
@@ -108,7 +109,8 @@ def test_hold_keeps_the_last_fresh_value():
     assert hold(values, fresh, np.array([-1.0, -2.0])).tolist() == [[-1, 1], [2, 1], [2, 1], [6, 7]]
 
 
-def test_the_tape_keeps_its_span_and_no_more():
+def test_the_buffer_keeps_its_span_and_little_more(monkeypatch):
+    monkeypatch.setattr(recent_rows, "_BLOCK_BYTES", 100)
     buffer = RecentRowBuffer(span=10)
     for first in range(0, 3000, 3):
         time = first + np.arange(3.0)

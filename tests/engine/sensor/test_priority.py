@@ -8,16 +8,31 @@ import pytest
 from tuyere.engine.sensor import refit_thread
 
 
-def test_others_wait_out_a_claim_but_are_not_starved(monkeypatch):
-    now, slept = [0.0], []
-    clock = SimpleNamespace(monotonic=lambda: now[0], sleep=slept.append)
+def test_others_wait_for_live_rows_but_are_not_starved(monkeypatch):
+    now = [1.0]
+
+    def sleep(seconds):
+        now[0] += seconds
+
+    def waited():
+        before = now[0]
+        other.submit(priority.give_way).result()
+        return pytest.approx(now[0] - before, abs=0.006)
+
+    clock = SimpleNamespace(monotonic=lambda: now[0], sleep=sleep)
     monkeypatch.setattr(refit_thread, "time", clock)
-    turns = refit_thread.Priority()
+    priority = refit_thread.Priority()
     with ThreadPoolExecutor(1) as other:
-        for now[0] in (0.0, 0.01, 0.1, 1.0):
-            turns.claim()
-            turns.give_way()
-            other.submit(turns.give_way).result()
-    assert slept == pytest.approx(
-        [refit_thread.CLAIM, refit_thread.CLAIM - 0.01, refit_thread.CLAIM]
-    )
+        with priority.held():
+            priority.give_way()
+            assert waited() == refit_thread.LONGEST
+        with priority.held():  # too soon after the last
+            assert waited() == 0
+        sleep(1)
+        with priority.held():
+            sleep(0.01)
+        assert waited() == refit_thread.SHORTEST - 0.01
+        sleep(1)
+        with priority.held():
+            priority.release()
+            assert waited() == 0
