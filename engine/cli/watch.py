@@ -10,7 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tuyere.engine.cli.data_options import add_data_options, read_options
-from tuyere.engine.cli.model_options import add_engine_options, add_model_choice, settings_from
+from tuyere.engine.cli.model_options import (
+    add_engine_options,
+    add_model_choice,
+    settings_by_quality,
+    settings_from,
+)
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.stopping import stop_requests
 from tuyere.engine.project.store.database import SUFFIX, check_free
@@ -18,7 +23,7 @@ from tuyere.engine.settings import Settings
 
 if TYPE_CHECKING:
     from tuyere.engine.plant.live_project import LiveProject
-    from tuyere.engine.plant.snapshot import Snapshot
+    from tuyere.engine.plant.snapshot import ProjectSnapshot
 
 _PAUSE = 0.02  # seconds between idle steps: no delay that anyone sees, and little CPU
 
@@ -46,16 +51,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from tuyere.engine.core.export import COLUMNS
+    from tuyere.engine.core.export import columns
 
-    settings = settings_from(args, read_options(args))
     saved = Path(args.file).suffix.lower() == SUFFIX
-    project = _resume(args, settings) if saved else _begin(args, settings)
+    project = _resume(args) if saved else _begin(args)
     with stop_requests() as requests, closing(project):
         if args.confirm_outputs:
             project.confirm_outputs()
-        print(",".join(COLUMNS), flush=True)
-        _say(f"Ready: watching {project.setup.connection.label}. Ctrl+C stops.")
+        print(",".join(columns(len(project.setup.names) > 1)), flush=True)
+        _say(f"Ready: watching {project.connection.label}. Ctrl+C stops.")
         said: set[str] = set()
         while not requests:
             snapshot = project.step()
@@ -63,27 +67,28 @@ def run(args: argparse.Namespace) -> None:
                 raise InputError(snapshot.unsaved)
             _print_rows(snapshot, args.lab_lines)
             said = _report(snapshot, said)
-            if snapshot.fresh is None:
+            if not snapshot.has_rows:
                 time.sleep(_PAUSE)
     if signal.SIGINT in requests:
         raise KeyboardInterrupt
 
 
-def _print_rows(snapshot: "Snapshot", lab_lines: bool) -> None:
-    from tuyere.engine.core.export import estimate_cells, result_cells
+def _print_rows(snapshot: "ProjectSnapshot", lab_lines: bool) -> None:
+    from tuyere.engine.core.export import result_cells, with_quality, write_qualities
 
+    clock, several = snapshot.tags.clock, len(snapshot.qualities) > 1
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    for cells in result_cells(snapshot.results, snapshot.plant.clock) if snapshot.results else ():
-        drawn, _, _, _, value, _, words = cells
-        _say(f"{words}: {value + ', ' if value else ''}drawn {drawn}")
-        if lab_lines:
-            writer.writerow(cells)
-    if snapshot.fresh is not None:
-        writer.writerows(estimate_cells(snapshot.fresh, snapshot.plant.clock))
+    for quality in snapshot.qualities:
+        for cells in result_cells(quality.results, clock) if quality.results else ():
+            drawn, _, _, _, value, _, words = cells
+            _say(f"{quality.name}: " * several + f"{words}: {value and value + ', '}drawn {drawn}")
+            if lab_lines:
+                writer.writerow(with_quality(cells, quality.name, several))
+    write_qualities({q.name: q.fresh for q in snapshot.qualities}, clock, sys.stdout, header=False)
     sys.stdout.flush()
 
 
-def _begin(args: argparse.Namespace, settings: Settings) -> "LiveProject":
+def _begin(args: argparse.Namespace) -> "LiveProject":
     from dataclasses import replace
 
     from tzlocal import get_localzone_name
@@ -91,35 +96,45 @@ def _begin(args: argparse.Namespace, settings: Settings) -> "LiveProject":
     from tuyere.engine.data.follow import Follower
     from tuyere.engine.plant.live_project import LiveProject
     from tuyere.engine.project.config.connection import Connection, FollowFile
+    from tuyere.engine.project.config.setup import ProjectSetup, QualitySetup
 
     if args.save:
         check_free(args.save)
-    reading = Follower(args.file, settings.reading).reading  # leaves out a half-written last line
-    settings = replace(settings, train=len(reading.record.labs), reading=reading.options)
-    zone = reading.options.zone or get_localzone_name() or "UTC"
-    connection = Connection(FollowFile(args.file), reading.options.lab_file, zone)
-    return LiveProject.create(args.save, reading.record, settings, connection)
+    options = read_options(args)
+    settings_from(args, options)  # a wrong option is refused before a long read
+    report = Follower(args.file, options).reading  # leaves out a half-written last line
+    data, reading = report.data, report.options
+    qualities = tuple(
+        QualitySetup(name, replace(settings, train=len(data.labs[name])))
+        for name, settings in settings_by_quality(args, reading, data.names).items()
+    )
+    zone = reading.zone or get_localzone_name() or "UTC"
+    connection = Connection(FollowFile(args.file), reading.lab_file, zone)
+    return LiveProject.create(args.save, data, ProjectSetup(reading, qualities, connection))
 
 
-def _resume(args: argparse.Namespace, settings: Settings) -> "LiveProject":
+def _resume(args: argparse.Namespace) -> "LiveProject":
     from getpass import getpass
 
     from tuyere.engine.plant.live_project import LiveProject
     from tuyere.engine.plant.opcua.passwords import needs_password
 
-    if args.save or settings != Settings():
+    if args.save or settings_from(args, read_options(args)) != Settings():
         raise InputError("A saved sensor has its own settings and file. Leave out the options.")
     project = LiveProject.open(Path(args.file))
-    connection = project.setup.connection
+    connection = project.connection
     if needs_password(connection) and sys.stdin.isatty():
         project.reconnect(connection, getpass(f"Password for {connection.label}: "))
     return project
 
 
-def _report(snapshot: "Snapshot", said: set[str]) -> set[str]:
+def _report(snapshot: "ProjectSnapshot", said: set[str]) -> set[str]:
     """Say each trouble and alarm once, when it begins."""
-    alarms = [f"Alarm: {a.kind.label}. {a.detail}" for a in snapshot.alarms if a.active]
-    standing = {*snapshot.notices, *alarms}
+    standing = set(snapshot.notices)
+    for quality in snapshot.qualities:
+        alarms = [f"Alarm: {a.kind.label}. {a.detail}" for a in quality.alarms if a.active]
+        own = {*quality.notices, *alarms, quality.failure} - {*snapshot.notices, ""}
+        standing |= {f"{quality.name}: " * (len(snapshot.qualities) > 1) + line for line in own}
     if snapshot.outputs_held:
         standing.add(f"{snapshot.outputs_held} To switch them on, add --confirm-outputs.")
     for line in sorted(standing - said):

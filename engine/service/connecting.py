@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tuyere.engine.core.numbers import parse_duration
 from tuyere.engine.core.progress import Progress, silent
-from tuyere.engine.core.record import Record
+from tuyere.engine.core.record import PlantData
 from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.plant.opcua import certificates
 from tuyere.engine.plant.opcua.certificates import (
@@ -72,10 +72,10 @@ class ListClients(ConnectMessage[tuple[Certificate, ...]], frozen=True):
             return (Certificate.parse(content.read(_LARGEST_CERTIFICATE)),)
 
 
-class PrepareConnection(ConnectMessage[Record | None], frozen=True):
+class PrepareConnection(ConnectMessage[PlantData | None], frozen=True):
     """Check a connection beside the `opened` file, and perhaps `remember` its password.
 
-    With `history`, which is days and the lab delay as typed, the reply is the server's history.
+    With `history`, which is days and the lab delays as typed, the reply is the server's history.
     """
 
     connection: Connection
@@ -84,7 +84,7 @@ class PrepareConnection(ConnectMessage[Record | None], frozen=True):
     remember: bool
     history: tuple[int, str] | None
 
-    def run(self, progress: Progress) -> Record | None:
+    def run(self, progress: Progress) -> PlantData | None:
         check_connection(self.connection, [self.opened])
         if not isinstance(server := self.connection.source, OpcUa):
             return None
@@ -95,5 +95,9 @@ class PrepareConnection(ConnectMessage[Record | None], frozen=True):
             store_password(server, self.password)
         if self.history is None:
             return None
-        days, delay = self.history[0], parse_duration(self.history[1])
-        return server_history(server, self.connection.zone, days, delay, self.password, progress)
+        days, typed = self.history
+        delays, labs = list(map(parse_duration, typed.split(";"))), 1 + len(server.lab_nodes)
+        if len(delays) not in (1, labs):
+            raise InputError("Give one lab delay for all, or one for each lab result: 2h; 45min.")
+        delays *= labs // len(delays)
+        return server_history(server, self.connection.zone, days, delays, self.password, progress)

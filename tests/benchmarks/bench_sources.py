@@ -38,7 +38,7 @@ def main():
         with Simulator(record, -1) as simulator:
             server = simulator.described()
             for days in (3, 30, 300):
-                ours = timed(server_history, server, "UTC", days, 3600)
+                ours = timed(server_history, server, "UTC", days, [3600])
                 peer = timed(asyncio.run, raw_history(server, now - days * 86400, now))
                 size = f"{days * 144:,} rows x 7 tags"
                 print(f"| OPC UA history | {size} | {ours:.2f} | {peer:.2f} | {ours / peer:.2f} |")

@@ -10,6 +10,7 @@ from asyncua import Server, ua
 from asyncua.crypto.permission_rules import User, UserRole
 
 from support.sources import PATIENCE
+from tuyere.engine.core.record import PlantData
 from tuyere.engine.plant.opcua.certificates import own_identity
 from tuyere.engine.plant.opcua.simulator import NAMESPACE, PlantServer
 from tuyere.engine.plant.opcua.values import moment
@@ -62,11 +63,12 @@ class Simulator(Background):
 
     def __init__(self, record, row):
         super().__init__()
+        self.data = record if isinstance(record, PlantData) else PlantData.of(record)
         self.record = record
         self.start(row)
 
     def start(self, row):
-        self.server = PlantServer("Test plant", self.record, self.port)
+        self.server = PlantServer("Test plant", self.data, self.port)
         self.do(self.server.open(self.record.time[row]))
 
     def show(self, row):
@@ -76,18 +78,20 @@ class Simulator(Background):
         self.do(self.server.close())
 
     def described(self):
-        return described(self.url, self.server.identity.certificate.fingerprint, self.record)
+        return described(self.url, self.server.identity.certificate.fingerprint, self.data)
 
 
-def described(url, fingerprint, record):
+def described(url, fingerprint, data):
     """A simulator with all of its variables mapped."""
+    data = data if isinstance(data, PlantData) else PlantData.of(data)
     node = f"nsu={NAMESPACE};s={{}}".format
     return OpcUa(
         url,
         fingerprint,
-        nodes=tuple((tag.name, node(tag.name)) for tag in record.plant.tags),
-        lab_node=node(record.plant.target),
-        grade_node="" if record.grade is None else node("Grade"),
+        nodes=tuple((tag.name, node(tag.name)) for tag in data.tags.tags),
+        lab_node=node(data.names[0]),
+        lab_nodes=tuple((name, node(name)) for name in data.names[1:]),
+        grade_node="" if data.grade is None else node("Grade"),
     )
 
 

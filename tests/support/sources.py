@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from tuyere.engine.core.record import Labs
+from tuyere.engine.core.record import Labs, PlantData, Record
+from tuyere.engine.plant.sources.base import join_labs
+from tuyere.engine.plant.sources.opening import open_source
 
 PATIENCE = 60  # seconds: only a failing test waits this long
 
@@ -26,6 +28,15 @@ def first_rows(record, rows):
     return replace(
         record, time=record.time[:rows], values=record.values[:rows], labs=labs, grade=grade
     )
+
+
+def without_rows(plant):
+    return PlantData.of(Record(plant, np.empty(0), np.empty((0, len(plant.tags))), Labs()))
+
+
+def source_after(connection, known, *how, **more):
+    """The source that goes on after one quality's record."""
+    return open_source(connection, PlantData.of(known), *how, **more)
 
 
 class Listener:
@@ -62,5 +73,11 @@ class Listener:
         return np.concatenate([batch.time for batch in self.batches])
 
     @property
+    def by_quality(self):
+        return join_labs(*(batch.labs for batch in self.batches))
+
+    @property
     def labs(self):
-        return Labs.join(*(batch.labs for batch in self.batches))
+        """Those of the only quality."""
+        [labs] = self.by_quality.values() or [Labs()]
+        return labs

@@ -6,7 +6,7 @@ subscription says nothing of two equal results in a row, and can fail without a 
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,13 +16,13 @@ from asyncua.ua.attribute_ids import AttributeIds
 from asyncua.ua.object_ids import ObjectIds
 
 from tuyere.engine.core.clock import Clock
-from tuyere.engine.core.record import Labs, Plant
+from tuyere.engine.core.record import Labs, TagList
 from tuyere.engine.data.roles.grades import grade_key
 from tuyere.engine.plant.opcua.lab_results import NewResultDetector
 from tuyere.engine.plant.opcua.values import OpcValue, history, opc_value, resolve, seconds
 from tuyere.engine.plant.sources.base import Batch
 from tuyere.engine.project.config.connection import OpcUa
-from tuyere.engine.project.config.node_mapping import feed_of
+from tuyere.engine.project.config.node_mapping import feed_of, lab_nodes
 
 _ROWS_AT_ONCE = 500  # read from history in one go; doubled over stretches where it has nothing
 _MOST_ROWS_AT_ONCE = 32_000  # three weeks of minutes
@@ -37,12 +37,21 @@ _Row = tuple[float, dict[str, OpcValue]]
 
 
 class RowCollector:
-    """Reads the rows after the time `last`. A lab's stamp is given as both drawn and arrived."""
+    """Reads the rows after the time `last`, and the results of the qualities in `detectors`.
+
+    A result's stamp is given as both drawn and arrived.
+    """
 
     def __init__(
-        self, server: OpcUa, plant: Plant, step: float, last: float, results: NewResultDetector
+        self,
+        server: OpcUa,
+        tags: TagList,
+        step: float,
+        last: float,
+        detectors: Mapping[str, NewResultDetector],
     ) -> None:
-        self._server, self._plant, self._step, self._results = server, plant, step, results
+        self._server, self._tags, self._step, self._detectors = server, tags.tags, step, detectors
+        self._lab_nodes = lab_nodes(server, list(detectors))
         self.last = last
         self._stale_after = max(_STALE_STEPS * step, _LEAST_STALE)
         self._feeds = dict(server.nodes)
@@ -57,7 +66,7 @@ class RowCollector:
     async def attach(self, client: Client) -> None:
         """Find the nodes on a new connection."""
         namespaces = await client.get_namespace_array()
-        saved = filter(None, (*self._saved, self._server.lab_node))
+        saved = (*self._saved, *self._lab_nodes.values())
         self._nodes = {name: resolve(name, namespaces) for name in saved}
         self._rejoined = True
 
@@ -75,16 +84,19 @@ class RowCollector:
         if filling:
             rows = await self._missed(client, through, present)
         if self._slot(self.last) < through:
-            results = await self._past_results(client, self.last)
-            return replace(self._batch(rows, results), behind=True)
-        lab = present.get(self._server.lab_node)
-        shown = now if lab is None or lab.fault else lab.stamp  # history may since have got ahead
-        results = await self._past_results(client, shown) if filling or self._rejoined else []
-        if self._rejoined:
-            self._results.interrupt()
-            self._rejoined = False
-        if lab and self._results.is_new(lab):
-            results.append(lab)
+            past = {name: await self._past(client, name, self.last) for name in self._lab_nodes}
+            return replace(self._batch(rows, past), behind=True)
+        results: dict[str, list[OpcValue]] = {}
+        for name, node in self._lab_nodes.items():
+            lab, detector = present[node], self._detectors[name]
+            shown = now if lab.fault else lab.stamp  # history may since have got ahead
+            missed = filling or self._rejoined
+            results[name] = await self._past(client, name, shown) if missed else []
+            if self._rejoined:
+                detector.interrupt()
+            if detector.is_new(lab):
+                results[name].append(lab)
+        self._rejoined = False
         if self._slot(self.last) == through:
             self.last, self._held = newest, present
             rows.append((newest, present))
@@ -147,33 +159,37 @@ class RowCollector:
         self._page = _ROWS_AT_ONCE if rows else min(2 * self._page, _MOST_ROWS_AT_ONCE)
         return rows
 
-    async def _past_results(self, client: Client, end: float) -> list[OpcValue]:
-        watch, node = self._results, self._nodes.get(self._server.lab_node)
-        start = max(watch.stamp, watch.since - watch.quiet)
-        if node is None or start >= end:
+    async def _past(self, client: Client, quality: str, end: float) -> list[OpcValue]:
+        """The quality's new results up to `end`, from history."""
+        detector, node = self._detectors[quality], self._nodes[self._lab_nodes[quality]]
+        if (start := max(detector.stamp, detector.since - detector.quiet)) >= end:
             return []
         samples = [sample async for sample in history(client, node, start, end)]
         return [
             sample
             for sample in samples
-            if (sample.fault or sample.stamp > watch.stamp) and watch.is_new(sample)
+            if (sample.fault or sample.stamp > detector.stamp) and detector.is_new(sample)
         ]
 
     def _slot(self, stamp: float) -> int:
         return math.floor(stamp / self._step + 1e-6)
 
-    def _batch(self, rows: Sequence[_Row], results: Sequence[OpcValue]) -> Batch:
-        values = np.empty((len(rows), len(self._plant.tags)))
-        for column, tag in enumerate(self._plant.tags):
+    def _batch(self, rows: Sequence[_Row], results: Mapping[str, list[OpcValue]]) -> Batch:
+        values = np.empty((len(rows), len(self._tags)))
+        for column, tag in enumerate(self._tags):
             name, raised_by = feed_of(tag)
             samples = [row.get(self._feeds.get(name, ""), _NOTHING) for _, row in rows]
             values[:, column] = [_value(sample, raised_by) for sample in samples]
-        stamps = np.array([result.stamp for result in results])
+        labs = {
+            name: Labs.of([(lab.stamp, lab.stamp, lab.number) for lab in new])
+            for name, new in results.items()
+            if new
+        }
         grades = [row.get(self._server.grade_node, _NOTHING).text for _, row in rows]
         return Batch(
             np.array([stamp for stamp, _ in rows]),
             values,
-            Labs(stamps, stamps, np.array([result.number for result in results])),
+            labs,
             np.array(grades, dtype=object) if self._server.grade_node else None,
         )
 
@@ -186,7 +202,7 @@ class RowCollector:
         return ""
 
     def _faults(self, present: dict[str, OpcValue]) -> str:
-        named = {**self._feeds, self._plant.target: self._server.lab_node}
+        named = self._feeds | self._lab_nodes
         faults = [
             f"{name} is {present[node].fault}"
             for name, node in named.items()

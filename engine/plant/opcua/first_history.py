@@ -1,6 +1,7 @@
 """A sensor's first history, read from a server's."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -13,7 +14,7 @@ from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Progress, silent
-from tuyere.engine.core.record import Labs, Plant, Record, Tag
+from tuyere.engine.core.record import Labs, PlantData, Quality, Tag, TagList
 from tuyere.engine.plant.opcua.client import connected, run_client
 from tuyere.engine.plant.opcua.collector import RowCollector
 from tuyere.engine.plant.opcua.lab_results import NewResultDetector
@@ -32,11 +33,11 @@ def server_history(
     server: OpcUa,
     zone: str,
     days: float,
-    delay: float,
+    delays: Sequence[float],
     password: str | None = None,
     progress: Progress = silent,
-) -> Record:
-    """The last `days` of the mapped nodes. `delay` is the lab's, in seconds.
+) -> PlantData:
+    """The last `days` of the mapped nodes. `delays` are those of the lab nodes, in seconds.
 
     Without a `step` in the description, rows are as far apart as the first tag was lately logged.
     """
@@ -44,42 +45,55 @@ def server_history(
         raise InputError("Choose at least one tag, and the variable that holds the lab result.")
     done = 0.0
 
-    async def read() -> tuple[Plant, Batch]:
+    async def read() -> tuple[TagList, list[Quality], Batch]:
         nonlocal done
         async with connected(server, password) as client:
             namespaces = await client.get_namespace_array()
             nodes = {name: resolve(node, namespaces) for name, node in server.nodes}
-            lab = resolve(server.lab_node, namespaces)
             clock = client.get_node(ObjectIds.Server_ServerStatus_CurrentTime)
             now = seconds(await clock.read_value()) or 0.0
             start = now - days * _DAY
-            target = (await client.get_node(lab).read_display_name()).Text or "Lab"
-            tags = tuple([Tag(name, await _unit(client, node)) for name, node in nodes.items()])
-            plant = Plant(tags, target, await _unit(client, lab), Clock(zone=zone), delay)
+            tags = TagList(
+                tuple([Tag(n, await _unit(client, nodes[n])) for n in nodes]), Clock(zone=zone)
+            )
             step = server.step or await _logging_step(client, next(iter(nodes.values())), now)
-            if (now - start) / step * len(tags) > _MOST_VALUES:
+            if (now - start) / step * len(nodes) > _MOST_VALUES:
                 raise InputError(f"That is over {_MOST_VALUES:,} values. Read fewer days.")
-            results = NewResultDetector(Labs(), start, await _changes(client, lab, start, now))
-            collector = RowCollector(server, plant, step, start, results)
+            qualities, detectors = [], {}
+            for (name, node), delay in zip(
+                (("", server.lab_node), *server.lab_nodes), delays, strict=True
+            ):
+                lab = resolve(node, namespaces)
+                name = name or (await client.get_node(lab).read_display_name()).Text or "Lab"
+                if name in detectors:
+                    raise InputError(f"Two lab results are named {name}. Choose one of them.")
+                qualities.append(Quality(name, await _unit(client, lab), delay))
+                detectors[name] = NewResultDetector(
+                    Labs(), start, await _changes(client, lab, start, now)
+                )
+            collector = RowCollector(server, tags, step, start, detectors)
             await collector.attach(client)
             batches = [await collector.collect(client)]
             while batches[-1].behind:
                 done = min(1.0, (collector.last - start) / (now - start))
                 batches.append(await collector.collect(client))
-        return plant, Batch.join(*batches)
+        return tags, qualities, Batch.join(*batches)
 
     doing = "Reading the server's history"
-    plant, whole = run_client(server.url, read(), lambda: progress(done, doing))
+    tags, qualities, whole = run_client(server.url, read(), lambda: progress(done, doing))
     if len(whole.time) < 2:
         cause = whole.problem or "The server keeps no history of these tags"
         raise InputError(f"{cause}. Open an exported file first, and go live from that.")
-    labs = lab_times(whole.labs, delay, False)
-    if len(labs) < 2:
-        raise InputError(
-            f"The server's history has no run of {plant.target} results. "
-            "Read more days, or choose another variable as the lab result."
-        )
-    return Record(plant, whole.time, whole.values, labs[labs.drawn >= whole.time[0]], whole.grade)
+    labs = {}
+    for quality in qualities:
+        own = lab_times(whole.labs.get(quality.name, Labs()), quality.delay, False)
+        if len(own) < 2:
+            raise InputError(
+                f"The server's history has no run of {quality.name} results. "
+                "Read more days, or choose another variable as the lab result."
+            )
+        labs[quality.name] = own[own.drawn >= whole.time[0]]
+    return PlantData(tags, whole.time, whole.values, tuple(qualities), labs, whole.grade)
 
 
 async def _unit(client: Client, node: ua.NodeId) -> str:

@@ -37,46 +37,59 @@ _VARIABLES = {
 }
 
 
-async def _serve(url: str, trusted: list[str], target: str, unit: str) -> None:
+async def _serve(url: str, trusted: list[str], units: dict[str, str]) -> None:
     def admits(client: Certificate) -> bool:
         if client.fingerprint not in trusted:
             note_refused(client)
         return client.fingerprint in trusted
 
     identity = own_identity("server")
-    server = await secure_server(f"Tuyere: {target}", url, identity, admits)
-    folder = await server.nodes.objects.add_folder(
-        await server.register_namespace(NAMESPACE), "Tuyere"
-    )
-    nodes = {
-        name: await add_variable(folder, name, kind, unit if kind == _NUMBER else "")
-        for name, kind in _VARIABLES.items()
-    }
+    server = await secure_server(f"Tuyere: {', '.join(units)}", url, identity, admits)
+    space = await server.register_namespace(NAMESPACE)
+    top = await server.nodes.objects.add_folder(space, "Tuyere")
+    nodes: dict[str, list[Node]] = {}
+    for quality, unit in units.items():
+        folder, prefix = top, ""
+        if len(units) > 1:
+            folder = await top.add_folder(
+                ua.NodeId(ua.Int32(0), ua.Int16(space)), ua.QualifiedName(quality, space)
+            )
+            prefix = f"{quality}."
+        nodes[quality] = [
+            await add_variable(folder, name, kind, unit if kind == _NUMBER else "", prefix)
+            for name, kind in _VARIABLES.items()
+        ]
     await listen(server)
-    report = ServedEstimate()
+    shown = dict.fromkeys(units, ServedEstimate())
+
+    async def turn_bad(reason: str) -> None:
+        for quality, estimate in shown.items():
+            await _show(nodes[quality], replace(estimate, status=Status.BAD, reason=reason))
+
     while True:
         print(json.dumps(identity.warning()), flush=True)
         coming = asyncio.create_task(asyncio.to_thread(sys.stdin.readline))
         if not (await asyncio.wait([coming], timeout=_SILENCE))[0]:
-            await _show(nodes, replace(report, status=Status.BAD, reason="Tuyere does not respond"))
+            await turn_bad("Tuyere does not respond")
         if not (line := await coming):
             break
-        report = ServedEstimate(**json.loads(line))
-        await _show(nodes, report)
-    await _show(nodes, replace(report, status=Status.BAD, reason="Tuyere has stopped"))
+        for quality, fields in json.loads(line).items():
+            shown[quality] = ServedEstimate(**fields)
+            await _show(nodes[quality], shown[quality])
+    await turn_bad("Tuyere has stopped")
     await asyncio.sleep(0.5)  # for subscribers to hear of it
     await server.stop()
 
 
-async def _show(nodes: dict[str, Node], report: ServedEstimate) -> None:
+async def _show(nodes: list[Node], report: ServedEstimate) -> None:
     """The figures carry the status as their own, and the time of the row that they are for."""
     status = Status(report.status).label
     stamp = None if report.time is None else moment(report.time)
     values: list[object] = [report.estimate, report.lower, report.upper]
     values += [int(report.status), status, report.reason, report.heartbeat]
-    for (name, kind), value in zip(_VARIABLES.items(), values, strict=True):
+    for node, kind, value in zip(nodes, _VARIABLES.values(), values, strict=True):
         shown = data_value(value, kind, stamp, status) if kind == _NUMBER else value
-        await nodes[name].write_value(shown, kind)
+        await node.write_value(shown, kind)
 
 
 if __name__ == "__main__":

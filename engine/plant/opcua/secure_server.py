@@ -98,18 +98,20 @@ async def listen(server: Server) -> None:
         ) from error
 
 
-async def add_variable(folder: Node, name: str, kind: ua.VariantType, unit: str = "") -> Node:
-    """A read-only variable, with its name as its identifier and no value yet."""
+async def add_variable(
+    folder: Node, name: str, kind: ua.VariantType, unit: str = "", prefix: str = ""
+) -> Node:
+    """A read-only variable with no value yet. Its identifier is its name after `prefix`."""
     space = folder.nodeid.NamespaceIndex
     empty = ua.Variant(ua.get_default_value(kind), kind)
     node = await folder.add_variable(
-        ua.NodeId(ua.String(name), space), ua.QualifiedName(name, space), empty
+        ua.NodeId(ua.String(prefix + name), space), ua.QualifiedName(name, space), empty
     )
     await node.write_value(data_value(None, kind, None, "BadWaitingForInitialData"))
     if unit:
         described = ua.EUInformation(DisplayName=ua.LocalizedText(unit))
         await node.add_property(
-            ua.NodeId(ua.String(f"{name}.EngineeringUnits"), space),
+            ua.NodeId(ua.String(f"{prefix}{name}.EngineeringUnits"), space),
             ua.QualifiedName("EngineeringUnits"),
             described,
         )

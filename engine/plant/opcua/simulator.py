@@ -20,8 +20,8 @@ from asyncua.ua.attribute_ids import AttributeIds
 from tuyere.engine.core.arrays import Floats, Texts
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.export import atomic_write
-from tuyere.engine.core.record import Record
-from tuyere.engine.demo.plants import DEMOS, LAB_INTERVAL, LABS, simulate
+from tuyere.engine.core.record import PlantData
+from tuyere.engine.demo.plants import DEMOS, LAB_INTERVAL, LABS, simulate_data
 from tuyere.engine.demo.timeline import SimulationClock
 from tuyere.engine.plant.opcua.certificates import home, own_identity
 from tuyere.engine.plant.opcua.secure_server import add_variable, data_value, listen, secure_server
@@ -61,7 +61,7 @@ class PlantServer(HistoryDict):
     It is its own history store. A lab result bears its report time. Any client may read.
     """
 
-    def __init__(self, title: str, record: Record, port: int) -> None:
+    def __init__(self, title: str, record: PlantData, port: int) -> None:
         super().__init__()
         self.url = f"opc.tcp://127.0.0.1:{port}"
         self.identity = own_identity("simulator")
@@ -70,14 +70,15 @@ class PlantServer(HistoryDict):
         self._server: Server
         self.load(record)
 
-    def load(self, record: Record) -> None:
+    def load(self, record: PlantData) -> None:
         """Serve this record, a longer one of the same plant, from now on."""
-        plant, labs = record.plant, record.labs
         self._series = {
             tag.name: _NodeHistory(record.time, record.values[:, column], tag.unit)
-            for column, tag in enumerate(plant.tags)
+            for column, tag in enumerate(record.tags.tags)
         }
-        self._series[plant.target] = _NodeHistory(labs.arrived, labs.value, plant.unit)
+        for quality in record.qualities:
+            labs = record.labs[quality.name]
+            self._series[quality.name] = _NodeHistory(labs.arrived, labs.value, quality.unit)
         if record.grade is not None:
             self._series["Grade"] = _NodeHistory(record.time, record.grade)
 
@@ -137,20 +138,21 @@ async def serve(
     if not fresh:
         timeline = timeline.resumed(saved)
 
-    def record_past(now: float) -> Record:
+    def record_past(now: float) -> PlantData:
         labs = math.ceil(_AHEAD * (now - timeline.start) / LAB_INTERVAL)
-        return simulate(name, seed, labs=labs, step=step, start=timeline.start)
+        return simulate_data(name, seed, labs=labs, step=step, start=timeline.start)
 
     record = record_past(now := timeline.now())
     server = PlantServer(demo.title, record, port)
     await server.open(now)
     try:
-        delay = Clock().span(demo.delay).replace(" ", "")
         if history:
             write_history(record, now, Path(history))
             say(f"History written to {history}")
         say(f"Certificate SHA-256: {grouped(server.identity.certificate.fingerprint)}")
-        say(f"{demo.target} is reported {delay} after each sample is drawn")
+        for quality in record.qualities:
+            delay = Clock().span(quality.delay).replace(" ", "")
+            say(f"{quality.name} is reported {delay} after each sample is drawn")
         say(f"{demo.title} at {server.url}, speed {speed:g}x. Ctrl+C stops it.")
         for tick in count():
             if tick % _TICKS_BETWEEN_SAVES == 0:
@@ -164,18 +166,19 @@ async def serve(
         await server.close()
 
 
-def write_history(record: Record, until: float, path: Path) -> None:
+def write_history(record: PlantData, until: float, path: Path) -> None:
     """The rows up to `until`, in this computer's time zone, with the results reported by then."""
-    plant, rows = record.plant, int(np.searchsorted(record.time, until, side="right"))
-    labs = record.labs[record.labs.arrived <= until]
-    results = dict(zip(labs.drawn.tolist(), labs.value.tolist(), strict=True))
+    rows = int(np.searchsorted(record.time, until, side="right"))
     columns: list[list[object]] = [
         ["Time", "", *Clock(zone=tzlocal.get_localzone_name()).iso(record.time[:rows])]
     ]
-    for tag, values in zip(plant.tags, record.values[:rows].T.tolist(), strict=True):
+    for tag, values in zip(record.tags.tags, record.values[:rows].T.tolist(), strict=True):
         columns.append([tag.name, tag.unit, *values])
     if record.grade is not None:
         columns.append(["Grade", "", *record.grade[:rows]])
-    columns.append([plant.target, plant.unit, *map(results.get, record.time[:rows].tolist())])
+    for quality in record.qualities:
+        labs = record.labs[quality.name]
+        results = dict(np.column_stack([labs.drawn, labs.value])[labs.arrived <= until].tolist())
+        columns.append([quality.name, quality.unit, *map(results.get, record.time[:rows].tolist())])
     with atomic_write(path) as scratch, scratch.open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file).writerows(zip(*columns, strict=True))

@@ -14,7 +14,7 @@ from tuyere.engine.core.arrays import Texts
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Cancelled
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.core.record import Labs, Record
+from tuyere.engine.core.record import Labs, PlantData
 from tuyere.engine.data.roles.grades import grade_key
 from tuyere.engine.plant.opcua.certificates import own_identity
 from tuyere.engine.plant.opcua.client import LogInRefusedError, connected, explained, watched
@@ -46,29 +46,26 @@ class OpcUaSource:
     """
 
     def __init__(
-        self, server: OpcUa, known: Record, zone: str, reading: ReadOptions, password: str | None
+        self, server: OpcUa, known: PlantData, zone: str, reading: ReadOptions, password: str | None
     ) -> None:
-        if not known.plant.clock.stamped:
+        if not known.tags.clock.stamped:
             raise InputError("The history has no time stamps, so it cannot go on from OPC UA.")
         self.closing = threading.Event()
-        self._server, self._password, self._plant = server, password, known.plant
-        self._utc = UtcConverter(known.plant.clock, zone)
+        self._server, self._password, self._tags = server, password, known.tags
+        self._delays = {quality.name: quality.delay for quality in known.qualities}
+        self._utc = UtcConverter(known.tags.clock, zone)
         self._stamped_when_drawn = reading.lab_stamp == "drawn"
         self._newest = float(known.time[-1])
-        last, labs = self._utc.to_utc(self._newest), known.labs[-_RECENT_LABS:]
-        self._newest_utc = last
-        stamps = np.array([self._utc.to_utc(drawn) for drawn in labs.drawn])
-        stamps += 0 if self._stamped_when_drawn else known.plant.delay
-        since = min([last, *stamps[-1:]])
-        results = NewResultDetector(Labs(stamps, stamps, labs.value), since, stamps)
+        self._newest_utc = last = self._utc.to_utc(self._newest)
+        detectors = {name: self._detector(name, known.labs[name], last) for name in known.names}
         step = server.step or usual_step(known.time)
-        self._collector = RowCollector(server, known.plant, step, last, results)
+        self._collector = RowCollector(server, known.tags, step, last, detectors)
         grades = () if known.grade is None else filter(None, set(known.grade))
         self._spellings = {grade_key(grade): grade for grade in grades}
         self._runner = asyncio.Runner()
         self._session = AsyncExitStack()
         self._client: Client | None = None
-        self._idle = Batch.empty(known.plant)
+        self._idle = Batch.empty(known.tags)
         self._due = self._expiry_due = 0.0
         self._expiring = ""
 
@@ -86,7 +83,7 @@ class OpcUaSource:
             words = str(error) if isinstance(error, InputError) else f"OPC UA failed: {error!r}"
             if words != self._idle.problem:
                 logging.getLogger(__name__).warning(words, exc_info=error)
-            batch = Batch.empty(self._plant, words)
+            batch = Batch.empty(self._tags, words)
             may_lock_out = isinstance(error, LogInRefusedError) and self._server.user
             pause = _RETRY_LOG_IN_EVERY if may_lock_out else _RETRY_EVERY
         self._due = time.monotonic() + pause
@@ -96,6 +93,13 @@ class OpcUaSource:
     def close(self) -> None:
         self._disconnect()
         self._runner.close()
+
+    def _detector(self, quality: str, known: Labs, last_row: float) -> NewResultDetector:
+        labs = known[-_RECENT_LABS:]
+        stamps = np.array([self._utc.to_utc(drawn) for drawn in labs.drawn])
+        stamps += 0 if self._stamped_when_drawn else self._delays[quality]
+        since = min([last_row, *stamps[-1:]])
+        return NewResultDetector(Labs(stamps, stamps, labs.value), since, stamps)
 
     async def _read(self) -> Batch:
         if self._client is None:
@@ -124,16 +128,14 @@ class OpcUaSource:
         self._newest_utc = batch.time[-1] if len(times) else self._newest_utc
         kept = times > np.maximum.accumulate(np.concatenate([[self._newest], times]))[:-1]
         self._newest = float(np.max(times, initial=self._newest))
-        labs = lab_times(batch.labs, self._plant.delay, self._stamped_when_drawn)
-        drawn = self._utc.from_utc(labs.drawn)
-        return replace(
-            batch,
-            time=times[kept],
-            values=batch.values[kept],
-            labs=Labs(drawn, np.maximum(drawn, self._utc.from_utc(labs.arrived)), labs.value),
-            grade=None if batch.grade is None else self._spelt(batch.grade[kept]),
-            notice=batch.notice or self._expiring,
-        )
+        labs = {}
+        for name, stamps in batch.labs.items():
+            own = lab_times(stamps, self._delays[name], self._stamped_when_drawn)
+            drawn = self._utc.from_utc(own.drawn)
+            labs[name] = Labs(drawn, np.maximum(drawn, self._utc.from_utc(own.arrived)), own.value)
+        grade = None if batch.grade is None else self._spelt(batch.grade)
+        notice = batch.notice or self._expiring
+        return replace(batch, time=times, labs=labs, grade=grade, notice=notice).rows(kept)
 
     def _spelt(self, grades: Texts) -> Texts:
         """Each grade as it was first spelt."""

@@ -1,8 +1,9 @@
 """Open the outputs that a connection describes."""
 
-from tuyere.engine.core.estimates import Estimates
-from tuyere.engine.core.record import Plant
-from tuyere.engine.plant.outputs.appended import AppendedCsv, StoredRows
+from collections.abc import Mapping
+
+from tuyere.engine.core.record import PlantData
+from tuyere.engine.plant.outputs.appended import AppendedCsv, QualityUpdate, StoredRows
 from tuyere.engine.plant.outputs.server import ServerOutput
 from tuyere.engine.project.config.connection import Connection
 from tuyere.engine.project.store.tables import Store
@@ -14,26 +15,24 @@ class Outputs:
     def __init__(
         self,
         connection: Connection,
-        plant: Plant,
+        known: PlantData,
         stored: StoredRows | None = None,
         store: Store | None = None,
     ) -> None:
         self._all: list[AppendedCsv | ServerOutput] = []
         if csv := connection.csv:
-            self._all.append(AppendedCsv(csv.path, plant, connection.zone, stored, store))
+            self._all.append(AppendedCsv(csv.path, known, connection.zone, stored, store))
         if connection.server:
-            self._all.append(ServerOutput(connection.server, plant, connection.zone))
+            self._all.append(ServerOutput(connection.server, known, connection.zone))
 
-    def publish(
-        self, estimates: Estimates | None, stale: str = "", results: Estimates | None = None
-    ) -> str:
-        """Send the new rows, if any, and a heartbeat: call it after every poll.
+    def publish(self, updates: Mapping[str, QualityUpdate]) -> str:
+        """Send each quality's news, and a heartbeat: call it after every poll.
 
-        `stale` says why the last estimate no longer holds, and makes its status Bad. `results`
-        has a row for each lab result that is new but not in `estimates`, or was withdrawn (NaN).
+        A reason why the estimate is stale makes its status Bad. The changed results are those that
+        are new but not in the new rows, or were withdrawn (NaN).
         The answer says what is wrong with the outputs themselves, or is empty.
         """
-        troubles = [output.publish(estimates, stale, results) for output in self._all]
+        troubles = [output.publish(updates) for output in self._all]
         return "; ".join(filter(None, troubles))
 
     def close(self) -> None:

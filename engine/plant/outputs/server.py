@@ -6,11 +6,13 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 
 from tuyere.engine.core.estimates import Estimates, Status
-from tuyere.engine.core.record import Plant
+from tuyere.engine.core.record import PlantData
 from tuyere.engine.core.threads import CLOSING_TIME
+from tuyere.engine.plant.outputs.appended import QualityUpdate
 from tuyere.engine.plant.utc import UtcConverter
 from tuyere.engine.project.config.connection import OpcUaOutput
 
@@ -20,7 +22,7 @@ _RETRY_EVERY = 10.0  # seconds: each start of the server takes over one
 
 @dataclass(frozen=True)
 class ServedEstimate:
-    """What the server shows. `time` is the row's, in UTC."""
+    """What the server shows of one quality. `time` is the row's, in UTC."""
 
     time: float | None = None
     estimate: float | None = None
@@ -34,10 +36,11 @@ class ServedEstimate:
 class ServerOutput:
     """Starts the server, starts it again should it stop, and keeps it up to date."""
 
-    def __init__(self, output: OpcUaOutput, plant: Plant, zone: str) -> None:
-        self._setup = [output.url, output.trusted, plant.target, plant.unit]
-        self._utc = UtcConverter(plant.clock, zone)
-        self._latest = self._shown = ServedEstimate()
+    def __init__(self, output: OpcUaOutput, known: PlantData, zone: str) -> None:
+        self._setup = [output.url, output.trusted, {q.name: q.unit for q in known.qualities}]
+        self._utc = UtcConverter(known.tags.clock, zone)
+        self._latest = dict.fromkeys(known.names, ServedEstimate())
+        self._shown = dict(self._latest)
         self._beats, self._beaten = 0, 0.0
         self._trouble = ""
         self._changed, self._closing = threading.Event(), threading.Event()
@@ -45,26 +48,18 @@ class ServerOutput:
         self._thread = threading.Thread(target=self._supervise, name="opcua-output", daemon=True)
         self._thread.start()
 
-    def publish(
-        self, estimates: Estimates | None, stale: str = "", results: Estimates | None = None
-    ) -> str:
-        if estimates:
-            row = float(estimates.time[-1])
-            self._latest = ServedEstimate(
-                self._utc.to_utc(row) if self._utc.clock.stamped else time.time(),
-                float(estimates.estimate[-1]),
-                float(estimates.lower[-1]),
-                float(estimates.upper[-1]),
-                int(estimates.status[-1]),
-                estimates.reason[-1],
-            )
+    def publish(self, updates: Mapping[str, QualityUpdate]) -> str:
         if time.monotonic() - self._beaten >= _BEAT_EVERY:
             self._beats, self._beaten = (self._beats + 1) % 2**32, time.monotonic()
-        report = replace(self._latest, heartbeat=self._beats)
-        if stale:
-            report = replace(report, status=Status.BAD, reason=stale)
-        if report != self._shown:
-            self._shown = report
+        shown = dict(self._shown)
+        for name, (estimates, stale, _) in updates.items():
+            if estimates:
+                self._latest[name] = self._newest(estimates)
+            shown[name] = replace(self._latest[name], heartbeat=self._beats)
+            if stale:
+                shown[name] = replace(shown[name], status=Status.BAD, reason=stale)
+        if shown != self._shown:
+            self._shown = shown
             self._changed.set()
         return self._trouble
 
@@ -75,6 +70,16 @@ class ServerOutput:
         if self._thread.is_alive() and self._child is not None:
             self._child.kill()
             self._thread.join()
+
+    def _newest(self, estimates: Estimates) -> ServedEstimate:
+        return ServedEstimate(
+            self._utc.to_utc(float(estimates.time[-1])) if self._utc.clock.stamped else time.time(),
+            float(estimates.estimate[-1]),
+            float(estimates.lower[-1]),
+            float(estimates.upper[-1]),
+            int(estimates.status[-1]),
+            estimates.reason[-1],
+        )
 
     def _supervise(self) -> None:
         while not self._closing.is_set():
@@ -99,4 +104,4 @@ class ServerOutput:
                 self._changed.clear()
                 if self._closing.is_set():
                     return
-                print(json.dumps(asdict(self._shown)), file=child.stdin, flush=True)
+                print(json.dumps(self._shown, default=asdict), file=child.stdin, flush=True)

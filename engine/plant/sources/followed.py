@@ -9,7 +9,7 @@ import numpy as np
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.core.record import Labs, PlantData, Record
+from tuyere.engine.core.record import PlantData
 from tuyere.engine.data.follow import Appended, Follower
 from tuyere.engine.data.roles.labs import stamps_are_reports
 from tuyere.engine.plant.sources.base import (
@@ -37,14 +37,14 @@ class FollowedFile:
     """
 
     def __init__(
-        self, path: str, known: Record, reading: ReadOptions, duplicates: DuplicateRowFilter
+        self, path: str, known: PlantData, reading: ReadOptions, duplicates: DuplicateRowFilter
     ) -> None:
-        self._path, self._plant, self._reading = Path(path), known.plant, reading
+        self._path, self._reading, self._tags = Path(path), reading, known.tags
+        self._known = replace(known, time=known.time[:0].copy(), values=known.values[:0].copy())
         self._seen, self._step = duplicates, usual_step(known.time)
         self._known_times = known.time[-RECENT_ROWS:].copy()
-        self._stamps_are_reports = stamps_are_reports(reading, known.plant.habits.lab_held)
         self._open: tuple[Follower, FileTail] | None = None
-        self._waiting = self._given = Batch.empty(known.plant)
+        self._waiting = self._given = Batch.empty(known.tags)
         self._last_values = known.values[-1]
         self._rereading = False
         self._refusal, self._retry_at = "", 0.0
@@ -53,7 +53,7 @@ class FollowedFile:
 
     def poll(self) -> Batch:
         if time.monotonic() < self._retry_at:
-            return Batch.empty(self._plant, self._refusal)
+            return Batch.empty(self._tags, self._refusal)
         if len(taken := self._given.values[self._given.time == self._seen.last]):
             self._last_values = taken[-1]
         try:
@@ -61,11 +61,11 @@ class FollowedFile:
                 self._waiting = self._read_on(*self._open) if self._open else self._read_whole()
         except OSError as error:
             lasting = time.monotonic() - self._read_at >= _LOCKED_FOR
-            return Batch.empty(self._plant, file_trouble(self._path, error) if lasting else "")
+            return Batch.empty(self._tags, file_trouble(self._path, error) if lasting else "")
         except InputError as error:
             self._open, self._refusal = None, file_trouble(self._path, error)
             self._retry_at = time.monotonic() + _RETRY_EVERY
-            return Batch.empty(self._plant, self._refusal)
+            return Batch.empty(self._tags, self._refusal)
         self._read_at = time.monotonic()
         self._given, self._waiting = self._waiting.split(MOST_ROWS)
         return replace(self._given, notice=self._notice.text)
@@ -74,21 +74,19 @@ class FollowedFile:
         """The file is never kept open."""
 
     def _follower(self, path: Path) -> Follower:
-        return Follower(path, self._reading, plant=self._plant)
+        return Follower(path, self._reading, known=self._known)
 
     def _read_whole(self) -> Batch:
         self._path.stat()
         follower = self._follower(self._path)
-        record, last = follower.reading.record, self._seen.last
-        if not self._plant.clock.stamped and len(record.time) <= last:
+        record, last = follower.reading.data, self._seen.last
+        if not self._tags.clock.stamped and len(record.time) <= last:
             raise InputError("It has no time stamps, and fewer rows than the sensor has had")
         tail, parts = FileTail(self._path, follower.offset), [follower.start]
-        if self._plant.clock.stamped and (not len(record.time) or record.time[0] > last):
+        if self._tags.clock.stamped and (not len(record.time) or record.time[0] > last):
             follower, parts = self._with_earlier_files(follower)
-        record = parts[0].record
-        if self._plant.habits.lab_held and len(record.labs) and self._seen.held_over(record.labs):
-            parts[0] = replace(parts[0], data=PlantData.of(replace(record, labs=record.labs[1:])))
-        whole = Batch.empty(self._plant)
+        parts[0] = replace(parts[0], data=self._without_held_over(parts[0].data))
+        whole = Batch.empty(self._tags)
         for batch in map(self._batch, parts):
             if len(batch.time):
                 self._tell_of_gap(whole.time[whole.time <= batch.time[0]], batch.time[0])
@@ -96,12 +94,20 @@ class FollowedFile:
         self._open, self._rereading = (follower, tail), False
         return replace(whole.rows(self._seen.unseen(whole.time)), behind=True)
 
+    def _without_held_over(self, data: PlantData) -> PlantData:
+        """Without a held column's first result, where that is an earlier one, still standing."""
+        labs = dict(data.labs)
+        for name in (quality.name for quality in data.qualities if quality.held):
+            if labs[name] and self._seen.held_over(name, labs[name]):
+                labs[name] = labs[name][1:]
+        return replace(data, labs=labs)
+
     def _with_earlier_files(self, current: Follower) -> tuple[Follower, list[Appended]]:
         """What was rotated away and then the file itself, read as if followed all the while."""
-        record = current.reading.record
+        record = current.reading.data
         paths = earlier_files(
             self._path,
-            lambda path: self._follower(path).reading.record,
+            lambda path: self._follower(path).reading.data,
             (self._seen.last, self._last_values),
             until=record.time[0] if len(record.time) else np.inf,
         )
@@ -122,11 +128,11 @@ class FollowedFile:
             follower.restart()
             self._rereading = True
         if not growth.data:
-            return Batch.empty(self._plant)
+            return Batch.empty(self._tags)
         added = follower.feed(growth.data)
         if added.notes:
             self._notice.say(f"{self._path.name}: {added.notes[-1]}")
-        if self._rereading and self._skips_rows(added.record.time):
+        if self._rereading and self._skips_rows(added.data.time):
             self._open = None
             return self._read_whole()
         batch = self._batch(added)
@@ -142,7 +148,7 @@ class FollowedFile:
         return bool(np.diff(rows[:2], prepend=self._seen.last).max() > _GAP_STEPS * self._step)
 
     def _tell_of_gap(self, earlier: Floats, first: float) -> None:
-        last, label = earlier.max(initial=self._seen.last), self._plant.clock.label
+        last, label = earlier.max(initial=self._seen.last), self._tags.clock.label
         if first - last > _GAP_STEPS * self._step:
             self._notice.say(
                 f"{self._path.name} was begun anew, and no file beside it has the rows between"
@@ -150,19 +156,16 @@ class FollowedFile:
             )
 
     def _batch(self, added: Appended) -> Batch:
-        record = added.record
-        batch = Batch(record.time, record.values, record.labs, record.grade)
+        """The added rows and new results, but for those on lines that are stamped wrongly ahead."""
+        data, labs = added.data, dict(added.data.labs)
+        wrong = np.zeros(len(data.time), bool)
         if added.lines is not None:
-            wrong = disproved(record.time, added.lines, self._known_times, self._seen.last)
-            if len(times := record.time[wrong & (record.time > self._seen.last)]):
-                self._notice.say(f"{rows_of(self._plant.clock, times)} wrongly ahead: set aside")
-            batch = batch.rows(~wrong)
-            if added.lab is not None and wrong.any():
-                false = set(zip(record.time[wrong], added.lab[wrong], strict=True))
-                labs = batch.labs
-                stamps = labs.arrived if self._stamps_are_reports else labs.drawn
-                true = [result not in false for result in zip(stamps, labs.value, strict=True)]
-                batch = replace(batch, labs=labs[np.array(true, bool)])
-        # Where the history's results came from a lab file, a column of them here is only a copy.
-        labs = Labs() if self._reading.lab_file else self._seen.new_labs(batch.labs)
-        return replace(batch, labs=labs)
+            wrong = disproved(data.time, added.lines, self._known_times, self._seen.last)
+        if len(times := data.time[wrong & (data.time > self._seen.last)]):
+            self._notice.say(f"{rows_of(self._tags.clock, times)} wrongly ahead: set aside")
+        for name, cells in added.lab_cells.items() if wrong.any() else ():
+            own, false = labs[name], set(zip(data.time[wrong], cells[wrong], strict=True))
+            reported = stamps_are_reports(self._reading, data.quality(name).held)
+            stamped = zip(own.arrived if reported else own.drawn, own.value, strict=True)
+            labs[name] = own[np.array([result not in false for result in stamped], bool)]
+        return Batch(data.time, data.values, self._seen.new_labs(labs), data.grade).rows(~wrong)

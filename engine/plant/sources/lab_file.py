@@ -3,6 +3,7 @@
 import math
 import os
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,14 +12,14 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.lab_results import LabResult
 from tuyere.engine.core.progress import silent
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.core.record import Labs, Plant
+from tuyere.engine.core.record import Labs, PlantData, Quality
 from tuyere.engine.core.threads import BackgroundCall
 from tuyere.engine.data.errors import NoRows
-from tuyere.engine.data.names import find, fold, says
+from tuyere.engine.data.names import find, fold, listed, says
 from tuyere.engine.data.reader import open_lab_sheet
 from tuyere.engine.data.roles.corners import CornerFinder, looks_interpolated, rounding_of
-from tuyere.engine.data.roles.labs import Timing, result_rows, stamps_are_reports
-from tuyere.engine.data.series.splitter import Sheet
+from tuyere.engine.data.roles.labs import Timing, result_rows
+from tuyere.engine.data.series.splitter import Series, Sheet
 from tuyere.engine.data.tables.files import form_of, read_table
 from tuyere.engine.data.tables.text import TextFile
 from tuyere.engine.plant.sources.base import file_trouble
@@ -34,14 +35,15 @@ _QUALIFIERS = {"<": "<", "≤": "<", ">": ">", "≥": ">"}
 class LabFile:
     """Follows a lab file. It is small and is edited anywhere, so each change is read whole."""
 
-    def __init__(self, path: str, plant: Plant, reading: ReadOptions, zone: str = "") -> None:
-        self.path, self._how = Path(path), (reading, plant, zone)
+    def __init__(self, path: str, known: PlantData, reading: ReadOptions, zone: str = "") -> None:
+        self.path, self._reading, self._zone = Path(path), reading, zone
+        self._known = replace(known, time=known.time[:0].copy(), values=known.values[:0].copy())
         self._call = BackgroundCall(self._read)
         self._seen: tuple[int, int, int] | None = None
         self._trouble, self._unfinished_since = "", math.inf
 
-    def poll(self) -> list[LabResult] | None:
-        """All that the file holds, or None if it has not changed or cannot be read."""
+    def poll(self) -> dict[str, list[LabResult]] | None:
+        """All that the file holds by quality, or None if it has not changed or cannot be read."""
         return self._call.answer()
 
     def close(self) -> None:
@@ -56,13 +58,13 @@ class LabFile:
             return f"The last line of {self.path.name} is not read until it is ended with Enter"
         return self._trouble
 
-    def _read(self) -> list[LabResult] | None:
+    def _read(self) -> dict[str, list[LabResult]] | None:
         try:
             seen, ending = self._state()
             if seen == self._seen:
                 return None
             self._seen = seen
-            results = read_results(self.path, *self._how)
+            results = read_results(self.path, self._reading, self._known, self._zone)
             if self._state()[0] != seen:  # it is being saved, and a part of it would mislead
                 return None
         except (OSError, InputError) as error:
@@ -71,7 +73,8 @@ class LabFile:
                 self._seen = None  # it may come back, or be let go of, unchanged
             return None
         unfinished = ending not in (b"", b"\n", b"\r") and form_of(self.path) == "text"
-        self._trouble = ""
+        lost = [q.name for q in self._known.qualities if q.apart and q.name not in results]
+        self._trouble = f"{self.path.name} has no column {listed(lost)}" if lost else ""
         self._unfinished_since = time.monotonic() if unfinished else math.inf
         return results
 
@@ -84,15 +87,19 @@ class LabFile:
         return (stat.st_ino, stat.st_size, stat.st_mtime_ns), ending
 
 
-def read_results(path: Path, options: ReadOptions, plant: Plant, zone: str = "") -> list[LabResult]:
-    """The plant's results, with no ids, in a lab file that may be half written or hold none yet.
+def read_results(
+    path: Path, options: ReadOptions, known: PlantData, zone: str = ""
+) -> dict[str, list[LabResult]]:
+    """Each quality's results, with no ids, in a lab file that may be half written or hold none yet.
 
-    The history's own lab file is read as it was then. In any other, plain stamps are in `zone`.
+    A quality that has no column is left out. The history's own lab file is read as it was then. In
+    any other, plain stamps are in `zone`.
     """
-    own = plant.habits.lab_apart
-    zone = options.zone or ("" if own else zone)
+    plant, own_file = known.plant(), any(quality.apart for quality in known.qualities)
+    zone = options.zone or ("" if own_file else zone)
     options = replace(options, header_line=None, zone=zone or None)  # that is the data file's line
     clock = replace(plant.clock, zone=plant.clock.zone or zone or None)
+    results: dict[str, list[LabResult]] = {name: [] for name in known.names}
     try:
         if form_of(path) == "text":
             whole = TextFile(path, options).read(silent, growing=True)
@@ -100,36 +107,60 @@ def read_results(path: Path, options: ReadOptions, plant: Plant, zone: str = "")
             whole = read_table(path, options.lab_sheet, options, silent)
         sheet = open_lab_sheet(whole, options, replace(plant, clock=clock))
     except NoRows:
-        return []
-    series, numbering = sheet.split.series, _sample_column(sheet, plant.target)
-    if all(own.long and fold(name) != fold(plant.target) for name, own in series.items()):
-        return []
+        return results
+    series, numbering = sheet.split.series, _sample_column(sheet, known.names)
     numeric = [n for n, own in series.items() if n != numbering and own.cells.numbered.any()]
-    if not numeric:
-        return []
-    named = len(numeric) > 1 or fold(plant.target) in map(fold, series)
-    target = series[find(plant.target, list(series)) if named else numeric[0]]
-    held, lines = own and plant.habits.lab_held, dict(plant.habits.interpolated)
-    if plant.target in lines if own else looks_interpolated(target):
-        rounding = lines[plant.target] if own else rounding_of(target)
-        target = CornerFinder(rounding).add(target, final=False)
-    rows = result_rows(target, held)
-    labs = Timing(plant.delay, stamps_are_reports(options, held)).labs(target, rows)
-    if clock != plant.clock:
-        labs = Labs(clock.wall(labs.drawn), clock.wall(labs.arrived), labs.value)
-    signs = [_QUALIFIERS.get(target.cells.text(row).strip()[:1], "") for row in rows.tolist()]
-    samples = _sample_numbers(sheet, numbering, target.lines[rows])
-    columns = (labs.drawn.tolist(), labs.arrived.tolist(), labs.value.tolist(), signs, samples)
-    return [
-        LabResult(0, drawn, arrived, value, "lab file", sign, sample)
-        for drawn, arrived, value, sign, sample in zip(*columns, strict=True)
-    ]
+    if all(own.long for own in series.values()) or not numeric:
+        columns = {fold(name): series[name] for name in numeric}  # a test not yet made has no line
+    else:
+        columns = _quality_columns(series, numeric, known.names)
+        results = {}
+    for quality in known.qualities:
+        if (column := columns.get(fold(quality.name))) is not None:
+            column, rows, labs = _column_results(column, quality, options)
+            if clock != plant.clock:
+                labs = Labs(clock.wall(labs.drawn), clock.wall(labs.arrived), labs.value)
+            signs = [_QUALIFIERS.get(column.cells.text(row).strip()[:1], "") for row in rows]
+            samples = _sample_numbers(sheet, numbering, column.lines[rows])
+            figures = labs.drawn.tolist(), labs.arrived.tolist(), labs.value.tolist()
+            results[quality.name] = [
+                LabResult(0, drawn, arrived, value, "lab file", sign, sample)
+                for drawn, arrived, value, sign, sample in zip(
+                    *figures, signs, samples, strict=True
+                )
+            ]
+    return results
 
 
-def _sample_column(sheet: Sheet, target: str) -> str | None:
+def _quality_columns(
+    series: dict[str, Series], numeric: list[str], qualities: Sequence[str]
+) -> dict[str, Series]:
+    """The columns by folded name. A lone column of numbers is a lone quality's, by any name."""
+    columns = {fold(name): own for name, own in series.items()}
+    if any(fold(name) in columns for name in qualities):
+        return columns
+    lone = len(numeric) == len(qualities) == 1
+    return {fold(qualities[0]): series[numeric[0] if lone else find(qualities[0], list(series))]}
+
+
+def _column_results(
+    column: Series, quality: Quality, options: ReadOptions
+) -> tuple[Series, Ints, Labs]:
+    """The column, or its corners if it is interpolated, and the results with their rows in it."""
+    held, rounding = quality.apart and quality.held, quality.rounding
+    if not quality.apart:  # the history had other columns, and says nothing of this one
+        rounding = rounding_of(column) if looks_interpolated(column) else None
+    if rounding is not None:
+        column = CornerFinder(rounding).add(column, final=False)
+    rows = result_rows(column, held)
+    return column, rows, Timing(quality.delay, stamps_are_reports(options, held)).labs(column, rows)
+
+
+def _sample_column(sheet: Sheet, qualities: Sequence[str]) -> str | None:
     """The column whose name says that it numbers the samples."""
     shape = sheet.splitter.layout
-    taken = {fold(name) for column in shape.times for name in (*column.names, *shape.tag, target)}
+    stamps = [name for column in shape.times for name in column.names]
+    taken = {fold(name) for name in (*stamps, *shape.tag, *qualities)}
     names = [name for name in sheet.table.names if fold(name) not in taken]
     sure = [name for name in names if says(name, _SAMPLE_WORDS) and says(name, _NUMBER_WORDS)]
     return next(iter(sure + [name for name in names if fold(name) in _SAMPLE_NAMES]), None)

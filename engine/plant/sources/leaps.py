@@ -12,13 +12,16 @@ import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats, Ints
 from tuyere.engine.core.clock import Clock
-from tuyere.engine.core.record import Labs, Record
+from tuyere.engine.core.record import PlantData
 from tuyere.engine.core.spacing import usual_spacing
 from tuyere.engine.plant.sources.base import (
     Batch,
     DuplicateRowFilter,
+    LabsByQuality,
     Source,
     SourceNotice,
+    join_labs,
+    split_labs,
     usual_step,
 )
 from tuyere.engine.plant.utc import UtcConverter
@@ -76,13 +79,13 @@ def disproved(times: Floats, lines: Ints, before: Floats, last: float) -> Bools:
     return wrong
 
 
-def without_unconfirmed(record: Record, zone: str, now: float) -> Record:
+def without_unconfirmed(record: PlantData, zone: str, now: float) -> PlantData:
     """A history without its last rows, if they leap ahead. `now` is the real time."""
     judged = min(_RECENT, len(record.time) // 2)
     if not judged:
         return record
     before, last = record.time[:-judged], record.time[-judged:]
-    now = UtcConverter(record.plant.clock, zone).on_clock(now)
+    now = UtcConverter(record.tags.clock, zone).on_clock(now)
     rows = len(before) + confirmed(before, last, now)
     if rows == len(record.time):
         return record
@@ -90,7 +93,9 @@ def without_unconfirmed(record: Record, zone: str, now: float) -> Record:
         record,
         time=record.time[:rows],
         values=record.values[:rows],
-        labs=record.labs[record.labs.drawn <= record.time[rows - 1]],
+        labs={
+            name: labs[labs.drawn <= record.time[rows - 1]] for name, labs in record.labs.items()
+        },
         grade=None if record.grade is None else record.grade[:rows],
     )
 
@@ -101,23 +106,24 @@ class LeapFilter:
     def __init__(
         self,
         source: Source,
-        known: Record,
+        known: PlantData,
         duplicates: DuplicateRowFilter,
         zone: str,
         real_time: Callable[[], float] = time.time,
     ) -> None:
         self._source, self._seen, self._real_time = source, duplicates, real_time
-        self._utc = UtcConverter(known.plant.clock, zone)
-        self._rows_of = partial(rows_of, known.plant.clock)
+        self._utc = UtcConverter(known.tags.clock, zone)
+        self._rows_of = partial(rows_of, known.tags.clock)
         self._recent = known.time[-_RECENT:]
-        self._held, self._held_labs = Batch.empty(known.plant), Labs()
+        self._held = Batch.empty(known.tags)
+        self._held_labs: LabsByQuality = {}
         self._notice = SourceNotice()
 
     def poll(self) -> Batch:
         batch = self._source.poll()
         if len(batch.time):
             batch = self._passing(batch)
-        if len(batch.labs) or len(self._held_labs):
+        if batch.labs or self._held_labs:
             batch = replace(batch, labs=self._passing_labs(batch.labs))
         waiting = ""
         if len(self._held.time):
@@ -137,18 +143,18 @@ class LeapFilter:
         batch = self._with_held(batch)
         count = confirmed(self._recent, batch.time, self._utc.on_clock(self._real_time()))
         passing = batch.rows(slice(count))
-        self._held = replace(batch.rows(slice(count, None)), labs=Labs())
+        self._held = replace(batch.rows(slice(count, None)), labs={})
         self._recent = np.append(self._recent, passing.time)[-_RECENT:]
         self._seen.enter(passing.time)
         return passing
 
-    def _passing_labs(self, new: Labs) -> Labs:
+    def _passing_labs(self, new: LabsByQuality) -> LabsByQuality:
         """A result waits with the held rows. One from the future waits even without a row."""
-        labs, until = Labs.join(self._held_labs, new), self._seen.last
+        labs, until = join_labs(self._held_labs, new), self._seen.last
         if not len(self._held.time):
             until = max(until, self._utc.on_clock(self._real_time())) + leap_size(self._recent)
-        self._held_labs = labs[labs.drawn > until]
-        return labs[labs.drawn <= until]
+        passing, self._held_labs = split_labs(labs, until)
+        return passing
 
     def _with_held(self, batch: Batch) -> Batch:
         """Join the held rows to the new ones, but for those that the new ones prove wrong."""
@@ -165,7 +171,7 @@ class LeapFilter:
         if wrong.any():
             self._notice.say(f"{self._rows_of(held.time[wrong])} wrongly ahead: set aside")
             last = held.time[~wrong].max(initial=self._seen.last)
-            self._held_labs = self._held_labs[self._held_labs.drawn <= last]
+            self._held_labs = split_labs(self._held_labs, last)[0]
         return Batch.join(held.rows(~wrong & ~again), batch)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from threading import Event
 
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.core.record import Plant, Record
+from tuyere.engine.core.record import PlantData, TagList
 from tuyere.engine.core.threads import BackgroundCall
 from tuyere.engine.plant.sources.base import Batch, DuplicateRowFilter, Source
 from tuyere.engine.plant.sources.leaps import LeapFilter
@@ -17,7 +17,7 @@ from tuyere.engine.project.config.connection import Connection, FollowFile, Repl
 
 def open_source(
     connection: Connection,
-    known: Record,
+    known: PlantData,
     reading: ReadOptions,
     password: str | None = None,
     *,
@@ -44,7 +44,7 @@ def open_source(
         source = client = OpcUaSource(described, known, connection.zone, reading, password)
         name, closing = described.url, client.closing
     in_order = LeapFilter(source, known, duplicates, connection.zone, real_time)
-    return NonBlockingSource(in_order, known.plant, name, closing)
+    return NonBlockingSource(in_order, known.tags, name, closing)
 
 
 class NonBlockingSource:
@@ -54,11 +54,11 @@ class NonBlockingSource:
     """
 
     def __init__(
-        self, source: Source, plant: Plant, name: str, closing: Event | None = None
+        self, source: Source, tags: TagList, name: str, closing: Event | None = None
     ) -> None:
         self._source, self._name, self._closing = source, name, closing or Event()
         self._call = BackgroundCall(source.poll)
-        self._waiting = replace(Batch.empty(plant), behind=True)
+        self._waiting = replace(Batch.empty(tags), behind=True)
 
     def poll(self) -> Batch:
         batch = self._call.answer()

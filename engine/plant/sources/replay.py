@@ -8,28 +8,31 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.progress import silent
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.core.record import Record
+from tuyere.engine.core.record import PlantData
 from tuyere.engine.plant.sources.base import (
     MOST_ROWS,
     Batch,
     DuplicateRowFilter,
     Source,
+    split_labs,
     usual_step,
 )
 from tuyere.engine.project.config.connection import Replay
-from tuyere.engine.records import read_record
+from tuyere.engine.records import read
 
 _LONGEST_WAIT = 3  # rows: a shutdown is not sat through
 
 
-def open_replay(replay: Replay, known: Record, reading: ReadOptions, folder: Path | None) -> Source:
+def open_replay(
+    replay: Replay, known: PlantData, reading: ReadOptions, folder: Path | None
+) -> Source:
     """A replay of the file, which may have moved to `folder`. If it is lost, each poll says so."""
     lab_file = reading.lab_file and _found(reading.lab_file, folder)
     try:
-        record = read_record(_found(replay.path, folder), replace(reading, lab_file=lab_file))
-        if [tag.name for tag in record.plant.tags] != [tag.name for tag in known.plant.tags]:
-            raise InputError("The file to replay does not have the sensor's tags.")
+        path = _found(replay.path, folder)
+        record = read(path, replace(reading, lab_file=lab_file), silent, known).data
     except (InputError, OSError) as error:
         problem = f"Cannot replay {replay.path}: choose the file under Source and outputs. {error}"
         return ReplaySource(known, known, replay.speed, at_end=problem)
@@ -48,8 +51,8 @@ class ReplaySource:
 
     def __init__(
         self,
-        record: Record,
-        known: Record,
+        record: PlantData,
+        known: PlantData,
         speed: float,
         now: Callable[[], float] = time.monotonic,
         at_end: str = "The replay has reached the end of the record",
@@ -69,12 +72,11 @@ class ReplaySource:
         due = self._first + int(np.searchsorted(self._due, self._now(), side="right"))
         rows = slice(self._next, min(due, self._next + MOST_ROWS))
         if self._next == len(record.time):
-            return Batch.empty(record.plant, self._at_end)
+            return Batch.empty(record.tags, self._at_end)
         if rows.start == rows.stop:
-            return Batch.empty(record.plant)
+            return Batch.empty(record.tags)
         self._next = rows.stop
-        drawn = int(np.searchsorted(self._labs.drawn, record.time[rows.stop - 1], side="right"))
-        labs, self._labs = self._labs[:drawn], self._labs[drawn:]
+        labs, self._labs = split_labs(self._labs, record.time[rows.stop - 1])
         grade = None if record.grade is None else record.grade[rows]
         return Batch(record.time[rows], record.values[rows], labs, grade, behind=rows.stop < due)
 

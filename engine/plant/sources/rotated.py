@@ -10,14 +10,14 @@ import numpy as np
 
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.errors import InputError
-from tuyere.engine.core.record import Record
+from tuyere.engine.core.record import PlantData
 
 _MOST_FILES = 400  # of the folder's newest: a year of daily files
 _ROTATION_MARKS = re.compile(r"(?i)[\W\d_]+|old|bak|backup|prev(?:ious)?|copy|archived?")
 
 
 def earlier_files(
-    path: Path, read: Callable[[Path], Record], last: tuple[float, Floats], until: float
+    path: Path, read: Callable[[Path], PlantData], last: tuple[float, Floats], until: float
 ) -> list[Path]:
     """The files beside `path`, oldest first, with the rows from the `last` known one to `until`.
 
@@ -26,6 +26,7 @@ def earlier_files(
     a neighbouring unit's files may have the same columns.
     """
     time, values = last
+    logged = np.isfinite(values) | np.isnan(values).all()  # a new tag has no value in that row
     anchor: list[Path] = []
     between: dict[Path, tuple[float, float]] = {}
     for other in _candidates(path):
@@ -37,7 +38,7 @@ def earlier_files(
         rows = record.values[record.time == time]
         if len(record.time) and time < record.time[0] and record.time[-1] <= until:
             between[other] = record.time[0], record.time[-1]
-        elif np.isclose(rows, values, equal_nan=True).all(axis=1).any():
+        elif np.isclose(rows, values, equal_nan=True)[:, logged].all(axis=1).any():
             anchor = [other]
             break  # the files that are left were last written before this one
     families = {_family(named) for named in (path, *anchor)}

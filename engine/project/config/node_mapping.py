@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from tuyere.engine.core.record import Tag
 from tuyere.engine.data.roles.grades import FLAG, source_of
+from tuyere.engine.project.config.connection import OpcUa
 
 _VALUE_LEAVES = ("pv", "value", "cv")  # names that control systems give to any block's value
 
@@ -41,6 +42,12 @@ def feed_of(tag: Tag) -> tuple[str, str | None]:
     """The name under which a tag is mapped and, for a flag, the text that raises it."""
     column = source_of(tag, {})
     return column, tag.name.removeprefix(column + FLAG) if tag.kind == "flag" else None
+
+
+def lab_nodes(server: OpcUa, qualities: Sequence[str]) -> dict[str, str]:
+    """The node of each quality that has one. The first quality's is the server's `lab_node`."""
+    nodes = {qualities[0]: server.lab_node, **dict(server.lab_nodes)}
+    return {name: nodes[name] for name in qualities if nodes.get(name)}
 
 
 def match(names: Sequence[str], variables: Sequence[Variable]) -> dict[str, Variable]:

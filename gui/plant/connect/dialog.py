@@ -1,11 +1,12 @@
 """Choose a live sensor's source and outputs."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QDialog, QPushButton, QTabWidget, QWidget
 
-from tuyere.engine.core.record import Plant, Record
+from tuyere.engine.core.record import Plant, PlantData
 from tuyere.engine.project.config.connection import Connection, OpcUa
 from tuyere.engine.project.config.node_mapping import Catalogue
 from tuyere.engine.service.connecting import PrepareConnection
@@ -22,6 +23,7 @@ _NAMED = 5  # tags in a warning, so that it fits the banner
 class ConnectDialog(QDialog):
     """Sets up the connection for the `plant` opened at `path`, or changes the `current` one.
 
+    Of several `qualities`, `plant` is that of any one.
     With no plant, the engineer picks the tags on an OPC UA server and their history is read.
     The dialog's worker ends when it is accepted or rejected, so show it only once.
     """
@@ -32,16 +34,18 @@ class ConnectDialog(QDialog):
         path: str | None,
         current: Connection | None = None,
         parent: QWidget | None = None,
+        *,
+        qualities: Sequence[str] = (),
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Connect to the plant")
         self._path = path
-        self._record: Record | None = None
+        self._data: PlantData | None = None
         self._warned: list[str] = []
         self.worker = Worker(self)
         saved = current.source if current and isinstance(current.source, OpcUa) else None
         self.source = SourcePage(plant, path, current, self.worker)
-        self.tags = TagPage(plant, saved, self.worker)
+        self.tags = TagPage(plant, qualities, saved, self.worker)
         self.outputs = OutputPage(current, self.worker)
         self.banner = Banner()
         self.pages = QTabWidget()
@@ -67,9 +71,9 @@ class ConnectDialog(QDialog):
         """The one typed in, to be passed on when the source is opened."""
         return self.source.server.password() if self.source.opcua.isChecked() else None
 
-    def record(self) -> Record | None:
+    def data(self) -> PlantData | None:
         """The history read from the server, where the dialog was given no plant."""
-        return self._record
+        return self._data
 
     def done(self, result: int) -> None:
         self.worker.close()
@@ -107,8 +111,8 @@ class ConnectDialog(QDialog):
         message = PrepareConnection(connection, self._path, self.password(), remember, wanted)
         self.worker.submit("finish", message.run, self._finished)
 
-    def _finished(self, record: Record | None) -> None:
-        self._record = record
+    def _finished(self, data: PlantData | None) -> None:
+        self._data = data
         self.accept()
 
     def _server_is_ready(self, server: OpcUa) -> bool:
@@ -117,8 +121,9 @@ class ConnectDialog(QDialog):
             return self._lacks(self.source, "Connect to the server first.")
         if not server.nodes:
             return self._lacks(self.tags, "Choose a variable for at least one input.")
-        if server.lab_node in dict(server.nodes).values():
-            return self._lacks(self.tags, "The lab result's variable cannot also be an input.")
+        labs = [node for _, node in (("", server.lab_node), *server.lab_nodes) if node]
+        if set(labs) & set(dict(server.nodes).values()) or len(set(labs)) < len(labs):
+            return self._lacks(self.tags, "A lab result's variable cannot feed anything else.")
         if wanted and not wanted[1].strip():
             return self._lacks(self.tags, "Give the lab delay, such as 45min or 2h.")
         if unmapped and unmapped != self._warned:

@@ -1,5 +1,6 @@
-"""Which of the server's variables feeds each tag, the lab result and the grade."""
+"""Which of the server's variables feeds each tag, each lab result and the grade."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec import structs
@@ -8,7 +9,7 @@ from PySide6.QtWidgets import QAbstractItemView, QLineEdit, QListView, QSpinBox,
 
 from tuyere.engine.core.record import Plant
 from tuyere.engine.project.config.connection import OpcUa
-from tuyere.engine.project.config.node_mapping import Catalogue, Variable, feed_of, match
+from tuyere.engine.project.config.node_mapping import Catalogue, Variable, feed_of, lab_nodes, match
 from tuyere.gui.common.table import TableWidget
 from tuyere.gui.common.widgets import STRETCH, button, card, column, label, named, row, tip
 from tuyere.gui.common.worker import Worker
@@ -16,7 +17,7 @@ from tuyere.gui.common.worker import Worker
 _LAB, _GRADE, _INPUT = "Lab result", "Grade", "Input"
 
 
-@dataclass
+@dataclass(eq=False)
 class _MappedTag:
     role: str
     name: str
@@ -26,10 +27,12 @@ class _MappedTag:
 class TagPage(QWidget):
     """The page of tags. A `plant`'s are matched by name; without one, the engineer picks them."""
 
-    def __init__(self, plant: Plant | None, saved: OpcUa | None, worker: Worker) -> None:
+    def __init__(
+        self, plant: Plant | None, qualities: Sequence[str], saved: OpcUa | None, worker: Worker
+    ) -> None:
         super().__init__()
         self._picking, self._saved, self._worker = plant is None, saved or OpcUa(""), worker
-        self._feeds = _feeds_of(plant, self._saved)
+        self._feeds = _feeds_of(plant, qualities, self._saved)
         self._variables: tuple[Variable, ...] = ()
         self._labels: dict[str, str] = {}
         self._names = QStringListModel(self)
@@ -43,25 +46,31 @@ class TagPage(QWidget):
         self.table.setTextElideMode(Qt.TextElideMode.ElideLeft)
         self.summary = label("Connect to the server to list its variables.", "muted", wrap=True)
         self.add = button("&Add as inputs", self._add_inputs, "The selected variables become tags")
+        self.add_lab = button("Add as la&b result", self._add_labs, "Each becomes a quality")
         self.assign = button("&Use for the selected row", self._assign)
         self.clear = button("C&lear row", self._clear)
         self.days = QSpinBox(minimum=1, maximum=3650, value=30, suffix=" days")
         self.delay = named(QLineEdit(placeholderText="such as 45min or 2h"), "Lab delay")
-        self.delay.setToolTip(tip("From drawing a sample until its result is on the server"))
+        about = "From drawing a sample until its result is on the server. For several: 2h; 45min"
+        self.delay.setToolTip(tip(about))
         self._arrange()
         self._show(0)
 
     def mapped(self, server: OpcUa) -> OpcUa:
         """`server` with the nodes chosen here."""
-        *inputs, lab, grade = self._feeds
-        nodes = tuple((feed.name, feed.node) for feed in inputs if feed.node)
+        first, *others = self._with_role(_LAB)
         return structs.replace(
-            server, nodes=nodes, lab_node=lab.node, grade_node=grade.node, step=self._saved.step
+            server,
+            nodes=tuple((feed.name, feed.node) for feed in self._with_role(_INPUT) if feed.node),
+            lab_node=first.node,
+            lab_nodes=tuple((feed.name, feed.node) for feed in others if feed.node),
+            grade_node=self._feeds[-1].node,
+            step=self._saved.step,
         )
 
     def unmapped(self) -> list[str]:
         """The inputs that have no variable."""
-        return [feed.name for feed in self._feeds if feed.role == _INPUT and not feed.node]
+        return [feed.name for feed in self._with_role(_INPUT) if not feed.node]
 
     def history(self) -> tuple[int, str] | None:
         """The days to read from the server and the lab delay, where there is no history yet."""
@@ -90,10 +99,13 @@ class TagPage(QWidget):
             show,
         )
 
+    def _with_role(self, role: str) -> list[_MappedTag]:
+        return [feed for feed in self._feeds if feed.role == role]
+
     def _advice(self) -> str:
         if self._picking:
-            return "Add the inputs, then choose the variable for the lab result."
-        inputs = len(self._feeds) - 2
+            return "Add the inputs, then the lab results."
+        inputs = len(self._with_role(_INPUT))
         return f"{inputs - len(self.unmapped())} of {inputs} inputs have one: check each."
 
     def _variable_list(self) -> QListView:
@@ -108,7 +120,7 @@ class TagPage(QWidget):
 
     def _arrange(self) -> None:
         sides = row(
-            column(self.search, self.variables, row(self.add, self.assign, STRETCH)),
+            column(self.search, self.variables, row(self.add, self.add_lab, self.assign, STRETCH)),
             column(self.table, row(self.clear, STRETCH)),
             spacing=12,
         )
@@ -118,8 +130,8 @@ class TagPage(QWidget):
             row(label("Read the last"), self.days, 16, label("Lab delay"), self.delay, STRETCH), ""
         )
         self.setLayout(column(self.summary, sides, history, margin=12))
-        self.add.setVisible(self._picking)
-        history.setVisible(self._picking)
+        for part in (self.add, self.add_lab, history):
+            part.setVisible(self._picking)
 
     def _chosen(self) -> list[Variable]:
         rows = sorted(self._found.mapToSource(i).row() for i in self.variables.selectedIndexes())
@@ -131,28 +143,43 @@ class TagPage(QWidget):
     def _add_inputs(self) -> None:
         for variable in self._chosen():
             if all(feed.node != variable.node for feed in self._feeds):
-                taken = any(feed.name == variable.name for feed in self._feeds)
-                name = variable.label if taken else variable.name
-                self._feeds.insert(-2, _MappedTag(_INPUT, name, variable.node))
+                added = _MappedTag(_INPUT, self._free_name(variable), variable.node)
+                self._feeds.insert(len(self._with_role(_INPUT)), added)
         self.variables.clearSelection()
-        self._show(len(self._feeds) - 2)
+        self._show(len(self._with_role(_INPUT)))
+
+    def _add_labs(self) -> None:
+        for variable in self._chosen():
+            labs = self._with_role(_LAB)
+            if all(lab.node != variable.node for lab in labs):
+                if labs[0].node:
+                    self._feeds.insert(-1, _MappedTag(_LAB, ""))
+                self._use(self._feeds[-2] if labs[0].node else labs[0], variable)
+        self.variables.clearSelection()
+
+    def _free_name(self, variable: Variable) -> str:
+        taken = any(feed.name == variable.name for feed in self._feeds)
+        return variable.label if taken else variable.name
 
     def _assign(self) -> None:
         chosen, at = self._chosen(), self.table.currentRow()
-        if not chosen or at < 0:
-            return
-        feed = self._feeds[at]
-        feed.node = chosen[0].node
-        if self._picking and feed.role == _INPUT:
-            feed.name = chosen[0].name
-        elif self._picking:  # the lab result is never an input too
-            self._feeds = [f for f in self._feeds if f.role != _INPUT or f.node != feed.node]
+        if chosen and at >= 0:
+            self._use(self._feeds[at], chosen[0])
+
+    def _use(self, feed: _MappedTag, variable: Variable) -> None:
+        if self._picking and feed.role != _INPUT:  # a lab result is never an input too
+            self._feeds = [f for f in self._feeds if f.role != _INPUT or f.node != variable.node]
+        if self._picking and feed.role != _GRADE:
+            feed.name = ""
+            feed.name = self._free_name(variable)
+        feed.node = variable.node
         self._show(self._feeds.index(feed) + 1)
 
     def _clear(self) -> None:
         if (at := self.table.currentRow()) >= 0:
             self._feeds[at].node = ""
-            if self._picking and self._feeds[at].role == _INPUT:
+            role = self._feeds[at].role
+            if self._picking and (role == _INPUT or len(self._with_role(role)) > 1):
                 del self._feeds[at]
             self._show(at)
 
@@ -166,12 +193,13 @@ class TagPage(QWidget):
         self.table.setCurrentCell(min(current, len(self._feeds) - 1), 0)
 
 
-def _feeds_of(plant: Plant | None, saved: OpcUa) -> list[_MappedTag]:
-    """The inputs, then the lab result, then the grade."""
-    nodes = dict(saved.nodes)
+def _feeds_of(plant: Plant | None, qualities: Sequence[str], saved: OpcUa) -> list[_MappedTag]:
+    """The inputs, then the lab results, then the grade."""
+    qualities = qualities or [plant.target if plant else ""]
+    nodes, labs = dict(saved.nodes), lab_nodes(saved, qualities)
     names = dict.fromkeys(feed_of(tag)[0] for tag in plant.tags) if plant else nodes
     return [
-        *(_MappedTag(_INPUT, name, nodes.get(name, "")) for name in names),
-        _MappedTag(_LAB, plant.target if plant else "", saved.lab_node),
+        *(_MappedTag(_INPUT, name, nodes.get(name, "")) for name in names if name not in qualities),
+        *(_MappedTag(_LAB, name, labs.get(name, "")) for name in qualities),
         _MappedTag(_GRADE, "", saved.grade_node),
     ]

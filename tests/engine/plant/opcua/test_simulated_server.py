@@ -12,7 +12,7 @@ from msgspec import structs
 from numpy.testing import assert_array_equal
 
 from support.opcua import Simulator, described, free_port, private_home  # noqa: F401
-from support.sources import Listener, first_rows
+from support.sources import Listener, first_rows, source_after
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Cancelled
@@ -24,7 +24,6 @@ from tuyere.engine.plant.opcua.certificates import own_identity
 from tuyere.engine.plant.opcua.client import connected, security_options
 from tuyere.engine.plant.opcua.first_history import server_history
 from tuyere.engine.plant.opcua.values import history
-from tuyere.engine.plant.sources.opening import open_source
 from tuyere.engine.project.config.connection import Connection
 from tuyere.engine.project.config.node_mapping import match
 from tuyere.engine.records import read_record
@@ -42,7 +41,7 @@ def standing():
 
 
 def listen(server, known, zone="UTC", reading=None):
-    return Listener(open_source(Connection(server, zone=zone), known, reading or ReadOptions()))
+    return Listener(source_after(Connection(server, zone=zone), known, reading or ReadOptions()))
 
 
 def assert_gave(listener, record, first, last):
@@ -114,7 +113,7 @@ def test_a_text_variable_raises_its_flags(standing):
 
 
 def test_a_first_history_is_the_plants_record(standing):
-    record = server_history(standing.described(), "Europe/Berlin", 6, RECORD.plant.delay)
+    record = server_history(standing.described(), "Europe/Berlin", 6, [RECORD.plant.delay]).record()
     rows = slice(NOW - 6 * 144 + 1, NOW + 1)
     assert record.plant == replace(RECORD.plant, clock=Clock(zone="Europe/Berlin"))
     assert_array_equal(record.time, RECORD.time[rows])
@@ -130,9 +129,9 @@ def test_reading_history_can_be_cancelled_and_has_a_limit(standing):
             raise Cancelled
 
     with pytest.raises(Cancelled):
-        server_history(standing.described(), "UTC", 15, 0, progress=cancel)
+        server_history(standing.described(), "UTC", 15, [0], progress=cancel)
     with pytest.raises(InputError, match="fewer days"):
-        server_history(structs.replace(standing.described(), step=1), "UTC", 3650, 0)
+        server_history(structs.replace(standing.described(), step=1), "UTC", 3650, [0])
 
 
 def test_the_simulator_is_secured_and_refuses_writes(standing):

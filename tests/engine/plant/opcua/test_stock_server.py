@@ -8,7 +8,7 @@ from msgspec import structs
 from numpy.testing import assert_array_equal
 
 from support.opcua import StockServer, free_port, private_home  # noqa: F401
-from support.sources import Listener
+from support.sources import Listener, source_after
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import Labs, Plant, Record, Tag
@@ -17,7 +17,6 @@ from tuyere.engine.plant.opcua.client import security_options
 from tuyere.engine.plant.opcua.first_history import server_history
 from tuyere.engine.plant.opcua.passwords import needs_password, store_password
 from tuyere.engine.plant.opcua.values import OpcValue
-from tuyere.engine.plant.sources.opening import open_source
 from tuyere.engine.project.config.connection import Connection, OpcUa
 
 T = 1_700_000_040.0  # on a whole minute
@@ -57,7 +56,7 @@ def unsecured(stock):
 def listen(server, password=None, now=T, **reading):
     options = ReadOptions(**reading)
     return Listener(
-        open_source(Connection(server), KNOWN, options, password, real_time=lambda: now)
+        source_after(Connection(server), KNOWN, options, password, real_time=lambda: now)
     )
 
 
@@ -135,7 +134,7 @@ def test_without_history_a_gap_stays_a_gap(stock):
     assert listener.time.tolist() == [T + 3600]
     assert (listener.labs.drawn.tolist(), listener.labs.value.tolist()) == ([T + 2880], [6])
     with pytest.raises(InputError, match="keeps no history"):
-        server_history(unsecured(stock), "UTC", 1, 60)
+        server_history(unsecured(stock), "UTC", 1, [60])
 
 
 @pytest.mark.parametrize("restamps", [False, True])

@@ -10,11 +10,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from support.sources import Listener
+from support.sources import Listener, source_after
 from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.record import PlantData
 from tuyere.engine.demo.plants import simulate
 from tuyere.engine.plant.sources.base import Batch
-from tuyere.engine.plant.sources.opening import NonBlockingSource, open_source
+from tuyere.engine.plant.sources.opening import NonBlockingSource
 from tuyere.engine.project.config.connection import Connection, FollowFile
 from tuyere.engine.records import read_record
 
@@ -53,7 +54,7 @@ def known(file, monkeypatch):
 
 
 def listen(file, known, lab_file=None):
-    return Listener(open_source(Connection(FollowFile(str(file)), lab_file), known, OPTIONS))
+    return Listener(source_after(Connection(FollowFile(str(file)), lab_file), known, OPTIONS))
 
 
 @pytest.fixture
@@ -146,7 +147,7 @@ def test_a_source_that_hangs_is_a_problem_and_holds_nobody_up(monkeypatch):
         def close(self):
             pass
 
-    with Listener(NonBlockingSource(Hanging(), RECORD.plant, "The share")) as listener:
+    with Listener(NonBlockingSource(Hanging(), PlantData.of(RECORD).tags, "The share")) as listener:
         assert listener.until(lambda batch: batch.problem).problem == "The share does not answer"
         freed.set()
         assert not listener.reach(1).problem
@@ -180,7 +181,7 @@ def test_the_column_is_not_read_where_the_history_had_a_lab_file(file):
     labs.write_text("time,Si\n" + "".join(f"{STAMPS[row]},{row}.5\n" for row in range(0, 160, 4)))
     options = ReadOptions(lab_delay="1h", lab_file=str(labs), inputs=("Heat", "Blast"))
     known = read_record(str(file), options)
-    with Listener(open_source(Connection(FollowFile(str(file))), known, options)) as listener:
+    with Listener(source_after(Connection(FollowFile(str(file))), known, options)) as listener:
         append(file, lines(160, 170))
         listener.until(lambda batch: len(listener.time) == 10)
     assert len(listener.labs) == 0
@@ -211,7 +212,7 @@ def test_rows_stamped_ahead_are_set_aside_and_cost_no_other(file, listener, hour
 
 def test_many_rows_in_the_real_future_do_not_confirm_each_other(file, known):
     connection, now = Connection(FollowFile(str(file))), RECORD.time[160]
-    with Listener(open_source(connection, known, OPTIONS, real_time=lambda: now)) as listener:
+    with Listener(source_after(connection, known, OPTIONS, real_time=lambda: now)) as listener:
         append(file, ahead(160, 5, 12))
         listener.until(lambda batch: "not yet used" in batch.notice)
         append(file, lines(160, 170))
@@ -248,7 +249,7 @@ def test_a_true_gap_loses_no_row_and_no_result(file, listener):
 
 def test_a_row_that_agrees_with_the_plants_clock_does_not_wait(file, known):
     connection, now = Connection(FollowFile(str(file)), zone="Asia/Tokyo"), RECORD.time[200] - 32400
-    with Listener(open_source(connection, known, OPTIONS, real_time=lambda: now)) as listener:
+    with Listener(source_after(connection, known, OPTIONS, real_time=lambda: now)) as listener:
         append(file, lines(200, 201))
         assert not listener.reach(RECORD.time[200]).notice
 

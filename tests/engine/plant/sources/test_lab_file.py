@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 
 from support.plant_files import plant, save
+from support.sources import without_rows
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.core.record import Plant, Tag
+from tuyere.engine.core.record import Plant, PlantData, Tag
 from tuyere.engine.plant.sources.lab_file import read_results
 from tuyere.engine.records import read_record
 
@@ -21,7 +22,7 @@ def results(tmp_path, stamp, options=ReadOptions(), known=PLANT, zone="Europe/Be
     (path := tmp_path / "lab.csv").write_text(
         f"Time,Silicon\n2024-07-01 {stamp},0.5\n2024-07-02 {stamp},0.5\n"
     )
-    return read_results(path, options, known, zone)
+    return read_results(path, options, without_rows(known), zone)["Silicon"]
 
 
 def test_the_data_files_header_line_and_held_column_do_not_apply(tmp_path):
@@ -44,6 +45,6 @@ def test_an_interpolated_column_gives_only_its_corners(tmp_path, in_history):
     path = save(tmp_path, lines, "lab.csv")
     options = ReadOptions(target="Silicon", lab_file=str(path) if in_history else None)
     record = read_record(save(tmp_path, frame), options)
-    found = read_results(path, options, record.plant)
+    found = read_results(path, options, PlantData.of(record))["Silicon"]
     assert len(record.labs) - 3 <= len(found) <= len(record.labs)
     assert np.allclose([lab.value for lab in found], record.labs.value[: len(found)])

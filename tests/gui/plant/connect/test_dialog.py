@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox
 from support.opcua import Simulator, StockServer, free_port, private_home  # noqa: F401
 from support.window import wait_until
 from tuyere.engine.core.record import Plant, Tag
-from tuyere.engine.demo.plants import simulate
+from tuyere.engine.demo.plants import simulate, simulate_data
 from tuyere.engine.plant.opcua.certificates import home, note_refused, own_identity
 from tuyere.engine.plant.opcua.passwords import stored_password
 from tuyere.engine.project.config.connection import (
@@ -39,8 +39,8 @@ def show(qtbot):
     """Opens a dialog, whose `press(button)` clicks and waits for the work that follows."""
     dialogs = []
 
-    def opened(plant, path="demo:polymer", current=None):
-        dialog = ConnectDialog(plant, path, current)
+    def opened(plant, path="demo:polymer", current=None, **more):
+        dialog = ConnectDialog(plant, path, current, **more)
         dialogs.append(dialog)
 
         def press(button=None):
@@ -155,7 +155,7 @@ def test_without_a_file_the_picked_tags_history_is_read(show, simulator):
     assert not accepted(dialog) and "lab delay" in said(dialog)
     dialog.tags.delay.setText("90min")
     assert accepted(dialog), said(dialog)
-    record = dialog.record()
+    record = dialog.data().record()
     assert record.plant.tags == RECORD.plant.tags[7:4:-1]
     assert_array_equal(record.values, RECORD.values[:301, 7:4:-1])
     assert_array_equal(record.labs.drawn, RECORD.labs.drawn[:24])
@@ -224,3 +224,27 @@ def test_the_records_own_lab_file_is_offered_for_any_source_but_a_replay(show, t
     for kind in (source.follow, source.replay, source.opcua):
         kind.click()
         assert source.connection().lab_file == (None if kind is source.replay else lab_file)
+
+
+def test_each_of_several_qualities_has_a_lab_node_and_a_delay_of_its_own(show):
+    column = simulate_data("column", labs=30)
+    with Simulator(column, 300) as server:
+        matched = show(column.plant(), qualities=column.names)
+        matched.press(call(matched, server.url).trust)
+        assert accepted(matched), said(matched)
+        assert matched.connection().source == server.described()
+
+        dialog = show(None, None)
+        dialog.press(call(dialog, server.url).trust)
+        for name in (column.tags.tags[0].name, *column.names):
+            choose(dialog, f"/ {name}")
+            dialog.press(dialog.tags.add_lab if name in column.names else dialog.tags.add)
+        dialog.tags.delay.setText("1h; 2h")
+        assert not accepted(dialog) and "one for each" in said(dialog)
+        dialog.tags.delay.setText("; ".join(f"{q.delay:.0f}s" for q in column.qualities))
+        assert accepted(dialog), said(dialog)
+    assert dialog.data().qualities == column.qualities
+    for name, labs in column.labs.items():
+        assert_array_equal(
+            dialog.data().labs[name].drawn, labs.drawn[labs.arrived <= column.time[300]]
+        )
