@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.numbers import parse_duration
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.core.record import PlantData

@@ -18,7 +18,7 @@ from tuyere.engine.data.errors import NoRows
 from tuyere.engine.data.names import find, fold, listed, says
 from tuyere.engine.data.reader import open_lab_sheet
 from tuyere.engine.data.roles.corners import CornerFinder, looks_interpolated, rounding_of
-from tuyere.engine.data.roles.labs import Timing, result_rows
+from tuyere.engine.data.roles.labs import Timing, result_rows, stamps_are_reports
 from tuyere.engine.data.series.splitter import Series, Sheet
 from tuyere.engine.data.tables.files import form_of, read_table
 from tuyere.engine.data.tables.text import TextFile
