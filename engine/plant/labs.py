@@ -1,5 +1,6 @@
 """One quality's lab results while live: from the source, from a lab file and from the form."""
 
+import logging
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,44 +20,110 @@ from tuyere.engine.core.lab_results import (
     Reported,
     Withdrawn,
 )
-from tuyere.engine.core.record import Labs
+from tuyere.engine.core.record import Labs, held_results
 from tuyere.engine.plant.context import ProjectContext
 from tuyere.engine.project.config.limits import normal_score
+from tuyere.engine.project.store.database import StoreError
 from tuyere.engine.project.store.journal import LabJournal
 from tuyere.engine.project.store.matching import lab_file_events, source_events
+from tuyere.engine.settings import Verdict
 
-_RECENT_LABS = 1000  # in a snapshot: more than anyone scrolls through
+RECENT_LABS = 1000  # in memory and in a snapshot: more than anyone scrolls through
 _IMPLAUSIBLE = 4.0  # standard deviations of the calibrated band
 _NEAR = 0.4  # a slipped decimal point is suggested if mending it comes within this share
 
+_log = logging.getLogger(__name__)
+
 
 class LiveLabs:
-    """Writes results to the `journal`. `recent` are those to show; `standing` are not withdrawn."""
+    """Writes results to the `journal`. `recent` are those to show; `standing` are not withdrawn.
 
-    def __init__(self, context: ProjectContext, journal: LabJournal) -> None:
-        self.journal, self._context = journal, context
+    The journal in memory holds the newest results, and all only while older ones are asked for.
+    The sensor has been `told` of its events up to that number.
+    """
+
+    def __init__(self, context: ProjectContext, name: str) -> None:
+        self.name, self._context, self._store = name, context, context.file.quality(name)
         self._unpublished: dict[int, LabStanding | None] = {}  # as each was last published
         self._in_lab_file: list[LabResult] = []
         self.lab_file_due = math.inf  # the draw time of the next result that waits in that file
         self.recent: tuple[LabStanding, ...] = ()
         self.standing = Labs()
-        self._listing_due = -math.inf
+        self._held: tuple[Floats | None, Floats] = (None, np.empty(0))
+        self.load()
+
+    def load(self, told: int | None = None, whole: bool = False) -> None:
+        """Read the journal from the file. By default the sensor knows all of it."""
+        self._context.file.commit()
+        self.journal = self._store.journal(None if whole else RECENT_LABS, told)
+        self.told = self.journal.count if told is None else told
+        self._listing_due, self._as_input = -math.inf, (-1, Labs())
+
+    def whole(self, needed_from: float = -math.inf) -> LabJournal:
+        """The journal, with every result drawn from a time on."""
+        if needed_from < self.journal.since:
+            self.load(self.told, whole=True)
+        return self.journal
+
+    def holding(self, id: int = 0, drawn: float = math.inf) -> LabJournal:
+        """The journal, with the result of this id and those of this draw time."""
+        return self.whole(-math.inf if id and id not in self.journal.results else drawn)
+
+    def forget_old(self) -> None:
+        """Let go of old results, unless the lab file still lists them. Call it between steps."""
+        long = len(self.journal.results) > 2 * RECENT_LABS
+        if long and len(self._in_lab_file) < RECENT_LABS and not self._unpublished:
+            self.load(self.told)
+
+    def take_untold(self) -> tuple[Labs, list[Verdict]]:
+        """The results and verdicts that are new to the sensor."""
+        self.told = self.journal.count
+        return self.journal.take_untold()
+
+    def held(self, time: Floats) -> Floats:
+        """The column that the other qualities get for these rows."""
+        if self._held[0] is not time or self._as_input[0] != self.journal.count:
+            self._held = time, held_results(self._input_results(), time)
+        return self._held[1]
+
+    def _input_results(self) -> Labs:
+        """The results as another quality's input, to be held from their arrival.
+
+        Each verdict of the operator's adds the newest value that then stands, so that a withdrawn
+        result is not held any longer.
+        """
+        if self._as_input[0] != self.journal.count:
+            labs, rejected, restated = self.journal.labs, set[int](), []
+            for verdict in self.journal.verdicts:
+                assert verdict.at is not None
+                (rejected.discard if verdict.accept else rejected.add)(verdict.id)
+                known = labs[labs.due <= verdict.at]
+                standing = known[~np.isin(known.id, list(rejected))]
+                if len(standing) and verdict.drawn >= standing.drawn[-1]:
+                    restated.append((known.drawn[-1], verdict.at, standing.value[-1]))
+            self._as_input = self.journal.count, Labs.join(labs, Labs.of(restated))
+        return self._as_input[1]
 
     def read_lab_file(self, content: list[LabResult] | None) -> None:
         """Keep the lab file's new content for `take`. None forgets it."""
         self._in_lab_file = content or []
         self.lab_file_due = math.inf if content is None else -math.inf
 
-    def take(self, labs: Labs, rows: Floats, interval: float) -> bool:
-        """Journal a source's `labs`, seen with these `rows`, and the lab file's. True if new."""
-        newest, written = self._context.freshness.newest, len(self.journal.events)
+    def take(self, labs: Labs | None, rows: Floats, interval: float) -> None:
+        """Journal a source's `labs`, seen with these `rows`, and the lab file's."""
+        newest = self._context.freshness.newest
         at = just_after(newest)
 
         def first_seen(results: list[LabResult]) -> list[LabResult]:
+            try:
+                self.whole(min((lab.drawn for lab in results), default=math.inf))
+            except StoreError:
+                _log.exception("%s: old lab results cannot be looked up", self.name)
+                results = [lab for lab in results if lab.drawn >= self.journal.since]
             seen = max([at, *rows[:1].tolist()])  # earlier rows were estimated without them
             return [lab if lab.arrived > newest else replace(lab, arrived=seen) for lab in results]
 
-        if len(labs):
+        if labs:
             results = first_seen(results_of(labs, "source"))
             continued = newest if newest in rows[:1] else None
             self.write(source_events(self.journal, results, at, continued))
@@ -66,7 +133,6 @@ class LiveLabs:
             self.write(lab_file_events(self.journal, results, at, interval))
             later = (lab.drawn for lab in self._in_lab_file if lab.drawn > latest)
             self.lab_file_due = min(later, default=math.inf)
-        return len(self.journal.events) > written
 
     def write(self, events: Sequence[LabEvent]) -> None:
         """Journal these events, to be saved with the step."""
@@ -75,17 +141,17 @@ class LiveLabs:
                 if isinstance(event, Reported | Corrected | Withdrawn | Reinstated):
                     self._unpublished.setdefault(event.id, self.journal.results.get(event.id))
             context = self._context
-            context.file.add_lab_events(self.journal, events, context.real_time(), context.author)
+            self._store.add_lab_events(self.journal, events, context.real_time(), context.author)
             self._listing_due = -math.inf
 
     def enter(self, text: str, events: Sequence[LabEvent]) -> None:
         """Journal an operator's entry and put it on the disk, or else change nothing."""
         written, unpublished = len(self.journal.events), dict(self._unpublished)
         try:
-            with self._context.entry(text):
+            with self._context.entry(text, self.name):
                 self.write(events)
         except BaseException:
-            self.journal = LabJournal(self.journal.events[:written])
+            self.journal = self.journal.taken_back(written)
             self._unpublished = unpublished
             raise
 
@@ -109,7 +175,7 @@ class LiveLabs:
         """Renew `recent` and `standing`. Results still in the lab, as in a replay, are left out."""
         now = just_after(self._context.freshness.now)
         if now >= self._listing_due:
-            held = self.journal.by_draw()[-_RECENT_LABS:]
+            held = self.journal.by_draw()[-RECENT_LABS:]
             self.recent = tuple(lab for lab in held if lab.arrived <= now or lab.origin == "form")
             later = (lab.arrived for lab in held if lab.arrived > now)
             self._listing_due = min(later, default=math.inf)

@@ -3,96 +3,98 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.progress import Progress, silent
-from tuyere.engine.core.record import Record
+from tuyere.engine.core.record import PlantData, Tag, TagList
+from tuyere.engine.plant import amendments
 from tuyere.engine.plant.context import ProjectContext
-from tuyere.engine.plant.freshness import Freshness
-from tuyere.engine.plant.initial_setup import first_setup, write_history
+from tuyere.engine.plant.initial_setup import first_run, first_setup, write_history
+from tuyere.engine.plant.labs import LiveLabs
 from tuyere.engine.plant.live_sensor import LiveSensor
-from tuyere.engine.plant.relearning import learn
-from tuyere.engine.plant.snapshot import Snapshot
+from tuyere.engine.plant.snapshot import ProjectSnapshot
 from tuyere.engine.plant.sources.base import Batch
 from tuyere.engine.plant.wiring import Wiring
 from tuyere.engine.project.config.connection import Connection, Replay
-from tuyere.engine.project.config.limits import GradeLog, Spec
-from tuyere.engine.project.config.setup import Setup, anchored, changes
-from tuyere.engine.project.store.database import Database, StoreError, check_free
-from tuyere.engine.project.store.journal import LabJournal
-from tuyere.engine.project.store.tables import LogEntry, Store
-from tuyere.engine.sensor.sensor import Sensor
-from tuyere.engine.settings import Settings
+from tuyere.engine.project.config.setup import ProjectSetup, anchored, changes
+from tuyere.engine.project.store.database import StoreError, check_free
+from tuyere.engine.project.store.project_file import LogEntry, ProjectFile
+from tuyere.engine.project.store.rows import TagRows
+from tuyere.engine.sensor.refit_thread import PRIORITY
 
 _SAVE_AGAIN_AFTER = 5.0  # seconds: a disk that is full or gone may take long to refuse
+_OVERDUE = 4.0  # times a checkpoint's due: it no longer waits for a step without rows
 
 _log = logging.getLogger(__name__)
 
 
 class LiveProject:
-    """Used from one thread at a time, never the window's.
+    """Used from one thread at a time, never the window's. Made by `create` or `open`.
 
     An entry, here or on a `sensor`, is on the disk when its method returns. If the method raises
     `InputError`, nothing has changed. Times are on the record's clock.
     """
 
-    def __init__(
-        self,
-        file: Store,
-        setup: Setup,
-        record: Record,
-        journal: LabJournal,
-        sensor: Sensor,
-        password: str | None,
-        real_time: Callable[[], float],
-    ) -> None:
-        self.file, clock = file, record.plant.clock
-        freshness = Freshness(clock, float(record.time[-1]), file.last_heard(), setup.connection)
-        grades = GradeLog(record.time, record.grade)
-        self._context = ProjectContext(
-            file, setup, clock, float(record.time[0]), grades, freshness, real_time
-        )
-        self._sensor = LiveSensor(self._context, record, journal, sensor)
+    def __init__(self, file: ProjectFile, real_time: Callable[[], float]) -> None:
+        self.file, self.path = file, file.path
+        context = self._context = ProjectContext(file, real_time)
+        labs = [LiveLabs(context, name) for name in context.setup.names]
+        self._sensors = {
+            own.name: LiveSensor(context, own, [other for other in labs if other is not own])
+            for own in labs
+        }
         self._unsaved, self._tried = "", 0.0
         self._notices: tuple[str, ...] = ()
-        self._wire(record, password, file.why_outputs_are_held(setup.connection))
 
     @classmethod
     def create(
         cls,
         path: Path | None,
-        record: Record,
-        settings: Settings,
-        connection: Connection,
+        data: PlantData,
+        setup: ProjectSetup,
         progress: Progress = silent,
         *,
-        specs: Sequence[Spec] = (),
+        in_study: bool = False,
         password: str | None = None,
         real_time: Callable[[], float] = time.time,
+        author: str = "",
     ) -> "LiveProject":
-        """Learn from `record` and go live, saved in a new file. With no `path` nothing is kept."""
-        if path is not None:
+        """Learn from `data` and go live on the setup's connection, unless no quality can learn.
+
+        `path` is a new file or, `in_study`, the study's own. With no `path` nothing is kept.
+        """
+        if path is not None and not in_study:
             check_free(path)
-        record, setup = first_setup(
-            record, settings, anchored(connection, path), tuple(specs), real_time()
-        )
-        parts: list[Estimates] = []
+        if setup.connection is None:
+            raise InputError("Choose a source to go live on.")
+        connection = anchored(setup.connection, path)
+        data, setup = first_setup(data, setup, connection, real_time())
         with ExitStack() as undo:
-            sensor = learn(record, setup, progress, parts.append)
-            undo.callback(sensor.close)
-            with Store.create(path) as file:
-                journal = write_history(file, record, setup, parts, real_time())
-                file.add_log(real_time(), f"Set up on {setup.connection.label}")
-                file.database.commit()
-                project = cls(file, setup, record, journal, sensor, password, real_time)
+            runs = [
+                undo.enter_context(closing(first_run(data, setup, name, step)))
+                for name, step in _shares(setup.names, progress)
+            ]
+            faults = [run.outcome for run in runs if isinstance(run.outcome, Exception)]
+            if len(faults) == len(runs):
+                raise faults[0]
+            with ProjectFile.create(path, in_study) as file:
+                write_history(file, data, setup, runs, real_time(), author)
+                file.add_log(real_time(), f"Set up on {connection.label}", author)
+                file.commit()
+                project = cls(file, real_time)
+                for sensor, run in zip(project._sensors.values(), runs, strict=True):
+                    sensor.models.begin(run.outcome)
+                    sensor.models.score_first_version(run.estimates)
+                project._start(password)
+                undo.callback(project._wiring.close)
             undo.pop_all()
-        _log.info("Went live on %s, saved in %s", setup.connection.label, path)
+        _log.info("Went live on %s, saved in %s", connection.label, path)
         return project
 
     @classmethod
@@ -104,32 +106,32 @@ class LiveProject:
         password: str | None = None,
         real_time: Callable[[], float] = time.time,
     ) -> "LiveProject":
-        """Resume a saved project. Its first steps catch up on what it missed."""
+        """Resume a project from its checkpoints. Its first steps catch up on what it missed."""
         _log.info("Opening %s", path)
-        file = Store(Database.open(path))
         with ExitStack() as undo:
-            undo.callback(file.database.close)
-            setup = file.setup()
-            journal = file.journal(setup.settings.verdicts, real_time())
-            record = file.record(journal.labs)
-            sensor = learn(record, setup.with_verdicts(journal.verdicts), progress)
-            undo.callback(sensor.close)
-            project = cls(file, setup, record, journal, sensor, password, real_time)
+            project = cls(undo.enter_context(closing(ProjectFile.open(path, progress))), real_time)
+            for name, step in _shares(project.qualities, progress):
+                step(0.0, "Resuming")
+                sensor = project._sensors[name]
+                undo.callback(sensor.models.close)
+                if not sensor.models.restore(sensor.feed_after):
+                    sensor.models.relearn(step)
+            project._start(password)
             project._context.log("Resumed")
             undo.pop_all()
         return project
 
-    def __getattr__(self, name: str) -> Any:
-        """The first quality's."""
-        return getattr(self._sensor, name)
-
     @property
-    def path(self) -> Path | None:
-        return self.file.database.path
-
-    @property
-    def setup(self) -> Setup:
+    def setup(self) -> ProjectSetup:
         return self._context.setup
+
+    @property
+    def tags(self) -> TagList:
+        return self._context.tags
+
+    @property
+    def qualities(self) -> tuple[str, ...]:
+        return self.setup.names
 
     @property
     def author(self) -> str:
@@ -142,48 +144,67 @@ class LiveProject:
 
     def sensor(self, name: str = "") -> LiveSensor:
         """The quality of this name, or the first."""
-        if name not in ("", self._sensor.plant.target):
-            raise InputError(f"There is no quality {name!r}.")
-        return self._sensor
+        return self._sensors[self.setup.quality(name or self.qualities[0]).name]
 
-    def step(self) -> Snapshot:
+    def step(self) -> ProjectSnapshot:
         """Take in whatever is new. Call it several times a second, and at once while `behind`."""
-        context, wiring, sensor = self._context, self._wiring, self._sensor
-        if wiring.lab_file and (content := wiring.lab_file.poll()) is not None:
-            sensor.results.read_lab_file(content)
+        context, wiring, sensors = self._context, self._wiring, self._sensors
+        for name, content in ((wiring.lab_file and wiring.lab_file.poll()) or {}).items():
+            sensors[name].results.read_lab_file(content)
         batch, real_time = wiring.source.poll(), context.real_time()
-        fresh = sensor.take(batch, real_time)
-        self.file.add_rows(batch.time, batch.values, batch.grade)
-        context.grades.extend(batch.time, batch.grade)
-        context.freshness.update(real_time, self.setup.rules.stale_after, batch)
-        sensor.check_alarms(real_time)
-        self._save(real_time)
-        results = sensor.results_to_publish(fresh)
-        trouble = wiring.output.publish(fresh, context.freshness.stale, results)
-        before = self._notices
-        self._notices = tuple(filter(None, (batch.notice, self._lab_file_notice(batch), trouble)))
-        for notice in set(self._notices) - set(before):
-            _log.warning("%s", notice)
-        return sensor.snapshot(
-            fresh, results, self._notices, self._unsaved, wiring.held, batch.behind
+        fresh = self._estimate(batch, real_time)
+        context.freshness.update(real_time, context.stale_after, batch)
+        for sensor in sensors.values():
+            sensor.check_alarms(real_time)
+        if not self._unsaved or abs(real_time - self._tried) >= _SAVE_AGAIN_AFTER:
+            self._tried = real_time
+            self._commit()
+        news = {
+            name: (fresh[name], own.models.failure or context.freshness.stale, results)
+            for name, own in sensors.items()
+            for results in [own.results_to_publish(fresh[name])]
+        }
+        self._notify(batch.notice, self._lab_file_notice(batch), wiring.output.publish(news))
+        if not self._unsaved:
+            self._tend_models(idle=not len(batch.time))
+        whole = ProjectSnapshot(
+            self.tags, self.setup, (), batch.behind, self._unsaved, wiring.held, self._notices
         )
+        each = [sensors[name].snapshot(rows, labs, whole) for name, (rows, _, labs) in news.items()]
+        return replace(whole, qualities=tuple(each))
+
+    def close(self) -> None:
+        """Save the checkpoints, and let go of the source, the outputs and the file."""
+        with ExitStack() as last:
+            last.callback(self.file.close)
+            for sensor in self._sensors.values():
+                last.callback(sensor.models.close)
+            self._context.log("Stopped")
+            self._commit()
+            self._wiring.close()
+            self._commit()  # what the outputs have noted on closing
+            for sensor in self._sensors.values():
+                if not self._unsaved and sensor.models.checkpoint_due:
+                    sensor.models.save_checkpoint()
+
+    # Entries
 
     def reconnect(self, connection: Connection, password: str | None = None) -> None:
         """Change the source or the outputs, or give the password that the source has asked for."""
-        old, new = self.setup.connection, anchored(connection, self.path)
-        wiring, record = self._wiring, self._sensor.record()
+        old, new = self._context.connection, anchored(connection, self.path)
+        wiring, known = self._wiring, self._known()
         password = password or (wiring.password if new.source == old.source else None)
         inherited = ({old.csv, old.server} - {None}) & {new.csv, new.server}
         wiring.close()
         try:
             with self._context.entry(f"Reconnected: {changes(old, new) or 'no change'}"):
                 self._context.change_setup(replace(self.setup, connection=new))
-                self._wire(record, password, wiring.held if inherited else "")
+                self._wire(known, password, wiring.held if inherited else "")
                 if not inherited:  # whatever outputs there are now were chosen here
                     self.file.confirm_place()
         except InputError:
             self._wiring.close()
-            self._wire(record, wiring.password, wiring.held)
+            self._wire(known, wiring.password, wiring.held)
             raise
 
     def confirm_outputs(self) -> None:
@@ -191,53 +212,149 @@ class LiveProject:
         if self._wiring.held:
             with self._context.entry("Confirmed the outputs"):
                 self.file.confirm_place()
-            self._wiring.close()
-            self._wire(self._sensor.record(), self._wiring.password, held="")
+            self._rewire(held="")
 
     def note(self, text: str) -> None:
         """Add a line to the log."""
         with self._context.entry(text):
             pass
 
+    def add_tag(self, tag: Tag, node: str = "", past: tuple[Floats, Floats] | None = None) -> None:
+        """Take another tag from the source. `past` has its earlier times and values."""
+        with self._amending():
+            amendments.add_tag(self._context, tag, node, past)
+
+    def add_tag_from_file(self, name: str, path: str | None = None, node: str = "") -> None:
+        """As `add_tag`, with its past from an export or else from the followed or replayed file."""
+        self.add_tag(Tag(name), node, amendments.read_tag(self._context, name, path))
+
+    def add_history(self, path: str) -> None:
+        """Learn also from the rows and results of an export that come before the first row."""
+        with self._amending():
+            amendments.add_history(self._context, path)
+
+    def set_lab_delay(self, delay: float, quality: str = "") -> None:
+        """Change a quality's lab delay, in the clock's units, for past results too."""
+        with self._amending():
+            amendments.set_lab_delay(self._context, self.sensor(quality).results, delay)
+
+    def backup(self, copy: Path) -> None:
+        """Copy all that has been taken in so far to a new file."""
+        self.file.commit()
+        self.file.back_up(copy)
+
+    # Queries
+
     def log(self, most: int = 500) -> tuple[LogEntry, ...]:
         """Newest first."""
         return self.file.log(most)
 
-    def close(self) -> None:
-        """Stop, and let go of the source, the outputs and the file."""
-        with ExitStack() as closing:
-            closing.callback(self.file.database.close)
-            closing.callback(self._sensor.close)
-            closing.callback(self._commit)
-            closing.callback(self._wiring.close)
-            self._context.log("Stopped")
+    def tag_range(self, name: str, start: float, end: float) -> tuple[Floats, Floats]:
+        """A tag's times and values in a period."""
+        rows = self.file.rows.read(start, end, [name])
+        return rows.time, rows.values[:, 0]
 
-    def _wire(self, known: Record, password: str | None, held: str) -> None:
-        self._wiring = Wiring(self._context, known, self._sensor.estimates, password, held)
-        self._context.freshness.connect(self.setup.connection)
-        self._sensor.results.read_lab_file(None)
+    def grades(self) -> set[str]:
+        """All that have been made."""
+        return set(filter(None, self.file.rows.grade_changes()[1]))
+
+    def data(self) -> PlantData:
+        """All rows so far, and every version of every lab result, withdrawn ones too."""
+        self.file.commit()
+        return self.file.data({n: own.results.whole().labs for n, own in self._sensors.items()})
+
+    def _start(self, password: str | None) -> None:
+        known = self._known()
+        rows = TagRows(known.time, known.values, known.grade)
+        for sensor in self._sensors.values():
+            sensor.follow_running(sensor.inputs(rows))
+        self._wire(known, password, self.file.why_outputs_are_held(self._context.connection))
+
+    def _known(self) -> PlantData:
+        journals = {name: sensor.results.journal for name, sensor in self._sensors.items()}
+        labs = {name: each.labs[each.labs.drawn >= each.since] for name, each in journals.items()}
+        return self._context.newest_data(labs)
+
+    def _wire(self, known: PlantData, password: str | None, held: str) -> None:
+        def stored(after: float, quality: str) -> Estimates:
+            return self.sensor(quality).estimates(after)
+
+        self._wiring = Wiring(self._context, known, stored, password, held)
+        self._context.freshness.connect(self._context.connection)
+        for sensor in self._sensors.values():
+            sensor.results.read_lab_file(None)
+
+    def _rewire(self, held: str) -> None:
+        known = self._known()
+        self._wiring.close()
+        self._wire(known, self._wiring.password, held)
+
+    @contextmanager
+    def _amending(self) -> Iterator[None]:
+        """The block changes the file's data. Each model then learns again, and runs meanwhile."""
+        for sensor in self._sensors.values():
+            sensor.models.tell(sensor.feed_after(self._context.row_count))
+        yield
+        self._context.reload()
+        for sensor in self._sensors.values():
+            sensor.results.load()
+            sensor.models.outdate()
+        self._rewire(self._wiring.held)
+
+    def _estimate(self, batch: Batch, real_time: float) -> dict[str, Estimates | None]:
+        """Queue the batch for the file, and give each quality's new estimates."""
+        for name, sensor in self._sensors.items():  # first, since the others take them as inputs
+            sensor.models.finish_learning()
+            sensor.results.take(batch.labs.get(name), batch.time, sensor.models.intervals.interval)
+        self._context.grades.extend(batch.time, batch.grade)
+        with PRIORITY.held() if len(batch.time) else nullcontext():
+            fresh = {name: sensor.take(batch, real_time) for name, sensor in self._sensors.items()}
+        self.file.rows.append(batch.time, batch.values, batch.grade)
+        self._context.row_count += len(batch.time)
+        return fresh
+
+    def _tend_models(self, idle: bool) -> None:
+        """Let one model learn at a time, since each needs all rows, and save one checkpoint."""
+        sensors = self._sensors.values()
+        if not any(sensor.models.learning for sensor in sensors):
+            any(sensor.models.start_learning() for sensor in sensors)
+        first = max(sensors, key=lambda sensor: sensor.models.checkpoint_due)
+        due = first.models.checkpoint_due
+        if due >= 1 and (idle or due >= _OVERDUE):
+            first.models.save_checkpoint()
+            first.results.forget_old()
+
+    def _notify(self, *notices: str) -> None:
+        for notice in set(filter(None, notices)) - set(self._notices):
+            _log.warning("%s", notice)
+        self._notices = tuple(filter(None, notices))
 
     def _lab_file_notice(self, batch: Batch) -> str:
-        lab_file, due = self._wiring.lab_file, self._sensor.results.lab_file_due
-        if lab_file is None:
+        if (lab_file := self._wiring.lab_file) is None:
             return ""
-        waits = batch.behind or isinstance(self.setup.connection.source, Replay)
+        due = min(sensor.results.lab_file_due for sensor in self._sensors.values())
+        waits = batch.behind or isinstance(self._context.connection.source, Replay)
         if waits or lab_file.notice or not self._context.latest_draw < due < math.inf:
             return lab_file.notice
         drawn = self._context.clock.label(due)
         return f"{lab_file.path.name} has a result drawn in the future, at {drawn}. Check its date."
 
-    def _save(self, real_time: float) -> None:
-        """Commit this step. If that fails the estimates go on, and a later step tries again."""
-        if not self._unsaved or abs(real_time - self._tried) >= _SAVE_AGAIN_AFTER:
-            self._tried = real_time
-            self._commit()
-
     def _commit(self) -> None:
+        """If it fails the estimates go on, and a later step tries again."""
         try:
-            self.file.database.commit()
+            self.file.commit()
             self._unsaved = ""
         except StoreError as error:
             if not self._unsaved:
                 _log.exception("The project cannot be saved")
             self._unsaved = str(error)
+
+
+def _shares(names: Sequence[str], progress: Progress) -> Iterator[tuple[str, Progress]]:
+    """Each quality, with an equal share of the progress."""
+    for before, name in enumerate(names):
+
+        def step(done: float, doing: str, before: int = before, name: str = name) -> None:
+            progress((before + done) / len(names), f"{name}: {doing}" if names[1:] else doing)
+
+        yield name, step

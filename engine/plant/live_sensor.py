@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tuyere.engine.core.arrays import Bools, Floats
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates, LabReview
@@ -19,29 +20,27 @@ from tuyere.engine.core.lab_results import (
     Reinstated,
     Withdrawn,
 )
-from tuyere.engine.core.record import Record
+from tuyere.engine.core.record import Plant, Record
 from tuyere.engine.plant.alarms.advice import advice_given_alarms, advise
 from tuyere.engine.plant.alarms.conditions import AlarmEvaluator
 from tuyere.engine.plant.context import ProjectContext
 from tuyere.engine.plant.labs import LiveLabs, just_after, question
-from tuyere.engine.plant.relearning import Relearning
-from tuyere.engine.plant.snapshot import Snapshot
+from tuyere.engine.plant.models import QualityModels
+from tuyere.engine.plant.relearning import Feed
+from tuyere.engine.plant.snapshot import ProjectSnapshot, Snapshot
 from tuyere.engine.plant.sources.base import Batch
 from tuyere.engine.project.config.alarms import AlarmEvent, AlarmRules, AlarmType, MonitorState
 from tuyere.engine.project.config.limits import Spec, normal_score
 from tuyere.engine.project.config.setup import (
+    ModelVersion,
     Setup,
     changes,
-    checked,
-    history_among_rows,
-    history_pace,
     in_words,
 )
-from tuyere.engine.project.store.journal import LabJournal, twin_of, typed_events
+from tuyere.engine.project.store.journal import twin_of, typed_events
+from tuyere.engine.project.store.rows import TagRows
 from tuyere.engine.project.store.trend import Trend, at_draws, with_results
 from tuyere.engine.sensor.forecast.explain import EstimateDetail
-from tuyere.engine.sensor.priority import PRIORITY
-from tuyere.engine.sensor.sensor import Sensor
 from tuyere.engine.sensor.tags.shutdown import plant_runs
 from tuyere.engine.settings import Settings
 
@@ -53,48 +52,69 @@ _log = logging.getLogger(__name__)
 
 
 class LiveSensor:
-    """Runs a `sensor` that stands at the end of the stored `record`, within a `LiveProject`."""
+    """A quality within a `LiveProject`. The `others`' results are among its inputs."""
 
-    def __init__(
-        self, context: ProjectContext, record: Record, journal: LabJournal, sensor: Sensor
-    ) -> None:
-        self.plant, self.results = record.plant, LiveLabs(context, journal)
-        self._context, self._store, self._sensor = context, context.file, sensor
-        self._saved_alarms = self._store.get("monitor", MonitorState)
+    def __init__(self, context: ProjectContext, own: LiveLabs, others: Sequence[LiveLabs]) -> None:
+        self.name, self.results, self._others = own.name, own, others
+        self._context, self._store = context, context.file.quality(own.name)
+        self._saved_alarms = self._store.get("monitor", MonitorState, MonitorState())
         self._alarms = AlarmEvaluator(self._saved_alarms)
         self._trend = self._store.trend(-math.inf, math.inf, RECENT_ROWS)
-        self._pace = history_pace(record, self.setup.history_end)
-        self._advice = advise(self._trend, self._pace)
-        self._running = bool(plant_runs(record.values, self.plant, self.setup.settings.running)[-1])
-        self._relearning: Relearning | None = None
-        self._applied_by = self.notice = ""
+        self.models = QualityModels(context, self.results, self.record, self._shown_at)
+        self._advice = advise(self._trend, self.models.intervals)
+        self._running = self._store.get("running", bool, True)
         self._check_labs()
 
     @property
+    def plant(self) -> Plant:
+        """The tags that the running model has, the other qualities among them."""
+        running = self.models.running
+        return running.plant if running else self._context.plants[self.name]
+
+    @property
     def setup(self) -> Setup:
-        return self._context.setup
+        return self._context.views[self.name]
 
     # The project's step
 
+    def feed_after(self, count: int) -> Feed:
+        """The stored rows after the first `count`, with what is new in the journal."""
+        return self._feed(self._context.rows(count))
+
+    def inputs(self, rows: TagRows | Batch) -> Floats:
+        """The rows' values, and after them each other quality's last result."""
+        others = [labs.held(rows.time) for labs in self._others]
+        return np.column_stack([rows.values, *others]) if others else rows.values
+
     def take(self, batch: Batch, real_time: float) -> Estimates | None:
-        """Estimate the batch's rows, and queue them for the file."""
-        self._finish_apply()
-        if not (self.results.take(batch.labs, batch.time, self._pace.interval) or len(batch.time)):
+        """Estimate the batch's rows and any that were missed, and queue them for the file."""
+        untold = self.results.told < self.results.journal.count
+        if not (len(batch.time) or untold or self.models.has_missed_rows):
             return None
-        PRIORITY.claim()
-        fresh = self._feed(batch)
-        shown = batch.time > self.setup.history_end  # a repeat of its last stamp is history too
-        grade = None if batch.grade is None else batch.grade[shown]
+        feed = self._feed(batch)
+        fresh, running = self.models.take(feed), self.follow_running(feed.values)
+        if not len(fresh):
+            return None
+        grade = np.array([self._context.grades.at(t) for t in fresh.time.tolist()], dtype=object)
         rows = Trend.judge(fresh, self.setup.specs, grade)
-        self._store.add_trend(rows, real_time)
+        self._store.add_trend(rows, real_time, self.models.version.number)
         self._trend = Trend.join([self._trend, rows])
         errors = [error for review in fresh.reviews if (error := self._review(review))]
+        self.results.take_untold()  # only the sensor's own screenings are new
         self._trend = self._trend[-RECENT_ROWS:]
-        running = plant_runs(batch.values, self.plant, self.setup.settings.running, self._running)
-        self._running = bool(running[-1]) if len(running) else self._running
-        self._alarms.scan(rows, running[shown], errors, self.setup.rules)
-        self._advice = advise(self._trend, self._pace)
-        return fresh or None
+        late = len(rows) - min(len(rows), len(running))  # rows that were missed raise no alarm
+        self._alarms.scan(rows[late:], running[late - len(rows) :], errors, self.setup.rules)
+        self._advice = advise(self._trend, self.models.intervals)
+        return fresh
+
+    def follow_running(self, values: Floats) -> Bools:
+        """Whether the plant runs on each of these new rows."""
+        plant, rule = self._context.plants[self.name], self.setup.settings.running
+        running = plant_runs(values, plant, rule, self._running)
+        if len(running) and running[-1] != self._running:
+            self._running = bool(running[-1])
+            self._store.put("running", self._running)
+        return running
 
     def check_alarms(self, real_time: float) -> None:
         """Follow the alarms that need no new row, and queue all changes for the file."""
@@ -102,6 +122,8 @@ class LiveSensor:
         standing = self._alarms.alarms[AlarmType.STALE].active and bool(freshness.stale)
         holds = freshness.lasting or standing  # in a shutdown too: its end would go unseen
         self._alarms.observe(AlarmType.STALE, freshness.now, holds, detail=freshness.stale)
+        if failure := self.models.failure:
+            self._alarms.observe(AlarmType.BAD, freshness.now, holds=True, detail=failure)
         self._alarms.expire(freshness.now, real_time)
         self._check_labs()
         self._queue_alarms()
@@ -113,15 +135,9 @@ class LiveSensor:
         return Estimates.join(rows) if rows else None
 
     def snapshot(
-        self,
-        fresh: Estimates | None,
-        results: Estimates | None,
-        notices: tuple[str, ...],
-        unsaved: str,
-        outputs_held: str,
-        behind: bool,
+        self, fresh: Estimates | None, results: Estimates | None, project: ProjectSnapshot
     ) -> Snapshot:
-        freshness, alarms = self._context.freshness, self._alarms.state.alarms
+        freshness, alarms, models = self._context.freshness, self._alarms.state.alarms, self.models
         in_service = self._running and not freshness.stale
         return Snapshot(
             plant=self.plant,
@@ -137,16 +153,15 @@ class LiveSensor:
             running=self._running,
             grade=self._context.grades.at(math.inf),
             advice=advice_given_alarms(self._advice, alarms).value if in_service else "",
-            notices=tuple(filter(None, (*notices, self.notice))),
-            outputs_held=outputs_held,
-            unsaved=unsaved,
-            applying=self._relearning.share if self._relearning else None,
-            behind=behind,
+            notices=tuple(filter(None, (*project.notices, models.notice))),
+            outputs_held=project.outputs_held,
+            unsaved=project.unsaved,
+            applying=models.applying,
+            behind=project.behind,
+            version=models.version,
+            failure=models.failure,
+            candidate=models.candidate(),
         )
-
-    def close(self) -> None:
-        self._cancel_apply()
-        self._sensor.close()
 
     # Entries
 
@@ -158,33 +173,34 @@ class LiveSensor:
 
     def twin_lab(self, value: float, drawn: float, correcting: int = 0) -> LabResult | None:
         """The result of the same draw time that this one would replace, unless it is a repeat."""
-        twin = twin_of(self.results.journal, self.results.typed(correcting, value, drawn))
+        typed = self.results.typed(correcting, value, drawn)
+        twin = twin_of(self.results.holding(correcting, drawn), typed)
         return twin if twin and not twin.withdrawn and (correcting or twin.value != value) else None
 
     def enter_lab(self, value: float, drawn: float, repeat: bool = False) -> int:
         """Take a typed result, and give its id. Unless a `repeat`, it corrects one of that time."""
-        typed = self.results.typed(0, value, drawn)
-        twin = None if repeat else twin_of(self.results.journal, typed)
-        events = typed_events(self.results.journal, typed, self._next_row, repeat)
-        self._lab_entry(f"Entered {self._name(typed)}{' as a repeat' * repeat}", events)
+        typed, journal = self.results.typed(0, value, drawn), self.results.holding(drawn=drawn)
+        twin = None if repeat else twin_of(journal, typed)
+        events = typed_events(journal, typed, self._next_row, repeat)
+        self._lab_entry(f"Entered {self._described(typed)}{' as a repeat' * repeat}", events)
         return (twin or events[-1]).id
 
     def correct_lab(self, id: int, value: float, drawn: float, repeat: bool = False) -> None:
         """Change a result's value or draw time. `repeat` is as for `enter_lab`."""
-        old, typed = self.results.journal.result(id), self.results.typed(id, value, drawn)
-        events = typed_events(self.results.journal, typed, self._next_row, repeat)
-        self._lab_entry(f"Corrected {self._name(old)} to {self._name(typed)}", events)
+        typed, journal = self.results.typed(id, value, drawn), self.results.holding(id, drawn)
+        old, events = journal.result(id), typed_events(journal, typed, self._next_row, repeat)
+        self._lab_entry(f"Corrected {self._described(old)} to {self._described(typed)}", events)
 
     def withdraw_lab(self, id: int) -> None:
         """Stop using a result. It stays on record, marked as withdrawn."""
-        lab = self.results.journal.result(id)
-        self._lab_entry(f"Withdrew {self._name(lab)}", [Withdrawn(id, self._next_row)])
+        lab = self.results.holding(id).result(id)
+        self._lab_entry(f"Withdrew {self._described(lab)}", [Withdrawn(id, self._next_row)])
 
     def judge_lab(self, id: int, accept: bool) -> None:
         """Overrule the sensor's screening of a result. To accept it is also to reinstate it."""
-        lab, at = self.results.journal.result(id), self._next_row
+        lab, at = self.results.holding(id).result(id), self._next_row
         event = Reinstated(id, at) if accept and lab.withdrawn else Overruled(id, at, accept)
-        self._lab_entry(f"{'Accepted' if accept else 'Rejected'} {self._name(lab)}", [event])
+        self._lab_entry(f"{'Accepted' if accept else 'Rejected'} {self._described(lab)}", [event])
 
     def acknowledge(self, kind: AlarmType) -> None:
         if not self._alarms.alarms[kind].acknowledged:
@@ -209,56 +225,70 @@ class LiveSensor:
         gone = in_words(tuple(spec for spec in old if spec not in new))
         come = in_words(tuple(spec for spec in new if spec not in old))
         if set(new) != set(old):
-            with self._context.entry(f"Changed the limits from {gone} to {come}"):
-                self._context.change_setup(replace(self.setup, specs=new))
+            with self._context.entry(f"Changed the limits from {gone} to {come}", self.name):
+                self._context.change_quality(self.name, specs=new)
 
     def set_rules(self, rules: AlarmRules) -> None:
-        if rules != self.setup.rules:
-            with self._context.entry(f"Changed the alarms: {changes(self.setup.rules, rules)}"):
-                self._context.change_setup(replace(self.setup, rules=rules))
+        """New alarm rules. Their stale time is the connection's, and holds for all qualities."""
+        context, old = self._context, self.setup.rules
+        if rules != old:
+            with context.entry(f"Changed the alarms: {changes(old, rules)}", self.name):
+                for each in context.setup.qualities:
+                    shared = replace(each.rules, stale_after=rules.stale_after)
+                    context.change_quality(
+                        each.name, rules=rules if each.name == self.name else shared
+                    )
 
-    def apply(self, settings: Settings) -> None:
-        """Learn again with these model settings, and change over in a later step.
+    def propose(self, settings: Settings) -> None:
+        """Learn a candidate beside the running model. The snapshots then compare the two."""
+        self.models.propose(settings)
 
-        The old model estimates meanwhile, and past estimates stay as they were shown. Verdicts
-        are left as they are: `judge_lab` makes them.
+    def run_in_shadow(self) -> None:
+        """Keep the candidate running, after a restart too, until it is applied or discarded."""
+        self.models.run_in_shadow()
+
+    def discard_candidate(self) -> None:
+        self.models.discard_candidate()
+
+    def apply(self, settings: Settings, note: str = "") -> None:
+        """Make these model settings a new version, which takes over once it has learned.
+
+        The old model estimates meanwhile, and past estimates stay as they were shown.
         """
-        old = self.setup.settings
-        if settings.reading != old.reading:
-            raise InputError("A live sensor keeps its columns and lab delay. Set up a new one.")
-        self._cancel_apply()
-        new = checked(replace(settings, verdicts=old.verdicts), self.plant)
-        if new != old:
-            record, end = self.record(), self.setup.history_end
-            if new.train != old.train:
-                end = history_among_rows(record, new)
-                new = replace(new, train=int(np.sum(record.labs.drawn <= end)))
-            setup = replace(self.setup, settings=new, history_end=end)
-            self._applied_by = self._context.author
-            self._relearning = Relearning(
-                record, setup.with_verdicts(self.results.journal.verdicts)
-            )
+        self.models.apply(settings, note)
+
+    def roll_back(self, number: int | None = None) -> None:
+        """Go back to a version, by default the one before. It too learns before it takes over."""
+        self.models.roll_back(number)
 
     # Queries
 
+    def versions(self) -> tuple[ModelVersion, ...]:
+        """Newest first."""
+        return self._store.versions()[::-1]
+
     def labs(self) -> list[LabStanding]:
         """All lab results, withdrawn ones too, in order of drawing."""
-        return self.results.journal.by_draw()
+        return self.results.whole().by_draw()
 
     def record(self) -> Record:
         """All rows so far, and every version of every lab result, withdrawn ones too."""
-        self._store.database.commit()
-        return self._store.record(self.results.journal.labs)
+        for other in self._others:
+            other.whole()
+        rows, plant = self._context.rows(), self._context.plants[self.name]
+        found = self._context.file.get("censored", dict[str, list[float]])
+        labs, censored = self.results.whole().labs, np.array(found.get(self.name, []))
+        return Record(plant, rows.time, self.inputs(rows), labs, rows.grade, censored)
 
     def settings_for_record(self) -> Settings:
-        """The settings with which `predict` gives the live estimates from `record()`."""
-        journal = self.results.journal
+        """The settings with which `predict` gives the running model's estimates from `record()`."""
+        journal = self.results.whole()
         history = int(np.sum(journal.labs.drawn <= self.setup.history_end))
         return replace(self.setup.with_verdicts(journal.verdicts).settings, train=history)
 
-    def shown(self, start: float = -math.inf, end: float = math.inf) -> Trend:
-        """The rows of any period, as they were shown."""
-        return self._store.trend(start, end)
+    def shown(self, start: float = -math.inf, end: float = math.inf, most: int = -1) -> Trend:
+        """The rows of any period, or the `most` newest of them, as they were shown."""
+        return self._store.trend(start, end, most)
 
     def estimates(self, after: float, until: float = math.inf) -> Estimates:
         """The stored rows of a period as they were shown, with the lab results as they now stand.
@@ -266,7 +296,8 @@ class LiveSensor:
         A result drawn between rows has a row of its own.
         """
         first = max(after, self.setup.history_end)
-        labs = [lab for lab in self.labs() if first < lab.drawn <= until and not lab.withdrawn]
+        known = self.results.whole(first).by_draw()
+        labs = [lab for lab in known if first < lab.drawn <= until and not lab.withdrawn]
         last, later = self._store.trend(-math.inf, after, 1), math.nextafter(after, math.inf)
         shown = Trend.join([last, self._store.trend(later, until)]).estimates
         rows = with_results(shown, labs, self._context.holds_for)
@@ -278,18 +309,13 @@ class LiveSensor:
 
     def moment(self, at: float | None = None) -> EstimateDetail:
         """The sensor as it stood on a recent row, by default the newest."""
-        return self._sensor.moment(at)
+        if self.models.running is None:
+            raise InputError(self.models.failure)
+        return self.models.running.sensor.detail(at)
 
-    def _feed(self, rows: Batch) -> Estimates:
-        """Give the sensor these rows, and whatever is new in the journal."""
-        labs, verdicts = self.results.journal.take_untold()
-
-        def feed(sensor: Sensor) -> Estimates:
-            return sensor.extend(rows.time, rows.values, labs, verdicts, rows.grade)
-
-        if self._relearning:
-            self._relearning.follow(feed)
-        return feed(self._sensor)
+    def _feed(self, rows: TagRows | Batch) -> Feed:
+        plant, values = self._context.plants[self.name], self.inputs(rows)
+        return Feed(plant, rows.time, values, rows.grade, *self.results.take_untold())
 
     def _review(self, review: LabReview) -> tuple[float, float] | None:
         """Journal the sensor's screening of a result, and give its error for the drift alarm."""
@@ -321,9 +347,7 @@ class LiveSensor:
     def _queue_alarms(self) -> None:
         events = self._alarms.take_events()
         for event in events:
-            _log.info(
-                "%s: %s %s. %s", self.plant.target, event.kind.label, event.change, event.detail
-            )
+            _log.info("%s: %s %s. %s", self.name, event.kind.label, event.change, event.detail)
         self._store.add_events(events)
         if self._alarms.state != self._saved_alarms:
             self._saved_alarms = self._alarms.state
@@ -334,7 +358,7 @@ class LiveSensor:
         """An entry that changes an alarm, at the time given to the block."""
         state = self._alarms.state
         try:
-            with self._context.entry(text):
+            with self._context.entry(text, self.name):
                 yield self._context.freshness.now
                 self._queue_alarms()
         except BaseException:
@@ -344,37 +368,11 @@ class LiveSensor:
     def _lab_entry(self, text: str, events: Sequence[LabEvent]) -> None:
         if events:
             self.results.enter(text, events)
-            self._feed(Batch.empty(self.plant))
 
     @property
     def _next_row(self) -> float:
         """The time from which an entry holds."""
         return just_after(self._context.freshness.newest)
 
-    def _name(self, lab: LabResult) -> str:
+    def _described(self, lab: LabResult) -> str:
         return f"lab result {lab.value:.10g} drawn {self.plant.clock.label(lab.drawn)}"
-
-    def _finish_apply(self) -> None:
-        if self._relearning is None:
-            return
-        try:
-            sensor = self._relearning.finished()
-        except Exception as error:  # whatever is wrong with the new settings, the old ones work
-            _log.exception("Learning with new settings failed")
-            self._relearning, self.notice = None, f"The settings were not applied: {error}"
-            self._context.log(self.notice)
-            return
-        if sensor is not None:
-            new, old = self._relearning.setup, self.setup.settings
-            settings = replace(new.settings, verdicts=old.verdicts)
-            self._context.change_setup(
-                replace(self.setup, settings=settings, history_end=new.history_end)
-            )
-            self._context.log(f"Applied settings: {changes(old, settings)}", self._applied_by)
-            self._sensor.close()
-            self._sensor, self._relearning = sensor, None
-
-    def _cancel_apply(self) -> None:
-        if self._relearning:
-            self._relearning.cancel()
-        self._relearning, self.notice = None, ""

@@ -1,72 +1,150 @@
-"""Learn a sensor from a stored record: at a start, or beside the running one."""
+"""Learn a sensor from a stored record: at a start, or on a thread beside the running one."""
 
 from collections import deque
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 
+import numpy as np
+
+from tuyere.engine.core.arrays import Floats, Texts
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.progress import Progress
-from tuyere.engine.core.record import Record
+from tuyere.engine.core.record import Labs, Plant, Record
+from tuyere.engine.core.spacing import SamplingIntervals
 from tuyere.engine.core.threads import JobThread
-from tuyere.engine.project.config.setup import Setup
-from tuyere.engine.sensor.sensor import Sensor
-from tuyere.engine.sensor.walk import start
+from tuyere.engine.project.config.setup import ModelVersion, history_pace
+from tuyere.engine.sensor.sensor import Sensor, start
+from tuyere.engine.settings import Settings, Verdict
+
+
+@dataclass(frozen=True, eq=False)
+class Feed:
+    """New rows with a column for each of `plant`'s tags, and new lab results and verdicts."""
+
+    plant: Plant
+    time: Floats
+    values: Floats
+    grade: Texts | None
+    labs: Labs
+    verdicts: Sequence[Verdict] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class LearnedSensor:
+    """A sensor with the `plant` that it learned, and the `intervals` of its history."""
+
+    sensor: Sensor
+    plant: Plant
+    intervals: SamplingIntervals
+
+    def take(self, feed: Feed) -> Estimates:
+        """Estimate the rows. A tag that was added since it learned is left out."""
+        values = feed.values
+        if len(feed.plant.tags) != len(self.plant.tags):
+            values = values[:, [tag in self.plant.tags for tag in feed.plant.tags]]
+        return self.sensor.extend(feed.time, values, feed.labs, feed.verdicts, feed.grade)
 
 
 def learn(
-    record: Record,
-    setup: Setup,
-    progress: Progress,
-    keep: Callable[[Estimates], object] | None = None,
-) -> Sensor:
-    """A sensor that stands at the record's last row. `keep` is given the estimates on the way."""
-    # The walk would add a row for a sample drawn after the last one, and so pass rows yet to come.
-    ahead = record.labs.drawn > record.time[-1]
-    so_far = replace(record, labs=record.labs[~ahead])
-    sensor, parts = start(
-        so_far, setup.settings, progress, history_end=setup.history_end, resume=keep is None
+    record: Record, settings: Settings, end: float, progress: Progress, shown_until: float | None
+) -> tuple[LearnedSensor, Estimates]:
+    """A sensor that stands at the record's last row, with a history that ends at `end`.
+
+    The estimates are those of the recent rows and of all after `shown_until`. With None they are
+    all that `predict` gives.
+    """
+    cut = np.inf if shown_until is None else max(shown_until, end)
+    early = record.time <= cut
+    rows, rest = slice(int(early.sum())), slice(int(early.sum()), None)
+    grades = [None if record.grade is None else record.grade[part] for part in (rows, rest)]
+    # `start` would add a row for a sample drawn after its last one, and so pass rows yet to come.
+    ahead = record.labs.drawn > record.time[rows][-1]
+    past = Record(
+        record.plant, record.time[rows], record.values[rows], record.labs[~ahead], grades[0]
     )
-    try:
-        for part in parts:
-            if keep:
-                keep(part)
-        sensor.extend(record.time[:0], record.values[:0], record.labs[ahead])
-    except BaseException:
-        sensor.close()
-        raise
-    return sensor
+    later = Feed(
+        record.plant, record.time[rest], record.values[rest], grades[1], record.labs[ahead]
+    )
+    sensor, parts = start(past, settings, progress, history_end=end, resume=shown_until is not None)
+    with ExitStack() as undo:
+        undo.callback(sensor.close)
+        learned = LearnedSensor(sensor, record.plant, history_pace(record, end))
+        estimates = Estimates.join([*parts, learned.take(later)])
+        undo.pop_all()
+    if shown_until is not None:  # without the rows that were added for samples
+        estimates = estimates[np.isin(estimates.time, record.time)]
+    return learned, estimates
 
 
 class Relearning:
-    """Learns with new settings on a thread, while the running sensor goes on estimating."""
+    """Learns a `version` on a thread, and then keeps it level with the running sensor.
 
-    def __init__(self, record: Record, setup: Setup) -> None:
-        self.setup = setup
-        self._missed: deque[Callable[[Sensor], object]] = deque()
-        self._thread = JobThread("tuyere-apply")
-        self._learned = self._thread.submit(lambda step: self._catch_up(learn(record, setup, step)))
+    `author` asked for it. Until `start` it waits for its turn.
+    """
+
+    def __init__(self, version: ModelVersion, author: str = "") -> None:
+        self.version, self.author = version, author
+        self._thread = JobThread("tuyere-learn")
+        self._learned: Future[LearnedSensor] | None = None
+        self._waiting: deque[Feed] = deque()
+        self._estimates: list[Estimates] = []
+
+    @property
+    def started(self) -> bool:
+        return self._learned is not None
+
+    @property
+    def done(self) -> bool:
+        return self._learned is not None and self._learned.done()
 
     @property
     def share(self) -> float:
         return self._thread.latest[0]
 
-    def follow(self, feed: Callable[[Sensor], object]) -> None:
-        """Note what the running sensor has been fed, to feed the new one the same."""
-        self._missed.append(feed)
+    def start(self, record: Record, verdicts: Sequence[Verdict], shown_until: float) -> None:
+        """Learn from `record`, with the `verdicts` given while live."""
+        own = self.version.settings
+        settings = replace(own, verdicts=(*own.verdicts, *verdicts))
 
-    def finished(self) -> Sensor | None:
-        """The new sensor, level with the running one, once it is ready. Raises what stopped it."""
-        if not self._learned.done():
+        def job(progress: Progress) -> LearnedSensor:
+            end = self.version.history_end
+            learned, estimates = learn(record, settings, end, progress, shown_until)
+            self._estimates.append(estimates)
+            return self._catch_up(learned)
+
+        self._learned = self._thread.submit(job)
+
+    def follow(self, feed: Feed) -> None:
+        """Note what the running sensor has been fed, to feed this one the same."""
+        if self.started:
+            self._waiting.append(feed)
+
+    def finished(self) -> LearnedSensor | None:
+        """The sensor, level with the running one, once it is ready. Raises what stopped it."""
+        if self._learned is None or not self._learned.done():
             return None
         self._thread.close()
         return self._catch_up(self._learned.result())
 
+    def estimates(self, after: float) -> Estimates:
+        """Those of the finished sensor after a time. Earlier ones are forgotten."""
+        whole = Estimates.join(self._estimates)
+        reviews = tuple(review for review in whole.reviews if review.at > after)
+        self._estimates = [replace(whole[whole.time > after], reviews=reviews)]
+        return self._estimates[0]
+
     def cancel(self) -> None:
         self._thread.close()
-        if self._learned.exception() is None:
-            self._learned.result().close()
+        if self._learned is not None and self._learned.exception() is None:
+            self._learned.result().sensor.close()
 
-    def _catch_up(self, sensor: Sensor) -> Sensor:
-        while self._missed:
-            self._missed.popleft()(sensor)
-        return sensor
+    def _catch_up(self, learned: LearnedSensor) -> LearnedSensor:
+        try:
+            while self._waiting:
+                self._estimates.append(learned.take(self._waiting.popleft()))
+        except BaseException:
+            learned.sensor.close()
+            raise
+        return learned

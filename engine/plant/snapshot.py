@@ -1,19 +1,20 @@
-"""All that is shown of one quality at one instant."""
+"""All that is shown of a live project and its qualities at one instant."""
 
 from dataclasses import dataclass
 
 from tuyere.engine.core.estimates import Estimates, Status
 from tuyere.engine.core.lab_results import LabStanding
-from tuyere.engine.core.record import Plant
+from tuyere.engine.core.record import Plant, TagList
 from tuyere.engine.plant.alarms.advice import stated_chance
+from tuyere.engine.plant.candidate import Candidate
 from tuyere.engine.project.config.alarms import Alarm, AlarmState
-from tuyere.engine.project.config.setup import Setup
+from tuyere.engine.project.config.setup import ModelVersion, ProjectSetup, Setup
 from tuyere.engine.project.store.trend import Trend
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """`trend` and `labs` are the recent ones, and stay the same objects until they change.
+    """One quality. `trend` and `labs` are recent, and stay the same objects until they change.
 
     `fresh` are the rows of this step, with their traces and weights, or None. `now` is on the
     record's clock, and `age` is that of the newest data in seconds. `stale` says why the newest
@@ -21,7 +22,8 @@ class Snapshot:
     says why the file cannot be written. `applying` is the share done of an Apply.
     `results` has a row, as shown at its draw, for each new lab result that is not in `fresh`,
     and with no `lab` for each that was withdrawn.
-    `outputs_held` says why the outputs are off until they are confirmed.
+    `outputs_held` says why the outputs are off until they are confirmed. `version` is the
+    running model's, and `failure` says why it gives no estimates.
     """
 
     plant: Plant
@@ -42,24 +44,36 @@ class Snapshot:
     outputs_held: str
     applying: float | None
     behind: bool
+    version: ModelVersion
+    failure: str
+    candidate: Candidate | None
+
+    @property
+    def name(self) -> str:
+        return self.plant.target
+
+    @property
+    def outage(self) -> str:
+        """Why no estimate holds just now: the model has failed, or the data is stale."""
+        return self.failure or self.stale
 
     @property
     def status(self) -> Status:
         """The headline's status: the newest row's, but Bad while that is stale or there is none."""
-        if self.stale or not len(self.trend):
+        if self.outage or not len(self.trend):
             return Status.BAD
         return Status(self.trend.estimates.status[-1])
 
     @property
     def reason(self) -> str:
-        if self.stale or not len(self.trend):
-            return self.stale or "Waiting for the first row"
+        if self.outage or not len(self.trend):
+            return self.outage or "Waiting for the first row"
         return str(self.trend.estimates.reason[-1])
 
     @property
     def off_spec(self) -> float | None:
         """The probability of being off specification now, where one can be stated."""
-        return None if self.stale else stated_chance(self.trend, self.alarms)
+        return None if self.outage else stated_chance(self.trend, self.alarms)
 
     @property
     def last_lab(self) -> LabStanding | None:
@@ -72,3 +86,29 @@ class Snapshot:
         return self.setup.rules.sound and any(
             a.state is AlarmState.UNACKNOWLEDGED for a in self.alarms
         )
+
+
+@dataclass(frozen=True, eq=False)
+class ProjectSnapshot:
+    """The whole project. Each quality's snapshot repeats the fields from `behind` on."""
+
+    tags: TagList
+    setup: ProjectSetup
+    qualities: tuple[Snapshot, ...]
+    behind: bool
+    unsaved: str
+    outputs_held: str
+    notices: tuple[str, ...]
+
+    def quality(self, name: str = "") -> Snapshot:
+        """The quality of this name, or the first."""
+        return self.qualities[self.setup.names.index(self.setup.quality(name).name) if name else 0]
+
+    @property
+    def has_rows(self) -> bool:
+        """Whether any quality has new estimates in this step."""
+        return any(quality.fresh is not None for quality in self.qualities)
+
+    @property
+    def sounding(self) -> bool:
+        return any(quality.sounding for quality in self.qualities)

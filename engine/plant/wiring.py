@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from dataclasses import replace
 
-from tuyere.engine.core.record import Record
+from tuyere.engine.core.record import PlantData
 from tuyere.engine.plant.context import ProjectContext
 from tuyere.engine.plant.outputs.appended import StoredRows
 from tuyere.engine.plant.outputs.opening import Outputs
@@ -18,31 +18,28 @@ class Wiring:
     def __init__(
         self,
         context: ProjectContext,
-        known: Record,
+        known: PlantData,
         stored: StoredRows,
         password: str | None,
         held: str,
     ) -> None:
         self.password, self.held = password, held
-        connection, settings = context.setup.connection, context.setup.settings
-        file = context.file.database.path
+        connection, reading, file = context.connection, context.setup.reading, context.file
         with ExitStack() as opened:
             self.source = open_source(
                 connection,
                 known,
-                settings.reading,
+                reading,
                 password,
                 real_time=context.real_time,
-                folder=file and file.parent,
+                folder=file.path and file.path.parent,
             )
             opened.callback(self.source.close)
-            path = lab_file_followed(connection, settings)
-            self.lab_file = (
-                LabFile(path, known.plant, settings.reading, connection.zone) if path else None
-            )
+            path = lab_file_followed(connection, context.setup.qualities[0].settings)
+            self.lab_file = LabFile(path, known, reading, connection.zone) if path else None
             if self.lab_file:
                 opened.callback(self.lab_file.close)
             wanted = replace(connection, csv=None, server=None) if held else connection
-            self.output = Outputs(wanted, known.plant, stored, context.file)
+            self.output = Outputs(wanted, known, stored, file)
             opened.callback(self.output.close)
             self.close = opened.pop_all().close

@@ -9,14 +9,17 @@ from dataclasses import replace
 import numpy as np
 
 from tuyere.engine.core.estimates import Estimates
+from tuyere.engine.core.progress import silent
 from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.record import PlantData
 from tuyere.engine.demo.plants import simulate
 from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.project.config.alarms import AlarmType
 from tuyere.engine.project.config.connection import Connection, FollowFile
 from tuyere.engine.project.config.limits import Spec
+from tuyere.engine.project.config.setup import ProjectSetup, QualitySetup
 from tuyere.engine.records import read_record
-from tuyere.engine.sensor.walk import predict
+from tuyere.engine.sensor.sensor import predict
 from tuyere.engine.settings import Settings
 
 READING = ReadOptions(lab_delay="1h")
@@ -42,6 +45,13 @@ def csv_lines(record):
     return [f"{line}\n" for line in lines]
 
 
+def go_live(path, record, settings, connection, progress=silent, *, specs=(), **more):
+    """A live project with one quality."""
+    quality = QualitySetup(record.plant.target, settings, tuple(specs))
+    setup = ProjectSetup(settings.reading, (quality,), connection)
+    return LiveProject.create(path, PlantData.of(record), setup, progress, **more)
+
+
 class GrowingFile:
     """A record's first `rows` in a CSV file. Its clock, `now`, moves with the rows appended."""
 
@@ -62,7 +72,7 @@ class GrowingFile:
         record = read_record(self.path, READING)
         settings = {"model": "pls", "train": len(record.labs), "reading": READING} | settings
         connection = replace(connection or Connection(None), source=FollowFile(str(self.path)))
-        return LiveProject.create(
+        return go_live(
             self.saved, record, Settings(**settings), connection, specs=specs, real_time=self.clock
         )
 
@@ -78,11 +88,11 @@ class GrowingFile:
         return self.now
 
 
-def step_until(session, wanted):
+def step_until(session, wanted, quality=""):
     """The first snapshot that is as wanted and not behind, with all the rows since as `fresh`."""
     deadline, fresh = time.monotonic() + 40, []
     while time.monotonic() < deadline:
-        snapshot = session.step()
+        snapshot = session.step().quality(quality)
         fresh += [snapshot.fresh] if snapshot.fresh else []
         if wanted(snapshot) and not snapshot.behind:
             return replace(snapshot, fresh=Estimates.join(fresh) if fresh else None)
@@ -101,11 +111,12 @@ def assert_same(live, offline, scale):
     np.testing.assert_array_equal(live.status, offline.status)
 
 
-def assert_predictable(session):
+def assert_predictable(session, quality="", since=-np.inf):
     """What was shown is what `predict` gives for the rows, arrivals and verdicts in the file."""
-    record = session.record()
-    offline = predict(record, session.settings_for_record())
-    assert_same(session.shown().estimates, offline, record.labs.value.std())
+    sensor = session.sensor(quality)
+    record = sensor.record()
+    offline = predict(record, sensor.settings_for_record())
+    assert_same(sensor.shown(since).estimates, offline, record.labs.value.std())
 
 
 def alter(path, statement):
@@ -135,12 +146,12 @@ def operate_until_killed(path, confirmations, first_value):
     """Enter results and acknowledge alarms without pause, and report each once it is confirmed."""
     session = LiveProject.open(path)
     for count in itertools.count():
-        snapshot = session.step()
+        snapshot = session.step().quality()
         value, drawn = first_value + count * 1e-6, snapshot.now - 1 - first_value - count * 1e-3
-        session.enter_lab(value, drawn)
+        session.sensor().enter_lab(value, drawn)
         confirmations.send(("lab", drawn, value))
         alarm = snapshot.alarms[0]
         if not alarm.acknowledged:
-            session.acknowledge(AlarmType.OFF_SPEC)
+            session.sensor().acknowledge(AlarmType.OFF_SPEC)
             confirmations.send(("acknowledged", snapshot.now))
-        session.set_specs(() if alarm.active else [Spec(high=-1.0)])
+        session.sensor().set_specs(() if alarm.active else [Spec(high=-1.0)])

@@ -11,11 +11,11 @@ from support.live import (
     STEP,
     GrowingFile,
     assert_predictable,
+    go_live,
     small_record,
     step_until,
 )
 from tuyere.engine.core.clock import Clock
-from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.plant.sources.lab_file import LabFile, read_results
 from tuyere.engine.project.config.connection import Connection, FollowFile
 from tuyere.engine.records import read_record
@@ -119,8 +119,8 @@ def test_a_future_date_in_a_lab_file_is_named_and_not_stored(plant):
         good, soon = plant.now - 4.5 * STEP, plant.now + 6.5 * STEP
         save(plant, [(0.0, 0.5), (good, 0.51), (soon, 0.52), (good + 365 * 86400, 0.53)])
         [notice] = wait_for(session, [(good, 0.51)]).notices
-        assert "in the future" in notice and session.plant.clock.label(soon) in notice
-        drawn = session.record().labs.drawn
+        assert "in the future" in notice and session.sensor().plant.clock.label(soon) in notice
+        drawn = session.sensor().record().labs.drawn
         assert plant.time[0] <= drawn.min() and drawn.max() <= plant.now
         plant.feed(session, 12)
         mended = [(good, 0.51), (soon, 0.52), (good + 60, 0.53)]
@@ -136,15 +136,13 @@ def test_the_historys_lab_file_is_followed_and_its_future_dates_wait(plant):
     record = read_record(plant.path, reading)
     settings = Settings(model="pls", train=len(record.labs), reading=reading)
     source = Connection(FollowFile(str(plant.path)))
-    with closing(
-        LiveProject.create(None, record, settings, source, real_time=plant.clock)
-    ) as session:
+    with closing(go_live(None, record, settings, source, real_time=plant.clock)) as session:
         step_until(session, lambda s: s.labs[0].in_lab_file)
         lines[20] = (lines[20][0] + 600, lines[20][1])
         save(plant, [*lines, (plant.now - 2.5 * STEP, 0.5)])
         wait_for(session, [lines[20], (plant.now - 2.5 * STEP, 0.5)])
         assert len(plant.feed(session, 8).labs) == len(lines) + 1
-        assert session.record().labs.drawn.max() < plant.now
+        assert session.sensor().record().labs.drawn.max() < plant.now
         assert_predictable(session)
 
 
@@ -152,12 +150,12 @@ def test_a_value_typed_back_gives_the_same_numbers_after_a_restart(plant):
     with closing(plant.go_live()) as session:
         drawn = plant.feed(session, 12).now - 100
         for value in (0.51, 0.41, 0.51):
-            session.enter_lab(value, drawn)
+            session.sensor().enter_lab(value, drawn)
             plant.feed(session, 2)
         for value in (0.41, 0.51):  # between two rows
             plant.now += 60
             session.step()
-            session.enter_lab(value, drawn)
+            session.sensor().enter_lab(value, drawn)
     with closing(plant.resume()) as session:
         [lab] = [lab for lab in plant.feed(session, 8).labs if lab.drawn == drawn]
         assert (lab.value, lab.accepted) == (0.51, True)

@@ -4,17 +4,16 @@ from contextlib import ExitStack, closing, contextmanager
 import numpy as np
 from msgspec import structs
 
-from support.live import step_until
+from support.live import go_live, step_until
 from support.opcua import free_port
 from support.paths import TUYERE
 from tuyere.engine.core.estimates import Status
-from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.plant.opcua.browse import browse
 from tuyere.engine.plant.opcua.client import security_options
 from tuyere.engine.plant.opcua.first_history import server_history
 from tuyere.engine.project.config.alarms import AlarmType
 from tuyere.engine.project.config.connection import Connection, OpcUa
-from tuyere.engine.sensor.walk import predict
+from tuyere.engine.sensor.sensor import predict
 from tuyere.engine.settings import Settings
 
 
@@ -30,13 +29,13 @@ def simulator(port):
             process.kill()
 
 
-def go_live(url, path):
+def on_server(url, path):
     server = OpcUa(url, security_options(url).certificate.fingerprint)
     nodes = {variable.name: variable.node for variable in browse(server).variables}
     server = structs.replace(server, lab_node=nodes.pop("Silicon"), nodes=tuple(nodes.items()))
     record = server_history(server, "Europe/Berlin", days=4, delay=3600)
     connection = Connection(server, zone="Europe/Berlin")
-    return LiveProject.create(path, record, Settings(model="pls"), connection)
+    return go_live(path, record, Settings(model="pls"), connection)
 
 
 def test_a_stopped_server_makes_the_status_bad_and_its_return_mends_it(tmp_path, monkeypatch):
@@ -54,8 +53,8 @@ def test_a_stopped_server_makes_the_status_bad_and_its_return_mends_it(tmp_path,
             back = step_until(session, lambda s: s.fresh and s.status != Status.BAD)
         assert not any(alarm.kind is AlarmType.STALE and alarm.active for alarm in back.alarms)
         assert back.last_lab.drawn > down.last_lab.drawn
-        record, shown = session.record(), session.shown().estimates
-        offline = predict(record, session.settings_for_record())
+        record, shown = session.sensor().record(), session.sensor().shown().estimates
+        offline = predict(record, session.sensor().settings_for_record())
     np.testing.assert_array_equal(np.unique(np.diff(record.time)), [600])
     assert np.isfinite(record.values).all(axis=1).mean() > 0.95
     expected = offline.estimate[np.isin(offline.time, shown.time)]
