@@ -43,7 +43,7 @@ def test_a_stopped_server_makes_the_status_bad_and_its_return_mends_it(tmp_path,
     port = free_port()
     with ExitStack() as stack:
         with simulator(port):
-            session = go_live(f"opc.tcp://127.0.0.1:{port}", tmp_path / "s.tuyere")
+            session = on_server(f"opc.tcp://127.0.0.1:{port}", tmp_path / "s.tuyere")
             stack.enter_context(closing(session))
             step_until(session, lambda s: s.fresh and s.status != Status.BAD)
         down = step_until(session, lambda s: s.stale)
