@@ -126,6 +126,10 @@ class LiveProject:
         return self._context.setup
 
     @property
+    def connection(self) -> Connection:
+        return self._context.connection
+
+    @property
     def tags(self) -> TagList:
         return self._context.tags
 
@@ -191,7 +195,7 @@ class LiveProject:
 
     def reconnect(self, connection: Connection, password: str | None = None) -> None:
         """Change the source or the outputs, or give the password that the source has asked for."""
-        old, new = self._context.connection, anchored(connection, self.path)
+        old, new = self.connection, anchored(connection, self.path)
         wiring, known = self._wiring, self._known()
         password = password or (wiring.password if new.source == old.source else None)
         inherited = ({old.csv, old.server} - {None}) & {new.csv, new.server}
@@ -268,7 +272,7 @@ class LiveProject:
         rows = TagRows(known.time, known.values, known.grade)
         for sensor in self._sensors.values():
             sensor.follow_running(sensor.inputs(rows))
-        self._wire(known, password, self.file.why_outputs_are_held(self._context.connection))
+        self._wire(known, password, self.file.why_outputs_are_held(self.connection))
 
     def _known(self) -> PlantData:
         journals = {name: sensor.results.journal for name, sensor in self._sensors.items()}
@@ -280,7 +284,7 @@ class LiveProject:
             return self.sensor(quality).estimates(after)
 
         self._wiring = Wiring(self._context, known, stored, password, held)
-        self._context.freshness.connect(self._context.connection)
+        self._context.freshness.connect(self.connection)
         for sensor in self._sensors.values():
             sensor.results.read_lab_file(None)
 
@@ -333,7 +337,7 @@ class LiveProject:
         if (lab_file := self._wiring.lab_file) is None:
             return ""
         due = min(sensor.results.lab_file_due for sensor in self._sensors.values())
-        waits = batch.behind or isinstance(self._context.connection.source, Replay)
+        waits = batch.behind or isinstance(self.connection.source, Replay)
         if waits or lab_file.notice or not self._context.latest_draw < due < math.inf:
             return lab_file.notice
         drawn = self._context.clock.label(due)

@@ -40,7 +40,7 @@ class Handler:
         self.project, self.person = project, Person()
 
     def step(self) -> Snapshot:
-        return self.project.step()
+        return self.project.step().quality()
 
     def send(self, message: Message[Reply], sender: Person | None = None) -> Reply:
         """Check the sender's role, and answer under the sender's name."""

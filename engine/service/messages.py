@@ -16,7 +16,7 @@ from tuyere.engine.plant.live_sensor import LiveSensor
 from tuyere.engine.project.config.alarms import AlarmEvent, AlarmRules, AlarmType
 from tuyere.engine.project.config.connection import Connection, OpcUa
 from tuyere.engine.project.config.limits import Spec
-from tuyere.engine.project.store.tables import LogEntry
+from tuyere.engine.project.store.project_file import LogEntry
 from tuyere.engine.sensor.forecast import explain
 from tuyere.engine.sensor.tags.shutdown import suggest_running
 from tuyere.engine.settings import Running, Settings
@@ -196,11 +196,11 @@ class FindMissingPassword(Query[OpcUa | None], frozen=True):
     role = UserRole.OPERATOR
 
     def answer(self, project: LiveProject) -> OpcUa | None:
-        if not isinstance(source := project.setup.connection.source, OpcUa):
+        if not isinstance(source := project.connection.source, OpcUa):
             return None
         from tuyere.engine.plant.opcua.passwords import needs_password
 
-        return source if needs_password(project.setup.connection) else None
+        return source if needs_password(project.connection) else None
 
 
 class GivePassword(ShiftEntry[None], frozen=True):
@@ -213,11 +213,11 @@ class GivePassword(ShiftEntry[None], frozen=True):
     def answer(self, project: LiveProject) -> None:
         from tuyere.engine.plant.opcua.passwords import store_password
 
-        if project.setup.connection.source != self.server:
+        if project.connection.source != self.server:
             raise InputError("The source has changed since this password was asked for.")
         if self.remember:
             store_password(self.server, self.password)
-        project.reconnect(project.setup.connection, self.password)
+        project.reconnect(project.connection, self.password)
 
 
 class ApplySettings(Message[None], frozen=True):

@@ -9,10 +9,11 @@ from pathlib import Path
 from PySide6.QtCore import QStandardPaths, Qt, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QWidget
 
-from tuyere.engine.core.record import Record
+from tuyere.engine.core.record import PlantData, Record
 from tuyere.engine.demo.plants import DEMOS
 from tuyere.engine.project.config.connection import Connection
 from tuyere.engine.project.config.limits import Spec
+from tuyere.engine.project.config.setup import ProjectSetup, QualitySetup
 from tuyere.engine.project.store.database import SUFFIX
 from tuyere.engine.service import Snapshot
 from tuyere.engine.service.handler import Handler, create_project, open_project
@@ -88,7 +89,7 @@ class LiveView(QWidget):
         """
 
         def connected() -> None:
-            if history := record or dialog.record():
+            if history := record or ((data := dialog.data()) and data.record()):
                 chosen = settings if record else Settings()
                 self._create(history, path, chosen, dialog.connection(), dialog.password())
 
@@ -169,8 +170,9 @@ class LiveView(QWidget):
         if path := ask_save_path(self.window(), title, str(name), kinds):
             if path.suffix.lower() != SUFFIX:
                 path = path.with_name(path.name + SUFFIX)
-            new = partial(create_project, path, record, settings, connection, password=password)
-            new = partial(new, specs=_demo_specs(opened))
+            quality = QualitySetup(record.plant.target, settings, tuple(_demo_specs(opened)))
+            setup = ProjectSetup(settings.reading, (quality,), connection)
+            new = partial(create_project, path, PlantData.of(record), setup, password=password)
             self.start(path, lambda progress: Handler(new(progress)), again, bool(password), True)
         elif not self.runner.active:  # what was chosen in the dialog is not to be lost
             self._again = again

@@ -29,7 +29,7 @@ from tuyere.engine.core.export import (
 )
 from tuyere.engine.core.record import PlantData
 from tuyere.engine.core.threads import BackgroundCall
-from tuyere.engine.project.store.tables import Store
+from tuyere.engine.project.store.project_file import ProjectFile
 
 _LAB, _STATUS = COLUMNS.index("lab"), COLUMNS.index("status")
 _REPEAT_EVERY = 60.0  # seconds between lines while stale, so that readers see that Tuyere runs
@@ -136,7 +136,7 @@ class AppendedCsv:
         known: PlantData,
         zone: str,
         stored: StoredRows | None,
-        store: Store | None,
+        store: ProjectFile | None,
     ) -> None:
         self._path, self._stored, self._store = Path(path), stored, store
         self._several = len(known.names) > 1

@@ -6,7 +6,7 @@ from tuyere.engine.core.record import PlantData
 from tuyere.engine.plant.outputs.appended import AppendedCsv, QualityUpdate, StoredRows
 from tuyere.engine.plant.outputs.server import ServerOutput
 from tuyere.engine.project.config.connection import Connection
-from tuyere.engine.project.store.tables import Store
+from tuyere.engine.project.store.project_file import ProjectFile
 
 
 class Outputs:
@@ -17,7 +17,7 @@ class Outputs:
         connection: Connection,
         known: PlantData,
         stored: StoredRows | None = None,
-        store: Store | None = None,
+        store: ProjectFile | None = None,
     ) -> None:
         self._all: list[AppendedCsv | ServerOutput] = []
         if csv := connection.csv:

@@ -6,7 +6,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QTabWidget
 
 from tuyere.engine.core.clock import Clock
-from tuyere.engine.project.store.tables import LogEntry
+from tuyere.engine.project.store.project_file import LogEntry
 from tuyere.engine.service import AlarmEvent
 from tuyere.engine.service.messages import ReadJournal
 from tuyere.gui.common.table import TableWidget
@@ -58,7 +58,7 @@ class JournalPane(Pane):
             for at, e in zip(times, events, strict=True)
         ]
         times = time_labels([e.at for e in entries], Clock(zone=snapshot.setup.connection.zone))
-        log = [(at, entry.login, entry.text) for at, entry in zip(times, entries, strict=True)]
+        log = [(at, entry.author, entry.text) for at, entry in zip(times, entries, strict=True)]
         for table, rows in ((self.alarms, alarms), (self.log, log)):
             if rows != self._filled.get(table):
                 self._filled[table] = rows

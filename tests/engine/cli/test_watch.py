@@ -121,7 +121,7 @@ def test_a_copy_writes_to_its_outputs_only_once_confirmed(wired, tmp_path, monke
 @pytest.mark.parametrize("options", [[], ["--lab-lines"]])
 def test_a_result_between_rows_is_told_of(wired, monkeypatch, capsys, options):
     def enter(session):
-        session.enter_lab(0.4321, wired.now - 60)
+        session.sensor().enter_lab(0.4321, wired.now - 60)
 
     watch_until(monkeypatch, signal.SIGTERM, wired.saved, *options, meanwhile=enter)
     out, err = capsys.readouterr()

@@ -16,6 +16,7 @@ from support.live import (
     step_until,
 )
 from tuyere.engine.core.clock import Clock
+from tuyere.engine.core.record import PlantData
 from tuyere.engine.plant.sources.lab_file import LabFile, read_results
 from tuyere.engine.project.config.connection import Connection, FollowFile
 from tuyere.engine.records import read_record
@@ -180,7 +181,9 @@ def test_sample_numbers_and_limits_are_read(plant, header, cells, samples):
     values = ["0.5", "<0.05", "0.6", "> 2"]
     lines = [(plant.time[n], cells[n].format(value)) for n, value in enumerate(values)]
     save(plant, lines[::-1], header)
-    results = read_results(plant.sheet, READING, read_record(plant.path, READING).plant)
+    results = read_results(plant.sheet, READING, PlantData.of(read_record(plant.path, READING)))[
+        "lab"
+    ]
     assert [(r.qualifier, r.value) for r in results] == [
         ("", 0.5),
         ("<", 0.05),
@@ -195,12 +198,15 @@ def test_a_missing_file_and_an_unfinished_line_are_notices(plant, monkeypatch):
         return next(found for _ in range(1000) if wanted(found := lab_file.poll()))
 
     plant.sheet.unlink()
-    of_plant = read_record(plant.path, READING).plant
+    of_plant = PlantData.of(read_record(plant.path, READING))
     with closing(LabFile(str(plant.sheet), of_plant, READING)) as lab_file:
         assert read(lambda _: "lab.csv" in lab_file.notice) is None
         plant.sheet.write_text(f"time,lab\n{stamp(plant.time[1])},0.45\n{stamp(plant.now)},0.6")
-        assert [result.value for result in read(bool)] == [0.45] and not lab_file.notice
+        assert [result.value for result in read(bool)["lab"]] == [0.45] and not lab_file.notice
         monkeypatch.setattr("tuyere.engine.plant.sources.lab_file._WRITING", -1.0)
         assert "ended with Enter" in lab_file.notice
         plant.sheet.write_text(plant.sheet.read_text() + "1\n")
-        assert [result.value for result in read(bool)] == [0.45, 0.61] and not lab_file.notice
+        assert [result.value for result in read(bool)["lab"]] == [
+            0.45,
+            0.61,
+        ] and not lab_file.notice

@@ -45,7 +45,7 @@ def session(tmp_path):
 
 
 def test_format_1_opens_whole_and_runs_on(session):
-    setup, record, shown = session.setup, session.record(), session.shown()
+    setup, record, shown = session.setup, session.sensor().record(), session.sensor().shown()
     assert setup.settings == Settings(
         train=24,
         clusters=(2, 3),
@@ -62,7 +62,11 @@ def test_format_1_opens_whole_and_runs_on(session):
     assert np.nansum(record.values) == pytest.approx(422076.1334, abs=1e-3)
     assert shown.estimates.estimate.sum() == pytest.approx(156.0113097, abs=1e-6)
     assert (len(shown), shown.high[0], shown.high[-1]) == (48, 3.7, 1.0)
-    assert [e.change for e in session.alarm_history()] == ["shelved", "acknowledged", "raised"]
+    assert [e.change for e in session.sensor().alarm_history()] == [
+        "shelved",
+        "acknowledged",
+        "raised",
+    ]
     entry = session.log()[-2]
     assert (entry.at, entry.login) == (1710000030.0, "operator")
     assert entry.text == "Entered lab result 33 drawn 2024-03-03 03:55"
@@ -103,7 +107,7 @@ def assert_holds(found, saved):
 
 
 def test_every_stored_value_comes_back(session):
-    setup, record = session.setup, session.record()
+    setup, record = session.setup, session.sensor().record()
     documents = {
         "plant": record.plant,
         "censored": record.censored.tolist(),
@@ -121,12 +125,12 @@ def test_every_stored_value_comes_back(session):
     names = ("drawn", "value", "origin", "accepted", "reason", "estimate")
     standings = [tuple(getattr(lab, n) for n in names) for lab in session.sensor().labs()]
     assert standings == stored(f"SELECT {', '.join(names)} FROM labs WHERE NOT withdrawn")
-    trend = session.shown()
+    trend = session.sensor().shown()
     for _, name, *_ in stored("PRAGMA table_info(estimates)")[:-1]:
         column = getattr(trend.estimates if hasattr(trend.estimates, name) else trend, name)
         saved = [value for (value,) in stored(f"SELECT {name} FROM estimates")]
         assert [value if value == value else None for value in column.tolist()] == saved
-    events = [(e.time, e.kind.value, e.change, e.detail) for e in session.alarm_history()]
+    events = [(e.time, e.kind.value, e.change, e.detail) for e in session.sensor().alarm_history()]
     assert events[::-1] == stored("SELECT * FROM alarms")
     assert [astuple(entry) for entry in session.log()[:0:-1]] == stored("SELECT * FROM log")
 
@@ -136,9 +140,13 @@ def test_an_old_verdict_holds_after_the_file_has_been_given_a_journal(tmp_path):
     opened = []
     for _ in range(2):
         with closing(LiveProject.open(path, real_time=lambda: SAVED_AT)) as session:
-            verdicts = session.settings_for_record().verdicts
+            verdicts = session.sensor().settings_for_record().verdicts
             opened.append(
-                (verdicts, session.sensor().results.journal.results, session.moment().estimate)
+                (
+                    verdicts,
+                    session.sensor().results.journal.results,
+                    session.sensor().moment().estimate,
+                )
             )
     assert opened[0] == opened[1]
     assert verdicts == (Verdict(1709438100.0, 33.0, False, 1709439600.001),)

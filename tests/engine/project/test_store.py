@@ -7,7 +7,15 @@ from dataclasses import fields
 import numpy as np
 import pytest
 
-from support.live import READING, STEP, GrowingFile, alter, operate_until_killed, small_record
+from support.live import (
+    READING,
+    STEP,
+    GrowingFile,
+    alter,
+    go_live,
+    operate_until_killed,
+    small_record,
+)
 from support.paths import TUYERE
 from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.project.config.alarms import AlarmState, AlarmType
@@ -45,7 +53,7 @@ def test_estimates_come_back_as_they_were_shown(plant):
     with closing(plant.resume()) as session:
         shown = plant.feed(session, 9).trend
     with closing(plant.resume()) as session:
-        back = session.step().trend
+        back = session.step().quality().trend
     for field in fields(shown.estimates):
         np.testing.assert_equal(*(getattr(t.estimates, field.name) for t in (back, shown)))
     np.testing.assert_array_equal([back.high, back.off_spec], [shown.high, shown.off_spec])
@@ -124,16 +132,16 @@ def test_a_full_disk_refuses_entries_and_loses_no_row(plant):
         assert "disk is full" in full.unsaved
         assert len(full.fresh) == 100
         with pytest.raises(StoreError, match="disk is full"):
-            session.enter_lab(0.5, plant.now - 1)
+            session.sensor().enter_lab(0.5, plant.now - 1)
         with pytest.raises(StoreError, match="disk is full"):
-            session.acknowledge(AlarmType.OFF_SPEC)
+            session.sensor().acknowledge(AlarmType.OFF_SPEC)
         assert plant.saved.read_bytes() == before
         database.read("PRAGMA max_page_count = 100000")
         plant.now += 5
-        assert not session.step().unsaved
+        assert not session.step().quality().unsaved
     with closing(plant.resume()) as session:
-        snapshot = session.step()
-        np.testing.assert_array_equal(session.record().time, plant.time[:272])
+        snapshot = session.step().quality()
+        np.testing.assert_array_equal(session.sensor().record().time, plant.time[:272])
         assert snapshot.alarms[0].state is AlarmState.UNACKNOWLEDGED
         assert all(lab.origin != "form" for lab in snapshot.labs)
 
@@ -161,7 +169,7 @@ def test_twenty_kills_lose_no_confirmed_result_or_acknowledgement(tmp_path):
     plant = GrowingFile(tmp_path, record, rows=len(record.time))
     replay = Connection(Replay(str(plant.path), speed=100 * STEP))
     settings = Settings(model="last-lab", train=30, reading=READING)
-    LiveProject.create(plant.saved, read_record(plant.path, READING), settings, replay).close()
+    go_live(plant.saved, read_record(plant.path, READING), settings, replay).close()
     quick = "forkserver" in multiprocessing.get_all_start_methods()  # imports once, not 20 times
     context = multiprocessing.get_context("forkserver" if quick else "spawn")
     if quick:
@@ -169,9 +177,11 @@ def test_twenty_kills_lose_no_confirmed_result_or_acknowledgement(tmp_path):
     rng = np.random.default_rng(0)
     confirmed = {entry for _ in range(20) for entry in run_and_kill(context, plant.saved, rng)}
     with closing(LiveProject.open(plant.saved)) as session:
-        held, events = session.record(), session.alarm_history(10**6)
+        held, events = session.sensor().record(), session.sensor().alarm_history(10**6)
         np.testing.assert_array_equal(held.time, record.time[: len(held.time)])
-        np.testing.assert_array_equal(np.unique(np.diff(session.shown().estimates.time)), [STEP])
+        np.testing.assert_array_equal(
+            np.unique(np.diff(session.sensor().shown().estimates.time)), [STEP]
+        )
     kept = {("lab", *lab) for lab in zip(held.labs.drawn, held.labs.value, strict=True)}
     kept |= {(event.change, event.time) for event in events}
     assert {entry[0] for entry in confirmed} == {"lab", "acknowledged"}

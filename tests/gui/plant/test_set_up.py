@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from support.live import small_record
+from support.live import go_live, small_record
 from support.shift import Shift, start, wait_for_start
 from support.window import click, wait_until
-from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.project.config.connection import Connection, CsvOutput, Replay
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.records import read_record
@@ -69,7 +68,7 @@ def test_each_grade_has_its_limits(view, tmp_path):
 def _graded(path):
     record = read_record("demo:polymer")
     connection = Connection(Replay("demo:polymer", 100_000))
-    return LiveProject.create(path, record, Settings(model="last-lab", train=150), connection)
+    return go_live(path, record, Settings(model="last-lab", train=150), connection)
 
 
 def test_alarm_rules_change_only_what_was_edited(shift):

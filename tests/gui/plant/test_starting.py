@@ -6,6 +6,7 @@ import pytest
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QMessageBox, QPushButton
 
+from support import live
 from support.live import csv_lines, small_record
 from support.opcua import Simulator, StockServer, private_home  # noqa: F401
 from support.shift import Call, Shift, answer, start, wait_for_start
@@ -140,9 +141,7 @@ def test_another_sensor_replaces_the_running_one_only_when_agreed(shift, tmp_pat
 def test_cancelling_the_start_leaves_no_file(view, tmp_path):
     path, record = tmp_path / "new.tuyere", small_record(labs=400)
     connection = Connection(Replay("demo:furnace"))
-    view.start(
-        path, lambda told: Handler(LiveProject.create(path, record, Settings(), connection, told))
-    )
+    view.start(path, lambda told: Handler(live.go_live(path, record, Settings(), connection, told)))
     view.runner.worker.cancel()
     assert view.start_page.title.text() == "The sensor did not start"
     view.shutdown()
@@ -162,7 +161,7 @@ def test_a_record_without_a_clock_runs_in_rows(view, tmp_path):
     path, data = tmp_path / "rows.tuyere", tmp_path / "rows.csv"
     data.write_text("".join(line.split(",", 1)[1] for line in csv_lines(small_record())))
     connection = Connection(Replay(str(data), 5))
-    start(view, path, lambda: LiveProject.create(path, read_record(data), QUICK, connection))
+    start(view, path, lambda: live.go_live(path, read_record(data), QUICK, connection))
     wait_for_start(view)
     console = view.console
     wait_until(lambda: len(console.trend.plot.time))
@@ -206,7 +205,7 @@ def test_a_server_that_stops_and_returns_shows_on_the_headline(view, tmp_path):
     )
     with Simulator(record, 204) as server:
         connection = Connection(server.described())
-        start(view, path, lambda: LiveProject.create(path, known, QUICK, connection))
+        start(view, path, lambda: live.go_live(path, known, QUICK, connection))
         wait_for_start(view)
         headline = view.console.headline
         wait_until(headline.value.isEnabled)
@@ -232,7 +231,7 @@ def test_a_password_is_asked_for_and_kept_out_of_the_file(view, tmp_path, privat
         source = OpcUa(
             server.url, fingerprint, user="ann", nodes=(("Flow", "nsu=urn:stock;s=Flow"),)
         )
-        LiveProject.create(path, record, QUICK, Connection(source)).close()
+        live.go_live(path, record, QUICK, Connection(source)).close()
         view.open_sensor(str(path))
         wait_for_start(view)
         wait_until(lambda: view.console.menu.dialog)

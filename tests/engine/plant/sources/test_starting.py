@@ -6,7 +6,7 @@ import pytest
 from msgspec import structs
 from numpy.testing import assert_array_equal
 
-from support.live import READING, GrowingFile, small_record, step_until
+from support.live import READING, GrowingFile, go_live, small_record, step_until
 from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.project.config.connection import Connection, Replay
 from tuyere.engine.records import read_record
@@ -23,8 +23,8 @@ def test_a_history_that_ends_in_a_stray_row_shuts_out_no_later_one(tmp_path, sta
     with closing(plant.go_live()) as session:
         step_until(session, lambda snapshot: "not yet used" in "".join(snapshot.notices))
         plant.feed(session, 2)
-        assert_array_equal(session.record().time, RECORD.time[:164])
-        assert session.record().labs.drawn.max() < RECORD.time[164]
+        assert_array_equal(session.sensor().record().time, RECORD.time[:164])
+        assert session.sensor().record().labs.drawn.max() < RECORD.time[164]
 
 
 @pytest.mark.parametrize("beside", [True, False])
@@ -32,11 +32,11 @@ def test_a_replay_whose_file_has_moved_goes_on(tmp_path, beside):
     (tmp_path / "old").mkdir()
     file, saved = GrowingFile(tmp_path / "old", RECORD, rows=320).path, tmp_path / "s.tuyere"
     settings, replay = Settings("pls", train=40, reading=READING), Replay(str(file), 1e9)
-    LiveProject.create(saved, read_record(file, READING), settings, Connection(replay)).close()
+    go_live(saved, read_record(file, READING), settings, Connection(replay)).close()
     moved = file.rename(tmp_path / (file.name if beside else "renamed.csv"))
     with closing(LiveProject.open(saved)) as session:
         if not beside:
-            assert "choose the file" in session.step().reason
+            assert "choose the file" in session.step().quality().reason
             session.reconnect(Connection(structs.replace(replay, path=str(moved))))
         step_until(session, lambda snapshot: "end of the record" in snapshot.reason)
-        assert_array_equal(session.record().time, RECORD.time)
+        assert_array_equal(session.sensor().record().time, RECORD.time)
