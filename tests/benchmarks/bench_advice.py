@@ -15,7 +15,7 @@ from tuyere.engine.project.config.alarms import AlarmRules, AlarmType, MonitorSt
 from tuyere.engine.project.config.limits import GradeLog
 from tuyere.engine.project.config.setup import history_pace
 from tuyere.engine.project.store.trend import Trend
-from tuyere.engine.sensor.walk import start
+from tuyere.engine.sensor.sensor import start
 
 MOST_RESULTS = 500
 DURING_AN_ALARM = (Advice.LIKELY_OFF, Advice.LAB_OFF, Advice.DRIFTING)

@@ -12,7 +12,7 @@ from tuyere.engine.plant.alarms.conditions import AlarmEvaluator
 from tuyere.engine.project.config.alarms import AlarmRules, AlarmType, MonitorState
 from tuyere.engine.project.config.setup import history_pace
 from tuyere.engine.project.store.trend import Trend
-from tuyere.engine.sensor.walk import predict
+from tuyere.engine.sensor.sensor import predict
 
 BINS = (0, 0.02, 0.1, 0.3, 0.5, 0.7, 1)
 

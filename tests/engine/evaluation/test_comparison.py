@@ -14,7 +14,7 @@ from tuyere.engine.evaluation.samples import samples_of
 from tuyere.engine.evaluation.scores import summarise
 from tuyere.engine.models.baselines import PLS
 from tuyere.engine.models.qsfa_rvr import QSFARVR
-from tuyere.engine.sensor.walk import predict
+from tuyere.engine.sensor.sensor import predict
 from tuyere.engine.settings import Settings
 
 RECORD = toy(labs=200)
