@@ -54,9 +54,7 @@ class Database:
 
     @classmethod
     @contextmanager
-    def create(
-        cls, path: Path | None, schema: Sequence[str], format: int = FORMAT
-    ) -> Iterator["Database"]:
+    def create(cls, path: Path | None, schema: Sequence[str]) -> Iterator["Database"]:
         """A new file, filled by the block, or no file at all. With no `path` it is temporary."""
         with ExitStack() as undo:
             if path is not None:
@@ -64,7 +62,7 @@ class Database:
                     path.touch(exist_ok=False)
                 undo.callback(path.unlink)
             database = undo.enter_context(closing(cls(path)))
-            stamp = (f"PRAGMA application_id = {_APPLICATION}", f"PRAGMA user_version = {format}")
+            stamp = (f"PRAGMA application_id = {_APPLICATION}", f"PRAGMA user_version = {FORMAT}")
             for statement in (*stamp, *schema):
                 database.write(statement)
             yield database

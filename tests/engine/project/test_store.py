@@ -2,7 +2,7 @@ import multiprocessing
 import subprocess
 import time
 from contextlib import closing, suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
@@ -17,12 +17,13 @@ from support.live import (
     small_record,
 )
 from support.paths import TUYERE
+from tuyere.engine.core.record import PlantData
 from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.project.config.alarms import AlarmState, AlarmType
 from tuyere.engine.project.config.connection import Connection, Replay
 from tuyere.engine.project.config.limits import Spec
-from tuyere.engine.project.store.database import Database, StoreError
-from tuyere.engine.project.store.tables import Store
+from tuyere.engine.project.store.database import StoreError
+from tuyere.engine.project.store.project_file import ProjectFile
 from tuyere.engine.records import read_record
 from tuyere.engine.settings import Settings
 
@@ -38,13 +39,13 @@ def plant(tmp_path):
 def test_a_record_with_grades_and_gaps_comes_back_bit_for_bit(tmp_path):
     record = small_record("polymer", labs=1100)
     record.values[::7, 2] = np.nan
-    with Store.create(tmp_path / "s.tuyere") as store:
-        store.put("plant", record.plant)
-        store.put("censored", [])
-        store.add_rows(record.time, record.values, record.grade)
-    with closing(store.database):
-        back = store.record(record.labs)
-    assert back.plant == record.plant
+    data = PlantData.of(replace(record, censored=record.labs.drawn[:2]))
+    with ProjectFile.create(tmp_path / "s.tuyere") as file:
+        file.put_data(data)
+    with closing(file):
+        back = file.data(data.labs).record()
+    assert (back.plant, back.plant.habits) == (record.plant, record.plant.habits)
+    np.testing.assert_array_equal(back.censored, record.labs.drawn[:2])
     for name in ("time", "values", "grade"):
         np.testing.assert_array_equal(getattr(back, name), getattr(record, name))
 
@@ -60,9 +61,10 @@ def test_estimates_come_back_as_they_were_shown(plant):
 
 
 def test_settings_added_later_take_their_defaults(plant):
-    alter(plant.saved, """UPDATE documents SET json = '{"model":"pls"}' WHERE name = 'settings'""")
-    with closing(Database.open(plant.saved)) as database:
-        assert Store(database).get("settings", Settings) == Settings(model="pls")
+    fewer = """json_set(json, '$.qualities[0].settings', json('{"model":"pls"}'))"""
+    alter(plant.saved, f"UPDATE documents SET json = {fewer} WHERE name = 'setup'")
+    with closing(ProjectFile.open(plant.saved)) as file:
+        assert file.setup().qualities[0].settings == Settings(model="pls", reading=READING)
 
 
 def test_a_new_sensor_never_replaces_a_file(plant):
@@ -73,8 +75,8 @@ def test_a_new_sensor_never_replaces_a_file(plant):
 
 
 def test_a_set_up_that_fails_leaves_no_file(tmp_path):
-    with pytest.raises(ZeroDivisionError), Store.create(tmp_path / "s.tuyere") as store:
-        store.database.commit()
+    with pytest.raises(ZeroDivisionError), ProjectFile.create(tmp_path / "s.tuyere") as file:
+        file.commit()
         raise ZeroDivisionError
     assert not list(tmp_path.iterdir())
 
@@ -99,13 +101,14 @@ def rewrite(change):
     [
         (lambda path: alter(path, "PRAGMA user_version = 3"), "newer Tuyere"),
         (lambda path: alter(path, "PRAGMA application_id = 0"), "not a Tuyere project"),
-        (lambda path: alter(path, "DROP TABLE labs"), "damaged"),
-        (lambda path: alter(path, "DELETE FROM rows"), "damaged"),
+        (lambda path: alter(path, "DROP TABLE alarms"), "damaged"),
+        (lambda path: alter(path, "DELETE FROM blocks"), "damaged"),
         (lambda path: alter(path, "DELETE FROM journal WHERE rowid = 1"), "damaged"),
-        (lambda path: alter(path, "DELETE FROM documents WHERE name = 'monitor'"), "damaged"),
+        (lambda path: alter(path, "DELETE FROM documents WHERE name = 'tags'"), "damaged"),
         (lambda path: alter(path, "UPDATE documents SET json = '{'"), "damaged"),
+        (lambda path: alter(path, "UPDATE documents SET json = 1 WHERE quality != ''"), "damaged"),
         (
-            lambda path: alter(path, "UPDATE rows SET numbers = zeroblob(length(numbers))"),
+            lambda path: alter(path, "UPDATE blocks SET numbers = zeroblob(length(numbers))"),
             "damaged",
         ),
         (rewrite(lambda data: b""), "damaged"),
