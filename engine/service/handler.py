@@ -1,11 +1,13 @@
 """The one place where messages are answered, in the window's worker or in the service."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.plant.live_project import LiveProject
-from tuyere.engine.plant.snapshot import Snapshot
+from tuyere.engine.plant.snapshot import ProjectSnapshot
 from tuyere.engine.service.messages import Message, Reply, UserRole
 
 create_project, open_project = LiveProject.create, LiveProject.open
@@ -24,12 +26,16 @@ class RoleError(InputError):
 
 
 class ProjectLink(Protocol):
-    """A live project as the window uses it, wherever it runs. For one thread at a time."""
+    """A live project as the window uses it, wherever it runs.
+
+    It is for one thread at a time, except `back_up`, which any other may call meanwhile.
+    """
 
     person: Person
 
-    def step(self) -> Snapshot: ...
+    def step(self) -> ProjectSnapshot: ...
     def send(self, message: Message[Reply]) -> Reply: ...
+    def back_up(self, copy: Path, progress: Progress = silent) -> None: ...
     def close(self) -> None: ...
 
 
@@ -39,20 +45,28 @@ class Handler:
     def __init__(self, project: LiveProject) -> None:
         self.project, self.person = project, Person()
 
-    def step(self) -> Snapshot:
-        return self.project.step().quality()
+    def step(self) -> ProjectSnapshot:
+        return self.project.step()
 
     def send(self, message: Message[Reply], sender: Person | None = None) -> Reply:
         """Check the sender's role, and answer under the sender's name."""
         sender = sender or self.person
-        if sender.role < message.role:
-            needed, held = message.role.name.lower(), sender.role.name.lower()
-            raise RoleError(f"That needs the {needed} role, and yours is {held}.")
+        check_role(sender, message.role)
         self.project.author = sender.name
         try:
             return message.answer(self.project)
         finally:
             self.project.author = ""
 
+    def back_up(self, copy: Path, progress: Progress = silent) -> None:
+        """Save a whole copy of the project as a new file."""
+        check_role(self.person, UserRole.ENGINEER)
+        self.project.file.back_up(copy, progress)
+
     def close(self) -> None:
         self.project.close()
+
+
+def check_role(person: Person, needed: UserRole) -> None:
+    if person.role < needed:
+        raise RoleError(f"That needs the {needed.label} role, and yours is {person.role.label}.")

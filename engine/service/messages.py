@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from enum import IntEnum
+from pathlib import Path
 from typing import ClassVar, Generic, TypeVar
 
 from msgspec import Struct
@@ -10,12 +11,13 @@ from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.lab_results import LabResult
-from tuyere.engine.core.record import Record
+from tuyere.engine.core.record import PlantData, Record
 from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.plant.live_sensor import LiveSensor
 from tuyere.engine.project.config.alarms import AlarmEvent, AlarmRules, AlarmType
 from tuyere.engine.project.config.connection import Connection, OpcUa
 from tuyere.engine.project.config.limits import Spec
+from tuyere.engine.project.config.setup import ModelVersion
 from tuyere.engine.project.store.project_file import LogEntry
 from tuyere.engine.sensor.forecast import explain
 from tuyere.engine.sensor.tags.shutdown import suggest_running
@@ -30,6 +32,10 @@ class UserRole(IntEnum):
     VIEWER = 1
     OPERATOR = 2
     ENGINEER = 3
+
+    @property
+    def label(self) -> str:
+        return self.name.lower()
 
 
 class Message(Struct, Generic[Reply], frozen=True, tag=True, kw_only=True):
@@ -93,13 +99,16 @@ class AskWhatIf(Query[tuple[RowFigures, explain.WhatIf]], frozen=True):
         return RowFigures.of(row), explain.what_if(row, self.values)
 
 
-class ReadJournal(Query[tuple[tuple[AlarmEvent, ...], tuple[LogEntry, ...]]], frozen=True):
-    """The alarm history and the log, newest first."""
+AlarmHistory = tuple[tuple[str, AlarmEvent], ...]
+
+
+class ReadJournal(Query[tuple[AlarmHistory, tuple[LogEntry, ...]]], frozen=True):
+    """The changes of all alarms, each with its quality's name, and the log. Newest first."""
 
     most: int
 
-    def answer(self, project: LiveProject) -> tuple[tuple[AlarmEvent, ...], tuple[LogEntry, ...]]:
-        return self.sensor(project).alarm_history(self.most), project.log(self.most)
+    def answer(self, project: LiveProject) -> tuple[AlarmHistory, tuple[LogEntry, ...]]:
+        return project.file.alarm_history(self.most), project.log(self.most)
 
 
 class ReadEstimates(Query[Estimates], frozen=True):
@@ -110,6 +119,13 @@ class ReadEstimates(Query[Estimates], frozen=True):
 
     def answer(self, project: LiveProject) -> Estimates:
         return self.sensor(project).estimates(self.after, self.until)
+
+
+class ReadData(Query[PlantData], frozen=True):
+    """All rows so far, and the lab results of every quality."""
+
+    def answer(self, project: LiveProject) -> PlantData:
+        return project.data()
 
 
 class ReadRecord(Query[Record], frozen=True):
@@ -123,8 +139,25 @@ class ReadGrades(Query[set[str]], frozen=True):
     """The names of all grades that have been made."""
 
     def answer(self, project: LiveProject) -> set[str]:
-        grade = self.sensor(project).record().grade
-        return set() if grade is None else set(grade)
+        return project.grades()
+
+
+class ReadTag(Query[tuple[Floats, Floats]], frozen=True):
+    """The times and values of one tag in a period."""
+
+    name: str
+    start: float
+    end: float
+
+    def answer(self, project: LiveProject) -> tuple[Floats, Floats]:
+        return project.tag_range(self.name, self.start, self.end)
+
+
+class ReadVersions(Query[tuple[ModelVersion, ...]], frozen=True):
+    """The quality's model versions, newest first."""
+
+    def answer(self, project: LiveProject) -> tuple[ModelVersion, ...]:
+        return self.sensor(project).versions()
 
 
 class EnterLab(ShiftEntry[str | LabResult | None], frozen=True):
@@ -221,10 +254,72 @@ class GivePassword(ShiftEntry[None], frozen=True):
 
 
 class ApplySettings(Message[None], frozen=True):
+    """Make a new model version of these settings: at once, if they are the ready candidate's."""
+
+    settings: Settings
+    note: str = ""
+
+    def answer(self, project: LiveProject) -> None:
+        self.sensor(project).apply(self.settings, self.note)
+
+
+class ProposeSettings(Message[None], frozen=True):
+    """Learn a candidate beside the running model. The snapshot compares the two."""
+
     settings: Settings
 
     def answer(self, project: LiveProject) -> None:
-        self.sensor(project).apply(self.settings)
+        self.sensor(project).propose(self.settings)
+
+
+class RunInShadow(Message[None], frozen=True):
+    """Keep the candidate running, unseen by operators, until it is applied or discarded."""
+
+    def answer(self, project: LiveProject) -> None:
+        self.sensor(project).run_in_shadow()
+
+
+class DiscardCandidate(Message[None], frozen=True):
+    def answer(self, project: LiveProject) -> None:
+        self.sensor(project).discard_candidate()
+
+
+class RollBack(Message[None], frozen=True):
+    """Return to the version of this `number`, or else to the one before the running one."""
+
+    number: int | None = None
+
+    def answer(self, project: LiveProject) -> None:
+        self.sensor(project).roll_back(self.number)
+
+
+class SetLabDelay(Message[None], frozen=True):
+    """`delay` is in the clock's units."""
+
+    delay: float
+
+    def answer(self, project: LiveProject) -> None:
+        project.set_lab_delay(self.delay, self.quality)
+
+
+class AddTag(Message[None], frozen=True):
+    """A new tag, with its past from `export` or else the source's file. `node` is for OPC UA."""
+
+    name: str
+    export: Path | None = None
+    node: str = ""
+
+    def answer(self, project: LiveProject) -> None:
+        project.add_tag_from_file(self.name, str(self.export) if self.export else None, self.node)
+
+
+class AddHistory(Message[None], frozen=True):
+    """Put the earlier rows and lab results of an export in front of the project's own."""
+
+    export: Path
+
+    def answer(self, project: LiveProject) -> None:
+        project.add_history(str(self.export))
 
 
 class SuggestRunning(Query[Running | None], frozen=True):

@@ -39,7 +39,7 @@ class _RunState:
             while True:
                 if woken := self.wake.wait(0 if busy else _POLL_SECONDS):
                     self.wake.clear()
-                snapshot = self.snapshot = link.step()
+                snapshot = self.snapshot = link.step().quality()
                 self.stepped, busy = time.monotonic(), snapshot.fresh is not None
                 if busy or woken or self.stepped - shown >= _HEARTBEAT_SECONDS:
                     shown, busy = self.stepped, busy and snapshot.behind

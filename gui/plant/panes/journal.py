@@ -51,7 +51,8 @@ class JournalPane(Pane):
         self.runner.send(ReadJournal(_LISTED), self._fill, kind="journal")
 
     def _fill(self, reply: tuple[tuple[AlarmEvent, ...], tuple[LogEntry, ...]]) -> None:
-        (events, entries), snapshot = reply, self.state.snapshot
+        (history, entries), snapshot = reply, self.state.snapshot
+        events = [event for _, event in history]
         times = time_labels([event.time for event in events], snapshot.plant.clock)
         alarms = [
             (at, e.change.capitalize(), f"{e.kind.label}: {e.detail}".removesuffix(": "))
