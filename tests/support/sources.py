@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from tuyere.engine.core.record import Labs, PlantData, Record
 from tuyere.engine.plant.sources.base import join_labs
@@ -28,6 +29,15 @@ def first_rows(record, rows):
     return replace(
         record, time=record.time[:rows], values=record.values[:rows], labs=labs, grade=grade
     )
+
+
+def write_qualities_file(data, path, tags=True):
+    """A wide CSV with a column for each quality, and perhaps the tags."""
+    frame = pd.DataFrame(data.values, data.time, [tag.name for tag in data.tags.tags])
+    frame = frame.assign(**{n: pd.Series(labs.value, labs.drawn) for n, labs in data.labs.items()})
+    frame = frame if tags else frame[list(data.names)].dropna(how="all")
+    frame.set_index(pd.to_datetime(frame.index, unit="s").rename("Time")).to_csv(path)
+    return path
 
 
 def without_rows(plant):

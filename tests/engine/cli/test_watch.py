@@ -9,8 +9,10 @@ import pytest
 
 from support.live import GrowingFile, small_record
 from support.paths import TUYERE
+from support.sources import write_qualities_file
 from tuyere.engine.cli.main import run_command
 from tuyere.engine.core.stopping import STOP_SIGNALS
+from tuyere.engine.demo.plants import simulate_data
 from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.project.config.connection import Connection, CsvOutput
 
@@ -77,15 +79,15 @@ def wired(tmp_path):
     return plant
 
 
-def watch_until(monkeypatch, request, *arguments, meanwhile=lambda session: None):
+def watch_until(monkeypatch, request, *arguments, meanwhile=lambda project: None):
     """Run the command here, and send it the signal `request` once it has had some rows."""
     step, steps = LiveProject.step, []
 
-    def stepping(session):
-        if any(snapshot.fresh for snapshot in steps) and not steps[-1].behind:
-            meanwhile(session)
+    def stepping(project):
+        if any(snapshot.has_rows for snapshot in steps) and not steps[-1].behind:
+            meanwhile(project)
             signal.raise_signal(request)
-        steps.append(step(session))
+        steps.append(step(project))
         return steps[-1]
 
     with monkeypatch.context() as patch:
@@ -120,10 +122,32 @@ def test_a_copy_writes_to_its_outputs_only_once_confirmed(wired, tmp_path, monke
 
 @pytest.mark.parametrize("options", [[], ["--lab-lines"]])
 def test_a_result_between_rows_is_told_of(wired, monkeypatch, capsys, options):
-    def enter(session):
-        session.sensor().enter_lab(0.4321, wired.now - 60)
+    def enter(project):
+        project.sensor().enter_lab(0.4321, wired.now - 60)
 
     watch_until(monkeypatch, signal.SIGTERM, wired.saved, *options, meanwhile=enter)
     out, err = capsys.readouterr()
     assert "Lab result: 0.4321" in err
     assert (",,,,0.4321,,Lab result" in out) == bool(options)
+
+
+def test_watch_prints_what_predict_would_for_several_qualities(tmp_path, capsys):
+    data, file = simulate_data("column", labs=60, faults=False), tmp_path / "column.csv"
+    header, *rows = write_qualities_file(data, file).read_text().splitlines(keepends=True)
+    file.write_text("".join([header, *rows[:-30]]))
+    options = ["--model", "pls", "--lab-delay", "1h", "--lab-delay", f"{data.names[1]}=2h"]
+    options += [word for name in data.names[:2] for word in ("--target", name)]
+    options += ["--ignore", data.names[2]]
+    with watching(file, *options, folder=tmp_path) as output:
+        with file.open("a") as growing:
+            growing.writelines(rows[-30:])
+        found = pd.read_csv(io.StringIO("".join(output.readline() for _ in range(61))))
+    assert found.quality.tolist() == [*data.names[:2]] * 30
+    for name in data.names[:2]:
+        history = str(sum(data.labs[name].drawn < data.time[-30]))
+        assert run_command(["predict", str(file), *options, "--train", history], None) == 0
+        expected = pd.read_csv(io.StringIO(capsys.readouterr().out))
+        own = [
+            rows[rows.quality == name].tail(30).reset_index(drop=True) for rows in (found, expected)
+        ]
+        pd.testing.assert_frame_equal(*own, check_dtype=False, rtol=1e-7)

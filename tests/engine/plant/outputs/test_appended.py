@@ -26,9 +26,9 @@ def output(tmp_path):
 
 
 def go_live(plant, output):
-    session = plant.go_live(connection=Connection(None, csv=CsvOutput(str(output))))
-    step_until(session, lambda snapshot: True)
-    return session
+    project = plant.go_live(connection=Connection(None, csv=CsvOutput(str(output))))
+    step_until(project, lambda snapshot: True)
+    return project
 
 
 def estimated(output):
@@ -39,20 +39,20 @@ def estimated(output):
 
 @pytest.mark.parametrize("written", [0, 2])
 def test_rows_and_results_that_could_not_be_written_are_filled_in(plant, output, written):
-    with closing(go_live(plant, output)) as session:
+    with closing(go_live(plant, output)) as project:
         for _ in range(written):
-            plant.feed(session)
+            plant.feed(project)
         if not written:
             output.unlink()
         away = output.parent.rename(output.parent.with_name("away"))
-        session.enter_lab(0.4321, RECORD.time[160] - 60)
+        project.sensor().enter_lab(0.4321, RECORD.time[160] - 60)
         for _ in range(5 - written):
-            plant.feed(session)
+            plant.feed(project)
     away.rename(output.parent)
     for _ in range(2):  # the second start adds nothing twice
-        with closing(plant.resume()) as session:
-            step_until(session, lambda snapshot: True)
-            shown = session.shown(RECORD.time[162]).estimates
+        with closing(plant.resume()) as project:
+            step_until(project, lambda snapshot: True)
+            shown = project.sensor().shown(RECORD.time[162]).estimates
     lines = pd.read_csv(output)
     assert estimated(output) == STAMPS[162:167]
     np.testing.assert_allclose(
@@ -63,39 +63,42 @@ def test_rows_and_results_that_could_not_be_written_are_filled_in(plant, output,
 
 
 def test_a_file_that_its_reader_took_away_is_not_filled_again(plant, output):
-    with closing(go_live(plant, output)) as session:
-        plant.feed(session, 2)
+    with closing(go_live(plant, output)) as project:
+        plant.feed(project, 2)
     output.unlink()
-    with closing(plant.resume()) as session:
-        step_until(session, lambda snapshot: True)
-        plant.feed(session)
+    with closing(plant.resume()) as project:
+        step_until(project, lambda snapshot: True)
+        plant.feed(project)
     assert estimated(output) == [STAMPS[164]]
 
 
 def test_the_start_after_a_kill_says_so_and_mends_a_torn_line(plant, output, tmp_path):
-    with closing(go_live(plant, output)) as session:
-        plant.feed(session)
-        plant.feed(session)
-        step_until(session, lambda snapshot: STAMPS[163] in output.read_text())
+    with closing(go_live(plant, output)) as project:
+        plant.feed(project)
+        plant.feed(project)
+        step_until(project, lambda snapshot: STAMPS[163] in output.read_text())
         at_the_kill = shutil.copy(output, tmp_path / "killed.csv").read_bytes()
     for end in (None, at_the_kill.rindex(STAMPS[163].encode()) + 25):
         output.write_bytes(at_the_kill[:end])
-        with closing(plant.resume()) as session:
-            step_until(session, lambda snapshot: "had stopped" in output.read_text())
+        with closing(plant.resume()) as project:
+            step_until(project, lambda snapshot: "had stopped" in output.read_text())
         assert estimated(output) == STAMPS[162:164]
         assert pd.read_csv(output).iloc[-1][["time", "status"]].tolist() == [STAMPS[163], "Bad"]
 
 
 def test_a_late_result_has_a_line_that_is_never_the_last(plant, output):
     drawn = RECORD.time[162] + 60
-    with closing(go_live(plant, output)) as session:
-        newest = plant.feed(session, 3).trend.estimates.estimate[-1]
+    with closing(go_live(plant, output)) as project:
+        newest = plant.feed(project, 3).trend.estimates.estimate[-1]
         for entry, words in (
-            (lambda: session.enter_lab(0.4321, drawn), ",0.4321,,Lab result,"),
-            (lambda: session.withdraw_lab(session.step().last_lab.id), ",,,Lab result withdrawn,"),
+            (lambda: project.sensor().enter_lab(0.4321, drawn), ",0.4321,,Lab result,"),
+            (
+                lambda: project.sensor().withdraw_lab(project.step().quality().last_lab.id),
+                ",,,Lab result withdrawn,",
+            ),
         ):
             entry()
-            step_until(session, lambda snapshot, words=words: words in output.read_text())
+            step_until(project, lambda snapshot, words=words: words in output.read_text())
             result, last = (row for _, row in pd.read_csv(output).tail(2).iterrows())
             assert np.isnan(result.estimate)
             assert (last.time, last.estimate) == (STAMPS[164], pytest.approx(newest))

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from support.opcua import Simulator, private_home  # noqa: F401
-from support.sources import Listener
+from support.sources import Listener, write_qualities_file
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.demo.plants import simulate_data
 from tuyere.engine.plant.sources.lab_file import read_results
@@ -21,11 +21,7 @@ KNOWN_ROWS, LAST = 200, len(DATA.time) - 1
 
 
 def table(path, tags=True):
-    frame = pd.DataFrame(DATA.values, DATA.time, [tag.name for tag in DATA.tags.tags])
-    frame = frame.assign(**{n: pd.Series(labs.value, labs.drawn) for n, labs in DATA.labs.items()})
-    frame = frame if tags else frame[list(DATA.names)].dropna(how="all")
-    frame.set_index(pd.to_datetime(frame.index, unit="s").rename("Time")).to_csv(path)
-    return path
+    return write_qualities_file(DATA, path, tags)
 
 
 @pytest.mark.parametrize("kind", ["replay", "file", "opcua"])
@@ -73,3 +69,11 @@ def test_a_lab_file_gives_each_quality_its_own_column(form, tmp_path):
     for name in names:
         assert [lab.value for lab in found[name]] == DATA.labs[name].value.tolist()
         assert [lab.arrived for lab in found[name]] == DATA.labs[name].arrived.tolist()
+
+
+@pytest.mark.parametrize("qualities", [DATA.qualities, DATA.qualities[:1]])
+def test_a_quality_with_an_empty_column_has_no_results_and_takes_no_others(qualities, tmp_path):
+    first, second, _ = DATA.names
+    (path := tmp_path / "lab.csv").write_text(f"Time,{first},{second}\n2024-03-02 13:00,,1.5\n")
+    found = read_results(path, ReadOptions(), replace(DATA, qualities=qualities))
+    assert found[first] == []
