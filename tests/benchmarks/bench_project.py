@@ -25,6 +25,7 @@ from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.plant.sources.base import Batch
 from tuyere.engine.project.config.connection import Connection, FollowFile
 from tuyere.engine.project.config.setup import ProjectSetup, QualitySetup
+from tuyere.engine.sensor.refit_thread import RefitThread
 from tuyere.engine.settings import Settings
 
 DAYS, QUALITIES = [*map(int, sys.argv[1:]), *(90, 20)[len(sys.argv) - 1 :]]
@@ -87,11 +88,11 @@ def go_live(path, source):
 
 
 def probe(project, source, day):
-    """Single rows through one lab interval, with an idle step and a pause between them."""
+    """Single rows through one lab interval, with an idle step between them."""
     times, used, idle = [], [], []
     for _ in range(LAB_EVERY):
         idle.append(timed(project.step)[1])
-        time.sleep(0.2)
+        RefitThread().submit(lambda _: None).result()  # as it would end in the minute to the next
         source.offer(1)
         before = time.thread_time()
         snapshot, took = timed(project.step)
