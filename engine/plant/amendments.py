@@ -23,12 +23,8 @@ from tuyere.engine.records import read
 _ROUNDING = 1e-4  # of a time in seconds since 1970, with room to spare
 
 
-def read_tag(context: ProjectContext, name: str, path: str | None) -> tuple[Floats, Floats] | None:
-    """A new tag's times and values in an export, or else in the followed or replayed file."""
-    if path is None:
-        if isinstance(source := context.connection.source, OpcUa):
-            return None
-        path = source.path
+def read_tag(context: ProjectContext, name: str, path: str) -> tuple[Floats, Floats]:
+    """A new tag's times and values in a file."""
     tags = replace(context.tags, tags=(Tag(name),))
     known = replace(context.newest_data({}), tags=tags)
     data = read(path, _with_input(context.setup.reading, name), known=known).data
@@ -40,7 +36,7 @@ def read_tag(context: ProjectContext, name: str, path: str | None) -> tuple[Floa
 def add_tag(
     context: ProjectContext, tag: Tag, node: str, past: tuple[Floats, Floats] | None
 ) -> None:
-    """Each stored row takes the last `past` value up to its time, until these values end."""
+    """A followed or replayed file must have the tag, and gives its past as far as it goes back."""
     taken = [*(old.name for old in context.tags.tags), *context.setup.names]
     if not tag.name.strip() or fold(tag.name) in map(fold, taken):
         raise InputError(f"The project has {tag.name!r} already." if tag.name else "Name the tag.")
@@ -50,14 +46,19 @@ def add_tag(
             raise InputError(f"Choose the server's node for {tag.name!r}.")
         source = structs.replace(source, nodes=(*source.nodes, (tag.name, node)))
         connection = replace(connection, source=source)
+    parts = [] if past is None else [past]
+    if not isinstance(source, OpcUa):
+        parts.append(read_tag(context, tag.name, source.path))
+    time = file.rows.read(tags=()).time
+    column = np.full(len(time), np.nan)
+    for times, values in parts:  # each stored row takes the last value up to its time
+        covered = (time >= times.min(initial=np.inf)) & (time <= times.max(initial=-np.inf))
+        column[covered] = values[times.searchsorted(time[covered], "right") - 1]
     reading = _with_input(context.setup.reading, tag.name)
     with context.entry(f"Added the tag {tag.name}"):
         context.change_setup(replace(context.setup, reading=reading, connection=connection))
         file.put_tags(replace(context.tags, tags=(*context.tags.tags, tag)))
-        if past is not None and len(past[0]):
-            time, (times, values) = file.rows.read(tags=()).time, past
-            held = np.append(np.nan, values)[times.searchsorted(time, "right")]
-            file.rows.fill(tag.name, np.where(time <= times[-1], held, np.nan))
+        file.rows.fill(tag.name, column)
         _drop_checkpoints(context)
 
 

@@ -216,6 +216,8 @@ def question(value: float, shown: Estimates, known: Floats) -> str | None:
 
     `shown` is the row at the draw time, if there is one; `known` are earlier results.
     """
+    if not len(known):
+        return None
     if len(shown):
         expected = float(shown.estimate[0])
         doubtful = abs(normal_score(shown, np.array([value]))[0]) > _IMPLAUSIBLE

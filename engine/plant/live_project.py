@@ -13,6 +13,7 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.core.record import PlantData, Tag, TagList
+from tuyere.engine.core.threads import CLOSING_TIME
 from tuyere.engine.plant import amendments
 from tuyere.engine.plant.context import ProjectContext
 from tuyere.engine.plant.initial_setup import first_run, first_setup, write_history
@@ -49,7 +50,7 @@ class LiveProject:
             own.name: LiveSensor(context, own, [other for other in labs if other is not own])
             for own in labs
         }
-        self._unsaved, self._tried = "", 0.0
+        self._unsaved, self._tried, self._after_row = "", 0.0, True
         self._notices: tuple[str, ...] = ()
 
     @classmethod
@@ -178,7 +179,7 @@ class LiveProject:
         return replace(whole, qualities=tuple(each))
 
     def close(self) -> None:
-        """Save the checkpoints, and let go of the source, the outputs and the file."""
+        """Let go of the source, outputs and file, saving checkpoints while there is time."""
         with ExitStack() as last:
             last.callback(self.file.close)
             for sensor in self._sensors.values():
@@ -187,9 +188,10 @@ class LiveProject:
             self._commit()
             self._wiring.close()
             self._commit()  # what the outputs have noted on closing
-            for sensor in self._sensors.values():
-                if not self._unsaved and sensor.models.checkpoint_due:
-                    sensor.models.save_checkpoint()
+            each, ends = [s.models for s in self._sensors.values()], time.monotonic() + CLOSING_TIME
+            for models in sorted(each, key=lambda models: -models.checkpoint_due):
+                if models.checkpoint_due and not self._unsaved and time.monotonic() < ends:
+                    models.save_checkpoint()
 
     # Entries
 
@@ -224,13 +226,15 @@ class LiveProject:
             pass
 
     def add_tag(self, tag: Tag, node: str = "", past: tuple[Floats, Floats] | None = None) -> None:
-        """Take another tag from the source. `past` has its earlier times and values."""
+        """Take another tag from the source. `past` has times and values that the source lacks."""
         with self._amending():
             amendments.add_tag(self._context, tag, node, past)
 
     def add_tag_from_file(self, name: str, path: str | None = None, node: str = "") -> None:
-        """As `add_tag`, with its past from an export or else from the followed or replayed file."""
-        self.add_tag(Tag(name), node, amendments.read_tag(self._context, name, path))
+        """As `add_tag`, with any further past from an export."""
+        self.add_tag(
+            Tag(name), node, amendments.read_tag(self._context, name, path) if path else None
+        )
 
     def add_history(self, path: str) -> None:
         """Learn also from the rows and results of an export that come before the first row."""
@@ -318,15 +322,18 @@ class LiveProject:
         return fresh
 
     def _tend_models(self, idle: bool) -> None:
-        """Let one model learn at a time, since each needs all rows, and save one checkpoint."""
+        """Let one model learn at a time, since each needs all rows, and save a checkpoint.
+
+        A large one takes a second. So one is saved just after a row, when the next is furthest off.
+        """
         sensors = self._sensors.values()
         if not any(sensor.models.learning for sensor in sensors):
             any(sensor.models.start_learning() for sensor in sensors)
         first = max(sensors, key=lambda sensor: sensor.models.checkpoint_due)
-        due = first.models.checkpoint_due
-        if due >= 1 and (idle or due >= _OVERDUE):
+        if first.models.checkpoint_due >= (1 if idle and self._after_row else _OVERDUE):
             first.models.save_checkpoint()
             first.results.forget_old()
+        self._after_row = not idle
 
     def _notify(self, *notices: str) -> None:
         for notice in set(filter(None, notices)) - set(self._notices):

@@ -258,7 +258,7 @@ class LiveSensor:
         self.models.apply(settings, note)
 
     def roll_back(self, number: int | None = None) -> None:
-        """Go back to a version, by default the one before. It too learns before it takes over."""
+        """Go back to a version, by default the earlier one that ran last, as for Apply."""
         self.models.roll_back(number)
 
     # Queries

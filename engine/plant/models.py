@@ -23,7 +23,7 @@ from tuyere.engine.project.store.quality_store import SavedCheckpoint
 from tuyere.engine.sensor.sensor import Sensor
 from tuyere.engine.settings import Settings
 
-CHECKPOINT_ROWS, CHECKPOINT_EVENTS = 1000, 40
+CHECKPOINT_ROWS, CHECKPOINT_EVENTS = 5000, 40
 """A checkpoint is due after so many rows or journal events. They take a moment to go through."""
 _FIRST_RETRY, _LAST_RETRY = 10.0, 3600.0  # seconds, doubling: each try reads the whole file
 _NEW = 0  # the number of a version that has not been applied yet
@@ -248,9 +248,12 @@ class QualityModels:
         self._succeed_with(job)
 
     def roll_back(self, number: int | None) -> None:
-        if number is None and self.version.number == 1:
-            raise InputError("The first version is running: there is none to go back to.")
-        version = self._numbered(self.version.number - 1 if number is None else number)
+        if number is None:
+            earlier = [v for v in self._store.versions() if v.number < self.version.number]
+            if not earlier:
+                raise InputError("The first version is running: there is none to go back to.")
+            number = max(earlier[::-1], key=lambda v: v.since or -math.inf).number
+        version = self._numbered(number)
         kept = self._as_now(version.settings)
         same = version.number == self.version.number
         self._succeed_with(None if same else Relearning(replace(version, settings=kept)))
@@ -327,10 +330,9 @@ class QualityModels:
         if self.failure:
             context.log("Estimating again", self._name)
         self._keep_missed(job.estimates(min(self._shown_until, self._recent_from)))
-        self._own_past, self._successor = self._recent(job), None
+        self._own_past, self._successor, self.notice = self._recent(job), None, ""
         self.begin(learned)
-        count = int(np.sum(self._labs.whole().labs.drawn <= new.history_end))
-        new = replace(new, settings=replace(new.settings, train=count))
+        new = replace(new, settings=replace(new.settings, train=job.history_size))
         if new.number == _NEW:
             number = self._store.versions()[-1].number + 1
             new = self._scored(replace(new, number=number, at=context.real_time()), self._own_past)
@@ -352,13 +354,15 @@ class QualityModels:
     def _give_up(self, job: Relearning, error: Exception) -> None:
         if job is self._successor:
             self._successor = None
-            if job.version.number == self.version.number:
+            if job.version.number == self.version.number and self.running is None:
                 self._fail(error)
                 return
+            self._put_off_retry(longer=job.version.number == self.version.number)
         else:
             self._candidate = None
         _log.error("%s: learning with new settings failed", self._name, exc_info=error)
-        self.notice = f"The settings were not applied: {_cause(error)}"
+        what = "settings were not applied" if job.version.number != self.version.number else None
+        self.notice = f"The {what or 'model runs as before the change of data'}: {_cause(error)}"
         if self._candidate is None and self._in_shadow:
             self._context.change_quality(self._name, shadow=None)
         self._context.log(self.notice, self._name, job.author)
@@ -372,9 +376,12 @@ class QualityModels:
             _log.error("%s: the model has stopped", self._name, exc_info=error)
             self._context.log(failure, self._name)
         self._lacked_results = isinstance(error, InputError) and self._shown_until == -math.inf
-        longer = min(2 * self._retry_after, _LAST_RETRY) if self.failure else 0.0
-        self._tried, self._retry_after = self._context.real_time(), max(longer, _FIRST_RETRY)
+        self._put_off_retry(longer=bool(self.failure))
         self.running, self.failure = None, failure
+
+    def _put_off_retry(self, longer: bool) -> None:
+        doubled = min(2 * self._retry_after, _LAST_RETRY) if longer else 0.0
+        self._tried, self._retry_after = self._context.real_time(), max(doubled, _FIRST_RETRY)
 
     def _keep_missed(self, estimates: Estimates) -> None:
         reviews = tuple(review for review in estimates.reviews if review.at > self._shown_until)

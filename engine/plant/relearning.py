@@ -81,11 +81,11 @@ def learn(
 class Relearning:
     """Learns a `version` on a thread, and then keeps it level with the running sensor.
 
-    `author` asked for it. Until `start` it waits for its turn.
+    `author` asked for it. It waits for its turn until `start`, which counts the `history_size`.
     """
 
     def __init__(self, version: ModelVersion, author: str = "") -> None:
-        self.version, self.author = version, author
+        self.version, self.author, self.history_size = version, author, 0
         self._thread = JobThread("tuyere-learn")
         self._learned: Future[LearnedSensor] | None = None
         self._waiting: deque[Feed] = deque()
@@ -105,11 +105,11 @@ class Relearning:
 
     def start(self, record: Record, verdicts: Sequence[Verdict], shown_until: float) -> None:
         """Learn from `record`, with the `verdicts` given while live."""
-        own = self.version.settings
+        own, end = self.version.settings, self.version.history_end
+        self.history_size = int(np.sum(record.labs.drawn <= end))
         settings = replace(own, verdicts=(*own.verdicts, *verdicts))
 
         def job(progress: Progress) -> LearnedSensor:
-            end = self.version.history_end
             learned, estimates = learn(record, settings, end, progress, shown_until)
             self._estimates.append(estimates)
             return self._catch_up(learned)

@@ -101,6 +101,8 @@ def test_rolling_back_selects_the_earlier_version_and_leaves_the_past(plant, pro
     assert settled(project).quality().version.number == 3
     assert [version.number for version in sensor.versions()] == [3, 2, 1]
     assert sensor.versions()[-1].scored_on > 10
+    sensor.roll_back()
+    assert settled(project).quality().version.number == 1, "the one that ran before the third"
 
 
 def test_a_candidate_that_cannot_learn_is_dropped_with_a_notice(plant, project):

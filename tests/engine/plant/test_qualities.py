@@ -10,12 +10,16 @@ from support.live import STEP, assert_predictable, assert_same, step_until
 from support.qualities import NAMES, READING, ThreeQualities, settled
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Status
-from tuyere.engine.core.record import Tag
+from tuyere.engine.core.record import Labs, Tag
+from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.plant.relearning import LearnedSensor
 from tuyere.engine.project.config.alarms import AlarmType
+from tuyere.engine.project.config.connection import Connection, Replay
 from tuyere.engine.project.config.limits import Spec
+from tuyere.engine.project.config.setup import ProjectSetup, QualitySetup
 from tuyere.engine.records import read
 from tuyere.engine.sensor.sensor import predict
+from tuyere.engine.settings import Settings
 
 
 @pytest.fixture
@@ -183,3 +187,39 @@ def test_a_longer_history_is_put_in_front(plant, tmp_path):
     with closing(plant.resume()) as project:
         plant.feed(project, 4)
         assert_as_from_file(project, plant, READING, since)
+
+
+def test_a_new_tag_takes_its_past_from_an_export_but_must_be_in_the_followed_file(plant, tmp_path):
+    tags = read(plant.path, READING).data.tags.tags
+    name, export = tags[0].name, tmp_path / "export.csv"
+    export.write_text("".join(",".join(line.split(",")[:2]) + "\n" for line in plant.lines[:161]))
+    expected = read(plant.path, READING).data.values[:, 0]
+    with closing(plant.go_live(replace(READING, ignore=(name,)))) as project:
+        plant.path.write_text("".join([plant.lines[0], *plant.lines[150:161]]))  # begun anew
+        with pytest.raises(InputError, match="Elsewhere"):
+            project.add_tag(Tag("Elsewhere"), past=(plant.time, plant.time))
+        project.add_tag_from_file(name, str(export))
+        np.testing.assert_array_equal(project.tag_range(name, -np.inf, np.inf)[1], expected)
+
+
+def test_a_model_that_cannot_learn_the_changed_data_goes_on_as_it_was(plant):
+    with closing(plant.go_live()) as project:
+        project.set_lab_delay(30 * 86400.0, "ash")
+        ash = settled(project).quality("ash")
+        assert not ash.failure and "runs as before" in ash.notices[0]
+        project.set_lab_delay(3600.0, "ash")
+        assert settled(project).quality("ash").notices == ()
+
+
+def test_a_quality_without_any_result_takes_typed_ones(plant):
+    data = read(plant.path, READING).data
+    data = replace(data, labs={**data.labs, "heat": Labs()})
+    qualities = tuple(QualitySetup(name, Settings(model="pls")) for name in NAMES)
+    setup = ProjectSetup(READING, qualities, Connection(Replay(str(plant.path), 1e-9)))
+    with closing(LiveProject.create(None, data, setup)) as project:
+        heat = project.sensor("heat")
+        for count, drawn in enumerate(plant.time[10:100:10]):
+            assert count or heat.question_lab(5.0, drawn) is None
+            heat.enter_lab(5.0 + count, drawn)
+        assert len(project.step().quality("heat").results) == 9
+        assert settled(project).quality("heat").failure  # they arrived after the newest row
