@@ -1,14 +1,14 @@
 """Put series on the rows of a record. A whole file and its lines one by one give the same."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from tuyere.engine.core.arrays import Floats, Ints, Texts
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.core.record import Labs, PlantData, Quality, Tag, TagList
+from tuyere.engine.core.record import Labs, PlantData, Quality, TagList
 from tuyere.engine.data.roles.corners import CornerFinder
 from tuyere.engine.data.roles.grades import FLAG, grade_key, source_of, text_values
 from tuyere.engine.data.roles.labs import Timing, result_rows, stamps_are_reports
@@ -19,18 +19,10 @@ from tuyere.engine.data.tables import size_limits as limits
 _SPARE = 1000  # values kept, since the newest rows may turn out to be stamped wrongly ahead
 
 
-@dataclass(frozen=True, eq=False)
-class _RowValues:
-    """A column's values on the rows. Those of text are places in `names`."""
-
-    values: Floats
-    names: Sequence[str] = ()
-
-
 class _HeldValues:
-    """The values of one column that rows to come may still need."""
+    """The values of one column that rows to come may still need. Texts are places in `names`."""
 
-    def __init__(self, names: Sequence[str]) -> None:
+    def __init__(self, names: Sequence[str] = ()) -> None:
         self.time, self.value = np.empty(0), np.empty(0)
         self.names = list(names)
         self._places = {grade_key(name): place for place, name in enumerate(names)}
@@ -41,6 +33,14 @@ class _HeldValues:
         if place == len(self.names):
             self.names.append(name)
         return place
+
+    def flag(self, name: str, places: Floats) -> Floats:
+        """1 where the column has this text, 0 where it has another, and NaN before any."""
+        return np.where(np.isnan(places), np.nan, places == self._places.get(grade_key(name), -1))
+
+    def texts(self, places: Floats) -> Texts:
+        """The text at each place, or nothing."""
+        return np.array([*self.names, ""], object)[np.nan_to_num(places, nan=-1).astype(np.intp)]
 
     def add(self, time: Floats, value: Floats) -> None:
         self.time, self.value = np.append(self.time, time), np.append(self.value, value)
@@ -80,7 +80,9 @@ class Assembler:
         self._holds = dict(tags.conventions.holds)
         lines = (*tags.conventions.interpolated, *((q.name, q.rounding) for q in qualities))
         self._corners = {name: CornerFinder(step) for name, step in lines if step is not None}
-        self._memories: dict[str, _HeldValues] = {}
+        self._memories: dict[str, _HeldValues] = defaultdict(_HeldValues)
+        if tags.conventions.grade:
+            self._memories[tags.conventions.grade] = _HeldValues(tags.conventions.grades)
         self._unfinished = np.empty(0)
         self._last_labs = {q.name: [(-np.inf, np.nan)] for q in qualities}  # times and values
 
@@ -96,10 +98,8 @@ class Assembler:
         lines = [name for name in self._corners if name in series]
         series = {**series, **{n: self._corners[n].add(series[n], final) for n in lines}}
         labs, censored = {}, {}
-        for quality in self.qualities:
-            labs[quality.name], censored[quality.name] = self._labs(
-                quality, series.get(quality.name)
-            )
+        for q in self.qualities:
+            labs[q.name], censored[q.name] = self._labs(q, series.get(q.name))
         texts = {name for tag, name in sources.items() if name != tag.name}
         grade = self.tags.conventions.grade
         columns = {}
@@ -107,8 +107,10 @@ class Assembler:
             progress(1.0, "Joining the tags")
             text = name in texts or name == grade
             columns[name] = self._column(name, series.get(name), rows, text, labs)
-        values = np.array([_tag_values(tag, columns[own], own) for tag, own in sources.items()]).T
-        named = _grades(columns[grade]) if grade else None
+        for tag, own in ((tag, own) for tag, own in sources.items() if tag.kind == "flag"):
+            columns[tag.name] = self._memories[own].flag(tag.name[len(own + FLAG) :], columns[own])
+        values = np.array([columns[tag.name] for tag in sources]).T
+        named = self._memories[grade].texts(columns[grade]) if grade else None
         return PlantData(self.tags, rows, values, self.qualities, labs, named, censored)
 
     def _rows(self, tags: list[Series], series: Mapping[str, Series], final: bool) -> Floats:
@@ -128,16 +130,11 @@ class Assembler:
 
     def _column(
         self, name: str, series: Series | None, rows: Floats, text: bool, labs: Mapping[str, Labs]
-    ) -> _RowValues:
+    ) -> Floats:
         delayed = name in self._delayed
         hold = FOR_EVER if text or delayed else self._holds.get(name, 0.0)
         if series is not None and series.time is rows and not hold:
-            return _RowValues(series.cells.numbers)
-        if name not in self._memories:
-            conventions = self.tags.conventions
-            self._memories[name] = _HeldValues(
-                conventions.grades if name == conventions.grade else ()
-            )
+            return series.cells.numbers
         memory = self._memories[name]
         to_come = None
         if series is not None:
@@ -152,7 +149,7 @@ class Assembler:
             elif series.time is rows:
                 to_come = len(given) - np.searchsorted(given, np.arange(len(rows)), "right") * 1.0
             memory.add(time, values[given])
-        return _RowValues(memory.at(rows, hold, to_come), list(memory.names))
+        return memory.at(rows, hold, to_come)
 
     def _known_at(self, name: str, series: Series, rows: Ints, labs: Mapping[str, Labs]) -> Floats:
         """When these values of a delayed column may first be used: with the slowest quality."""
@@ -178,16 +175,3 @@ class Assembler:
         self._last_labs[quality.name] = [*last, *newest][-_SPARE:]
         labs = self._timings[quality.name].labs(column, rows)
         return labs, labs.drawn[column.cells.worded[rows]]
-
-
-def _tag_values(tag: Tag, column: _RowValues, source: str) -> Floats:
-    if tag.kind != "flag":
-        return column.values
-    key = grade_key(tag.name.removeprefix(source + FLAG))
-    places = [place for place, name in enumerate(column.names) if grade_key(name) == key]
-    return np.where(np.isnan(column.values), np.nan, np.isin(column.values, places))
-
-
-def _grades(column: _RowValues) -> Texts:
-    places = np.nan_to_num(column.values, nan=-1).astype(np.intp)
-    return np.array([*column.names, ""], object)[places]

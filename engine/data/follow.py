@@ -113,7 +113,7 @@ class Follower:
             )
         first = _first_row(rows)
         same = np.array_equal(first, self._first, equal_nan=True)
-        sheet.splitter.rewind(0 if same else sheet.splitter.rows)
+        sheet.rewind(0 if same else sheet.rows)
         self._first = first
 
 

@@ -18,7 +18,7 @@ from tuyere.engine.data.names import find, fold
 from tuyere.engine.data.roles.assignment import assign_roles, exact_names
 from tuyere.engine.data.roles.column_roles import choose_targets
 from tuyere.engine.data.roles.grades import source_of
-from tuyere.engine.data.series.splitter import Series, Sheet, TableSeries, open_sheet
+from tuyere.engine.data.series.splitter import Series, Sheet, TableSeries
 from tuyere.engine.data.summary import summed_up
 from tuyere.engine.data.tables.files import read_table
 from tuyere.engine.data.tables.table import Table
@@ -73,7 +73,7 @@ class TableReader:
 
     def read_on(self, rows: Table) -> tuple[PlantData, TableSeries]:
         """What rows appended to the table complete, and their series."""
-        split = self.sheet.splitter.split(self.named(rows), silent)
+        split = self.sheet.split_rows(self.named(rows))
         return self._assembler.add(self._renamed(split.series, {}), False, silent), split
 
     def named(self, rows: Table) -> Table:
@@ -102,7 +102,7 @@ class TableReader:
         series = {name: own for name, own in series.items() if fold(name) not in copies} | from_lab
         named = {fold(name): own for name, own in series.items()}
         wanted = {source_of(tag, series): tag.kind for tag in tags.tags}
-        if series and not self.sheet.splitter.layout.tag:
+        if series and not self.sheet.layout.tag:
             for name in (name for name, kind in wanted.items() if kind == "measured"):
                 named[fold(name)] = named.get(fold(name)) or series[find(name, list(series))]
         names = (*wanted, *(quality.name for quality in qualities), tags.conventions.grade or "")
@@ -125,7 +125,7 @@ def open_lab_sheet(table: Table, options: ReadOptions, plant: Plant) -> Sheet:
     """The series in a known plant's lab file."""
     known = replace(plant.habits, date_order=plant.habits.lab_order or plant.habits.date_order)
     hints, table = DateHints(options.date_order, known), table.named_for(_column_names(plant))
-    return open_sheet(table, options, hints, plant.clock, silent, lab=True)
+    return Sheet(table, options, hints, plant.clock, lab=True)
 
 
 def _column_names(plant: Plant | None) -> set[str]:
@@ -140,10 +140,10 @@ def _data_sheet(
 ) -> Sheet:
     """A known plant's tags stay tags, even where they look like a status or a time."""
     if plant is None:
-        return open_sheet(table, options, DateHints(options.date_order), None, progress)
+        return Sheet(table, options, DateHints(options.date_order), None, False, progress)
     options = replace(options, live=(*options.live, *_column_names(plant)))
     hints = DateHints(options.date_order, plant.habits)
-    return open_sheet(table, options, hints, plant.clock, progress)
+    return Sheet(table, options, hints, plant.clock, False, progress)
 
 
 def _check_overlap(data: PlantData, file: str) -> None:
@@ -162,7 +162,7 @@ def _check_overlap(data: PlantData, file: str) -> None:
 
 
 def _lab_table(path: str, main: Sheet, options: ReadOptions, progress: Progress) -> Table:
-    if not main.splitter.timer.clock.stamped:
+    if not main.timer.clock.stamped:
         raise UnreadableFileError(
             f"{main.table.file} has no time column, so a lab file cannot be joined to it."
             " Name the column with --time, or put the results in the same file.",
@@ -181,7 +181,7 @@ def _lab_sheet(
     table: Table, main: Sheet, options: ReadOptions, known: PlantData | None, progress: Progress
 ) -> Sheet:
     """The lab file's series, on the data file's clock."""
-    timer, clock = main.splitter.timer, main.splitter.timer.clock
+    timer, clock = main.timer, main.timer.clock
     times = [s.time for s in main.split.series.values() if len(s.time)]
     span = clock.wall(np.array([min(t[0] for t in times), max(t[-1] for t in times)]))
     if known:
@@ -189,8 +189,8 @@ def _lab_sheet(
     else:
         usual = FileConventions(timer.order, month_languages=timer.languages)
         hints = DateHints(options.date_order, usual, tuple(span))
-        sheet = open_sheet(table, options, hints, clock, progress, lab=True)
-    if len(timer.offsets) > 1 and not (len(sheet.splitter.timer.offsets) or options.zone):
+        sheet = Sheet(table, options, hints, clock, True, progress)
+    if len(timer.offsets) > 1 and not (len(sheet.timer.offsets) or options.zone):
         raise UnreadableFileError(
             f"The stamps in {main.table.file} change their offset from UTC, and those in"
             f" {table.file} give none. Name the plant's time zone with --zone.",

@@ -16,7 +16,7 @@ from tuyere.engine.data.roles.labs import result_rows, stamps_are_reports
 from tuyere.engine.data.series.splitter import Series, Sheet
 from tuyere.engine.data.tables import table
 from tuyere.engine.data.tables.table import SkippedCells
-from tuyere.engine.data.times.stamps import order_note
+from tuyere.engine.data.times.stamps import ORDER_WORDS
 
 _SPARK_POINTS = 120  # stretches of time in a sparkline
 _MOST_WORDS = 30  # listed one by one for a column
@@ -64,7 +64,7 @@ def summed_up(
         notes += [f"'{name}' {fault}."] if (fault := column_roles[name].reason) else []
     questions = [*main.table.questions, *(q for sheet in sheets for q in sheet.split.questions)]
     questions += [q for name in (*data.names, *column_roles) for q in column_roles[name].questions]
-    time = main.splitter.layout.groups[0].time
+    time = main.layout.groups[0].time
     return replace(
         report,
         columns=tuple(columns),
@@ -82,7 +82,7 @@ def summed_up(
 
 
 def _other_columns(sheet: Sheet) -> Iterator[Column]:
-    layout = sheet.splitter.layout
+    layout = sheet.layout
     for group in layout.groups:
         for time, reason in ((group.time, ""), (group.reported, "when results were reported")):
             for name in time.names if time else ():
@@ -125,7 +125,7 @@ def _tag_notes(tags: TagList) -> Iterator[str]:
     if not clock.stamped:
         yield "There is no clock: time is the row number, and the lab delay a number of rows."
     if known.date_order:
-        yield order_note(known.date_order)
+        yield f"Dates are read {ORDER_WORDS[known.date_order]}."
     if known.grid:
         yield f"The tags share no stamps, so they are put on a row every {clock.span(known.grid)}."
     if known.holds:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import FileConventions, Quality, Tag, TagList
 from tuyere.engine.data.errors import UnreadableFileError
-from tuyere.engine.data.names import WORDS, find, says
+from tuyere.engine.data.names import WORDS, find, fold, says
 from tuyere.engine.data.questions import Question, ask
 from tuyere.engine.data.roles import column_roles as roles
 from tuyere.engine.data.roles import labs
@@ -31,27 +31,20 @@ _Leaks = Mapping[TargetResults, Mapping[str, Leak]]
 
 def exact_names(options: ReadOptions, names: Sequence[str]) -> ReadOptions:
     """The options with each column named as the file names it."""
-
-    def each(field: str) -> tuple[str, ...]:
-        return tuple(find(name, names, option=field) for name in getattr(options, field))
-
-    timed = options.time is not None and options.time.strip().lower() != "none"
-    return replace(
-        options,
-        ignore=each("ignore"),
-        inputs=each("inputs"),
-        live=each("live"),
-        delayed=each("delayed"),
-        time=find(options.time, names, option="time") if timed and options.time else options.time,
-        grade=options.grade and find(options.grade, names, option="grade"),
-    )
+    exact: dict[str, Any] = {}
+    for field in ("ignore", "inputs", "live", "delayed"):
+        exact[field] = tuple(find(name, names, option=field) for name in getattr(options, field))
+    for field, name in (("time", options.time), ("grade", options.grade)):
+        if name and (field, fold(name)) != ("time", "none"):
+            exact[field] = find(name, names, option=field)
+    return replace(options, **exact)
 
 
 def assign_roles(
     sheets: Sequence[Sheet], options: ReadOptions, progress: Progress
 ) -> tuple[TagList, list[Quality], dict[str, ColumnRole]]:
     """The tags, the qualities and each column's role, from the data file and any lab file."""
-    clock, from_lab = sheets[0].splitter.timer.clock, sheets[1].split.series if sheets[1:] else {}
+    clock, from_lab = sheets[0].timer.clock, sheets[1].split.series if sheets[1:] else {}
     series = sheets[0].split.series | from_lab
     everything = list(series.values())
     candidates = list(from_lab.values()) or everything
@@ -108,7 +101,7 @@ def _surest(column: Series, leaks: _Leaks) -> Leak | None:
 
 def _spelling(main: Sheet, lab: Sheet) -> FileConventions:
     """How the data file and the lab file write dates and numbers."""
-    timer, lab_timer, times = main.splitter.timer, lab.splitter.timer, main.splitter.layout.times
+    timer, lab_timer, times = main.timer, lab.timer, main.layout.times
     return FileConventions(
         date_order=timer.order,
         lab_order=lab_timer.order,

@@ -71,20 +71,13 @@ def is_counter(series: Series) -> bool:
     running = bool(np.all(steps > 0) or np.all(steps < 0))
     if running and re.fullmatch(_CLOCK_WORDS, fold(BRACKETED.sub("", name))):
         return True
-    if _counts_the_day(name, numbers):
-        return True
+    step = _count_step(numbers)
+    of_day = re.fullmatch(WORDS["time_of_day"], fold(name)) and says(name, "day|midnight")
+    if of_day or (step > 0 and np.ptp(numbers) + step in (DAY, DAY / 60)):
+        return True  # the seconds or minutes since midnight
     if named and not np.any(numbers % 1):
-        return running or _count_step(numbers) != 0
+        return running or step != 0
     return counts(series) and (numbers.min() in (0, 1) or says(name, rf"{_CLOCK_WORDS}|c\d+"))
-
-
-def _counts_the_day(name: str, numbers: Floats) -> bool:
-    """Whether numbers are the seconds or minutes since midnight: by their wrap, or their name."""
-    steps, day = np.diff(numbers), DAY if numbers.max() > DAY / 60 else DAY / 60
-    named = re.fullmatch(WORDS["time_of_day"], fold(name)) and says(name, "day|midnight")
-    usual, wraps = np.median(steps), steps[steps < 0] + day
-    even = usual > 0 and np.mean(steps % day == usual) > 0.9
-    return bool(named or (even and len(wraps) and np.median(wraps) == usual))
 
 
 def counts(series: Series) -> bool:

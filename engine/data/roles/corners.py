@@ -90,8 +90,9 @@ def rounding_of(series: Series) -> float:
         return 0.0
     decade = 10 ** np.floor(np.log10(largest))
     top = values[np.abs(values) >= decade]  # with significant digits, these are the coarsest
-    steps = (min(1, decade * 10.0**-digits) for digits in range(8))
-    step = next((s for s in steps if np.allclose(top / s, np.round(top / s), 0, 1e-6)), 0)
+    steps = np.minimum(1, decade * 10.0 ** -np.arange(8))
+    multiples = top[:, None] / steps
+    step = steps[np.all(np.abs(multiples - multiples.round()) <= 1e-6, axis=0)].max(initial=0)
     single_precision = 3e-7 * largest
     return float(1.001 * max(step, single_precision, np.ptp(values) / 10_000))
 

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats, Ints
 from tuyere.engine.core.clock import Clock
-from tuyere.engine.core.progress import Progress
+from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.errors import NoRows, UnreadableFileError
 from tuyere.engine.data.names import WORDS, fold
@@ -58,15 +57,23 @@ class TableSeries:
     questions: list[Question] = field(default_factory=list)
 
 
-class Splitter:
-    """Splits a table into series, and then any rows that are appended to it.
+class Sheet:
+    """A `table` and its series, `split`. It also splits any rows that are appended to the table.
 
     `clock` is that of the record which the table joins, or None for the table to set it.
     """
 
     def __init__(
-        self, table: Table, options: ReadOptions, hints: DateHints, clock: Clock | None, lab: bool
+        self,
+        table: Table,
+        options: ReadOptions,
+        hints: DateHints,
+        clock: Clock | None,
+        lab: bool,
+        progress: Progress = silent,
     ) -> None:
+        if not len(table):
+            raise NoRows(table.file)
         known = lab and fold(options.time or "") not in map(fold, table.names)
         time = "none" if clock and not clock.stamped else None if known else options.time
         habit = ("" if lab else hints.known.clock_form or "").split() if hints.known else None
@@ -79,20 +86,22 @@ class Splitter:
         self.rows = 0
         self._codes = CodeFilter(options)
         self._scales = {n: StatusScale.of(n, table[n][:_SCALE_ROWS]) for n in self.layout.statuses}
+        self.table, self.split = table, self.split_rows(table, progress)
+        _require_rows(table, self.split, self.layout)
 
     def rewind(self, rows: int) -> None:
         """Expect the top of a file. Without a clock its first row is number `rows`."""
         self.rows = rows
         self.timer.rewind()
 
-    def split(self, table: Table, progress: Progress) -> TableSeries:
+    def split_rows(self, table: Table, progress: Progress = silent) -> TableSeries:
         """The series in a table of this layout."""
         split = TableSeries()
         if not len(table):
             return split
         if self.layout.times:
-            step = partial(progress, 0.0, f"Reading the times in {table.file}")
-            self.timer.read(table, self.layout.times, step)
+            progress(0.0, f"Reading the times in {table.file}")
+            self.timer.read(table, self.layout.times)
         for group in self.layout.groups:
             for series in self._series(table, group, split):
                 progress(0.5, f"Sorting {table.file}")
@@ -166,39 +175,12 @@ class Splitter:
                 yield name, order[start:end]
 
 
-@dataclass(frozen=True, eq=False)
-class Sheet:
-    """A table, its series, and the splitter that can take more of its rows."""
-
-    table: Table
-    splitter: Splitter
-    split: TableSeries
-
-
-def open_sheet(
-    table: Table,
-    options: ReadOptions,
-    hints: DateHints,
-    clock: Clock | None,
-    progress: Progress,
-    lab: bool = False,
-) -> Sheet:
-    """Find a table's layout and split it."""
-    if not len(table):
-        raise NoRows(table.file)
-    splitter = Splitter(table, options, hints, clock, lab)
-    split = splitter.split(table, progress)
-    _require_rows(table, split, splitter.layout)
-    return Sheet(table, splitter, split)
-
-
 def _require_rows(table: Table, split: TableSeries, layout: TableLayout) -> None:
     """Refuse a table of which little is left, since what is left would mislead."""
     kept = sum({id(series.lines): len(series.lines) for series in split.series.values()}.values())
     lost = max((*table.asides, *split.asides), key=lambda aside: len(aside.lines), default=None)
-    if lost and len(lost.lines) > max(
-        kept, _MOST_TITLES if lost.reason == "above the table" else 0
-    ):
+    allowed = max(kept, _MOST_TITLES) if lost and lost.reason == "above the table" else kept
+    if lost and len(lost.lines) > allowed:
         raise UnreadableFileError(
             f"Most rows of {table.file} have {lost.reason}, such as line {lost.lines[0]}."
             " Correct them, or choose another time column with --time.",

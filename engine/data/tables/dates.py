@@ -68,16 +68,11 @@ class StampParts:
     """Stamps taken apart, in seconds, NaN where a part is absent or wrong.
 
     `days` has a row for each of `ORDERS`: midnight of the date if it is read in that order.
-    It may have a single row where the order makes no difference.
     """
 
     days: Floats
     clock: Floats
     offset: Floats
-
-    def each_order(self) -> Floats:
-        """`days` with all its rows."""
-        return np.broadcast_to(self.days, (len(ORDERS), len(self.clock)))
 
 
 def parse(texts: pa.Array, language: str = "en") -> StampParts:
@@ -87,7 +82,9 @@ def parse(texts: pa.Array, language: str = "en") -> StampParts:
             micros = sample.cast(pa.timestamp("us")).cast(pa.int64())
         days, clock = np.divmod(micros.to_numpy(zero_copy_only=False), DAY * 1e6)
         days[(days < _FIRST_DAY) | (days > _LAST_DAY)] = np.nan
-        return StampParts(days[None] * DAY, clock / 1e6, np.full(len(texts), np.nan))
+        return StampParts(
+            np.tile(days * DAY, (len(ORDERS), 1)), clock / 1e6, np.full(len(texts), np.nan)
+        )
     texts = texts.fill_null("")
     if not pc.all(timed := pc.match_substring(texts, ":")).as_py():
         spelled = _rewritten(texts, _WITH_COLONS)
@@ -149,7 +146,7 @@ def from_numbers(numbers: Floats) -> StampParts:
         # Epoch seconds from 2032 on have as many digits as yyyymmddhh, but few spell a date.
         if scale != 1e2 or (np.isfinite(days).all() and np.all(clock <= 24e4)):
             seconds[packed], offset[packed] = days[which] + _unpacked(clock), np.nan
-    return StampParts((seconds - seconds % DAY)[None], seconds % DAY, offset)
+    return StampParts(np.tile(seconds - seconds % DAY, (len(ORDERS), 1)), seconds % DAY, offset)
 
 
 def _unpacked(hhmmss: Floats) -> Floats:

@@ -92,42 +92,31 @@ def from_rows(file: str, heading: Heading, rows: Iterator[Row]) -> Iterator[Tabl
 
 
 def join(blocks: Iterable[Table]) -> Table:
-    """One or more consecutive blocks as one table."""
-    columns: defaultdict[int, _GrowingColumn] = defaultdict(_GrowingColumn)
-    lines: list[Ints] = []
-    asides: list[SkippedCells] = []
+    """One or more consecutive blocks as one table. Numbers grow in place, to be held only once."""
+    numbers: defaultdict[int, array[float]] = defaultdict(lambda: array("d"))
+    words: defaultdict[int, list[pa.Array | int]] = defaultdict(list)  # or a block's length
+    lines, asides, rows = list[Ints](), list[SkippedCells](), 0
     for block in blocks:
+        for column, cells in enumerate(block.columns):
+            words[column].append(cells.words or len(cells))
+            if (own := numbers[column]) or cells.numbered.any():  # a column of text needs none
+                own += array("d", [np.nan]) * (rows - len(own))
+                own.frombytes(cells.numbers.tobytes())
         lines.append(block.lines)
         asides += block.asides
-        for column, cells in enumerate(block.columns):
-            columns[column].add(cells)
-        limits.check_shape(block.file, columns[0].rows, len(columns))
-    whole = tuple(columns.pop(column).cells() for column in list(columns))
+        limits.check_shape(block.file, rows := rows + len(block), len(words))
+    whole = tuple(
+        Cells(np.asarray(own or np.broadcast_to(np.nan, rows)), _joined(words.pop(column)))
+        for column, own in numbers.items()
+    )
     return replace(block, columns=whole, lines=np.concatenate(lines), asides=merged(asides))
 
 
-class _GrowingColumn:
-    """Collects a column's blocks. Numbers grow in place, so that they are never held twice."""
-
-    def __init__(self) -> None:
-        self.rows = 0
-        self._numbers = array("d")  # stays empty in a column of text
-        self._words: list[pa.Array | int] = []  # or the length of a block that has none
-
-    def add(self, cells: Cells) -> None:
-        if self._numbers or cells.numbered.any():
-            self._numbers += array("d", [np.nan]) * (self.rows - len(self._numbers))
-            self._numbers.frombytes(cells.numbers.tobytes())
-        self._words.append(cells.words or len(cells))
-        self.rows += len(cells)
-
-    def cells(self) -> Cells:
-        numbers = np.asarray(self._numbers or np.broadcast_to(np.nan, self.rows))
-        if all(isinstance(part, int) for part in self._words):
-            return Cells(numbers)
-        kind = pa.dictionary(pa.int32(), pa.string())
-        parts = [pa.nulls(part, kind) if isinstance(part, int) else part for part in self._words]
-        return Cells(numbers, pa.concat_arrays(parts))
+def _joined(words: list[pa.Array | int]) -> pa.Array | None:
+    if all(isinstance(part, int) for part in words):
+        return None
+    kind = pa.dictionary(pa.int32(), pa.string())
+    return pa.concat_arrays([pa.nulls(p, kind) if isinstance(p, int) else p for p in words])
 
 
 def merged(asides: Iterable[SkippedCells]) -> tuple[SkippedCells, ...]:

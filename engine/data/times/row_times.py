@@ -1,7 +1,7 @@
 """Give each row of a table its time on the record's clock."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -46,32 +46,29 @@ class RowTimer:
         self.order: str | None = None
         self.languages = hints.known.month_languages if hints.known else ()
         self.offsets = np.empty(0)  # the distinct offsets from UTC in the last rows read
-        self._hints, self._clock, self._zone = hints, clock, zones.find_zone(zone)
-        self._recent: dict[TimeColumn, Floats] = {}
+        self.clock, self._sets_clock = clock or Clock(), clock is None
+        self._hints, self._zone = hints, zones.find_zone(zone)
+        self._recent: dict[TimeColumn, Floats] = defaultdict(lambda: np.empty(0))
         self._written: dict[TimeColumn, tuple[Floats, Floats]] = {}
-
-    @property
-    def clock(self) -> Clock:
-        return self._clock or Clock()
 
     def rewind(self) -> None:
         """Expect the top of a file."""
         self._recent.clear()
 
-    def read(self, table: Table, columns: list[TimeColumn], step: Callable[[], None]) -> None:
-        """Parse the stamps for `timed`, calling `step` often."""
+    def read(self, table: Table, columns: list[TimeColumn]) -> None:
+        """Parse the stamps for `timed`."""
         cells = {column: column.dated(table) for column in columns}
         self.languages = settle_languages(table, list(cells.values()), self.languages, self._hints)
         parse = partial(dates.parse, language=(*self.languages, "en")[0])
-        dated = {column: Stamps.of(cells[column], step, parse) for column in columns}
+        dated = {column: Stamps.of(cells[column], parse) for column in columns}
         self.order = self.order or settle_order(table, list(dated.values()), self._hints)
-        self._written = {c: self._as_written(table, c, dated.pop(c), step) for c in list(dated)}
+        self._written = {c: self._as_written(table, c, dated.pop(c)) for c in list(dated)}
         self._settle_zone(table)
 
     def timed(self, table: Table, group: ColumnGroup, column: TimeColumn) -> TimedRows:
         """The times of a group's rows in the table that was read last."""
         wall, offset = self._written.pop(column)
-        earlier, notes = self._earlier(column), []
+        earlier, notes = self._recent[column], []
         rows, unread = np.flatnonzero(np.isfinite(wall)), np.flatnonzero(np.isnan(wall))
         filled = [table[name][unread].filled for name in (*column.names, *group.columns)]
         lost = {f"no date and time in {listed(column.names)}": unread[np.any(filled, axis=0)]}
@@ -106,21 +103,16 @@ class RowTimer:
         asides = [SkippedCells(table.file, "", why, table.lines[own]) for why, own in lost.items()]
         return TimedRows(rows, time, reported, asides, notes)
 
-    def _earlier(self, column: TimeColumn) -> Floats:
-        return self._recent.get(column, np.empty(0))
-
     def _placed(self, wall: Floats, offset: Floats) -> Floats:
         return zones.place(wall, offset, self.clock.zone and (self._zone or self.clock.zone))
 
-    def _as_written(
-        self, table: Table, column: TimeColumn, dated: Stamps, step: Callable[[], None]
-    ) -> tuple[Floats, Floats]:
+    def _as_written(self, table: Table, column: TimeColumn, dated: Stamps) -> tuple[Floats, Floats]:
         """Each row's stamp by the wall clock, and its offset from UTC. Either may be NaN."""
-        parts, earlier = dated.parts, self._earlier(column)
+        parts, earlier = dated.parts, self._recent[column]
         days = parts.days[ORDERS.index(self.order or "dmy")][dated.which]
         clock, offset = parts.clock[dated.which], parts.offset[dated.which]
         if column.clock:
-            clock, offset = _time_of_day(table, column, step)
+            clock, offset = _time_of_day(table, column)
             if (untimed := ~table[column.clock[0][0]].filled).any():
                 clock[untimed & clock_faults.fit_midnight(days, days + clock, earlier)] = 0
         hour_24 = clock >= DAY
@@ -147,9 +139,9 @@ class RowTimer:
                 f"The stamps in {table.file} are periods, such as 08:00-09:00, or have many offsets"
                 " from UTC. Export one time for each row, like 2024-03-01 14:05."
             )
-        if self._clock is None:
+        if self._sets_clock:
             zone = self._zone or table.zone or (offset_name(given[0]) if len(given) else None)
-            self._clock = replace(self.clock, zone=zone)
+            self.clock, self._sets_clock = Clock(zone=zone), False
         if self.clock.zone is None and len(given) and given[0] == 0:
             raise UnreadableFileError(
                 f"{table.file} is stamped in UTC, and the tags in a time zone that is not named."
@@ -165,9 +157,7 @@ class RowTimer:
             )
 
 
-def _time_of_day(
-    table: Table, column: TimeColumn, step: Callable[[], None]
-) -> tuple[Floats, Floats]:
+def _time_of_day(table: Table, column: TimeColumn) -> tuple[Floats, Floats]:
     """The seconds since midnight that the columns beside a date add up to, and their offsets."""
     clock, offset = np.zeros(len(table)), np.full(len(table), np.nan)
     for name, form in column.clock:
@@ -176,7 +166,7 @@ def _time_of_day(
             continue
         seconds = np.round(dates.CLOCK_FORMS[form](table[name].numbers), 2)
         if (words := table[name].words) is not None:
-            own = Stamps.of(Cells.of_words(words), step, dates.time_of_day)
+            own = Stamps.of(Cells.of_words(words), dates.time_of_day)
             seconds = np.fmax(seconds, own.parts.clock[own.which])
             offset = own.parts.offset[own.which]
         clock += np.where((seconds >= 0) & (seconds < DAY + HOUR), seconds, np.nan)

@@ -18,10 +18,10 @@ from tuyere.engine.data.tables.dates import DAY, StampParts
 from tuyere.engine.data.tables.table import Table
 from tuyere.engine.data.times import zones
 
-_AT_ONCE = 25_000  # stamps parsed between two chances to cancel
+_AT_ONCE = 25_000  # stamps parsed in one call, which holds up other threads
 _MISTYPED = 1 / 50  # up to this share of dates in the other order are slips, and are set aside
 _MONTH_SAMPLE = 200  # stamps, spread over a column, in which month names are looked for
-_ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,6 @@ class DateHints:
     known: FileConventions | None = None
     period: tuple[float, float] | None = None
 
-    @property
-    def usual(self) -> str | None:
-        """The order of day and month in the plant's other files."""
-        return self.known.date_order if self.known else None
-
 
 @dataclass(frozen=True, eq=False)
 class Stamps:
@@ -51,10 +46,8 @@ class Stamps:
     which: Ints
 
     @classmethod
-    def of(
-        cls, cells: Cells, step: Callable[[], None], parse: Callable[[pa.Array], StampParts]
-    ) -> "Stamps":
-        """Take a column apart, calling `step` often."""
+    def of(cls, cells: Cells, parse: Callable[[pa.Array], StampParts]) -> "Stamps":
+        """Take a column apart with `parse`."""
         if cells.words is None or cells.numbered.any():
             which = np.arange(len(cells))
         else:  # a long export repeats each stamp for every tag
@@ -63,11 +56,10 @@ class Stamps:
             cells = Cells.of_words(texts)
         pieces = []
         for first in range(0, len(cells), _AT_ONCE):
-            step()
             piece = cells[first : first + _AT_ONCE]
             # A spreadsheet may have turned only some of the dates into numbers.
             both = dates.from_numbers(piece.numbers), parse(piece.texts)
-            pieces.append(np.fmax(*(np.vstack([p.each_order(), p.clock, p.offset]) for p in both)))
+            pieces.append(np.fmax(*(np.vstack([p.days, p.clock, p.offset]) for p in both)))
         whole = np.hstack(pieces)
         return cls(cells, StampParts(whole[:-2], whole[-2], whole[-1]), which)
 
@@ -97,7 +89,7 @@ def settle_languages(
 
     def sense(language: str) -> tuple[int, int]:
         parse, (start, end) = partial(dates.parse, language=language), hints.period or (0, 0)
-        days = np.hstack([Stamps.of(cells, lambda: None, parse).parts.days[0] for cells in columns])
+        days = np.hstack([Stamps.of(cells, parse).parts.days[0] for cells in columns])
         return int(np.isfinite(days).sum()), int(np.sum((days > start - DAY) & (days <= end)))
 
     fitting = locales.LANGUAGES
@@ -126,7 +118,8 @@ def settle_order(table: Table, columns: Sequence[Stamps], hints: DateHints) -> s
         row = np.argmax(np.arange(len(column.cells))[column.which] == index)
         return f"'{column.cells.text(index)}' on line {table.lines[row]}"
 
-    if hints.given is None and np.all(ymd >= dmy | mdy) and _year_first(days[:, ymd], hints.usual):
+    usual = hints.known.date_order if hints.known else None
+    if hints.given is None and np.all(ymd >= dmy | mdy) and _year_first(days[:, ymd], usual):
         return "ymd"
     if not len(differ):
         return None
@@ -139,11 +132,11 @@ def settle_order(table: Table, columns: Sequence[Stamps], hints: DateHints) -> s
         )
     if len(only[stronger]) and not hints.known and hints.given not in (None, stronger):
         raise UnreadableFileError(
-            f"{table.file}: {cell(only[stronger][0])} has its {_ORDER_WORDS[stronger]}, against"
+            f"{table.file}: {cell(only[stronger][0])} has its {ORDER_WORDS[stronger]}, against"
             f" --date-order {hints.given}. Leave the option out, or give --date-order {stronger}.",
             "date_order",
         )
-    order = stronger if len(only[stronger]) else _by_period(days, hints)
+    order = stronger if len(only[stronger]) else _by_period(days, hints) or usual
     if order is None:
         raise UnreadableFileError(
             f"{table.file}: the dates could have the day or the month first, such as"
@@ -151,11 +144,6 @@ def settle_order(table: Table, columns: Sequence[Stamps], hints: DateHints) -> s
             "date_order",
         )
     return order
-
-
-def order_note(order: str) -> str:
-    """The date order in words."""
-    return f"Dates are read {_ORDER_WORDS[order]}."
 
 
 def parse_time(text: str, clock: Clock) -> float:
@@ -187,4 +175,4 @@ def _by_period(days: Floats, hints: DateHints) -> str | None:
         dmy, mdy = np.count_nonzero((days[:2] > start - DAY) & (days[:2] <= end), axis=1)
         if max(dmy, mdy) > 2 * min(dmy, mdy) and not hints.given:
             return "dmy" if dmy > mdy else "mdy"
-    return hints.given or hints.usual
+    return hints.given

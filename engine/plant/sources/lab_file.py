@@ -158,7 +158,7 @@ def _column_results(
 
 def _sample_column(sheet: Sheet, qualities: Sequence[str]) -> str | None:
     """The column whose name says that it numbers the samples."""
-    shape = sheet.splitter.layout
+    shape = sheet.layout
     stamps = [name for column in shape.times for name in column.names]
     taken = {fold(name) for name in (*stamps, *shape.tag, *qualities)}
     names = [name for name in sheet.table.names if fold(name) not in taken]
