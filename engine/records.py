@@ -3,25 +3,19 @@
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.core.record import Labs, Plant, PlantData, Record
+from tuyere.engine.core.record import PlantData, Record
 from tuyere.engine.data.import_report import ImportReport
 from tuyere.engine.data.reader import GUESS, TableReader, read_file
 from tuyere.engine.demo.tables import open_demo
 
 
 def read_record(
-    path: str | Path,
-    options: ReadOptions = GUESS,
-    progress: Progress = silent,
-    plant: Plant | None = None,
+    path: str | Path, options: ReadOptions = GUESS, progress: Progress = silent
 ) -> Record:
     """The first quality's record in a file, or in a demo such as `demo:furnace`."""
-    known = PlantData.of(Record(plant, np.empty(0), np.empty(0), Labs())) if plant else None
-    return read(path, options, progress, known).record
+    return read(path, options, progress).record
 
 
 def read(

@@ -8,7 +8,7 @@ import numpy as np
 from tuyere.engine.core.arrays import Floats, Ints
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.core.record import Labs, Plant, PlantData, Record
+from tuyere.engine.core.record import PlantData
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.names import fold, listed
 from tuyere.engine.data.reader import GUESS, TableReader
@@ -32,14 +32,6 @@ class Appended:
     lines: Ints | None = None
     lab_cells: dict[str, Floats] = field(default_factory=dict)
 
-    @property
-    def record(self) -> Record:
-        return self.data.record()
-
-    @property
-    def lab(self) -> Floats | None:
-        return self.lab_cells.get(self.data.names[0])
-
 
 class Follower:
     """Reads the complete lines of a file into `reading` and `start`, and then whatever is appended.
@@ -53,15 +45,12 @@ class Follower:
         options: ReadOptions = GUESS,
         progress: Progress = silent,
         known: PlantData | None = None,
-        plant: Plant | None = None,
     ) -> None:
         path = Path(path)
         if form_of(path) != "text":
             raise UnreadableFileError(
                 f"Only a text file can be followed. Export {path.name} as CSV."
             )
-        if plant:
-            known = PlantData.of(Record(plant, np.empty(0), np.empty(0), Labs()))
         self._file = TextFile(path, options, known.tags.conventions.decimal if known else None)
         whole = self._file.read(progress, growing=True)
         self._reader = TableReader(str(path), whole, options, progress, known, growing=True)

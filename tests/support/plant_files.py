@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.record import Labs, PlantData, Record
 from tuyere.engine.records import read
 
 TAGS = ["Top temperature", "Blast flow", "Ratio"]
@@ -84,3 +85,8 @@ def roles(reading):
 
 def asides(reading):
     return {(aside.column, aside.reason): aside.lines.tolist() for aside in reading.asides}
+
+
+def as_known(described):
+    """A `Plant` as the reader takes a known one."""
+    return PlantData.of(Record(described, np.empty(0), np.empty(0), Labs()))

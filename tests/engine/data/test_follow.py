@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from support.plant_files import as_text, cells, long_form, plant, save, seconds
+from support.plant_files import as_known, as_text, cells, long_form, plant, save, seconds
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.follow import Follower
@@ -42,10 +42,12 @@ def test_bytes_cut_anywhere_give_the_whole_files_record(tmp_path, form, known):
     content, options = FILES[form][0], ReadOptions(**FILES[form][1])
     whole = read_record(save(tmp_path, content), options)
     path = save(tmp_path, content[: len(content) // 2 + 1])
-    follower = Follower(path, options, plant=whole.plant if known else None)
+    follower = Follower(path, options, known=as_known(whole.plant) if known else None)
     parts, random = [follower.reading.record], np.random.default_rng(0)
     while follower.offset < len(content):
-        parts.append(follower.feed(content[follower.offset :][: random.integers(1, 300)]).record)
+        parts.append(
+            follower.feed(content[follower.offset :][: random.integers(1, 300)]).data.record()
+        )
     rows = len(whole.time) - (form == "long")  # its last row may yet get more tags
     labs = whole.labs[1:] if known and form == "held" else whole.labs
     np.testing.assert_array_equal(joined(parts, lambda p: p.time), whole.time[:rows])
@@ -61,7 +63,7 @@ def test_a_rewritten_file_gives_its_rows_whatever_the_order_of_its_columns(tmp_p
     follower = Follower(save(tmp_path, FRAME[:200]))
     follower.restart()
     content = ("New title\n" + as_text(cells(FRAME[FRAME.columns[::-1]]))).encode()
-    parts = [follower.feed(content[:20]).record, follower.feed(content[20:]).record]
+    parts = [follower.feed(content[:20]).data.record(), follower.feed(content[20:]).data.record()]
     assert follower.offset == len(content)
     assert np.array_equal(joined(parts, lambda p: p.time), seconds(FRAME.Time))
     assert np.array_equal(joined(parts, lambda p: p.values), FRAME.iloc[:, 1:4])
@@ -72,7 +74,9 @@ def test_without_a_clock_a_rotated_file_counts_on_and_a_rewritten_one_does_not(t
     follower = Follower(save(tmp_path, frame[:100]))
     for rows, expected in ((frame[:110], range(110)), (frame[110:115], range(110, 115))):
         follower.restart()
-        assert follower.feed(as_text(cells(rows)).encode()).record.time.tolist() == list(expected)
+        assert follower.feed(as_text(cells(rows)).encode()).data.record().time.tolist() == list(
+            expected
+        )
 
 
 def test_a_lost_column_is_named(tmp_path):
@@ -85,14 +89,16 @@ def test_a_lost_column_is_named(tmp_path):
 def test_unreadable_rows_are_told_of(tmp_path):
     follower = Follower(save(tmp_path, FRAME[:200]))
     added = follower.feed(as_text([cells(FRAME)[5], ["soon", "1", "2", "3", ""]]).encode())
-    assert len(added.record.time) == 1
+    assert len(added.data.record().time) == 1
     assert "Line 203" in added.notes[0]
 
 
 def test_a_new_days_file_is_read_by_the_plants_habits(tmp_path):
     rows = cells(RICH.ffill(), "%d/%m/%Y %H:%M")
     whole = read_record(save(tmp_path, rows))
-    record = Follower(save(tmp_path, [rows[0], *rows[171:175]]), plant=whole.plant).reading.record
+    record = Follower(
+        save(tmp_path, [rows[0], *rows[171:175]]), known=as_known(whole.plant)
+    ).reading.record
     assert np.array_equal(record.time, whole.time[170:174])
     assert np.array_equal(record.values[:, :2], whole.values[170:174, :2])
     assert record.labs.value.tolist() == [RICH.Silicon[171]]
@@ -102,10 +108,12 @@ def test_a_lab_file_on_its_own(tmp_path):
     rows = cells(FRAME[["Time", "Silicon"]].dropna(), "%m/%d/%Y %H:%M")
     options = ReadOptions(lab_file=str(save(tmp_path, rows, "lab.csv")))
     whole = read_record(save(tmp_path, FRAME.ffill()), options)
-    assert len(Follower(tmp_path / "plant.csv", plant=whole.plant).reading.record.labs) == 0
+    assert (
+        len(Follower(tmp_path / "plant.csv", known=as_known(whole.plant)).reading.record.labs) == 0
+    )
     for lines, expected in ((rows[:1], slice(0)), ([rows[0], *rows[58:60]], slice(57, 59))):
         path = save(tmp_path, as_text(lines) + "04/05/2024 10:00,0.4", "lab.csv")
-        labs = read_results(path, options, whole.plant)
+        labs = read_results(path, options, as_known(whole.plant))["Silicon"]
         assert np.array_equal([lab.arrived for lab in labs], whole.labs.arrived[expected])
         assert np.array_equal([lab.value for lab in labs], whole.labs.value[expected])
 
@@ -117,6 +125,6 @@ def test_a_file_that_starts_between_interpolated_results_gives_only_true_ones(tm
         ReadOptions(target="Silicon"),
     )
     known = read_record(save(tmp_path, lines), options).plant
-    labs = Follower(save(tmp_path, lines[302:]), options, plant=known).reading.record.labs
+    labs = Follower(save(tmp_path, lines[302:]), options, known=as_known(known)).reading.record.labs
     assert len(labs) > 40
     np.testing.assert_allclose(labs.value[:3], frame.Silicon[302:].dropna()[:3], rtol=1e-3)

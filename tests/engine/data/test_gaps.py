@@ -163,5 +163,5 @@ def test_later_rows_do_not_change_which_numbers_are_codes(tmp_path):
     assert_is(opened(tmp_path, frame).record, expected)
     rows = cells(frame)
     follower = Follower(save(tmp_path, rows[:31]))
-    added = [follower.feed(as_text([row]).encode()).record.values[0, 2] for row in rows[31:]]
+    added = [follower.feed(as_text([row]).encode()).data.record().values[0, 2] for row in rows[31:]]
     np.testing.assert_array_equal(added, expected.Ratio[30:])

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from support.plant_files import as_text, assert_is, cells, plant, save, seconds
+from support.plant_files import as_known, as_text, assert_is, cells, plant, save, seconds
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import FileConventions, Plant, Tag
 from tuyere.engine.data.follow import Follower
-from tuyere.engine.records import read_record
+from tuyere.engine.records import read, read_record
 
 FRAME = plant(120)
 TAGS = list(FRAME.columns[1:4])
@@ -24,10 +24,10 @@ def saved(names, zone=None):
 
 def followed(folder, rows, known, **options):
     """The records of the first lines, of those appended, and of the file written anew."""
-    follower = Follower(save(folder, rows[:-20]), ReadOptions(**options), plant=known)
-    appended = follower.feed(as_text(rows[-20:]).encode()).record
+    follower = Follower(save(folder, rows[:-20]), ReadOptions(**options), known=as_known(known))
+    appended = follower.feed(as_text(rows[-20:]).encode()).data.record()
     follower.restart()
-    return follower.reading.record, appended, follower.feed(as_text(rows).encode()).record
+    return follower.reading.record, appended, follower.feed(as_text(rows).encode()).data.record()
 
 
 def assert_follows(folder, rows, known, frame=FRAME, tags=TAGS, time=None, **options):
@@ -36,7 +36,10 @@ def assert_follows(folder, rows, known, frame=FRAME, tags=TAGS, time=None, **opt
     for record, part in zip(records, (slice(-20), slice(-20, None), slice(None)), strict=True):
         assert_is(record, frame[part], tags, time[part])
     assert_is(
-        read_record(save(folder, rows), ReadOptions(**options), plant=known), frame, tags, time
+        read(save(folder, rows), ReadOptions(**options), known=as_known(known)).record,
+        frame,
+        tags,
+        time,
     )
 
 

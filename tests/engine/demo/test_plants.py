@@ -18,12 +18,12 @@ def test_a_demo_is_a_sound_record_that_mostly_keeps_its_limits(name, tags, seed)
     assert record.values.shape == (4800, tags)
     assert (record.values > 0).all()
     assert all(tag.unit for tag in record.plant.tags)
-    assert np.all(record.labs.arrived - record.labs.drawn == DEMOS[name].delay)
+    assert np.all(record.labs.arrived - record.labs.drawn == DEMOS[name].qualities[0].delay)
     assert "simulated" in DEMOS[name].title
     assert (stats.normaltest(record.values).pvalue < 1e-6).sum() >= 4
     rows = np.searchsorted(record.time, record.labs.drawn)
     within = 0
-    for limits in DEMOS[name].limits:
+    for limits in DEMOS[name].qualities[0].limits:
         values = record.labs.value[record.grade[rows] == limits.grade if limits.grade else ...]
         within += np.sum((limits.low <= values) & (values <= limits.high))
     assert 0.8 * 400 < within < 400

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
-from support.plant_files import as_text, cells, opened, roles, save, seconds
+from support.plant_files import as_known, as_text, cells, opened, roles, save, seconds
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.follow import Follower
 
@@ -40,7 +40,7 @@ def followed(folder, frame, first):
     follower = Follower(save(folder, rows[:first], "growing.csv"))
     parts = [follower.reading.record]
     for start in range(first, len(rows), 7):
-        parts.append(follower.feed(as_text(rows[start : start + 7]).encode()).record)
+        parts.append(follower.feed(as_text(rows[start : start + 7]).encode()).data.record())
     return parts
 
 
@@ -247,7 +247,7 @@ def test_many_grades_in_many_spellings_are_neither_dropped_nor_split(tmp_path, n
     values = np.concatenate([part.values for part in followed(tmp_path, frame, 400)])
     np.testing.assert_array_equal(values, record.values)
     if name == "Grade":
-        next_day = Follower(save(tmp_path, frame[900:], "day.csv"), plant=record.plant)
+        next_day = Follower(save(tmp_path, frame[900:], "day.csv"), known=as_known(record.plant))
         assert list(record.grade) == grades and list(next_day.reading.record.grade) == grades[900:]
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from support.plant_files import as_text, cells, plant, save
+from support.plant_files import as_known, as_text, cells, plant, save
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.follow import Follower
 from tuyere.engine.records import read_record
@@ -18,10 +18,10 @@ def both_ways(tmp_path, known, rest):
     """The time, values and results of the whole file, and of the file as `rest` is appended."""
     whole = read_record(save(tmp_path, known + rest), OPTIONS)
     yield whole.time, whole.values, whole.labs.value
-    follower = Follower(save(tmp_path, known), OPTIONS, plant=whole.plant)
+    follower = Follower(save(tmp_path, known), OPTIONS, known=as_known(whole.plant))
     parts = [follower.reading.record]
-    parts += [follower.feed(line.encode()).record for line in rest.splitlines(True)[:6]]
-    parts.append(follower.feed("".join(rest.splitlines(True)[6:]).encode()).record)
+    parts += [follower.feed(line.encode()).data.record() for line in rest.splitlines(True)[:6]]
+    parts.append(follower.feed("".join(rest.splitlines(True)[6:]).encode()).data.record())
     yield [
         np.concatenate(own)
         for own in zip(*((p.time, p.values, p.labs.value) for p in parts), strict=True)

@@ -34,7 +34,7 @@ IN_UTC = [
 def followed(folder, rows, start=60):
     """The times of a file that grows by one line at a time."""
     follower = Follower(save(folder, rows[:start]))
-    added = [follower.feed(as_text([row]).encode()).record.time for row in rows[start:]]
+    added = [follower.feed(as_text([row]).encode()).data.record().time for row in rows[start:]]
     return np.concatenate([follower.reading.record.time, *added])
 
 

@@ -4,7 +4,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from support.plant_files import TAGS, as_text, assert_is, cells, opened, plant, roles, save, seconds
+from support.plant_files import (
+    TAGS,
+    as_known,
+    as_text,
+    assert_is,
+    cells,
+    opened,
+    plant,
+    roles,
+    save,
+    seconds,
+)
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.follow import Follower
@@ -51,9 +62,9 @@ def test_a_time_in_several_columns(tmp_path, spellings):
 def test_a_new_days_short_file_is_read_as_the_history_was(tmp_path, spellings):
     rows = cells(spread(FRAME, spellings))
     known = read_record(save(tmp_path, rows)).plant
-    follower = Follower(save(tmp_path, [rows[0], *rows[289:291]]), plant=known)
+    follower = Follower(save(tmp_path, [rows[0], *rows[289:291]]), known=as_known(known))
     added = follower.feed(as_text(rows[291:]).encode())
-    times = np.append(follower.reading.record.time, added.record.time)
+    times = np.append(follower.reading.record.time, added.data.record().time)
     np.testing.assert_array_equal(times, seconds(FRAME.Time[288:]))
 
 
@@ -115,7 +126,7 @@ def test_a_date_on_its_first_row_alone(tmp_path):
     rows = cells(frame.assign(Date=frame.Date.mask(frame.Date.duplicated())))
     assert_is(opened(tmp_path, rows).record, FRAME)
     added = Follower(save(tmp_path, rows[:201])).feed(as_text(rows[201:]).encode())
-    np.testing.assert_array_equal(added.record.time, seconds(FRAME.Time[200:]))
+    np.testing.assert_array_equal(added.data.record().time, seconds(FRAME.Time[200:]))
     rows[289][0] = ""  # the last day cannot be told from the one before
     assert_is(opened(tmp_path, rows).record, FRAME[:288])
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from babel.dates import format_datetime
 
-from support.plant_files import assert_is, cells, opened, plant, roles, save, seconds
+from support.plant_files import as_known, assert_is, cells, opened, plant, roles, save, seconds
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.data.follow import Follower
 
@@ -71,7 +71,10 @@ def test_a_shared_name_alone_is_refused_unless_a_day_or_the_history_settles_it(t
     july = plant(start="2024-07-24")
     assert_is(opened(tmp_path, in_language(july, "pl")).record, july)
     known = opened(tmp_path, in_language(plant(start="2024-05-02"), "hr")).record.plant
-    assert_is(Follower(save(tmp_path, in_language(june, "hr")), plant=known).reading.record, june)
+    assert_is(
+        Follower(save(tmp_path, in_language(june, "hr")), known=as_known(known)).reading.record,
+        june,
+    )
 
 
 def test_the_tags_period_settles_a_lab_files_month(tmp_path):
