@@ -84,7 +84,10 @@ def add_history(context: ProjectContext, path: str) -> None:
 
 
 def set_lab_delay(context: ProjectContext, labs: LiveLabs, delay: float) -> None:
-    """Work out again the time that each result's stamp did not give: its draw or its report."""
+    """Work out again the time that each result's stamp did not give: its draw or its report.
+
+    A server's stamp marks the report unless the read options say otherwise.
+    """
     if not 0 <= delay < math.inf:
         raise InputError("The lab delay must be zero or more.")
     name, clock, reading = labs.name, context.clock, context.setup.reading
@@ -99,9 +102,12 @@ def set_lab_delay(context: ProjectContext, labs: LiveLabs, delay: float) -> None
     shift = old.delay - delay if one_stamp and stamps_are_reports(reading, old.held) else 0.0
 
     def retimed(result: LabResult) -> LabResult:
-        if result.origin == "form" or not one_stamp:
+        moved = shift
+        if result.origin == "source" and isinstance(context.connection.source, OpcUa):
+            moved = 0.0 if reading.lab_stamp == "drawn" else old.delay - delay
+        elif result.origin == "form" or not one_stamp:
             return result
-        drawn, seen = result.drawn + shift, -math.inf if usual(result) else result.arrived
+        drawn, seen = result.drawn + moved, -math.inf if usual(result) else result.arrived
         return replace(result, drawn=drawn, arrived=max(drawn + delay, seen))
 
     events: list[LabEvent] = [

@@ -10,7 +10,7 @@ from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.clock import Clock, to_utc
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
-from tuyere.engine.core.lab_results import LabEvent
+from tuyere.engine.core.lab_results import LabEvent, Origin
 from tuyere.engine.core.progress import Cancelled, Progress
 from tuyere.engine.core.record import PlantData
 from tuyere.engine.plant.labs import results_of
@@ -83,10 +83,12 @@ def first_setup(
     return data, replace(setup, qualities=tuple(suited), live_from=last)
 
 
-def first_run(data: PlantData, setup: ProjectSetup, name: str, progress: Progress) -> FirstRun:
+def first_run(
+    data: PlantData, setup: ProjectSetup, name: str, origin: Origin, progress: Progress
+) -> FirstRun:
     """Learn one quality, from its results as the journal will number them."""
     own, record = setup.of(name), data.record(name)
-    numbered = [replace(r, id=id) for id, r in enumerate(results_of(record.labs, "history"), 1)]
+    numbered = [replace(r, id=id) for id, r in enumerate(results_of(record.labs, origin), 1)]
     events = opening_events(numbered, own.settings.verdicts)
     record = replace(record, labs=LabJournal(events).labs)
     try:

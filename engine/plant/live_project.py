@@ -11,6 +11,7 @@ from pathlib import Path
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
+from tuyere.engine.core.lab_results import Origin
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.core.record import PlantData, Tag, TagList
 from tuyere.engine.core.threads import CLOSING_TIME
@@ -62,6 +63,7 @@ class LiveProject:
         progress: Progress = silent,
         *,
         in_study: bool = False,
+        origin: Origin = "history",
         password: str | None = None,
         real_time: Callable[[], float] = time.time,
         author: str = "",
@@ -69,6 +71,7 @@ class LiveProject:
         """Learn from `data` and go live on the setup's connection, unless no quality can learn.
 
         `path` is a new file or, `in_study`, the study's own. With no `path` nothing is kept.
+        The lab results' `origin` is "source" if the data were read from the server itself.
         """
         if path is not None and not in_study:
             check_free(path)
@@ -78,7 +81,7 @@ class LiveProject:
         data, setup = first_setup(data, setup, connection, real_time())
         with ExitStack() as undo:
             runs = [
-                undo.enter_context(closing(first_run(data, setup, name, step)))
+                undo.enter_context(closing(first_run(data, setup, name, origin, step)))
                 for name, step in _shares(setup.names, progress)
             ]
             faults = [run.outcome for run in runs if isinstance(run.outcome, Exception)]

@@ -93,7 +93,7 @@ def step_until(session, wanted, quality=""):
     deadline, fresh = time.monotonic() + 40, []
     while time.monotonic() < deadline:
         snapshot = session.step().quality(quality)
-        fresh += [snapshot.fresh] if snapshot.fresh else []
+        fresh += [replace(snapshot.fresh, traces={}, weights={})] if snapshot.fresh else []
         if wanted(snapshot) and not snapshot.behind:
             return replace(snapshot, fresh=Estimates.join(fresh) if fresh else None)
         time.sleep(0.002)

@@ -11,12 +11,15 @@ from support.qualities import NAMES, READING, ThreeQualities, settled
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Status
 from tuyere.engine.core.record import Labs, Tag
+from tuyere.engine.plant import wiring
 from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.plant.relearning import LearnedSensor
+from tuyere.engine.plant.sources.replay import ReplaySource
 from tuyere.engine.project.config.alarms import AlarmType
-from tuyere.engine.project.config.connection import Connection, Replay
+from tuyere.engine.project.config.connection import Connection, OpcUa, Replay
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.project.config.setup import ProjectSetup, QualitySetup
+from tuyere.engine.project.store.study_file import SavedStudy, save_study
 from tuyere.engine.records import read
 from tuyere.engine.sensor.sensor import predict
 from tuyere.engine.settings import Settings
@@ -223,3 +226,32 @@ def test_a_quality_without_any_result_takes_typed_ones(plant):
             heat.enter_lab(5.0 + count, drawn)
         assert len(project.step().quality("heat").results) == 9
         assert settled(project).quality("heat").failure  # they arrived after the newest row
+
+
+def test_a_server_s_stamps_stay_the_report_times_when_the_lab_delay_changes(plant, monkeypatch):
+    data = read(plant.path, READING).data
+    monkeypatch.setattr(
+        wiring, "open_source", lambda _, known, *a, **k: ReplaySource(known, known, 1)
+    )
+    qualities = tuple(QualitySetup(name, Settings(model="last-lab")) for name in NAMES)
+    setup = ProjectSetup(READING, qualities, Connection(OpcUa("opc.tcp://127.0.0.1:1")))
+    with closing(LiveProject.create(None, data, setup, origin="source")) as project:
+        project.set_lab_delay(600.0)
+        labs = project.data().labs["lab"]
+    stamps = data.labs["lab"].arrived
+    np.testing.assert_array_equal([labs.arrived, labs.drawn], [stamps, stamps - 600])
+
+
+def test_a_saved_study_goes_live_in_its_own_file(plant):
+    data = read(plant.path, READING).data
+    setup = ProjectSetup(READING, tuple(QualitySetup(n, Settings(model="pls")) for n in NAMES))
+    save_study(plant.saved, SavedStudy(setup, str(plant.path)))
+    with pytest.raises(InputError, match="not gone live"):
+        plant.resume()
+    wired = replace(setup, connection=Connection(Replay(str(plant.path), 1e9)))
+    with pytest.raises(InputError, match="already exists"):
+        LiveProject.create(plant.saved, data, wired)
+    LiveProject.create(plant.saved, data, wired, in_study=True).close()
+    with closing(plant.resume()) as project:
+        step_until(project, lambda s: s.now == plant.now)
+        assert_as_from_file(project, plant, READING, -np.inf)
