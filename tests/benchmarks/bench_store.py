@@ -21,13 +21,15 @@ QUALITIES, DAY, MONTH = 20, 1440, 31 * 86400.0
 
 
 def timed(work, *arguments):
-    start = time.perf_counter()
+    """Milliseconds by the clock, which has the waiting for the disk, and of CPU time."""
+    start = np.array([time.perf_counter(), time.process_time()])
     work(*arguments)
-    return 1000 * (time.perf_counter() - start)
+    return 1000 * ([time.perf_counter(), time.process_time()] - start)
 
 
 def show(what, times):
-    print(f"| {what} | {np.median(times):,.1f} ms | {np.max(times):,.1f} ms |", flush=True)
+    (middle, cpu), longest = np.median(times, axis=0), np.max(times, axis=0)[0]
+    print(f"| {what} | {middle:,.1f} ms | {longest:,.0f} ms | {cpu:,.1f} ms |", flush=True)
 
 
 def append(file, values, estimate=None):
@@ -40,7 +42,7 @@ def append(file, values, estimate=None):
 def main(days=3 * 365):
     rng = np.random.default_rng(0)
     values, estimate = rng.normal(size=(5 * DAY, len(TAGS))), Trend.judge(banded([0.0]), [])
-    print("| | Median | Longest |\n|---|---|---|")
+    print("| | Median | Longest | Median CPU |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "plant.tuyere")
         with closing(new_project(path, DAY, TAGS)) as file:

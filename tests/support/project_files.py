@@ -51,6 +51,18 @@ def stored(path, query):
         return connection.execute(query).fetchall()
 
 
+def assert_holds(found, saved):
+    """All that was saved is found, which may have more fields."""
+    if isinstance(saved, dict):
+        for key, value in saved.items():
+            assert_holds(found[key], value)
+    elif isinstance(saved, list):
+        for pair in zip(found, saved, strict=True):
+            assert_holds(*pair)
+    else:
+        assert found == saved
+
+
 def names_in(folder):
     return sorted(file.name for file in folder.iterdir())
 

@@ -10,6 +10,8 @@ from msgspec import inspect
 
 from tuyere.engine.core.lab_results import LabEvent
 from tuyere.engine.core.record import Quality, TagList
+from tuyere.engine.core.spacing import SamplingIntervals
+from tuyere.engine.plant.outputs.appended import Unwritten
 from tuyere.engine.project.config.alarms import MonitorState
 from tuyere.engine.project.config.setup import ModelVersion, ProjectSetup
 from tuyere.engine.project.store.study_file import StudyContents
@@ -21,6 +23,8 @@ DOCUMENTS = {
     "qualities": tuple[Quality, ...],
     "study": StudyContents,
     "monitor": MonitorState,
+    "intervals": SamplingIntervals,
+    "unwritten": Unwritten,
     "versions": ModelVersion,
     "journal": LabEvent,
 }

@@ -17,7 +17,13 @@ import pytest
 
 from support.live import alter
 from support.paths import ROOT
-from support.project_files import files_limited_to, names_in, open_until_killed, stored
+from support.project_files import (
+    assert_holds,
+    files_limited_to,
+    names_in,
+    open_until_killed,
+    stored,
+)
 from tuyere.engine.project.config.alarms import MonitorState
 from tuyere.engine.project.store import migration
 from tuyere.engine.project.store.database import StoreError
@@ -31,18 +37,6 @@ RELEASED, WITH_JOURNAL = FIXTURES / "format1.tuyere", FIXTURES / "format1_journa
 @pytest.fixture
 def old(tmp_path):
     return shutil.copyfile(RELEASED, tmp_path / "old.tuyere")
-
-
-def assert_holds(found, saved):
-    """All that was saved is found, which may have more fields."""
-    if isinstance(saved, dict):
-        for key, value in saved.items():
-            assert_holds(found[key], value)
-    elif isinstance(saved, list):
-        for pair in zip(found, saved, strict=True):
-            assert_holds(*pair)
-    else:
-        assert found == saved
 
 
 def assert_documents_kept(file, original):

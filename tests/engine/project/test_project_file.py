@@ -160,6 +160,22 @@ def test_nothing_is_confirmed_while_the_file_is_away(file, tmp_path):
     assert file.log(1)[0].text == r"Read M\udcfcller.csv"
 
 
+@pytest.mark.parametrize("room", [0, 40_000, 300_000])
+def test_a_disk_that_fills_keeps_what_was_confirmed_and_can_still_be_read(file, room):
+    add_row(file)
+    confirmed = 0
+    with files_limited_to(room):
+        with pytest.raises(StoreError, match="disk is full"):
+            while confirmed < 1000:
+                with file.confirmed():
+                    file.add_log(0.0, "note " * 1000)
+                confirmed += 1
+        assert len(file.log(-1)) == confirmed
+        file.close()
+    with closing(ProjectFile.open(file.path)) as again:
+        assert (len(again.log(-1)), again.rows.span()[2]) == (confirmed, 3001)
+
+
 def test_the_file_alone_holds_every_commit(file, tmp_path):
     for _ in range(3):
         add_row(file)
