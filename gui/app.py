@@ -58,7 +58,7 @@ def _parser() -> argparse.ArgumentParser:
         "file",
         nargs="?",
         metavar="FILE",
-        help="open the window on a data file, a saved sensor, demo:furnace or demo:polymer",
+        help="open the window on a data file, a project, demo:furnace, demo:polymer or demo:column",
     )
     parser.add_argument("--version", action="store_true", help="print the version")
     return parser

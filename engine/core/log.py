@@ -14,6 +14,13 @@ _FORMAT = "%(asctime)s [%(process)d %(threadName)s] %(levelname)s %(name)s: %(me
 log = logging.getLogger(__name__)
 
 
+def user_folder() -> Path:
+    """The user's own folder for what Tuyere keeps between runs, which TUYERE_HOME can move."""
+    import platformdirs
+
+    return Path(os.environ.get("TUYERE_HOME") or platformdirs.user_data_path("Tuyere", False))
+
+
 def log_path() -> Path:
     """`tuyere.log` in the user's log folder, or in `logs` under TUYERE_HOME if that is set."""
     import platformdirs

@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from PySide6.QtCore import QSize
-from PySide6.QtWidgets import QMainWindow, QTabBar
+from PySide6.QtWidgets import QComboBox, QMainWindow, QTabBar
 
 from tuyere.gui.common import theme, widgets
 from tuyere.gui.common.job_bar import JobBar
@@ -16,6 +16,7 @@ from tuyere.gui.study.study import Study
 
 _DECORATION = QSize(16, 40)  # the title bar and borders that the desktop adds
 _USUAL_SIZE = QSize(1366, 768)  # the smallest screen on which every view fits whole
+_QUALITY_WIDTH = 240  # pixels: a long name must not push Predict off the bar
 _LEAST_SIZE = QSize(680, 300)  # half of that screen; the views are then scrolled
 
 
@@ -43,15 +44,18 @@ class WindowFrame(QMainWindow):
         self.views = Views(self.study)
         self.tabs = widgets.tab_bar("Views", self.VIEWS)
         self.name = widgets.NameLabel(role="muted")
+        self.quality = widgets.named(QComboBox(), "Quality", "The quality that is shown (Ctrl+Tab)")
         self.job_bar = JobBar(self.study.worker, keep_place=False)
         self._lay_out()
         self._restore_layout()
         self.tabs.currentChanged.connect(lambda index: self.show_view(list(self.VIEWS)[index]))
+        self.quality.textActivated.connect(self.study.show_quality)
+        self.study.settings_changed.connect(self._list_qualities)
         self.views.mounted.connect(lambda name: self.show_view(name) if name == self.view else None)
 
     def show_view(self, name: str) -> None:
         """Turn to a view, which is built when first needed."""
-        self.view = name
+        self.view, self.study.in_view = name, name in ("Trend", "Model")
         self.show_state()
         if name in ("Trend", "Model"):
             self.sensor.set_engineering(name == "Model")
@@ -78,7 +82,8 @@ class WindowFrame(QMainWindow):
         self._bar.setVisible(self.view != "Welcome")
         self.statusBar().setVisible(self.view != "Live" or self.study.worker.running("read"))
         self.views.setContentsMargins(0, 0, 0, 8 if self.view == "Live" else 0)
-        self.sensor.scores.setVisible(self.view in ("Trend", "Model"))
+        self.sensor.scores.setVisible(self.study.in_view)
+        self.quality.setVisible(self.view != "Live" and len(self.study.qualities) > 1)
 
     def remember_layout(self) -> None:
         kept, switches = self.preferences, self.sensor.trend.switches
@@ -87,6 +92,16 @@ class WindowFrame(QMainWindow):
         kept.keep("hidden", [name for name, box in switches.items() if not box.isChecked()])
         tabs = self.sensor.diagnostics.tabs
         kept.keep("diagnostics", tabs.tabText(tabs.currentIndex()))
+
+    def show_next_quality(self) -> None:
+        if (names := self.study.qualities) and self.study.quality in names:
+            self.study.show_quality(names[(names.index(self.study.quality) + 1) % len(names)])
+
+    def _list_qualities(self) -> None:
+        if self.study.qualities != tuple(map(self.quality.itemText, range(self.quality.count()))):
+            self.quality.clear()
+            self.quality.addItems(self.study.qualities)
+        self.quality.setCurrentText(self.study.quality)
 
     def _restore_layout(self) -> None:
         kept = self.preferences
@@ -104,7 +119,9 @@ class WindowFrame(QMainWindow):
 
     def _lay_out(self) -> None:
         self.tabs.setProperty("role", "views")
-        self.top_row = row(self.tabs, 16, self.name, STRETCH, margin=(0, 0, 16, 0))
+        self.top_row = row(self.tabs, 16, self.quality, self.name, STRETCH, margin=(0, 0, 16, 0))
+        self.quality.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.quality.setMaximumWidth(_QUALITY_WIDTH)
         self._bar = card(self.top_row, "bar")
         self.views.mount("Welcome", self.welcome)
         for name in ("Trend", "Model"):

@@ -81,6 +81,7 @@ def open_window(file: str | None = None) -> Window:
     collector = QTimer(window, interval=_COLLECTION_MS)
     collector.timeout.connect(_collect_garbage)
     collector.start()
+    window.saver.recovery.offer()
     if file:
         window.open(file)
     prepare = partial(window.views.prepare, "Data")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QMessageBox
 
+from tuyere.engine.core.record import PlantData
 from tuyere.engine.settings import Settings
 from tuyere.gui.common.widgets import button, label, notice
 
@@ -29,7 +30,7 @@ class LiveViewController(QObject):
         self.started = False
         self.ask_before_closing = True
         self.name = ""
-        self._record: Record | None = None
+        self._record: PlantData | None = None
         self._source_at_start: object = None
         self.words = label(wrap=True)
         self.apply = button("&Apply", self._apply, "Make these the live settings", "primary")
@@ -47,13 +48,13 @@ class LiveViewController(QObject):
     def previewed(self) -> bool:
         """Whether the study is of the running sensor's record."""
         subject = self._study.subject
-        return bool(self.settings and subject and subject.record is self._record)
+        return bool(self.settings and subject and subject.data is self._record)
 
     @property
     def beside_study(self) -> bool:
         """Whether a sensor runs, or the study is of the past of one that has stopped."""
         subject, source = self._study.subject, self._study.source
-        its_past = subject and (subject.record is self._record or source is self._source_at_start)
+        its_past = subject and (subject.data is self._record or source is self._source_at_start)
         return bool(self.settings or its_past)
 
     def go_live(self) -> None:
@@ -149,8 +150,9 @@ class LiveViewController(QObject):
 
     def _study_record(self, record: "Record") -> None:
         if live := self.settings:
-            settings, self._record = self._with_preview(live), record
-            self._study.adopt(f"{self.name} (preview)", record, settings)
+            settings, self._record = self._with_preview(live), PlantData.of(record)
+            by_name = {record.plant.target: settings}
+            self._study.adopt(f"{self.name} (preview)", self._record, by_name)
 
     def _with_preview(self, live: Settings) -> Settings:
         if not self.previewed:

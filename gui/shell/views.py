@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -122,15 +123,16 @@ class Views(QStackedWidget):
         if not self.data or self.currentWidget() is not self.data or source is self._in_data_view:
             return
         self._in_data_view = source
+        self.data.form.folder = str(Path(self._study.place or "").parent)
         if isinstance(source, RefusedFile):
             self.data.show_refusal(source.path, source.error, settings)
         elif source and source.reading:
-            self.data.show_report(source.reading, settings)
+            self.data.show_report(source.reading, source.record, settings)
 
     def _update_compare(self) -> None:
         subject, settings = self._study.subject, self._study.settings
         if self.compare and subject and self._study.ready:
-            self.compare.set_record(subject.record, settings, subject.name, subject.path or None)
+            self.compare.set_record(subject.record, settings, self._study.name, self._study.place)
         elif self.compare:
             self.compare.set_record(None, settings, "")
 

@@ -94,7 +94,7 @@ class Welcome(QWidget):
     def _drop_zone(self) -> QWidget:
         words = column(
             label("Drop a file anywhere in this window", "large"),
-            label("A historian export (CSV, text, Excel, Parquet) or a saved sensor", "muted"),
+            label("A historian export (CSV, text, Excel, Parquet) or a Tuyere project", "muted"),
             spacing=4,
         )
         return card(row(words, STRETCH, self.open, self.plant, margin=24), "drop")

@@ -1,13 +1,15 @@
 """The main window: its menus, and what each command does."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import cast
 
-from PySide6.QtCore import QFileInfo, QSignalBlocker, Qt
-from PySide6.QtGui import QAction, QCloseEvent, QDropEvent, QKeySequence
-from PySide6.QtWidgets import QFileDialog, QMenu
+from PySide6.QtCore import QEvent, QFileInfo, QObject, QSignalBlocker, Qt
+from PySide6.QtGui import QAction, QCloseEvent, QDropEvent, QKeyEvent, QKeySequence, QUndoGroup
+from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QFileDialog, QLineEdit, QMenu, QWidget
 
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.demo.plants import DEMOS
@@ -17,19 +19,21 @@ from tuyere.gui.plots.base import Plot
 from tuyere.gui.shell.frame import WindowFrame
 from tuyere.gui.shell.help import show_about, show_log_file, show_shortcuts
 from tuyere.gui.shell.live_controller import LiveViewController
-from tuyere.gui.study.jobs import RefusedFile
+from tuyere.gui.shell.saving import SUFFIX, StudySaver
+from tuyere.gui.study.jobs import RefusedFile, is_live_project
 
 _FILES = (
-    "Plant data and saved sensors (*.csv *.tsv *.txt *.dat *.xlsx *.xls *.parquet *.tuyere);;"
+    "Plant data and projects (*.csv *.tsv *.txt *.dat *.xlsx *.xls *.parquet *.tuyere);;"
     "All files (*)"
 )
 
 
 class Window(WindowFrame):
-    """The frame with the user's commands: open, predict, export, go live and close."""
+    """The frame with the user's commands: open, save, predict, export, go live and close."""
 
     def __init__(self) -> None:
         super().__init__()
+        self.saver = StudySaver(self, self.study)
         self.live = LiveViewController(self)
         self.menus = Menus(self)
         self.predict_button = button("Predict", self.predict, "Compute the estimates (Ctrl+P)")
@@ -41,6 +45,7 @@ class Window(WindowFrame):
         )
         self.top_row.addWidget(buttons := card(row(self.predict_button, self.live_button), ""))
         widgets.tab_after(self.tabs, buttons)
+        self.notices.addWidget(self.saver.recovery.notice)
         self.notices.addWidget(self.file_notice)
         self.notices.addWidget(self.live.preview)
         self.setAcceptDrops(True)
@@ -48,14 +53,14 @@ class Window(WindowFrame):
         self.show_view("Welcome")
 
     def open(self, path: str, lab_file: str | None = None) -> None:
-        """Open a data file as it was last read, a saved sensor, or a demo, which is predicted."""
+        """Open a data file as it was last read, a project, or a demo, which is predicted."""
         self.banner.hide()
         if path.startswith("demo:"):
             self.study.open(path, ReadOptions(), predict=True)
             return
         path = str(Path(path).absolute())
-        if path.lower().endswith(".tuyere"):
-            self.live.open_sensor(path)
+        if path.lower().endswith(SUFFIX):
+            self._open_project(Path(path))
             return
         options = self.preferences.reading(path)
         if lab_file and lab_file != options.lab_file:
@@ -70,12 +75,17 @@ class Window(WindowFrame):
 
     def predict(self) -> None:
         """Compute the estimates, and show them."""
-        if (editor := self.focusWidget()) and self.view == "Data":
-            editor.clearFocus()  # what was typed takes effect first
+        self._finish_typing()
         self.banner.hide()
         self.study.predict()
         if self.view != "Model" and self.study.subject:
             self.show_view("Trend")
+
+    def save(self, *, anew: bool = False) -> None:
+        """Save the study in its file, or in one that is asked for."""
+        self._finish_typing()
+        self.banner.hide()
+        self.saver.save_as() if anew else self.saver.save()
 
     def reload(self) -> None:
         """Read the file again, and predict if that had been done."""
@@ -85,8 +95,9 @@ class Window(WindowFrame):
         """Ask where to write the estimates in view."""
         if self.view == "Live":
             self.live.export()
-        elif subject := self.study.subject:
-            name = widgets.name_beside(subject.path, "estimates.csv")
+        elif self.study.subject:
+            which = re.sub(r"\W+", "-", f"{self.study.quality}-") * (len(self.study.qualities) > 1)
+            name = widgets.name_beside(self.study.place, f"{which}estimates.csv")
             if path := widgets.ask_save_path(self, "Export estimates", name, "CSV (*.csv)"):
                 self.study.export(path, self.live.files())
 
@@ -125,9 +136,13 @@ class Window(WindowFrame):
                 if name == self.view:
                     self.tabs.setCurrentIndex(index)
         self.file_notice.setVisible(study.file_changed and self.view != "Live")
-        name = self.live.name if self.view == "Live" else source.name if source else ""
-        self.name.setText(name)
-        self.setWindowTitle(f"{name} – Tuyere" if name else "Tuyere")
+        live = self.view == "Live"
+        name, unsaved = self.live.name if live else study.name, study.modified and not live
+        self.name.setText(
+            f"{name}  •  {'saving…' if self.saver.saving else 'unsaved'}" if unsaved else name
+        )
+        self.setWindowTitle(f"{name.replace('[*]', '[*][*]')}[*] – Tuyere" if name else "Tuyere[*]")
+        self.setWindowModified(unsaved)
         self._show_actions()
         self.live.show_preview()
 
@@ -142,7 +157,11 @@ class Window(WindowFrame):
             control.setEnabled(self.live.settings is None and (study.ready or source is None))
         self.predict_button.setVisible(self.view != "Live")
         self.live_button.setVisible(self.view != "Live")
-        menus.reload.setEnabled(bool(source and source.path))
+        menus.reload.setEnabled(study.origin is not None)
+        for action in (menus.save, menus.save_as):
+            action.setEnabled(study.origin is not None and self.view != "Live")
+        study.undo_stack.setActive(self.view != "Live")
+        menus.next_quality.setEnabled(len(study.qualities) > 1 and self.view != "Live")
         menus.export.setEnabled(bool(self.live.settings) if self.view == "Live" else study.finished)
         menus.play.setEnabled(study.run is not None and self.view in ("Trend", "Model"))
         menus.cancel.setEnabled(study.worker.busy)
@@ -161,20 +180,52 @@ class Window(WindowFrame):
             self.open(*paths)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if self.live.may_close():
+        self._finish_typing()
+        ask = self.live.ask_before_closing  # not on a log-off, which keeps a copy instead
+        if (not ask or self.saver.may_leave(self.close)) and self.live.may_close():
             self.remember_layout()
-            self.shutdown()
+            self.shutdown(keep_unsaved=not ask)
         else:
             event.ignore()
 
-    def shutdown(self) -> None:
-        """Stop all work without asking, and wait for it out of sight."""
+    def shutdown(self, *, keep_unsaved: bool = True) -> None:
+        """Stop all work without asking. Unsaved changes are offered at the next start."""
         self.hide()
         self.sensor.player.stop()
         if self.live.view:
             self.live.view.shutdown()
         self.views.shutdown()
         self.study.close()
+        self.saver.close(keep_unsaved=keep_unsaved)
+
+    def eventFilter(self, field: QObject, event: QEvent) -> bool:
+        """A field takes Ctrl+Z and Ctrl+Y for itself only while something typed is pending."""
+        if event.type() != QEvent.Type.ShortcutOverride or not isinstance(event, QKeyEvent):
+            return False
+        editor = field if isinstance(field, QLineEdit) else field.findChild(QLineEdit)
+        keys = self.menus.undo.shortcuts() + self.menus.redo.shortcuts()
+        return QKeySequence(event.keyCombination()) in keys and not (editor and editor.isModified())
+
+    def _watch_focus(self, old: QWidget | None, new: QWidget | None) -> None:
+        if old:
+            old.removeEventFilter(self)
+        if new and new.window() is self and isinstance(new, QLineEdit | QAbstractSpinBox):
+            new.installEventFilter(self)
+
+    def _finish_typing(self) -> None:
+        """Have what was typed in a field take effect."""
+        field = self.focusWidget()
+        if field and self.view != "Live" and isinstance(field, QLineEdit | QAbstractSpinBox):
+            field.clearFocus()
+
+    def _open_project(self, path: Path) -> None:
+        def take(live: bool) -> None:
+            if live:
+                self.live.open_sensor(str(path))
+            else:
+                self.study.open_saved(path, self.saver.scratch)
+
+        self.study.worker.submit("read", partial(is_live_project, path), take)
 
     def _connect(self) -> None:
         study = self.study
@@ -186,13 +237,18 @@ class Window(WindowFrame):
         self.views.model_chosen.connect(self.predict)
         study.run_changed.connect(self.show_state)
         study.worker.busy_changed.connect(self.show_state)
+        self.saver.worker.busy_changed.connect(self.show_state)
+        self.saver.saved.connect(self.note_recent)
+        cast(QApplication, QApplication.instance()).focusChanged.connect(self._watch_focus)
         study.failed.connect(self.banner.say)
         study.exported.connect(lambda words: self.banner.say(words, "notice"))
 
     def _show_opened(self, new: bool, predicting: bool) -> None:
         source = self.study.source
         path = source.path if source else ""
-        if path and not path.startswith("demo:"):
+        if self.study.file:
+            self.note_recent(str(self.study.file))
+        elif path == self.study.origin and not path.startswith("demo:"):
             self.note_recent(path)
             if not isinstance(source, RefusedFile):
                 self.preferences.note_reading(path, self.study.settings.reading)
@@ -218,10 +274,20 @@ class Menus:
             _add(demos, demo.title, partial(window.open, f"demo:{name}"))
         self.reload = _add(file, "Read the file &again", window.reload, "F5")
         file.addSeparator()
+        self.save = _add(file, "&Save", window.save, "Ctrl+S")
+        self.save_as = _add(file, "Sa&ve as…", partial(window.save, anew=True), "Ctrl+Shift+S")
         self.export = _add(file, "&Export estimates as CSV…", window.ask_export, "Ctrl+E")
         self.save_plot = _add(file, "Save plot as &PNG…", window.ask_save_plot, "Ctrl+Shift+E")
         file.addSeparator()
         _add(file, "&Quit", window.close, "Ctrl+Q")
+
+        edit, self.undo_group = bar.addMenu("&Edit"), QUndoGroup(window)
+        self.undo_group.addStack(study.undo_stack)
+        self.undo = self.undo_group.createUndoAction(window, "&Undo")
+        self.redo = self.undo_group.createRedoAction(window, "&Redo")
+        self.undo.setShortcut(QKeySequence("Ctrl+Z"))
+        self.redo.setShortcuts([QKeySequence("Ctrl+Y"), QKeySequence("Ctrl+Shift+Z")])
+        edit.addActions([self.undo, self.redo])
 
         sensor = bar.addMenu("&Sensor")
         self.predict = _add(sensor, "&Predict", window.predict, "Ctrl+P", "Ctrl+Return")
@@ -235,6 +301,7 @@ class Menus:
             name: _add(view, f"&{name}", partial(window.show_view, name), f"Ctrl+{number}")
             for number, name in enumerate(window.VIEWS, start=1)
         }
+        self.next_quality = _add(view, "&Next quality", window.show_next_quality, "Ctrl+Tab")
         view.addSeparator()
         self.dark = _add(view, "Dar&k theme", window.switch_theme, "Ctrl+T")
         self.dark.setCheckable(True)

@@ -1,42 +1,51 @@
 """What a study has its worker do, and the results."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.core.record import Record
+from tuyere.engine.core.record import PlantData, Record
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.evaluation.timeline import Timeline
 from tuyere.engine.settings import Settings
+from tuyere.gui.study.choices import StudyChoices
 
 if TYPE_CHECKING:
     from tuyere.engine.data.import_report import ImportReport
     from tuyere.engine.evaluation.suggestions import Suggestions
+    from tuyere.engine.project.config.setup import ProjectSetup
+    from tuyere.engine.project.store.study_file import SavedStudy
     from tuyere.engine.sensor.analysis import Analysis
 
 Stamps = tuple[tuple[int, int] | None, ...]
+StudyToSave = Callable[[], "SavedStudy"]
 
 _ROWS_AT_ONCE = 1000  # in an export: few enough to cancel at once, and not to hold the GIL
 
 
 @dataclass(frozen=True, eq=False)
 class OpenRecord:
-    """A record under study. It has a `reading` unless it was taken from the live sensor.
+    """One quality's `record` of the `data`, with a `reading` unless they are a live project's.
 
     `stamps` are those that its files had before they were read.
     """
 
     name: str
     path: str
+    data: PlantData
     record: Record
     analysis: "Analysis"
     reading: "ImportReport | None" = None
     stamps: Stamps = ()
+
+    @property
+    def quality(self) -> str:
+        return self.record.plant.target
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,13 +91,26 @@ def stamps(path: str, options: ReadOptions) -> Stamps:
     return tuple(stamp(file) for file in (path, options.lab_file) if file)
 
 
-def subject_of(name: str, record: Record) -> OpenRecord:
+def open_record(name: str, data: PlantData, quality: str, _: Progress) -> OpenRecord:
+    """This quality of the data, or else the first."""
     from tuyere.engine.sensor.analysis import Analysis
 
-    return OpenRecord(name, "", record, Analysis(record))
+    record = data.record(quality if quality in data.names else "")
+    return OpenRecord(name, "", data, record, Analysis(record))
 
 
-def read_file(path: str, options: ReadOptions, progress: Progress) -> OpenRecord | RefusedFile:
+def turn_to(subject: OpenRecord, quality: str, progress: Progress) -> OpenRecord:
+    """Another quality of the same data."""
+    if subject.quality == quality:
+        return subject
+    other = open_record(subject.name, subject.data, quality, progress)
+    return replace(subject, record=other.record, analysis=other.analysis)
+
+
+def read_file(
+    path: str, options: ReadOptions, quality: str, known: Sequence[str], progress: Progress
+) -> OpenRecord | RefusedFile:
+    """A file's first quality that is not among those `known`, or else `quality`."""
     progress(0, "Opening")
     from tuyere.engine.records import read
 
@@ -97,8 +119,48 @@ def read_file(path: str, options: ReadOptions, progress: Progress) -> OpenRecord
         reading = read(path, options, progress)
     except InputError as error:
         return RefusedFile(path, error.with_traceback(None))
-    subject = subject_of(reading.name, reading.record)
+    shown = next((name for name in reading.data.names if name not in known), quality)
+    subject = open_record(reading.name, reading.data, shown, progress)
     return replace(subject, path=path, reading=reading, stamps=before)
+
+
+def is_live_project(path: Path, _: Progress) -> bool:
+    from tuyere.engine.project.store.project_file import is_live
+
+    return is_live(path)
+
+
+def read_saved(
+    path: Path, scratch: Path, progress: Progress
+) -> tuple["SavedStudy", OpenRecord | RefusedFile]:
+    from tuyere.engine.project.store.study_file import open_study
+
+    saved = open_study(path, scratch, progress)
+    setup, quality = saved.setup, str(saved.view.get("quality"))
+    return saved, read_file(saved.path, setup.reading, quality, setup.names, progress)
+
+
+def setup_of(choices: StudyChoices) -> "ProjectSetup":
+    from tuyere.engine.project.config.setup import ProjectSetup, QualitySetup
+
+    return ProjectSetup(choices.reading, tuple(QualitySetup(*each) for each in choices.by_quality))
+
+
+def saved_study(
+    choices: StudyChoices, path: str, view: dict[str, Any], origins: Mapping[str, str]
+) -> "SavedStudy":
+    from tuyere.engine.project.store.study_file import SavedStudy
+
+    return SavedStudy(setup_of(choices), path, view, dict(origins))
+
+
+def write_study(path: Path, study: "SavedStudy", only_choices: bool, progress: Progress) -> None:
+    from tuyere.engine.project.store.study_file import save_choices, save_study
+
+    if only_choices:
+        save_choices(path, study)
+    else:
+        save_study(path, study, progress)
 
 
 def estimate(

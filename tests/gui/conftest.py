@@ -4,7 +4,8 @@ import threading
 import time
 
 import pytest
-from PySide6.QtCore import QEvent, QSettings
+from PySide6.QtCore import QEvent, QSettings, QTimer
+from PySide6.QtWidgets import QMessageBox
 
 from support.live import csv_lines
 from support.toy import toy
@@ -50,6 +51,24 @@ def _no_leaked_threads(monkeypatch):
         time.sleep(0.02)
     assert not workers, "a Worker was not closed"
     assert not left()
+
+
+@pytest.fixture(autouse=True)
+def _no_unanswered_question(qapp):
+    """Fails a test that would hang on a message box that it did not expect."""
+    seen, unanswered, timer = [None], [], QTimer(interval=10_000)
+
+    def look():
+        before, seen[0] = seen[0], qapp.activeModalWidget()
+        if seen[0] is before and isinstance(before, QMessageBox):
+            unanswered.append(before.text())
+            before.reject()
+
+    timer.timeout.connect(look)
+    timer.start()
+    yield
+    timer.stop()
+    assert not unanswered
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import time
 from PySide6.QtCore import QEvent, QEventLoop, QPointF, Qt, QTimer
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
 
 
 def wait_until(done, seconds=120):
@@ -20,7 +20,34 @@ def wait_until(done, seconds=120):
 
 def settle(window):
     """Wait until nothing is being computed."""
-    wait_until(lambda: not (window.study.worker.running() or window.views.building))
+    workers = window.study.worker, window.saver.worker
+    wait_until(lambda: not (any(each.running() for each in workers) or window.views.building))
+
+
+def answer_file_dialog(path):
+    """Have the next file dialog answered with this path."""
+
+    def answer(dialog):
+        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+        dialog.accept()
+
+    _when_asked(QFileDialog, answer)
+
+
+def answer_question(name):
+    """Have the next message box answered with the standard button of this name."""
+    button = getattr(QMessageBox.StandardButton, name)
+    _when_asked(QMessageBox, lambda box: box.button(button).click())
+
+
+def _when_asked(kind, answer):
+    def look():
+        if isinstance(dialog := QApplication.activeModalWidget(), kind):
+            QTimer.singleShot(0, lambda: answer(dialog))
+        else:
+            QTimer.singleShot(5, look)
+
+    QTimer.singleShot(0, look)
 
 
 def click(widget):

@@ -14,6 +14,8 @@ from PySide6.QtWidgets import (
     QFormLayout,
     QFrame,
     QLineEdit,
+    QMenu,
+    QPushButton,
     QSpinBox,
     QWidget,
 )
@@ -32,13 +34,17 @@ _STAMPS: Choices = [("Sample drawn", "drawn"), ("Result reported", "reported")]
 _FILLS: Choices = [
     ("As it stands", "plain"),
     ("Held at last value", "held"),
-    ("Interpolated", "lines"),
+    ("Interpolated", "interpolated"),
 ]
 _MARKS: Choices = [("Point", "point"), ("Comma", "comma")]
 _AT_A_TIME = 3  # questions: more would crowd out the table of columns
 _ANSWER_WIDTH = 230
 _LAB_FIELDS = {
     "target": ("&Target", "The lab result to be estimated."),
+    "qualities": (
+        "Qualities",
+        "Estimate another lab result too, with a delay and model of its own.",
+    ),
     "lab_file": ("&Lab file", "A separate file of lab results, with its own times."),
     "lab_sheet": ("Lab sheet", "The sheet that holds the lab results."),
     "lab_delay": (
@@ -93,14 +99,20 @@ class GuessForm(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._options, self._folder = ReadOptions(), ""
-        self._target: str | None = None
+        self._options, self.folder = ReadOptions(), ""
+        self._names: tuple[str, ...] = ()  # of the qualities that were read
+        self._shown = ""
         self._guessed_target: str | None = None
         listed = ("target", "lab_sheet", "lab_stamp", "lab_held", "sheet", "time", "date_order")
         self.choices = {name: ChoiceBox() for name in (*listed, "decimal")}
         self.texts = {name: QLineEdit() for name in ("lab_delay", "zone", "missing", "encoding")}
         self.lab_file = button("", self._browse)
         self.remove_lab = button("Remove", lambda: self._use_lab_file(None))
+        self.add_quality, self._candidates = QPushButton("Add"), QMenu(self)
+        self.add_quality.setMenu(self._candidates)
+        self._candidates.setStyleSheet("QMenu { menu-scrollable: 1; }")  # a plant has many tags
+        self._candidates.triggered.connect(lambda name: self._estimate(*self._names, name.data()))
+        self.remove_quality = button("Remove", self._remove_quality, "The quality that is shown")
         self.history = QSpinBox(minimum=1, maximum=99, singleStep=5)
         self.history.setKeyboardTracking(False)
         self.history.setMinimumWidth(1)  # its suffix must not widen the form
@@ -108,6 +120,7 @@ class GuessForm(QWidget):
         self._form.setContentsMargins(12, 10, 12, 10)
         self._controls: dict[str, QWidget] = {**self.choices, **self.texts}
         self._controls |= {"lab_file": self.lab_file, "train": self.history}
+        self._controls["qualities"] = self.add_quality
         self._lay_out()
         for name, choice in self.choices.items():
             choice.activated.connect(lambda _, n=name: self._choose(n))
@@ -115,24 +128,23 @@ class GuessForm(QWidget):
             text.editingFinished.connect(lambda n=name: self._type(n))
         self.history.valueChanged.connect(lambda percent: self.share_changed.emit(percent / 100))
 
-    def show_report(self, reading: ImportReport, options: ReadOptions) -> None:
-        """Show what was guessed beside what was chosen."""
-        plant = reading.record.plant
+    def show_report(self, reading: ImportReport, shown: str, options: ReadOptions) -> None:
+        """Show what was guessed beside what was chosen, for the quality that is `shown`."""
+        self._names, self._shown = reading.data.names, shown
+        plant, quality = reading.data.plant(shown), reading.data.quality(shown)
         targets = [column.name for column in reading.columns if column.numeric]
         times = [c.name for c in reading.columns if c.role in ("time", "ignored")]
         guessed = {
             "target": plant.target,
             "lab_sheet": reading.lab_sheet,
             "lab_stamp": "reported" if reading.lab_reported else "drawn",
-            "lab_held": _fill(
-                plant.habits.lab_held, plant.target in dict(plant.habits.interpolated)
-            ),
+            "lab_held": _fill(quality.held, quality.rounding is not None),
             "sheet": reading.sheet,
             "time": reading.time or "none",
             "date_order": plant.habits.date_order,
             "decimal": plant.habits.decimal,
         }
-        self._offer(reading.path, options, guessed, targets, times, reading)
+        self._offer(options, guessed, targets, times, reading)
         delay = plant.clock.span(plant.delay)
         self._hint(
             lab_delay=f"{delay} (assumed)" if plant.delay_assumed else delay,
@@ -140,9 +152,10 @@ class GuessForm(QWidget):
             encoding=f"Auto: {reading.encoding}" if reading.encoding else "Auto",
         )
 
-    def show_refusal(self, path: str, refusal: UnreadableFileError, options: ReadOptions) -> None:
+    def show_refusal(self, refusal: UnreadableFileError, options: ReadOptions) -> None:
         """Offer what is known of a refused file, with the focus on the likely remedy."""
-        self._offer(path, options, {}, list(refusal.columns), list(refusal.columns), refusal)
+        self._names, self._shown = (), ""
+        self._offer(options, {}, list(refusal.columns), list(refusal.columns), refusal)
         self._hint(lab_delay="Such as 2h", zone="Such as Europe/Berlin", encoding="Auto")
         if control := self._controls.get(refusal.option or ""):
             control.setFocus()
@@ -159,9 +172,14 @@ class GuessForm(QWidget):
             self.history.setSuffix(f" %  ({count:,} results)" if labs else " %")
 
     def give_role(self, name: str, role: str) -> None:
-        """Give a column a role. A target that was read with, guessed or not, becomes delayed."""
-        options = replace(self._options, target=self._target) if role == "target" else self._options
-        self._change(**vars(options.with_role(name, role)))
+        """Give a column a role. A new target takes the place of the one shown, which is delayed."""
+        if role == "target" and self._names:
+            if name not in self._names:
+                self._estimate(*(name if each == self._shown else each for each in self._names))
+            elif self._options.target is None:
+                self._change(target=name)
+        else:
+            self._change(**vars(self._options.with_role(name, role)))
 
     def _lay_out(self) -> None:
         order: list[QWidget] = []
@@ -174,11 +192,11 @@ class GuessForm(QWidget):
                 control.setToolTip(tip(about))
                 control.setAccessibleName(words.replace("&", ""))
                 order.append(control)
-                if name == "lab_file":
-                    self._form.addRow(
-                        caption, row(control, self.remove_lab, spacing=4, grow=control)
-                    )
-                    order.append(self.remove_lab)
+                if remove := {"lab_file": self.remove_lab, "qualities": self.remove_quality}.get(
+                    name
+                ):
+                    self._form.addRow(caption, row(control, remove, spacing=4, grow=control))
+                    order.append(remove)
                 else:
                     self._form.addRow(caption, control)
         for first, second in pairwise(order):
@@ -186,17 +204,21 @@ class GuessForm(QWidget):
 
     def _offer(
         self,
-        path: str,
         options: ReadOptions,
         guessed: dict[str, Any],
         targets: list[str],
         times: list[str],
         source: ImportReport | UnreadableFileError,
     ) -> None:
-        self._options, self._folder = options, str(Path(path).parent)
-        self._target = guessed.get("target")
+        self._options, several = options, len(self._names) > 1
         if options.target is None:
-            self._guessed_target = self._target
+            self._guessed_target = guessed.get("target")
+        targets = [name for name in targets if name == self._shown or name not in self._names]
+        self._candidates.clear()
+        for name in (name for name in targets if name != self._shown):
+            self._candidates.addAction(literal(name)).setData(name)
+        self.add_quality.setEnabled(bool(self._names and self._candidates.actions()))
+        self.remove_quality.setVisible(several)
         lab_sheets = source.lab_sheets if options.lab_file else source.sheets
         choices = {
             "target": _named(targets),
@@ -209,10 +231,15 @@ class GuessForm(QWidget):
             "decimal": _MARKS,
         }
         said = vars(options) | {"lab_held": _fill(options.lab_held, options.lab_interpolated)}
+        if several:  # what is said for all qualities shows only in its effect
+            said |= {"target": self._shown, "lab_delay": None}
+            said["lab_held"] = said["lab_held"] if self._shown == self._names[0] else None
+        said["lab_held"] = dict(options.lab_forms).get(self._shown, said["lab_held"])
+        said["lab_delay"] = dict(options.lab_delays).get(self._shown, said["lab_delay"])
         for name, choice in self.choices.items():
             choice.offer(choices[name], guessed.get(name), said[name])
         for name, text in self.texts.items():
-            value = getattr(options, name) or ""
+            value = said[name] or ""
             if not (text.hasFocus() and text.isModified()):
                 text.setText(value if isinstance(value, str) else " ".join(value))
         name = Path(options.lab_file).name if options.lab_file else "Choose…"
@@ -221,8 +248,8 @@ class GuessForm(QWidget):
         self.lab_file.setToolTip(tip(options.lab_file or _LAB_FIELDS["lab_file"][1]))
         self.remove_lab.setVisible(bool(options.lab_file))
         self._form.setRowVisible(self.choices["sheet"], bool(source.sheets or options.sheet))
-        several = len(lab_sheets) > 1 or bool(options.lab_sheet)
-        self._form.setRowVisible(self.choices["lab_sheet"], several)
+        sheets = len(lab_sheets) > 1 or bool(options.lab_sheet)
+        self._form.setRowVisible(self.choices["lab_sheet"], sheets)
 
     def _hint(self, **hints: str) -> None:
         for name, hint in ({"missing": "None"} | hints).items():
@@ -234,12 +261,18 @@ class GuessForm(QWidget):
             self._options = self._options.without_columns()
         if name in ("time", "target") and value is not None:
             self.give_role(value, name)
+        elif name == "target" and len(self._names) > 1:  # only a single target can be guessed
+            self.choices[name].setCurrentText(self._shown)
+        elif name == "lab_held" and self._shown in self._names[1:]:
+            self._change(**vars(self._options.with_lab_form(self._shown, value)))
         elif name == "target" and self._guessed_target in self._options.delayed:
             options = self._options.with_role(self._guessed_target, "target")
             self._change(**vars(replace(options, target=None)))
         elif name == "lab_held":
             self._change(
-                lab_held=value and value == "held", lab_interpolated=value and value == "lines"
+                lab_forms=self._options.with_lab_form(self._shown, None).lab_forms,
+                lab_held=value and value == "held",
+                lab_interpolated=value and value == "interpolated",
             )
         else:
             self._change(**{name: value})
@@ -248,16 +281,29 @@ class GuessForm(QWidget):
         typed = self.texts[name].text().strip()
         self.texts[name].setModified(False)
         codes = tuple(code.strip(",") for code in typed.replace(";", " ").split())
-        self._change(**{name: codes if name == "missing" else typed or None})
+        if name == "lab_delay" and (len(self._names) > 1 or self._options.lab_delays):
+            self._change(**vars(self._options.with_lab_delay(self._shown, typed or None)))
+        else:
+            self._change(**{name: codes if name == "missing" else typed or None})
+
+    def _estimate(self, *names: str) -> None:
+        """Make exactly these the qualities. Those so far may only have been guessed."""
+        options = replace(self._options, target=self._names[0], more_targets=self._names[1:])
+        if names[0] != self._names[0]:  # these two are about the first
+            options = replace(options, lab_held=None, lab_interpolated=None)
+        self._change(**vars(options.with_targets(names)))
+
+    def _remove_quality(self) -> None:
+        self._estimate(*(name for name in self._names if name != self._shown))
 
     def _browse(self) -> None:
         kinds = "Lab results (*.csv *.tsv *.txt *.xlsx *.xls *.parquet);;All files (*)"
-        path, _ = QFileDialog.getOpenFileName(self, "Choose the lab file", self._folder, kinds)
+        path, _ = QFileDialog.getOpenFileName(self, "Choose the lab file", self.folder, kinds)
         if path:
             self._use_lab_file(path)
 
     def _use_lab_file(self, path: str | None) -> None:
-        self._change(lab_file=path, lab_sheet=None, target=None, delayed=())
+        self._change(lab_file=path, lab_sheet=None, target=None, more_targets=(), delayed=())
 
     def _change(self, **said: Any) -> None:
         if (options := replace(self._options, **said)) != self._options:
@@ -320,7 +366,7 @@ def _fill(held: bool | None, interpolated: bool | None) -> str | None:
     """Which of `_FILLS` these two options mean."""
     if held is None and interpolated is None:
         return None
-    return "lines" if interpolated else "held" if held else "plain"
+    return "interpolated" if interpolated else "held" if held else "plain"
 
 
 def _named(names: list[str] | tuple[str, ...]) -> Choices:

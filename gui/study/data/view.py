@@ -28,7 +28,6 @@ _ANSWERS = {
     "date_order": {"Day first: 31/01/2024": "dmy", "Month first: 01/31/2024": "mdy"},
     "decimal": {"Decimal comma: 1.234,5": "comma", "Decimal point: 1,234.5": "point"},
 }
-_CLOCK_OPTIONS = ("time", "date_order", "zone", "sheet")
 
 
 class RefusalCard(QFrame):
@@ -145,10 +144,10 @@ class DataView(QWidget):
         self.setTabOrder(self.skipped, trend.restore)
         self.setTabOrder(trend.restore, trend.plot)
 
-    def show_report(self, reading: ImportReport, settings: Settings) -> None:
-        """Show a file that was read."""
-        self._labs = len(reading.record.labs)
-        self.form.show_report(reading, settings.reading)
+    def show_report(self, reading: ImportReport, record: Record, settings: Settings) -> None:
+        """Show a file that was read, and the `record` of one of its qualities."""
+        self._labs = len(record.labs)
+        self.form.show_report(reading, record.plant.target, settings.reading)
         self.overview.setText(overview(reading))
         self.notes.setText("  ".join(reading.notes))
         self.notes.setVisible(bool(reading.notes))
@@ -159,7 +158,7 @@ class DataView(QWidget):
         self.tabs.setTabText(0, f"Columns ({len(reading.columns):,})")
         self.tabs.setTabText(1, f"Set aside ({count:,})")
         self.tabs.setTabEnabled(1, count > 0)
-        self.trend.show_record(reading.record)
+        self.trend.show_record(record)
         self._pages.setCurrentIndex(0)
         self.show_settings(settings)
 
@@ -171,7 +170,7 @@ class DataView(QWidget):
         self._labs = 0
         self.refusal.show_refusal(path, refusal)
         self._pages.setCurrentIndex(1)
-        self.form.show_refusal(path, refusal, settings.reading)
+        self.form.show_refusal(refusal, settings.reading)
         self.show_settings(settings)
 
     def show_settings(self, settings: Settings) -> None:
@@ -207,10 +206,7 @@ class DataView(QWidget):
         self._read_with(ReadOptions())
 
     def _read_with(self, options: ReadOptions) -> None:
-        """Excluded periods are times on the clock, and mean nothing on another."""
-        old = self._settings.reading
-        same = all(getattr(options, name) == getattr(old, name) for name in _CLOCK_OPTIONS)
-        self._change(reading=options, excluded=self._settings.excluded if same else ())
+        self._change(reading=options)
 
     def _change(self, **changes: Any) -> None:
         if (settings := replace(self._settings, **changes)) != self._settings:

@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QImage
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QLineEdit
+from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel
 
-from support.window import click, settle, show_page, wait_until
+from support.window import answer_file_dialog, answer_question, click, settle, show_page, wait_until
 from tuyere.engine import records
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.records import read_record
@@ -26,15 +26,6 @@ from tuyere.gui.shell.window import Window
 from tuyere.gui.study.diagnostics.tabs import PAGES
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
-
-
-def answer_file_dialog(path):
-    def answer():
-        dialog = QApplication.activeModalWidget()
-        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
-        dialog.accept()
-
-    QTimer.singleShot(0, answer)
 
 
 def drop(window, *paths):
@@ -138,6 +129,7 @@ def test_two_dropped_files_are_joined_and_reopen_with_all_that_was_said(window, 
     assert window.study.settings.reading == ReadOptions(lab_file=str(lab_file))
     window.study.change(replace(window.study.settings, reading=said))
     settle(window)
+    answer_question("Discard")
     window.open("demo:furnace")
     wait_until(lambda: "simulated" in window.name.text())
     assert Preferences().reading(str(tags)) == said

@@ -8,7 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 
 from support.plant_files import TAGS, assert_is, cells, plant, save
-from support.window import click, drag, settle, wait_until
+from support.window import answer_question, click, drag, settle, wait_until
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.tables.table import SkippedCells
 from tuyere.gui.common import theme
@@ -23,6 +23,8 @@ def show(window, tmp_path):
     """Opens a file, and gives the window with its Data view."""
 
     def opened(content):
+        if window.study.modified:
+            answer_question("Discard")
         window.open(str(content if hasattr(content, "suffix") else save(tmp_path, content)))
         wait_until(lambda: window.views.data and window.views.data.isVisible())
         settle(window)
