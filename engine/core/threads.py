@@ -25,7 +25,7 @@ class JobThread:
     """Runs jobs in the order given, so one may take the result of any before it.
 
     A job's progress callback calls `on_report`, keeps the report in `latest`, and raises
-    `Cancelled` after `cancel`. The thread is a daemon: at exit Python waits for an executor's.
+    `Cancelled` once closed. The thread is a daemon: at exit Python waits for an executor's.
     """
 
     def __init__(self, name: str, on_report: Callable[[], object] = lambda: None) -> None:

@@ -61,7 +61,8 @@ class OpcUaSource:
         step = server.step or usual_step(known.time)
         self._collector = RowCollector(server, known.tags, step, last, detectors)
         grades = () if known.grade is None else filter(None, set(known.grade))
-        self._spellings = {grade_key(grade): grade for grade in grades}
+        # The known rows are only the newest, and may lack some of the history's grades.
+        self._spellings = {grade_key(g): g for g in (*grades, *known.tags.conventions.grades)}
         self._runner = asyncio.Runner()
         self._session = AsyncExitStack()
         self._client: Client | None = None

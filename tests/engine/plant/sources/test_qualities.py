@@ -6,11 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec import structs
 from numpy.testing import assert_array_equal
 
 from support.opcua import Simulator, private_home  # noqa: F401
 from support.sources import Listener, write_qualities_file
 from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.record import FileConventions, Tag, TagList
 from tuyere.engine.demo.plants import simulate_data
 from tuyere.engine.plant.sources.lab_file import read_results
 from tuyere.engine.plant.sources.opening import open_source
@@ -77,3 +79,24 @@ def test_a_quality_with_an_empty_column_has_no_results_and_takes_no_others(quali
     (path := tmp_path / "lab.csv").write_text(f"Time,{first},{second}\n2024-03-02 13:00,,1.5\n")
     found = read_results(path, ReadOptions(), replace(DATA, qualities=qualities))
     assert found[first] == []
+
+
+def test_a_servers_grades_are_spelt_as_the_history_spelt_them():
+    served = simulate_data("polymer", labs=200)
+    later = next(grade for grade in served.grade if grade != served.grade[0])
+    spelt = f"{later[0]} {later[1:].upper()}"
+    tags = TagList(
+        (Tag(f"Grade = {spelt}", kind="flag"),), conventions=FileConventions(grades=(spelt,))
+    )
+    known = replace(
+        served, tags=tags, time=served.time[:2], values=np.zeros((2, 1)), grade=served.grade[:2]
+    )
+    with Simulator(served, -1) as server:
+        described = server.described()
+        source = structs.replace(
+            described, nodes=(*described.nodes[:1], ("Grade", described.grade_node))
+        )
+        with Listener(open_source(Connection(source), known, ReadOptions())) as listener:
+            listener.reach(served.time[-1])
+    assert_array_equal(listener.gathered("grade") == spelt, served.grade[2:] == later)
+    assert_array_equal(listener.gathered("values")[:, 0], served.grade[2:] == later)
