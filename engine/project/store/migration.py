@@ -3,6 +3,7 @@
 import filecmp
 import json
 import logging
+import math
 import shutil
 import time
 import zlib
@@ -84,7 +85,13 @@ def _convert(old: Database, new: Database, progress: Progress) -> None:
         for lines in _batches(old, table, ", ".join(columns), _LINES_AT_ONCE, progress):
             quality.insert(table, columns, lines)
             new.commit()
+            # Damage must show now, while the original is still in its place.
+            if table == "alarms":
+                quality.events(len(lines))
+            else:
+                quality.trend(-math.inf, math.inf, len(lines))
     new.commit()
+    quality.journal()
 
 
 def _take_setup(documents: dict[str, Any]) -> Setup:

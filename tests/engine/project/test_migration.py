@@ -157,6 +157,8 @@ def test_a_file_that_an_earlier_tuyere_runs_is_left_to_it(old):
     [
         "DROP TABLE labs",
         "DELETE FROM rows",
+        "UPDATE estimates SET estimate = 'x' WHERE rowid = 3",
+        "UPDATE alarms SET kind = 'x'",
         "DELETE FROM documents WHERE name = 'monitor'",
         "UPDATE documents SET json = '{'",
         "UPDATE documents SET json = '[]' WHERE name = 'plant'",
