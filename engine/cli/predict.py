@@ -15,7 +15,8 @@ from tuyere.engine.settings import Settings
 
 if TYPE_CHECKING:
     from tuyere.engine.core.estimates import Estimates
-    from tuyere.engine.core.record import PlantData, Record
+    from tuyere.engine.core.record import Record
+    from tuyere.engine.data.import_report import ImportReport
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,12 +40,13 @@ def run(args: argparse.Namespace) -> None:
             scratch = stack.enter_context(atomic_write(args.output, protect=inputs))
             stream = stack.enter_context(scratch.open("w", encoding="utf-8", newline=""))
         meter = stack.enter_context(closing(Meter()))
-        data = read(args.file, options, meter).data
+        report = read(args.file, options, meter)
+        data = report.data
         settings = model_options.settings_by_quality(args, options, data.names)
         if len(data.names) == 1:
             _, summary = _predict(data.record(), settings[data.names[0]], meter, stream)
         else:
-            estimates, failures = _predict_each(data, settings, meter, summary)
+            estimates, failures = _predict_each(report, settings, meter, summary)
             write_qualities(estimates, data.tags.clock, stream)
     print(*summary, sep="\n", file=sys.stderr)
     if failures:
@@ -52,12 +54,14 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _predict_each(
-    data: "PlantData", settings: dict[str, Settings], meter: Meter, summary: list[str]
+    report: "ImportReport", settings: dict[str, Settings], meter: Meter, summary: list[str]
 ) -> tuple[dict[str, "Estimates | None"], list[str]]:
     """Each quality's estimates, and why any has none. Their scores are added to `summary`."""
+    data = report.data
     estimates: dict[str, Estimates | None] = dict.fromkeys(data.names)
-    failures = []
-    for name in data.names:
+    faults = {c.name: c.reason for c in report.columns if c.role == "target" and c.reason}
+    failures = [f"'{name}' has no estimates: it {fault}." for name, fault in faults.items()]
+    for name in (name for name in data.names if name not in faults):
         try:
             estimates[name], lines = _predict(data.record(name), settings[name], meter, None)
             summary += [f"{name}:", *(f"  {line}" for line in lines)]

@@ -66,7 +66,8 @@ def _read(
     rounding = corners.rounding_of(series) if lines else None
     results = series if rounding is None else corners.CornerFinder(rounding).add(series)
     rows = labs.result_rows(results, held)
-    given = for_quality(options.lab_delays, name, names) or options.lab_delay
+    given = for_quality(options.lab_delays, name, names)
+    given = options.lab_delay if given is None else given
     delay, assumed = labs.find_delay(results, rows, given, clock)
     quality = Quality(name, series.unit, delay, assumed, held, apart, rounding)
     reported = labs.stamps_are_reports(options, held) and series.reported is None

@@ -141,9 +141,9 @@ def test_several_qualities_get_a_row_each_and_their_own_options(file, capsys):
     assert upper.pop("Second") <= middle + 1e-9 < upper.item()
 
 
-@pytest.mark.parametrize("results", [0, 2])
-def test_a_quality_that_fails_leaves_the_others(file, capsys, results):
-    status, table, said = several(file, capsys, lambda lab: lab.dropna()[:results])
+@pytest.mark.parametrize(("results", "scale"), [(0, 1), (3, 1), (40, 0)])
+def test_a_quality_that_fails_leaves_the_others(file, capsys, results, scale):
+    status, table, said = several(file, capsys, lambda lab: lab.dropna()[:results] * scale)
     assert status == 2 and "'Second' has no estimates" in said
     assert len(table) == 48 and "Second" not in set(table.quality)
     assert table.estimate.notna().all()
