@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 from asyncua import ua
@@ -45,42 +46,46 @@ def server_history(
         raise InputError("Choose at least one tag, and the variable that holds the lab result.")
     done = 0.0
 
-    async def read() -> tuple[TagList, list[Quality], Batch]:
+    async def read() -> PlantData:
         nonlocal done
         async with connected(server, password) as client:
-            namespaces = await client.get_namespace_array()
-            nodes = {name: resolve(node, namespaces) for name, node in server.nodes}
             clock = client.get_node(ObjectIds.Server_ServerStatus_CurrentTime)
             now = seconds(await clock.read_value()) or 0.0
             start = now - days * _DAY
-            tags = TagList(
-                tuple([Tag(n, await _unit(client, nodes[n])) for n in nodes]), Clock(zone=zone)
-            )
-            step = server.step or await _logging_step(client, next(iter(nodes.values())), now)
-            if (now - start) / step * len(nodes) > _MOST_VALUES:
-                raise InputError(f"That is over {_MOST_VALUES:,} values. Read fewer days.")
-            qualities, detectors = [], {}
-            for (name, node), delay in zip(
-                (("", server.lab_node), *server.lab_nodes), delays, strict=True
-            ):
-                lab = resolve(node, namespaces)
-                name = name or (await client.get_node(lab).read_display_name()).Text or "Lab"
-                if name in detectors:
-                    raise InputError(f"Two lab results are named {name}. Choose one of them.")
-                qualities.append(Quality(name, await _unit(client, lab), delay))
-                detectors[name] = NewResultDetector(
-                    Labs(), start, await _changes(client, lab, start, now)
-                )
-            collector = RowCollector(server, tags, step, start, detectors)
-            await collector.attach(client)
+            tags, qualities, collector = await _prepare(client, server, delays, start, now)
             batches = [await collector.collect(client)]
             while batches[-1].behind:
                 done = min(1.0, (collector.last - start) / (now - start))
                 batches.append(await collector.collect(client))
-        return tags, qualities, Batch.join(*batches)
+        return _as_data(replace(tags, clock=Clock(zone=zone)), qualities, Batch.join(*batches))
 
-    doing = "Reading the server's history"
-    tags, qualities, whole = run_client(server.url, read(), lambda: progress(done, doing))
+    return run_client(server.url, read(), lambda: progress(done, "Reading the server's history"))
+
+
+async def _prepare(
+    client: Client, server: OpcUa, delays: Sequence[float], start: float, now: float
+) -> tuple[TagList, list[Quality], RowCollector]:
+    """The tags and qualities as the server describes them, and a collector of their rows."""
+    namespaces = await client.get_namespace_array()
+    nodes = {name: resolve(node, namespaces) for name, node in server.nodes}
+    tags = TagList(tuple([Tag(name, await _unit(client, node)) for name, node in nodes.items()]))
+    step = server.step or await _logging_step(client, next(iter(nodes.values())), now)
+    if (now - start) / step * len(nodes) > _MOST_VALUES:
+        raise InputError(f"That is over {_MOST_VALUES:,} values. Read fewer days.")
+    qualities, detectors = [], {}
+    for (name, node), delay in zip((("", server.lab_node), *server.lab_nodes), delays, strict=True):
+        lab = resolve(node, namespaces)
+        name = name or (await client.get_node(lab).read_display_name()).Text or "Lab"
+        if name in detectors:
+            raise InputError(f"Two lab results are named {name}. Choose one of them.")
+        qualities.append(Quality(name, await _unit(client, lab), delay))
+        detectors[name] = NewResultDetector(Labs(), start, await _changes(client, lab, start, now))
+    collector = RowCollector(server, tags, step, start, detectors)
+    await collector.attach(client)
+    return tags, qualities, collector
+
+
+def _as_data(tags: TagList, qualities: list[Quality], whole: Batch) -> PlantData:
     if len(whole.time) < 2:
         cause = whole.problem or "The server keeps no history of these tags"
         raise InputError(f"{cause}. Open an exported file first, and go live from that.")
