@@ -21,6 +21,7 @@ _ON_THE_TREND = {
 }
 _LIVE = {
     "F2": "Enter a lab result",
+    "F6": "The overview of all qualities",
     "F9": "Acknowledge the alarms",
     "F3, F4, F7, F8": "Lab results, why it moved, what if, history and log",
 }

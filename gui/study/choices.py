@@ -78,7 +78,7 @@ class UndoStep(QUndoCommand):
         quality: str,
         exchange: Callable[[StudyChoices, str], StudyChoices],
     ) -> None:
-        super().__init__(_in_words(before.of(quality), after.of(quality)))
+        super().__init__(_in_words(before.of(quality), after.of(quality), len(before.names)))
         self.other, self.after, self.quality, self._exchange = before, after, quality, exchange
         self.made, self._pushed = time.monotonic(), False
         control = QApplication.focusWidget()
@@ -110,10 +110,11 @@ class UndoStep(QUndoCommand):
         return True
 
 
-def _in_words(before: Settings, after: Settings) -> str:
-    """What follows `Undo` in the menu."""
-    if more := len(after.reading.more_targets) - len(before.reading.more_targets):
-        return "adding a quality" if more > 0 else "removing a quality"
+def _in_words(before: Settings, after: Settings, qualities: int) -> str:
+    """What follows `Undo` in the menu, for a change to a study of so many `qualities`."""
+    targets = after.reading.targets
+    if targets and targets != before.reading.targets and len(targets) != qualities:
+        return "adding a quality" if len(targets) > qualities else "removing a quality"
     names = [f.name for f in fields(after) if getattr(before, f.name) != getattr(after, f.name)]
     return f"the change of {_WORDS.get(names[0], 'settings') if len(names) == 1 else 'settings'}"
 

@@ -132,7 +132,8 @@ class GuessForm(QWidget):
         """Show what was guessed beside what was chosen, for the quality that is `shown`."""
         self._names, self._shown = reading.data.names, shown
         plant, quality = reading.data.plant(shown), reading.data.quality(shown)
-        targets = [column.name for column in reading.columns if column.numeric]
+        lab_results_first = sorted(reading.columns, key=lambda column: column.role == "input")
+        targets = [column.name for column in lab_results_first if column.numeric]
         times = [c.name for c in reading.columns if c.role in ("time", "ignored")]
         guessed = {
             "target": plant.target,

@@ -187,6 +187,22 @@ def test_each_quality_has_its_own_delay_settings_and_estimates(opened, plant_fil
     assert study.finished and read_record(plant_file).plant.target == first
 
 
+def test_a_quality_of_the_demo_is_removed_and_brought_back(window):
+    click(window.welcome.demos["column"])
+    wait_until(lambda: window.study.subject)
+    names = window.study.qualities
+    window.show_view("Data")
+    window.menus.next_quality.trigger()
+    settle(window)
+    click(window.views.data.form.remove_quality)
+    settle(window)
+    assert window.study.qualities == names[::2]
+    assert window.menus.undo.text() == "&Undo removing a quality"
+    window.menus.undo.trigger()
+    settle(window)
+    assert (window.study.qualities, window.quality.currentText()) == (names, names[1])
+
+
 def test_unsaved_changes_are_asked_about_before_they_are_lost(opened, tmp_path, another):
     change(opened, train=0.5)
     answer_question("Cancel")
