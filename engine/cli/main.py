@@ -18,11 +18,13 @@ COMMANDS = {
     "compare": "score the models against each other",
     "watch": "run live without a window",
     "backup": "copy a project, even while it runs",
+    "serve": "run a live project as a service, for windows and programs to attach to",
+    "token": "make, list or revoke the tokens of a project's service",
     "simulate": "serve a demo plant over OPC UA on this computer",
 }
 
 
-def run_command(argv: Sequence[str], draw_report: Callable[..., None]) -> int:
+def run_command(argv: Sequence[str], draw_report: Callable[..., None] | None = None) -> int:
     """Run the command `argv[0]` and give the exit status. Reports are drawn by the caller."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a Windows pipe would be in a code page

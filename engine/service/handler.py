@@ -1,16 +1,21 @@
 """The one place where messages are answered, in the window's worker or in the service."""
 
+import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, cast
 
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.plant.snapshot import ProjectSnapshot
-from tuyere.engine.service.messages import Message, Reply, UserRole
+from tuyere.engine.service.lock import LockMessage, has_lock
+from tuyere.engine.service.messages import Message, Query, Reply, UserRole
 
 create_project, open_project = LiveProject.create, LiveProject.open
+
+_COMMAND = "command"
+_KEYS_KEPT = 24 * 3600.0  # seconds; a sender that lost its answer asks again long before
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,10 @@ class ProjectLink(Protocol):
     """
 
     person: Person
+    label: str
 
+    @property
+    def lost(self) -> bool: ...
     def step(self) -> ProjectSnapshot: ...
     def send(self, message: Message[Reply]) -> Reply: ...
     def back_up(self, copy: Path, progress: Progress = silent) -> None: ...
@@ -40,23 +48,59 @@ class ProjectLink(Protocol):
 
 
 class Handler:
-    """The link to a project that runs in this program."""
+    """The link to a project that runs in this program. With a lock password, it starts locked."""
+
+    lost = False
 
     def __init__(self, project: LiveProject) -> None:
-        self.project, self.person = project, Person()
+        self.project = project
+        self.label = project.path.name if project.path else ""
+        self.person = Person(role=UserRole.OPERATOR if has_lock(project) else UserRole.ENGINEER)
 
     def step(self) -> ProjectSnapshot:
         return self.project.step()
 
-    def send(self, message: Message[Reply], sender: Person | None = None) -> Reply:
-        """Check the sender's role, and answer under the sender's name."""
-        sender = sender or self.person
+    def send(self, message: Message[Reply]) -> Reply:
+        """Answer the person at this program's own window."""
+        check_role(self.person, message.role)
+        reply = message.answer(self.project)
+        if isinstance(message, LockMessage):
+            self.person = Person(role=message.role_after)
+        return reply
+
+    def send_remote(self, message: Message[Reply], sender: Person, key: str = "") -> Reply:
+        """Answer under the sender's name. Commands with the same `key` act once."""
         check_role(sender, message.role)
+        message.check_remote(self.project)
+        if not message.needs_project:
+            return message.answer(self.project)
         self.project.author = sender.name
         try:
-            return message.answer(self.project)
+            once = key and not isinstance(message, Query)
+            return self._once(message, key) if once else message.answer(self.project)
         finally:
             self.project.author = ""
+
+    def _once(self, message: Message[Reply], key: str) -> Reply:
+        """The key reaches the disk in the same transaction as the change, so a kill parts neither.
+
+        A command that has acted replies None. Any other reply is a question, and may be repeated.
+        """
+        file, now = self.project.file, time.time()
+        if file.item(_COMMAND, key, bool):
+            return cast(Reply, None)
+        try:
+            with file.confirmed():
+                file.remove_items(_COMMAND, before=now - _KEYS_KEPT)
+                file.put_item(_COMMAND, key, True, now)
+                if (reply := message.answer(self.project)) is not None:
+                    file.remove_item(_COMMAND, key)
+        except Exception:
+            if file.item(_COMMAND, key, bool):  # it committed to read, and then refused
+                file.remove_item(_COMMAND, key)
+                file.commit()
+            raise
+        return reply
 
     def back_up(self, copy: Path, progress: Progress = silent) -> None:
         """Save a whole copy of the project as a new file."""

@@ -3,15 +3,15 @@
 from dataclasses import replace
 from enum import IntEnum
 from pathlib import Path
-from typing import ClassVar, Generic, TypeVar
+from typing import Annotated, ClassVar, Generic, TypeVar
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
-from tuyere.engine.core.lab_results import LabResult
-from tuyere.engine.core.record import PlantData, Record
+from tuyere.engine.core.lab_results import LabResult, LabStanding
+from tuyere.engine.core.record import PlantData
 from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.plant.live_sensor import LiveSensor
 from tuyere.engine.project.config.alarms import AlarmEvent, AlarmRules, AlarmType
@@ -19,11 +19,18 @@ from tuyere.engine.project.config.connection import Connection, OpcUa
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.project.config.setup import ModelVersion
 from tuyere.engine.project.store.project_file import LogEntry
+from tuyere.engine.project.store.trend import Trend
 from tuyere.engine.sensor.forecast import explain
 from tuyere.engine.sensor.tags.shutdown import suggest_running
 from tuyere.engine.settings import Running, Settings
 
 Reply = TypeVar("Reply")
+Count = Annotated[int, Meta(ge=0, le=200_000)]
+"""Of lines or rows, as checked when a message comes over the network."""
+
+# What one message from the network may read: more would hold up the estimates for seconds.
+_MOST_ROWS, _MOST_VALUES = 100_000, 50_000_000
+_LONGEST_NOTE = 2000  # characters
 
 
 class UserRole(IntEnum):
@@ -39,14 +46,22 @@ class UserRole(IntEnum):
 
 
 class Message(Struct, Generic[Reply], frozen=True, tag=True, kw_only=True):
-    """A request, for people of at least its `role`. An empty `quality` means the first one."""
+    """A request, for people of at least its `role`. An empty `quality` means the first one.
+
+    A file is given as a `Path`, whose content is sent to a service in its place. A message that
+    `needs_project` is answered between two steps, and any other beside them.
+    """
 
     role: ClassVar[UserRole] = UserRole.ENGINEER
+    needs_project: ClassVar[bool] = True
     quality: str = ""
 
     def answer(self, project: LiveProject) -> Reply:
         """Do it. Only the handler calls this, once it has checked the role."""
         raise NotImplementedError
+
+    def check_remote(self, project: LiveProject) -> None:
+        """InputError for what may not be asked over the network."""
 
     def sensor(self, project: LiveProject) -> LiveSensor:
         return project.sensor(self.quality)
@@ -105,7 +120,7 @@ AlarmHistory = tuple[tuple[str, AlarmEvent], ...]
 class ReadJournal(Query[tuple[AlarmHistory, tuple[LogEntry, ...]]], frozen=True):
     """The changes of all alarms, each with its quality's name, and the log. Newest first."""
 
-    most: int
+    most: Count
 
     def answer(self, project: LiveProject) -> tuple[AlarmHistory, tuple[LogEntry, ...]]:
         return project.file.alarm_history(self.most), project.log(self.most)
@@ -120,6 +135,45 @@ class ReadEstimates(Query[Estimates], frozen=True):
     def answer(self, project: LiveProject) -> Estimates:
         return self.sensor(project).estimates(self.after, self.until)
 
+    def check_remote(self, project: LiveProject) -> None:
+        if len(self.sensor(project).shown(self.after, self.until, _MOST_ROWS + 1)) > _MOST_ROWS:
+            raise InputError(f"Ask the service for up to {_MOST_ROWS:,} estimates at a time.")
+
+
+class ReadShown(Query[Trend], frozen=True):
+    """The `most` newest rows of a period as they were shown, after leaving out `skip` newer."""
+
+    start: float
+    end: float
+    most: Count
+    skip: Count = 0
+
+    def answer(self, project: LiveProject) -> Trend:
+        rows = self.sensor(project).shown(self.start, self.end, self.most + self.skip)
+        return rows[: -self.skip or None]
+
+
+class ReadLabs(Query[list[LabStanding]], frozen=True):
+    """The `most` newest lab results, newest first, after leaving out `skip` newer."""
+
+    most: Count
+    skip: Count = 0
+
+    def answer(self, project: LiveProject) -> list[LabStanding]:
+        return self.sensor(project).labs()[::-1][self.skip :][: self.most]
+
+
+class FindLab(Query[LabStanding | None], frozen=True):
+    """The result of this value and draw time that was entered last."""
+
+    value: float
+    drawn: float
+
+    def answer(self, project: LiveProject) -> LabStanding | None:
+        labs = self.sensor(project).labs()
+        same = (lab for lab in labs if (lab.value, lab.drawn) == (self.value, self.drawn))
+        return max(same, key=lambda lab: (not lab.withdrawn, lab.id), default=None)
+
 
 class ReadData(Query[PlantData], frozen=True):
     """All rows so far, and the lab results of every quality."""
@@ -127,12 +181,12 @@ class ReadData(Query[PlantData], frozen=True):
     def answer(self, project: LiveProject) -> PlantData:
         return project.data()
 
-
-class ReadRecord(Query[Record], frozen=True):
-    """All rows and lab results so far."""
-
-    def answer(self, project: LiveProject) -> Record:
-        return self.sensor(project).record()
+    def check_remote(self, project: LiveProject) -> None:
+        if project.file.rows.span()[2] * len(project.tags.tags) > _MOST_VALUES:
+            raise InputError(
+                f"The project has over {_MOST_VALUES:,} values, more than a service sends at "
+                "once. Back it up, and study the copy."
+            )
 
 
 class ReadGrades(Query[set[str]], frozen=True):
@@ -221,6 +275,17 @@ class Unshelve(ShiftEntry[None], frozen=True):
 
     def answer(self, project: LiveProject) -> None:
         self.sensor(project).unshelve(self.kind)
+
+
+class WriteNote(ShiftEntry[None], frozen=True):
+    """A shift note, which is kept in the log."""
+
+    text: str
+
+    def answer(self, project: LiveProject) -> None:
+        if not 0 < len(text := self.text.strip()) <= _LONGEST_NOTE:
+            raise InputError(f"Write a note of up to {_LONGEST_NOTE:,} characters.")
+        project.note(f"Note: {text}")
 
 
 class FindMissingPassword(Query[OpcUa | None], frozen=True):
@@ -325,6 +390,8 @@ class AddHistory(Message[None], frozen=True):
 class SuggestRunning(Query[Running | None], frozen=True):
     """The condition that tells the history's shutdowns, unless one has been set."""
 
+    role = UserRole.ENGINEER
+
     def answer(self, project: LiveProject) -> Running | None:
         sensor = self.sensor(project)
         settings = sensor.setup.settings
@@ -360,7 +427,36 @@ class Reconnect(Message[None], frozen=True):
     def answer(self, project: LiveProject) -> None:
         project.reconnect(self.connection, self.password)
 
+    def check_remote(self, project: LiveProject) -> None:
+        check_same_files(project.connection, self.connection)
+
 
 class ConfirmOutputs(Message[None], frozen=True):
     def answer(self, project: LiveProject) -> None:
         project.confirm_outputs()
+
+
+class StopService(Message[None], frozen=True):
+    """End the service that runs the project, in order."""
+
+    def answer(self, project: LiveProject) -> None:
+        project.note("Asked the service to stop")
+
+
+def check_same_files(old: Connection | None, new: Connection) -> None:
+    """Refuse a connection that names a file which the `old` one does not have in that use."""
+
+    def files(connection: Connection) -> set[tuple[str, str]]:
+        source, csv = connection.source, connection.csv
+        paths = {
+            "source": None if isinstance(source, OpcUa) else source.path,
+            "lab file": connection.lab_file,
+            "output": csv.path if csv else None,
+        }
+        return {(use, path) for use, path in paths.items() if path is not None}
+
+    if not files(new) <= (files(old) if old else set()):
+        raise InputError(
+            "An attached window cannot choose files on the service's computer. Stop the service, "
+            "and open the project on that computer."
+        )

@@ -1,0 +1,75 @@
+"""`tuyere serve`: run a live project without a window, for windows and programs to attach to."""
+
+import argparse
+import os
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tuyere.engine.service.handler import Handler
+    from tuyere.engine.service.server import Listener
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("project", type=Path, metavar="P.tuyere", help="a project that is live")
+    parser.add_argument(
+        "--listen",
+        default="127.0.0.1:4850",
+        metavar="HOST:PORT",
+        help="default %(default)s; any address but loopback means TLS",
+    )
+    parser.add_argument("--tls", action="store_true", help="use TLS on loopback too")
+    parser.add_argument(
+        "--certificate", type=Path, metavar="PEM", help="the site's own certificate, with its key"
+    )
+    parser.add_argument(
+        "--confirm-outputs",
+        action="store_true",
+        help="switch on the outputs of a project that was copied or moved",
+    )
+    parser.add_argument(
+        "--password-stdin",
+        action="store_true",
+        help="read the source's password from standard input, not from the keyring",
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    import asyncio
+
+    from tuyere.engine.service.handler import Handler, open_project
+    from tuyere.engine.service.server import listen, serve
+
+    password = sys.stdin.buffer.readline().decode().rstrip("\r\n") if args.password_stdin else None
+    with (
+        closing(listen(args.listen, args.tls, args.certificate)) as listener,
+        closing(Handler(open_project(args.project, password=password or None))) as handler,
+    ):
+        if args.confirm_outputs:
+            handler.project.confirm_outputs()
+        asyncio.run(serve(handler, listener, lambda: _say_ready(handler, listener)))
+
+
+def _say_ready(handler: "Handler", listener: "Listener") -> None:
+    from tuyere.engine.project.config.connection import grouped
+    from tuyere.engine.service.tokens import holders
+
+    lines = [f"Ready: serving {handler.label} on {listener.url}"]
+    if listener.tls:
+        lines.append(f"Certificate: {listener.pem}, SHA-256 {grouped(listener.fingerprint)}")
+    if not holders(handler.project.file):
+        lines.append("Nobody can attach yet. Make a token with: tuyere token")
+    if held := handler.step().outputs_held:
+        lines.append(f"{held} To switch them on, add --confirm-outputs.")
+    print(*lines, sep="\n", file=sys.stderr, flush=True)
+
+
+if __name__ == "__main__":
+    from tuyere.engine.cli.main import run_command
+    from tuyere.engine.core.log import start_log
+
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the `tuyere` command does
+    start_log()
+    sys.exit(run_command(["serve", *sys.argv[1:]]))
