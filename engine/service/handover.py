@@ -50,9 +50,7 @@ def _free_port() -> int:
     for port in range(DEFAULT_PORT, DEFAULT_PORT + _PORTS):
         with suppress(InputError), closing(listen(str(port))):
             return port
-    raise InputError(
-        f"Ports {DEFAULT_PORT} to {port} are all in use. Start `tuyere serve` by hand."
-    )
+    raise InputError(f"Ports {DEFAULT_PORT} to {port} are all in use. Run tuyere serve.")
 
 
 def _start(arguments: list[str], output: Path, password: str) -> subprocess.Popen[bytes]:

@@ -22,7 +22,7 @@ HUNG_AFTER = 10.0
 
 
 class ProjectThread:
-    """Used from the event loop, which it never holds up. `newest` is the last snapshot published."""
+    """Used from the event loop, which it never holds up. `newest` was published last."""
 
     def __init__(self, handler: Handler) -> None:
         self.handler = handler

@@ -31,7 +31,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Listener:
-    """A bound socket. With `tls`, windows pin the `fingerprint` and scripts trust the `pem` file."""
+    """A bound socket. With `tls`, windows pin the `fingerprint` and scripts trust `pem`."""
 
     socket: socket.socket
     url: str
