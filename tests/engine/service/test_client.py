@@ -26,9 +26,9 @@ from tuyere.engine.service.lock import RemoveLock
 from tuyere.engine.service.messages import UserRole
 from tuyere.engine.service.tokens import issue_token, revoke_tokens
 
-VIEWER = {"AskWhy", "AskWhatIf", "FindLab", "SuggestRunning"} | {
+VIEWER = {"AskWhy", "AskWhatIf", "FindLab"} | {
     f"Read{what}"
-    for what in ("Journal", "Estimates", "Shown", "Labs", "Record", "Grades", "Tag", "Versions")
+    for what in ("Journal", "Estimates", "Shown", "Labs", "Data", "Grades", "Tag", "Versions")
 }
 OPERATOR = {"EnterLab", "WithdrawLab", "JudgeLab", "Acknowledge", "Shelve", "Unshelve"}
 OPERATOR |= {"WriteNote", "FindMissingPassword", "GivePassword"}
@@ -85,7 +85,7 @@ def test_replies_and_snapshots_equal_those_of_the_embedded_handler(service, plan
             m.ReadEstimates(-np.inf, np.inf),
             m.ReadShown(start, end, 2, 1),
             m.ReadLabs(5, 1),
-            m.ReadRecord(),
+            m.ReadData(),
             m.ReadGrades(),
             m.ReadTag(tag, start, end),
             m.ReadVersions(),
