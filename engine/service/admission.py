@@ -149,7 +149,7 @@ def _refusal(error: Exception) -> web.Response:
             status = HTTPStatus.INSUFFICIENT_STORAGE
         case InputError():
             status = HTTPStatus.BAD_REQUEST
-        case msgspec.DecodeError():
+        case msgspec.DecodeError() | RecursionError():  # the second for endless nesting
             status, words = HTTPStatus.BAD_REQUEST, f"The request is not understood: {error}."
         case _:
             _log.error("A request failed", exc_info=error)

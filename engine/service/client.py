@@ -194,7 +194,7 @@ class Client:
                 if not (passing and hasattr(self, "_received")):
                     self._ended = fault
                 if self._heard or self._ended:
-                    _log.warning("No updates from %s: %r", self.url, error)
+                    _log.warning("No updates from %s: %s", self.url, _in_words(error))
             self._heard = None
             self._announce()
             await asyncio.sleep(_RETRY)
@@ -250,7 +250,7 @@ class Client:
         try:
             response, content = await self._post(message, body, key if command else "")
         except _NETWORK_FAULTS as error:
-            _log.warning("No answer from %s: %r", self.url, error)
+            _log.warning("No answer from %s: %s", self.url, _in_words(error))
             doubt = " It may have been done. Doing it again is safe: it acts once." * command
             raise InputError(f"The service was lost before it answered.{doubt}") from None
         if command:
@@ -315,6 +315,11 @@ async def _frame(socket: aiohttp.ClientWebSocketResponse, seconds: float) -> byt
     if frame.type is not aiohttp.WSMsgType.BINARY:
         raise ConnectionResetError("the socket was closed")
     return bytes(frame.data)
+
+
+def _in_words(error: Exception) -> str:
+    """For the log. The `repr` of aiohttp's errors has the request's headers, with the token."""
+    return f"{type(error).__name__} {error}"
 
 
 def _raise_refusal(status: int, content: bytes) -> None:

@@ -9,11 +9,10 @@ import msgspec
 import numpy as np
 from aiohttp import web
 
-from tuyere.engine.core.clock import Clock
+from tuyere.engine.core.clock import Clock, to_utc
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates, Status
 from tuyere.engine.core.lab_results import LabStanding
-from tuyere.engine.data.times.zones import to_utc
 from tuyere.engine.plant.snapshot import Snapshot
 from tuyere.engine.service.admission import (
     SENDER,

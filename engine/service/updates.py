@@ -4,7 +4,6 @@ Each window is sent the difference between the last snapshot that it got and the
 nothing queues up for a slow one, and one that reconnects starts again from a whole snapshot.
 """
 
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,10 @@ from tuyere.engine.project.store.trend import Trend
 from tuyere.engine.service import wire
 from tuyere.engine.service.messages import UserRole
 
-_OF_ONE_STEP = {"fresh": None, "results": None}  # a window may not be sent every step
+_OF_ONE_STEP: dict[str, Any] = {
+    "fresh": None,
+    "results": None,
+}  # a window may not be sent every step
 _SENT_APART = {"qualities", "trend", *_OF_ONE_STEP}
 
 
@@ -50,8 +52,7 @@ class NumberedSnapshot:
         self._encoded: dict[int, bytes] = {}  # by id(): the snapshot keeps the values alive
         self._fields: list[dict[str, bytes]] = []
         for part in (snapshot, *snapshot.qualities):
-            names = [field.name for field in fields(part) if field.name not in _SENT_APART]
-            values = {name: getattr(part, name) for name in names}
+            values = {name: value for name, value in vars(part).items() if name not in _SENT_APART}
             for value in values.values():
                 self._encoded[id(value)] = known.get(id(value)) or wire.encode(value)
             self._fields.append({name: self._encoded[id(value)] for name, value in values.items()})

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from tuyere.engine.core.errors import InputError
-from tuyere.engine.service import connecting, messages
+from tuyere.engine.service import messages
 from tuyere.engine.service.messages import Message
 
 PROTOCOL = 1
@@ -22,9 +22,9 @@ LARGEST_FILE = 256 * MEBIBYTE
 
 MESSAGES: dict[str, type[Message[Any]]] = {
     kind.__name__: kind
-    for module in (messages, connecting)
+    for module in (messages,)
     for kind in vars(module).values()
-    if isinstance(kind, type) and issubclass(kind, Message) and not kind.__parameters__
+    if isinstance(kind, type) and issubclass(kind, Message) and not vars(kind)["__parameters__"]
 }
 """What the service accepts, by name. The generic classes are only bases."""
 
@@ -46,7 +46,9 @@ def encode_message(message: Message[Any]) -> bytes:
 
 def decode_message(content: bytes, kind: type[Message[Any]], scratch: ExitStack) -> Message[Any]:
     """Files that came with the message are kept in temporary folders until `scratch` closes."""
-    return msgspec.msgpack.decode(content, type=kind, dec_hook=partial(_array_or_file, scratch))
+    hook = partial(_array_or_file, scratch)
+    message: Message[Any] = msgspec.msgpack.decode(content, type=kind, dec_hook=hook)
+    return message
 
 
 @cache
