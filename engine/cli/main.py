@@ -19,6 +19,7 @@ COMMANDS = {
     "watch": "run live without a window",
     "backup": "copy a project, even while it runs",
     "serve": "run a live project as a service, for windows and programs to attach to",
+    "install": "have the service start with the computer",
     "token": "make, list or revoke the tokens of a project's service",
     "simulate": "serve a demo plant over OPC UA on this computer",
 }

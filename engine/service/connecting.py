@@ -15,14 +15,17 @@ from tuyere.engine.plant.opcua.certificates import (
 )
 from tuyere.engine.project.config.connection import Connection, OpcUa, check_connection
 from tuyere.engine.project.config.node_mapping import Catalogue
-from tuyere.engine.service.messages import Message, Reply
+from tuyere.engine.service.messages import Query, Reply, UserRole, check_same_files
 
 __all__ = ["Certificate", "CertificateUse", "ServerSecurityOptions"]
 _LARGEST_CERTIFICATE = 2**20  # bytes; a wrongly chosen file may be huge
 
 
-class ConnectMessage(Message[Reply], frozen=True):
+class ConnectMessage(Query[Reply], frozen=True):
     """A request that needs no project, and so can be `run` before there is one."""
+
+    role = UserRole.ENGINEER
+    needs_project = False
 
     def run(self, progress: Progress) -> Reply:
         raise NotImplementedError
@@ -64,12 +67,12 @@ class ReadOwnCertificate(ConnectMessage[tuple[Certificate, str]], frozen=True):
 class ListClients(ConnectMessage[tuple[Certificate, ...]], frozen=True):
     """The certificate in `file` or, without one, those that our server has turned away."""
 
-    file: str | None
+    file: Path | None
 
     def run(self, progress: Progress) -> tuple[Certificate, ...]:
         if self.file is None:
             return certificates.refused()
-        with Path(self.file).open("rb") as content:
+        with self.file.open("rb") as content:
             return (Certificate.parse(content.read(_LARGEST_CERTIFICATE)),)
 
 
@@ -84,6 +87,11 @@ class PrepareConnection(ConnectMessage[PlantData | None], frozen=True):
     password: str | None
     remember: bool
     history: tuple[int, str] | None
+
+    def check_remote(self, project: LiveProject) -> None:
+        if self.opened or self.history:
+            raise InputError("A new project cannot be set up through a service.")
+        check_same_files(project.connection, self.connection)
 
     def run(self, progress: Progress) -> PlantData | None:
         check_connection(self.connection, [self.opened])

@@ -1,6 +1,9 @@
-"""Passwords live in the system keyring or are asked for. They are never in our files."""
+"""Passwords are kept by the system, or are asked for. They are never in our files."""
 
+import hashlib
 import logging
+import os
+from pathlib import Path
 
 import keyring
 from keyring.errors import KeyringError
@@ -12,7 +15,10 @@ _SERVICE = "Tuyere OPC UA"
 
 
 def stored_password(server: OpcUa) -> str | None:
-    """None where there is no such password, or no keyring."""
+    """From systemd, where that runs us, or from the keyring. None if neither has it."""
+    folder = os.environ.get("CREDENTIALS_DIRECTORY")
+    if folder and (handed_over := Path(folder, credential_name(server))).exists():
+        return handed_over.read_bytes().decode()
     try:
         return keyring.get_password(_SERVICE, _account(server))
     except KeyringError as error:
@@ -35,6 +41,11 @@ def needs_password(connection: Connection) -> bool:
     """Whether the user must be asked before the source is opened."""
     server = connection.source
     return isinstance(server, OpcUa) and bool(server.user) and stored_password(server) is None
+
+
+def credential_name(server: OpcUa) -> str:
+    """The name under which systemd keeps the password."""
+    return f"opcua-{hashlib.sha256(_account(server).encode()).hexdigest()}"
 
 
 def _account(server: OpcUa) -> str:

@@ -11,12 +11,16 @@ from tuyere.engine.project.config.connection import Connection, OpcUa
 from tuyere.engine.project.config.node_mapping import Catalogue
 from tuyere.engine.service.connecting import PrepareConnection
 from tuyere.gui.common.job_bar import JobBar
-from tuyere.gui.common.widgets import Banner, button, column, row
-from tuyere.gui.common.worker import Worker
+from tuyere.gui.common.widgets import Banner, button, column, label, row
+from tuyere.gui.plant.connect.fields import ConnectWorker, Send
 from tuyere.gui.plant.connect.output_page import OutputPage
 from tuyere.gui.plant.connect.source_page import SourcePage
 from tuyere.gui.plant.connect.tag_page import TagPage
 
+_ATTACHED = (
+    "The service makes this connection, with its own certificates and keyring. To choose other "
+    "files, stop it and open the project on its computer."
+)
 _NAMED = 5  # tags in a warning, so that it fits the banner
 
 
@@ -25,6 +29,7 @@ class ConnectDialog(QDialog):
 
     Of several `qualities`, `plant` is that of any one.
     With no plant, the engineer picks the tags on an OPC UA server and their history is read.
+    With `send`, a service is asked in place of this computer, and the files stay as they are.
     The dialog's worker ends when it is accepted or rejected, so show it only once.
     """
 
@@ -36,13 +41,14 @@ class ConnectDialog(QDialog):
         parent: QWidget | None = None,
         *,
         qualities: Sequence[str] = (),
+        send: Send | None = None,
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Connect to the plant")
         self._path = path
         self._data: PlantData | None = None
         self._warned: list[str] = []
-        self.worker = Worker(self)
+        self.worker = ConnectWorker(self, send)
         saved = current.source if current and isinstance(current.source, OpcUa) else None
         self.source = SourcePage(plant, path, current, self.worker)
         self.tags = TagPage(plant, qualities, saved, self.worker)
@@ -54,7 +60,9 @@ class ConnectDialog(QDialog):
         self.ok = button("Apply" if current else "Go live", self._finish, role="primary")
         bar = JobBar(self.worker)
         foot = row(bar, self.ok, button("Close", self.reject), grow=bar)
-        self.setLayout(column(self.pages, self.banner, foot, margin=12))
+        remote = label(_ATTACHED, "muted", wrap=True)
+        self.setLayout(column(self.pages, remote, self.banner, foot, margin=12))
+        remote.setVisible(self.worker.attached)
         for each in self.findChildren(QPushButton):
             each.setAutoDefault(False)  # Enter in a field must not trust, renew or go live
         self.resize(QSize(940, 560).boundedTo(self.screen().availableSize() * 0.9))
@@ -109,7 +117,7 @@ class ConnectDialog(QDialog):
             return
         remember, wanted = self.source.server.remember.isChecked(), self.tags.history()
         message = PrepareConnection(connection, self._path, self.password(), remember, wanted)
-        self.worker.submit("finish", message.run, self._finished)
+        self.worker.ask("finish", message, self._finished)
 
     def _finished(self, data: PlantData | None) -> None:
         self._data = data

@@ -1,6 +1,7 @@
 """Where the estimate goes: an appended CSV, and our own OPC UA server with its trusted clients."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
@@ -19,14 +20,13 @@ from tuyere.engine.service.connecting import (
     ListClients,
 )
 from tuyere.gui.common.widgets import STRETCH, button, card, column, label, named, row, tip
-from tuyere.gui.common.worker import Worker
-from tuyere.gui.plant.connect.fields import OwnCertificate, PathField, form
+from tuyere.gui.plant.connect.fields import ConnectWorker, OwnCertificate, PathField, form
 
 
 class OutputPage(QWidget):
     """The page of outputs. Both are off until they are ticked."""
 
-    def __init__(self, current: Connection | None, worker: Worker) -> None:
+    def __init__(self, current: Connection | None, worker: ConnectWorker) -> None:
         super().__init__()
         self._worker = worker
         csv, server = (current.csv, current.server) if current else (None, None)
@@ -49,6 +49,9 @@ class OutputPage(QWidget):
         self.serve.toggled.connect(self._prepare_server)
         self.append.setChecked(csv is not None)
         self.serve.setChecked(server is not None)
+        if worker.attached:
+            self.file.fix()
+            self.append.setEnabled(csv is not None)
 
     def added_to(self, connection: Connection) -> Connection:
         """`connection` with the outputs chosen here."""
@@ -84,9 +87,9 @@ class OutputPage(QWidget):
     def _add_file(self) -> None:
         kinds = "Certificates (*.der *.pem *.crt *.cer)"
         if file := QFileDialog.getOpenFileName(self, "A client's certificate", "", kinds)[0]:
-            self._list_clients(file)
+            self._list_clients(Path(file))
 
-    def _list_clients(self, file: str | None = None) -> None:
+    def _list_clients(self, file: Path | None = None) -> None:
         def show(certificates: tuple[Certificate, ...]) -> None:
             for certificate in certificates:
                 item = self._item(certificate.fingerprint)
@@ -94,7 +97,7 @@ class OutputPage(QWidget):
                 if file:
                     item.setCheckState(Qt.CheckState.Checked)
 
-        self._worker.submit("clients", ListClients(file).run, show, quiet=True)
+        self._worker.ask("clients", ListClients(file), show, quiet=True)
 
     def _item(self, fingerprint: str) -> QListWidgetItem:
         if fingerprint not in self._items:

@@ -7,8 +7,7 @@ from tuyere.engine.project.config.connection import OpcUa, grouped
 from tuyere.engine.project.config.node_mapping import Catalogue
 from tuyere.engine.service.connecting import AskSecurityOptions, BrowseServer, ServerSecurityOptions
 from tuyere.gui.common.widgets import STRETCH, button, column, named, row, tip
-from tuyere.gui.common.worker import Worker
-from tuyere.gui.plant.connect.fields import OwnCertificate, copyable, form
+from tuyere.gui.plant.connect.fields import ConnectWorker, OwnCertificate, copyable, form
 
 _SIMULATOR = OpcUa("opc.tcp://127.0.0.1:4840")
 
@@ -20,7 +19,7 @@ class ServerForm(QWidget):
     calling = Signal()
     refused = Signal(str)
 
-    def __init__(self, saved: OpcUa | None, worker: Worker) -> None:
+    def __init__(self, saved: OpcUa | None, worker: ConnectWorker) -> None:
         super().__init__()
         self._worker = worker
         start = saved or _SIMULATOR
@@ -83,7 +82,7 @@ class ServerForm(QWidget):
 
     def _call(self) -> None:
         self.calling.emit()
-        self._worker.submit("server", AskSecurityOptions(self.server().url).run, self._check_offer)
+        self._worker.ask("server", AskSecurityOptions(self.server().url), self._check_offer)
 
     def _check_offer(self, offer: ServerSecurityOptions) -> None:
         server, certificate = self.server(), offer.certificate
@@ -121,4 +120,4 @@ class ServerForm(QWidget):
             self._reached = server
             self.browsed.emit(catalogue)
 
-        self._worker.submit("server", BrowseServer(server, self.password()).run, let_in)
+        self._worker.ask("server", BrowseServer(server, self.password()), let_in)

@@ -15,9 +15,8 @@ from tuyere.engine.project.config.connection import (
     can_be_followed,
 )
 from tuyere.engine.project.config.setup import absolute
-from tuyere.gui.common.widgets import STRETCH, card, column, label, named, row, tip
-from tuyere.gui.common.worker import Worker
-from tuyere.gui.plant.connect.fields import PathField, form
+from tuyere.gui.common.widgets import STRETCH, button, card, column, label, named, row, tip
+from tuyere.gui.plant.connect.fields import ConnectWorker, PathField, form
 from tuyere.gui.plant.connect.server_form import ServerForm
 
 _SPEED = 600.0  # of a replay: a row a second where they are ten minutes apart
@@ -29,7 +28,11 @@ class SourcePage(QWidget):
     kind_changed = Signal()
 
     def __init__(
-        self, plant: Plant | None, path: str | None, current: Connection | None, worker: Worker
+        self,
+        plant: Plant | None,
+        path: str | None,
+        current: Connection | None,
+        worker: ConnectWorker,
     ) -> None:
         super().__init__()
         source = current.source if current else _likely_source(plant, path)
@@ -60,10 +63,15 @@ class SourcePage(QWidget):
             self.opcua: self.server,
         }
         kinds = row(self.replay, self.follow, self.opcua, STRETCH, spacing=24)
-        shared = form(("Lab file", self.lab_file), ("Time zone", row(self.zone, STRETCH)))
+        self.drop_lab_file = button("Stop followin&g", self.lab_file.edit.clear)
+        labs = row(self.lab_file, self.drop_lab_file)
+        shared = form(("Lab file", labs), ("Time zone", row(self.zone, STRETCH)))
         self.setLayout(column(kinds, 4, *self._forms.values(), 8, shared, STRETCH, margin=12))
         by_kind = {Replay: self.replay, FollowFile: self.follow, OpcUa: self.opcua}
         by_kind[type(source)].setChecked(True)
+        self.drop_lab_file.setVisible(worker.attached and bool(self.lab_file.path()))
+        if worker.attached:
+            self._fix_files()
         for choice in self._forms:
             choice.toggled.connect(self._show_kind)
         self._show_kind()
@@ -81,6 +89,12 @@ class SourcePage(QWidget):
         """The record's own lab file goes on being followed. A replay brings its results along."""
         self._own_lab_file = path or ""
         self._show_kind()
+
+    def _fix_files(self) -> None:
+        for field in (self.replayed, self.file, self.lab_file):
+            field.fix()
+        for choice in (self.replay, self.follow):
+            choice.setEnabled(choice.isChecked())
 
     def _show_kind(self) -> None:
         if self._own_lab_file and self.lab_file.edit.text() in ("", self._own_lab_file):
@@ -110,7 +124,7 @@ def _likely_zone(plant: Plant | None) -> str:
     return zone if zone and "/" in zone else tzlocal.get_localzone_name() or "UTC"
 
 
-def _zone_box(zone: str, worker: Worker) -> QComboBox:
+def _zone_box(zone: str, worker: ConnectWorker) -> QComboBox:
     box = named(QComboBox(editable=True, minimumContentsLength=24), "Time zone")
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     box.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)

@@ -1,3 +1,5 @@
+import threading
+from contextlib import ExitStack
 from dataclasses import replace
 
 import msgspec
@@ -7,8 +9,11 @@ from numpy.testing import assert_array_equal
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox
 
+from support.live import small_record
 from support.opcua import Simulator, StockServer, free_port, private_home  # noqa: F401
+from support.service import ServiceProcess, served_plant
 from support.window import wait_until
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.record import Plant, Tag
 from tuyere.engine.demo.plants import simulate, simulate_data
 from tuyere.engine.plant.opcua.certificates import home, note_refused, own_identity
@@ -22,6 +27,8 @@ from tuyere.engine.project.config.connection import (
     Replay,
     grouped,
 )
+from tuyere.engine.service import messages
+from tuyere.engine.service.connecting import PrepareConnection
 from tuyere.gui.plant.connect.dialog import ConnectDialog
 
 RECORD = simulate("polymer", labs=30)
@@ -248,3 +255,71 @@ def test_each_of_several_qualities_has_a_lab_node_and_a_delay_of_its_own(show):
         assert_array_equal(
             dialog.data().labs[name].drawn, labs.drawn[labs.arrived <= column.time[300]]
         )
+
+
+def test_attached_the_service_is_asked_and_no_file_can_be_chosen(show, tmp_path, monkeypatch):
+    plant, ours = served_plant(tmp_path), own_identity("client")
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setenv("TUYERE_HOME", str(tmp_path / "service"))
+        service = ServiceProcess(plant.saved).start()
+    with ExitStack() as stack:
+        stack.callback(service.kill)
+        link = stack.enter_context(service.attach())
+        first = link.step().quality()
+        current = first.setup.connection
+        dialog = show(first.plant, None, current, send=link.send)
+        for field in (
+            dialog.source.file,
+            dialog.source.lab_file,
+            dialog.source.replay,
+            dialog.outputs.append,
+        ):
+            assert not field.isEnabled()
+        assert dialog.connection() == current
+
+        server = stack.enter_context(Simulator(small_record(), 300))
+        form = call(dialog, server.url)
+        dialog.press(form.trust)
+        assert str(tmp_path / "service") in form.ours.words.text()
+        dialog.press(dialog.outputs.serve)
+        monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(ours.file), ""))
+        dialog.press(dialog.outputs.add)
+        assert dialog.connection().server.trusted == (ours.certificate.fingerprint,)
+        dialog.press(dialog.outputs.serve)
+        assert accepted(dialog), said(dialog)
+        link.send(messages.Reconnect(dialog.connection()))
+        assert link.step().setup.connection.source.nodes == server.described().nodes
+
+        for connection, opened in (current, None), (dialog.connection(), str(plant.path)):
+            with pytest.raises(InputError, match="service"):
+                link.send(PrepareConnection(connection, opened, None, False, None))
+        with service.attach("operator") as operator:
+            refused = show(first.plant, None, dialog.connection(), send=operator.send)
+            assert not accepted(refused) and "engineer" in said(refused)
+
+
+def test_a_service_that_does_not_answer_does_not_hold_the_dialog_open(qtbot):
+    asked, release = threading.Event(), threading.Event()
+
+    def send(message):
+        asked.set()
+        release.wait(60)
+        answered.append(message)
+
+    answered = []
+    dialog = ConnectDialog(
+        RECORD.plant, None, Connection(OpcUa("opc.tcp://127.0.0.1:1")), send=send
+    )
+    wait_until(asked.is_set)
+    dialog.reject()
+    assert not answered
+    release.set()
+    dialog.deleteLater()
+
+
+def test_attached_a_path_of_another_system_is_kept_and_the_lab_file_can_be_dropped(show):
+    current = Connection(FollowFile("D:\\tags.csv"), "/srv/lab.csv")
+    dialog = show(RECORD.plant, None, current, send=lambda message: None)
+    assert dialog.connection() == current
+    dialog.press(dialog.source.drop_lab_file)
+    assert dialog.connection() == replace(current, lab_file=None)
