@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from tuyere.engine.core.errors import InputError
-from tuyere.engine.service import messages
+from tuyere.engine.service import connecting, messages
 from tuyere.engine.service.messages import Message
 
 PROTOCOL = 1
@@ -22,7 +22,7 @@ LARGEST_FILE = 256 * MEBIBYTE
 
 MESSAGES: dict[str, type[Message[Any]]] = {
     kind.__name__: kind
-    for module in (messages,)
+    for module in (messages, connecting)
     for kind in vars(module).values()
     if isinstance(kind, type) and issubclass(kind, Message) and not vars(kind)["__parameters__"]
 }
@@ -53,7 +53,7 @@ def decode_message(content: bytes, kind: type[Message[Any]], scratch: ExitStack)
 
 @cache
 def reply_type(kind: type[Message[Any]]) -> Any:
-    return get_type_hints(kind.answer)["return"]
+    return get_type_hints(getattr(kind, "run", kind.answer))["return"]  # see `ConnectMessage`
 
 
 @cache

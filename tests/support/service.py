@@ -12,20 +12,21 @@ from dataclasses import replace
 import psutil
 
 from support.live import GrowingFile, small_record
-from tuyere.engine.core.record import Labs
 from tuyere.engine.service.client import attach
 from tuyere.engine.service.messages import UserRole
 from tuyere.engine.service.tokens import issue_token
 
-DAY = 86400.0
+
+def moved(record, end):
+    """The record with its last row at `end`."""
+    labs, later = record.labs, end - record.time[-1]
+    labs = replace(labs, drawn=labs.drawn + later, arrived=labs.arrived + later)
+    return replace(record, time=record.time + later, labs=labs)
 
 
 def served_plant(folder, spare_rows=40, **choices):
     """A closed live project at `.saved`, on a file that can `append` rows up to the present."""
-    record = small_record()
-    later = time.time() // 60 * 60 - record.time[-1]
-    labs = Labs(record.labs.drawn + later, record.labs.arrived + later, record.labs.value)
-    record = replace(record, time=record.time + later, labs=labs)
+    record = moved(small_record(), end=time.time() // 60 * 60)
     plant = GrowingFile(folder, record, len(record.time) - spare_rows)
     with closing(plant.go_live(**choices)) as project:
         sensor = project.sensor()

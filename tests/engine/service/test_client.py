@@ -13,8 +13,8 @@ import numpy as np
 import psutil
 import pytest
 
-from support.live import step_until
-from support.service import ServiceProcess, served_plant, wait_for
+from support.live import STEP, csv_lines, small_record
+from support.service import ServiceProcess, moved, served_plant, wait_for
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.project.config.connection import CsvOutput, FollowFile, Replay
 from tuyere.engine.project.config.limits import Spec
@@ -156,16 +156,17 @@ def test_no_file_on_the_service_can_be_chosen(service, plant, tmp_path):
 
 
 def test_an_export_is_uploaded(service, plant, tmp_path):
-    export = tmp_path / "Dew point.csv"
-    stamps = [line.partition(",")[0] for line in plant.lines[1 : 1 + plant.rows]]
-    export.write_text("time,dew\n" + "".join(f"{t},{n % 7}.5\n" for n, t in enumerate(stamps)))
+    earlier = moved(small_record(labs=10, seed=1), end=plant.time[0] - STEP)
+    (export := tmp_path / "Last week.csv").write_text("".join(csv_lines(earlier)))
     with service.attach() as window:
-        window.send(m.AddTag("dew", export))
-        values = wait_for(lambda: window.send(m.ReadTag("dew", -np.inf, np.inf)))[1]
-    assert values[:8].tolist() == [0.5, 1.5, 2.5, 3.5, 4.5, 5.5, 6.5, 0.5]
+        window.send(m.AddHistory(export))
+        tag = earlier.plant.tags[0].name
+        times, values = window.send(m.ReadTag(tag, -np.inf, plant.time[0] - 1))
+    np.testing.assert_array_equal(times, earlier.time)
+    np.testing.assert_allclose(values, earlier.values[:, 0], rtol=1e-6)
 
 
-def test_a_revoked_token_ends_its_window_alone(service, plant):
+def test_a_revoked_token_ends_its_window_alone(service, plant, caplog):
     token = issue_token(plant.saved, "leaver", UserRole.OPERATOR)
     with closing(attach(service.url, token)) as leaver, service.attach("viewer") as stayer:
         revoke_tokens(plant.saved, "leaver")
@@ -175,6 +176,7 @@ def test_a_revoked_token_ends_its_window_alone(service, plant):
         newest_row_shown(stayer, plant)
     with pytest.raises(TokenError):
         attach(service.url, token)
+    assert "401" in caplog.text and token not in caplog.text
 
 
 def test_a_window_that_reads_nothing_delays_no_other(service, plant):
@@ -226,7 +228,8 @@ def test_windows_fill_the_gap_after_a_kill(service, plant):
         for window in (one, other):
             times = newest_row_shown(window, plant).trend.estimates.time
             assert times.tolist() == plant.time[plant.rows - len(times) : plant.rows].tolist()
-        assert step_until(one, lambda _: True) and one.send(m.WriteNote("Back")) is None
+        one.send(m.WriteNote("Back"))
+        assert other.send(m.ReadJournal(1))[1][0].text == "Note: Back"
 
 
 def test_a_second_service_is_refused_its_port_and_its_project(service, plant):
