@@ -1,6 +1,7 @@
 """Recent rows, kept so that a lab result can be compared with the row of its draw."""
 
 from bisect import bisect_right
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from tuyere.engine.sensor.history import History
 
 _BLOCK_BYTES = 2**17
 """Rows are kept in blocks of about this size, so that none is ever moved and few are spare."""
-LATE_BYTES = 12_000_000
+LATE_BYTES = 6_000_000
 """The most memory for the rows that only an unusually late lab result can need."""
 
 
@@ -23,18 +24,21 @@ class RecentRowBuffer:
 
     def append(self, time: Floats, data: Floats) -> None:
         """Add rows. Everything within `span` of the rows added before stays."""
-        while len(self._times) > 1 and self._times[1][0] <= self._newest - self._span:
-            del self._times[0], self._blocks[0]
+        self.drop_old()
         while len(time):
             if not self._free:
                 self._free = 1 + _BLOCK_BYTES // data[0].nbytes
                 self._times.append(np.full(self._free, np.inf))
-                self._blocks.append(np.zeros((self._free, *data.shape[1:])))
+                self._blocks.append(np.zeros((self._free, *data.shape[1:]), data.dtype))
             count = min(self._free, len(time))
             self._times[-1][-self._free :][:count] = time[:count]
             self._blocks[-1][-self._free :][:count] = data[:count]
             self._newest, self._free = time[count - 1], self._free - count
             time, data = time[count:], data[count:]
+
+    def drop_old(self) -> None:
+        while len(self._times) > 1 and self._times[1][0] <= self._newest - self._span:
+            del self._times[0], self._blocks[0]
 
     def at(self, time: float) -> tuple[float, Floats] | None:
         """The time and a copy of the last row at or before `time`, if there is one."""
@@ -60,12 +64,12 @@ class ThinnedRowBuffer:
     def __init__(self, history: History, width: int) -> None:
         intervals, labs = history.intervals, history.labs
         delay = max(intervals.delay, float(np.quantile(labs.arrived - labs.drawn, 0.95)))
-        self._spacing = intervals.longest_delay * 8 * width / LATE_BYTES
+        self._spacing = intervals.longest_delay * 4 * width / LATE_BYTES
         thinned = self._spacing > max(intervals.step, intervals.resolution)
         self._usual = 2 * delay + intervals.interval if thinned else intervals.longest_delay
         self._all = RecentRowBuffer(self._usual)
         self._few = RecentRowBuffer(intervals.longest_delay) if thinned else None
-        self._period = -np.inf
+        self._period, self._origin = -np.inf, np.empty(0)
 
     def append(self, time: Floats, data: Floats) -> Bools:
         """Add rows. Gives those that are kept for long."""
@@ -74,10 +78,20 @@ class ThinnedRowBuffer:
             return np.ones(len(time), dtype=bool)
         period = np.floor(time / self._spacing)
         first, self._period = np.diff(period, prepend=self._period) > 0, period[-1]
-        self._few.append(time[first], data[first])
+        if not len(self._origin):  # single precision will do for the change since this row
+            self._origin = data[0].copy()
+        changes: Any = (data[first] - self._origin).astype(np.float32)
+        self._few.append(time[first], changes)
         return first
+
+    def drop_old(self) -> None:
+        """Free the rows of a long batch at once, instead of when the next is added."""
+        self._all.drop_old()
 
     def at(self, time: float, now: float) -> tuple[float, Floats] | None:
         """As `RecentRowBuffer.at`. Which row it is depends on `now`, not on what is still held."""
-        found = self._all.at(time) if self._few is None or now - time <= self._usual else None
-        return self._few.at(time) if found is None and self._few is not None else found
+        found = self._all.at(time)
+        if self._few is None or (found is not None and now - time <= self._usual):
+            return found
+        found = self._few.at(time)
+        return None if found is None else (found[0], self._origin + found[1])

@@ -46,7 +46,7 @@ class RowAndLabSequencer:
     ) -> None:
         self._plant, self._settings, self._history_end = plant, settings, history.end
         self._intervals = history.intervals
-        self._tags = TagPreprocessor(plant, settings, history)
+        self._tags = TagPreprocessor(plant, settings, history, thread)
         self._labs = AcceptedLabs(history.labs.value, settings.possible)
         refitter = Refitter(plant, settings.rules, history, self._tags.constants)
         self._gp = GpUpdater(self._labs, refitter, thread)
@@ -115,6 +115,7 @@ class RowAndLabSequencer:
             rows = rows.with_draws(draws[(draws >= rows.time[0]) & (draws < until)])
             yield from self._take_rows(rows, self._wanted(rows, kept, long_kept))
             yield None
+        self._past.drop_old()
         yield from self._finish_segment()
 
     def _unpack(self, packed: Floats) -> tuple[Floats, Floats, Floats]:

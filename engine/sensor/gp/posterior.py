@@ -45,7 +45,7 @@ class DynamicPosterior:
         return self._size == len(self._warped)
 
     def add(self, point: GpPoints, warped: float) -> None:
-        """RowCondition on one more result."""
+        """Condition on one more result."""
         at = self._size
         row = self._solve(self._cross(point)[0])
         pivot = np.sqrt(max(self.kernel.variance(point)[0] - row @ row, self.kernel.noise))

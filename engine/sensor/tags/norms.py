@@ -1,17 +1,22 @@
 """What is normal for each tag, from a bounded sample of its own past."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats
+from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.core.spacing import SamplingIntervals
+from tuyere.engine.sensor.refit_thread import RefitJob, RefitThread
 from tuyere.engine.sensor.tags.activity import Activity, TagActivity, hold, quantiles
 from tuyere.engine.sensor.tags.filters import FilterCascade
 from tuyere.engine.sensor.tags.partners import Partners
 
 SAMPLE_ROWS, ROWS_TO_A_LAB = 4000, 8
 """What is normal is judged on this many rows, about so many to each lab interval."""
+MANY_TAGS, MOST_THINNING = 160, 4
+"""With each further so many tags, fewer rows cover the same time, to save memory."""
 FROZEN_ROWS = 8
 """No tag is frozen before it has stood still for this many rows."""
 OVERDUE = 3.0
@@ -63,6 +68,10 @@ class TagNorms:
     disagreement: Floats
 
 
+_FromSample = tuple[dict[str, Any], Bools]
+"""Most fields of `TagNorms`, and whether each tag moves to ever new values."""
+
+
 class RecentMoves:
     """How far each signal is from its own recent average.
 
@@ -81,14 +90,17 @@ class NormalRangeEstimator:
 
     def __init__(self, measured: Bools, intervals: SamplingIntervals) -> None:
         self._measured, self._intervals = measured, intervals
-        self._stride = max(1, int(intervals.interval / intervals.step / ROWS_TO_A_LAB))
+        stride = max(1, int(intervals.interval / intervals.step / ROWS_TO_A_LAB))
+        thinning = min(1 + len(measured) // MANY_TAGS, MOST_THINNING, stride)
+        self._stride, room = stride * thinning, SAMPLE_ROWS // thinning
         self._count = 0
+        self._ahead: dict[int, RefitJob[_FromSample]] = {}  # by the size of the sample
         self._greatest = np.zeros(len(measured))
         # A ring of rows, the first all NaN. Single precision will do for jumps, not for values.
-        self._times, self._size = np.zeros(SAMPLE_ROWS), 1
-        self._stopped = np.zeros(SAMPLE_ROWS, dtype=bool)
-        self._values = np.full((SAMPLE_ROWS, len(measured)), np.nan)
-        self._jumps = np.full((2, SAMPLE_ROWS, len(measured)), np.nan, dtype=np.float32)
+        self._times, self._size = np.zeros(room), 1
+        self._stopped = np.zeros(room, dtype=bool)
+        self._values = np.full((room, len(measured)), np.nan)
+        self._jumps = np.full((2, room, len(measured)), np.nan, dtype=np.float32)
 
     def add(self, time: Floats, activity: Activity, counted: Bools, stopped: Bools) -> None:
         """Sample the `counted` rows: each value, its jump, and the greatest jump since the last.
@@ -102,15 +114,40 @@ class NormalRangeEstimator:
         padded = np.vstack([self._greatest, jump, np.zeros_like(self._greatest)])
         greatest = np.fmax.reduceat(padded, np.r_[0, taken + 2])
         self._greatest = greatest[-1]
-        at = (self._size + np.arange(len(taken)))[-SAMPLE_ROWS:] % SAMPLE_ROWS
+        room = len(self._times)
+        at = (self._size + np.arange(len(taken)))[-room:] % room
         self._size += len(taken)
-        taken, greatest = taken[-SAMPLE_ROWS:], greatest[:-1][-SAMPLE_ROWS:]
+        taken, greatest = taken[-room:], greatest[:-1][-room:]
         self._times[at], self._stopped[at] = time[rows[taken]], stopped[rows[taken]]
         self._values[at], self._jumps[:, at] = activity.value[rows[taken]], (jump[taken], greatest)
 
+    def work_ahead(self, earlier: TagNorms, due_in: float, thread: RefitThread) -> None:
+        """Begin the next norms in the background, if no more rows may be sampled before then.
+
+        That spares a live row the time. If a row is sampled after all, the work is not used.
+        """
+        if due_in <= self._stride * self._intervals.step and self._size not in self._ahead:
+            self._ahead = {self._size: RefitJob(thread, self, earlier)}
+
     def norms(self, activity: TagActivity, earlier: TagNorms | None = None) -> TagNorms:
         """What is normal now. The range takes in the `earlier` one, so old modes stay familiar."""
-        at = np.arange(max(self._size - SAMPLE_ROWS, 0), self._size) % SAMPLE_ROWS
+        job, self._ahead = self._ahead.get(self._size), {}
+        from_sample, ever_new = job.fitted if job and job.fitted else self.fit(earlier, silent)
+        rests = activity.rests
+        usual = rests.length(0.99, PAST_FAULTS)
+        # An analyser steps too, but at a steady beat and to ever new values. It can freeze.
+        analyser = ever_new & (rests.length(0.9) <= 1.5 * rests.length(0.1))
+        return TagNorms(
+            missing_after=np.nan_to_num(OVERDUE * (activity.absences.length(0.8) - 1), posinf=0),
+            frozen_after=np.where(self._measured, np.maximum(OVERDUE * usual, FROZEN_ROWS), np.inf),
+            stepwise=(rests.share_of_rows(4, usual) > RESTING_SHARE) & ~analyser,
+            **from_sample,
+        )
+
+    def fit(self, earlier: TagNorms | None, progress: Progress) -> _FromSample:
+        """The slow part of `norms`, which depends on the sampled rows alone."""
+        room = len(self._times)
+        at = np.arange(max(self._size - room, 0), self._size) % room
         time, read, (jump, greatest) = self._times[at], self._values[at], self._jumps[:, at]
         value, greatest = np.where(self._stopped[at, None], np.nan, [read, greatest])
         centre, floor, ceiling = self._plausible(read, jump, earlier)
@@ -134,39 +171,23 @@ class NormalRangeEstimator:
         clipped = np.clip(moves, *quantiles(moves, CLIPPED, 1 - CLIPPED))
         partners = Partners.fit(clipped)
         apart = np.abs(moves - partners.explain(moves))
-        frozen_after, stepwise = self._stillness(activity, value)
-        return TagNorms(
-            centre=centre,
-            low=low,
-            high=high,
-            usable=(least - reach, most + reach),
-            floor=floor,
-            ceiling=ceiling,
-            spike=SPIKE * usual_jump,
-            step=steps,
-            missing_after=np.nan_to_num(OVERDUE * (activity.absences.length(0.8) - 1), posinf=0),
-            frozen_after=frozen_after,
-            stepwise=stepwise,
-            partners=partners,
-            spans=_LAGS * self._stride * self._intervals.step,
-            usual_change=_usual_change(held),
-            unexplained=_size(clipped - partners.explain(clipped)) / _size(clipped),
-            disagreement=_exceptional(np.where(apart > 0, apart, np.nan)),
-        )
-
-    def _stillness(self, activity: TagActivity, value: Floats) -> tuple[Floats, Bools]:
-        """The rows after which each tag is frozen, and whether it moves in steps by nature.
-
-        An analyser steps too, but at a steady beat and to ever new values. It can freeze.
-        """
-        rests = activity.rests
-        usual = rests.length(0.99, PAST_FAULTS)
-        steady_beat = rests.length(0.9) <= 1.5 * rests.length(0.1)
         levels = (np.diff(np.sort(value, axis=0), axis=0) > 0).sum(axis=0)
         changes = (np.abs(np.diff(value, axis=0)) > 0).sum(axis=0)
-        analyser = steady_beat & (levels > 0.75 * changes)
-        stepwise = (rests.share_of_rows(4, usual) > RESTING_SHARE) & ~analyser
-        return np.where(self._measured, np.maximum(OVERDUE * usual, FROZEN_ROWS), np.inf), stepwise
+        return {
+            "centre": centre,
+            "low": low,
+            "high": high,
+            "usable": (least - reach, most + reach),
+            "floor": floor,
+            "ceiling": ceiling,
+            "spike": SPIKE * usual_jump,
+            "step": steps,
+            "partners": partners,
+            "spans": _LAGS * self._stride * self._intervals.step,
+            "usual_change": _usual_change(held),
+            "unexplained": _size(clipped - partners.explain(clipped)) / _size(clipped),
+            "disagreement": _exceptional(np.where(apart > 0, apart, np.nan)),
+        }, levels > 0.75 * changes
 
     def _plausible(
         self, value: Floats, jump: Floats, earlier: TagNorms | None

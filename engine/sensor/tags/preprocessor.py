@@ -9,6 +9,7 @@ import numpy as np
 from tuyere.engine.core.arrays import Bools, Floats, Ints, Texts
 from tuyere.engine.core.record import Plant
 from tuyere.engine.sensor.history import History
+from tuyere.engine.sensor.refit_thread import RefitThread
 from tuyere.engine.sensor.tags.activity import Activity, TagActivity, flicker, hold
 from tuyere.engine.sensor.tags.filters import FilterCascade, time_constants
 from tuyere.engine.sensor.tags.health import TagHealth
@@ -99,7 +100,10 @@ class GradeChanges:
 class TagPreprocessor:
     """Judges and filters rows as they come. How they are cut into calls makes no difference."""
 
-    def __init__(self, plant: Plant, settings: Settings, history: History) -> None:
+    def __init__(
+        self, plant: Plant, settings: Settings, history: History, thread: RefitThread
+    ) -> None:
+        self._thread = thread
         self._plant, self._settings, self._history_end = plant, settings, history.end
         self._history: History | None = history
         self._intervals = intervals = history.intervals
@@ -142,6 +146,7 @@ class TagPreprocessor:
             rows = slice(first, min(first + CHUNK_ROWS, int(time.searchsorted(self._renewal))))
             yield self._chunk(time[rows], values[rows], None if grade is None else grade[rows])
             first = rows.stop
+        self._normal.work_ahead(self.norms, self._renewal - self._time, self._thread)
 
     def _chunk(self, time: Floats, values: Floats, grade: Texts | None) -> PreparedRows:
         activity, idle, stopped = self._follow(self._activity, time, values, self._history_end)

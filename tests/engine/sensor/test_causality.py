@@ -1,5 +1,6 @@
 """An estimate uses only what had arrived, and is the same however the rows are handed over."""
 
+import threading
 from contextlib import closing
 from dataclasses import replace
 
@@ -14,7 +15,9 @@ from tuyere.engine.models.registry import MODELS
 from tuyere.engine.sensor import recent_rows
 from tuyere.engine.sensor.analysis import Analysis
 from tuyere.engine.sensor.history import history_end
+from tuyere.engine.sensor.refit_thread import RefitThread
 from tuyere.engine.sensor.sensor import start
+from tuyere.engine.sensor.tags import norms
 from tuyere.engine.settings import Verdict
 
 NUMBERS = ("estimate", "lower", "upper", "lower50", "upper50")
@@ -67,7 +70,7 @@ def test_a_result_is_used_from_its_arrival_and_never_on_its_own_row():
 @pytest.fixture(params=["every row kept", "old rows thinned"])
 def memory(request, monkeypatch):
     if request.param == "old rows thinned":
-        monkeypatch.setattr(recent_rows, "LATE_BYTES", 20_000)
+        monkeypatch.setattr(recent_rows, "LATE_BYTES", 10_000)
     return request.param
 
 
@@ -79,7 +82,7 @@ def with_late_results(record):
 def test_thinning_old_rows_touches_only_results_that_come_unusually_late(monkeypatch):
     records = rough(3), with_late_results(rough(3))
     whole = [predict(record, Settings(train=30)) for record in records]
-    monkeypatch.setattr(recent_rows, "LATE_BYTES", 20_000)
+    monkeypatch.setattr(recent_rows, "LATE_BYTES", 10_000)
     prompt, late = (predict(record, Settings(train=30)) for record in records)
     assert_same(prompt, whole[0])
     assert late.reviews == whole[1].reviews
@@ -112,6 +115,29 @@ def test_any_cutting_into_calls_gives_the_same_estimates(seed, memory):
     live = Estimates.join(parts)
     assert_same(live[np.isin(live.time, record.time)], whole[np.isin(whole.time, record.time)])
     assert live.reviews == whole.reviews
+
+
+@pytest.mark.parametrize("many_tags", [160, 3])
+def test_norms_worked_out_ahead_spare_the_live_row_and_change_nothing(monkeypatch, many_tags):
+    monkeypatch.setattr(norms, "MANY_TAGS", many_tags)
+    record, settings = toy(labs=48, every=24), Settings(model="last-lab", train=20)
+    record.values[-40:, 1] += 40  # judged by the renewed norms
+    whole, first, threads = predict(record, settings), len(record.time) - 90, []
+    fit = norms.NormalRangeEstimator.fit
+    head = replace(record, time=record.time[:first], values=record.values[:first])
+    sensor, parts = start(replace(head, labs=record.labs[:44]), settings)
+    with closing(sensor):
+        parts = [*parts, sensor.extend(record.time[:0], record.values[:0], record.labs[44:])]
+        monkeypatch.setattr(
+            norms.NormalRangeEstimator,
+            "fit",
+            lambda *args: threads.append(threading.current_thread().name) or fit(*args),
+        )
+        for row in range(first, len(record.time)):
+            parts.append(sensor.extend(record.time[row : row + 1], record.values[row : row + 1]))
+            RefitThread().submit(lambda progress: None).result()
+    assert set(threads) == {"tuyere-refit"}
+    assert_same(Estimates.join(parts), whole)
 
 
 def test_every_result_after_the_history_stands_on_its_draw_time():

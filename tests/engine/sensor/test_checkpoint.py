@@ -14,7 +14,7 @@ from tuyere.engine import Settings
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.record import Tag
 from tuyere.engine.models.registry import MODELS
-from tuyere.engine.sensor import checkpoint
+from tuyere.engine.sensor import checkpoint, recent_rows
 from tuyere.engine.sensor.checkpoint import CheckpointError
 from tuyere.engine.sensor.forecast.explain import what_if
 from tuyere.engine.sensor.refit_thread import RefitThread
@@ -90,6 +90,11 @@ def assert_resumes(settings, every):
 
 def test_a_restart_before_every_row_changes_nothing():
     assert_resumes(SETTINGS, every=1)
+
+
+def test_thinned_rows_are_saved_too(monkeypatch):
+    monkeypatch.setattr(recent_rows, "LATE_BYTES", 10_000)
+    assert_resumes(SETTINGS, every=7)
 
 
 @pytest.mark.parametrize("model", [name for name in MODELS if name != "auto"])
