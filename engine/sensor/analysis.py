@@ -113,8 +113,6 @@ class Analysis:
         stages, engines = kept.stages[_last(kept.time, time)], self._ensemble.engines(kept.segment)
         return EstimateDetail(at, estimate, lower, upper, stages, kept.segment, engines)
 
-    moment = detail
-
     def inputs(self, detail: EstimateDetail) -> tuple[Floats, Floats]:
         """Times and inputs of the rows so far, aligned as for that row's engines."""
         aligned = detail.segment.dynamics.aligned

@@ -37,10 +37,6 @@ class Priority:
         finally:
             self.release(began + SHORTEST)
 
-    def claim(self) -> None:
-        with self.held():
-            pass
-
     def release(self, not_before: float = 0.0) -> None:
         """End this thread's priority, if it has it."""
         if threading.get_ident() == self._thread:

@@ -103,8 +103,6 @@ class Sensor:
                 return EstimateDetail(row, estimate, lower, upper, stages, segment, engines)
         raise InputError("There is no recent estimate for that time. Choose a later one.")
 
-    moment = detail
-
     def close(self) -> None:
         """Stop any refit under way."""
         self._thread.close()
