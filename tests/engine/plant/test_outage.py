@@ -33,7 +33,7 @@ def on_server(url, path):
     server = OpcUa(url, security_options(url).certificate.fingerprint)
     nodes = {variable.name: variable.node for variable in browse(server).variables}
     server = structs.replace(server, lab_node=nodes.pop("Silicon"), nodes=tuple(nodes.items()))
-    record = server_history(server, "Europe/Berlin", days=4, delay=3600)
+    record = server_history(server, "Europe/Berlin", days=4, delays=[3600]).record()
     connection = Connection(server, zone="Europe/Berlin")
     return go_live(path, record, Settings(model="pls"), connection)
 
