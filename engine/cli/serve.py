@@ -4,11 +4,14 @@ import argparse
 import os
 import sys
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tuyere.engine.core.stopping import stop_requests
+
 if TYPE_CHECKING:
-    from tuyere.engine.service.handler import Handler
+    from tuyere.engine.plant.live_project import LiveProject
     from tuyere.engine.service.server import Listener
 
 
@@ -43,27 +46,27 @@ def run(args: argparse.Namespace) -> None:
     from tuyere.engine.service.server import listen, serve
 
     password = sys.stdin.buffer.readline().decode().rstrip("\r\n") if args.password_stdin else None
-    with (
-        closing(listen(args.listen, args.tls, args.certificate)) as listener,
-        closing(Handler(open_project(args.project, password=password or None))) as handler,
-    ):
-        if args.confirm_outputs:
-            handler.project.confirm_outputs()
-        asyncio.run(serve(handler, listener, lambda: _say_ready(handler, listener)))
+    with closing(listen(args.listen, args.tls, args.certificate)) as listener:
+        project = open_project(args.project, password=password or None)
+        with stop_requests() as requests, closing(project):
+            if args.confirm_outputs:
+                project.confirm_outputs()
+            ready = partial(print, _ready_words(project, listener), file=sys.stderr, flush=True)
+            asyncio.run(serve(Handler(project), listener, ready, lambda: bool(requests)))
 
 
-def _say_ready(handler: "Handler", listener: "Listener") -> None:
+def _ready_words(project: "LiveProject", listener: "Listener") -> str:
     from tuyere.engine.project.config.connection import grouped
     from tuyere.engine.service.tokens import holders
 
-    lines = [f"Ready: serving {handler.label} on {listener.url}"]
+    lines = [f"Ready: serving {project.path} on {listener.url}"]
     if listener.tls:
         lines.append(f"Certificate: {listener.pem}, SHA-256 {grouped(listener.fingerprint)}")
-    if not holders(handler.project.file):
+    if not holders(project.file):
         lines.append("Nobody can attach yet. Make a token with: tuyere token")
-    if held := handler.step().outputs_held:
+    if held := project.file.why_outputs_are_held(project.connection):
         lines.append(f"{held} To switch them on, add --confirm-outputs.")
-    print(*lines, sep="\n", file=sys.stderr, flush=True)
+    return "\n".join(lines)
 
 
 if __name__ == "__main__":

@@ -34,6 +34,7 @@ _DEAD_SOCKET = 10.0  # seconds without a frame before a new socket is tried
 _WHOLE_SNAPSHOT = 60.0  # seconds for the first update, which holds every trend
 _RETRY = 0.5  # seconds between tries to connect, or to send
 _KEEP_TRYING = 5.0  # seconds for which a message is sent again when its answer was lost
+_SAME_COMMAND = 300.0  # seconds within which a user's repeat of such a command counts as the same
 _NETWORK_FAULTS = (aiohttp.ClientError, OSError)  # TimeoutError is an OSError
 
 _log = logging.getLogger(__name__)
@@ -99,7 +100,7 @@ class Client:
         self._given: ProjectSnapshot | None = None
         self._heard: float | None = None  # when the last frame came; None with no socket
         self._ended: Exception | None = None
-        self._unanswered: dict[bytes, str] = {}  # the last such command, with its key
+        self._unanswered = (b"", "", 0.0)  # the last such command, its key, and when it was sent
         self._news = asyncio.Event()
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="client", daemon=True)
@@ -244,17 +245,19 @@ class Client:
 
     async def _send(self, message: Message[Any], body: bytes) -> bytes:
         command = not isinstance(message, Query)
-        key = self._unanswered.get(body) or uuid.uuid4().hex
-        if command:
-            self._unanswered = {body: key}
+        last, key, sent = self._unanswered
+        if last != body or time.monotonic() - sent > _SAME_COMMAND:
+            key = uuid.uuid4().hex
         try:
             response, content = await self._post(message, body, key if command else "")
         except _NETWORK_FAULTS as error:
             _log.warning("No answer from %s: %s", self.url, _in_words(error))
+            if command:
+                self._unanswered = body, key, time.monotonic()
             doubt = " It may have been done. Doing it again is safe: it acts once." * command
             raise InputError(f"The service was lost before it answered.{doubt}") from None
         if command:
-            self._unanswered = {}
+            self._unanswered = b"", "", 0.0
         _raise_refusal(response.status, content)
         shown_in, until = int(response.headers["Tuyere-Update"]), time.monotonic() + _RETRY
         while command and self._received.number < shown_in and time.monotonic() < until:

@@ -12,10 +12,10 @@ from ipaddress import ip_address
 from pathlib import Path
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from yarl import URL
 
 from tuyere.engine.core.errors import InputError
-from tuyere.engine.core.stopping import stop_requests
 from tuyere.engine.service.admission import Admission
 from tuyere.engine.service.handler import Handler
 from tuyere.engine.service.json_calls import JsonCalls
@@ -24,6 +24,7 @@ from tuyere.engine.service.window_calls import WindowCalls
 
 DEFAULT_PORT = 4850
 _IDLE = 20.0  # seconds after which a connection that sends no whole request is closed
+_STOP_CHECK = 0.1  # seconds between looks for a request to stop
 _LAST_REQUESTS = 2.0  # seconds that requests under way are given when the service stops
 
 _log = logging.getLogger(__name__)
@@ -104,8 +105,10 @@ def _tls(given: Path | None) -> tuple[ssl.SSLContext, str, Path]:
     return context, Certificate.parse(pem.read_bytes()).fingerprint, pem
 
 
-async def serve(handler: Handler, listener: Listener, ready: Callable[[], object]) -> None:
-    """Run the project until the system or an engineer stops it. The caller closes the handler."""
+async def serve(
+    handler: Handler, listener: Listener, ready: Callable[[], object], stopped: Callable[[], bool]
+) -> None:
+    """Run the project until it is `stopped`, or an engineer stops it. The caller closes it."""
     assert handler.project.path is not None
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     async with AsyncExitStack() as stack:
@@ -116,6 +119,7 @@ async def serve(handler: Handler, listener: Listener, ready: Callable[[], object
         app.add_routes([*JsonCalls(project).routes(), *windows.routes()])
         runner = web.AppRunner(
             app,
+            logger=_log,
             access_log=None,
             auto_decompress=False,
             keepalive_timeout=_IDLE,
@@ -123,20 +127,22 @@ async def serve(handler: Handler, listener: Listener, ready: Callable[[], object
         )
         await runner.setup()
         tasks = [loop.create_task(job()) for job in (project.keep_stepping, windows.watch_tokens)]
-        tasks.append(loop.create_task(_wait(stop)))
         for task in tasks:
             stack.callback(task.cancel)
         stack.push_async_callback(runner.cleanup)
         stack.callback(stop.set)
         await web.SockSite(runner, listener.socket, ssl_context=listener.tls).start()
         _log.info("Serving %s on %s", handler.project.path, listener.url)
-        with stop_requests(lambda: loop.call_soon_threadsafe(stop.set)):
-            ready()
-            ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        for task in ended:
-            task.result()
+        ready()
+        while not (stop.is_set() or stopped()):
+            for failed in (await asyncio.wait(tasks, timeout=_STOP_CHECK))[0]:
+                failed.result()
     _log.info("The service has stopped")
 
 
-async def _wait(event: asyncio.Event) -> None:
-    await event.wait()
+def _worth_logging(note: logging.LogRecord) -> bool:
+    """Not a malformed request: it is no fault of ours, and its text may hold a token."""
+    return not (note.exc_info and isinstance(note.exc_info[1], HttpProcessingError))
+
+
+_log.addFilter(_worth_logging)

@@ -3,13 +3,16 @@
 import socket
 import sys
 from datetime import UTC, datetime, timedelta, timezone
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from support.service import ServiceProcess, served_plant, wait_for
 from tuyere.engine.cli.main import run_command
-from tuyere.engine.service import admission
+from tuyere.engine.core.clock import Clock
+from tuyere.engine.core.log import log_path
+from tuyere.engine.service import admission, json_calls
 from tuyere.engine.service.messages import ReadJournal
 
 LABS = "/api/qualities/lab/labs"
@@ -130,6 +133,43 @@ def test_a_result_that_cannot_be_used_is_refused_with_the_cause(service, body, w
     status, refusal, _ = service.call(LABS, body)
     assert status == 400 and words in refusal["error"]
     assert service.call(LABS)[1] == before
+
+
+@pytest.mark.parametrize(
+    ("clock", "given", "expected"),
+    [
+        (Clock(zone="Europe/Berlin"), "2024-07-01T14:05", "2024-07-01T14:05:00+02:00"),
+        (Clock(zone="Europe/Berlin"), "2024-01-01T14:05:00Z", "2024-01-01T15:05:00+01:00"),
+        (Clock(zone="-03:00"), "2024-01-01 14:05", "2024-01-01T14:05:00-03:00"),
+        (Clock(), "2024-07-01T14:05", "2024-07-01T14:05:00"),
+        (Clock(), "2024-07-01T14:05+00:00", "2024-07-01T23:05:00"),
+        (Clock(stamped=False), 17.0, "17"),
+    ],
+)
+def test_a_time_without_an_offset_is_in_the_zone_of_the_project(clock, given, expected):
+    in_tokyo = SimpleNamespace(connection=SimpleNamespace(zone="Asia/Tokyo"))
+    quality = SimpleNamespace(plant=SimpleNamespace(clock=clock), setup=in_tokyo)
+    assert json_calls._stamp(quality, json_calls._time(quality, given)) == expected
+
+
+def test_an_absurd_result_is_screened_and_the_estimates_go_on(service, plant):
+    for minutes, value in ((3, 1e308), (4, -1e308)):
+        posted = {"drawn": stamp(plant, minutes).isoformat(), "value": value}
+        assert service.call(LABS, posted)[0] in (201, 400)
+    plant.append(2)
+    wait_for(lambda: service.call("/api/qualities")[1][0]["time"] == stamp(plant, 0).isoformat())
+    assert abs(service.call("/api/qualities")[1][0]["upper"]) < 10
+    assert not any(lab["accepted"] for lab in service.call(LABS)[1] if abs(lab["value"]) > 10)
+    assert service.call("/health")[0] == 200
+
+
+def test_a_malformed_request_leaves_no_token_in_the_log(service):
+    with socket.create_connection(("127.0.0.1", service.port), timeout=30) as connection:
+        header = f"Authorization: Bearer {service.token()}\r\r\n"
+        connection.sendall(f"GET {LABS} HTTP/1.1\r\nHost: here\r\n{header}\r\n".encode())
+        assert b" 400 " in connection.recv(100)
+    logged = log_path().read_text(encoding="utf-8")
+    assert "Serving" in logged and service.token() not in logged
 
 
 def test_unknown_names_and_pages_are_refused(service):
