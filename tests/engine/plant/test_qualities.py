@@ -255,3 +255,30 @@ def test_a_saved_study_goes_live_in_its_own_file(plant):
     with closing(plant.resume()) as project:
         step_until(project, lambda s: s.now == plant.now)
         assert_as_from_file(project, plant, READING, -np.inf)
+
+
+def test_live_equals_predict_through_random_entries_and_restarts(plant, monkeypatch):
+    monkeypatch.setattr("tuyere.engine.plant.labs.RECENT_LABS", 12)
+    monkeypatch.setattr("tuyere.engine.plant.models.CHECKPOINT_EVENTS", 6)
+    monkeypatch.setattr("tuyere.engine.plant.live_project.CLOSING_TIME", 0.0)  # as after a kill
+    rng, project = np.random.default_rng(0), plant.go_live()
+    for _ in range(30):
+        plant.feed(project, rng.integers(1, 7))
+        name = NAMES[rng.integers(3)]
+        sensor, labs = project.sensor(name), project.step().quality(name).labs
+        lab, drawn = labs[-rng.integers(1, 5)], plant.now - rng.integers(0, 8 * STEP)
+        match rng.integers(6):
+            case 0:
+                sensor.enter_lab(1.02 * lab.value, drawn)
+            case 1:
+                sensor.correct_lab(lab.id, 0.98 * lab.value, rng.choice([lab.drawn, drawn]))
+            case 2:
+                sensor.withdraw_lab(lab.id)
+            case 3:
+                sensor.judge_lab(int(rng.integers(1, lab.id)), bool(rng.integers(2)))
+        if rng.random() < 0.3:
+            project.close()
+            project = plant.resume()
+    with closing(project):
+        for name in NAMES:
+            assert_predictable(project, name)
