@@ -15,6 +15,7 @@ from tuyere.engine.plant.outputs.appended import Unwritten
 from tuyere.engine.project.config.alarms import MonitorState
 from tuyere.engine.project.config.setup import ModelVersion, ProjectSetup
 from tuyere.engine.project.store.study_file import StudyContents
+from tuyere.engine.service.tokens import TokenHolder
 
 LIST = Path(__file__).parents[2] / "fixtures" / "format2_keys.txt"
 DOCUMENTS = {
@@ -25,6 +26,7 @@ DOCUMENTS = {
     "monitor": MonitorState,
     "intervals": SamplingIntervals,
     "unwritten": Unwritten,
+    "token": TokenHolder,
     "versions": ModelVersion,
     "journal": LabEvent,
 }
