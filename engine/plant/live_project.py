@@ -249,11 +249,6 @@ class LiveProject:
         with self._amending():
             amendments.set_lab_delay(self._context, self.sensor(quality).results, delay)
 
-    def backup(self, copy: Path) -> None:
-        """Copy all that has been taken in so far to a new file."""
-        self.file.commit()
-        self.file.back_up(copy)
-
     # Queries
 
     def log(self, most: int = 500) -> tuple[LogEntry, ...]:
