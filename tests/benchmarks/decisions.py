@@ -4,7 +4,7 @@ import numpy as np
 from bench_accuracy import case
 
 from tuyere.engine.project.config.limits import Spec, normal_score
-from tuyere.engine.sensor.sensor import history_end
+from tuyere.engine.sensor.history import history_end
 from tuyere.engine.settings import Settings
 
 SETTINGS = Settings(train=0.5)
