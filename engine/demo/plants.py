@@ -38,11 +38,6 @@ class Demo:
     qualities: tuple[DemoQuality, ...]
     freezes: str
 
-    target = property(lambda self: self.qualities[0].name)
-    unit = property(lambda self: self.qualities[0].unit)
-    delay = property(lambda self: self.qualities[0].delay)
-    limits = property(lambda self: self.qualities[0].limits)
-
 
 _MELT_INDEX_LIMITS = (
     DemoLimits(2.4, 3.0, 3.7, "Raffia"),

@@ -1,4 +1,4 @@
-"""The operator's screen for one running sensor."""
+"""The operator's screen: the Overview or one quality, beside the alarms of all."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,30 +8,17 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import QPushButton, QSplitter, QWidget
 
-from tuyere.engine.project.config.connection import OpcUa, Replay
-from tuyere.engine.service import Snapshot
-from tuyere.engine.service.messages import ConfirmOutputs, JudgeLab, SuggestRunning
+from tuyere.engine.service import ProjectSnapshot, messages
 from tuyere.engine.settings import Running, Verdict
-from tuyere.gui.common.widgets import (
-    Banner,
-    ElidedLabel,
-    ask_save_path,
-    button,
-    card,
-    column,
-    label,
-    named,
-    notice,
-    row,
-    set_role,
-    tab_after,
-)
+from tuyere.gui.common import widgets
+from tuyere.gui.common.widgets import ElidedLabel, ask_save_path, button, card, column, label, row
 from tuyere.gui.plant.alarms import AlarmList
 from tuyere.gui.plant.dialogs.running import offer
 from tuyere.gui.plant.export import export
 from tuyere.gui.plant.headline import LiveHeadline
 from tuyere.gui.plant.horn import Horn
 from tuyere.gui.plant.lab_form import LabForm
+from tuyere.gui.plant.overview import Overview
 from tuyere.gui.plant.panes.journal import JournalPane
 from tuyere.gui.plant.panes.lab_results import LabResultsPane
 from tuyere.gui.plant.panes.pane import Pane
@@ -39,9 +26,8 @@ from tuyere.gui.plant.panes.what_if import WhatIfPane
 from tuyere.gui.plant.panes.why import WhyPane
 from tuyere.gui.plant.prompts import Notice
 from tuyere.gui.plant.runner import Runner
-from tuyere.gui.plant.screen_state import LiveScreenState
+from tuyere.gui.plant.screen_state import LiveScreenState, ProjectScreenState
 from tuyere.gui.plant.setup_menu import SetupMenu
-from tuyere.gui.plant.time_text import age_text
 from tuyere.gui.plant.trend import LiveTrend
 
 _PANES = (LabResultsPane, WhyPane, WhatIfPane, JournalPane)
@@ -51,54 +37,62 @@ _LOW, _NARROW = 500, 1250  # below this height or width the headline is set smal
 
 
 class Console(QWidget):
-    """The operator's screen. Panes open beside the trend, so nothing is ever covered."""
+    """The operator's screen. Panes open beside the trend, so nothing is ever covered.
+
+    `quality` is the one shown, or last shown while `on_overview`. Files are offered beside `path`.
+    """
 
     stop_wanted = Signal()
 
-    def __init__(self, runner: Runner, horn: Horn, path: Path) -> None:
+    def __init__(self, runner: Runner, horn: Horn, path: Path, first: ProjectSnapshot) -> None:
         super().__init__()
         self._runner, self._horn, self._path = runner, horn, path
-        self.state: LiveScreenState | None = None
+        self.project = ProjectScreenState.of(first, 0.0, None)
+        self.quality, self.on_overview = first.qualities[0].name, False
+        self.overview, self.alarms = Overview(self.project.states), AlarmList(runner, horn)
         self.headline, self.trend = LiveHeadline(), LiveTrend()
-        self.alarms, self.form = AlarmList(runner, horn), LabForm(runner)
-        self.advice, self.source = ElidedLabel(role="large"), ElidedLabel(role="muted")
-        self.trouble, self.banner = Notice(), Banner()
-        self.held = label(wrap=True)
-        self.release = button("Turn the outputs on", lambda: runner.send(ConfirmOutputs()))
-        self._held = notice(self.held, self.release, role="warning")
-        self.menu = SetupMenu(runner, self)
+        self.advice, self.version = ElidedLabel(role="large"), label(role="muted")
+        self.source = ElidedLabel(role="muted")
+        self.trouble, self.banner, self.held = Notice(), widgets.Banner(), label(wrap=True)
+        turn_on = partial(runner.send, messages.ConfirmOutputs())
+        self.release = button("Turn the outputs on", turn_on)
+        self.menu = SetupMenu(runner, self, path)
         self.pane: Pane | None = None
-        self.switches = {kind: self._switch(kind) for kind in _PANES}
+        self.to_overview = self._switch("Overview", "F6", self._switch_overview)
+        self.switches = {
+            kind: self._switch(kind.NAME, kind.KEY, partial(self.toggle, kind)) for kind in _PANES
+        }
         self._panes: dict[type[Pane], Pane] = {}
-        self._advice = card(row(4, self.advice, margin=4))
-        self._splitter = QSplitter(childrenCollapsible=False, handleWidth=8)
+        self._forms: dict[str, LabForm] = {}
         self._lay_out()
-        self._key("F2", self.form.begin)
+        self._key("F2", self._begin_lab_entry)
         self._key("F9", self.alarms.acknowledge_first)
-        self.trend.plot.selected.connect(self._pick)
+        self.overview.opened.connect(self.show_quality)
+        self.menu.reported.connect(self._report)
+        self.trend.plot.selected.connect(lambda time: self.pane and self.pane.pick(time))
         self.trend.plot.verdict_given.connect(self._judge)
-        self.setFocusProxy(self.trend.plot)
+        self._turn_to(self.quality, overview=len(first.qualities) > 1)
 
-    def show_snapshot(self, snapshot: Snapshot, silence: float) -> None:
+    @property
+    def state(self) -> LiveScreenState:
+        return self.project.states[self.quality]
+
+    @property
+    def form(self) -> LabForm:
+        """Each quality has its own, so that what was typed for one never goes to another."""
+        if self.quality not in self._forms:
+            form = self._forms[self.quality] = LabForm(self._runner, self.quality)
+            self._side.addWidget(form)
+            widgets.tab_after(self.alarms.test, form)
+        return self._forms[self.quality]
+
+    def show_snapshot(self, snapshot: ProjectSnapshot, silence: float) -> None:
         """`silence` is the seconds since the snapshot was taken."""
-        state = self.state = LiveScreenState.of(snapshot, silence, self.state)
-        snapshot = state.snapshot
-        self.headline.show_state(state)
-        self.trend.show_state(state)
-        self.alarms.show_snapshot(snapshot, state.spec)
-        self.form.show_snapshot(snapshot)
-        self.advice.setText(state.advice or "No sampling advice")
-        self.advice.setEnabled(bool(state.advice))
-        set_role(self._advice, "notice" if state.advice.startswith("Sample now") else "card")
-        self.source.setText(_source(snapshot))
-        troubles = "\n".join(
-            filter(None, (snapshot.unsaved, *snapshot.notices, self._horn.trouble))
-        )
-        self.trouble.say(troubles, "error" if snapshot.unsaved else "warning")
-        self.held.setText(snapshot.outputs_held)
-        self._held.setVisible(bool(snapshot.outputs_held))
-        if self.pane and self.isVisible():
-            self.pane.show_state(state)
+        self.project = ProjectScreenState.of(snapshot, silence, self.project)
+        self._draw()
+
+    def show_quality(self, name: str) -> None:
+        self._turn_to(name, overview=False)
 
     def toggle(self, kind: type[Pane]) -> None:
         """Open this pane in place of any other, or close it if it is open."""
@@ -107,24 +101,26 @@ class Console(QWidget):
             before.hide()
         self.trend.mark(None)
         self.trend.plot.select(None)
-        if self.state and not isinstance(before, kind):
-            self.pane = self._panes.get(kind) or self._build(kind, self.state)
+        if not isinstance(before, kind):
+            self.pane = self._panes.get(kind) or self._build(kind)
             self.pane.show_state(self.state, at_once=True)
             self.pane.show()
             width = min(kind.WIDTH, self._splitter.width() - _LEAST_TREND)
-            self._splitter.setSizes([self._splitter.width() - width, *[width] * len(self._panes)])
-        (self.pane or self.trend.plot).setFocus()
+            others = [width] * (self._splitter.count() - 1)
+            self._splitter.setSizes([self._splitter.width() - width, *others])
+        (self.pane or self).setFocus()
         for each, switch in self.switches.items():
             switch.setChecked(isinstance(self.pane, each))
 
     def export(self) -> None:
-        """Ask where to save all estimates so far, as they were shown."""
+        """Ask where to save all estimates so far, of the qualities on the screen."""
+        every = self.project.snapshot.qualities
+        shown = every if self.on_overview else [self.state.snapshot]
         name = self._path.with_name(f"{self._path.stem} estimates.csv")
-        if (snapshot := self._runner.snapshot) is None or not len(snapshot.trend):
-            self.banner.say("There is no estimate to export yet.", "notice")
+        if not any(len(each.trend) for each in shown):
+            self._report("There is no estimate to export yet.")
         elif path := ask_save_path(self, "Export estimates", str(name), "CSV (*.csv)"):
-            job = partial(export, path, snapshot, self._path)
-            self._runner.send_many(job, lambda words: self.banner.say(words, "notice"))
+            self._runner.send_many(partial(export, path, shown, self._path), self._report)
 
     def offer_running(self) -> None:
         """Point the engineer to a plant-running condition, if the history suggests one."""
@@ -132,9 +128,9 @@ class Console(QWidget):
         def tell(suggested: Running | None) -> None:
             if suggested:
                 where = "To suspend alarms in a shutdown, apply it under Set up, Plant running."
-                self.banner.say(f"{offer(suggested)} {where}", "notice")
+                self._report(f"{offer(suggested)} {where}")
 
-        self._runner.send(SuggestRunning(), tell, kind="offer")
+        self._runner.send(messages.SuggestRunning(), tell, kind="offer")
 
     def retire(self) -> None:
         """Remove the screen, since the sensor has stopped."""
@@ -145,26 +141,93 @@ class Console(QWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.headline.set_compact(self.height() < _LOW or self.width() < _NARROW)
 
+    def _draw(self) -> None:
+        project, allows = self.project, self._runner.allows
+        if self.on_overview:
+            self.overview.show_states(project.states.values())
+        else:
+            self._draw_quality(self.state)
+        self.alarms.show_project(project)
+        self.menu.show_project(project, None if self.on_overview else self.quality)
+        self.source.setText(project.source_text)
+        urgent = [words for words in (project.unheard, project.snapshot.unsaved) if words]
+        troubles = filter(None, [*urgent, *project.snapshot.notices, self._horn.trouble])
+        self.trouble.say("\n".join(troubles), "error" if urgent else "warning")
+        self.held.setText(project.snapshot.outputs_held)
+        self._held.setVisible(bool(project.snapshot.outputs_held))
+        for control in (self.release, self.stop):
+            control.setEnabled(allows(messages.Message))
+        if self.pane and self.isVisible():
+            self.pane.show_state(self.state)
+
+    def _draw_quality(self, state: LiveScreenState) -> None:
+        self.headline.show_state(state)
+        self.trend.show_state(state)
+        self.form.show_snapshot(state.snapshot)
+        self.form.setVisible(self._runner.allows(messages.EnterLab))
+        self.advice.setText(state.advice or "No sampling advice")
+        self.advice.setEnabled(bool(state.advice))
+        widgets.set_role(self._advice, "notice" if state.sample_wanted else "card")
+        version = state.snapshot.version
+        self.version.setText(f"Model version {version.number}")
+        self.version.setToolTip(widgets.tip(f"Applied by {version.author}\n{version.note}".strip()))
+
+    def _turn_to(self, quality: str, overview: bool) -> None:
+        """The open pane stays open, for the new quality, if it has a place there."""
+        kind = type(self.pane) if self.pane else None
+        if kind:
+            self.toggle(kind)
+        if quality != self.quality:
+            for pane in self._panes.values():
+                pane.forget_query()
+                pane.deleteLater()
+            self._panes.clear()
+        self.quality, self.on_overview = quality, overview
+        for part in (self.headline, self.trend, self._advice):
+            part.setVisible(not overview)
+        for form in self._forms.values():
+            form.hide()
+        for each, switch in self.switches.items():
+            switch.setVisible(not overview or each is JournalPane)
+        self.overview.setVisible(overview)
+        self.to_overview.setChecked(overview)
+        self.setFocusProxy(self.overview.tiles[quality] if overview else self.trend.plot)
+        self._draw()
+        if self.isVisible():
+            self.setFocus()
+        if kind and (kind is JournalPane or not overview):
+            self.toggle(kind)
+
+    def _switch_overview(self) -> None:
+        self._turn_to(self.overview.focused or self.quality, not self.on_overview)
+
+    def _begin_lab_entry(self) -> None:
+        if self.on_overview:
+            self._switch_overview()
+        self.form.begin()
+
     def _lay_out(self) -> None:
-        self._splitter.addWidget(self.trend)
-        side = card(column(self.alarms, self.form), "")
+        self._splitter = QSplitter(childrenCollapsible=False, handleWidth=8)
+        self._splitter.addWidget(card(column(self.overview, self.trend), ""))
+        self._advice = card(row(4, self.advice, self.version, 4, margin=4, grow=self.advice))
+        self._held = widgets.notice(self.held, self.release, role="warning")
+        self._side = column(self.alarms)
+        side = card(self._side, "")
         side.setFixedWidth(_SIDE_WIDTH)
-        left = column(self._splitter, self._advice)
-        left.setStretch(0, 1)
-        setup = named(QPushButton("Set up"), "Set up", "Limits, alarm rules, source and outputs")
+        middle = row(column(self._splitter, self._advice, grow=self._splitter), side)
+        setup = widgets.named(QPushButton("Set up"), "Set up", "Limits, alarms, model and source")
         setup.setMenu(self.menu)
         self.stop = button("Stop", self.stop_wanted.emit, "Stop the sensor. Its file is kept.")
         save = button("Export…", self.export, "Save the estimates, as they were shown, as CSV")
-        foot = row(*self.switches.values(), 8, self.source, setup, save, self.stop, spacing=6)
-        foot.setStretchFactor(self.source, 1)
-        page = column(self.headline, self._held, self.trouble, self.banner, row(left, side), foot)
-        page.setStretch(4, 1)
-        self.setLayout(page)
+        switches = (self.to_overview, *self.switches.values())
+        foot = row(*switches, 8, self.source, setup, save, self.stop, spacing=6, grow=self.source)
+        notices = (self._held, self.trouble, self.banner)
+        self.setLayout(column(self.headline, *notices, middle, foot, grow=middle))
 
-    def _switch(self, kind: type[Pane]) -> QPushButton:
-        switch = button(kind.NAME, partial(self.toggle, kind), f"Open or close ({kind.KEY})")
+    def _switch(self, name: str, key: str, action: Callable[[], object]) -> QPushButton:
+        switch = button(name, action, f"Open or close ({key})")
         switch.setCheckable(True)
-        self._key(kind.KEY, switch.click)
+        self._key(key, lambda: None if switch.isHidden() else switch.click())
         return switch
 
     def _key(self, key: str, action: Callable[[], object]) -> None:
@@ -172,10 +235,10 @@ class Console(QWidget):
         shortcut.setContext(Qt.ShortcutContext.WindowShortcut)
         shortcut.activated.connect(action)
 
-    def _build(self, kind: type[Pane], state: LiveScreenState) -> Pane:
-        pane = self._panes[kind] = kind(self._runner, state)
+    def _build(self, kind: type[Pane]) -> Pane:
+        pane = self._panes[kind] = kind(self._runner, self.state)
         self._splitter.addWidget(pane)
-        tab_after(self.trend.plot, pane)
+        widgets.tab_after(self.trend.plot, pane)
         if isinstance(pane, WhyPane):
             pane.explained.connect(
                 lambda period: self.trend.mark(period if pane is self.pane else None)
@@ -184,24 +247,11 @@ class Console(QWidget):
             pane.correction_wanted.connect(self.form.correct)
         return pane
 
-    def _pick(self, time: float | None) -> None:
-        if self.pane:
-            self.pane.pick(time)
-
     def _judge(self, verdict: Verdict) -> None:
-        labs = self._runner.snapshot.labs if self._runner.snapshot else ()
+        labs = self.state.snapshot.labs
         ids = {(lab.drawn, lab.value): lab.id for lab in labs if not lab.withdrawn}
         if id := ids.get((verdict.drawn, verdict.value)):
-            self._runner.send(JudgeLab(id, verdict.accept))
+            self._runner.send(messages.JudgeLab(id, verdict.accept, quality=self.quality))
 
-
-def _source(snapshot: Snapshot) -> str:
-    """Where the data comes from and how old it is, or how far an Apply has come."""
-    connection = snapshot.setup.connection
-    if snapshot.applying is not None:
-        return f"Applying new settings: {snapshot.applying:.0%}. The old model runs meanwhile."
-    source = connection.source
-    name = connection.label if isinstance(source, OpcUa) else Path(source.path).name
-    if isinstance(source, Replay):
-        return f"Not the plant: a replay of {name}"
-    return f"Newest row {age_text(snapshot.age)} old · {connection.zone} · {name}"
+    def _report(self, words: str) -> None:
+        self.banner.say(words, "notice")

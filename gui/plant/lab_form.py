@@ -22,10 +22,11 @@ _RECEIPT_MS = 60_000  # an old "Saved" must not be taken for that of a new resul
 class LabForm(QFrame):
     """The lab form. The draw time has no default, which would be wrong by the lab's delay."""
 
-    def __init__(self, runner: Runner) -> None:
+    def __init__(self, runner: Runner, quality: str) -> None:
         super().__init__()
         self.setProperty("role", "card")
-        self._runner = runner
+        self._runner, self._quality = runner, quality
+        self._snapshot: Snapshot | None = None
         self._replaces: LabResult | None = None
         self._questioned: EnterLab | None = None
         self.title = ElidedLabel(_TITLE, "heading")
@@ -56,7 +57,7 @@ class LabForm(QFrame):
         self.reset()
 
     def show_snapshot(self, snapshot: Snapshot) -> None:
-        plant = snapshot.plant
+        self._snapshot, plant = snapshot, snapshot.plant
         self.value.setToolTip(tip(f"{plant.target} in {plant.unit}" if plant.unit else ""))
         self.drawn.setPlaceholderText("Drawn at, hh:mm" if plant.clock.stamped else "Drawn on row")
 
@@ -68,7 +69,7 @@ class LabForm(QFrame):
 
     def correct(self, lab: LabResult) -> None:
         """Fill the fields with a result, to be replaced by what is entered."""
-        if snapshot := self._runner.snapshot:
+        if snapshot := self._snapshot:
             self._replaces, clock = lab, snapshot.plant.clock
             self.title.setText(f"Correct {lab.value:g} of {clock.label(lab.drawn)}")
             self.value.setText(written(lab.value))
@@ -98,7 +99,7 @@ class LabForm(QFrame):
             self.drawn.setFocus()
 
     def _submit(self) -> None:
-        if (snapshot := self._runner.snapshot) is None or self.value.isReadOnly():
+        if (snapshot := self._snapshot) is None or self.value.isReadOnly():
             return
         clock, old, field = snapshot.plant.clock, self._replaces, self.value
         try:
@@ -113,10 +114,11 @@ class LabForm(QFrame):
             field.setFocus()
             field.selectAll()
             return
-        self._send(EnterLab(value, drawn, old.id if old else 0), clock.label(drawn))
+        entry = EnterLab(value, drawn, old.id if old else 0, quality=self._quality)
+        self._send(entry, clock.label(drawn))
 
     def _answer(self, repeat: bool | None) -> None:
-        if (entry := self._questioned) and (snapshot := self._runner.snapshot):
+        if (entry := self._questioned) and (snapshot := self._snapshot):
             answered = replace(entry, value_confirmed=True, repeat=repeat)
             self._send(answered, snapshot.plant.clock.label(entry.drawn))
 

@@ -1,4 +1,4 @@
-"""A message that stays for as long as it holds, and a question before stopping."""
+"""A message that stays for as long as it holds, and a question before ending something."""
 
 from collections.abc import Callable
 
@@ -27,12 +27,14 @@ class Notice(QFrame):
         return self._words.text()
 
 
-def confirm_stop(parent: QWidget, question: str, then: Callable[[], object]) -> None:
+def confirm(
+    parent: QWidget, question: str, then: Callable[[], object], verb: str = "Stop it"
+) -> None:
     """Ask without blocking. Enter and Esc both decline."""
     box = QMessageBox(QMessageBox.Icon.Warning, "Tuyere", question, parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    agree = box.addButton("Stop it", QMessageBox.ButtonRole.DestructiveRole)
+    agree = box.addButton(verb, QMessageBox.ButtonRole.DestructiveRole)
     box.setDefaultButton(box.addButton("Keep it running", QMessageBox.ButtonRole.RejectRole))
     agree.clicked.connect(lambda: then())
     box.open()

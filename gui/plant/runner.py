@@ -4,14 +4,17 @@ import itertools
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
+from shiboken6 import isValid
 
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Progress
-from tuyere.engine.service import Snapshot
-from tuyere.engine.service.handler import ProjectLink
+from tuyere.engine.service import ProjectSnapshot
+from tuyere.engine.service.handler import Person, ProjectLink
 from tuyere.engine.service.messages import Message, Reply
 from tuyere.gui.common.worker import Worker
 
@@ -28,7 +31,7 @@ class _RunState:
 
     def __init__(self) -> None:
         self.link: ProjectLink | None = None
-        self.snapshot: Snapshot | None = None
+        self.snapshot: ProjectSnapshot | None = None
         self.stepped = time.monotonic()
         self.wake = threading.Event()
 
@@ -39,8 +42,8 @@ class _RunState:
             while True:
                 if woken := self.wake.wait(0 if busy else _POLL_SECONDS):
                     self.wake.clear()
-                snapshot = self.snapshot = link.step().quality()
-                self.stepped, busy = time.monotonic(), snapshot.fresh is not None
+                snapshot = self.snapshot = link.step()
+                self.stepped, busy = time.monotonic(), snapshot.has_rows
                 if busy or woken or self.stepped - shown >= _HEARTBEAT_SECONDS:
                     shown, busy = self.stepped, busy and snapshot.behind
                     yield
@@ -68,6 +71,7 @@ class Runner(QObject):
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.worker = Worker(self)
+        self._copier = Worker(self)  # a backup takes long, and the project steps on meanwhile
         self._run = _RunState()
         self._numbers = itertools.count()
         self._requests: set[str] = set()
@@ -80,7 +84,7 @@ class Runner(QObject):
         return self.worker.running("run")
 
     @property
-    def snapshot(self) -> Snapshot | None:
+    def snapshot(self) -> ProjectSnapshot | None:
         """The newest, while the sensor runs."""
         return self._run.snapshot if self.active else None
 
@@ -88,6 +92,16 @@ class Runner(QObject):
     def silence(self) -> float:
         """The seconds since the project last finished a step."""
         return time.monotonic() - self._run.stepped
+
+    @property
+    def person(self) -> Person | None:
+        """Who is at this window, while a project runs."""
+        link = self._run.link
+        return link.person if link and self.active else None
+
+    def allows(self, message: type[Message[Any]]) -> bool:
+        """Whether the person may send it. `Message` itself stands for any change of set-up."""
+        return bool((person := self.person) and person.role >= message.role)
 
     def start(self, opener: Opener) -> None:
         """Run the project that `opener` gives, in place of any other."""
@@ -112,9 +126,24 @@ class Runner(QObject):
         on_reply: Callable[[Reply], object] = lambda _: None,
         on_failed: Failure | None = None,
         kind: str | None = None,
+        owner: QObject | None = None,
     ) -> None:
-        """Have a message answered between two steps. One with a `kind` supersedes its like."""
-        self.send_many(lambda send: [send(message)], on_reply, on_failed, kind)
+        """Have a message answered between two steps. One with a `kind` supersedes its like.
+
+        Once its `owner` has been deleted it is still answered, but only `failed` can tell of it.
+        """
+
+        def listening() -> bool:
+            return owner is None or isValid(owner)
+
+        def replied(reply: Reply) -> None:
+            if listening():
+                on_reply(reply)
+
+        def refused(why: str) -> None:
+            (on_failed if on_failed and listening() else self.failed.emit)(why)
+
+        self.send_many(lambda send: [send(message)], replied, refused, kind)
 
     def send_many(
         self,
@@ -138,8 +167,16 @@ class Runner(QObject):
         self.worker.stream(kind, parts, on_part, None, on_failed, quiet=True)
         run.wake.set()
 
+    def back_up(self, copy: Path, report: Callable[[str], object]) -> None:
+        """Save a whole copy of the project as a new file, and `report` how that goes."""
+        if link := self._run.link:
+            report(f"Backing up to {copy}")
+            work, done = partial(link.back_up, copy), f"Backed up to {copy}"
+            self._copier.submit(str(copy), work, lambda _: report(done), self.failed.emit)
+
     def close(self) -> None:
         """Stop, and wait until the file is closed."""
+        self._copier.close()
         self.stop()
         self.worker.close()
 
@@ -151,4 +188,5 @@ class Runner(QObject):
         """Cancel the open requests, since the widgets that made them are about to be deleted."""
         for kind in self._requests:
             self.worker.cancel(kind)
+        self._copier.cancel()
         self.ended.emit(why)

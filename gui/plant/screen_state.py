@@ -1,58 +1,130 @@
 """What the live screen shows at one instant."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
-from tuyere.engine.core.estimates import LabReview
+from tuyere.engine.core.estimates import LabReview, Status
 from tuyere.engine.core.record import Labs
-from tuyere.engine.evaluation.timeline import decimals
+from tuyere.engine.evaluation.timeline import decimals, lab_interval
+from tuyere.engine.project.config.connection import OpcUa, Replay
 from tuyere.engine.project.config.limits import Spec, spec_of
-from tuyere.engine.service import Advice, Snapshot
+from tuyere.engine.service import Advice, Alarm, AlarmState, AlarmType, ProjectSnapshot, Snapshot
 from tuyere.gui.plant.time_text import age_text
 from tuyere.gui.trend.trend_data import TrendData
 
 _HUNG_SECONDS = 5.0
 """A step takes well under a second, so after so long without one the figures count as stale."""
+_LABS_IN_VIEW = 16  # enough to judge the estimate by
+_SIGNS = {Status.GOOD: "✓", Status.UNCERTAIN: "▲", Status.BAD: "✕"}
 
 
 @dataclass(frozen=True, eq=False)
 class LiveScreenState:
-    """A snapshot, and its `trend_data`, which stays the same object until it changes."""
+    """A quality's snapshot, and its `trend_data`, which stays the same object until it changes."""
 
     snapshot: Snapshot
     trend_data: TrendData
 
     @staticmethod
-    def of(
-        snapshot: Snapshot, silence: float, before: "LiveScreenState | None"
-    ) -> "LiveScreenState":
-        """`silence` is the seconds since the snapshot was taken."""
-        if silence > _HUNG_SECONDS:
-            why = f"The sensor has not answered for {age_text(silence)}. Check its disk or share."
-            snapshot = replace(snapshot, stale=why, age=snapshot.age + silence, advice="")
+    def of(snapshot: Snapshot, before: "LiveScreenState | None") -> "LiveScreenState":
         same_labs = before and before.snapshot.labs is snapshot.labs
         data = before.trend_data if before and same_labs else _trend_data(snapshot, before)
-        if data.estimates is not snapshot.trend.estimates:
-            data = replace(data, estimates=snapshot.trend.estimates)
+        if data.estimates is not snapshot.trend.estimates or data.plant != snapshot.plant:
+            data = replace(data, estimates=snapshot.trend.estimates, plant=snapshot.plant)
         return LiveScreenState(snapshot, data)
 
     @property
+    def name(self) -> str:
+        return self.snapshot.name
+
+    @property
+    def usable(self) -> bool:
+        """Whether the estimate speaks of the product now. Otherwise it is greyed."""
+        return self.snapshot.running and self.snapshot.status is not Status.BAD
+
+    @property
+    def status_text(self) -> str:
+        snapshot = self.snapshot
+        if snapshot.failure:
+            return "✕ Sensor failed"
+        if snapshot.stale:
+            return f"✕ No data for {age_text(snapshot.age)}"
+        if not len(snapshot.trend):
+            return "No estimate"
+        status = snapshot.status
+        return f"{_SIGNS[status]} {status.label}" if snapshot.running else "Plant stopped"
+
+    @property
+    def usual_period(self) -> float:
+        """The length of time that a trend shows at first."""
+        return _LABS_IN_VIEW * lab_interval(self.trend_data.labs[-4 * _LABS_IN_VIEW :])
+
+    @cached_property
     def spec(self) -> Spec:
         """The limits and target of the grade being made."""
         return spec_of(self.snapshot.setup.specs, self.snapshot.grade)
 
-    @property
+    @cached_property
     def judged_by_spec(self) -> bool:
         """Whether the newest row was set against `spec`: not so just after the limits change."""
         trend, now = self.snapshot.trend, np.array([self.spec.low, self.spec.high], dtype=float)
         return np.array_equal(np.append(trend.low[-1:], trend.high[-1:]), now, equal_nan=True)
 
     @property
+    def has_limits(self) -> bool:
+        return (self.spec.low, self.spec.high) != (None, None)
+
+    @property
+    def limits_text(self) -> str:
+        """With the grade to which they belong."""
+        low, high = self.spec.low, self.spec.high
+        if low is None:
+            words = "no limits set" if high is None else f"at most {high:g}"
+        else:
+            words = f"at least {low:g}" if high is None else f"limits {low:g} to {high:g}"
+        return ": ".join(filter(None, [self.snapshot.grade, words]))
+
+    @property
+    def judged(self) -> bool:
+        """Whether a usable estimate has been set against limits that still hold."""
+        return self.usable and self.has_limits and self.judged_by_spec
+
+    @property
+    def off_spec_text(self) -> str:
+        """Words beside an estimate that is outside the limits, or likely enough to be."""
+        if not self.usable:
+            return ""
+        estimate, high = float(self.snapshot.trend.estimates.estimate[-1]), self.spec.high
+        if self.spec.breach(estimate):
+            return "OFF SPEC\n" + ("↑ high" if high is not None and estimate > high else "↓ low")
+        chance = self.snapshot.off_spec if self.judged else None
+        likely = chance is not None and chance >= self.snapshot.setup.rules.probability
+        return "MAY BE\nOFF SPEC" if likely else ""
+
+    @property
+    def lab_is_off(self) -> bool:
+        """Whether the last lab result is off specification, whatever has been acknowledged."""
+        return any(alarm.active for alarm in self.snapshot.alarms if alarm.kind is AlarmType.LAB)
+
+    @property
+    def applying_text(self) -> str:
+        if (share := self.snapshot.applying) is None:
+            return ""
+        return f"Applying new settings: {share:.0%}. The old model runs meanwhile."
+
+    @property
     def advice(self) -> str:
         """No sample is skipped on the strength of limits that no longer hold."""
         outdated = self.snapshot.advice == Advice.SKIP.value and not self.judged_by_spec
         return "" if outdated else self.snapshot.advice
+
+    @property
+    def sample_wanted(self) -> bool:
+        return self.advice.startswith("Sample now")
 
     def amount(self, value: float) -> str:
         """A value of the target with its unit."""
@@ -61,6 +133,53 @@ class LiveScreenState:
     def signed(self, change: float) -> str:
         """A change of the target."""
         return f"{change:+z.{self.trend_data.decimals}f}"
+
+
+@dataclass(frozen=True, eq=False)
+class ProjectScreenState:
+    """Each quality's state by its name. `unheard` says why none of them is known now."""
+
+    snapshot: ProjectSnapshot
+    states: dict[str, LiveScreenState]
+    unheard: str
+
+    @staticmethod
+    def of(
+        snapshot: ProjectSnapshot, silence: float, before: "ProjectScreenState | None"
+    ) -> "ProjectScreenState":
+        """`silence` is the seconds since the snapshot was taken."""
+        qualities, why = snapshot.qualities, ""
+        if silence > _HUNG_SECONDS:
+            why = f"The sensor has not answered for {age_text(silence)}. Check its disk or share."
+            qualities = tuple(
+                replace(each, stale=why, age=each.age + silence, advice="") for each in qualities
+            )
+        old = before.states if before else {}
+        states = {each.name: LiveScreenState.of(each, old.get(each.name)) for each in qualities}
+        return ProjectScreenState(snapshot, states, why)
+
+    @property
+    def has_sound(self) -> bool:
+        return any(each.setup.rules.sound for each in self.snapshot.qualities)
+
+    @property
+    def source_text(self) -> str:
+        """Where the data comes from and how old it is, or how far an Apply has come."""
+        states = self.states.values()
+        if applying := max(state.applying_text for state in states):
+            return applying
+        connection = self.snapshot.qualities[0].setup.connection
+        source, age = connection.source, min(state.snapshot.age for state in states)
+        name = connection.label if isinstance(source, OpcUa) else Path(source.path).name
+        if isinstance(source, Replay):
+            return f"Not the plant: a replay of {name}"
+        return f"Newest row {age_text(age)} old · {connection.zone} · {name}"
+
+
+def alarm_count(alarms: Iterable[Alarm]) -> str:
+    """Such as `2 alarms`, or nothing. Shelved ones do not count."""
+    count = sum(alarm.state not in (AlarmState.NORMAL, AlarmState.SHELVED) for alarm in alarms)
+    return f"{count} alarm{'s' * (count > 1)}" if count else ""
 
 
 def _trend_data(snapshot: Snapshot, before: LiveScreenState | None) -> TrendData:

@@ -1,67 +1,96 @@
-"""The engineer's side of a running sensor, kept apart from the operator's controls."""
+"""The engineer's side of a running project, kept apart from the operator's controls."""
 
+from collections.abc import Callable
+from datetime import date
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDialog, QMenu, QWidget
 
 from tuyere.engine.project.config.connection import OpcUa
-from tuyere.engine.service.messages import (
-    FindMissingPassword,
-    ReadGrades,
-    Reconnect,
-    SuggestRunning,
-)
-from tuyere.engine.settings import Running
+from tuyere.engine.project.store.database import SUFFIX
+from tuyere.engine.service import Snapshot, messages
+from tuyere.engine.settings import Running, Settings
+from tuyere.gui.common.widgets import ask_save_path, literal
 from tuyere.gui.plant.connect.dialog import ConnectDialog
+from tuyere.gui.plant.dialogs.inputs import HistoryDialog, LabDelayDialog, NewTagDialog
 from tuyere.gui.plant.dialogs.limits import LimitsDialog
 from tuyere.gui.plant.dialogs.password import PasswordDialog
 from tuyere.gui.plant.dialogs.rules import RulesDialog
 from tuyere.gui.plant.dialogs.running import RunningDialog
+from tuyere.gui.plant.dialogs.versions import VersionsDialog
+from tuyere.gui.plant.prompts import confirm
 from tuyere.gui.plant.runner import Runner
+from tuyere.gui.plant.screen_state import ProjectScreenState
 
 
 class SetupMenu(QMenu):
-    """The Set up menu. It opens one dialog at a time, over `owner`."""
+    """The Set up menu. It opens one dialog at a time, over `owner`. `reported` gives news."""
 
-    def __init__(self, runner: Runner, owner: QWidget) -> None:
+    reported = Signal(str)
+
+    def __init__(self, runner: Runner, owner: QWidget, path: Path) -> None:
         super().__init__(owner)
-        self._runner, self._owner = runner, owner
+        self._runner, self._owner, self._path = runner, owner, path
         self.dialog: QDialog | None = None
-        self.addAction("&Limits and target…", self.ask_limits)
-        self.addAction("&Alarm rules…", self.ask_rules)
-        self.addAction("Plant &running…", self.ask_running)
-        self.addAction("&Source and outputs…", self.ask_connection)
+        self._project: ProjectScreenState
+        self._listed_for: object = None
 
-    def ask_limits(self) -> None:
+    def show_project(self, project: ProjectScreenState, quality: str | None) -> None:
+        """With no `quality` on the screen, the items that concern one ask which."""
+        self._project = project
+        if (listed_for := (quality, self._runner.person)) != self._listed_for:
+            self._listed_for = listed_for
+            self._list_items(quality)
+        if isinstance(self.dialog, VersionsDialog):
+            self.dialog.show_state(project.states[self.dialog.quality])
+
+    def ask_limits(self, quality: str) -> None:
         def show(grades: set[str]) -> None:
-            if snapshot := self._runner.snapshot:
-                self._show(LimitsDialog(self._runner, snapshot, grades, self._owner))
+            self._show(LimitsDialog(self._runner, self._snapshot(quality), grades, self._owner))
 
-        if (snapshot := self._runner.snapshot) and snapshot.grade is None:
+        if self._snapshot(quality).grade is None:
             show(set())
         else:
-            self._runner.send(ReadGrades(), show, kind="grades")
+            self._runner.send(messages.ReadGrades(), show, kind="grades")
 
-    def ask_rules(self) -> None:
-        if snapshot := self._runner.snapshot:
-            self._show(RulesDialog(self._runner, snapshot, self._owner))
+    def ask_running(self, quality: str) -> None:
+        def show(found: Running | None) -> None:
+            self._show(RunningDialog(self._runner, self._snapshot(quality), found, self._owner))
 
-    def ask_running(self) -> None:
-        def show(suggested: Running | None) -> None:
-            if snapshot := self._runner.snapshot:
-                self._show(RunningDialog(self._runner, snapshot, suggested, self._owner))
+        self._runner.send(messages.SuggestRunning(quality=quality), show, kind="running")
 
-        self._runner.send(SuggestRunning(), show, kind="running")
+    def show_versions(self, quality: str, proposed: Settings | None = None) -> None:
+        """`proposed` settings become the candidate: in place of one in the shadow, if agreed."""
+
+        def show() -> None:
+            self.close_dialog()  # which may discard its own candidate, and must do so first
+            state = self._project.states[quality]
+            self._show(VersionsDialog(self._runner, state, proposed, self._owner))
+
+        candidate = self._snapshot(quality).candidate
+        if candidate and candidate.shadow and candidate.settings == proposed:
+            proposed = None
+        if proposed and candidate and candidate.shadow:
+            words = "Another candidate is running in the shadow. Replace it with this one?"
+            confirm(self._owner.window(), words, show, "Replace it")
+        else:
+            show()
 
     def ask_connection(self) -> None:
         def reconnect() -> None:
-            self._runner.send(Reconnect(dialog.connection(), dialog.password()))
+            self._runner.send(messages.Reconnect(dialog.connection(), dialog.password()))
             if dialog.password() is None:
                 self.ask_password()
 
-        if snapshot := self._runner.snapshot:
-            dialog = ConnectDialog(snapshot.plant, None, snapshot.setup.connection, self._owner)
-            dialog.accepted.connect(reconnect)
-            dialog.finished.connect(dialog.deleteLater)
-            self._show(dialog)
+        first, names = self._snapshot(), tuple(self._project.states)
+        dialog = ConnectDialog(
+            first.plant, None, first.setup.connection, self._owner, qualities=names
+        )
+        dialog.accepted.connect(reconnect)
+        dialog.finished.connect(dialog.deleteLater)
+        self._show(dialog)
 
     def ask_password(self) -> None:
         """Ask for the source's password, if it needs one."""
@@ -70,11 +99,54 @@ class SetupMenu(QMenu):
             if server:
                 self._show(PasswordDialog(self._runner, server, self._owner))
 
-        self._runner.send(FindMissingPassword(), show, kind="password")
+        if self._runner.allows(messages.GivePassword):
+            self._runner.send(messages.FindMissingPassword(), show, kind="password")
+
+    def ask_backup(self) -> None:
+        name = self._path.with_name(f"{self._path.stem} backup {date.today()}{SUFFIX}")
+        if copy := ask_save_path(self._owner, "Back up", str(name), f"Tuyere project (*{SUFFIX})"):
+            self._runner.back_up(copy, self.reported.emit)
 
     def close_dialog(self) -> None:
         if self.dialog:
             self.dialog.reject()
+
+    def _list_items(self, quality: str | None) -> None:
+        for submenu in self.findChildren(QMenu):
+            submenu.deleteLater()
+        self.clear()
+        engineer, names = self._runner.allows(messages.Message), list(self._project.states)
+        of_a_quality: dict[str, Callable[[str], None]] = {
+            "&Limits and target": self.ask_limits,
+            "&Alarm rules": partial(self._ask, RulesDialog),
+            "Plant &running": self.ask_running,
+            "Lab &delay": partial(self._ask, LabDelayDialog),
+            "Model &versions": self.show_versions,
+        }
+        for title, ask in of_a_quality.items():
+            if quality or len(names) == 1:
+                item = self.addAction(f"{title}…", partial(ask, quality or names[0]))
+            else:
+                submenu = self.addMenu(title)
+                for name in names:
+                    submenu.addAction(f"{literal(name)}…", partial(ask, name))
+                item = submenu.menuAction()
+            item.setEnabled(engineer or ask == self.show_versions)
+        self.addSeparator()
+        of_the_project: dict[str, Callable[[], None]] = {
+            "&Source and outputs…": self.ask_connection,
+            "New &tag…": partial(self._ask, NewTagDialog, ""),
+            "Longer &history…": partial(self._ask, HistoryDialog, ""),
+            "&Back up…": self.ask_backup,
+        }
+        for title, act in of_the_project.items():
+            self.addAction(title, act).setEnabled(engineer)
+
+    def _snapshot(self, quality: str = "") -> Snapshot:
+        return self._project.snapshot.quality(quality)
+
+    def _ask(self, dialog: Callable[[Runner, Snapshot, QWidget], QDialog], quality: str) -> None:
+        self._show(dialog(self._runner, self._snapshot(quality), self._owner))
 
     def _show(self, dialog: QDialog) -> None:
         self.close_dialog()

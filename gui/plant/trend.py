@@ -4,7 +4,6 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QComboBox, QFrame, QSizePolicy
 
-from tuyere.engine.evaluation.timeline import lab_interval
 from tuyere.gui.common.widgets import STRETCH, button, card, column, named, row
 from tuyere.gui.plant.screen_state import LiveScreenState
 from tuyere.gui.trend.legend import entry
@@ -13,7 +12,6 @@ from tuyere.gui.trend.trend_plot import TrendPlot
 _LEVELS = {"high": ("High", "text"), "target": ("Target", "muted"), "low": ("Low", "text")}
 _HOURS = (1, 8, 24, 72, 168, 720)
 _ROWS = (30, 100, 300, 1000, 3000)
-_LABS_IN_VIEW = 16  # enough to judge the estimate by; chooses the first period shown
 _RETURN_MS = 300_000  # a trend left in the past returns, lest it be taken for the present
 
 
@@ -46,6 +44,7 @@ class LiveTrend(QFrame):
 
     def show_state(self, state: LiveScreenState) -> None:
         before, self._state = self._state, state
+        before = before if before and before.name == state.name else None
         snapshot = state.snapshot
         new_levels = before is None or before.spec != state.spec
         if new_levels:
@@ -59,7 +58,7 @@ class LiveTrend(QFrame):
             self.follow()
         elif self.following and abs(snapshot.now - self._framed) >= self._time_per_pixel():
             self._frame(None)
-        stale = "Not live" if snapshot.stale and self.following else ""
+        stale = "Not live" if snapshot.outage and self.following else ""
         if stale != self.plot.veil.text:
             self.plot.set_stale(stale)
 
@@ -102,9 +101,10 @@ class LiveTrend(QFrame):
     def _list_periods(self, state: LiveScreenState) -> None:
         clock = state.snapshot.plant.clock
         spans = [3600.0 * hours for hours in _HOURS] if clock.stamped else list(map(float, _ROWS))
+        self.span.clear()
         for span in spans:
             self.span.addItem(clock.span(span), span)
-        wanted = _LABS_IN_VIEW * lab_interval(state.trend_data.labs)
+        wanted = state.usual_period
         self.span.setCurrentIndex(spans.index(min(spans, key=lambda span: abs(span - wanted))))
 
     def _show_levels(self, state: LiveScreenState) -> None:

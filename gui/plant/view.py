@@ -1,30 +1,24 @@
 """Going live, resuming and stopping. While a sensor runs, this view is its screen."""
 
-import re
 from collections.abc import Callable
 from functools import partial
-from itertools import count
 from pathlib import Path
 
-from PySide6.QtCore import QStandardPaths, Qt, QTimer, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QWidget
 
-from tuyere.engine.core.record import PlantData, Record
-from tuyere.engine.demo.plants import DEMOS
 from tuyere.engine.project.config.connection import Connection
-from tuyere.engine.project.config.limits import Spec
-from tuyere.engine.project.config.setup import ProjectSetup, QualitySetup
 from tuyere.engine.project.store.database import SUFFIX
-from tuyere.engine.service import Snapshot
-from tuyere.engine.service.handler import Handler, create_project, open_project
-from tuyere.engine.service.messages import ApplySettings, ReadRecord
+from tuyere.engine.service import ProjectSnapshot
+from tuyere.engine.service.handler import Handler, open_project
+from tuyere.engine.service.messages import Acknowledge, Message, ReadData
 from tuyere.engine.settings import Settings
 from tuyere.gui.common.widgets import ask_save_path, column
-from tuyere.gui.plant.alarms import alarm_count
 from tuyere.gui.plant.connect.dialog import ConnectDialog
 from tuyere.gui.plant.console import Console
 from tuyere.gui.plant.horn import Horn
-from tuyere.gui.plant.prompts import confirm_stop
+from tuyere.gui.plant.new_project import NewProject
+from tuyere.gui.plant.prompts import confirm
 from tuyere.gui.plant.runner import Opener, Runner
 from tuyere.gui.plant.start_page import StartPage
 
@@ -35,14 +29,16 @@ _WATCH_MS = 1000  # the screen is redrawn so often even if the worker hangs
 class LiveView(QWidget):
     """The Live view: the operator's screen while a sensor runs, and otherwise the start page.
 
-    Whenever `settings` change, `changed` gives the sensor's file, or nothing once stopped.
+    When the set-up or the role changes, `changed` gives the project's file, or nothing once
+    stopped. `went_live` says that a new project runs, and `data_ready` answers `request_data`.
     `starting` asks for the view to be shown, and `attention` gives a few words for whoever is
     looking at another.
     """
 
     starting = Signal()
     changed = Signal(str)
-    record_ready = Signal(object)
+    went_live = Signal(object)
+    data_ready = Signal(object)
     attention = Signal(str)
 
     def __init__(self) -> None:
@@ -53,9 +49,9 @@ class LiveView(QWidget):
         self.horn = Horn(self)
         self.path = Path()
         self._again: Callable[[], object] | None = None
-        self._has_password = self._is_new = False
-        self._announced: Settings | None = None
-        self._applying: Settings | None = None
+        self._has_password = False
+        self._new: NewProject | None = None
+        self._announced: object = None
         self._attention = ""
         self._waiting = False
         self._rest = QTimer(self, singleShot=True, interval=_REST_MS)
@@ -73,28 +69,34 @@ class LiveView(QWidget):
 
     @property
     def settings(self) -> Settings | None:
-        """Those in force or being applied. None until a running sensor is on the screen."""
-        state = self.console and self.console.state
-        return (self._applying or state.snapshot.setup.settings) if state else None
+        """Those of the quality last shown. None until a running project is on the screen."""
+        return self.console.state.snapshot.setup.settings if self.console else None
+
+    @property
+    def may_set_up(self) -> bool:
+        return self.runner.allows(Message)
 
     def files(self) -> list[str]:
-        """Those that the running sensor reads or writes."""
-        snapshot = self.runner.snapshot
-        return [str(self.path), *snapshot.setup.files] if snapshot else []
+        """Those that the running project reads or writes."""
+        return [str(self.path), *self.console.state.snapshot.setup.files] if self.console else []
 
-    def go_live(self, record: Record | None, path: str | None, settings: Settings) -> None:
-        """Ask for the source, the outputs and the sensor's file, and start a new sensor.
+    def go_live(self, study: NewProject | None) -> None:
+        """Ask for the source, the outputs and the project's file, and start it.
 
-        Without a `record`, the history is read from an OPC UA server.
+        Without a `study`, the history is read from an OPC UA server.
         """
 
         def connected() -> None:
-            if history := record or ((data := dialog.data()) and data.record()):
-                chosen = settings if record else Settings()
-                self._create(history, path, chosen, dialog.connection(), dialog.password())
+            history = dialog.data()
+            if new := study or (NewProject.of(history) if history else None):
+                self._create(new, dialog.connection(), dialog.password())
 
-        dialog = ConnectDialog(record.plant if record else None, path, parent=self.window())
-        dialog.source.suggest_lab_file(settings.reading.lab_file if record else None)
+        if study:
+            plant, names = study.data.plant(), study.data.names
+            dialog = ConnectDialog(plant, study.origin, parent=self.window(), qualities=names)
+            dialog.source.suggest_lab_file(study.lab_origin)
+        else:
+            dialog = ConnectDialog(None, None, parent=self.window())
         dialog.accepted.connect(connected)
         dialog.finished.connect(dialog.deleteLater)
         dialog.open()
@@ -114,7 +116,7 @@ class LiveView(QWidget):
         opener: Opener,
         again: Callable[[], object] | None = None,
         has_password: bool = False,
-        is_new: bool = False,
+        new: NewProject | None = None,
     ) -> None:
         """Run the project that `opener` makes of this file, asking first if another runs.
 
@@ -124,7 +126,7 @@ class LiveView(QWidget):
         def begin() -> None:
             self.runner.start(opener)
             self.path, self._again, self._has_password = path, again, has_password
-            self._is_new = is_new
+            self._new = new
             self.start_page.show_start(path)
             self.horn.stop()
             self._ask_attention("")
@@ -132,48 +134,27 @@ class LiveView(QWidget):
 
         if self.runner.snapshot:
             words = f"{self.path.name} is running. Stop it, and start {path.name} in its place?"
-            confirm_stop(self.window(), words, begin)
+            confirm(self.window(), words, begin)
         else:
             begin()
 
-    def request_record(self) -> None:
-        """Have `record_ready` give all that the sensor holds."""
-        self.runner.send(ReadRecord(), self.record_ready.emit, kind="record")
-
-    def apply(self, settings: Settings) -> None:
-        """Have the sensor take up the settings of a preview."""
-
-        def refused(why: str) -> None:
-            self._applying = None
-            self._say(why)
-            self.starting.emit()
-
-        self._applying = settings
-        self.runner.send(ApplySettings(settings), on_failed=refused, kind="apply")
+    def request_data(self) -> None:
+        """Have `data_ready` give all rows and lab results of the project."""
+        self.runner.send(ReadData(), self.data_ready.emit, self._say_in_view, "data")
 
     def shutdown(self) -> None:
         """Stop the sensor, and wait until its file is closed."""
         self.runner.close()
         self.horn.close()
 
-    def _create(
-        self,
-        record: Record,
-        opened: str | None,
-        settings: Settings,
-        connection: Connection,
-        password: str | None,
-    ) -> None:
-        name = _free_name(record.plant.target, opened)
-        title, kinds = "Keep the live sensor in a new file", f"Tuyere sensor (*{SUFFIX})"
-        again = partial(self._create, record, opened, settings, connection, password)
-        if path := ask_save_path(self.window(), title, str(name), kinds):
+    def _create(self, new: NewProject, connection: Connection, password: str | None) -> None:
+        name, again = new.free_name(), partial(self._create, new, connection, password)
+        title, kinds = "Keep the live sensor in a new file", f"Tuyere project (*{SUFFIX})"
+        if path := new.study_file or ask_save_path(self.window(), title, str(name), kinds):
             if path.suffix.lower() != SUFFIX:
                 path = path.with_name(path.name + SUFFIX)
-            quality = QualitySetup(record.plant.target, settings, tuple(_demo_specs(opened)))
-            setup = ProjectSetup(settings.reading, (quality,), connection)
-            new = partial(create_project, path, PlantData.of(record), setup, password=password)
-            self.start(path, lambda progress: Handler(new(progress)), again, bool(password), True)
+            opener = partial(new.create, path, connection, password)
+            self.start(path, opener, again, bool(password), new)
         elif not self.runner.active:  # what was chosen in the dialog is not to be lost
             self._again = again
             self.start_page.show_end(name, "A live sensor needs a file to keep its work in.", False)
@@ -188,20 +169,27 @@ class LiveView(QWidget):
     def _draw(self) -> None:
         if (snapshot := self.runner.snapshot) is None:
             return
-        console = self.console or self._build_console()
-        before = console.state
+        console = self.console or self._build_console(snapshot)
+        before = console.project.snapshot
         console.show_snapshot(snapshot, self.runner.silence)
-        if before and before.snapshot.trend is not snapshot.trend:
+        pairs = zip(before.qualities, snapshot.qualities, strict=True)
+        if any(old.trend is not new.trend for old, new in pairs):
             self._rest.start()
-        self.horn.sound(snapshot.sounding)
-        self._follow_settings(snapshot)
-        stale = console.state and console.state.snapshot.stale
+        self.horn.sound(snapshot.sounding and self.runner.allows(Acknowledge))
+        if self._new:
+            console.offer_running()
+            self.went_live.emit(self._new)
+            self._new = None
+        if (announced := (snapshot.setup, self.runner.person)) != self._announced:
+            self._announced = announced
+            self.changed.emit(str(self.path))
+        stale = console.state.snapshot.stale
         trouble = "no data" if stale else "not saving" if snapshot.unsaved else ""
         held = "outputs off" if snapshot.outputs_held else ""
-        self._ask_attention(alarm_count(snapshot.alarms) or trouble or held)
+        self._ask_attention(console.alarms.count or trouble or held)
 
-    def _build_console(self) -> Console:
-        console = self.console = Console(self.runner, self.horn, self.path)
+    def _build_console(self, first: ProjectSnapshot) -> Console:
+        console = self.console = Console(self.runner, self.horn, self.path, first)
         console.stop_wanted.connect(self._ask_stop)
         self.start_page.hide()
         self._layout.addWidget(console)
@@ -211,16 +199,7 @@ class LiveView(QWidget):
         self._watch.start()
         if not self._has_password:
             console.menu.ask_password()
-        if self._is_new:
-            console.offer_running()
         return console
-
-    def _follow_settings(self, snapshot: Snapshot) -> None:
-        if snapshot.applying is None and not self.runner.worker.running("apply"):
-            self._applying = None
-        if self.settings != self._announced:
-            self._announced = self.settings
-            self.changed.emit(str(self.path))
 
     def _ask_attention(self, words: str) -> None:
         if words != self._attention:
@@ -233,15 +212,14 @@ class LiveView(QWidget):
         words = (
             "Stop the sensor? There will be no estimates, outputs or alarms until it is resumed."
         )
-        confirm_stop(self.window(), words, self.runner.stop)
+        confirm(self.window(), words, self.runner.stop)
 
     def _ended(self, why: str) -> None:
         console, self.console = self.console, None
-        self._announced = self._applying = None
+        self._announced = None
         self._watch.stop()
         self.setFocusProxy(self.start_page)
-        last = console.state if console else None
-        self.horn.sound(bool(why and last and last.snapshot.setup.rules.sound))
+        self.horn.sound(bool(why and console and console.project.has_sound))
         if console:
             console.retire()
         self.start_page.show_end(self.path, why, ran=console is not None)
@@ -255,18 +233,6 @@ class LiveView(QWidget):
     def _say(self, words: str) -> None:
         (self.console or self.start_page).banner.say(words)
 
-
-def _free_name(target: str, opened: str | None) -> Path:
-    """Named after the target, beside the data or else among the user's documents."""
-    documents = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)
-    folders = (Path(opened).parent if opened and Path(opened).is_file() else None, Path(documents))
-    folder = next((each for each in folders if each and each.is_dir()), Path.home())
-    stem = re.sub(r"[^\w -]+", " ", target).strip()[:60] or "Sensor"
-    names = (folder / f"{stem}{f' {n}' * (n > 1)}{SUFFIX}" for n in count(1))
-    return next(name for name in names if not name.exists())
-
-
-def _demo_specs(opened: str | None) -> list[Spec]:
-    if not (opened and opened.startswith("demo:")):
-        return []
-    return [Spec(**vars(limits)) for limits in DEMOS[opened.removeprefix("demo:")].limits]
+    def _say_in_view(self, words: str) -> None:
+        self._say(words)
+        self.starting.emit()

@@ -10,14 +10,16 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QMessageBox
 
-from tuyere.engine.core.record import PlantData
 from tuyere.engine.settings import Settings
 from tuyere.gui.common.widgets import button, label, notice
 
 if TYPE_CHECKING:
-    from tuyere.engine.core.record import Record
+    from tuyere.engine.core.record import PlantData
+    from tuyere.gui.plant.new_project import NewProject
     from tuyere.gui.plant.view import LiveView
     from tuyere.gui.shell.frame import WindowFrame
+
+_ABOUT_APPLY = "See these settings beside the running model, then apply them or try them unseen"
 
 
 class LiveViewController(QObject):
@@ -30,10 +32,10 @@ class LiveViewController(QObject):
         self.started = False
         self.ask_before_closing = True
         self.name = ""
-        self._record: PlantData | None = None
-        self._source_at_start: object = None
+        self._data: PlantData | None = None
+        self._data_at_start: PlantData | None = None
         self.words = label(wrap=True)
-        self.apply = button("&Apply", self._apply, "Make these the live settings", "primary")
+        self.apply = button("&Apply…", self._apply, _ABOUT_APPLY, "primary")
         self.discard = button("Discard", self._discard, "Go back to the live settings")
         self.fetch = button("Take the live record", self._fetch, "Study all rows up to now")
         self.preview = notice(self.words, self.fetch, self.discard, self.apply)
@@ -41,28 +43,44 @@ class LiveViewController(QObject):
 
     @property
     def settings(self) -> Settings | None:
-        """Those of the sensor that is running, if one is."""
+        """The live settings of the quality in the preview, or else of the one last shown."""
+        if self.previewed and self.view and self.view.console:
+            return self.view.console.project.snapshot.quality(self._study.quality).setup.settings
         return self.view.settings if self.view else None
 
     @property
+    def may_set_up(self) -> bool:
+        """Whether a project runs, and whoever is at this window may change its set-up."""
+        return bool(self.view and self.view.may_set_up)
+
+    @property
     def previewed(self) -> bool:
-        """Whether the study is of the running sensor's record."""
-        subject = self._study.subject
-        return bool(self.settings and subject and subject.data is self._record)
+        """Whether the study is of the running project's data."""
+        return bool(self.view and self.view.console) and self._studies_live_data
 
     @property
     def beside_study(self) -> bool:
-        """Whether a sensor runs, or the study is of the past of one that has stopped."""
-        subject, source = self._study.subject, self._study.source
-        its_past = subject and (subject.data is self._record or source is self._source_at_start)
-        return bool(self.settings or its_past)
+        """Whether a project runs, or the study is of the past of one that has stopped."""
+        went_live = self._study.subject and self._study.data is self._data_at_start
+        return bool(self.settings or self._studies_live_data or went_live)
+
+    @property
+    def _studies_live_data(self) -> bool:
+        return self._data is not None and self._study.data is self._data
 
     def go_live(self) -> None:
-        """Ask how the open record, or with none an OPC UA server, is to be followed."""
-        subject = self._study.subject if self._study.ready else None
-        record, path = (subject.record, subject.path or None) if subject else (None, None)
-        settings = self._study.settings
-        self.with_view(lambda view: view.go_live(record, path, settings))
+        """Ask how the open study, or with none an OPC UA server, is to be followed."""
+
+        def ask(view: "LiveView") -> None:
+            from tuyere.gui.plant.new_project import NewProject  # loaded with the view
+
+            study, new = self._study, None
+            if study.ready and study.data:
+                places = study.origin, study.lab_origin, study.file
+                new = NewProject(study.data, study.setup(), *places)
+            view.go_live(new)
+
+        self.with_view(ask)
 
     def open_sensor(self, path: str) -> None:
         """Resume a saved sensor."""
@@ -76,10 +94,16 @@ class LiveViewController(QObject):
         if self.view and self.view.console:
             self.view.console.export()
 
+    def back_up(self) -> None:
+        """Ask for a name, and save a whole copy of the running project."""
+        if self.view and self.view.console:
+            self._window.show_view("Live")
+            self.view.console.menu.ask_backup()
+
     def fetch_preview(self) -> None:
         """Study the sensor's record, unless another file has been opened since it started."""
-        free = self._study.subject is None or self._study.source is self._source_at_start
-        if free and not self.previewed:
+        free = self._study.subject is None or self._study.data is self._data_at_start
+        if free and not (self.previewed or self._study.modified):
             self._fetch()
 
     def show_preview(self) -> None:
@@ -90,7 +114,8 @@ class LiveViewController(QObject):
         self.preview.setVisible(bool(live) and self._window.view in ("Trend", "Model"))
         for control in (self.apply, self.discard):
             control.setVisible(self.previewed)
-            control.setEnabled(differs)
+        self.apply.setEnabled(differs and self.may_set_up)
+        self.discard.setEnabled(differs)
         if not self.previewed:
             self.words.setText("This is a file under study. The running sensor is under Live.")
         elif differs:
@@ -126,7 +151,8 @@ class LiveViewController(QObject):
                 self._window.views.mount("Live", view)
                 view.starting.connect(self._start)
                 view.changed.connect(self._take_change)
-                view.record_ready.connect(self._study_record)
+                view.data_ready.connect(self._preview)
+                view.went_live.connect(self._note_gone_live)
                 view.attention.connect(partial(self._window.set_view_note, "Live"))
             act(self.view)
 
@@ -139,20 +165,28 @@ class LiveViewController(QObject):
     def _take_change(self, path: str) -> None:
         name = Path(path).name if self.settings else ""
         if name and not self.name:
-            self._source_at_start, self._record = self._study.source, None
+            self._data_at_start, self._data = self._study.data, None
             self._window.note_recent(path)
         self.name = name
         self._window.show_state()
 
     def _fetch(self) -> None:
         if self.view and self.settings:
-            self.view.request_record()
+            self.view.request_data()
 
-    def _study_record(self, record: "Record") -> None:
-        if live := self.settings:
-            settings, self._record = self._with_preview(live), PlantData.of(record)
-            by_name = {record.plant.target: settings}
-            self._study.adopt(f"{self.name} (preview)", self._record, by_name)
+    def _note_gone_live(self, new: "NewProject") -> None:
+        if self._study.data is new.data:
+            self._study.went_live()
+
+    def _preview(self, data: "PlantData") -> None:
+        """What was being tried on the quality in the preview is kept."""
+        if self.view and (console := self.view.console) and (live := self.settings):
+            quality = self._study.quality if self.previewed else console.quality
+            settings = {
+                each.name: each.settings for each in console.project.snapshot.setup.qualities
+            }
+            settings[quality], self._data = self._with_preview(live), data
+            self._study.adopt(f"{self.name} (preview)", data, settings, quality)
 
     def _with_preview(self, live: Settings) -> Settings:
         if not self.previewed:
@@ -161,9 +195,9 @@ class LiveViewController(QObject):
         return replace(tried, reading=live.reading, train=live.train, verdicts=live.verdicts)
 
     def _apply(self) -> None:
-        if self.view and self.settings:
-            self.view.apply(self._with_preview(self.settings))
-            self.show_preview()
+        if self.view and self.view.console and self.settings:
+            proposed = self._with_preview(self.settings)
+            self.view.console.menu.show_versions(self._study.quality, proposed)
 
     def _discard(self) -> None:
         if self.settings:

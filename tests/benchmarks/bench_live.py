@@ -25,6 +25,7 @@ from support.shift import Shift
 from support.window import click, settle, wait_until
 from tuyere.engine.demo.plants import simulate
 from tuyere.engine.project.config.limits import Spec
+from tuyere.engine.service.messages import ApplySettings
 
 DAY, HISTORY_DAYS, DAYS = 1440, 20, 90
 PROBED = 120
@@ -51,7 +52,7 @@ class Bench:
         file, runner = self.shift.file, self.shift.view.runner
         while file.rows < (HISTORY_DAYS + day) * DAY:
             file.append(240)
-            wait_until(lambda: runner.snapshot.trend.estimates.time[-1] == file.now)
+            wait_until(lambda: runner.snapshot.quality().trend.estimates.time[-1] == file.now)
 
     def probe(self, what, keep_busy=lambda: None):
         """Single rows, with a pause between them."""
@@ -66,8 +67,11 @@ class Bench:
 
     def keep_applying(self):
         view = self.shift.view
-        if view.settings == view.runner.snapshot.setup.settings:
-            view.apply(replace(view.settings, features=3 if view.settings.features == 4 else 4))
+        if view.runner.snapshot.quality().applying is None and not view.runner.worker.running(
+            "apply"
+        ):
+            other = replace(view.settings, features=3 if view.settings.features == 4 else 4)
+            view.runner.send(ApplySettings(other), kind="apply")
 
     def keep_comparing(self):
         window = self.window
@@ -101,7 +105,7 @@ class Bench:
         def timed_step():
             began, used = time.perf_counter(), time.thread_time()
             snapshot = step()
-            if snapshot.fresh:
+            if snapshot.has_rows:
                 self.steps.append((time.perf_counter() - began, time.thread_time() - used))
             return snapshot
 

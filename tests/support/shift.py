@@ -2,18 +2,25 @@
 
 from pathlib import Path
 
+import pandas as pd
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMessageBox
 
-from support.live import GrowingFile
+from support.live import ROWS_PER_LAB, STEP, GrowingFile
 from support.window import click, wait_until
 from tuyere.engine.core.clock import Clock
-from tuyere.engine.demo.plants import DEMOS, simulate
+from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.demo.plants import DEMOS, simulate, simulate_data
+from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.project.config.alarms import AlarmState, AlarmType
+from tuyere.engine.project.config.connection import Connection, FollowFile
 from tuyere.engine.project.config.limits import Spec
+from tuyere.engine.project.config.setup import ProjectSetup, QualitySetup
+from tuyere.engine.records import read
 from tuyere.engine.service.handler import Handler
 from tuyere.engine.service.messages import Message
+from tuyere.engine.settings import Settings
 from tuyere.gui.plant.panes.why import WhyPane
 
 
@@ -31,11 +38,44 @@ def start(view, path, make, **how):
     view.start(path, lambda _: Handler(make()), **how)
 
 
+class ColumnFile(GrowingFile):
+    """The simulated column with `count` qualities: its own three, over and over."""
+
+    def __init__(self, folder, count, rows=200, labs=80, step=STEP):
+        data = simulate_data(
+            "column", labs=labs, step=step, lab_interval=ROWS_PER_LAB * STEP, faults=False
+        )
+        table = pd.DataFrame(data.values, data.time, [tag.name for tag in data.tags.tags])
+        self.limits = {}
+        for place in range(count):
+            own, repeat = DEMOS["column"].qualities[place % 3], place // 3
+            name, labs = own.name + f" {repeat + 1}" * bool(repeat), data.labs[own.name]
+            table[name] = pd.Series(labs.value * (1 + repeat / 50), labs.drawn)
+            self.limits[name] = (Spec(**vars(own.limits[0])),)
+        table.index = pd.Index(data.tags.clock.iso(data.time), name="time")
+        self.path, self.saved = folder / "column.csv", folder / "column.tuyere"
+        self.time, self.names, self.rows = data.time, tuple(self.limits), 0
+        self.lines = table.to_csv(float_format="%.6g", lineterminator="\n").splitlines(True)
+        self.path.write_text(self.lines[0], encoding="utf-8")
+        self.append(rows)
+
+    def go_live(self, specs=(), model="pls"):
+        """`specs` gives limits by quality, in place of the demo's."""
+        reading = ReadOptions(lab_delay="1h").with_targets(self.names)
+        data, limits = read(self.path, reading).data, self.limits | dict(specs)
+        qualities = tuple(
+            QualitySetup(name, Settings(model, len(data.labs[name])), tuple(limits[name]))
+            for name in self.names
+        )
+        setup = ProjectSetup(reading, qualities, Connection(FollowFile(str(self.path))))
+        return LiveProject.create(self.saved, data, setup, real_time=self.clock)
+
+
 class Shift:
     """A view on a growing file, whose clock moves only with the rows appended."""
 
-    def __init__(self, view, folder, record, rows):
-        self.view, self.file = view, GrowingFile(folder, record, rows)
+    def __init__(self, view, folder=None, record=None, rows=0, file=None):
+        self.view, self.file = view, file or GrowingFile(folder, record, rows)
 
     @property
     def console(self):
@@ -45,6 +85,22 @@ class Shift:
     def snapshot(self):
         """The one on the screen."""
         return self.console.state.snapshot
+
+    def alarm(self, kind, quality=None):
+        """The row of an alarm that has been listed."""
+        wait_until(lambda: not self.console.alarms.queue.isActive())
+        return self.console.alarms.rows[kind, quality or self.console.quality]
+
+    def choose(self, *path):
+        """Pick an item of the Set up menu by its first words, and give the dialog that opens."""
+        menu = self.console.menu
+        for words in path:
+            item = next(a for a in menu.actions() if a.text().replace("&", "").startswith(words))
+            menu = item.menu()
+        assert item.isEnabled()
+        item.trigger()
+        self.settle()
+        return self.console.menu.dialog
 
     def start(self, specs=(), rows=1, **settings):
         """Go live, and feed the first rows."""
@@ -106,14 +162,14 @@ class Shift:
 def stage_shift(view, folder):
     """The simulated furnace as its silicon leaves the limits, with the cause on show."""
     record, demo = simulate("furnace"), DEMOS["furnace"]
-    shift = Shift(view, Path(folder), record, 0)
+    shift, [quality] = Shift(view, Path(folder), record, 0), demo.qualities
     file, view.horn.sound = shift.file, lambda on: None
     file.path, file.saved = (Path(folder) / f"{demo.title}.{end}" for end in ("csv", "tuyere"))
-    units = ",".join(["", *(tag.unit for tag in record.plant.tags), demo.unit])
-    header = file.lines[0].replace(",lab\n", f",{demo.target}\n")
+    units = ",".join(["", *(tag.unit for tag in record.plant.tags), quality.unit])
+    header = file.lines[0].replace(",lab\n", f",{quality.name}\n")
     file.path.write_text(f"{header}{units}\n", encoding="utf-8")
     file.append(2400)
-    shift.start([Spec(**vars(demo.limits[0]))], rows=150, model="auto")
+    shift.start([Spec(**vars(quality.limits[0]))], rows=150, model="auto")
     shift.ask(lambda session: session.sensor().acknowledge(AlarmType.OFF_SPEC))
     shift.settle()
     while shift.snapshot.alarms[0].state is not AlarmState.UNACKNOWLEDGED:

@@ -18,7 +18,7 @@ class FormDialog(QDialog):
         self.ok = button("Apply", self._apply, role="primary")
         self.ok.setDefault(True)
         self.setMinimumWidth(480)
-        self.finished.connect(self._dispose)
+        self.finished.connect(self.deleteLater)
 
     def lay_out(self, title: str, about: str, *parts: Part) -> None:
         self.setWindowTitle(title)
@@ -38,12 +38,8 @@ class FormDialog(QDialog):
             self.banner.say(str(error))
             return
         self.ok.setEnabled(False)
-        self._runner.send(request, lambda _: self.accept(), self._refused, f"dialog {id(self)}")
+        self._runner.send(request, lambda _: self.accept(), self._refused, owner=self)
 
     def _refused(self, why: str) -> None:
         self.ok.setEnabled(True)
         self.banner.say(why)
-
-    def _dispose(self) -> None:
-        self._runner.worker.cancel(f"dialog {id(self)}")
-        self.deleteLater()

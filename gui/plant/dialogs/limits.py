@@ -25,6 +25,7 @@ class LimitsDialog(FormDialog):
         self, runner: Runner, snapshot: Snapshot, grades: Iterable[str], parent: QWidget
     ) -> None:
         super().__init__(runner, parent)
+        self._quality = snapshot.name
         specs = {spec.grade: spec for spec in snapshot.setup.specs}
         listed = sorted({grade_key(name): name for name in (*grades, *specs) if name}.values())
         self._grid = QGridLayout()
@@ -63,7 +64,7 @@ class LimitsDialog(FormDialog):
         keys = [grade_key(spec.grade) for spec in given if spec.grade]
         if len(set(keys)) < len(keys):
             raise InputError("A grade has two sets of limits. Keep one of them.")
-        return SetLimits(tuple(given))
+        return SetLimits(tuple(given), quality=self._quality)
 
     def _line(self, name: ElidedLabel | QLineEdit, spec: Spec) -> list[QLineEdit]:
         line = self._grid.rowCount()

@@ -38,7 +38,7 @@ def _fields(stamped: bool) -> dict[str, _RuleLine]:
 class RulesDialog(FormDialog):
     def __init__(self, runner: Runner, snapshot: Snapshot, parent: QWidget) -> None:
         super().__init__(runner, parent)
-        self._rules = snapshot.setup.rules
+        self._rules, self._quality = snapshot.setup.rules, snapshot.name
         self._kinds = _fields(snapshot.plant.clock.stamped)
         self.fields = {
             name: named(QLineEdit(self._shown(name)), kind.title)
@@ -52,7 +52,7 @@ class RulesDialog(FormDialog):
             (kind.title, row(self.fields[name], label(kind.after, "muted"), STRETCH))
             for name, kind in self._kinds.items()
         ]
-        about = "The deadband and the delays keep an alarm from chattering. A change is logged."
+        about = f"For {snapshot.name}. The deadband and delays stop chatter. A change is logged."
         self.lay_out("Alarm rules", about, form(*lines, ("Sound", row(self.sound, STRETCH))))
 
     def request(self) -> SetAlarmRules:
@@ -61,7 +61,8 @@ class RulesDialog(FormDialog):
             for name, kind in self._kinds.items()
             if self.fields[name].text() != self._shown(name)
         }
-        return SetAlarmRules(replace(self._rules, sound=self.sound.isChecked(), **changed))
+        rules = replace(self._rules, sound=self.sound.isChecked(), **changed)
+        return SetAlarmRules(rules, quality=self._quality)
 
     def _shown(self, name: str) -> str:
         return f"{round(getattr(self._rules, name) * self._kinds[name].scale, 2):g}"

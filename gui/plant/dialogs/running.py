@@ -29,6 +29,7 @@ class RunningDialog(FormDialog):
     ) -> None:
         super().__init__(runner, parent)
         rule, self._tags = snapshot.setup.settings.running or suggested, snapshot.plant.tags
+        self._quality = snapshot.name
         self.used = QCheckBox("The plant &runs only while")
         self.used.setChecked(rule is not None)
         self.tag = named(QComboBox(minimumContentsLength=20), "Tag")
@@ -44,7 +45,7 @@ class RunningDialog(FormDialog):
             self.threshold.setText(written(rule.threshold))
         condition = row(self.tag, label("is above"), self.threshold, self._unit)
         condition.setStretch(0, 1)
-        self.lay_out("Plant running", _ABOUT, self.used, condition)
+        self.lay_out("Plant running", f"For {snapshot.name}. {_ABOUT}", self.used, condition)
         if suggested:
             self.banner.say(f"{offer(suggested)} It is not in force until you Apply.", "notice")
         self.used.toggled.connect(self._show_choice)
@@ -53,9 +54,9 @@ class RunningDialog(FormDialog):
 
     def request(self) -> SetRunning:
         if not self.used.isChecked():
-            return SetRunning(None)
+            return SetRunning(None, quality=self._quality)
         threshold = parse_number(self.threshold.text(), "The threshold")
-        return SetRunning(Running(self.tag.currentText(), threshold))
+        return SetRunning(Running(self.tag.currentText(), threshold), quality=self._quality)
 
     def _show_choice(self) -> None:
         self._unit.setText(self._tags[self.tag.currentIndex()].unit)

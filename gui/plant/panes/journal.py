@@ -1,6 +1,7 @@
-"""What has happened: each change of an alarm, and each entry with its log-in."""
+"""What has happened: each change of any quality's alarms, and each entry with its author."""
 
 import time
+from collections.abc import Sequence
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QTabWidget
@@ -28,7 +29,7 @@ class JournalPane(Pane):
     def __init__(self, runner: Runner, state: LiveScreenState) -> None:
         super().__init__(runner, state)
         self.alarms = TableWidget(["Time", "Change", "Alarm"], words=(0, 1, 2), wide=2)
-        self.log = TableWidget(["Time", "Log-in", "Entry"], words=(0, 1, 2), wide=2)
+        self.log = TableWidget(["Time", "By", "Entry"], words=(0, 1, 2), wide=2)
         self.tabs = QTabWidget()
         self._rewrap = QTimer(self, singleShot=True, interval=0)
         self._rewrap.timeout.connect(self._fit_lines)
@@ -48,15 +49,19 @@ class JournalPane(Pane):
         return time.monotonic()  # no snapshot tells of a new line in the log
 
     def refresh(self) -> None:
-        self.runner.send(ReadJournal(_LISTED), self._fill, kind="journal")
+        self.ask(ReadJournal(_LISTED), self._fill, lambda _: None)  # the screen tells of faults
 
-    def _fill(self, reply: tuple[tuple[AlarmEvent, ...], tuple[LogEntry, ...]]) -> None:
-        (history, entries), snapshot = reply, self.state.snapshot
-        events = [event for _, event in history]
-        times = time_labels([event.time for event in events], snapshot.plant.clock)
+    def _fill(self, reply: tuple[Sequence[tuple[str, AlarmEvent]], Sequence[LogEntry]]) -> None:
+        (events, entries), snapshot = reply, self.state.snapshot
+        several = (project := self.runner.snapshot) is not None and len(project.qualities) > 1
+        times = time_labels([event.time for _, event in events], snapshot.plant.clock)
         alarms = [
-            (at, e.change.capitalize(), f"{e.kind.label}: {e.detail}".removesuffix(": "))
-            for at, e in zip(times, events, strict=True)
+            (
+                at,
+                e.change.capitalize(),
+                ": ".join(filter(None, [name * several, e.kind.label, e.detail])),
+            )
+            for at, (name, e) in zip(times, events, strict=True)
         ]
         times = time_labels([e.at for e in entries], Clock(zone=snapshot.setup.connection.zone))
         log = [(at, entry.author, entry.text) for at, entry in zip(times, entries, strict=True)]

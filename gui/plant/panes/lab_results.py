@@ -41,7 +41,7 @@ class LabResultsPane(Pane):
         return self._labs[rows[0].row()] if rows and rows[0].row() < len(self._labs) else None
 
     def content_key(self) -> object:
-        return self.state.snapshot.labs
+        return self.state.snapshot.labs, self.runner.person
 
     def refresh(self) -> None:
         chosen, data = self.selected, self.state.trend_data
@@ -74,7 +74,7 @@ class LabResultsPane(Pane):
         self.table.setAutoScroll(True)
 
     def _enable_buttons(self) -> None:
-        lab = self.selected
+        lab = self.selected if self.runner.allows(WithdrawLab) else None
         for control in (self.correct, self.withdraw):
             control.setEnabled(lab is not None and not lab.withdrawn)
         self.use.setEnabled(lab is not None and (lab.withdrawn or lab.accepted is False))
@@ -85,12 +85,12 @@ class LabResultsPane(Pane):
     def _withdraw(self) -> None:
         if lab := self.selected:
             self.table.setFocus()
-            self.runner.send(WithdrawLab(lab.id))
+            self.runner.send(WithdrawLab(lab.id, quality=self.state.name))
 
     def _use(self) -> None:
         if lab := self.selected:
             self.table.setFocus()
-            self.runner.send(JudgeLab(lab.id, True))
+            self.runner.send(JudgeLab(lab.id, True, quality=self.state.name))
 
 
 def _standing(lab: LabStanding) -> str:

@@ -1,11 +1,13 @@
 """What the panes have in common."""
 
 import time
+from collections.abc import Callable
 from typing import ClassVar
 
 from PySide6.QtWidgets import QFrame
 
-from tuyere.gui.plant.runner import Runner
+from tuyere.engine.service.messages import Message, Reply
+from tuyere.gui.plant.runner import Failure, Runner
 from tuyere.gui.plant.screen_state import LiveScreenState
 
 
@@ -31,6 +33,13 @@ class Pane(QFrame):
         if at_once or (due and self.content_key() != self._content_key):
             self._content_key, self._refreshed = self.content_key(), now
             self.refresh()
+
+    def ask(self, query: Message[Reply], show: Callable[[Reply], object], refuse: Failure) -> None:
+        """It supersedes the pane's last query."""
+        self.runner.send(query, show, refuse, self.NAME)
+
+    def forget_query(self) -> None:
+        self.runner.worker.cancel(self.NAME)
 
     def content_key(self) -> object:
         """What the pane's content depends on."""

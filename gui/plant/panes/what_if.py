@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QLineEdit, QSlider
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Status
 from tuyere.engine.core.numbers import optional_number, written
+from tuyere.engine.core.record import Tag
 from tuyere.engine.sensor.forecast import explain
 from tuyere.engine.service.messages import AskWhatIf, RowFigures
 from tuyere.gui.common.table import TableWidget
@@ -28,8 +29,7 @@ class WhatIfPane(Pane):
 
     def __init__(self, runner: Runner, state: LiveScreenState) -> None:
         super().__init__(runner, state)
-        tags = state.trend_data.plant.tags
-        self._tags = [(at, tag) for at, tag in enumerate(tags) if tag.kind != "flag"]
+        self._tags: list[tuple[int, Tag]] = []
         self._moved: dict[str, float] = {}
         self._newest: RowFigures | None = None
         self.answer, self.flag = ElidedLabel(role="large"), Notice()
@@ -56,10 +56,11 @@ class WhatIfPane(Pane):
 
     def refresh(self) -> None:
         if self.state.snapshot.status is Status.BAD:
-            self.runner.worker.cancel("what if")
+            self.forget_query()
             self._refuse(f"There is no estimate to start from. {self.state.snapshot.reason}")
         else:
-            self.runner.send(AskWhatIf(dict(self._moved)), self._show, self._refuse, "what if")
+            query = AskWhatIf(dict(self._moved), quality=self.state.name)
+            self.ask(query, self._show, self._refuse)
 
     def _refuse(self, words: str) -> None:
         self.answer.setText("–")
@@ -67,7 +68,8 @@ class WhatIfPane(Pane):
 
     def _show(self, found: tuple[RowFigures, explain.WhatIf]) -> None:
         (newest, answer), state = found, self.state
-        self._newest = newest
+        self._newest, tags = newest, state.snapshot.plant.tags[: len(newest.values)]
+        self._tags = [(at, tag) for at, tag in enumerate(tags) if tag.kind != "flag"]
         band = f"band {state.trend_data.between(answer.lower, answer.upper)}"
         move = state.signed(answer.estimate - newest.estimate) if self._moved else "as now"
         self.answer.setText(f"{state.amount(answer.estimate)} ({move}), {band}")

@@ -80,12 +80,12 @@ class WhyPane(Pane):
     def refresh(self) -> None:
         rows, (start, end) = self.state.snapshot.trend.estimates.time, self._times
         if self._refusal or not len(rows):
-            self.runner.worker.cancel("why")
+            self.forget_query()
             self._refuse(self._refusal or "There is no estimate yet.")
             return
         end = float(rows[-1]) if end is None else end
         start = max(end - self._interval, float(rows[0])) if start is None else start
-        self.runner.send(AskWhy(*sorted([start, end])), self._show, self._refuse, "why")
+        self.ask(AskWhy(*sorted([start, end]), quality=self.state.name), self._show, self._refuse)
 
     def _edited(self) -> None:
         clock, now = self.state.trend_data.plant.clock, self.state.snapshot.now

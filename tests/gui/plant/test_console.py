@@ -80,10 +80,10 @@ def test_the_sensor_runs_on_while_the_window_is_busy(shift):
     shift.start()
     shift.file.append(5)
     for _ in range(3000):
-        if shift.view.runner.snapshot.trend.estimates.time[-1] == shift.file.now:
+        if shift.view.runner.snapshot.quality().trend.estimates.time[-1] == shift.file.now:
             break
         threading.Event().wait(0.01)
-    assert shift.view.runner.snapshot.trend.estimates.time[-1] == shift.file.now
+    assert shift.view.runner.snapshot.quality().trend.estimates.time[-1] == shift.file.now
     assert shift.snapshot.trend.estimates.time[-1] < shift.file.now
 
 
@@ -92,7 +92,7 @@ def test_an_alarm_sounds_until_it_is_acknowledged(shift, sounds):
     shift.view.attention.connect(told.append)
     shift.start(ALWAYS_OFF, rows=4)
     alarms = shift.console.alarms
-    row = alarms.rows[AlarmType.OFF_SPEC]
+    row = shift.alarm(AlarmType.OFF_SPEC)
     assert row.isVisible() and row.state.text() == "Unacknowledged"
     assert "high limit 0.05" in row.words.text() and AlarmType.OFF_SPEC.response in row.words.text()
     assert told[-1] == alarms.heading.text() == "2 alarms"
@@ -110,15 +110,18 @@ def test_all_alarms_at_once_are_seen_without_scrolling(shift):
     raised = next(alarm for alarm in snapshot.alarms if alarm.active)
     everything = replace(snapshot, alarms=tuple(replace(raised, kind=kind) for kind in AlarmType))
     alarms = shift.console.alarms
-    alarms.show_snapshot(everything, ALWAYS_OFF[0])
-    assert all(row.isVisible() for row in alarms.rows.values())
+    project = replace(shift.console.project.snapshot, qualities=(everything,))
+    shift.console.show_snapshot(project, 0)
+    shift.console.show_snapshot = lambda *_: None
+    wait_until(lambda: not alarms.queue.isActive())
+    assert sum(row.isVisible() for row in alarms.rows.values()) == len(AlarmType)
     content, room = alarms.scroller.widget(), alarms.scroller.viewport()
     assert content.heightForWidth(room.width()) <= room.height()
 
 
 def test_a_shelved_alarm_stays_listed_and_comes_back_in_time(shift):
     shift.start(ALWAYS_OFF, rows=4)
-    row = shift.console.alarms.rows[AlarmType.OFF_SPEC]
+    row = shift.alarm(AlarmType.OFF_SPEC)
     next(each for each in row.shelve.menu().actions() if each.text() == "For 1 h").trigger()
     shift.settle()
     until = shift.snapshot.plant.clock.label(shift.file.now + 3600)[-5:]

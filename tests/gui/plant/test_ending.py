@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from support.live import go_live
+from support import live
 from tuyere.engine.demo.plants import simulate
 from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.project.config.connection import Connection, CsvOutput, Replay
@@ -54,7 +54,7 @@ sys.exit(launch.launch(sensor))
 def test_a_signal_or_log_off_stops_the_sensor_in_order(qapp, tmp_path, ending):
     sensor, output = tmp_path / "furnace.tuyere", tmp_path / "out.csv"
     connection = Connection(Replay("demo:furnace", 3000), csv=CsvOutput(str(output)))
-    go_live(sensor, simulate("furnace"), Settings("last-lab", train=30), connection).close()
+    live.go_live(sensor, simulate("furnace"), Settings("last-lab", train=30), connection).close()
     output.unlink(missing_ok=True)
     command = [sys.executable, "-c", PROGRAM, str(sensor), str(output), ending]
     env = os.environ | {"QT_QPA_PLATFORM": "offscreen"}

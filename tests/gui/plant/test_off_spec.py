@@ -22,9 +22,10 @@ def enter(shift, value):
 def test_a_lab_result_outside_the_limits_alarms_even_if_it_is_set_aside(shift, sounds):
     shift.start(WIDE, rows=5)
     console = shift.console
-    headline, row = console.headline, console.alarms.rows[AlarmType.LAB]
+    headline = console.headline
     assert headline.chance.text() == "<1%" and "can be skipped" in console.advice.text()
     enter(shift, 45.0)
+    row = shift.alarm(AlarmType.LAB)
     assert row.isVisible() and sounds and "is above the high limit 2" in row.words.text()
     assert (headline.chance.text(), headline.lab_caption.text()) == (
         "See lab",
@@ -50,7 +51,7 @@ def test_the_lab_alarm_outlasts_a_restart_and_returns_on_a_correction(shift):
     shift.view.runner.stop()
     shift.resume()
     shift.settle()
-    row = shift.console.alarms.rows[AlarmType.LAB]
+    row = shift.alarm(AlarmType.LAB)
     assert row.isVisible() and row.state.text() == "Acknowledged"
     shift.console.form.correct(shift.console.state.snapshot.labs[-1])
     shift.type(f"{shift.console.headline.value.text()}\n")
@@ -86,7 +87,8 @@ def test_an_uncertain_estimate_gives_no_figure_for_the_chance(shift):
     snapshot = shift.start(WIDE, rows=4).snapshot
     rows = snapshot.trend.estimates
     rows = replace(rows, status=np.full(len(rows), Status.UNCERTAIN))
-    shift.console.show_snapshot(replace(snapshot, trend=replace(snapshot.trend, estimates=rows)), 0)
+    unsure = replace(snapshot, trend=replace(snapshot.trend, estimates=rows))
+    shift.console.show_snapshot(replace(shift.console.project.snapshot, qualities=(unsure,)), 0)
     assert shift.console.headline.chance.text() == "Unsure"
 
 

@@ -5,14 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from support.live import go_live, small_record
+from support import live
+from support.live import small_record
 from support.shift import Shift, start, wait_for_start
 from support.window import click, wait_until
+from tuyere.engine.core.record import PlantData
 from tuyere.engine.project.config.connection import Connection, CsvOutput, Replay
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.records import read_record
 from tuyere.engine.settings import Running, Settings
 from tuyere.gui.plant import console, export
+from tuyere.gui.plant.new_project import NewProject
 
 
 def choose(view, words):
@@ -68,7 +71,7 @@ def test_each_grade_has_its_limits(view, tmp_path):
 def _graded(path):
     record = read_record("demo:polymer")
     connection = Connection(Replay("demo:polymer", 100_000))
-    return go_live(path, record, Settings(model="last-lab", train=150), connection)
+    return live.go_live(path, record, Settings(model="last-lab", train=150), connection)
 
 
 def test_alarm_rules_change_only_what_was_edited(shift):
@@ -111,7 +114,7 @@ def test_a_shutdown_in_the_history_is_offered_as_the_running_condition(view, tmp
     record.values[80:120, :3] *= [0.0, 0.2, 0.3]
     stood = (record.labs.drawn >= record.time[80]) & (record.labs.drawn < record.time[120])
     shift = Shift(view, tmp_path, replace(record, labs=record.labs[~stood]), 200)
-    start(view, shift.file.saved, lambda: shift.file.go_live(), is_new=True)
+    start(view, shift.file.saved, shift.file.go_live, new=NewProject.of(PlantData.of(record)))
     wait_for_start(view)
     name, banner = record.plant.tags[0].name, shift.console.banner
     wait_until(lambda: f"seems to run while {name} is above" in banner.message.text())

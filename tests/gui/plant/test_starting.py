@@ -43,7 +43,7 @@ def test_a_demo_goes_live_stops_on_request_and_resumes(window, monkeypatch, tmp_
     view = go_live(window, monkeypatch, tmp_path / "furnace.tuyere")
     wait_for_start(view)
     wait_until(lambda: len(view.console.state.snapshot.trend))
-    setup = view.runner.snapshot.setup
+    setup = view.runner.snapshot.quality().setup
     assert setup.specs == (Spec(0.3, 0.45, 0.7),) and isinstance(setup.connection.source, Replay)
     assert view.console.source.text().startswith("Not the plant")
     assert window.preferences.recent[0] == str(tmp_path / "furnace.tuyere")
@@ -56,7 +56,7 @@ def test_a_demo_goes_live_stops_on_request_and_resumes(window, monkeypatch, tmp_
     assert view.start_page.title.text() == "The sensor is stopped"
     click(view.start_page.again)
     wait_for_start(view)
-    assert view.runner.snapshot.setup == setup
+    assert view.runner.snapshot.quality().setup == setup
 
 
 def test_no_name_or_a_taken_one_loses_nothing(window, monkeypatch, tmp_path):
@@ -80,10 +80,12 @@ def test_settings_are_a_preview_until_apply_and_closing_asks(window, monkeypatch
     settle(window)
     window.study.change(replace(window.study.settings, model="pls"))
     settle(window)
-    assert view.runner.snapshot.setup.settings.model == "last-lab"
+    assert view.runner.snapshot.quality().setup.settings.model == "last-lab"
     click(window.live.apply)
-    assert view.settings.model == "pls"
-    wait_until(lambda: view.runner.snapshot.setup.settings.model == "pls")
+    wait_until(lambda: view.console.menu.dialog.apply.isVisible())
+    assert view.settings.model == "last-lab"
+    click(view.console.menu.dialog.apply)
+    wait_until(lambda: view.runner.snapshot.quality().setup.settings.model == "pls")
     for choice, closed in (("&Keep it running", False), ("&Stop and close", True)):
         QTimer.singleShot(0, lambda choice=choice: answer(window, choice))
         assert window.close() is closed and view.runner.active is not closed
@@ -92,7 +94,7 @@ def test_settings_are_a_preview_until_apply_and_closing_asks(window, monkeypatch
 
 def test_a_saved_sensor_resumes_with_no_click_and_a_damaged_one_says_so(window, view, tmp_path):
     shift = Shift(view, tmp_path, small_record(), 200).start([Spec(high=0.05)], rows=4)
-    shift.click(shift.console.alarms.rows[shift.snapshot.alarms[0].kind].acknowledge)
+    shift.click(shift.alarm(shift.snapshot.alarms[0].kind).acknowledge)
     window.open(str(shift.file.saved))
     wait_until(lambda: window.live.view and not window.live.view.runner.active)
     second = window.live.view
@@ -100,11 +102,11 @@ def test_a_saved_sensor_resumes_with_no_click_and_a_damaged_one_says_so(window, 
     view.shutdown()
     (tmp_path / "bad.tuyere").write_bytes(b"not a sensor" * 500)
     window.open(str(tmp_path / "bad.tuyere"))
-    wait_until(lambda: "is damaged" in second.start_page.banner.message.text())
+    wait_until(lambda: "damaged" in window.banner.message.text())
     shift.file.append(3)
     window.open(str(shift.file.saved))
     wait_until(lambda: second.console and shift.file.now in second.console.trend.plot.time)
-    assert window.view == "Live" and second.runner.snapshot.alarms[0].acknowledged
+    assert window.view == "Live" and second.runner.snapshot.quality().alarms[0].acknowledged
 
 
 def test_a_study_is_not_shown_as_good_beside_a_sensor_or_after_it(window, monkeypatch, tmp_path):

@@ -175,7 +175,11 @@ def test_a_saved_sensor_opens_live_takes_settings_only_on_apply_and_asks_to_clos
     settle(window)
     assert window.live.settings.features is None
     click(window.live.apply)
-    wait_until(lambda: window.live.view.runner.snapshot.setup.settings.features == 3)
+    dialog = window.live.view.console.menu.dialog
+    wait_until(dialog.apply.isVisible)
+    click(dialog.apply)
+    dialog.reject()
+    wait_until(lambda: window.live.view.runner.snapshot.quality().setup.settings.features == 3)
     for used in (file.path, file.saved):
         window.banner.message.clear()
         window.study.export(used, window.live.files())
