@@ -47,6 +47,7 @@ def start(folder):
     from support.window import wait_until
     from tuyere.gui.shell.launch import open_window
 
+    os.environ["TUYERE_HOME"] = folder
     start.app = QApplication([])
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
     window = open_window()
@@ -101,7 +102,7 @@ def demo(folder, born, name):
     window.live.with_view(lambda _: None)
     settle(window)
     stalls.report("loading the other views", name)
-    window.close()
+    window.shutdown(keep_unsaved=False)
 
 
 def hasty(folder):
@@ -113,7 +114,7 @@ def hasty(folder):
     first = timed(window, lambda: click(tile), lambda: len(window.sensor.plot.time))
     say("Click to first curve, in the instant after launch", "polymer", f"{first:.2f} s", "2 s")
     stalls.report("the same", "polymer")
-    window.close()
+    window.shutdown(keep_unsaved=False)
 
 
 def write_year(folder):
@@ -162,7 +163,10 @@ def year(folder):
     study.export(Path(folder) / "estimates.csv")
     settle(window)
     stalls.report("exporting", size)
-    window.close()
+    study.mark_saved(Path(folder) / "year.tuyere", study.choices)
+    say("Save", size, f"{timed(window, window.save, lambda: not window.saver.saving):.1f} s", "")
+    stalls.report("saving", size)
+    window.shutdown(keep_unsaved=False)
 
 
 def frames(folder):
@@ -181,7 +185,7 @@ def frames(folder):
             f"{min(rates):.0f} frames/s",
             "30",
         )
-    window.close()
+    window.shutdown(keep_unsaved=False)
 
 
 def _show_minutes(window, years):

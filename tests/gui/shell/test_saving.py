@@ -12,9 +12,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from support.window import answer_file_dialog, answer_question, click, drag, settle, wait_until
+from tuyere.engine.project.store.project_file import is_live
 from tuyere.engine.records import read_record
 from tuyere.engine.sensor.sensor import predict
 from tuyere.engine.settings import Running, Settings, TagRule, Verdict
+from tuyere.gui.plant.connect.dialog import ConnectDialog
 from tuyere.gui.shell.window import Window
 from tuyere.gui.study import jobs
 
@@ -259,6 +261,19 @@ def test_a_damaged_project_gets_a_message_and_changes_nothing(opened, tmp_path, 
     assert path.read_bytes() == content
 
 
+def test_a_saved_study_goes_live_in_its_own_file(opened, tmp_path):
+    add_ash(opened)
+    save(opened, tmp_path / "kept")
+    change(opened, model="pls")
+    click(opened.live_button)
+    wait_until(lambda: opened.findChild(ConnectDialog))
+    opened.findChild(ConnectDialog).accept()
+    wait_until(lambda: opened.live.settings and opened.study.file is None)
+    assert opened.name.text() == "kept.tuyere" and not opened.study.modified
+    assert opened.live.view.runner.snapshot.setup.quality("Ash").settings.model == "pls"
+    assert is_live(tmp_path / "kept.tuyere") and opened.menus.back_up.isEnabled()
+
+
 def test_a_running_windows_copy_is_left_alone(opened, another, tmp_path):
     change(opened, train=0.5)
     copy_for_recovery(opened)
@@ -278,6 +293,8 @@ from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QApplication
 sys.path[:] = {sys.path!r}
 from support.window import settle, wait_until
+from tuyere.engine.project.store.project_file import is_live
+from tuyere.gui.plant.connect.dialog import ConnectDialog
 from tuyere.gui.shell.window import Window
 
 app = QApplication([])
