@@ -1,6 +1,8 @@
 """The documented HTTP calls, for lab systems, scripts and monitors."""
 
+import codecs
 import math
+import re
 from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Annotated, Any
@@ -22,10 +24,11 @@ from tuyere.engine.service.admission import (
     read_body,
 )
 from tuyere.engine.service.handler import check_role
-from tuyere.engine.service.messages import EnterLab, FindLab, ReadLabs, ReadShown
+from tuyere.engine.service.messages import FindLab, PostLab, ReadLabs, ReadShown
 from tuyere.engine.service.project_thread import ProjectThread
 
 _LARGEST_BODY = 16 * 1024  # a result is under 100 bytes
+_LOST_PLUS = re.compile(r"(T\S+) (\d\d:?\d\d)$")  # in a query, an offset's + reads as a blank
 _HUNG = "The service has stopped estimating"
 
 
@@ -112,13 +115,11 @@ class JsonCalls:
     async def _post_lab(self, request: web.Request) -> web.Response:
         """No question is asked about an unusual value: the sensor screens it, like any other."""
         sender = request[SENDER]
-        check_role(sender, EnterLab.role)
+        check_role(sender, PostLab.role)
         quality, body = self._quality(request), await read_body(request, _LARGEST_BODY)
-        posted = msgspec.json.decode(body, type=_PostedLab)
+        posted = msgspec.json.decode(body.removeprefix(codecs.BOM_UTF8), type=_PostedLab)
         value, drawn = posted.value, _time(quality, posted.drawn)
-        entry = EnterLab(
-            value, drawn, value_confirmed=True, repeat=posted.repeat, quality=quality.name
-        )
+        entry = PostLab(value, drawn, posted.repeat, quality=quality.name)
         await self._project.send(entry, sender, command_key(request, body))
         lab = await self._project.send(FindLab(value, drawn, quality=quality.name), sender)
         return json_response(_lab(quality, lab) if lab else {}, HTTPStatus.CREATED)
@@ -169,7 +170,7 @@ def _time(quality: Snapshot, given: str | float) -> float:
     try:
         if not clock.stamped:
             return float(given)
-        moment = datetime.fromisoformat(str(given))
+        moment = datetime.fromisoformat(_LOST_PLUS.sub(r"\1+\2", str(given)))
         seconds = np.array([moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()])
         if moment.tzinfo is None and clock.zone:
             seconds = to_utc(seconds, clock.zone)

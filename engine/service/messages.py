@@ -164,15 +164,14 @@ class ReadLabs(Query[list[LabStanding]], frozen=True):
 
 
 class FindLab(Query[LabStanding | None], frozen=True):
-    """The result of this value and draw time that was entered last."""
+    """A result of this draw time: one that stands and has this value, if there is one."""
 
     value: float
     drawn: float
 
     def answer(self, project: LiveProject) -> LabStanding | None:
-        labs = self.sensor(project).labs()
-        same = (lab for lab in labs if (lab.value, lab.drawn) == (self.value, self.drawn))
-        return max(same, key=lambda lab: (not lab.withdrawn, lab.id), default=None)
+        labs = (lab for lab in self.sensor(project).labs() if lab.drawn == self.drawn)
+        return max(labs, key=lambda lab: (not lab.withdrawn, lab.value == self.value), default=None)
 
 
 class ReadData(Query[PlantData], frozen=True):
@@ -245,6 +244,19 @@ class EnterLab(ShiftEntry[str | LabResult | None], frozen=True):
         else:
             sensor.enter_lab(value, drawn, bool(self.repeat))
         return None
+
+
+class PostLab(ShiftEntry[None], frozen=True):
+    """A result from a lab system, which answers no questions and may send it many times."""
+
+    value: float
+    drawn: float
+    repeat: bool
+
+    def answer(self, project: LiveProject) -> None:
+        known = FindLab(self.value, self.drawn, quality=self.quality).answer(project)
+        if not known or known.withdrawn or known.value != self.value:
+            self.sensor(project).enter_lab(self.value, self.drawn, self.repeat)
 
 
 class WithdrawLab(ShiftEntry[None], frozen=True):

@@ -31,7 +31,7 @@ VIEWER = {"AskWhy", "AskWhatIf", "FindLab"} | {
     for what in ("Journal", "Estimates", "Shown", "Labs", "Data", "Grades", "Tag", "Versions")
 }
 OPERATOR = {"EnterLab", "WithdrawLab", "JudgeLab", "Acknowledge", "Shelve", "Unshelve"}
-OPERATOR |= {"WriteNote", "FindMissingPassword", "GivePassword"}
+OPERATOR |= {"PostLab", "WriteNote", "FindMissingPassword", "GivePassword"}
 
 
 @pytest.fixture(scope="module")

@@ -46,7 +46,7 @@ def test_a_locked_window_stays_locked_until_the_password_is_given(plant, tmp_pat
 
 
 def test_a_refused_command_can_be_sent_again_with_its_key(plant):
-    sender = Person("Ann", UserRole.OPERATOR)
+    sender = Person("Day shift", UserRole.OPERATOR)
     with closing(Handler(plant.go_live())) as handler:
         for _ in range(2):
             with pytest.raises(InputError, match="Write a note"):
@@ -55,17 +55,17 @@ def test_a_refused_command_can_be_sent_again_with_its_key(plant):
             handler.send_remote(WriteNote("Once"), sender, "key")
         handler.send(WriteNote("Local"))
         local, once, earlier = handler.project.log(3)
-    assert (once.author, once.text) == ("Ann", "Note: Once") and earlier.text != once.text
-    assert local.author != "Ann"
+    assert (once.author, once.text) == ("Day shift", "Note: Once") and earlier.text != once.text
+    assert local.author != "Day shift"
 
 
 def test_tokens_are_stored_in_the_form_that_saved_files_have(plant):
     plant.go_live().close()
-    token = issue_token(plant.saved, "Ann", UserRole.OPERATOR)
+    token = issue_token(plant.saved, "Day shift", UserRole.OPERATOR)
     with closing(sqlite3.connect(plant.saved)) as file:
         [(key, text)] = file.execute("SELECT key, json FROM items WHERE kind = 'token'")
     assert key == hashlib.sha256(token.encode()).hexdigest()
-    assert json.loads(text) | {"created": 0} == {"name": "Ann", "role": 2, "created": 0}
+    assert json.loads(text) | {"created": 0} == {"name": "Day shift", "role": 2, "created": 0}
 
 
 @pytest.mark.parametrize("kind", wire.MESSAGES.values(), ids=wire.MESSAGES)

@@ -1,5 +1,6 @@
 """The documented HTTP calls, against a real service process."""
 
+import json
 import socket
 import sys
 from datetime import UTC, datetime, timedelta, timezone
@@ -94,7 +95,8 @@ def test_a_posted_result_is_kept_once_corrected_and_logged_by_name(service, plan
     answers = [service.call(LABS, posted | {"value": value}) for value in (0.51, 0.51, 0.53)]
     assert {(status, lab["id"]) for status, lab, _ in answers} == {(201, answers[0][1]["id"])}
     assert results_at(service, drawn) == [0.53]
-    service.call(LABS, posted | {"repeat": True})
+    for marked in (b"", b"\xef\xbb\xbf"):  # as Windows' tools save a file
+        assert service.call(LABS, marked + json.dumps(posted | {"repeat": True}).encode())[0] == 201
     assert sorted(results_at(service, drawn)) == [0.51, 0.53]
     with service.attach("viewer") as window:
         entry = window.send(ReadJournal(1))[1][0]
@@ -141,6 +143,7 @@ def test_a_result_that_cannot_be_used_is_refused_with_the_cause(service, body, w
         (Clock(zone="Europe/Berlin"), "2024-07-01T14:05", "2024-07-01T14:05:00+02:00"),
         (Clock(zone="Europe/Berlin"), "2024-01-01T14:05:00Z", "2024-01-01T15:05:00+01:00"),
         (Clock(zone="-03:00"), "2024-01-01 14:05", "2024-01-01T14:05:00-03:00"),
+        (Clock(zone="-03:00"), "2024-01-01T14:05:00 01:00", "2024-01-01T10:05:00-03:00"),
         (Clock(), "2024-07-01T14:05", "2024-07-01T14:05:00"),
         (Clock(), "2024-07-01T14:05+00:00", "2024-07-01T23:05:00"),
         (Clock(stamped=False), 17.0, "17"),
@@ -256,5 +259,5 @@ def test_a_result_survives_a_kill_and_its_repeat_acts_once(service, plant):
     service.kill()
     service.start()
     assert results_at(service, drawn) == [0.42]
-    assert service.call(LABS, first, headers=key)[0] == 201
-    assert results_at(service, drawn) == [0.42]
+    status, lab, _ = service.call(LABS, first, headers=key)
+    assert (status, lab["value"], results_at(service, drawn)) == (201, 0.42, [0.42])
