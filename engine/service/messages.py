@@ -11,7 +11,7 @@ from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.lab_results import LabResult, LabStanding
-from tuyere.engine.core.record import PlantData, Record
+from tuyere.engine.core.record import PlantData
 from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.plant.live_sensor import LiveSensor
 from tuyere.engine.project.config.alarms import AlarmEvent, AlarmRules, AlarmType
@@ -186,13 +186,6 @@ class ReadData(Query[PlantData], frozen=True):
                 f"The project has over {_MOST_VALUES:,} values, more than a service sends at "
                 "once. Back it up, and study the copy."
             )
-
-
-class ReadRecord(Message[Record], frozen=True):
-    """All rows and one quality's lab results so far."""
-
-    def answer(self, project: LiveProject) -> Record:
-        return self.sensor(project).record()
 
 
 class ReadGrades(Query[set[str]], frozen=True):
