@@ -84,10 +84,16 @@ def beside(path: Path, ending: str) -> Path:
 
 
 def _check_no_log(path: Path) -> None:
-    """SQLite would apply the log of an earlier file of this name to the new one."""
+    """SQLite would apply the log of an earlier file of this name to the new one.
+
+    It passes over a log that is empty or begins with a zero, as a killed Tuyere of format 1 leaves.
+    """
     for log in (beside(path, "-wal"), beside(path, "-journal")):
-        if log.exists() and log.stat().st_size:
-            raise StoreError(f"{log} belongs to an earlier file of that name. Give another name.")
+        with suppress(FileNotFoundError), log.open("rb") as opened:
+            if any(opened.read(1)):
+                raise StoreError(
+                    f"{log} belongs to an earlier file of that name. Give another name."
+                )
 
 
 def _remove(files: list[Path]) -> None:

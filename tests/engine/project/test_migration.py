@@ -101,6 +101,22 @@ def test_the_journal_is_kept_event_for_event(tmp_path):
     assert kept == stored(WITH_JOURNAL, "SELECT * FROM journal")
 
 
+@pytest.mark.parametrize("within_a_write", [False, True])
+def test_a_file_whose_earlier_tuyere_was_killed_opens_whole(old, tmp_path, within_a_write):
+    (left := tmp_path / "left").mkdir()
+    with closing(sqlite3.connect(old, isolation_level=None)) as running:
+        running.execute("PRAGMA locking_mode = EXCLUSIVE")  # as format 1 ran: its journal stays
+        running.execute("INSERT INTO log VALUES (2e9, 'operator', 'The last entry')")
+        committed = shutil.copyfile(old, tmp_path / "committed.tuyere")
+        if within_a_write:
+            running.execute("PRAGMA cache_size = 1")  # the write spills into the file
+            running.executescript("BEGIN; DELETE FROM log; UPDATE estimates SET estimate = 0")
+            assert old.read_bytes() != committed.read_bytes()
+        for name in ("old.tuyere", "old.tuyere-journal"):
+            assert shutil.copyfile(tmp_path / name, left / name).stat().st_size
+    assert_all_kept(left / "old.tuyere", committed)
+
+
 def test_another_file_with_the_originals_new_name_stays(old, tmp_path):
     (other := tmp_path / "old.format1.tuyere").write_text("mine")
     assert_all_kept(old, RELEASED)
