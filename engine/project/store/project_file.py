@@ -83,7 +83,7 @@ class ProjectFile(Documents):
                     database.check_unused()
             if _format_of(path) < FORMAT:
                 migrate(path, progress)
-            file = cls._checked(path, thorough=path.stat().st_size <= _CHECKED_WHOLE)
+            file = cls._checked(path)
             file.database.run_under(lock)
         return file
 
@@ -92,7 +92,7 @@ class ProjectFile(Documents):
         """Open it for reading and small writes, whether or not another process runs it."""
         if _format_of(path) < FORMAT:
             cls.open(path).close()
-        return cls._checked(path, thorough=False)
+        return cls._checked(path)
 
     def commit(self) -> None:
         """Put the queued writes on the disk, all or none. If that fails they stay queued."""
@@ -221,10 +221,10 @@ class ProjectFile(Documents):
             backup.copy_database(self.database, copy, progress)
 
     @classmethod
-    def _checked(cls, path: Path, thorough: bool) -> "ProjectFile":
+    def _checked(cls, path: Path) -> "ProjectFile":
         with ExitStack() as undo:
             file = undo.enter_context(closing(cls(Database.open(path))))
-            check_tables(file.database, thorough)
+            check_tables(file.database, thorough=path.stat().st_size <= _CHECKED_WHOLE)
             file.setup()
             undo.pop_all()
         return file
@@ -257,9 +257,8 @@ class ProjectFile(Documents):
 
     def _place(self) -> tuple[str, str]:
         """This computer's name, and the file's full path on it."""
-        return platform.node().casefold(), os.path.normcase(
-            self.path.resolve()
-        ) if self.path else ""
+        path = os.path.normcase(self.path.resolve()) if self.path else ""
+        return platform.node().casefold(), path
 
 
 def is_live(path: Path) -> bool:

@@ -122,6 +122,24 @@ def test_a_damaged_checkpoint_is_no_checkpoint(file):
         assert again.quality("A").checkpoint() is None
 
 
+@pytest.mark.parametrize("opening", [ProjectFile.open, ProjectFile.visit])
+def test_damage_among_the_rows_is_found_before_anything_is_written(file, opening):
+    file.close()
+    alter(file.path, "UPDATE tag_blocks SET numbers = zeroblob(length(numbers))")
+    before = file.path.read_bytes()
+    with pytest.raises(StoreError, match="is damaged"):
+        opening(file.path)
+    assert file.path.read_bytes() == before
+
+
+@pytest.mark.parametrize("ending", ["-wal", "-journal"])
+def test_no_backup_is_put_beside_the_log_of_an_earlier_file(file, tmp_path, ending):
+    (tmp_path / f"copy.tuyere{ending}").write_bytes(b"pages that were not yet applied")
+    with pytest.raises(StoreError, match="belongs to an earlier file"):
+        file.back_up(tmp_path / "copy.tuyere")
+    assert not (tmp_path / "copy.tuyere").exists()
+
+
 def test_one_runs_it_under_any_name_while_others_make_small_writes(
     file, tmp_path, tmp_path_factory
 ):

@@ -68,8 +68,9 @@ def test_any_range_is_what_plain_arrays_give_after_any_changes(monkeypatch, seed
 
 def test_a_range_reads_only_its_own_blocks_and_damage_is_named(tmp_path):
     new_project(path := tmp_path / "p.tuyere", rows=4 * rows.BLOCK).close()
-    alter(path, "UPDATE tag_blocks SET numbers = zeroblob(8192) WHERE tag = 'x' AND start = 1024")
     with closing(ProjectFile.visit(path)) as file:
+        spoil = "UPDATE tag_blocks SET numbers = zeroblob(8192) WHERE tag = 'x' AND start = 1024"
+        alter(path, spoil)
         assert len(file.rows.read(skip=2 * rows.BLOCK).time) == 2 * rows.BLOCK
         assert len(file.rows.read(end=6000).time) == 101
         assert np.isfinite(file.rows.read(tags=["y"]).values).all()
