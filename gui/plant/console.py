@@ -33,6 +33,7 @@ from tuyere.gui.plant.trend import LiveTrend
 _PANES = (LabResultsPane, WhyPane, WhatIfPane, JournalPane)
 _SIDE_WIDTH = 372  # room for an alarm's state and its two buttons on one line
 _LEAST_TREND = 260  # an open pane leaves the trend so many pixels
+_LONGEST_NAME = 20  # letters of a person's name that the bottom row has room for
 _LOW, _NARROW = 500, 1250  # below this height or width the headline is set smaller
 
 
@@ -47,13 +48,16 @@ class Console(QWidget):
     def __init__(self, runner: Runner, horn: Horn, path: Path, first: ProjectSnapshot) -> None:
         super().__init__()
         self._runner, self._horn, self._path = runner, horn, path
-        self.project = ProjectScreenState.of(first, 0.0, None)
+        self.project = ProjectScreenState.of(first, 0.0, False, None)
         self.quality, self.on_overview = first.qualities[0].name, False
         self.overview, self.alarms = Overview(self.project.states), AlarmList(runner, horn)
         self.headline, self.trend = LiveHeadline(), LiveTrend()
         self.advice, self.version = ElidedLabel(role="large"), label(role="muted")
         self.source = ElidedLabel(role="muted")
-        self.trouble, self.banner, self.held = Notice(), widgets.Banner(), label(wrap=True)
+        self.silence = button("Silence", self._silence, "Stop the sound until the service is back")
+        self._silenced, self.person = False, label(role="muted")
+        self.trouble = Notice(beside=self.silence)
+        self.banner, self.held = widgets.Banner(), label(wrap=True)
         turn_on = partial(runner.send, messages.ConfirmOutputs())
         self.release = button("Turn the outputs on", turn_on)
         self.menu = SetupMenu(runner, self, path)
@@ -86,9 +90,18 @@ class Console(QWidget):
             widgets.tab_after(self.alarms.test, form)
         return self._forms[self.quality]
 
+    @property
+    def sounding(self) -> bool:
+        """For an unacknowledged alarm or a lost service, and only where it can be answered."""
+        if not self._runner.allows(messages.Acknowledge):
+            return False
+        if self._runner.lost:
+            return self.project.has_sound and not self._silenced
+        return self.project.snapshot.sounding
+
     def show_snapshot(self, snapshot: ProjectSnapshot, silence: float) -> None:
         """`silence` is the seconds since the snapshot was taken."""
-        self.project = ProjectScreenState.of(snapshot, silence, self.project)
+        self.project = ProjectScreenState.of(snapshot, silence, self._runner.lost, self.project)
         self._draw()
 
     def show_quality(self, name: str) -> None:
@@ -142,7 +155,7 @@ class Console(QWidget):
         self.headline.set_compact(self.height() < _LOW or self.width() < _NARROW)
 
     def _draw(self) -> None:
-        project, allows = self.project, self._runner.allows
+        project = self.project
         if self.on_overview:
             self.overview.show_states(project.states.values())
         else:
@@ -155,10 +168,26 @@ class Console(QWidget):
         self.trouble.say("\n".join(troubles), "error" if urgent else "warning")
         self.held.setText(project.snapshot.outputs_held)
         self._held.setVisible(bool(project.snapshot.outputs_held))
-        for control in (self.release, self.stop):
-            control.setEnabled(allows(messages.Message))
+        self._draw_role()
         if self.pane and self.isVisible():
             self.pane.show_state(self.state)
+
+    def _draw_role(self) -> None:
+        runner, person = self._runner, self._runner.person
+        engineer = runner.allows(messages.Message)
+        self.release.setEnabled(engineer)
+        self.stop.setEnabled(engineer or runner.attached)
+        if person and (runner.attached or not engineer):
+            self.person.setText(f"{person.name[:_LONGEST_NAME] or 'Locked'} ({person.role.label})")
+        else:
+            self.person.clear()
+        self._silenced &= runner.lost
+        self.silence.setVisible(runner.lost and self.sounding)
+
+    def _silence(self) -> None:
+        self._silenced = True
+        self.silence.hide()
+        self._horn.stop()
 
     def _draw_quality(self, state: LiveScreenState) -> None:
         self.headline.show_state(state)
@@ -178,10 +207,9 @@ class Console(QWidget):
         if kind:
             self.toggle(kind)
         if quality != self.quality:
-            for pane in self._panes.values():
-                pane.forget_query()
-                pane.deleteLater()
-            self._panes.clear()
+            for each in self._panes.keys() - {JournalPane}:  # the journal is of all qualities
+                self._panes[each].forget_query()
+                self._panes.pop(each).deleteLater()
         self.quality, self.on_overview = quality, overview
         for part in (self.headline, self.trend, self._advice):
             part.setVisible(not overview)
@@ -218,9 +246,13 @@ class Console(QWidget):
         setup = widgets.named(QPushButton("Set up"), "Set up", "Limits, alarms, model and source")
         setup.setMenu(self.menu)
         self.stop = button("Stop", self.stop_wanted.emit, "Stop the sensor. Its file is kept.")
+        if self._runner.attached:
+            self.stop.setText("Detach")
+            self.stop.setToolTip("Leave the service, which runs on")
         save = button("Export…", self.export, "Save the estimates, as they were shown, as CSV")
         switches = (self.to_overview, *self.switches.values())
-        foot = row(*switches, 8, self.source, setup, save, self.stop, spacing=6, grow=self.source)
+        right = (self.person, setup, save, self.stop)
+        foot = row(*switches, 8, self.source, *right, spacing=6, grow=self.source)
         notices = (self._held, self.trouble, self.banner)
         self.setLayout(column(self.headline, *notices, middle, foot, grow=middle))
 

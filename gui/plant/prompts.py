@@ -5,16 +5,17 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QMessageBox, QWidget
 
-from tuyere.gui.common.widgets import Part, column, label, set_role
+from tuyere.gui.common.widgets import Part, column, label, row, set_role
 
 
 class Notice(QFrame):
     """A message that, unlike a banner, cannot be dismissed. It is hidden while it has no words."""
 
-    def __init__(self, *below: Part) -> None:
+    def __init__(self, *below: Part, beside: Part = 0) -> None:
         super().__init__()
         self._words = label(wrap=True)
-        self.setLayout(column(self._words, *below, spacing=4, margin=5))
+        words = row(self._words, beside, spacing=0, grow=self._words)
+        self.setLayout(column(words, *below, spacing=4, margin=5))
         self.hide()
 
     def say(self, words: str, role: str) -> None:
@@ -28,13 +29,18 @@ class Notice(QFrame):
 
 
 def confirm(
-    parent: QWidget, question: str, then: Callable[[], object], verb: str = "Stop it"
-) -> None:
+    parent: QWidget,
+    question: str,
+    then: Callable[[], object],
+    verb: str = "Stop it",
+    decline: str = "Keep it running",
+) -> QMessageBox:
     """Ask without blocking. Enter and Esc both decline."""
     box = QMessageBox(QMessageBox.Icon.Warning, "Tuyere", question, parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     agree = box.addButton(verb, QMessageBox.ButtonRole.DestructiveRole)
-    box.setDefaultButton(box.addButton("Keep it running", QMessageBox.ButtonRole.RejectRole))
+    box.setDefaultButton(box.addButton(decline, QMessageBox.ButtonRole.RejectRole))
     agree.clicked.connect(lambda: then())
     box.open()
+    return box

@@ -14,7 +14,7 @@ from shiboken6 import isValid
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.service import ProjectSnapshot
-from tuyere.engine.service.handler import Person, ProjectLink
+from tuyere.engine.service.handler import Handler, Person, ProjectLink
 from tuyere.engine.service.messages import Message, Reply
 from tuyere.gui.common.worker import Worker
 
@@ -94,10 +94,24 @@ class Runner(QObject):
         return time.monotonic() - self._run.stepped
 
     @property
+    def link(self) -> ProjectLink | None:
+        """While a project runs. The window's thread only reads its attributes."""
+        return self._run.link if self.active else None
+
+    @property
     def person(self) -> Person | None:
         """Who is at this window, while a project runs."""
-        link = self._run.link
-        return link.person if link and self.active else None
+        return link.person if (link := self.link) else None
+
+    @property
+    def attached(self) -> bool:
+        """Whether the project runs in a service, and not in this program."""
+        return self.link is not None and not isinstance(self.link, Handler)
+
+    @property
+    def lost(self) -> bool:
+        """Whether the service is not being heard."""
+        return bool((link := self.link) and link.lost)
 
     def allows(self, message: type[Message[Any]]) -> bool:
         """Whether the person may send it. `Message` itself stands for any change of set-up."""
@@ -169,7 +183,7 @@ class Runner(QObject):
 
     def back_up(self, copy: Path, report: Callable[[str], object]) -> None:
         """Save a whole copy of the project as a new file, and `report` how that goes."""
-        if link := self._run.link:
+        if link := self.link:
             report(f"Backing up to {copy}")
             work, done = partial(link.back_up, copy), f"Backed up to {copy}"
             self._copier.submit(str(copy), work, lambda _: report(done), self.failed.emit)

@@ -19,6 +19,7 @@ from tuyere.gui.trend.trend_data import TrendData
 _HUNG_SECONDS = 5.0
 """A step takes well under a second, so after so long without one the figures count as stale."""
 _LABS_IN_VIEW = 16  # enough to judge the estimate by
+_LOST = "The service is lost. Go by the lab. This window reconnects and catches up by itself."
 _SIGNS = {Status.GOOD: "✓", Status.UNCERTAIN: "▲", Status.BAD: "✕"}
 
 
@@ -145,12 +146,13 @@ class ProjectScreenState:
 
     @staticmethod
     def of(
-        snapshot: ProjectSnapshot, silence: float, before: "ProjectScreenState | None"
+        snapshot: ProjectSnapshot, silence: float, lost: bool, before: "ProjectScreenState | None"
     ) -> "ProjectScreenState":
-        """`silence` is the seconds since the snapshot was taken."""
+        """`silence` is the seconds since the snapshot was taken. Its service may be `lost`."""
         qualities, why = snapshot.qualities, ""
-        if silence > _HUNG_SECONDS:
+        if lost or silence > _HUNG_SECONDS:
             why = f"The sensor has not answered for {age_text(silence)}. Check its disk or share."
+            why = _LOST if lost else why
             qualities = tuple(
                 replace(each, stale=why, age=each.age + silence, advice="") for each in qualities
             )

@@ -29,6 +29,8 @@ class SetupMenu(QMenu):
     """The Set up menu. It opens one dialog at a time, over `owner`. `reported` gives news."""
 
     reported = Signal(str)
+    hand_over_wanted = Signal()
+    service_stopped = Signal()
 
     def __init__(self, runner: Runner, owner: QWidget, path: Path) -> None:
         super().__init__(owner)
@@ -85,8 +87,9 @@ class SetupMenu(QMenu):
                 self.ask_password()
 
         first, names = self._snapshot(), tuple(self._project.states)
+        send = link.send if (link := self._runner.link) and self._runner.attached else None
         dialog = ConnectDialog(
-            first.plant, None, first.setup.connection, self._owner, qualities=names
+            first.plant, None, first.setup.connection, self._owner, qualities=names, send=send
         )
         dialog.accepted.connect(reconnect)
         dialog.finished.connect(dialog.deleteLater)
@@ -139,8 +142,19 @@ class SetupMenu(QMenu):
             "Longer &history…": partial(self._ask, HistoryDialog, ""),
             "&Back up…": self.ask_backup,
         }
+        if self._runner.attached:
+            of_the_project["Sto&p the service…"] = self._ask_stop_service
+        else:
+            of_the_project["Hand &over to the service…"] = self.hand_over_wanted.emit
         for title, act in of_the_project.items():
             self.addAction(title, act).setEnabled(engineer)
+
+    def _ask_stop_service(self) -> None:
+        def stop() -> None:
+            self._runner.send(messages.StopService(), lambda _: self.service_stopped.emit())
+
+        words = "Stop the service? No desk has estimates or alarms until it is started again."
+        confirm(self._owner.window(), words, stop)
 
     def _snapshot(self, quality: str = "") -> Snapshot:
         return self._project.snapshot.quality(quality)

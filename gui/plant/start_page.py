@@ -1,7 +1,5 @@
 """What stands in for the live screen while a sensor starts, and once it has stopped."""
 
-from pathlib import Path
-
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame
 
@@ -28,22 +26,20 @@ class StartPage(QFrame):
         self.setLayout(column(STRETCH, row(STRETCH, middle, STRETCH), STRETCH, STRETCH))
         self.setFocusProxy(self.again)
 
-    def show_start(self, path: Path) -> None:
-        self._show("Starting the sensor", path)
+    def show_start(self, title: str, place: str) -> None:
+        """`place` is the project's file, or its service's address."""
+        self.title.setText(title)
+        self.file.setText(place)
+        self.banner.hide()
         self.again.hide()
+        self.show()
 
-    def show_end(self, path: Path, why: str, ran: bool) -> None:
-        """`why` is empty if the user asked for it."""
-        self._show("The sensor is stopped" if ran else "The sensor did not start", path)
+    def show_end(self, title: str, place: str, why: str, again: str) -> None:
+        """`why` is empty if the user asked for it. `again` are the words on the button."""
+        self.show_start(title, place)
         if why:
             self.banner.say(why)
-        self.again.setText("Resume" if ran else "Try again")
+        self.again.setText(again)
         self.again.show()
         if self.isVisible():
             self.again.setFocus()
-
-    def _show(self, title: str, path: Path) -> None:
-        self.title.setText(title)
-        self.file.setText(str(path))
-        self.banner.hide()
-        self.show()

@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QMessageBox
 
 from tuyere.engine.settings import Settings
@@ -15,6 +14,8 @@ from tuyere.gui.common.widgets import button, label, notice
 
 if TYPE_CHECKING:
     from tuyere.engine.core.record import PlantData
+    from tuyere.engine.service.client import Client
+    from tuyere.engine.service.handler import Person
     from tuyere.gui.plant.new_project import NewProject
     from tuyere.gui.plant.view import LiveView
     from tuyere.gui.shell.frame import WindowFrame
@@ -24,6 +25,8 @@ _ABOUT_APPLY = "See these settings beside the running model, then apply them or 
 
 class LiveViewController(QObject):
     """Joins the Live view to the window. A study of the live record is a preview until Apply."""
+
+    handed_over = Signal(str, str)  # a new service's address, and a token for it
 
     def __init__(self, window: "WindowFrame") -> None:
         super().__init__(window)
@@ -47,6 +50,15 @@ class LiveViewController(QObject):
         if self.previewed and self.view and self.view.console:
             return self.view.console.project.snapshot.quality(self._study.quality).setup.settings
         return self.view.settings if self.view else None
+
+    @property
+    def attached(self) -> bool:
+        """Whether the window shows a project that runs in a service."""
+        return bool(self.view and self.view.runner.attached)
+
+    @property
+    def person(self) -> "Person | None":
+        return self.view.runner.person if self.view else None
 
     @property
     def may_set_up(self) -> bool:
@@ -86,6 +98,10 @@ class LiveViewController(QObject):
         """Resume a saved sensor."""
         self.with_view(lambda view: view.open_sensor(path))
 
+    def attach(self, client: "Client", again: Callable[[], object]) -> None:
+        """Show a service's project, and close the `client` afterwards. `again` attaches anew."""
+        self.with_view(lambda view: view.attach(client, again))
+
     def files(self) -> list[str]:
         """Those that the running sensor reads or writes."""
         return self.view.files() if self.view else []
@@ -124,8 +140,8 @@ class LiveViewController(QObject):
             self.words.setText("Preview on past rows. The present estimate is under Live.")
 
     def may_close(self) -> bool:
-        """Ask first while a sensor is running."""
-        if self.settings is None or not self.ask_before_closing:
+        """Ask first while a project is running in this program."""
+        if self.settings is None or self.attached or not self.ask_before_closing:
             return True
         buttons = QMessageBox.StandardButton
         box = QMessageBox(
@@ -152,6 +168,7 @@ class LiveViewController(QObject):
                 view.starting.connect(self._start)
                 view.changed.connect(self._take_change)
                 view.data_ready.connect(self._preview)
+                view.handed_over.connect(self.handed_over)
                 view.went_live.connect(self._note_gone_live)
                 view.attention.connect(partial(self._window.set_view_note, "Live"))
             act(self.view)
@@ -162,11 +179,11 @@ class LiveViewController(QObject):
         self.started = True
         self._window.show_view("Live")
 
-    def _take_change(self, path: str) -> None:
-        name = Path(path).name if self.settings else ""
+    def _take_change(self, place: str) -> None:
+        name = link.label if place and self.view and (link := self.view.runner.link) else ""
         if name and not self.name:
             self._data_at_start, self._data = self._study.data, None
-            self._window.note_recent(path)
+            self._window.note_recent(place)
         self.name = name
         self._window.show_state()
 

@@ -4,15 +4,16 @@ import time
 from collections.abc import Sequence
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QTabWidget
+from PySide6.QtWidgets import QLineEdit, QTabWidget
 
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.project.store.project_file import LogEntry
 from tuyere.engine.service import AlarmEvent
-from tuyere.engine.service.messages import ReadJournal
+from tuyere.engine.service.messages import ReadJournal, WriteNote
 from tuyere.gui.common.table import TableWidget
-from tuyere.gui.common.widgets import column
+from tuyere.gui.common.widgets import button, card, column, named, row
 from tuyere.gui.plant.panes.pane import Pane
+from tuyere.gui.plant.prompts import Notice
 from tuyere.gui.plant.runner import Runner
 from tuyere.gui.plant.screen_state import LiveScreenState
 from tuyere.gui.plant.time_text import time_labels
@@ -21,7 +22,7 @@ _LISTED = 100  # more than a shift makes, and quick to draw
 
 
 class JournalPane(Pane):
-    """The alarm history and the log, newest first."""
+    """The alarm history and the log, newest first, with a field for shift notes."""
 
     NAME, KEY = "Alarm history and log", "F8"
     WIDTH = 620
@@ -42,14 +43,34 @@ class JournalPane(Pane):
             lines.setMinimumSectionSize(lines.defaultSectionSize())
             table.horizontalHeader().sectionResized.connect(lambda: self._rewrap.start())
             self.tabs.addTab(table, name)
-        self.setLayout(column(self.tabs, margin=8))
+        self.note = named(QLineEdit(placeholderText="A note for the next shift"), "Shift note")
+        self.note.returnPressed.connect(self._write_note)
+        self.write = button("Add to the log", self._write_note, "It is kept with your name")
+        self.refusal, self._entry = Notice(), card(row(self.note, self.write), "")
+        self.setLayout(column(self.tabs, self.refusal, self._entry, margin=8))
         self.setFocusProxy(self.tabs)
 
     def content_key(self) -> object:
         return time.monotonic()  # no snapshot tells of a new line in the log
 
     def refresh(self) -> None:
+        self._entry.setVisible(self.runner.allows(WriteNote))
         self.ask(ReadJournal(_LISTED), self._fill, lambda _: None)  # the screen tells of faults
+
+    def _write_note(self) -> None:
+        """What was typed stays in the field until it is on the disk."""
+
+        def answered(refusal: str | None) -> None:
+            self.note.setReadOnly(False)
+            self.refusal.say(f"Not saved. {refusal}" if refusal else "", "error")
+            if not refusal:
+                self.note.clear()
+                self.tabs.setCurrentWidget(self.log)
+                self.refresh()
+
+        if self.note.text().strip() and not self.note.isReadOnly():
+            self.note.setReadOnly(True)
+            self.runner.send(WriteNote(self.note.text()), answered, answered)
 
     def _fill(self, reply: tuple[Sequence[tuple[str, AlarmEvent]], Sequence[LogEntry]]) -> None:
         (events, entries), snapshot = reply, self.state.snapshot
