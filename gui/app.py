@@ -49,7 +49,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = "\n".join(f"  {name:<10}{purpose}" for name, purpose in COMMANDS.items())
     parser = argparse.ArgumentParser(
         prog="tuyere",
-        usage="tuyere [FILE]\n       tuyere COMMAND [--help] ...",
+        usage="tuyere [FILE or URL]\n       tuyere COMMAND [--help] ...",
         description="A soft sensor: the lab's quality figure now, from process tags.",
         epilog=f"commands:\n{commands}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
@@ -58,7 +58,8 @@ def _parser() -> argparse.ArgumentParser:
         "file",
         nargs="?",
         metavar="FILE",
-        help="open the window on a data file, a project, demo:furnace, demo:polymer or demo:column",
+        help="open the window on a data file, a project, a service's URL, "
+        "demo:furnace, demo:polymer or demo:column",
     )
     parser.add_argument("--version", action="store_true", help="print the version")
     return parser

@@ -1,5 +1,7 @@
 """What the window remembers from one day to the next."""
 
+from urllib.parse import quote
+
 import msgspec
 from PySide6.QtCore import QByteArray, QSettings, Qt
 from PySide6.QtGui import QGuiApplication
@@ -8,6 +10,11 @@ from tuyere.engine.core.read_options import ReadOptions
 from tuyere.gui.common.theme import THEMES
 
 _MOST_RECENT = 8  # a short menu
+
+
+def is_address(name: str) -> bool:
+    """Whether what is to be opened is a service, not a file."""
+    return name.strip().lower().startswith(("http://", "https://"))
 
 
 class Preferences:
@@ -41,6 +48,13 @@ class Preferences:
         readings = self._readings() | {path: options}
         recent = {each: readings[each] for each in self.recent if each in readings}
         self.keep("readings", msgspec.json.encode(recent).decode())
+
+    def certificate(self, url: str) -> str:
+        """The fingerprint of the certificate that is trusted for a service, or nothing."""
+        return str(self._store.value(f"certificates/{quote(url, safe='')}") or "")
+
+    def note_certificate(self, url: str, fingerprint: str) -> None:
+        self.keep(f"certificates/{quote(url, safe='')}", fingerprint)
 
     def keep(self, key: str, value: object) -> None:
         self._store.setValue(key, value)

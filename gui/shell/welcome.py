@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QPushButton, QSizePolicy, QWidget
 from tuyere.engine.demo.plants import DEMOS
 from tuyere.gui.common.theme import RESOURCES
 from tuyere.gui.common.widgets import STRETCH, ElidedLabel, button, card, column, label, named, row
+from tuyere.gui.shell.preferences import is_address
 
 _WIDTH = 960  # pixels: longer lines are hard to read
 _RECENT_SHOWN = 4  # as many as fit the smallest screen; the File menu has more
@@ -39,6 +40,7 @@ class Welcome(QWidget):
     chosen = Signal(str)
     browse = Signal()
     connect_plant = Signal()
+    attach = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -46,6 +48,7 @@ class Welcome(QWidget):
         self.plant = button(
             "Connect to the &plant…", self.connect_plant.emit, "Read tags from an OPC UA server"
         )
+        self.service = button("&Attach to a service…", self.attach.emit, "See a running project")
         self.demos = {
             name: self._tile(demo.title, demo.summary, f"demo:{name}")
             for name, demo in DEMOS.items()
@@ -74,7 +77,9 @@ class Welcome(QWidget):
             tile.hide()
             tile.deleteLater()
         self.recent = [
-            self._tile(Path(path).name, str(Path(path).parent), path)
+            self._tile(path, "A service", path)
+            if is_address(path)
+            else self._tile(Path(path).name, str(Path(path).parent), path)
             for path in paths[:_RECENT_SHOWN]
         ]
         for tile in self.recent:
@@ -94,7 +99,7 @@ class Welcome(QWidget):
     def _drop_zone(self) -> QWidget:
         words = column(
             label("Drop a file anywhere in this window", "large"),
-            label("A historian export (CSV, text, Excel, Parquet) or a Tuyere project", "muted"),
+            label("An export (CSV, text, Excel, Parquet) or a project", "muted"),
             spacing=4,
         )
-        return card(row(words, STRETCH, self.open, self.plant, margin=24), "drop")
+        return card(row(words, STRETCH, self.open, self.plant, self.service, margin=24), "drop")

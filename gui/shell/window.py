@@ -16,9 +16,11 @@ from tuyere.engine.demo.plants import DEMOS
 from tuyere.gui.common import theme, widgets
 from tuyere.gui.common.widgets import button, card, label, row
 from tuyere.gui.plots.base import Plot
+from tuyere.gui.shell.access import AccessController
 from tuyere.gui.shell.frame import WindowFrame
 from tuyere.gui.shell.help import show_about, show_log_file, show_shortcuts
 from tuyere.gui.shell.live_controller import LiveViewController
+from tuyere.gui.shell.preferences import is_address
 from tuyere.gui.shell.saving import SUFFIX, StudySaver
 from tuyere.gui.study.jobs import RefusedFile, is_live_project
 
@@ -35,6 +37,7 @@ class Window(WindowFrame):
         super().__init__()
         self.saver = StudySaver(self, self.study)
         self.live = LiveViewController(self)
+        self.access = AccessController(self, self.live)
         self.menus = Menus(self)
         self.predict_button = button("Predict", self.predict, "Compute the estimates (Ctrl+P)")
         self.live_button = button("Go live…", self.live.go_live, "Run on the plant (Ctrl+G)")
@@ -53,8 +56,11 @@ class Window(WindowFrame):
         self.show_view("Welcome")
 
     def open(self, path: str, lab_file: str | None = None) -> None:
-        """Open a data file as it was last read, a project, or a demo, which is predicted."""
+        """Open a data file as it was last read, a project, a service, or a demo to predict."""
         self.banner.hide()
+        if is_address(path):
+            self.access.attach(path, at_once=True)
+            return
         if path.startswith("demo:"):
             self.study.open(path, ReadOptions(), predict=True)
             return
@@ -69,7 +75,8 @@ class Window(WindowFrame):
 
     def browse(self) -> None:
         """Ask for a file, and open it."""
-        folder = str(Path(self.preferences.recent[0]).parent) if self.preferences.recent else ""
+        files = (path for path in self.preferences.recent if not is_address(path))
+        folder = next((str(Path(path).parent) for path in files), "")
         if path := QFileDialog.getOpenFileName(self, "Open", folder, _FILES)[0]:
             self.open(path)
 
@@ -165,6 +172,8 @@ class Window(WindowFrame):
         menus.export.setEnabled(bool(self.live.settings) if self.view == "Live" else study.finished)
         menus.play.setEnabled(study.run is not None and self.view in ("Trend", "Model"))
         menus.back_up.setEnabled(self.live.may_set_up)
+        menus.lock.setEnabled(self.access.lockable)
+        menus.lock.setText("Un&lock the window…" if self.access.locked else "&Lock the window…")
         menus.cancel.setEnabled(study.worker.busy)
         menus.save_plot.setEnabled(self.view != "Welcome")
         menus.recent.setEnabled(bool(self.welcome.recent))
@@ -183,7 +192,8 @@ class Window(WindowFrame):
     def closeEvent(self, event: QCloseEvent) -> None:
         self._finish_typing()
         ask = self.live.ask_before_closing  # not on a log-off, which keeps a copy instead
-        if (not ask or self.saver.may_leave(self.close)) and self.live.may_close():
+        free = not ask or (self.access.may_stop() and self.saver.may_leave(self.close))
+        if free and self.live.may_close():
             self.remember_layout()
             self.shutdown(keep_unsaved=not ask)
         else:
@@ -195,6 +205,7 @@ class Window(WindowFrame):
         self.sensor.player.stop()
         if self.live.view:
             self.live.view.shutdown()
+        self.access.shutdown()
         self.views.shutdown()
         self.study.close()
         self.saver.close(keep_unsaved=keep_unsaved)
@@ -221,10 +232,10 @@ class Window(WindowFrame):
 
     def _open_project(self, path: Path) -> None:
         def take(live: bool) -> None:
-            if live:
-                self.live.open_sensor(str(path))
-            else:
+            if not live:
                 self.study.open_saved(path, self.saver.scratch)
+            elif self.access.may_stop():
+                self.live.open_sensor(str(path))
 
         self.study.worker.submit("read", partial(is_live_project, path), take)
 
@@ -233,6 +244,7 @@ class Window(WindowFrame):
         self.welcome.chosen.connect(self.open)
         self.welcome.browse.connect(self.browse)
         self.welcome.connect_plant.connect(self.live.go_live)
+        self.welcome.attach.connect(self.access.attach)
         study.opened.connect(self._show_opened)
         study.settings_changed.connect(self.banner.hide)
         self.views.model_chosen.connect(self.predict)
@@ -268,6 +280,7 @@ class Menus:
 
         file = bar.addMenu("&File")
         _add(file, "&Open…", window.browse, "Ctrl+O")
+        _add(file, "Attach to a servi&ce…", window.access.attach, "Ctrl+Shift+O")
         self.recent = file.addMenu("Open &recent")
         self.recent.aboutToShow.connect(self._list_recent)
         demos = file.addMenu("Open a &demo")
@@ -297,6 +310,7 @@ class Menus:
         self.play = _add(sensor, "Play or pa&use", window.sensor.player.toggle, "Ctrl+Space")
         sensor.addSeparator()
         self.go_live = _add(sensor, "&Go live…", window.live.go_live, "Ctrl+G")
+        self.lock = _add(sensor, "&Lock the window…", window.access.switch_lock, "Ctrl+L")
 
         view = bar.addMenu("&View")
         self.views = {
