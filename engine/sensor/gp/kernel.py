@@ -102,13 +102,21 @@ class DynamicKernel:
     def of_distance(self, squared: Floats) -> Floats:
         """The Matern part, from squared distances between stretched features."""
         distance = np.sqrt(np.maximum(squared, 0.0))
-        return np.asarray(self.sizes[0] * (1 + distance) * np.exp(-distance))
+        decay = np.exp(np.log(self.sizes[0]) - distance)
+        distance += 1
+        decay *= distance
+        return np.asarray(decay)
 
     def slow(self, a: GpPoints, b: GpPoints) -> Floats:
         """The part that changes slowly or at shifts, whatever the tags do."""
+        last, (size, time) = b.time.max(), self.sizes[3:5]
+        later = a.time.min() >= last and a.shifts.min() >= b.shifts.max()
+        if later and not (a.unseen.any() and b.unseen.any()):  # the usual case, which factorises
+            drift = np.outer(size * np.exp((last - a.time) / time), np.exp((b.time - last) / time))
+            return np.add(drift, 1 + SHIFT_VARIANCE * b.shifts, out=drift)
         apart = np.abs(a.time[:, None] - b.time)
         shifts = SHIFT_VARIANCE * np.minimum(a.shifts[:, None], b.shifts)
-        total = 1 + shifts + self.sizes[3] * np.exp(apart / -self.sizes[4])
+        total = 1 + shifts + size * np.exp(apart / -time)
         return np.asarray(total + _lost_tags(a, b, apart))
 
     def between(self, a: GpPoints, b: GpPoints, b_length: Floats | None = None) -> Floats:
@@ -117,14 +125,17 @@ class DynamicKernel:
         b_length = self.lengths(b.features) if b_length is None else b_length
         products = np.vstack([a.features * self.linear, a.features * (-6 * self.matern)])
         total, squared = np.split(products @ b.features.T, 2)
-        squared += self.lengths(a.features)[:, None] + b_length
-        total += self.of_distance(squared) + self.slow(a, b)
-        apart = np.abs(a.time[:, None] - b.time)
-        near = apart.min(axis=0, initial=np.inf) < 50 * max(short, smooth)  # beyond: below rounding
-        apart = apart[:, near]
+        squared += self.lengths(a.features)[:, None]
+        squared += b_length
+        total += self.of_distance(squared)
+        total += self.slow(a, b)
+        gap = np.maximum(a.time.min() - b.time, b.time - a.time.max())
+        near = np.flatnonzero(gap < 50 * max(short, smooth))  # beyond: below rounding
+        columns = slice(near[0], near[-1] + 1) if len(near) else slice(0)
+        apart = np.abs(a.time[:, None] - b.time[columns])
         r = apart / smooth
         smooth_part = smooth_drift * _matern52(r, np.exp(-r))
-        total[:, near] += disturbance * np.exp(apart / -short) + smooth_part
+        total[:, columns] += disturbance * np.exp(apart / -short) + smooth_part
         return np.asarray(total)
 
     def lengths(self, features: Floats) -> Floats:

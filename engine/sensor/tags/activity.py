@@ -20,8 +20,10 @@ def hold(values: Floats, fresh: Bools, before: Floats) -> Floats:
     """Each column held at its last fresh value, and at `before` until the first."""
     if fresh.all():
         return values.copy()
-    rows = np.maximum.accumulate(fresh * np.arange(1, len(values) + 1)[:, None], axis=0)
-    return np.take_along_axis(np.vstack([before, values]), rows, axis=0)
+    held, tags = values.copy(), np.flatnonzero(~fresh.all(axis=0))
+    rows = np.maximum.accumulate(fresh[:, tags] * np.arange(1, len(values) + 1)[:, None], axis=0)
+    held[:, tags] = np.vstack([before, values])[rows, tags]
+    return held
 
 
 def quantiles(values: Floats, *shares: float) -> Floats:
@@ -62,6 +64,10 @@ class QuietSpells:
 
     def run(self, time: Floats, event: Bools, counted: Bools) -> tuple[Floats, Floats]:
         """Per row and tag, the rows and the time since its last event; NaN before the first."""
+        if event.all() and not self._rows.any():  # a healthy tag's usual rows
+            self.counts[:, 0] += counted.sum()
+            self._began = np.full(event.shape[1], time[-1])
+            return np.zeros(event.shape), np.zeros(event.shape)
         row = np.broadcast_to(np.arange(1.0, len(time) + 1)[:, None], event.shape)
         rows = row - hold(row, event, -self._rows)
         began = hold(np.broadcast_to(time[:, None], event.shape), event, self._began)

@@ -33,6 +33,9 @@ class FilterCascade:
         Each filter `y[i] - a[i] y[i-1] = (1 - a[i]) x[i]` is a bidiagonal system that LAPACK solves
         row by row, so the result is the same to the bit however the rows are cut into calls.
         """
+        if self._last is None and not values.any():  # as for a kind of fault that has never come
+            self._time = time[-1]
+            return np.zeros((*values.shape, len(self._constants) + 1))
         stages = np.empty((len(self._constants) + 1, values.shape[1], len(time) + 1))
         stages[:, :, 0] = 0.0 if self._last is None else self._last
         stages[0, :, 1:] = values.T

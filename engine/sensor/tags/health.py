@@ -153,4 +153,4 @@ class TagHealth:
             variance = np.r_[0.0, norms.usual_change[:, tag] ** 2]
             unseen[:, tag] = np.sqrt(np.interp(unknown_for, np.r_[0.0, norms.spans], variance))
         unseen *= np.where(norms.partners.any_of(lost), 1.0, norms.unexplained)
-        return np.asarray(self._settling.run(time, unseen).max(axis=2))
+        return np.maximum(unseen, self._settling.run(time, unseen)[:, :, 1])

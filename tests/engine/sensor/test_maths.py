@@ -11,7 +11,7 @@ from tuyere.engine.sensor.combine import blend
 from tuyere.engine.sensor.gp.kernel import LOST_MEMORY, SHIFT_VARIANCE, GpPoints, HyperparameterFit
 from tuyere.engine.sensor.gp.posterior import DynamicPosterior
 from tuyere.engine.sensor.recent_rows import RecentRowBuffer
-from tuyere.engine.sensor.tags.activity import hold
+from tuyere.engine.sensor.tags.activity import QuietSpells, hold
 from tuyere.engine.sensor.tags.filters import FilterCascade
 
 
@@ -107,6 +107,20 @@ def test_hold_keeps_the_last_fresh_value():
     values = np.arange(8.0).reshape(4, 2)
     fresh = np.array([[0, 1], [1, 0], [0, 0], [1, 1]], dtype=bool)
     assert hold(values, fresh, np.array([-1.0, -2.0])).tolist() == [[-1, 1], [2, 1], [2, 1], [6, 7]]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_shortcuts_for_healthy_rows_equal_the_whole_sum(seed):
+    rng, time = np.random.default_rng(seed), np.arange(80.0)
+    event, counted = rng.random((80, 3)) < 0.9, rng.random(80) < 0.8
+    values = ~event * (time[:, None] > 20) * 1.0
+    whole, spells, filters = QuietSpells(3), QuietSpells(3), FilterCascade(np.array([4.0]))
+    rows = [slice(at, at + 1) for at in range(80)]
+    by_row = np.hstack([spells.run(time[row], event[row], counted[row]) for row in rows])
+    np.testing.assert_array_equal(by_row, whole.run(time, event, counted))
+    np.testing.assert_array_equal(spells.counts, whole.counts)
+    stages = np.vstack([filters.run(time[row], values[row]) for row in rows])
+    np.testing.assert_array_equal(stages, FilterCascade(np.array([4.0])).run(time, values))
 
 
 def test_the_buffer_keeps_its_span_and_little_more(monkeypatch):
