@@ -6,6 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats, Ints
+from tuyere.engine.core.record import Plant
 from tuyere.engine.core.spacing import SamplingIntervals
 from tuyere.engine.sensor.tags.activity import Activity, hold
 from tuyere.engine.sensor.tags.filters import FilterCascade
@@ -50,9 +51,10 @@ class TagHealth:
     """Judges rows as they come. A lost tag follows its partners from its last good value."""
 
     def __init__(
-        self, measured: Bools, norms: TagNorms, flicker: Floats, intervals: SamplingIntervals
+        self, plant: Plant, norms: TagNorms, flicker: Floats, intervals: SamplingIntervals
     ) -> None:
-        tags = len(measured)
+        tags, kinds = len(plant.tags), np.array([tag.kind for tag in plant.tags], dtype=str)
+        measured, self._has_range = kinds == "measured", kinds != "flag"
         self._measured, self._flicker, self._intervals = measured, flicker, intervals
         self._good = self._used = np.nan_to_num(norms.centre)
         self._moves, self._steps = RecentMoves(intervals), RecentMoves(intervals)
@@ -66,14 +68,16 @@ class TagHealth:
     def renew(self, norms: TagNorms) -> None:
         """Judge by these norms from the next row on."""
         self.norms = norms
-        ranged = self._measured & (norms.high > norms.low)
+        ranged = self._has_range & (norms.high > norms.low)
         self._span = np.where(ranged, norms.high - norms.low, np.inf)
         self._own_part = self._used - norms.partners.explain(self._good)
 
-    def judge(self, time: Floats, activity: Activity) -> JudgedTags:
+    def judge(self, time: Floats, activity: Activity, wild: Bools) -> JudgedTags:
+        """`wild` marks the lab tags whose result has been set aside."""
         norms = self.norms
         beyond = np.maximum(norms.low - activity.value, activity.value - norms.high)
         fault = self._own_faults(activity, beyond > RANGE_MARGIN * self._span)
+        fault[wild] = Fault.IMPLAUSIBLE
         lost = fault >= Fault.SPIKING
         bounded = np.clip(activity.value, *norms.usable)
         usable = ~lost & np.isfinite(bounded)

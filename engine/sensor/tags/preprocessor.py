@@ -13,6 +13,7 @@ from tuyere.engine.sensor.refit_thread import RefitThread
 from tuyere.engine.sensor.tags.activity import Activity, TagActivity, flicker, hold
 from tuyere.engine.sensor.tags.filters import FilterCascade, time_constants
 from tuyere.engine.sensor.tags.health import TagHealth
+from tuyere.engine.sensor.tags.lab_tags import LabTags
 from tuyere.engine.sensor.tags.norms import NormalRangeEstimator, TagNorms
 from tuyere.engine.sensor.tags.shutdown import Shutdown, plant_runs
 from tuyere.engine.settings import Settings
@@ -128,13 +129,15 @@ class TagPreprocessor:
         time, values = self._history.time, self._history.values
         self._shutdown = Shutdown.find(self._history, self._plant)
         activity = TagActivity(flicker(values))
+        lab_tags, self._lab_tags = LabTags(self._plant, values), LabTags(self._plant, values)
         for first in range(0, len(time), 4 * CHUNK_ROWS):
             rows = slice(first, first + 4 * CHUNK_ROWS)
-            self._follow(activity, time[rows], values[rows], -np.inf)
+            screened = np.where(lab_tags.wild(values[rows]), np.nan, values[rows])
+            self._follow(activity, time[rows], screened, -np.inf)
             yield
         norms = self._normal.norms(activity)
         self._activity, self._history = activity.rewound(), None
-        self._health = TagHealth(self._measured, norms, activity.flicker, self._intervals)
+        self._health = TagHealth(self._plant, norms, activity.flicker, self._intervals)
 
     def read(self, time: Floats, values: Floats, grade: Texts | None) -> Iterator[PreparedRows]:
         """The rows, a chunk at a time."""
@@ -149,8 +152,10 @@ class TagPreprocessor:
         self._normal.work_ahead(self.norms, self._renewal - self._time, self._thread)
 
     def _chunk(self, time: Floats, values: Floats, grade: Texts | None) -> PreparedRows:
+        wild = self._lab_tags.wild(values)
+        values = np.where(wild, np.nan, values)
         activity, idle, stopped = self._follow(self._activity, time, values, self._history_end)
-        tags = self._health.judge(time, activity)
+        tags = self._health.judge(time, activity, wild)
         before = np.r_[self._time, time[:-1]]
         after_gap = np.isfinite(before) & (time - before > self._intervals.gap)
         resumed = hold(time[:, None], after_gap[:, None], self._resumed)
