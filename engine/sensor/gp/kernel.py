@@ -113,7 +113,8 @@ class DynamicKernel:
         later = a.time.min() >= last and a.shifts.min() >= b.shifts.max()
         if later and not (a.unseen.any() and b.unseen.any()):  # the usual case, which factorises
             drift = np.outer(size * np.exp((last - a.time) / time), np.exp((b.time - last) / time))
-            return np.add(drift, 1 + SHIFT_VARIANCE * b.shifts, out=drift)
+            drift += 1 + SHIFT_VARIANCE * b.shifts
+            return np.asarray(drift)
         apart = np.abs(a.time[:, None] - b.time)
         shifts = SHIFT_VARIANCE * np.minimum(a.shifts[:, None], b.shifts)
         total = 1 + shifts + size * np.exp(apart / -time)
