@@ -24,7 +24,7 @@ from tuyere.engine.service.admission import (
     read_body,
 )
 from tuyere.engine.service.handler import check_role
-from tuyere.engine.service.messages import FindLab, PostLab, ReadLabs, ReadShown
+from tuyere.engine.service.json_messages import FindLab, PostLab, ReadLabs, ReadShown
 from tuyere.engine.service.project_thread import ProjectThread
 
 _LARGEST_BODY = 16 * 1024  # a result is under 100 bytes

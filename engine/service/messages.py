@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
-from tuyere.engine.core.lab_results import LabResult, LabStanding
+from tuyere.engine.core.lab_results import LabResult
 from tuyere.engine.core.record import PlantData
 from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.plant.live_sensor import LiveSensor
@@ -19,14 +19,11 @@ from tuyere.engine.project.config.connection import Connection, OpcUa
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.project.config.setup import ModelVersion
 from tuyere.engine.project.store.project_file import LogEntry
-from tuyere.engine.project.store.trend import Trend
 from tuyere.engine.sensor.forecast import explain
 from tuyere.engine.sensor.tags.shutdown import suggest_running
 from tuyere.engine.settings import Running, Settings
 
 Reply = TypeVar("Reply")
-Count = Annotated[int, Meta(ge=0, le=200_000)]
-"""Of lines or rows, as checked when a message comes over the network."""
 
 # What one message from the network may read: more would hold up the estimates for seconds.
 _MOST_ROWS, _MOST_VALUES = 100_000, 50_000_000
@@ -120,7 +117,7 @@ AlarmHistory = tuple[tuple[str, AlarmEvent], ...]
 class ReadJournal(Query[tuple[AlarmHistory, tuple[LogEntry, ...]]], frozen=True):
     """The changes of all alarms, each with its quality's name, and the log. Newest first."""
 
-    most: Count
+    most: Annotated[int, Meta(ge=0, le=_MOST_ROWS)]
 
     def answer(self, project: LiveProject) -> tuple[AlarmHistory, tuple[LogEntry, ...]]:
         return project.file.alarm_history(self.most), project.log(self.most)
@@ -138,40 +135,6 @@ class ReadEstimates(Query[Estimates], frozen=True):
     def check_remote(self, project: LiveProject) -> None:
         if len(self.sensor(project).shown(self.after, self.until, _MOST_ROWS + 1)) > _MOST_ROWS:
             raise InputError(f"Ask the service for up to {_MOST_ROWS:,} estimates at a time.")
-
-
-class ReadShown(Query[Trend], frozen=True):
-    """The `most` newest rows of a period as they were shown, after leaving out `skip` newer."""
-
-    start: float
-    end: float
-    most: Count
-    skip: Count = 0
-
-    def answer(self, project: LiveProject) -> Trend:
-        rows = self.sensor(project).shown(self.start, self.end, self.most + self.skip)
-        return rows[: -self.skip or None]
-
-
-class ReadLabs(Query[list[LabStanding]], frozen=True):
-    """The `most` newest lab results, newest first, after leaving out `skip` newer."""
-
-    most: Count
-    skip: Count = 0
-
-    def answer(self, project: LiveProject) -> list[LabStanding]:
-        return self.sensor(project).labs()[::-1][self.skip :][: self.most]
-
-
-class FindLab(Query[LabStanding | None], frozen=True):
-    """A result of this draw time: one that stands and has this value, if there is one."""
-
-    value: float
-    drawn: float
-
-    def answer(self, project: LiveProject) -> LabStanding | None:
-        labs = (lab for lab in self.sensor(project).labs() if lab.drawn == self.drawn)
-        return max(labs, key=lambda lab: (not lab.withdrawn, lab.value == self.value), default=None)
 
 
 class ReadData(Query[PlantData], frozen=True):
@@ -237,19 +200,6 @@ class EnterLab(ShiftEntry[str | LabResult | None], frozen=True):
         else:
             sensor.enter_lab(value, drawn, bool(self.repeat))
         return None
-
-
-class PostLab(ShiftEntry[None], frozen=True):
-    """A result from a lab system, which answers no questions and may send it many times."""
-
-    value: float
-    drawn: float
-    repeat: bool
-
-    def answer(self, project: LiveProject) -> None:
-        known = FindLab(self.value, self.drawn, quality=self.quality).answer(project)
-        if not known or known.withdrawn or known.value != self.value:
-            self.sensor(project).enter_lab(self.value, self.drawn, self.repeat)
 
 
 class WithdrawLab(ShiftEntry[None], frozen=True):

@@ -91,7 +91,7 @@ def desk(number, url, token, folder, painted):
     window.live.with_view(lambda view: None)
     settle(window)
     view, shown = window.live.view, None
-    view.start(Path(url), lambda progress: attach(url, token))
+    view.attach(attach(url, token), lambda: None)
     wait_until(lambda: view.console, PATIENCE)
     if number % 2:
         view.console.show_quality(NAMES[number % len(NAMES)])

@@ -26,12 +26,11 @@ from tuyere.engine.service.lock import RemoveLock
 from tuyere.engine.service.messages import UserRole
 from tuyere.engine.service.tokens import issue_token, revoke_tokens
 
-VIEWER = {"AskWhy", "AskWhatIf", "FindLab"} | {
-    f"Read{what}"
-    for what in ("Journal", "Estimates", "Shown", "Labs", "Data", "Grades", "Tag", "Versions")
+VIEWER = {"AskWhy", "AskWhatIf"} | {
+    f"Read{what}" for what in ("Journal", "Estimates", "Data", "Grades", "Tag", "Versions")
 }
 OPERATOR = {"EnterLab", "WithdrawLab", "JudgeLab", "Acknowledge", "Shelve", "Unshelve"}
-OPERATOR |= {"PostLab", "WriteNote", "FindMissingPassword", "GivePassword"}
+OPERATOR |= {"WriteNote", "FindMissingPassword", "GivePassword"}
 
 
 @pytest.fixture(scope="module")
@@ -83,8 +82,7 @@ def test_replies_and_snapshots_equal_those_of_the_embedded_handler(service, plan
         tag = shown.plant.tags[0].name
         queries = [
             m.ReadEstimates(-np.inf, np.inf),
-            m.ReadShown(start, end, 2, 1),
-            m.ReadLabs(5, 1),
+            m.ReadEstimates(start, end),
             m.ReadData(),
             m.ReadGrades(),
             m.ReadTag(tag, start, end),
@@ -201,7 +199,7 @@ def test_a_window_killed_in_mid_entry_leaves_nothing(service, plant):
     with socket.create_connection(("127.0.0.1", service.port)) as dying:
         dying.sendall(f"{head}Authorization: Bearer {service.token()}\r\n\r\n".encode() + body[:-1])
     with service.attach() as window:
-        assert window.send(m.FindLab(0.123, plant.now - 60)) is None
+        assert 0.123 not in window.send(m.ReadData()).labs["lab"].value
 
 
 def test_a_hung_service_greys_the_window_and_a_repeated_entry_acts_once(service, plant):

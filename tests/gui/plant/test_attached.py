@@ -16,7 +16,7 @@ from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.service import handover
 from tuyere.engine.service.client import attach
 from tuyere.engine.service.lock import LockWindow, UnlockWindow
-from tuyere.engine.service.messages import ReadShown, UserRole
+from tuyere.engine.service.messages import ReadGrades, UserRole
 from tuyere.engine.service.tokens import issue_token, revoke_tokens
 from tuyere.gui.plant.panes.journal import JournalPane
 from tuyere.gui.plant.panes.lab_results import LabResultsPane
@@ -31,7 +31,7 @@ class Desk(Shift):
     def settle(self):
         """Wait until all that was sent has been answered."""
         found = []
-        self.view.runner.send(ReadShown(0, 0, 0), found.append, found.append)
+        self.view.runner.send(ReadGrades(), found.append, found.append)
         wait_until(lambda: found)
 
     def enter(self, value, rows_ago=1):

@@ -1,0 +1,53 @@
+"""The messages that the documented HTTP calls send to the handler."""
+
+from tuyere.engine.core.lab_results import LabStanding
+from tuyere.engine.plant.live_project import LiveProject
+from tuyere.engine.project.store.trend import Trend
+from tuyere.engine.service.messages import Query, ShiftEntry
+
+
+class ReadShown(Query[Trend], frozen=True):
+    """The `most` newest rows of a period as they were shown, after leaving out `skip` newer."""
+
+    start: float
+    end: float
+    most: int
+    skip: int
+
+    def answer(self, project: LiveProject) -> Trend:
+        rows = self.sensor(project).shown(self.start, self.end, self.most + self.skip)
+        return rows[: -self.skip or None]
+
+
+class ReadLabs(Query[list[LabStanding]], frozen=True):
+    """The `most` newest lab results, newest first, after leaving out `skip` newer."""
+
+    most: int
+    skip: int
+
+    def answer(self, project: LiveProject) -> list[LabStanding]:
+        return self.sensor(project).labs()[::-1][self.skip :][: self.most]
+
+
+class FindLab(Query[LabStanding | None], frozen=True):
+    """A result of this draw time: one that stands and has this value, if there is one."""
+
+    value: float
+    drawn: float
+
+    def answer(self, project: LiveProject) -> LabStanding | None:
+        labs = (lab for lab in self.sensor(project).labs() if lab.drawn == self.drawn)
+        return max(labs, key=lambda lab: (not lab.withdrawn, lab.value == self.value), default=None)
+
+
+class PostLab(ShiftEntry[None], frozen=True):
+    """A result from a lab system, which answers no questions and may send it many times."""
+
+    value: float
+    drawn: float
+    repeat: bool
+
+    def answer(self, project: LiveProject) -> None:
+        known = FindLab(self.value, self.drawn, quality=self.quality).answer(project)
+        if not known or known.withdrawn or known.value != self.value:
+            self.sensor(project).enter_lab(self.value, self.drawn, self.repeat)
