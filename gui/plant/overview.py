@@ -40,7 +40,6 @@ class Overview(QScrollArea):
         """Figures change at once, and the small trends follow in turns."""
         for state in states:
             self.tiles[state.name].show_state(state)
-        self.queue.run()
 
     @property
     def focused(self) -> str | None:

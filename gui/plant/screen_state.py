@@ -25,24 +25,31 @@ _SIGNS = {Status.GOOD: "✓", Status.UNCERTAIN: "▲", Status.BAD: "✕"}
 
 @dataclass(frozen=True, eq=False)
 class LiveScreenState:
-    """A quality's snapshot, and its `trend_data`, which stays the same object until it changes."""
+    """A quality's snapshot, and its `trend_data`, which stays the same object until it changes.
+
+    `usual_period` is the length of time that a trend shows at first.
+    """
 
     snapshot: Snapshot
     trend_data: TrendData
+    usual_period: float
 
     @staticmethod
     def of(snapshot: Snapshot, before: "LiveScreenState | None") -> "LiveScreenState":
-        same_labs = before and before.snapshot.labs is snapshot.labs
-        data = before.trend_data if before and same_labs else _trend_data(snapshot, before)
+        if before and before.snapshot.labs is snapshot.labs:
+            data, period = before.trend_data, before.usual_period
+        else:
+            data = _trend_data(snapshot, before)
+            period = _LABS_IN_VIEW * lab_interval(data.labs)
         if data.estimates is not snapshot.trend.estimates or data.plant != snapshot.plant:
             data = replace(data, estimates=snapshot.trend.estimates, plant=snapshot.plant)
-        return LiveScreenState(snapshot, data)
+        return LiveScreenState(snapshot, data, period)
 
     @property
     def name(self) -> str:
         return self.snapshot.name
 
-    @property
+    @cached_property
     def usable(self) -> bool:
         """Whether the estimate speaks of the product now. Otherwise it is greyed."""
         return self.snapshot.running and self.snapshot.status is not Status.BAD
@@ -58,11 +65,6 @@ class LiveScreenState:
             return "No estimate"
         status = snapshot.status
         return f"{_SIGNS[status]} {status.label}" if snapshot.running else "Plant stopped"
-
-    @property
-    def usual_period(self) -> float:
-        """The length of time that a trend shows at first."""
-        return _LABS_IN_VIEW * lab_interval(self.trend_data.labs[-4 * _LABS_IN_VIEW :])
 
     @cached_property
     def spec(self) -> Spec:
@@ -94,7 +96,7 @@ class LiveScreenState:
         """Whether a usable estimate has been set against limits that still hold."""
         return self.usable and self.has_limits and self.judged_by_spec
 
-    @property
+    @cached_property
     def off_spec_text(self) -> str:
         """Words beside an estimate that is outside the limits, or likely enough to be."""
         if not self.usable:

@@ -5,7 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRect, QSize, Qt, Signal
-from PySide6.QtGui import QFont, QKeyEvent, QPainter, QPaintEvent, QPen, QPixmap, QResizeEvent
+from PySide6.QtGui import (
+    QFont,
+    QKeyEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QPixmap,
+    QResizeEvent,
+    QShowEvent,
+)
 from PySide6.QtWidgets import QAbstractButton, QSizePolicy, QWidget
 
 from tuyere.engine.core.arrays import Floats
@@ -122,11 +131,14 @@ class QualityTile(QAbstractButton):
             self.trend_outdated.emit()
 
     def draw_trend(self) -> None:
-        if self._state:
+        if self._state and self.isVisible():
             self._trend = _small_trend(self._state, self._lines()[-1].size(), self)
             self.update()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        self.trend_outdated.emit()
+
+    def showEvent(self, event: QShowEvent) -> None:
         self.trend_outdated.emit()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
