@@ -24,6 +24,7 @@ class RedrawQueue(QTimer):
 
     def run(self) -> None:
         """Do one turn's work now."""
+        self.start()  # so that a fault in one piece of work does not strand the others
         until = time.perf_counter() + _TURN_SECONDS
         while self._waiting and time.perf_counter() < until:
             self._waiting.pop(next(iter(self._waiting)))()

@@ -202,5 +202,8 @@ class Runner(QObject):
         """Cancel the open requests, since the widgets that made them are about to be deleted."""
         for kind in self._requests:
             self.worker.cancel(kind)
+        copying = self._copier.busy
         self._copier.cancel()
         self.ended.emit(why)
+        if copying and not why:
+            self.failed.emit("The backup was cut short. Make it again.")

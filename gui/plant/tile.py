@@ -265,8 +265,9 @@ def _small_trend(state: LiveScreenState, size: QSize, owner: QWidget) -> QPixmap
 
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(theme.colour("band" if state.usable else "grid"))
-        for part in np.split(np.arange(len(times)), np.flatnonzero(np.isnan(lower + upper))):
-            run = part[np.isfinite(lower + upper)[part]]
+        known = np.isfinite(lower + upper)
+        for ends in np.flatnonzero(np.diff(known, prepend=False, append=False)).reshape(-1, 2):
+            run = slice(*ends)
             outline = np.r_[times[run], times[run][::-1]], np.r_[lower[run], upper[run][::-1]]
             painter.drawPolygon(pg.functions.arrayToQPolygonF(*pixels(*outline)))
         levels = pixels(np.empty(0), np.array(limits))[1]

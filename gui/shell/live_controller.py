@@ -196,19 +196,19 @@ class LiveViewController(QObject):
             self._study.went_live()
 
     def _preview(self, data: "PlantData") -> None:
-        """What was being tried on the quality in the preview is kept."""
-        if self.view and (console := self.view.console) and (live := self.settings):
+        """What was being tried in the preview is kept."""
+        if self.view and (console := self.view.console):
+            live = console.project.snapshot.setup.qualities
+            settings = {each.name: self._with_preview(each.settings, each.name) for each in live}
             quality = self._study.quality if self.previewed else console.quality
-            settings = {
-                each.name: each.settings for each in console.project.snapshot.setup.qualities
-            }
-            settings[quality], self._data = self._with_preview(live), data
+            self._data = data
             self._study.adopt(f"{self.name} (preview)", data, settings, quality)
 
-    def _with_preview(self, live: Settings) -> Settings:
+    def _with_preview(self, live: Settings, quality: str = "") -> Settings:
+        """The history is fixed at going live, and verdicts are given in the Live view."""
         if not self.previewed:
             return live
-        tried = self._study.settings  # its history is fixed, and its verdicts are given under Live
+        tried = self._study.setup().quality(quality).settings if quality else self._study.settings
         return replace(tried, reading=live.reading, train=live.train, verdicts=live.verdicts)
 
     def _apply(self) -> None:

@@ -7,6 +7,8 @@ from tuyere.engine.service.messages import Message
 from tuyere.gui.common.widgets import STRETCH, Banner, Part, button, column, label, row
 from tuyere.gui.plant.runner import Runner
 
+_LEAST_WIDTH = 500  # room for a file's path beside its name and button
+
 
 class FormDialog(QDialog):
     """A form that blocks nothing, so alarms can be answered. A refusal loses no entry."""
@@ -17,13 +19,14 @@ class FormDialog(QDialog):
         self.banner = Banner()
         self.ok = button("Apply", self._apply, role="primary")
         self.ok.setDefault(True)
-        self.setMinimumWidth(480)
         self.finished.connect(self.deleteLater)
 
     def lay_out(self, title: str, about: str, *parts: Part) -> None:
         self.setWindowTitle(title)
         foot = row(STRETCH, self.ok, button("Cancel", self.reject))
-        layout = column(label(about, "muted", wrap=True), *parts, self.banner, 4, foot, margin=14)
+        words = label(about, "muted", wrap=True)
+        words.setMinimumWidth(_LEAST_WIDTH)
+        layout = column(words, *parts, self.banner, 4, foot, margin=14)
         layout.setSizeConstraint(QLayout.SizeConstraint.SetMinimumSize)
         self.setLayout(layout)
 

@@ -183,6 +183,6 @@ class VersionsDialog(QDialog):
 
     def _dispose(self) -> None:
         candidate = self._state.snapshot.candidate
-        if self._proposed and not (candidate and candidate.shadow):
+        if self._proposed and self._runner.active and not (candidate and candidate.shadow):
             self._runner.send(messages.DiscardCandidate(quality=self.quality))
         self.deleteLater()

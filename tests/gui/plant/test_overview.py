@@ -51,6 +51,18 @@ def test_every_tile_is_whole_in_view_and_shows_its_own_estimate(view, tmp_path, 
     assert tuple(overview.tiles) == shift.file.names and view.size().toTuple() == (1350, 640)
 
 
+def test_tiles_are_drawn_before_the_first_estimate_and_across_a_gap(view, tmp_path):
+    shift = Shift(view, file=ColumnFile(tmp_path, 3)).start(rows=0)
+    queue = shift.console.overview.queue
+    wait_until(lambda: not queue.isActive())
+    assert {(words.figure, words.usable) for words in tiles(shift).values()} == {("–", False)}
+    shift.feed(3)
+    shift.file.rows += 20
+    shift.feed(3)
+    wait_until(lambda: not queue.isActive())
+    assert "–" not in {words.figure for words in tiles(shift).values()}
+
+
 def test_only_the_quality_that_is_off_is_marked_and_listed(three):
     words = tiles(three)
     assert marks(words[BOTTOM])[:2] == ["OFF SPEC ↑ high", "Lab OFF SPEC"]

@@ -59,6 +59,42 @@ def test_a_demo_goes_live_stops_on_request_and_resumes(window, monkeypatch, tmp_
     assert view.runner.snapshot.quality().setup == setup
 
 
+def test_a_saved_study_of_three_qualities_goes_live_in_its_own_file(window, tmp_path):
+    study, path = window.study, tmp_path / "column.tuyere"
+    study.open("demo:column", ReadOptions())
+    settle(window)
+    for quality, model in zip(study.qualities, ("last-lab", "pls", "last-lab"), strict=True):
+        study.show_quality(quality)
+        settle(window)
+        study.change(replace(study.settings, model=model, train=40))
+    window.saver._write(path)
+    wait_until(lambda: study.file == path)
+    click(window.live_button)
+    wait_until(lambda: window.findChild(ConnectDialog))
+    click(window.findChild(ConnectDialog).ok)
+    wait_until(lambda: window.live.settings)
+    console = window.live.view.console
+    qualities = console.project.snapshot.setup.qualities
+    assert console.on_overview and window.live.view.path == path and study.file is None
+    assert [each.settings.model for each in qualities] == ["last-lab", "pls", "last-lab"]
+    assert [each.specs[0].high for each in qualities] == [1.3, 1.9, 71.0]
+
+    console.show_quality("Bottom butane")
+    window.show_view("Model")
+    wait_until(lambda: window.live.previewed)
+    study.change(replace(study.settings, model="last-lab"))
+    study.show_quality("Top pentane")
+    settle(window)
+    assert not window.live.apply.isEnabled()
+    before = study.data
+    click(window.live.fetch)
+    wait_until(lambda: study.data is not before)
+    study.show_quality("Bottom butane")
+    settle(window)
+    click(window.live.apply)
+    assert console.menu.dialog.quality == "Bottom butane"
+
+
 def test_no_name_or_a_taken_one_loses_nothing(window, monkeypatch, tmp_path):
     taken = tmp_path / "taken.tuyere"
     taken.write_text("last year's sensor")
