@@ -3,6 +3,7 @@
 import csv
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, QRect
 
@@ -11,6 +12,7 @@ from support.window import wait_until
 from tuyere.engine.project.config.alarms import AlarmState, AlarmType
 from tuyere.engine.project.config.limits import Spec
 from tuyere.gui.plant import console as console_module
+from tuyere.gui.plant.screen_state import LiveScreenState
 
 TOP, BOTTOM, VAPOUR = "Top pentane", "Bottom butane", "Vapour pressure"
 WIDE, ALWAYS_OFF = [Spec(-100, None, 1000)], [Spec(high=0.01)]
@@ -51,16 +53,15 @@ def test_every_tile_is_whole_in_view_and_shows_its_own_estimate(view, tmp_path, 
     assert tuple(overview.tiles) == shift.file.names and view.size().toTuple() == (1350, 640)
 
 
-def test_tiles_are_drawn_before_the_first_estimate_and_across_a_gap(view, tmp_path):
-    shift = Shift(view, file=ColumnFile(tmp_path, 3)).start(rows=0)
-    queue = shift.console.overview.queue
-    wait_until(lambda: not queue.isActive())
-    assert {(words.figure, words.usable) for words in tiles(shift).values()} == {("–", False)}
-    shift.feed(3)
-    shift.file.rows += 20
-    shift.feed(3)
-    wait_until(lambda: not queue.isActive())
-    assert "–" not in {words.figure for words in tiles(shift).values()}
+@pytest.mark.parametrize("rows", [[], [0], [0, 1, 2, 3, 4, 5, 28, 29]])
+def test_a_tile_is_drawn_with_no_estimate_with_one_and_across_a_gap(shift, rows):
+    own = shift.start(WIDE, rows=30).snapshot
+    state = LiveScreenState.of(replace(own, trend=own.trend[np.array(rows, dtype=int)]), None)
+    shift.press("F6")
+    tile = shift.console.overview.tiles[own.name]
+    tile.show_state(state)
+    tile.draw_trend()
+    assert (tile.words.figure == "–") is (tile.words.status == "No estimate") is (not rows)
 
 
 def test_only_the_quality_that_is_off_is_marked_and_listed(three):
