@@ -12,9 +12,9 @@ TWO_WAYS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 """A number whose point or comma may mark either decimals or thousands."""
 
 _NINES = [float(f"{'9' * n}.{'9' * decimals}") for n in range(2, 11) for decimals in range(5)]
-_INTEGER_ENDS = [32767, 32768, 65535, 2**31 - 1, 2**31, 2**32 - 1]
+_INTEGER_ENDS = [32767, 32768, 65535, 2**23 - 1, 2**24 - 1, 2**31 - 1, 2**31, 2**32 - 1]
 _SCALED_ENDS = [327.67, 327.68, 655.35, 3276.7, 3276.8, 6553.5]
-_SIZES = [*_NINES, *_INTEGER_ENDS, *_SCALED_ENDS, 999.25, 6999, 7999, 8888]
+_SIZES = [*_NINES, *_INTEGER_ENDS, *_SCALED_ENDS, 999.25, 6999, 7777, 7999, 8888]
 NO_VALUE_CODES = frozenset([-size for size in _SIZES] + [size for size in _SIZES if size > 100])
 """What plant systems write where they have no value. Not 99.9, which is an everyday percentage."""
 OVERFLOWS = (1e20, 1e20), (1e29, 3.5e38), (9e98, 1e100), (1e307, math.inf)

@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from functools import lru_cache
 from importlib.resources import files
 from typing import TypeVar
 
@@ -56,7 +57,12 @@ def distinct(names: Iterable[str], taken: Iterable[str] = ()) -> tuple[str, ...]
     return tuple(result)
 
 
+@lru_cache(maxsize=2**16)
 def says(name: str, words: str) -> bool:
     """Whether a name holds one of the `|`-separated words, as `SampleTime` holds `time`."""
-    spaced = fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
-    return re.search(rf"(?<![a-z])(?:{words})(?![a-z])", spaced) is not None
+    return re.search(rf"(?<![a-z])(?:{words})(?![a-z])", spaced(name)) is not None
+
+
+def spaced(name: str) -> str:
+    """A folded name with blanks between words that only capitals part, as in `UTCTimeStamp`."""
+    return fold(re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", name))

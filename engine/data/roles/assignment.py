@@ -16,12 +16,9 @@ from tuyere.engine.data.questions import Question, ask
 from tuyere.engine.data.roles import column_roles as roles
 from tuyere.engine.data.roles import labs
 from tuyere.engine.data.roles.column_roles import ColumnRole
-from tuyere.engine.data.roles.corners import (
-    looks_interpolated,
-    rounding_of,
-)
+from tuyere.engine.data.roles.corners import looks_interpolated, rounding_of
 from tuyere.engine.data.roles.grades import FLAG, text_values
-from tuyere.engine.data.roles.leaks import ON_LAB_ROWS, Belief, Leak, LeakFinder
+from tuyere.engine.data.roles.leaks import Belief, Leak, find_leaks
 from tuyere.engine.data.roles.row_spacing import find_row_spacing
 from tuyere.engine.data.roles.targets import TargetResults, read_targets
 from tuyere.engine.data.series.splitter import Series, Sheet
@@ -58,7 +55,7 @@ def assign_roles(
     plain = {s.name: roles.plain_role(s, options, s.name in from_lab, s in last) for s in others}
     numeric = [s for s in others if plain[s.name] is None]
     rival = None if usual in chosen else usual.name
-    leaks = {own: _leaks(own, numeric, rival, progress) for own in targets if not own.fault}
+    leaks = find_leaks([own for own in targets if not own.fault], numeric, rival, progress)
     found = {s.name: plain[s.name] or _numeric_role(s, _surest(s, leaks), options) for s in others}
     asked = () if from_lab or chosen[1:] else _ask_target(chosen[0], usual, everything, options)
     for own in targets:
@@ -79,19 +76,6 @@ def assign_roles(
     if grade := next((s for s in others if roles.is_grade(s, options)), None):
         known = replace(known, grade=grade.name, grades=tuple(text_values(grade.cells)[1]))
     return TagList(tags, clock, known), [own.quality for own in targets], found
-
-
-def _leaks(
-    target: TargetResults, columns: Sequence[Series], rival: str | None, progress: Progress
-) -> dict[str, Leak]:
-    finder = LeakFinder(target.series, target.rows, columns)
-    leaks = finder.find(rival, target.quality.delay * target.reported, progress)
-    # Where every tag is logged only with the results, they are tags all the same.
-    return (
-        {}
-        if all(s.name in leaks and leaks[s.name].reason in ON_LAB_ROWS for s in columns)
-        else leaks
-    )
 
 
 def _surest(column: Series, leaks: _Leaks) -> Leak | None:

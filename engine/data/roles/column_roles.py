@@ -20,7 +20,7 @@ from tuyere.engine.data.questions import Question
 from tuyere.engine.data.roles.grades import text_values
 from tuyere.engine.data.roles.labs import looks_like_lab, looks_sparse
 from tuyere.engine.data.series.splitter import Series
-from tuyere.engine.data.tables.cells import Cells
+from tuyere.engine.data.tables.cells import NEARLY_ALL, Cells
 from tuyere.engine.data.tables.dates import DAY
 
 Content = Literal["numbers", "text", "nothing"]
@@ -160,6 +160,8 @@ def is_annotation(series: Series) -> bool:
     if whole and (says(name, WORDS["batch"]) or is_grade(series, ReadOptions())):
         return True
     step, steps = _count_step(numbers), np.diff(numbers)
+    if whole and distinct == 2 and np.mean(steps != 0) > NEARLY_ALL:
+        return True  # a watchdog that toggles on every row
     numbering = step != 0 and np.mean(steps[steps != 0] * step > 0) > 0.6
     return bool(numbering and not says(name, _LAB_WORDS)) or _is_constant(series)
 

@@ -1,11 +1,11 @@
-"""Statistical tests of whether a column is made from the lab results themselves.
+"""Statistical tests of whether a column is calculated from the lab results themselves.
 
 A true tag or analyser follows the process, between samples as much as at them. A column made from
 the results bends exactly where they do, and by as much. So the tests compare second differences,
 here called bends, in which the slow movement that all columns share has cancelled.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,82 +14,110 @@ from tuyere.engine.core.arrays import Bools, Floats
 
 _LEAST_POINTS = 24  # fewer would fit a formula by chance
 _MOST_TESTED = 30  # columns, likeliest first; this bounds the work on a wide file
-_MOST_PARTNERS = 3  # other tags in a formula
+_MOST_TERMS = 3  # other tags in a formula
+_LEAST_GAIN = 0.25  # a tag that explains less of what is left is no term of a formula
+_UPSET = 0.9  # bends above this quantile count for less, so that upsets do not decide
 _CHANCE = 0.02  # a squared correlation that a few hundred unrelated values may reach
-_ECHO = 0.01  # of the variance that earlier results leave in the next one; a true tag leaves more
-_LAGS = (20, 12, 6, 2)  # numbers of earlier results that a running mean is tried with
+_ROUNDING_BEND = 1.0  # a bend's variance from rounding is half a step squared; twice that is let by
+_NOISY = -0.25  # correlation of successive bends: -2/3 for pure noise, and positive for a curve
+_EXPLAINED = 0.01  # a running mean leaves less than this share unexplained, and a true tag more
+_HOPELESS = 0.1  # where many results leave this much of a column, fewer need not be tried
+_WINDOWS = (20, 12, 6, 2)  # numbers of earlier results that a running mean is tried with
+_SPARE_POINTS = 8  # beyond two for each of those results, so that no fit is by chance
+_TINY = 1e-12  # keeps 0 / 0 away
 
 
-class ResultFit(NamedTuple):
-    """The share of a column's bends that the results leave unexplained.
+class Formula(NamedTuple):
+    """How well the results explain the bends of one `column`. Columns are given by their places.
 
-    `alone` is without other tags, and `together` the share of what a few other tags leave. Such a
-    formula can be solved for any of its tags: `formula` names them, the likeliest outcome first.
+    `left_alone` is the share that the results leave unexplained, and `left` the share that they
+    leave of what a few other tags cannot explain. `within_rounding` says that the column's last
+    digit accounts for the rest. A formula can be solved for any of its `terms`, of which the first
+    is the likeliest outcome. `gives_result` says that the result is a likelier outcome still.
     """
 
-    alone: float
-    together: float
-    formula: tuple[str, ...]
+    column: int
+    left_alone: float
+    left: float
+    within_rounding: bool
+    terms: list[int]
+    gives_result: bool
 
 
-def fits(
-    columns: Mapping[str, Floats], results: Floats, made: set[str]
-) -> Iterator[tuple[str, ResultFit]]:
-    """The fit of each column to the results, all given at the same times, closest column first.
+def find_formulas(values: Floats, results: Floats, free: Bools) -> Iterator[Formula]:
+    """The best formula for each of the `free` columns that are closest to the results.
 
-    The caller adds each calculated column to `made`, which keeps it out of later formulas.
+    The caller clears `free` for each calculated column, which keeps it out of later formulas.
     """
-    if len(results) < _LEAST_POINTS or not columns or not np.ptp(results):
+    if len(results) < _LEAST_POINTS or not free.any() or not np.ptp(results):
         return
-    names, values = list(columns), np.column_stack([*columns.values(), results])
+    values = np.column_stack([values, results])
     with np.errstate(all="ignore"):
-        centred = (results - results.mean())[:, None] * values
         # Sums are linear in the values, and products and ratios in their logarithms.
-        plain, logs, products = _bends(values), _bends(np.log(np.abs(values))), _bends(centred)
-    closeness = np.abs(plain[:, -1] @ plain[:, :-1])
-    for place in np.argsort(-closeness)[:_MOST_TESTED]:
-        known = np.isfinite(np.diff(values[:, place], 2))
-        if names[place] in made or np.count_nonzero(known) < _LEAST_POINTS - 2:
+        plain, logs = _bends(values), _bends(np.log(np.abs(values)))
+        products = _bends((results - results.mean())[:, None] * values)
+    tried = np.flatnonzero(free)
+    for place in tried[np.argsort(-np.abs(plain[:, -1] @ plain)[tried])[:_MOST_TESTED]].tolist():
+        bends = np.diff(values[:, place], 2)
+        known = np.isfinite(bends)
+        if not free[place] or np.count_nonzero(known) < _LEAST_POINTS - 2:
             continue
-        free = np.array([n != names[place] and n not in made for n in names] + [False])
-        alone, _ = _formula(plain[known], None, place, free & False)
-        together, partners = min(
-            _formula(plain[known], None, place, free),
-            _formula(logs[known], None, place, free),
-            _formula(plain[known], products[known], place, free),
+        others = np.append(free & (np.arange(len(free)) != place), False)
+        left, left_of_all, terms = min(
+            _explain(plain, None, place, known, others),
+            _explain(logs, None, place, known, others),
+            _explain(plain, products, place, known, others),
         )
-        formula = _outcome_first([place, *partners], values, plain)
-        yield names[place], ResultFit(alone, together, tuple(names[n] for n in formula))
+        with np.errstate(all="ignore"):
+            in_steps = np.mean((bends[known] / _least_step(values[:, place])) ** 2)
+            rounded = bool(left_of_all * in_steps < _ROUNDING_BEND)
+        alone = _explain(plain, None, place, known, others & False)[0]
+        yield Formula(place, alone, left, rounded, *_outcome_first([place, *terms], values, plain))
 
 
-def is_rough(results: Floats) -> bool:
+def is_noisy(results: Floats) -> bool:
     """Whether results carry noise of their own: their bends then go to and fro."""
-    bends = np.diff(results / np.abs(results).max(), 2)
-    return bool(bends[1:] @ bends[:-1] < -0.25 * (bends @ bends) and bends.std() > 1e-9)
+    bends = _bends(results[:, None])[:, 0]
+    return bool(bends[1:] @ bends[:-1] < _NOISY)
 
 
-def echoes(values: Floats, results: Floats) -> bool:
-    """Whether earlier results explain a column far better than they explain the next result.
+def are_conversions(values: Floats, results: Floats) -> Bools:
+    """Which columns rank the samples exactly as the results do, as a change of scale does."""
+    steps = np.diff(values[np.argsort(results)], axis=0)
+    rises, falls = np.sum(steps > 0, axis=0), np.sum(steps < 0, axis=0)
+    return np.asarray((np.minimum(rises, falls) == 0) & (rises + falls >= _LEAST_POINTS))
 
-    A true tag that follows the quality shares in what is new about each result. A running mean of
-    earlier results does not.
+
+def are_running_means(values: Floats, results: Floats, with_newest: bool) -> Bools:
+    """Which columns earlier results explain far better than they explain the next result.
+
+    A true tag that follows the quality shares in what is new about each result, and has noise of
+    its own. `with_newest` also finds the columns whose rest the row's own result explains.
     """
-    for lags in _LAGS:
-        if len(results) < 3 * lags + 8:
-            continue
-        earlier = np.lib.stride_tricks.sliding_window_view(results[:-1], lags)
-        known = np.isfinite(values[lags:])
-        both = np.column_stack([values[lags:], results[lags:]])[known]
-        if len(both) < 2 * lags + 8 or np.any(both.min(axis=0) == both.max(axis=0)):
-            continue
-        both, design = both / np.abs(both).max(axis=0), earlier[known] / np.abs(results).max()
-        both, design = (both - both.mean(axis=0)) / both.std(axis=0), design - design.mean(axis=0)
-        own, next_result = np.var(_residual(both, design), axis=0)
-        if own < _ECHO * next_result and next_result > _ECHO:
-            return True
-        if own > 0.1:  # fewer lags would explain it no better
-            break
-    return False
+    found, hopeful = np.zeros(values.shape[1], bool), np.ones(values.shape[1], bool)
+    for count in _WINDOWS:
+        alike: dict[bytes, list[int]] = {}  # columns with the same gaps share one fit
+        for place in np.flatnonzero(hopeful).tolist():
+            alike.setdefault(np.isfinite(values[count:, place]).tobytes(), []).append(place)
+        for places in alike.values():
+            rows = count + np.flatnonzero(np.isfinite(values[count:, places[0]]))
+            if len(rows) < 2 * count + _SPARE_POINTS:
+                continue
+            window = _standardised(results[rows[:, None] - np.arange(count + 1)])  # newest first
+            own = _standardised(values[rows][:, places])
+            left = np.var(_residual(own, window[:, 1:]), axis=0)
+            new = np.var(_residual(window[:, 0], window[:, 1:]))
+            rest = np.var(_residual(own, window), axis=0) if with_newest else left
+            by_earlier = (left < _EXPLAINED * new) & (new > _EXPLAINED)
+            found[places] |= own.any(axis=0) & (by_earlier | (rest < _EXPLAINED * left))
+            hopeful[places] = rest <= _HOPELESS
+    return found
+
+
+def _standardised(values: Floats) -> Floats:
+    """Each column with mean 0 and variance 1, or all 0 if it is constant."""
+    values = values / np.abs(values).max(axis=0, initial=1e-300)
+    return np.asarray((values - values.mean(axis=0)) / np.maximum(values.std(axis=0), _TINY))
 
 
 def _bends(values: Floats) -> Floats:
@@ -97,52 +125,54 @@ def _bends(values: Floats) -> Floats:
     size = np.max(np.abs(values), axis=0, where=np.isfinite(values), initial=1e-300)
     bends = np.nan_to_num(np.diff(values / size, 2, axis=0), posinf=0, neginf=0)
     length = np.linalg.norm(bends, axis=0)
-    return np.where(length > 1e-9, bends / length, 0.0)
+    return bends / np.where(length > 1e-9, length, np.inf)
 
 
-def _outcome_first(places: list[int], values: Floats, bends: Floats) -> list[int]:
-    """A formula's outcome moves with all of its terms, which are largely apart from each other.
+def _outcome_first(terms: list[int], values: Floats, bends: Floats) -> tuple[list[int], bool]:
+    """A formula's terms with its outcome first, and whether the result is the outcome instead.
 
-    Where that does not tell, it is the column written with the most digits.
+    An outcome moves with all of its terms, which are largely apart from each other. Where that
+    does not tell, it is the column written with the most digits.
     """
-    shared = np.sum((bends[:, places].T @ bends[:, [*places, -1]]) ** 2, axis=1)
-    close = [n for n, own in zip(places, shared, strict=True) if own > shared.max() - _CHANCE]
-    outcome = min(close, key=lambda n: _coarseness(values[:, n]))
-    return [outcome, *(n for n in places if n != outcome)]
+    own = bends[:, [*terms, -1]]
+    *shared, of_result = np.sum((own.T @ own) ** 2, axis=1)
+    close = [n for n, share in zip(terms, shared, strict=True) if share > max(shared) - _CHANCE]
+    with np.errstate(all="ignore"):
+        outcome = min(close, key=lambda n: _least_step(values[:, n]) / np.nanstd(values[:, n]))
+    return sorted(terms, key=lambda n: n != outcome), of_result > max(shared) + len(terms) * _CHANCE
 
 
-def _coarseness(values: Floats) -> float:
-    distinct = np.unique(values[np.isfinite(values)])
-    return float(np.diff(distinct).min() / np.ptp(distinct)) if len(distinct) > 1 else 1.0
+def _least_step(values: Floats) -> float:
+    return float(np.diff(np.unique(values[np.isfinite(values)])).min(initial=np.inf))
 
 
 def _residual(values: Floats, design: Floats) -> Floats:
     return values - design @ np.linalg.lstsq(design, values)[0]
 
 
-def _formula(
-    bends: Floats, products: Floats | None, place: int, free: Bools
-) -> tuple[float, list[int]]:
+def _explain(
+    bends: Floats, products: Floats | None, place: int, known: Bools, free: Bools
+) -> tuple[float, float, list[int]]:
     """Explain one column by the last, which is the results, and a few of the `free` ones.
 
-    `products` are the bends of each column times the results. Upsets must not decide it, so the
-    largest bends count for less, and the share left is that of the worst third of the rows.
+    Gives the share left of what those columns leave, in the worst third of the rows; the share left
+    of the whole; and the columns. `products` are the bends of each column times the results.
     """
-    size = np.abs(bends[:, place, None])
-    weight = 1 / np.maximum(1, size / (np.quantile(size, 0.9) + 1e-3))
-    bends, products = bends * weight, None if products is None else products * weight
-    own, partners = bends[:, place], list[int]()
-    design = bends[:, -1:]
-    for _ in range(min(_MOST_PARTNERS, int(free.sum()))):
-        rest = _residual(bends, design)
-        left = rest[:, place]
-        gain = free * (left @ rest) ** 2 / (np.sum(rest**2, axis=0) + 1e-12)
-        best = int(np.argmax(gain))
-        if gain[best] <= 0.25 * (left @ left) or left @ left < 1e-9:  # no part of a formula
+    size = np.abs(bends[:, place])
+    usual = np.sort(size[known])[int(_UPSET * (known.sum() - 1))]
+    weight = known / np.maximum(1, size / (usual + 1e-3))
+    own, design, terms = bends[:, place] * weight, [bends[:, -1] * weight], list[int]()
+    left = _residual(own, np.transpose(design))
+    while len(terms) < min(_MOST_TERMS, free.sum()) and left @ left > 1e-9:
+        basis = np.linalg.qr(np.transpose(design))[0].T * weight
+        unused = weight**2 @ bends**2 - np.sum((basis @ bends) ** 2, axis=0)
+        gain = free * ((left * weight) @ bends) ** 2 / np.maximum(unused, _TINY)
+        if gain.max() <= _LEAST_GAIN * (left @ left):
             break
-        partners.append(best)
-        extra = [] if products is None else [products[:, best]]
-        design = np.column_stack([design, bends[:, best], *extra])
-    with_results, without = _residual(own, design), _residual(own, bends[:, partners])
-    thirds = zip(np.array_split(with_results, 3), np.array_split(without, 3), strict=True)
-    return max(float((a @ a + 1e-12) / (b @ b + 1e-12)) for a, b in thirds), partners
+        terms.append(int(np.argmax(gain)))
+        design += [part[:, terms[-1]] * weight for part in (bends, products) if part is not None]
+        left = _residual(own, np.transpose(design))
+    without = _residual(own, bends[:, terms] * weight[:, None]) if terms else own
+    thirds = np.array_split(np.array([left, without])[:, known] ** 2, 3, axis=1)
+    worst = max((third[0].sum() + _TINY) / (third[1].sum() + _TINY) for third in thirds)
+    return float(worst), float(left @ left / (own @ own + _TINY)), terms

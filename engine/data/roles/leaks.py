@@ -4,33 +4,41 @@ There are two kinds of evidence. A column gets its new values when samples are d
 are made from the results. Both are sought among the first results alone.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal
 
 import numpy as np
 
-from tuyere.engine.core.arrays import Floats, Ints
+from tuyere.engine.core.arrays import Bools, Floats
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.data.names import WORDS, listed, says
 from tuyere.engine.data.roles import dependence
 from tuyere.engine.data.roles.corners import CornerFinder, looks_interpolated, rounding_of
 from tuyere.engine.data.roles.labs import EARLY_LABS, FIRST_LABS, looks_like_lab
+from tuyere.engine.data.roles.targets import TargetResults
 from tuyere.engine.data.series.splitter import Series
+from tuyere.engine.data.tables.cells import NEARLY_ALL
 
-_MOSTLY = 0.9  # of a column's values, to allow for the odd repeated or missed analysis
 _SPARSE = 0.8  # with results on fewer of the rows than this, there are rows between the samples
 _RARE = 0.6  # a column that changes on fewer of its rows is held, and not merely calm
 _LEAST_UPDATES = 5  # fewer can fall in step with the samples by chance
+_LEAST_SHARED = 3  # values on the lab's rows, or rows without a result, that show a pattern
+_AS_MANY = 1.1, 1.2  # new values for each result in a held and an interpolated lab column, at most
+_FAR_FEWER = 3  # results for each new value of a column that is slower than any analyser
+_VARIED = 0.4  # measurements are distinct in this share at least
+_FINE = 5  # and usually move by so many of their least steps
+_BY_CHANCE = 0.01  # how likely a pattern in the timing may be in a true tag
 _POINTS_PER_RESULT = 4  # the results then explain at most a quarter of a true analyser's bends
 # Shares of a column's bends that the results leave unexplained:
-_CALCULATED = 0.2  # where there are rows between the samples
-_EXACT = 0.002  # where there are none, and a tag that drives the quality fits closely too
-_SAME_SAMPLE = 0.25
-_WORTH_ASKING = 0.5
+_CALCULATED = 0.2  # where there are rows between the samples, or only rounding is left
+_EXACT = 0.002  # elsewhere, since a tag that drives the quality fits closely too
+_SAME_SAMPLE = 0.25  # a second assay, which shares the sampling error
+_WORTH_ASKING = 0.5  # as likely an analyser, so it stays live with a question
 
 Belief = Literal["sure", "likely", "unlikely"]
-ON_LAB_ROWS = "is filled only on lab rows", "changes only on lab rows"
+_ON_LAB_ROWS = "is filled only on lab rows", "changes only on lab rows"
 
 
 @dataclass(frozen=True)
@@ -60,17 +68,34 @@ class _ValueChanges:
     def measured(self) -> bool:
         """Whether the values are as varied as measurements. Set points return to round figures."""
         distinct = np.unique(self.values)
-        if len(distinct) < max(_LEAST_UPDATES, 0.4 * min(len(self.values), 2 * FIRST_LABS)):
+        if len(distinct) < max(_LEAST_UPDATES, _VARIED * min(len(self.values), 2 * FIRST_LABS)):
             return False
-        return bool(np.median(np.abs(np.diff(self.values))) > 5 * np.diff(distinct).min())
+        return bool(np.median(np.abs(np.diff(self.values))) > _FINE * np.diff(distinct).min())
 
 
-class LeakFinder:
-    """Judges columns against the target's results, which stand in its `rows`."""
+def find_leaks(
+    targets: Sequence[TargetResults], tags: Sequence[Series], usual: str | None, progress: Progress
+) -> dict[TargetResults, dict[str, Leak]]:
+    """For each quality, the columns that leak its results, by name.
 
-    def __init__(self, target: Series, rows: Ints, columns: Sequence[Series]) -> None:
+    `usual` is the column that would be the target had no other been named.
+    """
+    end = max(target.series.time[target.rows[: EARLY_LABS + 1][-1]] for target in targets)
+    early = {series.name: _until(series, end) for series in tags}
+    interpolated = cache(lambda name: looks_interpolated(early[name]))
+    return {t: _LeakFinder(t, tags, interpolated).find(usual, progress) for t in targets}
+
+
+class _LeakFinder:
+    """Judges columns against one quality's first results."""
+
+    def __init__(
+        self, results: TargetResults, columns: Sequence[Series], interpolated: Callable[[str], bool]
+    ) -> None:
+        target, rows, self._interpolated = results.series, results.rows, interpolated
+        self._drawn_before = results.quality.delay * results.reported  # the stamp of a result
         repeats = np.mean(np.diff(target.time[: rows[:EARLY_LABS][-1] + 1]) == 0)
-        if repeats > 1 - _MOSTLY and all(series.time is target.time for series in columns):
+        if repeats > 1 - NEARLY_ALL and all(series.time is target.time for series in columns):
             # Stamps that many rows share cannot tell which of them is a lab row.
             numbering = np.arange(len(target.time), dtype=float)
             target, *columns = (replace(s, time=numbering) for s in (target, *columns))
@@ -82,26 +107,33 @@ class LeakFinder:
         logged = [self._logged(series) for series in self._early.values()] or [self._stamps]
         self._row_times, count = max(logged, key=len), len(self._stamps)
         self._sparse = count < _SPARSE * len(self._row_times)
-        self._blanks = np.median([len(times) for times in logged]) >= count + 3
+        self._blanks = np.median([len(times) for times in logged]) >= count + _LEAST_SHARED
 
-    def find(self, usual: str | None, drawn_before: float, progress: Progress) -> dict[str, Leak]:
-        """The columns that leak, by name.
-
-        `usual` is the column that would be the target had no other been named. `drawn_before` is
-        how long before its stamp a sample was drawn.
-        """
+    def find(self, usual: str | None, progress: Progress) -> dict[str, Leak]:
+        """The columns that leak, by name."""
         leaks = {}
         for name in self._early:
             progress(1.0, "Judging the columns")
             if leak := self._by_timing(name, usual):
                 leaks[name] = leak
-        for shift in dict.fromkeys((0.0, drawn_before)):
-            leaks |= self._by_values([name for name in self._early if name not in leaks], shift)
-        for name, series in self._early.items():
+        # Where every tag is logged only with the results, they are tags all the same.
+        if sum(leak.reason in _ON_LAB_ROWS for leak in leaks.values()) == len(self._early):
+            return {}
+        on_rows = np.column_stack([self._on_lab_rows(s) for s in self._early.values()])
+        sampled = not self._sparse and dependence.is_noisy(self._results)  # every row is a sample
+        for shift in dict.fromkeys((0.0, self._drawn_before)):
+            free = np.array([name not in leaks for name in self._early])
+            if self._sparse:
+                leaks |= self._between_samples(free, shift)
+            elif sampled:
+                leaks |= self._calculated(on_rows, self._results, free, Leak("", in_step=not shift))
+        echoes = dependence.are_running_means(on_rows, self._results, sampled)
+        echoes |= sampled & dependence.are_conversions(on_rows, self._results)
+        for name, echo in zip(self._early, echoes, strict=True):
             if name in leaks and leaks[name].belief != "unlikely":
                 continue
-            if dependence.echoes(self._on_lab_rows(series), self._results):
-                reason = f"is almost wholly explained by earlier results of '{self._target.name}'"
+            if echo:
+                reason = f"is almost wholly explained by the results of '{self._target.name}'"
                 leaks[name] = Leak(reason, in_step=True)
             elif _named_as_lab(name):
                 leaks[name] = Leak("is named like a lab result")
@@ -114,33 +146,35 @@ class LeakFinder:
         """Whether a column gets its new values with the samples, or as rarely as a lab does."""
         series, whole = self._early[name], self._whole[name]
         filled = series.time[series.cells.numbered]
-        if len(filled) < 3:  # it is rare or starts later, so its own first values must show it
+        if len(filled) < _LEAST_SHARED:  # it is rare or starts later: take its own first values
             filled = whole.time[whole.cells.numbered][:FIRST_LABS]
-        strictly = _MOSTLY if self._sparse else 1
-        apart = self._sparse or self._blanks
-        if apart and len(filled) >= 3 and np.isin(filled, self._all_stamps).mean() >= strictly:
-            return Leak(ON_LAB_ROWS[0], "sure", in_step=True)
+        strictly = NEARLY_ALL if self._sparse else 1
+        telling = (self._sparse or self._blanks) and len(filled) >= _LEAST_SHARED
+        if telling and _share_at(filled, self._all_stamps) >= strictly:
+            return Leak(_ON_LAB_ROWS[0], "sure", in_step=True)
         if not self._sparse and usual is None and not _named_as_lab(name):
             return None
-        updates = _updates(series)
-        count, results = len(updates.time), len(self._stamps)
         if says(name, WORDS["set_point"]):
             return None
-        in_step = count > 0 and np.isin(updates.time, self._stamps).mean() >= _MOSTLY
-        if self._sparse and in_step and updates.form == "held" and count > max(4, results / 2):
-            return Leak(ON_LAB_ROWS[1], "sure" if updates.measured else "likely", in_step=True)
+        updates = _updates(series, self._interpolated(name))
+        count, results = len(updates.time), len(self._stamps)
+        in_step = count > 0 and _share_at(updates.time, self._stamps) >= NEARLY_ALL
+        often = count >= _LEAST_UPDATES and count > results / 2
+        if self._sparse and in_step and updates.form == "held" and often:
+            return Leak(_ON_LAB_ROWS[1], "sure" if updates.measured else "likely", in_step=True)
         rare = count < _RARE * len(self._row_times)
         if (name == usual or _named_as_lab(name)) and looks_like_lab(whole):
-            return Leak("gets a new value as rarely as a lab result", "likely", bool(in_step))
+            return Leak("gets a new value as rarely as a lab result", "likely", in_step)
         if not rare or says(name, WORDS["online"]):
             return None
         if not (updates.measured or self._moves_with_results(updates)):
             return None
-        if updates.form == "interpolated" and count <= 1.2 * results and _evenly(updates.time):
+        as_held, as_lines = (count <= most * results for most in _AS_MANY)
+        if updates.form == "interpolated" and as_lines and _by_schedule(updates.time):
             return Leak("runs in straight lines between rare values")
-        if self._sparse and count <= 1.1 * results and self._follows_samples(updates):
-            return Leak("gets a new value only with a sample", "likely", bool(in_step))
-        if usual is not None and count < results / 3:
+        if self._sparse and as_held and self._follows_samples(updates):
+            return Leak("gets a new value only with a sample", "likely", in_step)
+        if usual is not None and count < results / _FAR_FEWER:
             return Leak("gets a new value far less often than the target")
         return None
 
@@ -158,39 +192,42 @@ class LeakFinder:
         if updates.form == "filled" or len(time) < _LEAST_UPDATES:
             return bool(len(time) >= _LEAST_UPDATES and np.isin(time, self._stamps).all())
         waits = np.sort(time - self._stamps[np.searchsorted(self._stamps, time, "right") - 1])
-        most = int(np.ceil(_MOSTLY * len(waits)))
+        most = int(np.ceil(NEARLY_ALL * len(waits)))
         spread = np.min(waits[most - 1 :] - waits[: len(waits) - most + 1])
         row, interval = (np.median(np.diff(t)) for t in (self._row_times, self._stamps))
         share = (spread + row) / max(interval, 1e-9)  # of the time between samples
-        return bool(share <= 0.5 and share ** (most - 1) < 0.01)  # and unlikely to be chance
+        return bool(share <= 0.5 and share ** (most - 1) < _BY_CHANCE)
 
-    def _by_values(self, names: list[str], shift: float) -> dict[str, Leak]:
+    def _between_samples(self, free: Bools, shift: float) -> dict[str, Leak]:
         """Columns made from the results, held or joined by lines from `shift` before the stamps."""
-        stamps, results, target = self._stamps - shift, self._results, self._target.name
-        if self._sparse:
-            time = self._row_times[self._row_times <= stamps[-1]]
-            time = time[:: max(1, len(time) // (_POINTS_PER_RESULT * len(stamps)))]
-            columns = {name: _at(self._early[name], time) for name in names}
-            held = results[np.searchsorted(stamps, time, "right") - 1]
-            forms = [(held, False), (np.interp(time, stamps, results), True)]
-        else:
-            columns = {name: self._on_lab_rows(self._early[name]) for name in names}
-            forms = [(results, False)] if dependence.is_rough(results) else []
-        leaks: dict[str, Leak] = {}
-        made: set[str] = set()
-        for form, ahead in forms:
-            for name, fit in dependence.fits(columns, form, made):
-                if fit.together < (_CALCULATED if self._sparse else _EXACT):
-                    name, *terms = fit.formula
-                    reason = f"seems to be calculated from {listed([target, *terms])}"
-                    leaks[name] = Leak(reason, "likely", not shift, looks_ahead=ahead)
-                # A tag that drives the quality fits well only together with the other drivers.
-                elif not self._sparse and fit.alone < min(_WORTH_ASKING, 2 * fit.together):
-                    twin = fit.alone < _SAME_SAMPLE and not says(name, WORDS["online"])
-                    reason = f"scatters with '{target}', like another assay of the same sample"
-                    leaks[name] = Leak(reason, "likely" if twin else "unlikely", True)
-                if name in leaks and leaks[name].belief == "likely":
-                    made.add(name)
+        stamps = self._stamps - shift
+        time = self._row_times[self._row_times <= stamps[-1]]
+        time = time[:: max(1, len(time) // (_POINTS_PER_RESULT * len(stamps)))]
+        values = np.column_stack([_at(series, time) for series in self._early.values()])
+        held = self._results[np.searchsorted(stamps, time, "right") - 1]
+        lines, leak = np.interp(time, stamps, self._results), Leak("", in_step=not shift)
+        leaks = self._calculated(values, held, free, leak)
+        return leaks | self._calculated(values, lines, free, replace(leak, looks_ahead=True))
+
+    def _calculated(
+        self, values: Floats, results: Floats, free: Bools, kind: Leak
+    ) -> dict[str, Leak]:
+        """Those of the `free` columns that are made from the results. They are then not free."""
+        names, target, leaks = list(self._early), self._target.name, {}
+        for found in dependence.find_formulas(values, results, free):
+            loose = self._sparse or found.within_rounding
+            driver = found.gives_result and not self._sparse
+            if found.left < (_CALCULATED if loose else _EXACT) and not driver:
+                name, *terms = (names[place] for place in found.terms)
+                reason = f"seems to be calculated from {listed([target, *terms])}"
+                leaks[name], free[found.terms[0]] = replace(kind, reason=reason), False
+            # A tag that drives the quality fits well only together with the other drivers.
+            elif not self._sparse and found.left_alone < min(_WORTH_ASKING, 2 * found.left):
+                name = names[found.column]
+                twin = found.left_alone < _SAME_SAMPLE and not says(name, WORDS["online"])
+                reason = f"scatters with '{target}', like another assay of the same sample"
+                leaks[name] = Leak(reason, "likely" if twin else "unlikely", True)
+                free[found.column] = not twin
         return leaks
 
     def _on_lab_rows(self, series: Series) -> Floats:
@@ -204,10 +241,15 @@ def _named_as_lab(name: str) -> bool:
     return says(name, WORDS["assay"]) and not says(name, WORDS["online"])
 
 
-def _evenly(time: Floats) -> bool:
+def _by_schedule(time: Floats) -> bool:
     """Whether times come by a schedule. A compressed tag's corners come in bursts."""
     short, usual = np.quantile(np.diff(time), [0.1, 0.5])
     return bool(short > usual / 3)
+
+
+def _share_at(time: Floats, stamps: Floats) -> float:
+    """The share of the times that are among the sorted stamps."""
+    return float(np.mean(stamps.take(np.searchsorted(stamps, time), mode="clip") == time))
 
 
 def _until(series: Series, end: float) -> Series:
@@ -221,10 +263,10 @@ def _at(series: Series, time: Floats) -> Floats:
     return np.append(np.nan, series.cells.numbers)[place]
 
 
-def _updates(series: Series) -> _ValueChanges:
+def _updates(series: Series, interpolated: bool) -> _ValueChanges:
     known = series.cells.numbered
     time, values = series.time[known], series.cells.numbers[known]
-    if looks_interpolated(series):
+    if interpolated:
         corners = CornerFinder(rounding_of(series)).add(series)
         return _ValueChanges("interpolated", corners.time, corners.cells.numbers)
     changes = np.flatnonzero(np.diff(values)) + 1

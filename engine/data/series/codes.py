@@ -19,7 +19,8 @@ from tuyere.engine.data.questions import Question, ask
 from tuyere.engine.data.tables.cells import Cells
 
 _ROUND_CODES = [-100, -200, -1000, -10000]  # codes only in a tag that moves and stays above 0
-_ALL_CODES = np.sort([*NO_VALUE_CODES, *_ROUND_CODES])
+_HUGE = [float(f"{lead}e{power}") for lead in (1, 9.9, 9.99, 9.999) for power in range(9, 29)]
+_ALL_CODES = np.sort([*NO_VALUE_CODES, *_ROUND_CODES, -1e5, -1e6, *_HUGE, *np.negative(_HUGE)])
 _FIRST, _LATEST = 20, 50  # how many values show where a tag lies
 _NEAR = 0.05  # a tag within this share of a code's size may truly reach it, however calm it is
 _GAP, _TRUE = "No value: read it as a gap", "A true value"

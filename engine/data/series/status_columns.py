@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats
-from tuyere.engine.data.names import BRACKETED, WORDS, fold, says
-from tuyere.engine.data.tables.cells import NO_VALUE, Cells
+from tuyere.engine.data.names import BRACKETED, WORDS, fold, says, spaced
+from tuyere.engine.data.tables.cells import MOSTLY, NO_VALUE, Cells
 from tuyere.engine.data.tables.locales import LETTERS
 
 STATUS_WORDS = "|".join(WORDS[key] for key in ("status", "true_is_good", "true_is_bad"))
@@ -16,6 +16,8 @@ _GOOD, _VERDICT = (re.compile(WORDS[key], re.IGNORECASE) for key in ("good_statu
 _BAD = re.compile(f"{WORDS['bad_status']}|{NO_VALUE.pattern}", re.IGNORECASE)
 _HEX = re.compile(r"(?:0x|16#|&h)([0-9a-f]{1,16})|(c0|d8|[48][0-9a-f]{7})h?", re.IGNORECASE)
 _CLASSIC_GOOD = 192, 219  # classic OPC: Good to Good, local override, with their limit bits
+_GOOD_FLAGS = 0, 1, 100, 128  # no fault; true; per cent; Profibus PA
+_CLASSIC_CODES = *range(32), *range(64, 92), 192, 216  # Bad, Uncertain and Good, with causes
 _UA_NOT_GOOD = 2**30  # OPC UA: the top two bits of 32 mark Uncertain and Bad
 _UA_INFO = 2**10  # a UA code's lower 16 bits are 0, or this bit with any of the ten below it
 
@@ -36,7 +38,7 @@ class StatusScale:
         elif says(name, WORDS["true_is_bad"]) or np.any(np.abs(numbers) >= _UA_NOT_GOOD):
             good = 0
         else:
-            codes = (1, 100) if says(name, WORDS["true_is_good"]) else (0, 1, 100)
+            codes = _GOOD_FLAGS[1:] if says(name, WORDS["true_is_good"]) else _GOOD_FLAGS
             good = max(codes, key=lambda code: np.count_nonzero(numbers == code))
         return cls(good, bool(cells.matches(_GOOD).any()))
 
@@ -61,7 +63,7 @@ def is_surely_status(name: str, cells: Cells) -> bool:
     if ua and (cells.matches(_HEX).all() or np.any(np.abs(numbers) >= _UA_NOT_GOOD)):
         return True
     judged = good | cells.matches(_BAD)
-    if cells.matches(re.compile("(?i)good.*")).any() and judged.mean() > 0.8:
+    if cells.matches(re.compile("(?i)good.*")).any() and judged.mean() > MOSTLY:
         return True
     usual = np.mean(numbers == _CLASSIC_GOOD[0]) > 0.5 or (good.any() and judged.all())
     return bool(usual and says(name, STATUS_WORDS))
@@ -83,9 +85,11 @@ def find_statuses(samples: Mapping[str, Cells]) -> dict[str, str]:
         namesake = stem and name in named and (left if stems[left] == stem else tags.get(stem))
         flags = namesake or (name in bare and list(bare.values()).count(bare[name]) > 1)
         heading = name
+        related = name in bare or (stems[left] and stem.startswith(stems[left]))
         if not cells.numbered.any():  # OK is the left tag's status only under that tag's name
-            related = name in bare or (stems[left] and stem.startswith(stems[left]))
             heading = "status" if related else ""
+        elif related and np.isin(cells.numbers[cells.numbered], _CLASSIC_CODES).all():
+            heading = name if says(name, WORDS["set_point"]) else "status"  # in any language
         if is_surely_status(heading, cells) or (flags and _are_flags(cells)):
             owners[name] = namesake or left
         else:
@@ -95,9 +99,8 @@ def find_statuses(samples: Mapping[str, Cells]) -> dict[str, str]:
 
 def _stem(name: str) -> str:
     """A name without its unit, its repeat number, and the words that tell status from value."""
-    spaced = fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", BRACKETED.sub("", name)))
     words = rf"(?<![a-z])(?:{STATUS_WORDS}|{WORDS['status_affix']})(?![a-z])"
-    return re.sub(r"^\.\d+$|[\W_]", "", re.sub(words, "", spaced))
+    return re.sub(r"^\.\d+$|[\W_]", "", re.sub(words, "", spaced(BRACKETED.sub("", name))))
 
 
 def _are_flags(cells: Cells) -> bool:
@@ -106,7 +109,7 @@ def _are_flags(cells: Cells) -> bool:
     if np.isnan(numbers).all():
         return bool(np.all(cells.matches(_BAD)) or cells.matches(_GOOD).any())
     whole = not np.any(numbers[np.isfinite(numbers)] % 1)
-    return whole and bool(np.mean(np.isin(numbers, (0, 1, 100, _CLASSIC_GOOD[0]))) > 0.8)
+    return whole and bool(np.mean(np.isin(numbers, (*_GOOD_FLAGS, _CLASSIC_GOOD[0]))) > MOSTLY)
 
 
 def _numbers(cells: Cells) -> Floats:

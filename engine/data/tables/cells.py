@@ -14,7 +14,9 @@ from tuyere.engine.core.arrays import Bools, Floats, Ints
 from tuyere.engine.data.names import WORDS
 
 DecimalMark = Literal["point", "comma"]
-"""The decimal mark."""
+# Shares of a column's cells that the guesses ask for, since no export is without its odd lines:
+NEARLY_ALL = 0.9  # where a true tag could come close
+MOSTLY = 0.8  # where it could not
 
 _POWER = r"(?:[eE][-+]?[0-9]+)?"
 _PLAIN: dict[DecimalMark, str] = {

@@ -38,6 +38,9 @@ SCALES = [
     ("Questionable", "FALSE", "TRUE"),
     ("Qualität", "Gut", "Gestört"),
     ("Status", "Normal", "Comm lost"),
+    ("Stato", "Buono", "Cattivo"),
+    ("QC", "16#80", "16#00"),
+    ("Fault", "False", "True"),
 ]
 
 
@@ -59,6 +62,11 @@ def test_a_status_in_a_long_export(tmp_path, word, good, bad):
     long = long_form(FRAME)
     spoiled = (long.Tag == "Ratio") & long.Time.isin(FRAME.Time[SPOILED])
     assert_is(opened(tmp_path, long.assign(**{word: np.where(spoiled, bad, good)})).record, GAPPED)
+
+
+def test_opc_codes_after_their_tag_need_no_known_word(tmp_path):
+    frame = beside(FRAME, "Ratio minőség", np.where(SPOILED, 24, 192))
+    assert_is(opened(tmp_path, frame).record, GAPPED)
 
 
 def test_bare_names_beside_every_tag(tmp_path):
@@ -86,6 +94,7 @@ def test_a_flag_is_asked_about_and_can_be_made_a_tag(tmp_path):
         ("Status", np.where(SPOILED, 0, 1)),
         ("Ratio quality", 95 + FRAME.index % 6),
         ("Ratio set point", np.where(SPOILED, 180, 192)),
+        ("Ratio SP", np.where(SPOILED, 0, 192)),
         ("Quality", FRAME.Ratio / 2),
     ],
 )
@@ -112,6 +121,7 @@ def test_a_result_off_specification_is_kept(tmp_path):
 
 
 CODES = [-9999, -999.25, -99.9, -200, 9999.9, 99999, 32767, -32768, 65535, 2**32 - 1, 6553.5]
+CODES += [-7777, 2**24 - 1, -1e6, 1e10, -9.999e9]
 
 
 @pytest.mark.parametrize("code", [*CODES, 3.4028235e38, -3.4e38, 1e30, 1.7976931348623157e308])

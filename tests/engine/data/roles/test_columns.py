@@ -146,6 +146,11 @@ def test_a_tag_dated_back_to_the_draw_waits_for_a_held_result(tmp_path):
         lambda f, r: (90 - 1.3 * f.Purity + r.normal(0, 0.04, ROWS)).round(2),
         lambda f, r: (f.Feed * f.Purity / 100).round(4),
         lambda f, r: f.Feed + f.Heat + f.Purity,
+        lambda f, r: (f.Purity / f.Heat * 10).round(3),
+        lambda f, r: (f.Pressure + f.Purity).round(1),
+        lambda f, r: np.exp(f.Purity - 20).round(3),
+        lambda f, r: f.Purity.rolling(4).mean().round(3),
+        lambda f, r: f.Purity.ewm(alpha=0.3).mean().round(3),
     ],
 )
 def test_with_a_result_on_every_row_a_twin_is_delayed_or_declared_live(tmp_path, seed, made):
@@ -157,6 +162,24 @@ def test_with_a_result_on_every_row_a_twin_is_delayed_or_declared_live(tmp_path,
     live = opened(tmp_path, frame, **vars(question.choices[1].options))
     np.testing.assert_array_equal(tag(live.record), frame.Other)
     assert live.questions[0].chosen == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("noise", [0, 0.003, 0.03])
+@pytest.mark.parametrize("decimals", [1, 2])
+def test_tags_that_explain_a_result_on_every_row_stay_live(tmp_path, seed, noise, decimals):
+    frame, _, random = process(seed)
+    frame["Purity"] = (frame[TAGS] @ [1 / 6, -0.1, 2] + random.normal(0, noise, ROWS)).round(3)
+    reading = opened(tmp_path, frame.round(dict.fromkeys(TAGS, decimals)))
+    assert [roles(reading)[name] for name in TAGS] == ["input"] * 3
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("lag", [0, 2])
+def test_an_analyser_beside_a_result_on_every_row_stays_live(tmp_path, seed, lag):
+    frame, quality, random = process(seed, every=1)
+    analyser = quality.ewm(alpha=0.4).mean().shift(lag) + random.normal(0, 0.03, ROWS)
+    assert "delayed" not in roles(opened(tmp_path, beside(frame, analyser.round(2)))).values()
 
 
 LIVE = {
@@ -222,6 +245,7 @@ def test_a_coarse_held_lab_is_not_interpolated(tmp_path, seed, every, step):
         lambda n: n + 18250,
         lambda n: (n + 200) % 256,
         lambda n: n % 3 + 1,
+        lambda n: n % 2,
         lambda n: (n * 10 + 3) % 4096,
         lambda n: 5000 - n,
         lambda n: n // 8 % 12,

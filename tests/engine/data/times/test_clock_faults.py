@@ -28,6 +28,8 @@ IN_UTC = [
     ("Zeit [UTC]", LOCAL),
     ("TimestampUtc", LOCAL),
     ("date_gmt", LOCAL),
+    ("UTCTime", LOCAL),
+    ("Time (Z)", LOCAL),
 ]
 
 
