@@ -17,6 +17,7 @@ _MOST_TESTED = 30  # columns, likeliest first; this bounds the work on a wide fi
 _MOST_TERMS = 3  # other tags in a formula
 _LEAST_GAIN = 0.25  # a tag that explains less of what is left is no term of a formula
 _UPSET = 0.9  # bends above this quantile count for less, so that upsets do not decide
+_LEAST_BEND = 1e-3  # stands in for that quantile in a column that seldom bends
 _CHANCE = 0.02  # a squared correlation that a few hundred unrelated values may reach
 _ROUNDING_BEND = 1.0  # a bend's variance from rounding is half a step squared; twice that is let by
 _NOISY = -0.25  # correlation of successive bends: -2/3 for pure noise, and positive for a curve
@@ -24,6 +25,7 @@ _EXPLAINED = 0.01  # a running mean leaves less than this share unexplained, and
 _HOPELESS = 0.1  # where many results leave this much of a column, fewer need not be tried
 _WINDOWS = (20, 12, 6, 2)  # numbers of earlier results that a running mean is tried with
 _SPARE_POINTS = 8  # beyond two for each of those results, so that no fit is by chance
+_EXACT = 1e-9  # anything smaller, beside values of size 1, is the error of arithmetic
 _TINY = 1e-12  # keeps 0 / 0 away
 
 
@@ -125,21 +127,24 @@ def _bends(values: Floats) -> Floats:
     size = np.max(np.abs(values), axis=0, where=np.isfinite(values), initial=1e-300)
     bends = np.nan_to_num(np.diff(values / size, 2, axis=0), posinf=0, neginf=0)
     length = np.linalg.norm(bends, axis=0)
-    return bends / np.where(length > 1e-9, length, np.inf)
+    return np.asarray(bends / np.where(length > _EXACT, length, np.inf))
 
 
 def _outcome_first(terms: list[int], values: Floats, bends: Floats) -> tuple[list[int], bool]:
     """A formula's terms with its outcome first, and whether the result is the outcome instead.
 
     An outcome moves with all of its terms, which are largely apart from each other. Where that
-    does not tell, it is the column written with the most digits.
+    does not tell, it is the column written with the most digits. A term that moves with a tag
+    outside the formula may have that from the result, which is then not taken for the outcome.
     """
     own = bends[:, [*terms, -1]]
     *shared, of_result = np.sum((own.T @ own) ** 2, axis=1)
     close = [n for n, share in zip(terms, shared, strict=True) if share > max(shared) - _CHANCE]
     with np.errstate(all="ignore"):
         outcome = min(close, key=lambda n: _least_step(values[:, n]) / np.nanstd(values[:, n]))
-    return sorted(terms, key=lambda n: n != outcome), of_result > max(shared) + len(terms) * _CHANCE
+    outside = np.max((own[:, :-1].T @ np.delete(bends, [*terms, -1], axis=1)) ** 2, initial=0)
+    gives_result = of_result > max(shared) + len(terms) * _CHANCE and outside < _LEAST_GAIN
+    return sorted(terms, key=lambda n: n != outcome), bool(gives_result)
 
 
 def _least_step(values: Floats) -> float:
@@ -160,10 +165,10 @@ def _explain(
     """
     size = np.abs(bends[:, place])
     usual = np.sort(size[known])[int(_UPSET * (known.sum() - 1))]
-    weight = known / np.maximum(1, size / (usual + 1e-3))
+    weight = known / np.maximum(1, size / (usual + _LEAST_BEND))
     own, design, terms = bends[:, place] * weight, [bends[:, -1] * weight], list[int]()
     left = _residual(own, np.transpose(design))
-    while len(terms) < min(_MOST_TERMS, free.sum()) and left @ left > 1e-9:
+    while len(terms) < min(_MOST_TERMS, free.sum()) and left @ left > _EXACT:
         basis = np.linalg.qr(np.transpose(design))[0].T * weight
         unused = weight**2 @ bends**2 - np.sum((basis @ bends) ** 2, axis=0)
         gain = free * ((left * weight) @ bends) ** 2 / np.maximum(unused, _TINY)

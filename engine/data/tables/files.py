@@ -10,6 +10,7 @@ from tuyere.engine.data.tables.table import Table
 from tuyere.engine.data.tables.text import TextFile
 
 _FORMS = {b"PK\x03\x04": "workbook", b"\xd0\xcf\x11\xe0": "workbook", b"PAR1": "parquet"}
+_DATABASE = b"SQLite format 3\0"
 
 
 def form_of(path: Path) -> str:
@@ -23,7 +24,7 @@ def form_of(path: Path) -> str:
                 f"{path} is a pipe or a device. Save the data to a file first."
             )
         with path.open("rb") as stream:
-            return _FORMS.get(stream.read(4), "text")
+            start = stream.read(len(_DATABASE))
     except FileNotFoundError:
         raise UnreadableFileError(
             f"The file {path} does not exist. Check its name and folder."
@@ -32,6 +33,12 @@ def form_of(path: Path) -> str:
         raise UnreadableFileError(
             f"Cannot read {path}: {error.strerror}. Close it in other programs, or use a copy."
         ) from None
+    if start == _DATABASE:
+        raise UnreadableFileError(
+            f"{path.name} is a project or another database, not an export of data. Open a project"
+            " in the window, or run it with `tuyere watch`."
+        )
+    return _FORMS.get(start[:4], "text")
 
 
 def read_table(path: Path, sheet: str | None, options: ReadOptions, progress: Progress) -> Table:

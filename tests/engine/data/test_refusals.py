@@ -7,6 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from support.paths import ROOT
 from support.plant_files import as_text, cells, opened, plant, save
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.data.tables import size_limits as limits
@@ -108,3 +109,8 @@ def test_a_stray_cell_in_the_far_corner_of_a_sheet(tmp_path):
     book.save(tmp_path / "p.xlsx")
     with pytest.raises(InputError, match="cells in a sheet"):
         read(tmp_path / "p.xlsx")
+
+
+def test_a_project_is_named_as_such():
+    with pytest.raises(InputError, match=r"format1.tuyere is a project.*tuyere watch"):
+        read(ROOT / "tests" / "fixtures" / "format1.tuyere")

@@ -175,6 +175,14 @@ def test_tags_that_explain_a_result_on_every_row_stay_live(tmp_path, seed, noise
 
 
 @pytest.mark.parametrize("seed", range(3))
+def test_a_sum_of_the_result_and_a_tag_that_drives_it_is_delayed(tmp_path, seed):
+    frame, _, random = process(seed)
+    frame["Purity"] = (0.7 * frame.Heat - frame.Feed + random.normal(0, 0.3, ROWS)).round(2)
+    reading = opened(tmp_path, beside(frame, (frame.Feed + frame.Purity).round(2)))
+    assert "delayed" in (roles(reading)["Other"], roles(reading)["Feed"])
+
+
+@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("lag", [0, 2])
 def test_an_analyser_beside_a_result_on_every_row_stays_live(tmp_path, seed, lag):
     frame, quality, random = process(seed, every=1)
