@@ -24,7 +24,7 @@ def read(
     progress: Progress = silent,
     known: PlantData | None = None,
 ) -> ImportReport:
-    """The data of all qualities, and all that was understood on the way to them.
+    """The data of all qualities, with the report of how they were read.
 
     Given a `known` plant, whose rows are not looked at, nothing is guessed.
     """

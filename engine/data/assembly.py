@@ -11,12 +11,12 @@ from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import Labs, PlantData, Quality, TagList
 from tuyere.engine.data.roles.corners import CornerFinder
 from tuyere.engine.data.roles.grades import FLAG, grade_key, source_of, text_values
-from tuyere.engine.data.roles.labs import Timing, result_rows, stamps_are_reports
+from tuyere.engine.data.roles.labs import result_rows, stamps_are_reports, timed_results
 from tuyere.engine.data.roles.row_spacing import FOR_EVER, share_rows
-from tuyere.engine.data.series.splitter import Series
+from tuyere.engine.data.series.timed_table import Series
 from tuyere.engine.data.tables import size_limits as limits
 
-_SPARE = 1000  # values kept, since the newest rows may turn out to be stamped wrongly ahead
+_KEPT = 1000  # values kept, since the newest rows may turn out to be stamped wrongly ahead
 
 
 class _HeldValues:
@@ -55,10 +55,9 @@ class _HeldValues:
         place = np.searchsorted(self.time, rows, "right") - 1
         if to_come is not None:  # among rows with one stamp, order decides
             place = np.minimum(place, len(self.time) - 1 - to_come.astype(np.intp))
-        values = np.where(
-            (place >= 0) & (rows - self.time[place] <= hold), self.value[place], np.nan
-        )
-        kept = slice(max(place[-1] - _SPARE, 0), None)
+        fresh = (place >= 0) & (rows - self.time[place] <= hold)
+        values = np.where(fresh, self.value[place], np.nan)
+        kept = slice(max(place[-1] - _KEPT, 0), None)
         self.time, self.value = self.time[kept].copy(), self.value[kept].copy()
         return values
 
@@ -73,16 +72,14 @@ class Assembler:
         self, tags: TagList, qualities: Sequence[Quality], options: ReadOptions, late: Sequence[str]
     ) -> None:
         self.tags, self.qualities = tags, tuple(qualities)
-        self._timings = {
-            q.name: Timing(q.delay, stamps_are_reports(options, q.held)) for q in qualities
-        }
+        self._reported = {q.name: stamps_are_reports(options, q.held) for q in qualities}
         self._delayed = {*late, *(tag.name for tag in tags.tags if tag.kind == "lab")}
         self._holds = dict(tags.conventions.holds)
         lines = (*tags.conventions.interpolated, *((q.name, q.rounding) for q in qualities))
         self._corners = {name: CornerFinder(step) for name, step in lines if step is not None}
-        self._memories: dict[str, _HeldValues] = defaultdict(_HeldValues)
+        self._held: dict[str, _HeldValues] = defaultdict(_HeldValues)
         if tags.conventions.grade:
-            self._memories[tags.conventions.grade] = _HeldValues(tags.conventions.grades)
+            self._held[tags.conventions.grade] = _HeldValues(tags.conventions.grades)
         self._unfinished = np.empty(0)
         self._last_labs = {q.name: [(-np.inf, np.nan)] for q in qualities}  # times and values
 
@@ -108,9 +105,9 @@ class Assembler:
             text = name in texts or name == grade
             columns[name] = self._column(name, series.get(name), rows, text, labs)
         for tag, own in ((tag, own) for tag, own in sources.items() if tag.kind == "flag"):
-            columns[tag.name] = self._memories[own].flag(tag.name[len(own + FLAG) :], columns[own])
+            columns[tag.name] = self._held[own].flag(tag.name[len(own + FLAG) :], columns[own])
         values = np.array([columns[tag.name] for tag in sources]).T
-        named = self._memories[grade].texts(columns[grade]) if grade else None
+        named = self._held[grade].texts(columns[grade]) if grade else None
         return PlantData(self.tags, rows, values, self.qualities, labs, named, censored)
 
     def _rows(self, tags: list[Series], series: Mapping[str, Series], final: bool) -> Floats:
@@ -135,31 +132,31 @@ class Assembler:
         hold = FOR_EVER if text or delayed else self._holds.get(name, 0.0)
         if series is not None and series.time is rows and not hold:
             return series.cells.numbers
-        memory = self._memories[name]
+        held = self._held[name]
         to_come = None
         if series is not None:
             values, filled = series.cells.numbers, series.cells.filled
             if text:
                 codes, words = text_values(series.cells)
-                values = np.array([*map(memory.place, words), np.nan])[codes]
+                values = np.array([*map(held.place, words), np.nan])[codes]
             given = np.flatnonzero(np.isfinite(values) if text or delayed else filled)
             time = series.time[given]
             if delayed:
                 time = self._known_at(name, series, given, labs)
             elif series.time is rows:
                 to_come = len(given) - np.searchsorted(given, np.arange(len(rows)), "right") * 1.0
-            memory.add(time, values[given])
-        return memory.at(rows, hold, to_come)
+            held.add(time, values[given])
+        return held.at(rows, hold, to_come)
 
     def _known_at(self, name: str, series: Series, rows: Ints, labs: Mapping[str, Labs]) -> Floats:
         """When these values of a delayed column may first be used: with the slowest quality."""
         conventions, dues = self.tags.conventions, []
-        for quality, timing in self._timings.items():
-            timing = Timing(timing.delay, False) if name in conventions.backdated else timing
-            due = timing.labs(series, rows).due
+        for quality in self.qualities:
+            reported = self._reported[quality.name] and name not in conventions.backdated
+            due, own = timed_results(series, rows, quality.delay, reported).due, labs[quality.name]
             if ahead := dict(conventions.ahead).get(name):  # it holds some of the next result
-                coming = np.searchsorted(labs[quality].drawn, series.time[rows])
-                due = np.maximum(due + ahead, np.append(labs[quality].due, -np.inf)[coming])
+                coming = np.searchsorted(own.drawn, series.time[rows])
+                due = np.maximum(due + ahead, np.append(own.due, -np.inf)[coming])
             dues.append(due)
         return np.asarray(np.max(dues, axis=0))
 
@@ -171,7 +168,7 @@ class Assembler:
         if len(column.time):  # results stamped wrongly ahead must not hide these
             last = [lab for lab in last if lab[0] <= column.time[-1]] or last[:1]
         rows = result_rows(column, quality.held, last[-1])
-        newest = zip(column.time[rows[-_SPARE:]], column.cells.numbers[rows[-_SPARE:]], strict=True)
-        self._last_labs[quality.name] = [*last, *newest][-_SPARE:]
-        labs = self._timings[quality.name].labs(column, rows)
+        newest = zip(column.time[rows[-_KEPT:]], column.cells.numbers[rows[-_KEPT:]], strict=True)
+        self._last_labs[quality.name] = [*last, *newest][-_KEPT:]
+        labs = timed_results(column, rows, quality.delay, self._reported[quality.name])
         return labs, labs.drawn[column.cells.worded[rows]]

@@ -12,10 +12,9 @@ from tuyere.engine.core.record import PlantData
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.names import fold, listed
 from tuyere.engine.data.reader import GUESS, TableReader
-from tuyere.engine.data.series.splitter import Series
-from tuyere.engine.data.tables import table
+from tuyere.engine.data.series.timed_table import Series
 from tuyere.engine.data.tables.files import form_of
-from tuyere.engine.data.tables.table import Table
+from tuyere.engine.data.tables.table import Table, merge_skipped
 from tuyere.engine.data.tables.text import TextFile
 
 
@@ -59,7 +58,7 @@ class Follower:
         filled = [q.name for q in data.qualities if known and (q.held or q.rounding is not None)]
         data = replace(data, labs={**data.labs, **{name: data.labs[name][1:] for name in filled}})
         self.reading = replace(self._reader.report, data=data)
-        self.start = _appended(data, self._reader.sheet.split.series, ())
+        self.start = _appended(data, self._reader.timed.series, ())
         self._first = _first_row(whole)
         self._head: bytes | None = None
 
@@ -69,40 +68,40 @@ class Follower:
         return self._file.offset if self._head is None else len(self._head)
 
     def restart(self) -> None:
-        """The file was rewritten or rotated, and will be fed and given from its first byte."""
+        """Expect the file from its first byte again, since it was rewritten or rotated."""
         self._head = b""
 
     def feed(self, data: bytes) -> Appended:
-        """What the bytes after `offset` complete. They may be cut anywhere."""
+        """The rows and results that the bytes after `offset` complete. They may be cut anywhere."""
         anew = self._head is not None
         if self._head is not None:
             self._head += data
             data = self._head if self._file.adopt(self._head) else b""
             if not data:
-                return Appended(self._reader.read_on(self._reader.sheet.table.top(0))[0])
+                return Appended(self._reader.read_on(self._reader.timed.table.top(0))[0])
             self._head = None
         rows = self._file.feed(data)
         if anew:
             self._begin_again(rows)
-        added, split = self._reader.read_on(rows)
-        asides = table.merged([*rows.asides, *split.asides])
+        added, series = self._reader.read_on(rows)
+        skipped = merge_skipped(self._reader.timed.skipped)
         notes = (
             f"On line {a.lines[-1]}, '{a.column}' is set aside: {a.reason}."
             if a.column
             else f"Line {a.lines[-1]} is set aside: it has {a.reason}."
-            for a in asides
+            for a in skipped
         )
-        return _appended(added, split.series, tuple(notes))
+        return _appended(added, series, tuple(notes))
 
     def _begin_again(self, rows: Table) -> None:
-        sheet, names = self._reader.sheet, self._reader.named(rows).names
-        if missing := [name for name in sheet.table.names if name not in names]:
+        timed, names = self._reader.timed, self._reader.named(rows).names
+        if missing := [name for name in timed.table.names if name not in names]:
             raise UnreadableFileError(
                 f"{rows.file} no longer has the column {listed(missing)}. Put it back."
             )
         first = _first_row(rows)
         same = np.array_equal(first, self._first, equal_nan=True)
-        sheet.rewind(0 if same else sheet.rows)
+        timed.rewind(0 if same else timed.rows)
         self._first = first
 
 

@@ -1,4 +1,4 @@
-"""All that was understood of a file, for people to check."""
+"""The report of how a file was read, for people to check."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -61,7 +61,7 @@ class ImportReport:
     options: ReadOptions
     columns: tuple[Column, ...]
     time: str | None = None
-    asides: tuple[SkippedCells, ...] = ()
+    skipped: tuple[SkippedCells, ...] = ()
     notes: tuple[str, ...] = ()
     questions: tuple[Question, ...] = ()
     lab_reported: bool = False

@@ -85,7 +85,7 @@ def as_lines(report: ImportReport) -> list[str]:
         for place, choice in enumerate(question.choices):
             how = _flags(report.options, choice.options) if place != question.chosen else _AS_READ
             lines.append(f"  {choice.label}: {how}")
-    lines += ["", "Set aside:", *map(_aside, report.asides)] if report.asides else []
+    lines += ["", "Set aside:", *map(_skipped_line, report.skipped)] if report.skipped else []
     return ["".join(c if c.isprintable() else " " for c in line) for line in lines]
 
 
@@ -95,29 +95,23 @@ def as_json(report: ImportReport) -> dict[str, Any]:
     ends = data.time[[0, -1]]
     start, end = clock.iso(ends) if clock.stamped else ends.astype(int).tolist()
     numeric = [column for column in report.columns if column.numeric]
+    qualities = [_quality(data, own) for own in data.qualities]
     return {
         "rows": len(data.time),
         "time": report.time,
         "start": start,
         "end": end,
-        **_quality(data, data.qualities[0]),
+        **qualities[0],
         "lab_stamp": "reported" if report.lab_reported else "drawn",
-        **(
-            {"qualities": [_quality(data, own) for own in data.qualities]} if data.names[1:] else {}
-        ),
+        **({"qualities": qualities} if qualities[1:] else {}),
         "inputs": [tag.name for tag in data.tags.tags],
         "columns": {
             c.name: _role(c) | {"mean": c.mean, "min": c.low, "max": c.high} for c in numeric
         },
         "other_columns": {c.name: _role(c) for c in report.columns if c not in numeric},
         "set_aside": [
-            {
-                "file": a.file,
-                "column": a.column or None,
-                "reason": a.reason,
-                "lines": a.lines.tolist(),
-            }
-            for a in report.asides
+            vars(a) | {"column": a.column or None, "lines": a.lines.tolist()}
+            for a in report.skipped
         ],
         "questions": [
             {
@@ -149,9 +143,7 @@ def _flags(given: ReadOptions, wanted: ReadOptions) -> str:
     for field, new in vars(wanted).items():
         old, flag = getattr(given, field), _FLAGS.get(field, field.replace("_", "-"))
         if isinstance(new, tuple):
-            old, new = (
-                [n if isinstance(n, str) else "=".join(n) for n in own] for own in (old, new)
-            )
+            old, new = ([n if isinstance(n, str) else "=".join(n) for n in o] for o in (old, new))
             added += [f"--{flag} {_quoted(n)}" for n in new if fold(n) not in map(fold, old)]
             dropped += [f"--{flag} {_quoted(n)}" for n in old if fold(n) not in map(fold, new)]
         elif new is None:
@@ -171,12 +163,12 @@ def _role(column: Column) -> dict[str, Any]:
     return {name: getattr(column, name) for name in ("role", "reason", "unit", "count", "gaps")}
 
 
-def _aside(aside: SkippedCells) -> str:
-    count = len(aside.lines)
-    what = f"{count} {'cell' if aside.column else 'row'}{'s' * (count > 1)}"
-    where = f" of '{aside.column}'" if aside.column else ""
-    lines = f"line{'s' * (count > 1)} {line_ranges(aside.lines)}"
-    return f"  {what}{where}: {aside.reason} ({aside.file}, {lines})"
+def _skipped_line(skip: SkippedCells) -> str:
+    count = len(skip.lines)
+    what = f"{count} {'cell' if skip.column else 'row'}{'s' * (count > 1)}"
+    where = f" of '{skip.column}'" if skip.column else ""
+    lines = f"line{'s' * (count > 1)} {line_ranges(skip.lines)}"
+    return f"  {what}{where}: {skip.reason} ({skip.file}, {lines})"
 
 
 def _spark(column: Column) -> str:

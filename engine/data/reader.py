@@ -1,7 +1,6 @@
 """Read a plant's files into its tags and lab results."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.core.record import FileConventions, Labs, Plant, PlantData, Quality, TagList
+from tuyere.engine.core.record import FileConventions, Labs, Plant, PlantData
 from tuyere.engine.core.threads import cancellable
 from tuyere.engine.data.assembly import Assembler
 from tuyere.engine.data.errors import UnreadableFileError
@@ -18,11 +17,11 @@ from tuyere.engine.data.names import find, fold
 from tuyere.engine.data.roles.assignment import assign_roles, exact_names
 from tuyere.engine.data.roles.column_roles import choose_targets
 from tuyere.engine.data.roles.grades import source_of
-from tuyere.engine.data.series.splitter import Series, Sheet, TableSeries
+from tuyere.engine.data.series.timed_table import Series, TimedTable
 from tuyere.engine.data.summary import summed_up
 from tuyere.engine.data.tables.files import read_table
 from tuyere.engine.data.tables.table import Table
-from tuyere.engine.data.times.stamps import DateHints
+from tuyere.engine.data.times.stamps import DateContext
 
 GUESS = ReadOptions()
 
@@ -47,53 +46,41 @@ class TableReader:
         table = table.named_for(_column_names(plant))
         seen, lab_sheets = list(table.names), table.sheets[:0]
         try:
-            self.sheet = _data_sheet(table, options, plant, progress)
-            sheets, seen = [self.sheet], [*self.sheet.split.series, *seen]
+            self.timed = _timed_data(table, options, plant, progress)
+            tables, seen = [self.timed], [*self.timed.series, *seen]
             if (options.lab_file or options.lab_sheet) and not (known and growing):
-                labs = _lab_table(path, self.sheet, options, progress)
+                labs = _read_lab_file(path, self.timed, options, progress)
                 lab_sheets, seen = labs.sheets, [*seen, *labs.names]
-                sheets.append(_lab_sheet(labs, self.sheet, options, known, progress))
-                seen += sheets[1].split.series
+                tables.append(_timed_labs(labs, self.timed, options, known, progress))
+                seen += tables[1].series
             if known:
-                data = self._assemble(
-                    sheets, known.tags, known.qualities, options, growing, progress
-                )
-                self.report = ImportReport(data, path, Path(path).name, options, ())
-                return
-            exact = exact_names(options, list(dict.fromkeys(seen)))
-            tags, qualities, roles = assign_roles(sheets, exact, progress)
-            data = self._assemble(sheets, tags, qualities, exact, growing, progress)
-            _check_overlap(data, table.file)
-            report = ImportReport(data, path, Path(path).name, options, ())
-            self.report = summed_up(report, sheets, roles, progress)
+                exact, tags, qualities = options, known.tags, known.qualities
+            else:
+                exact = exact_names(options, list(dict.fromkeys(seen)))
+                tags, targets, roles = assign_roles(tables, exact, progress)
+                qualities = tuple(target.quality for target in targets)
+            from_lab = tables[1].series if tables[1:] else {}
+            self._assembler = Assembler(tags, qualities, exact, [*from_lab, *exact.delayed])
+            series = self._renamed(self.timed.series, from_lab)
+            data = self._assembler.add(series, not growing, progress)
+            self.report = ImportReport(data, path, Path(path).name, options, ())
+            if not known:
+                _check_overlap(data, table.file)
+                self.report = summed_up(self.report, tables, targets, roles, progress)
         except UnreadableFileError as refusal:
             refusal.lab_sheets = refusal.sheets or lab_sheets
             refusal.sheets, refusal.columns = table.sheets, tuple(dict.fromkeys(seen))
             raise
 
-    def read_on(self, rows: Table) -> tuple[PlantData, TableSeries]:
-        """What rows appended to the table complete, and their series."""
-        split = self.sheet.split_rows(self.named(rows))
-        return self._assembler.add(self._renamed(split.series, {}), False, silent), split
+    def read_on(self, rows: Table) -> tuple[PlantData, dict[str, Series]]:
+        """The data that rows appended to the table complete, and the rows' own series."""
+        series = self.timed.series_in(self.named(rows))
+        return self._assembler.add(self._renamed(series, {}), False, silent), series
 
     def named(self, rows: Table) -> Table:
-        """With the plant's names for the columns, where the header can be read in several ways."""
-        names = self.sheet.table.names
+        """The rows under the plant's column names, where a header can be read in several ways."""
+        names = self.timed.table.names
         return rows if rows.names == names else rows.named_for(set(map(fold, names)))
-
-    def _assemble(
-        self,
-        sheets: list[Sheet],
-        tags: TagList,
-        qualities: Sequence[Quality],
-        options: ReadOptions,
-        growing: bool,
-        progress: Progress,
-    ) -> PlantData:
-        from_lab = sheets[1].split.series if sheets[1:] else {}
-        self._assembler = Assembler(tags, qualities, options, [*from_lab, *options.delayed])
-        series = self._renamed(self.sheet.split.series, from_lab)
-        return self._assembler.add(series, not growing, progress)
 
     def _renamed(self, series: dict[str, Series], from_lab: dict[str, Series]) -> dict[str, Series]:
         """The series under the plant's names. A long export need not hold every tag."""
@@ -102,7 +89,7 @@ class TableReader:
         series = {name: own for name, own in series.items() if fold(name) not in copies} | from_lab
         named = {fold(name): own for name, own in series.items()}
         wanted = {source_of(tag, series): tag.kind for tag in tags.tags}
-        if series and not self.sheet.layout.tag:
+        if series and not self.timed.layout.tag:
             for name in (name for name, kind in wanted.items() if kind == "measured"):
                 named[fold(name)] = named.get(fold(name)) or series[find(name, list(series))]
         names = (*wanted, *(quality.name for quality in qualities), tags.conventions.grade or "")
@@ -112,7 +99,7 @@ class TableReader:
 def read_file(
     path: str | Path, options: ReadOptions, progress: Progress, known: PlantData | None = None
 ) -> ImportReport:
-    """A file's data, and all that was understood on the way to it."""
+    """A file's data, with the report of how they were read."""
 
     def work(report: Progress) -> ImportReport:
         table = read_table(Path(path), options.sheet, options, _between(report, 0.0, 0.8))
@@ -121,11 +108,11 @@ def read_file(
     return cancellable(work, progress, "Opening the file")
 
 
-def open_lab_sheet(table: Table, options: ReadOptions, plant: Plant) -> Sheet:
+def timed_lab_table(table: Table, options: ReadOptions, plant: Plant) -> TimedTable:
     """The series in a known plant's lab file."""
     known = replace(plant.habits, date_order=plant.habits.lab_order or plant.habits.date_order)
-    hints, table = DateHints(options.date_order, known), table.named_for(_column_names(plant))
-    return Sheet(table, options, hints, plant.clock, lab=True)
+    context, table = DateContext(options.date_order, known), table.named_for(_column_names(plant))
+    return TimedTable(table, options, context, plant.clock, lab=True)
 
 
 def _column_names(plant: Plant | None) -> set[str]:
@@ -135,15 +122,15 @@ def _column_names(plant: Plant | None) -> set[str]:
     return {fold(name) for name in (plant.target, *(source_of(tag, {}) for tag in plant.tags))}
 
 
-def _data_sheet(
+def _timed_data(
     table: Table, options: ReadOptions, plant: Plant | None, progress: Progress
-) -> Sheet:
-    """A known plant's tags stay tags, even where they look like a status or a time."""
+) -> TimedTable:
+    """The data file's series. A known plant's tags stay tags, even if they look like a status."""
     if plant is None:
-        return Sheet(table, options, DateHints(options.date_order), None, False, progress)
+        return TimedTable(table, options, DateContext(options.date_order), None, False, progress)
     options = replace(options, live=(*options.live, *_column_names(plant)))
-    hints = DateHints(options.date_order, plant.habits)
-    return Sheet(table, options, hints, plant.clock, False, progress)
+    context = DateContext(options.date_order, plant.habits)
+    return TimedTable(table, options, context, plant.clock, False, progress)
 
 
 def _check_overlap(data: PlantData, file: str) -> None:
@@ -161,7 +148,7 @@ def _check_overlap(data: PlantData, file: str) -> None:
         )
 
 
-def _lab_table(path: str, main: Sheet, options: ReadOptions, progress: Progress) -> Table:
+def _read_lab_file(path: str, main: TimedTable, options: ReadOptions, progress: Progress) -> Table:
     if not main.timer.clock.stamped:
         raise UnreadableFileError(
             f"{main.table.file} has no time column, so a lab file cannot be joined to it."
@@ -177,34 +164,34 @@ def _lab_table(path: str, main: Sheet, options: ReadOptions, progress: Progress)
     return table
 
 
-def _lab_sheet(
-    table: Table, main: Sheet, options: ReadOptions, known: PlantData | None, progress: Progress
-) -> Sheet:
+def _timed_labs(
+    labs: Table, main: TimedTable, options: ReadOptions, known: PlantData | None, progress: Progress
+) -> TimedTable:
     """The lab file's series, on the data file's clock."""
     timer, clock = main.timer, main.timer.clock
-    times = [s.time for s in main.split.series.values() if len(s.time)]
+    times = [s.time for s in main.series.values() if len(s.time)]
     span = clock.wall(np.array([min(t[0] for t in times), max(t[-1] for t in times)]))
     if known:
-        sheet = open_lab_sheet(table, options, known.plant())
+        timed = timed_lab_table(labs, options, known.plant())
     else:
         usual = FileConventions(timer.order, month_languages=timer.languages)
-        hints = DateHints(options.date_order, usual, tuple(span))
-        sheet = Sheet(table, options, hints, clock, True, progress)
-    if len(timer.offsets) > 1 and not (len(sheet.timer.offsets) or options.zone):
+        context = DateContext(options.date_order, usual, tuple(span))
+        timed = TimedTable(labs, options, context, clock, True, progress)
+    if len(timer.offsets) > 1 and not (len(timed.timer.offsets) or options.zone):
         raise UnreadableFileError(
             f"The stamps in {main.table.file} change their offset from UTC, and those in"
-            f" {table.file} give none. Name the plant's time zone with --zone.",
+            f" {labs.file} give none. Name the plant's time zone with --zone.",
             "zone",
         )
-    _settle_shared_names(main, sheet, options, known)
-    return sheet
+    _settle_shared_names(main, timed, options, known)
+    return timed
 
 
 def _settle_shared_names(
-    main: Sheet, lab: Sheet, options: ReadOptions, known: PlantData | None
+    main: TimedTable, lab: TimedTable, options: ReadOptions, known: PlantData | None
 ) -> None:
     """Of a column that both files have, keep the lab's if it is a target, and else the tag."""
-    tags, labs = main.split.series, lab.split.series
+    tags, labs = main.series, lab.series
     for name in [name for name in labs if name in tags and re.fullmatch(r"c\d+", name)]:
         labs[f"lab {name}"] = replace(labs.pop(name), name=f"lab {name}")
     if known:
@@ -215,9 +202,9 @@ def _settle_shared_names(
         # A historian's copy of the target would be a live tag that gives the answer away.
         del (tags if name in targets else labs)[name]
         owner = lab if name in targets else main
-        main.split.notes.append(f"'{name}' is in both files, and taken from {owner.table.file}.")
+        main.notes.append(f"'{name}' is in both files, and taken from {owner.table.file}.")
 
 
 def _between(progress: Progress, start: float, end: float) -> Progress:
-    """One stage of the work."""
+    """The progress of one stage, which takes the whole from `start` to `end`."""
     return lambda done, doing: progress(start + (end - start) * done, doing)

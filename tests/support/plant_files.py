@@ -83,8 +83,8 @@ def roles(reading):
     return {column.name: column.role for column in reading.columns}
 
 
-def asides(reading):
-    return {(aside.column, aside.reason): aside.lines.tolist() for aside in reading.asides}
+def skipped(reading):
+    return {(aside.column, aside.reason): aside.lines.tolist() for aside in reading.skipped}
 
 
 def as_known(described):

@@ -9,7 +9,7 @@ import numpy as np
 
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.core.record import FileConventions, Quality, Tag, TagList
+from tuyere.engine.core.record import FileConventions, Tag, TagList
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.names import WORDS, find, fold, says
 from tuyere.engine.data.questions import Question, ask
@@ -21,7 +21,7 @@ from tuyere.engine.data.roles.grades import FLAG, text_values
 from tuyere.engine.data.roles.leaks import Belief, Leak, find_leaks
 from tuyere.engine.data.roles.row_spacing import find_row_spacing
 from tuyere.engine.data.roles.targets import TargetResults, read_targets
-from tuyere.engine.data.series.splitter import Series, Sheet
+from tuyere.engine.data.series.timed_table import Series, TimedTable
 
 _Leaks = Mapping[TargetResults, Mapping[str, Leak]]
 
@@ -38,11 +38,11 @@ def exact_names(options: ReadOptions, names: Sequence[str]) -> ReadOptions:
 
 
 def assign_roles(
-    sheets: Sequence[Sheet], options: ReadOptions, progress: Progress
-) -> tuple[TagList, list[Quality], dict[str, ColumnRole]]:
-    """The tags, the qualities and each column's role, from the data file and any lab file."""
-    clock, from_lab = sheets[0].timer.clock, sheets[1].split.series if sheets[1:] else {}
-    series = sheets[0].split.series | from_lab
+    tables: Sequence[TimedTable], options: ReadOptions, progress: Progress
+) -> tuple[TagList, list[TargetResults], dict[str, ColumnRole]]:
+    """The tags, each quality's results and each column's role, from the data and any lab file."""
+    clock, from_lab = tables[0].timer.clock, tables[1].series if tables[1:] else {}
+    series = tables[0].series | from_lab
     everything = list(series.values())
     candidates = list(from_lab.values()) or everything
     chosen = roles.choose_targets(candidates, everything, options)
@@ -52,11 +52,13 @@ def assign_roles(
     others = [s for s in everything if s not in chosen]
     end = None if usual.long else roles.last_measured(everything)
     last = set(everything[everything.index(end) + 1 :] if end else ())
-    plain = {s.name: roles.plain_role(s, options, s.name in from_lab, s in last) for s in others}
-    numeric = [s for s in others if plain[s.name] is None]
+    obvious = {
+        s.name: roles.obvious_role(s, options, s.name in from_lab, s in last) for s in others
+    }
+    numeric = [s for s in others if obvious[s.name] is None]
     rival = None if usual in chosen else usual.name
     leaks = find_leaks([own for own in targets if not own.fault], numeric, rival, progress)
-    found = {s.name: plain[s.name] or _numeric_role(s, _surest(s, leaks), options) for s in others}
+    found = {s.name: obvious[s.name] or _numeric_role(s, leaks, options) for s in others}
     asked = () if from_lab or chosen[1:] else _ask_target(chosen[0], usual, everything, options)
     for own in targets:
         questions = (*asked, *own.questions)
@@ -71,46 +73,34 @@ def assign_roles(
         )
     late = [s for s in numeric if found[s.name].role == "delayed"]
     grid, holds = find_row_spacing([series[tag.name] for tag in tags if tag.kind == "measured"])
-    known = _with_delayed(_spelling(sheets[0], sheets[-1]), late, leaks)
-    known = replace(known, holds=holds, grid=grid)
+    known = replace(_conventions(tables[0], tables[-1], late, leaks), holds=holds, grid=grid)
     if grade := next((s for s in others if roles.is_grade(s, options)), None):
         known = replace(known, grade=grade.name, grades=tuple(text_values(grade.cells)[1]))
-    return TagList(tags, clock, known), [own.quality for own in targets], found
+    return TagList(tags, clock, known), targets, found
 
 
-def _surest(column: Series, leaks: _Leaks) -> Leak | None:
-    found = (own[column.name] for own in leaks.values() if column.name in own)
-    return min(found, key=lambda leak: get_args(Belief).index(leak.belief), default=None)
-
-
-def _spelling(main: Sheet, lab: Sheet) -> FileConventions:
-    """How the data file and the lab file write dates and numbers."""
-    timer, lab_timer, times = main.timer, lab.timer, main.layout.times
-    return FileConventions(
-        date_order=timer.order,
-        lab_order=lab_timer.order,
-        month_languages=tuple(dict.fromkeys((*timer.languages, *lab_timer.languages))),
-        decimal=main.table.decimal,
-        clock_form=" ".join(form for time in times[:1] for _, form in time.clock) or None,
-    )
-
-
-def _with_delayed(known: FileConventions, late: list[Series], leaks: _Leaks) -> FileConventions:
-    """With how the delayed columns are written."""
-    ahead: dict[str, float] = {}
-    backdated = {}
+def _conventions(
+    main: TimedTable, lab: TimedTable, late: list[Series], leaks: _Leaks
+) -> FileConventions:
+    """How the files write dates and numbers, and how the `late` columns are stamped and filled."""
+    ahead, backdated, times = dict[str, float](), list[str](), main.layout.times
     for target, own in leaks.items():
         longest = float(np.diff(target.series.time[target.rows[: labs.EARLY_LABS]]).max())
         for name, leak in ((s.name, own.get(s.name, Leak(""))) for s in late):
             if leak.looks_ahead:
                 ahead[name] = max(longest, ahead.get(name, 0))
-            if target.reported and not leak.in_step:
-                backdated[name] = True
-    lines = tuple(
-        (s.name, rounding_of(s)) for s in late if s.name not in ahead and looks_interpolated(s)
-    )
-    return replace(
-        known, interpolated=lines, backdated=tuple(backdated), ahead=tuple(ahead.items())
+            if target.reported and not leak.in_step and name not in backdated:
+                backdated.append(name)
+    lines = [s for s in late if s.name not in ahead and looks_interpolated(s)]
+    return FileConventions(
+        date_order=main.timer.order,
+        lab_order=lab.timer.order,
+        month_languages=tuple(dict.fromkeys((*main.timer.languages, *lab.timer.languages))),
+        decimal=main.table.decimal,
+        clock_form=" ".join(form for time in times[:1] for _, form in time.clock) or None,
+        interpolated=tuple((s.name, rounding_of(s)) for s in lines),
+        backdated=tuple(backdated),
+        ahead=tuple(ahead.items()),
     )
 
 
@@ -135,8 +125,10 @@ def _ask_target(
     return (ask("Which column is the lab result to estimate?", answers, offered.index(chosen)),)
 
 
-def _numeric_role(series: Series, leak: Leak | None, options: ReadOptions) -> ColumnRole:
-    name = series.name
+def _numeric_role(series: Series, leaks: _Leaks, options: ReadOptions) -> ColumnRole:
+    """Live or delayed, as the user says or else by the surest leak of any quality."""
+    name, found = series.name, (own[series.name] for own in leaks.values() if series.name in own)
+    leak = min(found, key=lambda leak: get_args(Belief).index(leak.belief), default=None)
     if name in options.live:
         role = ColumnRole("input", "known at once, by choice")
     elif name in options.delayed:

@@ -14,8 +14,8 @@ import numpy as np
 
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.data.names import WORDS, says
-from tuyere.engine.data.series.splitter import Series
-from tuyere.engine.data.tables.cells import Cells
+from tuyere.engine.data.series.timed_table import Series
+from tuyere.engine.data.tables.cells import NEARLY_ALL, Cells
 
 _EARLY_RUNS = 100  # the guess rests on these, so that later rows cannot change it
 _EARLY_VALUES = 200  # enough to show the rounding
@@ -25,6 +25,12 @@ _MEETING = 0.8  # the least share of neighbouring runs that meet; a missed resul
 _SHARP = 20  # no rounded curve reaches this, even with a corner on every third row
 _PLAIN = 8  # enough where the runs are four rows or longer
 _SLIGHT = 3  # a rounded curve usually stays below this
+_LONG_RUN = 4  # rows
+_BURSTS = 0.3, 12  # a compressed tag has this share of short runs, and a tenth of so many rows
+_TO_AND_FRO = 0.4  # results turn at half their corners, while a curve bends one way for long
+_SURE_MEETING = 0.95, 0.98  # the share of runs that must meet at slight and the slightest corners
+_SLACK = 1.2  # steps of the rounding: a fitted line lies a little off the true one
+_FINEST = 1e-4  # of the range; a historian's own arithmetic blurs anything finer
 
 
 class _StraightRun(NamedTuple):
@@ -94,7 +100,7 @@ def rounding_of(series: Series) -> float:
     multiples = top[:, None] / steps
     step = steps[np.all(np.abs(multiples - multiples.round()) <= 1e-6, axis=0)].max(initial=0)
     single_precision = 3e-7 * largest
-    return float(1.001 * max(step, single_precision, np.ptp(values) / 10_000))
+    return float(1.001 * max(step, single_precision, _FINEST * np.ptp(values)))
 
 
 def looks_interpolated(series: Series) -> bool:
@@ -126,19 +132,19 @@ def interpolation(series: Series) -> Literal["likely", "possible", "no"]:
     share = np.diff(stamps)[:-1] / np.maximum(stamps[2:] - stamps[:-2], 1e-9)
     bends = results[1:-1] - (results[:-2] + share * (results[2:] - results[:-2]))
     bend, meeting = np.median(np.abs(bends)) / rounding, len(met) / (len(runs) - 1)
-    if rise < 1.5 * rounding:
+    long = np.median(lengths) >= _LONG_RUN
+    if rise < 1.5 * rounding:  # level, but for one step of the last digit
         return "no"
-    if bend > (_SHARP if np.median(lengths) < 4 else _PLAIN):
+    if bend > (_PLAIN if long else _SHARP):
         # Two rows are always on a line, so such short runs must meet exactly on rows.
-        on_rows = np.mean(stamps == time[rows.astype(np.intp)]) > 0.9
-        bursts = np.mean(lengths <= 3) > 0.3 and np.quantile(lengths, 0.9) > 12
-        return (
-            "no" if np.median(lengths) < 3 and not on_rows else "possible" if bursts else "likely"
-        )
-    to_and_fro = np.mean(bends[1:] * bends[:-1] < 0) > 0.4  # a smooth curve bends one way for long
-    if not to_and_fro or np.median(lengths) < 4 or meeting < 0.9 or bend < _SLIGHT:
+        if np.median(lengths) < 3 and np.mean(stamps == time[rows.astype(np.intp)]) <= NEARLY_ALL:
+            return "no"
+        bursts = np.mean(lengths < _LONG_RUN) > _BURSTS[0]
+        return "possible" if bursts and np.quantile(lengths, 0.9) > _BURSTS[1] else "likely"
+    to_and_fro = np.mean(bends[1:] * bends[:-1] < 0) > _TO_AND_FRO
+    if not (to_and_fro and long) or meeting < NEARLY_ALL or bend < _SLIGHT:
         return "no"
-    return "likely" if meeting > (0.95 if bend > 1.2 * _SLIGHT else 0.98) else "possible"
+    return "likely" if meeting > _SURE_MEETING[int(bend <= _SLACK * _SLIGHT)] else "possible"
 
 
 def _points(series: Series) -> Floats:
@@ -149,7 +155,7 @@ def _points(series: Series) -> Floats:
 
 
 def _runs(time: Floats, values: Floats, rounding: float) -> Iterator[_StraightRun]:
-    """Each run goes on while one slope from its first row passes all its rows."""
+    """The straight runs. Each goes on while one line from its first row passes all its rows."""
     first, reach = 0, 32
     while first < len(time):
         since = time[first + 1 : first + reach] - time[first]
@@ -167,10 +173,10 @@ def _runs(time: Floats, values: Floats, rounding: float) -> Iterator[_StraightRu
 
 
 def _straight_count(time: Floats, values: Floats, rounding: float) -> int:
-    """The last row up to which the values are a rounded line. One slope passes a few rows more."""
+    """The last row up to which the values fit their least-squares line to within rounding."""
 
     def bent(last: int) -> bool:
-        return _line(time[: last + 1], values[: last + 1])[2] > 1.2 * rounding
+        return _line(time[: last + 1], values[: last + 1])[2] > _SLACK * rounding
 
     last = len(time) - 1
     return bisect_left(range(last), True, key=bent) - 1 if last > 1 and bent(last) else last

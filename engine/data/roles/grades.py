@@ -15,7 +15,7 @@ _NO_TEXT = re.compile(WORDS["no_text"], re.IGNORECASE)
 
 
 def grade_key(text: str) -> str:
-    """What spellings of one grade share: they may differ in case and in blanks."""
+    """A grade's name without case and blanks, in which its spellings may differ."""
     return fold(text).replace(" ", "")
 
 
@@ -23,13 +23,11 @@ def text_values(cells: Cells) -> tuple[Ints, list[str]]:
     """Each cell's place, or -1, among the column's values, as they are first spelt."""
     codes, words = cells.as_words().vocabulary()
     values: dict[str, tuple[int, str]] = {}
-    places = [
-        -1
-        if _NO_TEXT.fullmatch(word)
-        else values.setdefault(grade_key(word), (len(values), word))[0]
-        for word in words
-    ]
-    return np.array([*places, -1])[codes], [word for _, word in values.values()]
+    places = np.full(len(words) + 1, -1)  # the last is for cells without a word
+    for code, word in enumerate(words):
+        if not _NO_TEXT.fullmatch(word):
+            places[code] = values.setdefault(grade_key(word), (len(values), word))[0]
+    return places[codes], [word for _, word in values.values()]
 
 
 def source_of(tag: Tag, names: Mapping[str, object]) -> str:

@@ -1,7 +1,5 @@
 """From a column of lab values to results with a draw time and an arrival."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from tuyere.engine.core.arrays import Ints
@@ -12,30 +10,24 @@ from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import Labs
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.roles.corners import looks_interpolated
-from tuyere.engine.data.series.splitter import Series
+from tuyere.engine.data.series.timed_table import Series
 
 # Guesses rest on the first results alone, so that later ones cannot change earlier rows.
 FIRST_LABS = 20  # for when samples are drawn
 EARLY_LABS = 100  # for what takes statistics to tell
 SURELY_HELD = 5  # rows for which a value stands; a coarse lab seldom repeats itself so often
+_FINE = 0.6  # a lab with this share of distinct results hardly repeats one by chance
+_ODD = 0.1  # a held column has hardly a value that stands for one row only
+_LEAST_RUNS = 8  # repeated values that show this
 
 
-@dataclass(frozen=True)
-class Timing:
-    """When a column's results were drawn and arrived. With `reported`, stamps mark the report."""
-
-    delay: float
-    reported: bool
-
-    def labs(self, series: Series, rows: Ints) -> Labs:
-        """The results in these rows. Known report times replace the delay."""
-        stamp, values = series.time[rows], series.cells.numbers[rows]
-        if series.reported is not None:
-            known = series.reported[rows]
-            return Labs(stamp, np.where(known >= stamp, known, stamp + self.delay), values)
-        if self.reported:
-            return Labs(stamp - self.delay, stamp, values)
-        return Labs(stamp, stamp + self.delay, values)
+def timed_results(series: Series, rows: Ints, delay: float, reported: bool) -> Labs:
+    """The results in these rows. With `reported`, stamps mark the report and not the draw."""
+    stamp, values = series.time[rows], series.cells.numbers[rows]
+    if series.reported is not None:  # a column of report times replaces the delay
+        known = series.reported[rows]
+        return Labs(stamp, np.where(known >= stamp, known, stamp + delay), values)
+    return Labs(stamp - delay, stamp, values) if reported else Labs(stamp, stamp + delay, values)
 
 
 def stamps_are_reports(options: ReadOptions, held: bool) -> bool:
@@ -60,12 +52,12 @@ def looks_held(series: Series) -> bool:
     rows = result_rows(series, held=False)
     changes = np.flatnonzero(np.diff(series.cells.numbers[rows], prepend=np.nan))[:EARLY_LABS]
     if len(changes) < 3:
-        return len(rows) > 10 * len(changes) and len(rows) > len(series.time) / 2
+        return len(rows) > 2 * SURELY_HELD * len(changes) and len(rows) > len(series.time) / 2
     runs = np.diff(changes)
     filled = changes[-1] > (rows[changes[-1]] - rows[0]) / 2
-    fine = len(set(series.cells.numbers[rows[changes]].tolist())) > 0.6 * len(changes)
+    fine = len(set(series.cells.numbers[rows[changes]].tolist())) > _FINE * len(changes)
     typical = np.median(runs)
-    steady = np.mean(runs[1:] == 1) < 0.1 or (fine and len(runs) >= 8)
+    steady = np.mean(runs[1:] == 1) < _ODD or (fine and len(runs) >= _LEAST_RUNS)
     return bool(filled and (typical >= SURELY_HELD or (typical >= 2 and steady)))
 
 

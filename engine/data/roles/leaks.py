@@ -18,7 +18,7 @@ from tuyere.engine.data.roles import dependence
 from tuyere.engine.data.roles.corners import CornerFinder, looks_interpolated, rounding_of
 from tuyere.engine.data.roles.labs import EARLY_LABS, FIRST_LABS, looks_like_lab
 from tuyere.engine.data.roles.targets import TargetResults
-from tuyere.engine.data.series.splitter import Series
+from tuyere.engine.data.series.timed_table import Series
 from tuyere.engine.data.tables.cells import NEARLY_ALL
 
 _SPARSE = 0.8  # with results on fewer of the rows than this, there are rows between the samples
@@ -242,7 +242,7 @@ def _named_as_lab(name: str) -> bool:
 
 
 def _by_schedule(time: Floats) -> bool:
-    """Whether times come by a schedule. A compressed tag's corners come in bursts."""
+    """Whether times come by a schedule, and not in bursts as a compressed tag's corners do."""
     short, usual = np.quantile(np.diff(time), [0.1, 0.5])
     return bool(short > usual / 3)
 

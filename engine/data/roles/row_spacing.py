@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from tuyere.engine.data.roles.column_roles import EARLY_ROWS
-from tuyere.engine.data.series.splitter import Series
+from tuyere.engine.data.series.timed_table import Series
 
 FOR_EVER = 1e12  # seconds for which a value is held; finite, so that it can be saved as JSON
 _UNSHARED = 3  # with so many stamps for each of the fastest tag's, the tags share hardly any
 _SLOWER = 1.3  # rows for each value, beyond which a tag is slower and not just missing at times
 _OVERDUE = 3  # a slow tag's value stands for so many of its longer intervals
+_LONGER = 0.95  # the quantile of the intervals that is meant
+_OUTAGE = 10  # rows; a longer gap counts as so many, or it would make any tag look slow
 _ROUND_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600)
 
 
@@ -42,9 +44,9 @@ def find_row_spacing(tags: Sequence[Series]) -> tuple[float, tuple[tuple[str, fl
         rows = np.unique(np.concatenate(list(times.values())))
     holds = []
     for name, time in times.items():
-        apart = np.minimum(np.diff(np.searchsorted(rows, time)), 10)
+        apart = np.minimum(np.diff(np.searchsorted(rows, time)), _OUTAGE)
         if len(time) < 2:
             holds += [] if shared else [(name, FOR_EVER)]
         elif grid or (np.median(apart) > 1 if shared else np.mean(apart) > _SLOWER):
-            holds.append((name, max(grid, _OVERDUE * float(np.quantile(np.diff(time), 0.95)))))
+            holds.append((name, max(grid, _OVERDUE * float(np.quantile(np.diff(time), _LONGER)))))
     return grid, tuple(holds)

@@ -15,7 +15,7 @@ from tuyere.engine.data.questions import Question, ask
 from tuyere.engine.data.roles import corners, labs
 from tuyere.engine.data.roles.column_roles import content_of
 from tuyere.engine.data.series.codes import zero_question
-from tuyere.engine.data.series.splitter import Series
+from tuyere.engine.data.series.timed_table import Series
 
 _LEAST_LABS = 3  # two to learn from and one to test
 _OTHER = "choose another column with --target"
@@ -53,9 +53,8 @@ def _read(
 ) -> TargetResults:
     name, held, lines = series.name, options.lab_held, options.lab_interpolated
     if content_of(series.cells) == "text":
-        raise UnreadableFileError(
-            f"The target '{name}' holds text, not numbers: {_OTHER}.", "target"
-        )
+        message = f"The target '{name}' holds text, not numbers: {_OTHER}."
+        raise UnreadableFileError(message, "target")
     if form := for_quality(options.lab_forms, name, names):
         form = find(form, LAB_FORMS, "form of a lab column")
         held, lines = form == "held", form == "interpolated"
@@ -71,35 +70,26 @@ def _read(
     delay, assumed = labs.find_delay(results, rows, given, clock)
     quality = Quality(name, series.unit, delay, assumed, held, apart, rounding)
     reported = labs.stamps_are_reports(options, held) and series.reported is None
-    questions = _form_question(series, quality, seems_held, options, bool(names[1:] or form))
+    doubts = _form_question(series, quality, seems_held, options, bool(names[1:] or form))
     zeros = zero_question(name, series.cells.numbers, options)
-    return TargetResults(
-        quality, results, rows, reported, _fault(series, rows), (*zeros, *questions)
-    )
+    return TargetResults(quality, results, rows, reported, _fault(series, rows), (*zeros, *doubts))
 
 
 def _form_question(
     series: Series, quality: Quality, seems_held: bool, options: ReadOptions, by_name: bool
 ) -> Iterator[Question]:
-    """Whether a column is interpolated or held, if in doubt. `by_name` answers for it alone."""
+    """Ask whether a column is interpolated or held. With `by_name`, answers are for it alone."""
     name, filled = series.name, np.count_nonzero(series.cells.numbered)
     if corners.interpolation(series) != "no":
         text = f"'{name}' runs in straight lines. Did the historian interpolate between results?"
-        labels, form, taken = (
-            ("Yes, take the corners", "No"),
-            "interpolated",
-            quality.rounding is not None,
-        )
+        labels, form = ("Yes, take the corners", "No"), "interpolated"
         yes = replace(options, lab_interpolated=True, lab_held=None)
-        no = replace(options, lab_interpolated=False)
+        no, taken = replace(options, lab_interpolated=False), quality.rounding is not None
     elif seems_held and filled < labs.SURELY_HELD * len(labs.result_rows(series, True)):
         text = f"'{name}' often repeats itself. Is it held at its last result until the next?"
-        labels, form, taken = (
-            ("Yes, take the changes", "No, every row is a result"),
-            "held",
-            quality.held,
-        )
+        labels, form = ("Yes, take the changes", "No, every row is a result"), "held"
         yes, no = replace(options, lab_held=True), replace(options, lab_held=False)
+        taken = quality.held
     else:
         return
     if by_name:
@@ -108,9 +98,9 @@ def _form_question(
 
 
 def _fault(series: Series, rows: Ints) -> str:
-    """Why nothing can be learned of a quality, reading on from its name, or nothing."""
+    """Why nothing can be learned of a quality, in words that follow its name. Empty if it can."""
     numbers = series.cells.numbers[series.cells.numbered]
-    if len(numbers) >= _LEAST_LABS and numbers.min() == numbers.max():
+    if len(numbers) >= _LEAST_LABS and series.cells.constant:
         return (
             f"is constant at {numbers[0]:g}, so there is nothing to learn. Export a period in which"
             f" it moves, or {_OTHER}"

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tuyere.engine.core.arrays import Bools, Floats, Ints
-from tuyere.engine.core.numbers import NO_VALUE_CODES, OVERFLOWS
+from tuyere.engine.core.numbers import NO_VALUE_CODES, OVERFLOWS, written
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.names import WORDS, fold, listed
@@ -38,7 +38,7 @@ class CodeFilter:
     def cleaned(self, name: str, cells: Cells) -> Cells:
         """The tag's next cells, in time order, with a word in place of each code."""
         for code in self._missing:
-            cells = cells.blanked(cells.numbers == code, f"missing code {_written(code)}")
+            cells = cells.blanked(cells.numbers == code, f"missing code {written(code)}")
         if fold(name) == fold(self._options.grade or "") or fold(name) in WORDS["grade"].split("|"):
             return cells  # 999 may be a grade's name
         known = cells.numbered
@@ -48,17 +48,17 @@ class CodeFilter:
             self._found[code] = list(dict.fromkeys([*self._found.get(code, []), name]))
             if code not in self._keep:
                 own = np.bincount(rows[numbers == code], minlength=len(cells)) > 0
-                cells = cells.blanked(own, f"missing code {_written(code)}")
+                cells = cells.blanked(own, f"missing code {written(code)}")
         return cells
 
     def questions(self) -> Iterator[Question]:
         """For each code found so far, whether it is a true value after all."""
         for code, names in self._found.items():
-            others = tuple(_written(other) for other in self._keep if other != code)
+            others = tuple(text for other, text in self._keep.items() if other != code)
             gap = replace(self._options, keep=others)
-            true = replace(self._options, keep=(*others, _written(code)))
+            true = replace(self._options, keep=(*others, written(code)))
             if abs(code) < OVERFLOWS[0][0]:
-                text = f"What does {_written(code)} stand for in {listed(names, 3)}?"
+                text = f"What does {written(code)} stand for in {listed(names, 3)}?"
                 yield ask(text, {_GAP: gap, _TRUE: true}, code in self._keep)
 
     def _code_places(self, name: str, numbers: Floats) -> Ints:
@@ -84,7 +84,7 @@ class CodeFilter:
 
 
 def _look_like_codes(numbers: Floats) -> Bools:
-    """Only the codes within the range of the numbers are looked for, which are mostly none."""
+    """Which numbers are written like a code. For speed, only codes in their range are sought."""
     low, high = numbers.min(), numbers.max()
     alike = np.isin(numbers, _ALL_CODES[(low <= _ALL_CODES) & (high >= _ALL_CODES)])
     for least, most in OVERFLOWS if max(high, -low) >= OVERFLOWS[0][0] else ():
@@ -100,17 +100,14 @@ def zero_question(name: str, results: Floats, options: ReadOptions) -> Iterator[
         yield ask(f"What does 0 stand for in '{name}'?", {_TRUE: options} | gap)
 
 
-def _numbers(options: ReadOptions, field: str) -> list[float]:
+def _numbers(options: ReadOptions, field: str) -> dict[float, str]:
+    """The codes in one of the options, each with its text."""
     codes = getattr(options, field)
     try:
-        return [float(str(code).replace(",", ".")) for code in codes]
+        return {float(str(code).replace(",", ".")): code for code in codes}
     except ValueError:
         raise UnreadableFileError(
             f"The codes {' '.join(codes)} after --{field} are not all numbers. Words need not be"
             " declared: they are always gaps.",
             field,
         ) from None
-
-
-def _written(code: float) -> str:
-    return repr(float(code)).removesuffix(".0")

@@ -10,18 +10,20 @@ from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.names import WORDS, fold, listed, says
 from tuyere.engine.data.questions import Question, ask
 from tuyere.engine.data.series.status_columns import STATUS_WORDS, find_statuses, is_surely_status
-from tuyere.engine.data.tables.cells import Cells, joined
+from tuyere.engine.data.tables.cells import NEARLY_ALL, Cells, joined
 from tuyere.engine.data.tables.table import Table
 from tuyere.engine.data.times.time_columns import ColumnGroup, TimeColumn, find_times
 
 _TAG_WORDS = f"{WORDS['sure_tag']}|{WORDS['tag']}"
+_SURE_VALUE = re.compile(WORDS["sure_value"])
 _SAMPLE = 200  # how many of a column's first values show what it holds
 
 
 @dataclass(frozen=True)
 class TableLayout:
-    """In a long export the `tag` columns name the tags, and the one group's column has the values.
+    """The part that each column plays in a table.
 
+    In a long export the `tag` columns name the tags, and the one group's column has the values.
     `statuses` maps each status column to the column whose values it judges. `unused` gives the
     reason for each column that has no part.
     """
@@ -39,28 +41,26 @@ class TableLayout:
 
 
 def find_layout(
-    table: Table, options: ReadOptions, time: str | None, lab: bool, habit: list[str] | None
+    table: Table, options: ReadOptions, time: str | None, lab: bool, known: list[str] | None
 ) -> TableLayout:
-    """The layout of a table. `time` and `habit` are as `chosen` and `habit` of `find_times`."""
+    """The layout of a table. For `time` and `known`, see `find_times`."""
     samples = {name: table[name][table[name].first_filled(_SAMPLE)] for name in table.names}
     untimed = {*map(fold, (*options.ignore, *options.live, *options.targets))}
     untimed -= {fold(options.time or "")}
     usable = {name: cells for name, cells in samples.items() if fold(name) not in untimed}
-    times, unused = find_times(table, usable, time, lab, habit)
+    times, unused = find_times(table, usable, time, lab, known)
     taken = {name for column in times for name in column.names}
     rest = [name for name in table.names if name not in taken and name not in unused]
     groups = _groups(table.names, times, rest, lab)
-    long = _long(table, groups[0], samples, lab) if len(groups) == 1 and groups[0].time else None
-    layout = long or _wide(groups, {name: samples[name] for name in rest}, options)
-    used = {c for g in layout.groups for c in g.columns} | {
-        n for t in layout.times for n in t.names
-    }
+    long = _long_layout(table, groups[0], samples, lab) if times and len(groups) == 1 else None
+    layout = long or _wide_layout(groups, {name: samples[name] for name in rest}, options)
+    used = {name for column in layout.times for name in column.names}
     unused |= dict.fromkeys(taken - used, "another time column")
     unused |= {name: f"the quality of '{column}'" for name, column in layout.statuses.items()}
     return replace(layout, unused=unused)
 
 
-def _wide(
+def _wide_layout(
     groups: tuple[ColumnGroup, ...], samples: dict[str, Cells], options: ReadOptions
 ) -> TableLayout:
     """The layout of a table with a column for each tag. A status is no tag, unless named."""
@@ -80,7 +80,7 @@ def _wide(
 def _groups(
     names: tuple[str, ...], times: list[TimeColumn], rest: list[str], lab: bool
 ) -> tuple[ColumnGroup, ...]:
-    """Each column goes by the nearest time column on its left."""
+    """The columns, grouped by the nearest time column on their left."""
     if not times:
         return (ColumnGroup(None, tuple(rest)),)
     reports = [column for column in times if says(column.name, WORDS["report"])]
@@ -99,16 +99,12 @@ def _groups(
         if not any(owner(name) == left for name in rest):
             clocks.remove(right)
     reported = {owner(column.name): column for column in reports}
-    groups = [
-        ColumnGroup(
-            clock, tuple(name for name in rest if owner(name) == clock), reported.get(clock)
-        )
-        for clock in clocks
-    ]
+    owned = {clock: tuple(name for name in rest if owner(name) == clock) for clock in clocks}
+    groups = [ColumnGroup(clock, own, reported.get(clock)) for clock, own in owned.items()]
     return tuple(group for group in groups if group.columns or group is groups[0])
 
 
-def _long(
+def _long_layout(
     table: Table, group: ColumnGroup, samples: dict[str, Cells], lab: bool
 ) -> TableLayout | None:
     """The layout of a table with a row for each time, tag and value, if it is one."""
@@ -123,17 +119,14 @@ def _long(
         quality = named("opcquality", columns) or quality
     unit = named(WORDS["unit"], columns)
     columns = [name for name in columns if name not in (quality, unit)]
-    texts = [
-        c for c in columns if samples[c].remarks().mean() > 0.9 and not says(c, WORDS["grade"])
-    ]
+    texts = [name for name in columns if samples[name].remarks().mean() > NEARLY_ALL]
+    texts = [name for name in texts if not says(name, WORDS["grade"])]
     ranked = sorted(texts, key=lambda name: not says(name, f"{WORDS['sure_tag']}|test|analysis"))
     tag = named(_TAG_WORDS, ranked) or named("tag ?(?:id|index)", columns)
     numbers = [c for c in columns if c not in (tag, *texts) and samples[c].numbered.any()]
     value = named(WORDS["value"], numbers)
     alone = all(name == value or says(name, WORDS["beside_value"]) for name in numbers)
-    sure = says(tag or "", WORDS["sure_tag"]) and re.fullmatch(
-        WORDS["sure_value"], fold(value or "")
-    )
+    sure = says(tag or "", WORDS["sure_tag"]) and _SURE_VALUE.fullmatch(fold(value or ""))
     if not (tag and value and (alone or sure)):
         value = numbers[0] if len(numbers) == 1 else None
         tag = tag or (texts[0] if texts else None)
@@ -141,11 +134,12 @@ def _long(
             return None
     marks = {quality: value} if quality else {}
     parts = [name for name in texts if name != tag and says(name, WORDS["tag_part"])]
-    return TableLayout((replace(group, columns=(value,)),), _naming(table, tag, parts), unit, marks)
+    values = replace(group, columns=(value,))
+    return TableLayout((values,), _tag_columns(table, tag, parts), unit, marks)
 
 
-def _naming(table: Table, tag: str, parts: list[str]) -> tuple[str, ...]:
-    """One analysis of a lab export may have several components, or be made at several points."""
+def _tag_columns(table: Table, tag: str, parts: list[str]) -> tuple[str, ...]:
+    """The columns that name a tag together, as a lab's analysis, component and point may."""
     top, naming = table.top(100 * _SAMPLE), [tag]
 
     def count(names: list[str]) -> int:
@@ -158,9 +152,7 @@ def _naming(table: Table, tag: str, parts: list[str]) -> tuple[str, ...]:
 
 
 def _names_tags(names: Cells, value: str, lab: bool) -> bool:
-    """With one column of numbers, a file of tags can only be long, but a lab sheet need not be."""
+    """Whether text beside the only column of numbers names tags. In a lab file it need not."""
     codes, _ = names.vocabulary()
-    turns = len(set(codes[:2])) == 2 and bool(
-        np.array_equal(codes[:2], codes[len(set(codes)) :][:2])
-    )
+    turns = len(set(codes[:2])) == 2 and np.array_equal(codes[:2], codes[len(set(codes)) :][:2])
     return not lab or (turns and says(value, WORDS["value"]))

@@ -76,6 +76,10 @@ class Cells:
         return self.numbered | self.worded
 
     @property
+    def constant(self) -> bool:
+        return bool(np.nanmin(self.numbers) == np.nanmax(self.numbers))
+
+    @property
     def texts(self) -> pa.Array:
         """`words` as plain text."""
         return pa.nulls(len(self), pa.string()) if self.words is None else self.words.cast("string")

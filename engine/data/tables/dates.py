@@ -23,6 +23,9 @@ from tuyere.engine.data.tables import locales
 ORDERS = ("dmy", "mdy", "ymd")
 HOUR, DAY = 3600.0, 86400.0
 SERIAL_OF_1970 = 25569  # as Excel numbers the days
+STEP_ERROR = 0.1  # share by which a logger's step may vary
+_LAST_SERIAL = 73050  # the year 2100
+_EPOCHS = 3e8, 4.1e9  # 1979 and 2100, in seconds
 
 _STAMP = (
     r"^(?P<before>(?:[^:]*[^:\d])?|\d\d?[A-Za-z]{3}\d+:)(?P<hour>\d\d?)"
@@ -82,9 +85,8 @@ def parse(texts: pa.Array, language: str = "en") -> StampParts:
             micros = sample.cast(pa.timestamp("us")).cast(pa.int64())
         days, clock = np.divmod(micros.to_numpy(zero_copy_only=False), DAY * 1e6)
         days[(days < _FIRST_DAY) | (days > _LAST_DAY)] = np.nan
-        return StampParts(
-            np.tile(days * DAY, (len(ORDERS), 1)), clock / 1e6, np.full(len(texts), np.nan)
-        )
+        days = np.tile(days * DAY, (len(ORDERS), 1))
+        return StampParts(days, clock / 1e6, np.full(len(texts), np.nan))
     texts = texts.fill_null("")
     if not pc.all(timed := pc.match_substring(texts, ":")).as_py():
         spelled = _rewritten(texts, _WITH_COLONS)
@@ -99,12 +101,11 @@ def parse(texts: pa.Array, language: str = "en") -> StampParts:
     )
     around = pc.binary_join_element_wise(before, after, "|").fill_null("?|").dictionary_encode()
     distinct = np.array([_around(text, language) for text in around.dictionary.tolist()])
-    *dated, half, offset, understood = distinct[around.indices.to_numpy()].T
+    *dated, half, offset, readable = distinct[around.indices.to_numpy()].T
     hour = np.where(np.isnan(half) | (hour > 12), hour, hour % 12 + half)
     clock = hour * HOUR + minute * 60 + second + fraction.round(6)
-    return StampParts(
-        np.array(dated), np.where((understood > 0) & (hour <= 24), clock, np.nan), offset
-    )
+    clock = np.where((readable > 0) & (hour <= 24), clock, np.nan)
+    return StampParts(np.array(dated), clock, offset)
 
 
 def time_of_day(texts: pa.Array) -> StampParts:
@@ -133,10 +134,10 @@ def offset_in(text: str) -> tuple[float, str]:
 def from_numbers(numbers: Floats) -> StampParts:
     """Excel serials, epoch numbers, which are in UTC, or yyyymmdd[hhmmss], told by their size."""
     seconds, offset = np.full((2, len(numbers)), np.nan)
-    serial = (numbers > SERIAL_OF_1970) & (numbers < 73050)
+    serial = (numbers > SERIAL_OF_1970) & (numbers < _LAST_SERIAL)
     seconds[serial] = np.round((numbers[serial] - SERIAL_OF_1970) * DAY)
     for per_second in (1, 1e3, 1e6, 1e9):
-        epoch = (numbers > 3e8 * per_second) & (numbers < 4.1e9 * per_second)
+        epoch = (numbers > _EPOCHS[0] * per_second) & (numbers < _EPOCHS[1] * per_second)
         seconds[epoch], offset[epoch] = np.round(numbers[epoch] / per_second, 6), 0
     for scale in (1, 1e2, 1e4, 1e6):
         packed = np.flatnonzero((numbers > 1970e4 * scale) & (numbers < 2100e4 * scale))
@@ -164,7 +165,7 @@ def _around(text: str, language: str = "en") -> tuple[float, ...]:
     """Read what stands before and after a time of day, given with a bar between.
 
     Gives the date in each of `ORDERS`, 0 for AM or 12 for PM, the offset, and whether all of the
-    text was understood.
+    text could be read.
     """
     before, _, after = (part.strip() for part in fold(text).rpartition("|"))
     half = np.nan
@@ -192,9 +193,8 @@ def _days(text: str, language: str = "en") -> tuple[float, ...]:
     named = [word for word in words if word in locales.months()][-1:] if len(figures) == 2 else []
     for word in (word for word in words if word not in named):
         tag_like = re.match(rf"{word}[-_\d]", text)  # TI-10-11-12 is no Finnish Tuesday
-        if not re.fullmatch(WORDS["date_filler"], word) and (
-            tag_like or word not in locales.weekdays()
-        ):
+        filler = re.fullmatch(WORDS["date_filler"], word)
+        if not filler and (tag_like or word not in locales.weekdays()):
             return _NO_DAYS
     if named:
         day, year = sorted(figures, key=lambda figure: len(figure) > 2)

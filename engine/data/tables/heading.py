@@ -17,11 +17,14 @@ from tuyere.engine.data.names import BRACKETED, WORDS, distinct, fold, listed, s
 from tuyere.engine.data.questions import Question, ask
 from tuyere.engine.data.tables import size_limits as limits
 from tuyere.engine.data.tables.cells import DecimalMark, from_text, marks_seen
-from tuyere.engine.data.tables.splitting import Row, kind_of
+from tuyere.engine.data.tables.rows import Row, kind_of
 
 HEAD_ROWS = 300  # looked at for the heading: room for a long list of tags above it
 _HEAD_CELLS = 30_000  # of a very wide table, fewer rows are looked at
+_LEAST_ROWS = 30  # but never fewer than these
+_KIND_ROWS = 70  # show what each column holds
 _HEADER_ROWS = 6  # levels of names, descriptions and units
+_NEAR = 5  # rows below a dated note in which the true header is looked for
 _LONGEST_UNIT = 12  # characters; a row of longer cells holds descriptions
 _MOST = 0.6  # a row that fills more than this share of the columns is no mere title
 _UNIT = re.compile(WORDS["header_unit"])
@@ -71,7 +74,7 @@ def find_heading(
     rows = [Row(n, [c.strip() for c in cells]) for n, cells in head if "".join(cells).strip()]
     widest = max((len(row.cells) for row in rows), default=1)
     limits.check_shape(file, 0, widest)
-    rows = rows[: (given or 0) + max(30, _HEAD_CELLS // widest)]
+    rows = rows[: (given or 0) + max(_LEAST_ROWS, _HEAD_CELLS // widest)]
     kinds = _column_kinds([row for row in rows if row.line > (given or 0)])
     data = rows[_first_data_row(rows, kinds) :]
     if not data:
@@ -110,10 +113,10 @@ def find_heading(
 
 
 def _column_kinds(rows: _Rows) -> _Kinds:
-    """Judged on the later rows that have a value, since the first may be notes."""
+    """What the columns hold, judged on the later rows since the first may be notes."""
     valued = [row for row in rows if any(kind_of(c) in ("number", "stamp") for c in row.cells)]
     seen: dict[int, list[str]] = {}
-    for row in valued[len(valued) // 3 :][-70:]:
+    for row in valued[len(valued) // 3 :][-_KIND_ROWS:]:
         for column, kind in enumerate(map(kind_of, row.cells)):
             if kind != "empty":
                 seen.setdefault(column, []).append("number" if kind == "gap" else kind)
@@ -152,10 +155,9 @@ def _first_data_row(rows: _Rows, kinds: _Kinds) -> int:
     ]
 
     def is_typical(index: int) -> bool:
-        above, below = max([set(), *words[:index]], key=len), max(words[index:][:5], key=len)
-        is_new_header = len(below - above) > _MOST * len(kinds) and (
-            len(below) > len(above) or any(says(cell, WORDS["time"]) for cell in below)
-        )
+        above, below = max([set(), *words[:index]], key=len), max(words[index:][:_NEAR], key=len)
+        richer = len(below) > len(above) or any(says(cell, WORDS["time"]) for cell in below)
+        is_new_header = richer and len(below - above) > _MOST * len(kinds)
         fits = 2 * values[index] > usual and not found[index]["stamp"]
         return fits and values[index] > found[index]["word"] and not is_new_header
 
@@ -204,7 +206,7 @@ def _header(top: _Rows, width: int, used: int, exact: bool) -> Row | None:
 def _settle_header_line(
     file: str, top: _Rows, header: Row | None, data: _Rows, kinds: _Kinds, options: ReadOptions
 ) -> tuple[int | None, tuple[Question, ...]]:
-    """The header's line, if given or if the first row of numbers may be it, and that question."""
+    """The header's line if given or in doubt, and the question whether numbers are names."""
     given, likely = options.header_line, _numbers_are_names(data, kinds)
     if likely is None or (header and not likely):
         return given, ()
@@ -246,7 +248,7 @@ def _numbers_are_names(data: _Rows, kinds: _Kinds) -> bool | None:
 
 
 def _lacks_first_name(header: Row, data: _Rows, kinds: _Kinds) -> bool:
-    """R and pandas may write no name, not even an empty one, over their rows' stamps or numbers."""
+    """Whether the header has no cell over the rows' stamps or numbers, as R and pandas write."""
     labels, names = [row.cells[0] for row in data[:3]], len(header.cells)
     labelled = kinds.get(0) == "stamp" or labels in (["0", "1", "2"], ["1", "2", "3"])
     named = says(header.cells[0], f"{WORDS['time']}|{WORDS['counter']}|t")
@@ -327,7 +329,7 @@ def _names(levels: _Rows, width: int, kinds: _Kinds) -> tuple[str, ...]:
 
 
 def _other_names(top: _Rows, width: int, kinds: _Kinds) -> Iterator[tuple[str, ...]]:
-    """By no row, by each row alone, and by each row with its vague names filled from above."""
+    """The columns' names by no row, by each row, and by each row completed from the one above."""
     yield _names([], width, kinds)
     for above, row in pairwise([Row(0, []), *top]):
         yield _names([row], width, kinds)

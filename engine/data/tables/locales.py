@@ -40,7 +40,7 @@ def month_names(language: str) -> frozenset[str]:
 
 @cache
 def months(language: str = "en") -> dict[str, int]:
-    """The months of all languages, with the last word going to one."""
+    """Each month's number by its name in any language. Where they differ, `language` decides."""
     return {"mrz": 3} | months_in(*LANGUAGES) | months_in(language)  # German Excel writes Mrz
 
 

@@ -12,9 +12,8 @@ from tuyere.engine.core.progress import Progress
 from tuyere.engine.data.errors import NoRows, UnreadableFileError
 from tuyere.engine.data.names import distinct
 from tuyere.engine.data.tables import size_limits as limits
-from tuyere.engine.data.tables import table
 from tuyere.engine.data.tables.cells import Cells, DecimalMark, from_text
-from tuyere.engine.data.tables.table import Table
+from tuyere.engine.data.tables.table import Table, join_blocks
 
 
 def read_parquet(path: Path, mark: DecimalMark | None, progress: Progress) -> Table:
@@ -24,7 +23,7 @@ def read_parquet(path: Path, mark: DecimalMark | None, progress: Progress) -> Ta
             limits.check_shape(path.name, file.metadata.num_rows, file.metadata.num_columns)
             if not file.metadata.num_rows or not file.metadata.num_columns:
                 raise NoRows(path.name)
-            return table.join(_blocks(path.name, file, mark or "point", progress))
+            return join_blocks(_blocks(path.name, file, mark or "point", progress))
     except (pa.ArrowException, OSError) as error:
         raise UnreadableFileError(
             f"{path.name} is a damaged Parquet file ({error}). Export it again."

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from tuyere.engine.data.names import listed
 from tuyere.engine.data.tables.heading import Heading
-from tuyere.engine.data.tables.splitting import Row, kind_of
+from tuyere.engine.data.tables.rows import Row, kind_of
 from tuyere.engine.data.tables.table import SkippedCells
 
 _SAMPLE = 50  # rows that show how many cells the file's rows have
@@ -50,7 +50,7 @@ class LineRepair:
         self._places: list[int | None] | None = None  # of each column, under another header
         self._stamp = data[0][0].strip() if data and kind_of(data[0][0]) == "stamp" else ""
         self._stamp_first, self._last_width = bool(self._stamp), 0
-        self._asides: list[SkippedCells] = []
+        self._skipped: list[SkippedCells] = []
 
     def passes(self, columns: Sequence[pa.Array]) -> bool:
         """Whether rows of equal width, given as columns of text, are sound as they stand."""
@@ -75,9 +75,9 @@ class LineRepair:
                 continue
             # A row as wide as the one before is the writer's habit, and no accident.
             sudden, self._last_width = len(cells) != self._last_width, len(cells)
-            whole = self._after_tear(cells, sudden)
+            whole = self._after_cut(cells, sudden)
             if whole is not cells:
-                self._set_aside(line, "a row that was cut off")
+                self._skip(line, "a row that was cut off")
             elif sudden and len(cells) < self._widths[0]:
                 whole = self._without_last_value(line, cells)
             if whole:
@@ -85,26 +85,25 @@ class LineRepair:
                     self._stamp = whole[0].strip()
                 yield Row(line, self._in_order(whole))
 
-    def take_asides(self) -> tuple[SkippedCells, ...]:
+    def take_skipped(self) -> tuple[SkippedCells, ...]:
         """What was left out since the last call."""
-        asides, self._asides = tuple(self._asides), []
-        return asides
+        skipped, self._skipped = tuple(self._skipped), []
+        return skipped
 
     def _is_new_header(self, line: int, cells: list[str]) -> bool:
-        """Take up a header that changes the order of the columns, or that ends a torn line."""
-        if self._known.isdisjoint(
-            map(_key, cells if len(cells) != self._last_width else cells[:3] + cells[-1:])
-        ):
+        """Take up a header that changes the order of the columns, or that ends a cut line."""
+        telling = cells if len(cells) != self._last_width else cells[:3] + cells[-1:]
+        if self._known.isdisjoint(map(_key, telling)):
             return False
         names = [_key(cell) for cell in cells]
-        if torn := names[0][:1].isdigit() and names[0] not in self._header:
+        if cut := names[0][:1].isdigit() and names[0] not in self._header:
             known = next(place for place, name in enumerate(names) if name in self._known)
             values = [place for place in range(known) if kind_of(names[place]) != "word"]
             names = names[max(values, default=-1) + 1 :]
             names[0] = max(filter(names[0].endswith, self._known), key=len, default=names[0])
         if not _alike(names, self._known):
             return False
-        if names == self._header and self._places is None and not torn:
+        if names == self._header and self._places is None and not cut:
             return False
         free = {place + self._unnamed: name for place, name in enumerate(names)}
         places: list[int | None] = [0] * self._unnamed
@@ -117,12 +116,10 @@ class LineRepair:
         self._widths = self._usual if self._places is None else (len(names) + self._unnamed,) * 2
         self._stamp_first = bool(self._stamp) and places[0] == 0
         missing = [name for name, place in zip(self._names, places, strict=False) if place is None]
-        self._set_aside(
-            line, "another header" + (f", without {listed(missing)}" if missing else "")
-        )
+        self._skip(line, "another header" + (f", without {listed(missing)}" if missing else ""))
         return True
 
-    def _after_tear(self, cells: list[str], sudden: bool) -> list[str]:
+    def _after_cut(self, cells: list[str], sudden: bool) -> list[str]:
         """Of a line in which a second row begins, that row, or nothing if its start is in doubt."""
         least, most = self._widths
         if not self._stamp_first:
@@ -146,7 +143,7 @@ class LineRepair:
             return cells
         places = self._places or range(len(self._names))
         if name := dict(zip(places, self._names, strict=False)).get(len(cells) - 1):
-            self._set_aside(line, "cut off", name)
+            self._skip(line, "cut off", name)
         return cells[:-1]
 
     def _in_order(self, cells: list[str]) -> list[str]:
@@ -155,12 +152,12 @@ class LineRepair:
         own = [cells[at] if at is not None and at < len(cells) else "" for at in self._places]
         return (own + [""] * len(self._names))[: len(self._names)] + cells[self._widths[1] :]
 
-    def _set_aside(self, line: int, reason: str, column: str = "") -> None:
-        self._asides.append(SkippedCells(self._file, column, reason, np.array([line])))
+    def _skip(self, line: int, reason: str, column: str = "") -> None:
+        self._skipped.append(SkippedCells(self._file, column, reason, np.array([line])))
 
 
 def _has_letters(column: pa.Array) -> bool:
-    """Far quicker than looking for names in a column of numbers."""
+    """Whether a column has any letter, which is far quicker to see than whether it has names."""
     return bool(np.frombuffer(column.buffers()[2] or b"", np.uint8).max(initial=0) >= ord("A"))
 
 

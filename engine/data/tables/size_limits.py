@@ -1,4 +1,4 @@
-"""How much is read. A decade of minute data is 5.3 million rows."""
+"""The limits on the size of a file. A decade of minute data is 5.3 million rows."""
 
 from tuyere.engine.data.errors import UnreadableFileError
 

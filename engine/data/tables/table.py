@@ -9,13 +9,13 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
-from tuyere.engine.core.arrays import Ints
+from tuyere.engine.core.arrays import Bools, Ints
 from tuyere.engine.data.names import fold
 from tuyere.engine.data.questions import Question
 from tuyere.engine.data.tables import size_limits as limits
 from tuyere.engine.data.tables.cells import Cells, DecimalMark, from_text
 from tuyere.engine.data.tables.heading import Heading
-from tuyere.engine.data.tables.splitting import Row
+from tuyere.engine.data.tables.rows import Row
 
 _CELLS_AT_ONCE = 100_000  # converted between two reports of progress
 _LEAST_ROWS_AT_ONCE = 200  # or a very wide table would spend its time on calls into Arrow
@@ -40,7 +40,7 @@ class Table:
     units: tuple[str, ...]
     columns: tuple[Cells, ...]
     lines: Ints
-    asides: tuple[SkippedCells, ...] = ()
+    skipped: tuple[SkippedCells, ...] = ()
     encoding: str | None = None
     decimal: DecimalMark | None = None
     sheet: str | None = None
@@ -60,11 +60,15 @@ class Table:
         columns = tuple(column[:rows] for column in self.columns)
         return replace(self, columns=columns, lines=self.lines[:rows])
 
+    def rows_skipped(self, reason: str, rows: Ints | Bools) -> SkippedCells:
+        """These rows, as set aside for a reason."""
+        return SkippedCells(self.file, "", reason, self.lines[rows])
+
     def with_heading(self, heading: Heading) -> "Table":
         """A copy that lists the lines skipped above the table, and any doubt of the header."""
         titles = SkippedCells(self.file, "", "above the table", np.array(heading.titles))
-        asides, others = merged([titles, *self.asides]), heading.other_names
-        return replace(self, asides=asides, questions=heading.questions, other_names=others)
+        skipped, others = merge_skipped([titles, *self.skipped]), heading.other_names
+        return replace(self, skipped=skipped, questions=heading.questions, other_names=others)
 
     def named_for(self, wanted: Collection[str]) -> "Table":
         """With its columns named in the way that gives the most of the `wanted` folded names."""
@@ -85,17 +89,17 @@ def from_rows(file: str, heading: Heading, rows: Iterator[Row]) -> Iterator[Tabl
             from_text(texts.take(kept * width + column), mark)
             for column, mark in enumerate(heading.marks)
         )
-        aside = SkippedCells(file, "", f"more than the table's {width} cells", lines[overlong])
-        yield Table(file, heading.names, heading.units, columns, lines[kept], (aside,))
+        skip = SkippedCells(file, "", f"more than the table's {width} cells", lines[overlong])
+        yield Table(file, heading.names, heading.units, columns, lines[kept], (skip,))
         if len(some) < size:
             return
 
 
-def join(blocks: Iterable[Table]) -> Table:
-    """One or more consecutive blocks as one table. Numbers grow in place, to be held only once."""
+def join_blocks(blocks: Iterable[Table]) -> Table:
+    """Consecutive blocks as one table. Numbers grow in place, to be held only once."""
     numbers: defaultdict[int, array[float]] = defaultdict(lambda: array("d"))
     words: defaultdict[int, list[pa.Array | int]] = defaultdict(list)  # or a block's length
-    lines, asides, rows = list[Ints](), list[SkippedCells](), 0
+    lines, skipped, rows = list[Ints](), list[SkippedCells](), 0
     for block in blocks:
         for column, cells in enumerate(block.columns):
             words[column].append(cells.words or len(cells))
@@ -103,13 +107,14 @@ def join(blocks: Iterable[Table]) -> Table:
                 own += array("d", [np.nan]) * (rows - len(own))
                 own.frombytes(cells.numbers.tobytes())
         lines.append(block.lines)
-        asides += block.asides
+        skipped += block.skipped
         limits.check_shape(block.file, rows := rows + len(block), len(words))
     whole = tuple(
         Cells(np.asarray(own or np.broadcast_to(np.nan, rows)), _joined(words.pop(column)))
         for column, own in numbers.items()
     )
-    return replace(block, columns=whole, lines=np.concatenate(lines), asides=merged(asides))
+    joined = replace(block, columns=whole, lines=np.concatenate(lines))
+    return replace(joined, skipped=merge_skipped(skipped))
 
 
 def _joined(words: list[pa.Array | int]) -> pa.Array | None:
@@ -119,12 +124,12 @@ def _joined(words: list[pa.Array | int]) -> pa.Array | None:
     return pa.concat_arrays([pa.nulls(p, kind) if isinstance(p, int) else p for p in words])
 
 
-def merged(asides: Iterable[SkippedCells]) -> tuple[SkippedCells, ...]:
+def merge_skipped(skipped: Iterable[SkippedCells]) -> tuple[SkippedCells, ...]:
     """One entry for each file, column and reason, with its lines in order."""
     groups: dict[tuple[str, str, str], list[Ints]] = {}
-    for aside in asides:
-        if len(aside.lines):
-            groups.setdefault((aside.file, aside.column, aside.reason), []).append(aside.lines)
+    for skip in skipped:
+        if len(skip.lines):
+            groups.setdefault((skip.file, skip.column, skip.reason), []).append(skip.lines)
     return tuple(
         SkippedCells(*key, np.sort(np.concatenate(lines))) for key, lines in groups.items()
     )

@@ -16,12 +16,11 @@ from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.errors import NoRows, UnreadableFileError
 from tuyere.engine.data.tables import size_limits as limits
-from tuyere.engine.data.tables import table
 from tuyere.engine.data.tables.cells import DecimalMark, from_text
 from tuyere.engine.data.tables.heading import HEAD_ROWS, Heading, find_heading
 from tuyere.engine.data.tables.repair import LineRepair, before_second_header
-from tuyere.engine.data.tables.splitting import BLANKS, find_separator, last_row_end, split
-from tuyere.engine.data.tables.table import Table
+from tuyere.engine.data.tables.rows import BLANKS, find_separator, last_row_end, split
+from tuyere.engine.data.tables.table import Table, from_rows, join_blocks
 
 BLOCK_BYTES = 2**22  # decoding one holds up other threads for a few milliseconds only
 _HEAD_BYTES = 2**19  # show the encoding, the separator and the heading
@@ -38,11 +37,11 @@ _MARKUP = re.compile(r"<(?:!doctype|\?xml|html|workbook)\b|</t[dhr]>", re.IGNORE
 class TextFile:
     """A text file's dialect and heading, and how far it has been read.
 
-    `habit` is the decimal mark of the plant's earlier files.
+    `usual` is the decimal mark of the plant's earlier files.
     """
 
-    def __init__(self, path: Path, options: ReadOptions, habit: DecimalMark | None = None) -> None:
-        self.path, self._options, self._habit = path, options, habit
+    def __init__(self, path: Path, options: ReadOptions, usual: DecimalMark | None = None) -> None:
+        self.path, self._options, self._usual = path, options, usual
         with path.open("rb") as stream:
             head = stream.read(_HEAD_BYTES)
         self.encoding = options.encoding or _detect_encoding(path.name, head)
@@ -82,12 +81,12 @@ class TextFile:
 
     def read(self, progress: Progress, growing: bool = False) -> Table:
         """All that the file holds. If it is `growing`, a line counts once it has its line end."""
-        whole = table.join(self._blocks(progress, growing)).with_heading(self.heading)
+        whole = join_blocks(self._blocks(progress, growing)).with_heading(self.heading)
         return replace(whole, encoding=self.encoding.lower(), decimal=self.heading.mark)
 
     def feed(self, data: bytes) -> Table:
         """The rows that the next bytes complete."""
-        rows = table.join(self._parse(self._whole_rows(data, final=False)))
+        rows = join_blocks(self._parse(self._whole_rows(data, final=False)))
         return replace(rows, other_names=self.heading.other_names)
 
     def adopt(self, head: bytes) -> bool:
@@ -103,10 +102,8 @@ class TextFile:
         return True
 
     def _take_heading(self, heading: Heading, text: str) -> None:
-        self.heading = heading
-        self._repair = LineRepair(
-            self.path.name, heading, split(text.split("\n"), 1, self.separator)
-        )
+        top = split(text.split("\n"), 1, self.separator)
+        self.heading, self._repair = heading, LineRepair(self.path.name, heading, top)
 
     def _head_text(self, head: bytes, final: bool) -> str:
         self.rewind()
@@ -116,7 +113,7 @@ class TextFile:
 
     def _find_heading(self, text: str, mark: DecimalMark | None) -> Heading | None:
         rows = before_second_header(split(text.split("\n"), 1, self.separator))
-        usual = self._habit or ("comma" if self.separator == ";" else None)
+        usual = self._usual or ("comma" if self.separator == ";" else None)
         options = replace(self._options, decimal=mark)
         return find_heading(self.path.name, rows, options, usual, exact=self.separator == BLANKS)
 
@@ -151,8 +148,8 @@ class TextFile:
         columns = self._regular_columns(text, self._line - first)
         if columns is None:
             rows = split(text.split("\n")[:-1], first, self.separator)
-            for part in table.from_rows(self.path.name, heading, self._repair.mend(rows)):
-                yield replace(part, asides=part.asides + self._repair.take_asides())
+            for part in from_rows(self.path.name, heading, self._repair.mend(rows)):
+                yield replace(part, skipped=part.skipped + self._repair.take_skipped())
         else:
             cells = tuple(map(from_text, columns, heading.marks))
             lines = np.arange(first, self._line)

@@ -7,14 +7,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from python_calamine import (
-    CalamineError,
-    CalamineSheet,
-    CalamineWorkbook,
-    CellError,
-    SheetTypeEnum,
-    SheetVisibleEnum,
-)
+import python_calamine as calamine
 
 from tuyere.engine.core.numbers import TWO_WAYS
 from tuyere.engine.core.progress import Progress
@@ -22,10 +15,9 @@ from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.errors import NoRows, UnreadableFileError
 from tuyere.engine.data.names import find
 from tuyere.engine.data.tables import size_limits as limits
-from tuyere.engine.data.tables import table
 from tuyere.engine.data.tables.heading import find_heading
-from tuyere.engine.data.tables.splitting import Row
-from tuyere.engine.data.tables.table import Table
+from tuyere.engine.data.tables.rows import Row
+from tuyere.engine.data.tables.table import Table, from_rows, join_blocks
 
 _LEAST_ROWS = 10  # a sheet with fewer is probably a cover or a summary
 
@@ -36,9 +28,9 @@ def read_workbook(path: Path, sheet: str | None, options: ReadOptions, progress:
     try:
         _check_size(path)
         with path.open("rb") as stream:
-            book = CalamineWorkbook.from_filelike(stream)
-        found = [m for m in book.sheets_metadata if m.typ == SheetTypeEnum.WorkSheet]
-        found.sort(key=lambda m: m.visible != SheetVisibleEnum.Visible)
+            book = calamine.CalamineWorkbook.from_filelike(stream)
+        found = [m for m in book.sheets_metadata if m.typ == calamine.SheetTypeEnum.WorkSheet]
+        found.sort(key=lambda m: m.visible != calamine.SheetVisibleEnum.Visible)
         sheets = tuple(m.name for m in found)
         tables = []
         for name in sheets if sheet is None else [_named(sheet, sheets)]:
@@ -53,7 +45,7 @@ def read_workbook(path: Path, sheet: str | None, options: ReadOptions, progress:
     except UnreadableFileError as refusal:
         refusal.sheets = sheets
         raise
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (calamine.CalamineError, zipfile.BadZipFile) as error:
         raise UnreadableFileError(
             f"{path.name} is a binary file that cannot be read as a workbook ({error})."
             " Save it again as xlsx or CSV, without a password."
@@ -67,7 +59,7 @@ def _named(sheet: str, sheets: tuple[str, ...]) -> str:
 
 
 def _check_size(path: Path) -> None:
-    """Refuse before unpacking: a sheet becomes a full grid, however few cells are filled."""
+    """Refuse a huge workbook before unpacking it, when even its empty cells take memory."""
     if not zipfile.is_zipfile(path):
         return
     with zipfile.ZipFile(path) as archive:
@@ -84,7 +76,7 @@ def _check_size(path: Path) -> None:
 
 
 def _read_sheet(
-    file: str, sheet: CalamineSheet, options: ReadOptions, progress: Progress
+    file: str, sheet: calamine.CalamineSheet, options: ReadOptions, progress: Progress
 ) -> list[Table]:
     """The sheet's table, if it has one. A merged cell has its text in its top left corner."""
     if sheet.start is None:
@@ -101,7 +93,7 @@ def _read_sheet(
     heading = find_heading(file, rows(sheet.start[0] + 1), options, None)
     if heading is None:
         return []
-    whole = table.join(table.from_rows(file, heading, rows(heading.start)))
+    whole = join_blocks(from_rows(file, heading, rows(heading.start)))
     return [replace(whole.with_heading(heading), sheet=sheet.name)]
 
 
@@ -112,4 +104,4 @@ def _text(cell: object) -> str:
         return f"{text}0" if TWO_WAYS.fullmatch(text) else text
     if isinstance(cell, datetime):  # a serial's last bit leaves a stamp a moment short
         return (cell + timedelta(microseconds=5000)).isoformat(timespec="milliseconds")[:-1]
-    return cell.value if isinstance(cell, CellError) else str(cell)
+    return cell.value if isinstance(cell, calamine.CellError) else str(cell)

@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 
 from tuyere.engine.core.arrays import Bools, Floats
-from tuyere.engine.data.tables.dates import DAY, HOUR
+from tuyere.engine.core.spacing import usual_spacing
+from tuyere.engine.data.tables.dates import DAY, HOUR, STEP_ERROR
 
 _LEAP = 300 * DAY  # further than any result that is merely entered late
 _FACTORY_AGE = 5 * 365 * DAY  # a clock's factory date is older than any pause in a history
 _LEAST_STAMPS = 12  # among fewer, a step back is likelier a result that was entered late
+_DISORDER = 0.1  # with a greater share of steps back, rows are not in order of time
 _HALF_DAY = DAY / 2
 
 
@@ -35,11 +37,9 @@ def fit_midnight(days: Floats, wall: Floats, earlier: Floats) -> Bools:
     A blank time on any other row was forgotten, as in a file that elsewhere writes midnight out.
     """
     stamps = pd.Series(np.append(earlier, wall))
-    steps = np.diff(np.unique(stamps.dropna()))
-    if not len(steps) or np.any(wall % DAY == 0):
-        return np.zeros(len(days), bool)
+    step = np.nan if np.any(wall % DAY == 0) else usual_spacing(np.asarray(stamps, float), np.nan)
     beside = np.array([stamps.ffill(), stamps.bfill()])[:, len(earlier) :]
-    return np.asarray(np.isclose(np.abs(beside - days), np.median(steps), rtol=0.1).any(axis=0))
+    return np.asarray(np.isclose(np.abs(beside - days), step, STEP_ERROR).any(axis=0))
 
 
 def lacks_am_pm(wall: Floats) -> bool:
@@ -64,7 +64,7 @@ def reset_rows(wall: Floats, earlier: Floats) -> Bools:
     stamps = np.append(earlier[-1:], wall)
     reset, steps = np.zeros(len(stamps), bool), np.diff(stamps)
     leaps = np.abs(steps) > _LEAP
-    in_order = np.count_nonzero(steps[~leaps] < 0) <= len(steps) / 10
+    in_order = np.count_nonzero(steps[~leaps] < 0) <= _DISORDER * len(steps)
     edges = [0, *(np.flatnonzero(leaps) + 1), len(stamps)] if in_order and leaps.any() else []
     beside = np.concatenate([[np.nan], stamps, [np.nan]])
     for start, end in pairwise(edges):

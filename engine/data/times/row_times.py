@@ -15,7 +15,7 @@ from tuyere.engine.data.tables.cells import Cells
 from tuyere.engine.data.tables.dates import DAY, HOUR, ORDERS
 from tuyere.engine.data.tables.table import SkippedCells, Table
 from tuyere.engine.data.times import clock_faults, zones
-from tuyere.engine.data.times.stamps import DateHints, Stamps, settle_languages, settle_order
+from tuyere.engine.data.times.stamps import DateContext, StampColumn, settle_languages, settle_order
 from tuyere.engine.data.times.time_columns import ColumnGroup, TimeColumn, is_half_day
 
 _RECALLED = 20_000  # stamps kept for reading appended rows: over five hours of seconds
@@ -26,12 +26,12 @@ _NAME_ZONE = "Name the plant's time zone with --zone, such as --zone Europe/Berl
 
 @dataclass(frozen=True, eq=False)
 class TimedRows:
-    """The `rows` of a group that have a time, oldest first, and what was noticed of the rest."""
+    """The `rows` of a table that have a time, oldest first, and those that were `skipped`."""
 
     rows: Ints
     time: Floats
     reported: Floats | None
-    asides: list[SkippedCells]
+    skipped: list[SkippedCells]
     notes: list[str]
 
 
@@ -39,15 +39,15 @@ class RowTimer:
     """Reads the time columns of a table, and then of any rows that are appended to it.
 
     `clock` is that of the record which the table joins, or None for the table to set it. `zone`
-    is the user's word for stamps that carry no offset.
+    is the one that the user named for stamps that carry no offset.
     """
 
-    def __init__(self, hints: DateHints, clock: Clock | None, zone: str | None) -> None:
+    def __init__(self, context: DateContext, clock: Clock | None, zone: str | None) -> None:
         self.order: str | None = None
-        self.languages = hints.known.month_languages if hints.known else ()
+        self.languages = context.known.month_languages if context.known else ()
         self.offsets = np.empty(0)  # the distinct offsets from UTC in the last rows read
         self.clock, self._sets_clock = clock or Clock(), clock is None
-        self._hints, self._zone = hints, zones.find_zone(zone)
+        self._context, self._zone = context, zones.find_zone(zone)
         self._recent: dict[TimeColumn, Floats] = defaultdict(lambda: np.empty(0))
         self._written: dict[TimeColumn, tuple[Floats, Floats]] = {}
 
@@ -56,12 +56,12 @@ class RowTimer:
         self._recent.clear()
 
     def read(self, table: Table, columns: list[TimeColumn]) -> None:
-        """Parse the stamps for `timed`."""
+        """Parse a table's stamps, which `timed` then gives out for each group of columns."""
         cells = {column: column.dated(table) for column in columns}
-        self.languages = settle_languages(table, list(cells.values()), self.languages, self._hints)
+        self.languages = settle_languages(table, [*cells.values()], self.languages, self._context)
         parse = partial(dates.parse, language=(*self.languages, "en")[0])
-        dated = {column: Stamps.of(cells[column], parse) for column in columns}
-        self.order = self.order or settle_order(table, list(dated.values()), self._hints)
+        dated = {column: StampColumn.of(cells[column], parse) for column in columns}
+        self.order = self.order or settle_order(table, list(dated.values()), self._context)
         self._written = {c: self._as_written(table, c, dated.pop(c)) for c in list(dated)}
         self._settle_zone(table)
 
@@ -100,13 +100,15 @@ class RowTimer:
             reported[known] = self._placed(reported[known], offset[known])
             if known.all() and np.count_nonzero(reported < time) > len(time) / 2:
                 time, reported = reported, time  # the later stamp is the report's
-        asides = [SkippedCells(table.file, "", why, table.lines[own]) for why, own in lost.items()]
-        return TimedRows(rows, time, reported, asides, notes)
+        skipped = [table.rows_skipped(why, own) for why, own in lost.items()]
+        return TimedRows(rows, time, reported, skipped, notes)
 
     def _placed(self, wall: Floats, offset: Floats) -> Floats:
         return zones.place(wall, offset, self.clock.zone and (self._zone or self.clock.zone))
 
-    def _as_written(self, table: Table, column: TimeColumn, dated: Stamps) -> tuple[Floats, Floats]:
+    def _as_written(
+        self, table: Table, column: TimeColumn, dated: StampColumn
+    ) -> tuple[Floats, Floats]:
         """Each row's stamp by the wall clock, and its offset from UTC. Either may be NaN."""
         parts, earlier = dated.parts, self._recent[column]
         days = parts.days[ORDERS.index(self.order or "dmy")][dated.which]
@@ -125,7 +127,7 @@ class RowTimer:
             above = np.maximum.accumulate(np.where(undated, 0, np.arange(len(days)) + 1))
             wall = np.append(before // DAY * DAY, days)[above] + clock
             wall[undated & (wall < np.fmax.accumulate(np.append(before, wall))[1:])] = np.nan
-        if self._hints.known and self._hints.known.bare_stamps:
+        if self._context.known and self._context.known.bare_stamps:
             return wall, np.where(table[column.name].numbered, np.nan, offset)
         return wall, np.where(np.isnan(offset), column.named_offset(table), offset)
 
@@ -166,7 +168,7 @@ def _time_of_day(table: Table, column: TimeColumn) -> tuple[Floats, Floats]:
             continue
         seconds = np.round(dates.CLOCK_FORMS[form](table[name].numbers), 2)
         if (words := table[name].words) is not None:
-            own = Stamps.of(Cells.of_words(words), dates.time_of_day)
+            own = StampColumn.of(Cells.of_words(words), dates.time_of_day)
             seconds = np.fmax(seconds, own.parts.clock[own.which])
             offset = own.parts.offset[own.which]
         clock += np.where((seconds >= 0) & (seconds < DAY + HOUR), seconds, np.nan)

@@ -10,6 +10,7 @@ import pyarrow as pa
 from tuyere.engine.core.arrays import Floats, Ints
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.record import FileConventions
+from tuyere.engine.core.spacing import usual_spacing
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.names import fold, listed
 from tuyere.engine.data.tables import dates, locales
@@ -20,13 +21,14 @@ from tuyere.engine.data.times import zones
 
 _AT_ONCE = 25_000  # stamps parsed in one call, which holds up other threads
 _MISTYPED = 1 / 50  # up to this share of dates in the other order are slips, and are set aside
+_LEAP = 10  # times the step between dates, which reading them in a wrong order exceeds
 _MONTH_SAMPLE = 200  # stamps, spread over a column, in which month names are looked for
 ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
 @dataclass(frozen=True)
-class DateHints:
-    """What may settle how dates are read where a column does not.
+class DateContext:
+    """What else is known of a table's dates, for where their own figures leave doubt.
 
     `given` is the user's order of day and month. `known` is how the plant's other files are
     written, and `period` the wall-clock span in which the stamps should lie.
@@ -34,19 +36,23 @@ class DateHints:
 
     given: str | None = None
     known: FileConventions | None = None
-    period: tuple[float, float] | None = None
+    period: tuple[float, float] = (0, 0)
+
+    def count_in_period(self, days: Floats) -> int:
+        """How many of these midnights begin a day of the period."""
+        return int(np.sum((days > self.period[0] - DAY) & (days <= self.period[1])))
 
 
 @dataclass(frozen=True, eq=False)
-class Stamps:
-    """The `parts` of a column's distinct `cells`. `which` gives each row's place among them."""
+class StampColumn:
+    """A column of stamps: its distinct `cells`, their `parts`, and `which` one each row has."""
 
     cells: Cells
     parts: StampParts
     which: Ints
 
     @classmethod
-    def of(cls, cells: Cells, parse: Callable[[pa.Array], StampParts]) -> "Stamps":
+    def of(cls, cells: Cells, parse: Callable[[pa.Array], StampParts]) -> "StampColumn":
         """Take a column apart with `parse`."""
         if cells.words is None or cells.numbered.any():
             which = np.arange(len(cells))
@@ -65,7 +71,7 @@ class Stamps:
 
 
 def settle_languages(
-    table: Table, columns: Sequence[Cells], known: Sequence[str], hints: DateHints
+    table: Table, columns: Sequence[Cells], known: Sequence[str], context: DateContext
 ) -> tuple[str, ...]:
     """The languages that the month names fit, all of which read them alike. `known` go first.
 
@@ -88,9 +94,9 @@ def settle_languages(
         return tuple(locales.months(language)[name] for name in names)
 
     def sense(language: str) -> tuple[int, int]:
-        parse, (start, end) = partial(dates.parse, language=language), hints.period or (0, 0)
-        days = np.hstack([Stamps.of(cells, parse).parts.days[0] for cells in columns])
-        return int(np.isfinite(days).sum()), int(np.sum((days > start - DAY) & (days <= end)))
+        parse = partial(dates.parse, language=language)
+        days = np.hstack([StampColumn.of(cells, parse).parts.days[0] for cells in columns])
+        return int(np.isfinite(days).sum()), context.count_in_period(days)
 
     fitting = locales.LANGUAGES
     for score in (likeness, sense):
@@ -104,7 +110,7 @@ def settle_languages(
     )
 
 
-def settle_order(table: Table, columns: Sequence[Stamps], hints: DateHints) -> str | None:
+def settle_order(table: Table, columns: Sequence[StampColumn], context: DateContext) -> str | None:
     """The one order in which the table's dates are read, or None where it makes no difference."""
     days = np.hstack([column.parts.days for column in columns])
     dmy, mdy, ymd = valid = np.isfinite(days)
@@ -118,25 +124,27 @@ def settle_order(table: Table, columns: Sequence[Stamps], hints: DateHints) -> s
         row = np.argmax(np.arange(len(column.cells))[column.which] == index)
         return f"'{column.cells.text(index)}' on line {table.lines[row]}"
 
-    usual = hints.known.date_order if hints.known else None
-    if hints.given is None and np.all(ymd >= dmy | mdy) and _year_first(days[:, ymd], usual):
+    given, usual = context.given, context.known.date_order if context.known else None
+    if given is None and np.all(ymd >= dmy | mdy) and _year_first(days[:, ymd], usual):
         return "ymd"
     if not len(differ):
         return None
     only = {"dmy": np.flatnonzero(dmy & ~mdy), "mdy": np.flatnonzero(mdy & ~dmy)}
-    weaker, stronger = sorted(only, key=lambda order: (len(only[order]), order == hints.given))
+    weaker, stronger = sorted(only, key=lambda order: (len(only[order]), order == given))
     if len(only[weaker]) > len(only[stronger]) * _MISTYPED:
         raise UnreadableFileError(
             f"{table.file} mixes date orders: {cell(only['dmy'][0])} has its day first, and"
             f" {cell(only['mdy'][0])} its month. Export it again with one date format."
         )
-    if len(only[stronger]) and not hints.known and hints.given not in (None, stronger):
+    if len(only[stronger]) and not context.known and given not in (None, stronger):
         raise UnreadableFileError(
             f"{table.file}: {cell(only[stronger][0])} has its {ORDER_WORDS[stronger]}, against"
-            f" --date-order {hints.given}. Leave the option out, or give --date-order {stronger}.",
+            f" --date-order {given}. Leave the option out, or give --date-order {stronger}.",
             "date_order",
         )
-    order = stronger if len(only[stronger]) else _by_period(days, hints) or usual
+    as_dmy, as_mdy = map(context.count_in_period, days[:2])
+    by_period = "dmy" if as_dmy > 2 * as_mdy else "mdy" if as_mdy > 2 * as_dmy else None
+    order = stronger if len(only[stronger]) else given or by_period or usual
     if order is None:
         raise UnreadableFileError(
             f"{table.file}: the dates could have the day or the month first, such as"
@@ -158,21 +166,10 @@ def parse_time(text: str, clock: Clock) -> float:
 
 
 def _year_first(days: Floats, usual: str | None) -> bool:
-    """Dates like 24-03-10, 24-03-11 would, in any other order, leap a year at every midnight."""
+    """Whether dates like 24-03-10 start with the year: otherwise they leap a year each night."""
     if not days.size or np.array_equal(days[0], days[2]):
         return False
     spans = np.nan_to_num(np.ptp(days, axis=1), nan=np.inf)
-    steps = [np.median(np.diff(np.unique(row))) if len(np.unique(row)) > 1 else 0 for row in days]
-    others = min(
-        step if span < np.inf else np.inf for step, span in zip(steps[:2], spans, strict=False)
-    )
-    return usual == "ymd" or bool(0 < 10 * steps[2] < others and spans[2] < spans[:2].min())
-
-
-def _by_period(days: Floats, hints: DateHints) -> str | None:
-    if hints.period:
-        start, end = hints.period
-        dmy, mdy = np.count_nonzero((days[:2] > start - DAY) & (days[:2] <= end), axis=1)
-        if max(dmy, mdy) > 2 * min(dmy, mdy) and not hints.given:
-            return "dmy" if dmy > mdy else "mdy"
-    return hints.given
+    steps = np.array([usual_spacing(row, 0) for row in days])
+    others = np.where(spans[:2] < np.inf, steps[:2], np.inf).min()
+    return usual == "ymd" or bool(0 < _LEAP * steps[2] < others and spans[2] < spans[:2].min())

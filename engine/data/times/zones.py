@@ -35,7 +35,7 @@ def place(wall: Floats, offset: Floats, zone: str | None) -> Floats:
 
 
 def squeeze_repeated_hour(wall: Floats) -> Floats:
-    """With no zone to go by, fit the hour's second pass between its first and the next hour.
+    """Stamps of unknown zone, with autumn's repeated hour squeezed in before the next hour.
 
     Rows keep their order, and all other stamps stay as the plant's clock showed them.
     """

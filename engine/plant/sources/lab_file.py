@@ -16,10 +16,10 @@ from tuyere.engine.core.record import Labs, PlantData, Quality
 from tuyere.engine.core.threads import BackgroundCall
 from tuyere.engine.data.errors import NoRows
 from tuyere.engine.data.names import find, fold, listed, says
-from tuyere.engine.data.reader import open_lab_sheet
+from tuyere.engine.data.reader import timed_lab_table
 from tuyere.engine.data.roles.corners import CornerFinder, looks_interpolated, rounding_of
-from tuyere.engine.data.roles.labs import Timing, result_rows, stamps_are_reports
-from tuyere.engine.data.series.splitter import Series, Sheet
+from tuyere.engine.data.roles.labs import result_rows, stamps_are_reports, timed_results
+from tuyere.engine.data.series.timed_table import Series, TimedTable
 from tuyere.engine.data.tables.files import form_of, read_table
 from tuyere.engine.data.tables.text import TextFile
 from tuyere.engine.plant.sources.base import file_trouble
@@ -105,10 +105,10 @@ def read_results(
             whole = TextFile(path, options).read(silent, growing=True)
         else:
             whole = read_table(path, options.lab_sheet, options, silent)
-        sheet = open_lab_sheet(whole, options, replace(plant, clock=clock))
+        timed = timed_lab_table(whole, options, replace(plant, clock=clock))
     except NoRows:
         return results
-    series, numbering = sheet.split.series, _sample_column(sheet, known.names)
+    series, numbering = timed.series, _sample_column(timed, known.names)
     numeric = [n for n, own in series.items() if n != numbering and own.cells.numbered.any()]
     if all(own.long for own in series.values()) or not numeric:
         columns = {fold(name): series[name] for name in numeric}  # a test not yet made has no line
@@ -121,7 +121,7 @@ def read_results(
             if clock != plant.clock:
                 labs = Labs(clock.wall(labs.drawn), clock.wall(labs.arrived), labs.value)
             signs = [_QUALIFIERS.get(column.cells.text(row).strip()[:1], "") for row in rows]
-            samples = _sample_numbers(sheet, numbering, column.lines[rows])
+            samples = _sample_numbers(timed, numbering, column.lines[rows])
             figures = labs.drawn.tolist(), labs.arrived.tolist(), labs.value.tolist()
             results[quality.name] = [
                 LabResult(0, drawn, arrived, value, "lab file", sign, sample)
@@ -153,23 +153,27 @@ def _column_results(
     if rounding is not None:
         column = CornerFinder(rounding).add(column, final=False)
     rows = result_rows(column, held)
-    return column, rows, Timing(quality.delay, stamps_are_reports(options, held)).labs(column, rows)
+    return (
+        column,
+        rows,
+        timed_results(column, rows, quality.delay, stamps_are_reports(options, held)),
+    )
 
 
-def _sample_column(sheet: Sheet, qualities: Sequence[str]) -> str | None:
+def _sample_column(timed: TimedTable, qualities: Sequence[str]) -> str | None:
     """The column whose name says that it numbers the samples."""
-    shape = sheet.layout
+    shape = timed.layout
     stamps = [name for column in shape.times for name in column.names]
     taken = {fold(name) for name in (*stamps, *shape.tag, *qualities)}
-    names = [name for name in sheet.table.names if fold(name) not in taken]
+    names = [name for name in timed.table.names if fold(name) not in taken]
     sure = [name for name in names if says(name, _SAMPLE_WORDS) and says(name, _NUMBER_WORDS)]
     return next(iter(sure + [name for name in names if fold(name) in _SAMPLE_NAMES]), None)
 
 
-def _sample_numbers(sheet: Sheet, column: str | None, lines: Ints) -> list[str]:
+def _sample_numbers(timed: TimedTable, column: str | None, lines: Ints) -> list[str]:
     """The sample number on each of these lines. A column of a few repeated names gives none."""
     if column is not None:
-        cells, rows = sheet.table[column], sheet.table.lines.searchsorted(lines)
+        cells, rows = timed.table[column], timed.table.lines.searchsorted(lines)
         numbers = [cells.text(row).strip() for row in rows.tolist()]
         if len(set(numbers)) >= len(numbers) / _MOST_REPEATS:
             return numbers

@@ -6,7 +6,6 @@ import pytest
 from support.plant_files import (
     TAGS,
     as_text,
-    asides,
     assert_is,
     cells,
     long_form,
@@ -14,6 +13,7 @@ from support.plant_files import (
     plant,
     roles,
     save,
+    skipped,
 )
 from tuyere.engine.data.follow import Follower
 from tuyere.engine.records import read
@@ -135,7 +135,7 @@ def test_codes_are_gaps_in_tags_and_in_the_target(tmp_path, code, form):
 def test_a_code_is_listed_and_can_be_kept(tmp_path):
     coded = GAPPED.fillna({"Ratio": -9999})
     reading = opened(tmp_path, coded)
-    assert asides(reading) == {("Ratio", "missing code -9999, read as a gap"): [2, 9, 10, 11, 72]}
+    assert skipped(reading) == {("Ratio", "missing code -9999, read as a gap"): [2, 9, 10, 11, 72]}
     (question,) = [q for q in reading.questions if "-9999" in q.text]
     assert_is(read(reading.path, question.choices[1].options).record, coded)
 

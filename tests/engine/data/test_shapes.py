@@ -5,7 +5,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from support.plant_files import TAGS, asides, assert_is, cells, long_form, opened, plant, seconds
+from support.plant_files import TAGS, assert_is, cells, long_form, opened, plant, seconds, skipped
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.records import read, read_record
 
@@ -46,7 +46,7 @@ def test_a_sheet_gives_its_own_row_numbers(tmp_path):
     rows = [[], [], *([None, *row] for row in typed(frame))]
     reading = read(workbook(tmp_path / "misnamed.csv", Data=rows))
     assert_is(reading.record, FRAME.assign(Ratio=FRAME.Ratio.mask(FRAME.index == 2)))
-    assert asides(reading) == {("Ratio", "'#DIV/0!', read as a gap"): [6]}
+    assert skipped(reading) == {("Ratio", "'#DIV/0!', read as a gap"): [6]}
 
 
 def test_dates_and_times_of_day_in_a_sheet(tmp_path):
@@ -110,7 +110,7 @@ def test_bad_quality_and_absent_lines_are_gaps(tmp_path, good, bad):
     frame.loc[1, "Top temperature"] = frame.loc[2, "Blast flow"] = np.nan
     reading = opened(tmp_path, long.drop(8))
     assert_is(reading.record, frame)
-    assert asides(reading) == {("Top temperature", "bad quality, read as a gap"): [6]}
+    assert skipped(reading) == {("Top temperature", "bad quality, read as a gap"): [6]}
     assert reading.record.plant.tags[0].unit == "°C"
 
 
@@ -135,7 +135,7 @@ def test_a_time_column_for_each_tag(tmp_path, header):
     reading = opened(tmp_path, header + cells(pd.concat(pairs, axis=1))[1:])
     assert_is(reading.record, FRAME)
     assert [tag.name for tag in reading.record.plant.tags] == TAGS
-    assert not reading.asides
+    assert not reading.skipped
 
 
 @pytest.mark.parametrize("form", [lambda frame: frame, long_form])

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support.plant_files import as_text, asides, assert_is, cells, opened, plant, save
+from support.plant_files import as_text, assert_is, cells, opened, plant, save, skipped
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import silent
 from tuyere.engine.core.read_options import ReadOptions
@@ -95,7 +95,7 @@ def test_dated_notes_above_the_header(tmp_path, notes, gap, time):
     reading = opened(tmp_path, content.replace(",", ";" if gap else ","))
     assert_is(reading.record, FRAME)
     assert [column.name for column in reading.columns][-4:] == ROWS[0][1:]
-    assert asides(reading) == {("", "above the table"): list(range(1, notes.count("\n") + 1))}
+    assert skipped(reading) == {("", "above the table"): list(range(1, notes.count("\n") + 1))}
 
 
 @pytest.mark.parametrize("remark", [ROWS[0], ["probe", "was", "cleaned", "by", "hand"]])

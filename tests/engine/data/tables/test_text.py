@@ -5,7 +5,7 @@ import csv
 import numpy as np
 import pytest
 
-from support.plant_files import TAGS, as_text, asides, assert_is, cells, opened, plant, save
+from support.plant_files import TAGS, as_text, assert_is, cells, opened, plant, save, skipped
 from tuyere.engine.core.progress import Cancelled
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.data.tables import text
@@ -100,7 +100,7 @@ def test_without_a_clock_rows_are_numbered_and_the_summary_is_set_aside(tmp_path
     assert_is(reading.record, FRAME, time=np.arange(96.0))
     assert not reading.record.plant.clock.stamped
     assert np.array_equal(reading.record.labs.arrived, reading.record.labs.drawn + 3)
-    assert asides(reading) == {("", "a summary or a remark"): [99, 100]}
+    assert skipped(reading) == {("", "a summary or a remark"): [99, 100]}
 
 
 @pytest.mark.parametrize("units", [["", "°C", "m³/h", "", "%"], ["", "[°C]", "(m³/h)", "-", "[%]"]])
@@ -159,8 +159,8 @@ def test_historian_words_are_gaps_and_are_listed_by_line(tmp_path):
     reading = opened(tmp_path, rows)
     assert_is(reading.record, frame)
     assert (reading.columns[1].count, reading.columns[1].gaps) == (88, 8)
-    assert asides(reading)[TAGS[0], "'Bad', read as a gap"] == [2, 9]
-    assert asides(reading)[TAGS[0], "'I/O Timeout', read as a gap"] == [3]
+    assert skipped(reading)[TAGS[0], "'Bad', read as a gap"] == [2, 9]
+    assert skipped(reading)[TAGS[0], "'I/O Timeout', read as a gap"] == [3]
 
 
 def test_a_file_that_starts_in_a_long_shutdown(tmp_path):
@@ -202,7 +202,7 @@ def test_a_broken_line_loses_no_other(tmp_path):
     lines[20] += ",1,2"
     reading = opened(tmp_path, "\n".join(lines))
     assert_is(reading.record, FRAME.drop(19))
-    assert asides(reading) == {("", "more than the table's 5 cells"): [21]}
+    assert skipped(reading) == {("", "more than the table's 5 cells"): [21]}
 
 
 def test_progress_rises_and_can_cancel(tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 import xlwt
 
-from support.plant_files import TAGS, as_text, asides, assert_is, cells, plant, save
+from support.plant_files import TAGS, as_text, assert_is, cells, plant, save, skipped
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.records import read
@@ -41,7 +41,7 @@ def test_values_names_sheets_and_line_numbers(tmp_path, form):
     reading = read(path, ReadOptions(lab_sheet="Lab"))
     assert_is(reading.record, FRAME.assign(Ratio=FRAME.Ratio.mask(FRAME.index == 2)))
     assert [tag.name for tag in reading.record.plant.tags] == TAGS
-    assert asides(reading) == {("Ratio", "'Bad', read as a gap"): [6]}
+    assert skipped(reading) == {("Ratio", "'Bad', read as a gap"): [6]}
 
 
 @pytest.mark.parametrize("form", ["xlsx", "ods"])

@@ -7,7 +7,6 @@ import pytest
 from support.plant_files import (
     TAGS,
     as_text,
-    asides,
     assert_is,
     cells,
     long_form,
@@ -15,6 +14,7 @@ from support.plant_files import (
     plant,
     save,
     seconds,
+    skipped,
 )
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.data.follow import Follower
@@ -130,7 +130,7 @@ def test_rows_of_a_reset_clock_are_set_aside(tmp_path, first, date, direction):
     frame.loc[rows, "Time"] = pd.date_range(date, periods=6, freq="30min")
     reading = opened(tmp_path, frame[::direction])
     assert_is(reading.record, FRAME.drop(rows))
-    ((_, reason),) = asides(reading)
+    ((_, reason),) = skipped(reading)
     assert "reset clock" in reason
 
 

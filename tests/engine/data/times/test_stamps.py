@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from babel.dates import format_datetime
 
-from support.plant_files import asides, assert_is, cells, opened, plant, roles, seconds
+from support.plant_files import assert_is, cells, opened, plant, roles, seconds, skipped
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.numbers import parse_duration
@@ -127,7 +127,7 @@ def test_a_row_without_a_stamp_is_set_aside(tmp_path, never):
     rows[7][0], rows[11][0] = never, ""
     reading = opened(tmp_path, rows)
     assert_is(reading.record, FRAME.drop([6, 10]))
-    assert asides(reading) == {("", "no date and time in 'Time'"): [8, 12]}
+    assert skipped(reading) == {("", "no date and time in 'Time'"): [8, 12]}
 
 
 def test_repeated_stamps_keep_their_rows_and_a_copied_line_is_one_result(tmp_path):

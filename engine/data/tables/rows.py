@@ -12,6 +12,8 @@ from tuyere.engine.data.tables.dates import is_stamp
 
 BLANKS = " "
 _LINES_IN_A_CELL = 20  # a quote that stays open for longer is a stray one
+_SAMPLE = 30, 2000  # lines, and characters of each, that show the separator
+_BLANKS_LEAD = 1.5  # blanks also cut up stamps and padded cells, so they must be clearly better
 _LONGEST_VALUE = 60  # characters in a number or a stamp
 _BETWEEN_BLANKS = re.compile(
     r'"[^"]*"|(?:\S*\d[-/.]\S+\s+|\d\d?\s+[a-z]{3,9}\s+\d{2,4}\s+)?\d\d?:\d\d\S*(?:\s+[ap]m\b)?'
@@ -45,15 +47,15 @@ def kind_of(cell: str) -> str:
 
 def find_separator(lines: Sequence[str]) -> str:
     """The separator that leaves the most text in cells that are numbers or stamps."""
-    sample = [line[:2000] for line in lines if line.strip()][-30:]
+    sample = [line[: _SAMPLE[1]] for line in lines if line.strip()][-_SAMPLE[0] :]
 
-    def understood(separator: str) -> int:
+    def readable(separator: str) -> int:
         rows = [row.cells for row in split(sample, 1, separator) if len(row.cells) > 1]
         values = [cell for row in rows for cell in row if kind_of(cell) in ("number", "stamp")]
         return len("".join("".join(values).split()))
 
-    best = max("\t;,|", key=understood)
-    return BLANKS if understood(BLANKS) > 1.5 * understood(best) else best
+    best = max("\t;,|", key=readable)
+    return BLANKS if readable(BLANKS) > _BLANKS_LEAD * readable(best) else best
 
 
 def split(lines: Sequence[str], first: int, separator: str) -> Iterator[Row]:
