@@ -30,6 +30,8 @@ _BURSTS = 0.3, 12  # a compressed tag has this share of short runs, and a tenth 
 _TO_AND_FRO = 0.4  # results turn at half their corners, while a curve bends one way for long
 _SURE_MEETING = 0.95, 0.98  # the share of runs that must meet at slight and the slightest corners
 _SLACK = 1.2  # steps of the rounding: a fitted line lies a little off the true one
+_SINGLE = 3e-7  # of the largest value: the error of single precision, which historians store
+_STRAIGHT = 0.25  # share of rows on a line with their neighbours; a noisy tag has fewer
 _FINEST = 1e-4  # of the range; a historian's own arithmetic blurs anything finer
 
 
@@ -99,8 +101,7 @@ def rounding_of(series: Series) -> float:
     steps = np.minimum(1, decade * 10.0 ** -np.arange(8))
     multiples = top[:, None] / steps
     step = steps[np.all(np.abs(multiples - multiples.round()) <= 1e-6, axis=0)].max(initial=0)
-    single_precision = 3e-7 * largest
-    return float(1.001 * max(step, single_precision, _FINEST * np.ptp(values)))
+    return float(1.001 * max(step, _SINGLE * largest, _FINEST * np.ptp(values)))
 
 
 def looks_interpolated(series: Series) -> bool:
@@ -119,8 +120,8 @@ def interpolation(series: Series) -> Literal["likely", "possible", "no"]:
     (time, values, _), rounding = _points(series), rounding_of(series)
     early = slice(_EARLY_VALUES)
     slopes = np.diff(values[early]) / np.diff(time[early])
-    straight = np.abs(np.diff(slopes)) * np.diff(time[early])[1:] <= 4 * rounding
-    if straight.sum() < len(straight) / 4:  # the quick answer for a noisy tag
+    straight = np.abs(np.diff(slopes)) * np.diff(time[early])[1:] <= 4 * rounding  # at worst
+    if straight.sum() < _STRAIGHT * len(straight):
         return "no"
     runs = list(islice(_runs(time, values, rounding), _EARLY_RUNS))[:-1]
     met = [c for a, b in pairwise(runs) if (c := _meeting(time, values, a, b, rounding))]

@@ -29,6 +29,7 @@ _AS_MANY = 1.1, 1.2  # new values for each result in a held and an interpolated 
 _FAR_FEWER = 3  # results for each new value of a column that is slower than any analyser
 _VARIED = 0.4  # measurements are distinct in this share at least
 _FINE = 5  # and usually move by so many of their least steps
+_BURST = 3  # times shorter than usual, for a tenth of the intervals in a compressed tag
 _BY_CHANCE = 0.01  # how likely a pattern in the timing may be in a true tag
 _POINTS_PER_RESULT = 4  # the results then explain at most a quarter of a true analyser's bends
 # Shares of a column's bends that the results leave unexplained:
@@ -244,7 +245,7 @@ def _named_as_lab(name: str) -> bool:
 def _by_schedule(time: Floats) -> bool:
     """Whether times come by a schedule, and not in bursts as a compressed tag's corners do."""
     short, usual = np.quantile(np.diff(time), [0.1, 0.5])
-    return bool(short > usual / 3)
+    return bool(short > usual / _BURST)
 
 
 def _share_at(time: Floats, stamps: Floats) -> float:

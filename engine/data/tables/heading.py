@@ -16,7 +16,7 @@ from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.names import BRACKETED, WORDS, distinct, fold, listed, says
 from tuyere.engine.data.questions import Question, ask
 from tuyere.engine.data.tables import size_limits as limits
-from tuyere.engine.data.tables.cells import DecimalMark, from_text, marks_seen
+from tuyere.engine.data.tables.cells import NEARLY_ALL, DecimalMark, from_text, marks_seen
 from tuyere.engine.data.tables.rows import Row, kind_of
 
 HEAD_ROWS = 300  # looked at for the heading: room for a long list of tags above it
@@ -24,6 +24,7 @@ _HEAD_CELLS = 30_000  # of a very wide table, fewer rows are looked at
 _LEAST_ROWS = 30  # but never fewer than these
 _KIND_ROWS = 70  # show what each column holds
 _HEADER_ROWS = 6  # levels of names, descriptions and units
+_LEAST_DATA = 4  # rows, below which a first row of numbers cannot be unlike the rest
 _NEAR = 5  # rows below a dated note in which the true header is looked for
 _LONGEST_UNIT = 12  # characters; a row of longer cells holds descriptions
 _MOST = 0.6  # a row that fills more than this share of the columns is no mere title
@@ -229,7 +230,7 @@ def _numbers_are_names(data: _Rows, kinds: _Kinds) -> bool | None:
     columns = [n for n in sorted(kinds) if kinds[n] == "number" and (n or names[0])]
     cells = [names[n] for n in columns]
     plain = {"number", "word"}.issuperset(map(kind_of, [*cells, *filter(None, data[0].cells)]))
-    if len(data) < 4 or not plain or len(set(cells)) < max(len(cells), 2):
+    if len(data) < _LEAST_DATA or not plain or len(set(cells)) < max(len(cells), 2):
         return None
     texts = [cell for row in data for cell in row.padded(width)]
     grid = from_text(pa.array(texts), marks_seen(texts) or "point").numbers.reshape(-1, width)
@@ -263,7 +264,7 @@ def _width(file: str, header: _Rows, data: _Rows) -> int:
         return max(length, extents[-min(2, len(data))])
     names = max(len(row.cells) for row in header[:2])  # its top level may stop short
     longer = [row for row in data if _extent(row) > names]
-    if longer and (length > names or len(longer) > 2 + len(data) / 10):
+    if longer and (length > names or len(longer) > 2 + (1 - NEARLY_ALL) * len(data)):
         raise UnreadableFileError(
             f"{file}: rows such as line {longer[0].line} have {_extent(longer[0])} cells, but the"
             f" header on line {header[0].line} has {names} names. Name every column, and put quotes"

@@ -15,6 +15,8 @@ from tuyere.engine.data.tables import size_limits as limits
 from tuyere.engine.data.tables.cells import Cells, DecimalMark, from_text
 from tuyere.engine.data.tables.table import Table, join_blocks
 
+_CELLS_AT_ONCE = 500_000  # between two reports of progress
+
 
 def read_parquet(path: Path, mark: DecimalMark | None, progress: Progress) -> Table:
     """The table, whose lines are its rows counted from 1."""
@@ -37,7 +39,7 @@ def _blocks(
     names = distinct(field.name.strip() or f"c{n}" for n, field in enumerate(schema, 1))
     zone = next((field.type.tz for field in schema if getattr(field.type, "tz", None)), None)
     done = 0
-    for batch in file.iter_batches(max(1000, 500_000 // len(names)), use_threads=False):
+    for batch in file.iter_batches(max(1000, _CELLS_AT_ONCE // len(names)), use_threads=False):
         progress(done / file.metadata.num_rows, f"Reading {name}")
         columns = tuple(_cells(column, mark) for column in batch.columns)
         lines = np.arange(done, done := done + batch.num_rows) + 1

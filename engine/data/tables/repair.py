@@ -14,6 +14,7 @@ from tuyere.engine.data.tables.rows import Row, kind_of
 from tuyere.engine.data.tables.table import SkippedCells
 
 _SAMPLE = 50  # rows that show how many cells the file's rows have
+_ODD = 10  # one row in so many may be too short, and one too long
 # Dates whose first figure is plain to see, even straight after a number.
 _FULL_DATE = re.compile(r"(?=\d{4}([-/.])\d\d?\1\d\d?(?!\d)|\d\d([-/.])\d\d\2\d{4})")
 
@@ -45,7 +46,7 @@ class LineRepair:
         self._unnamed = int(len(self._names) > 1 and self._header[:1] == [_key(self._names[1])])
         self._known = frozenset(name for name in self._header if kind_of(name) == "word")
         widths = sorted(map(len, data)) or [len(self._names)]
-        least, most = widths[len(widths) // 10], widths[-1 - len(widths) // 10]
+        least, most = widths[len(widths) // _ODD], widths[-1 - len(widths) // _ODD]
         self._usual = self._widths = min(least, len(self._names)), max(most, len(self._names))
         self._places: list[int | None] | None = None  # of each column, under another header
         self._stamp = data[0][0].strip() if data and kind_of(data[0][0]) == "stamp" else ""

@@ -24,6 +24,8 @@ _ONE_WAY = 0.75  # of the steps in numbered stamps; the others may be results en
 _SERIALS_ONE_WAY = 0.95  # the same where no name says that they are stamps
 _SERIAL_ERROR = 2  # seconds between two steps: five decimals of a day are within one
 _OFF_MINUTE = 0.02  # minutes by which such a serial may miss a whole one
+_YEARS = 1950, 2100  # a column of whole numbers between these may hold the year
+_FIRST_ROWS = 50  # show whether a day has several rows
 _EVIDENCE_ROWS = 200_000  # enough for two midnights at a row a second
 _Samples = Mapping[str, Cells]
 _Forms = list[tuple[str, str]]  # as `TimeColumn.clock`
@@ -235,7 +237,7 @@ def _date_columns(table: Table, samples: _Samples, expected: bool) -> list[TimeC
     named = [name for words in parts for name in [n for n in whole if _is_named(n, words)][:1]]
     if len(named) == 3:
         return [TimeColumn(tuple(named))]
-    years = {n for n in whole if np.all(np.abs(samples[n].numbers - 2025) < 75)}
+    years = {n for n in whole if np.all(np.digitize(samples[n].numbers, _YEARS) == 1)}
     for three in zip(table.names, table.names[1:], table.names[2:], strict=False):
         if {three[0], three[2]} & years and set(three) <= set(whole):
             days = dates.parse(TimeColumn(three).dated(table).texts).days
@@ -253,7 +255,7 @@ def _hours(
     dated = column.dated(table).as_words().vocabulary()[0]
     day = dated[np.maximum.accumulate(np.where(dated < 0, 0, np.arange(len(dated))))]
     # With one row a day, a number named Time is more likely a duration.
-    trusted = lab or known or np.any(np.diff(day[:50]) == 0)
+    trusted = lab or known or np.any(np.diff(day[:_FIRST_ROWS]) == 0)
     names = f"{WORDS['time_of_day']}|{locales.part_names('hour')}|seconds"
     forms = {name: "".join(known[:1]) or _clock_form(name, table[name], day) for name in near}
     return [
