@@ -56,8 +56,9 @@ class CandidatePanel(QWidget):
             self._shown = found
             self.errors.setText(
                 f"Mean absolute error on the same {len(found.lab)} results: running "
-                f"{found.running_error:.3g}, candidate {found.candidate_error:.3g}, "
-                f"lab results alone {found.baseline_error:.3g}"
+                f"{_error_text(found.running_error)}, "
+                f"candidate {_error_text(found.candidate_error)}, "
+                f"lab results alone {_error_text(found.baseline_error)}"
             )
             self.running.values, self.candidate.values = found.running, found.candidate
             self.labs.time, self.labs.values = found.drawn, found.lab
@@ -133,7 +134,7 @@ class VersionsDialog(QDialog):
                     f"{each.number}" + " (running)" * (each.number == running),
                     clock.label(each.at),
                     each.author,
-                    *("–" if e is None else f"{e:.3g}" for e in (each.score, each.baseline)),
+                    *map(_error_text, (each.score, each.baseline)),
                     each.note,
                 )
                 for each in versions
@@ -186,3 +187,7 @@ class VersionsDialog(QDialog):
         if self._proposed and self._runner.active and not (candidate and candidate.shadow):
             self._runner.send(messages.DiscardCandidate(quality=self.quality))
         self.deleteLater()
+
+
+def _error_text(error: float | None) -> str:
+    return "–" if error is None else f"{error:.3g}"

@@ -27,6 +27,9 @@ def test_a_candidate_is_compared_applied_with_a_note_and_rolled_back(shift):
     found = shift.snapshot.candidate.comparison
     error = np.abs(found.candidate - found.lab).mean()
     assert f"candidate {error:.3g}" in dialog.panel.errors.text()
+    unscored = replace(shift.snapshot.candidate, comparison=replace(found, baseline_error=None))
+    dialog.panel.show_candidate(unscored, console.state)
+    assert dialog.panel.errors.text().endswith("lab results alone –")
     assert "model from pls to last-lab" in dialog.panel.changes.text()
     assert console.version.text() == "Model version 1" and not dialog.roll_back.isEnabled()
     dialog.note.setText("<b>Tags</b> are down")
