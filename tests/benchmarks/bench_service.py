@@ -78,6 +78,8 @@ def make_project(path, file):
         for _ in range(LIVE_DAYS * DAY // LAB_EVERY):
             last = file.append(LAB_EVERY)
             wait_for(lambda last=last: newest(project.step()) == last, PATIENCE)
+        for name in NAMES:  # at this pace it has had no time to, and would have to learn again
+            project.sensor(name).models.save_checkpoint()
 
 
 def desk(number, url, token, folder, painted):
@@ -128,10 +130,8 @@ def probe(file, service, desks, painted):
     )
 
 
-def main(folder):
-    path, file = Path(folder, "unit.tuyere"), PlantFile(Path(folder, "plant.csv"))
-    make_project(path, file)
-    spawn = multiprocessing.get_context("spawn")
+def measure(path, file):
+    spawn, folder = multiprocessing.get_context("spawn"), str(path.parent)
     painted, desks = spawn.Queue(), []
     with ServiceProcess(path) as service:
         try:
@@ -149,4 +149,6 @@ def main(folder):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         os.environ["TUYERE_HOME"] = temporary
-        main(temporary)
+        saved, plant_file = Path(temporary, "unit.tuyere"), PlantFile(Path(temporary, "plant.csv"))
+        make_project(saved, plant_file)
+        measure(saved, plant_file)
