@@ -90,18 +90,20 @@ class LiveLabs:
         """The results as another quality's input, to be held from their arrival.
 
         Each verdict of the operator's adds the newest value that then stands, so that a withdrawn
-        result is not held any longer.
+        result is not held any longer. One that is corrected or withdrawn before it is due never is.
         """
         if self._as_input[0] != self.journal.count:
             labs, rejected, restated = self.journal.labs, set[int](), []
+            due, enters = labs.due, np.ones(len(labs), bool)
             for verdict in self.journal.verdicts:
                 assert verdict.at is not None
+                enters[(labs.id == verdict.id) & (due > verdict.at)] = verdict.accept
                 (rejected.discard if verdict.accept else rejected.add)(verdict.id)
-                known = labs[labs.due <= verdict.at]
+                known = labs[due <= verdict.at]
                 standing = known[~np.isin(known.id, list(rejected))]
                 if len(standing) and verdict.drawn >= standing.drawn[-1]:
                     restated.append((known.drawn[-1], verdict.at, standing.value[-1]))
-            self._as_input = self.journal.count, Labs.join(labs, Labs.of(restated))
+            self._as_input = self.journal.count, Labs.join(labs[enters], Labs.of(restated))
         return self._as_input[1]
 
     def read_lab_file(self, content: list[LabResult] | None) -> None:

@@ -98,6 +98,7 @@ class LiveProject:
                 project._start(password)
                 undo.callback(project._wiring.close)
             undo.pop_all()
+        project._save_due_checkpoints()
         _log.info("Went live on %s, saved in %s", connection.label, path)
         return project
 
@@ -123,6 +124,7 @@ class LiveProject:
             project._start(password)
             project._context.log("Resumed")
             undo.pop_all()
+        project._save_due_checkpoints()
         return project
 
     @property
@@ -332,6 +334,12 @@ class LiveProject:
             first.models.save_checkpoint()
             first.results.forget_old()
         self._after_row = not idle
+
+    def _save_due_checkpoints(self) -> None:
+        """Keep what was learned on starting, however soon the project is stopped."""
+        for sensor in self._sensors.values():
+            if sensor.models.checkpoint_due >= 1:
+                sensor.models.save_checkpoint()
 
     def _notify(self, *notices: str) -> None:
         for notice in set(filter(None, notices)) - set(self._notices):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from support.live import STEP, assert_predictable, assert_same, step_until
+from support.live import STEP, alter, assert_predictable, assert_same, step_until
 from support.qualities import NAMES, READING, ThreeQualities, settled
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Status
@@ -71,6 +71,43 @@ def test_a_typed_result_enters_the_others_from_its_arrival_until_it_is_withdrawn
         plant.feed(project, 12)
         for name in NAMES:
             assert_predictable(project, name)
+
+
+@pytest.mark.parametrize("change", ["corrected", "withdrawn", "withdrawn and accepted"])
+def test_a_result_that_is_changed_before_it_is_due_enters_the_others_as_changed(plant, change):
+    with closing(plant.go_live()) as project:
+        plant.feed(project, 12)
+        sensor = project.sensor("lab")
+        while (waiting := sensor.labs()[-1]).arrived <= plant.now:
+            plant.feed(project)
+        expected = waiting.value
+        if change == "corrected":
+            sensor.enter_lab(expected := 1.01 * waiting.value, waiting.drawn)
+        else:
+            sensor.withdraw_lab(waiting.id)
+            if change == "withdrawn":
+                expected = sensor.labs()[-2].value
+            else:
+                sensor.judge_lab(waiting.id, accept=True)
+        while plant.now < waiting.arrived:
+            plant.feed(project)
+        record = project.sensor("ash").record()
+        assert record.values[-1, [tag.name for tag in record.plant.tags].index("lab")] == expected
+        assert_predictable(project, "ash")
+
+
+def test_what_was_learned_on_starting_is_saved_before_the_first_step(plant):
+    def saved(project):
+        return [project.file.quality(name).checkpoint().rows for name in NAMES]
+
+    with closing(plant.go_live()) as project:
+        assert saved(project) == [plant.rows] * 3
+        plant.feed(project, 5)
+    alter(plant.saved, "DELETE FROM checkpoints")
+    with closing(plant.resume()) as project:
+        assert saved(project) == [plant.rows] * 3
+        plant.feed(project, 12)
+        assert_as_from_file(project, plant, READING, -np.inf)
 
 
 def test_limits_alarms_and_log_lines_belong_to_one_quality(plant):
