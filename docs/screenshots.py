@@ -14,7 +14,7 @@ sys.path.insert(0, str(DOCS.parent / "tests"))
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QApplication
 
-from support.shift import stage_shift
+from support.shift import ColumnFile, Shift, stage_shift
 from support.window import settle, show_page, wait_until
 from tuyere.gui.common import theme
 from tuyere.gui.shell.window import Window
@@ -54,20 +54,29 @@ def draw(window: Window, scratch: str, images: Path) -> None:
     save(window, images / "shift.png")
 
 
+def draw_overview(window: Window, scratch: str, images: Path) -> None:
+    window.live.with_view(lambda view: None)
+    wait_until(lambda: window.live.view)
+    file = ColumnFile(Path(scratch), 3, rows=400, labs=140)
+    Shift(window.live.view, file=file).start(rows=120, model="auto")
+    save(window, images / "overview.png")
+
+
 def main(images: Path = DOCS / "images") -> None:
     images.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         app = QApplication([])
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, scratch)
-        window = Window()
-        theme.apply("light")
-        window.resize(1366, 720)
-        window.show()
-        try:
-            draw(window, scratch, images)
-        finally:
-            window.shutdown()
-            app.quit()
+        for drawing in (draw, draw_overview):
+            window = Window()
+            theme.apply("light")
+            window.resize(1366, 720)
+            window.show()
+            try:
+                drawing(window, scratch, images)
+            finally:
+                window.shutdown()
+        app.quit()
 
 
 if __name__ == "__main__":

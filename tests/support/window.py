@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
 def wait_until(done, seconds=120):
     """Run the event loop until `done()`. QTest's own waits would keep the GIL from the worker."""
     deadline, loop, timer = time.monotonic() + seconds, QEventLoop(), QTimer(interval=2)
-    timer.timeout.connect(lambda: (done() or time.monotonic() > deadline) and loop.quit())
+    timer.timeout.connect(lambda: (time.monotonic() > deadline or done()) and loop.quit())
     timer.start()
     loop.exec()
     timer.stop()
