@@ -57,6 +57,7 @@ def draw(window: Window, scratch: str, images: Path) -> None:
 def draw_overview(window: Window, scratch: str, images: Path) -> None:
     window.live.with_view(lambda view: None)
     wait_until(lambda: window.live.view)
+    window.live.view.horn.sound = lambda on: None
     file = ColumnFile(Path(scratch), 3, rows=400, labs=140)
     Shift(window.live.view, file=file).start(rows=120, model="auto")
     save(window, images / "overview.png")
