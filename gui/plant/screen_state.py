@@ -14,13 +14,12 @@ from tuyere.engine.project.config.connection import OpcUa, Replay
 from tuyere.engine.project.config.limits import Spec, spec_of
 from tuyere.engine.service import Advice, Alarm, AlarmState, AlarmType, ProjectSnapshot, Snapshot
 from tuyere.gui.plant.time_text import age_text
-from tuyere.gui.trend.trend_data import TrendData
+from tuyere.gui.trend.trend_data import TrendData, status_with_sign
 
 _HUNG_SECONDS = 5.0
 """A step takes well under a second, so after so long without one the figures count as stale."""
 _LABS_IN_VIEW = 16  # enough to judge the estimate by
 _LOST = "The service is lost. Go by the lab. This window reconnects and catches up by itself."
-_SIGNS = {Status.GOOD: "✓", Status.UNCERTAIN: "▲", Status.BAD: "✕"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +62,7 @@ class LiveScreenState:
             return f"✕ No data for {age_text(snapshot.age)}"
         if not len(snapshot.trend):
             return "No estimate"
-        status = snapshot.status
-        return f"{_SIGNS[status]} {status.label}" if snapshot.running else "Plant stopped"
+        return status_with_sign(snapshot.status) if snapshot.running else "Plant stopped"
 
     @cached_property
     def spec(self) -> Spec:

@@ -9,11 +9,10 @@ from PySide6.QtWidgets import QFrame, QLabel, QLayout, QSizePolicy, QWidget
 from tuyere.engine.core.estimates import Status
 from tuyere.gui.common import widgets
 from tuyere.gui.common.widgets import STRETCH, card, column, label, row, tip
-from tuyere.gui.trend.trend_data import TrendData
+from tuyere.gui.trend.trend_data import TrendData, status_with_sign
 
 _MOST_LINES = 5  # of the reason: the rest is in its tooltip, so that the trend keeps its room
 _WIDE, _TALL = 1800, 950  # pixels from which the figures are larger: a full HD screen
-_SIGNS = {Status.GOOD: "✓", Status.UNCERTAIN: "▲", Status.BAD: "✕"}
 _ALL_IS_WELL = "The estimate can be trusted"
 """A bare Good would seem to speak of the product."""
 _TAGS_ADD_NOTHING = "Lately the tags add nothing to the lab results"
@@ -100,7 +99,7 @@ class Headline(QFrame):
         words = ". ".join(filter(None, why))
         if status is Status.GOOD:
             words = f"{_ALL_IS_WELL}. Note: {words}" if words else _ALL_IS_WELL
-        self._show_status(f"{_SIGNS[status]} {status.label}", status.name.lower(), words)
+        self._show_status(status_with_sign(status), status.name.lower(), words)
         self._enable_figures(status is not Status.BAD)
         now = rows.time[index] if now is None else now
         self._show_lab(data, rows.last_lab[index], rows.last_drawn[index], now)

@@ -11,6 +11,13 @@ from tuyere.engine.core.record import Labs, Plant
 from tuyere.engine.evaluation.thinning import nearest
 from tuyere.engine.settings import Verdict
 
+_SIGNS = {Status.GOOD: "✓", Status.UNCERTAIN: "▲", Status.BAD: "✕"}
+
+
+def status_with_sign(status: Status) -> str:
+    """Such as `✓ Good`: the sign tells the statuses apart without their colours."""
+    return f"{_SIGNS[status]} {status.label}"
+
 
 def with_unit(name: str, unit: str) -> str:
     """A name and then its unit in brackets, unless the name already ends in the unit."""
