@@ -1,7 +1,6 @@
 """Our own certificates, and those of others. asyncua, which is slow, loads on first use."""
 
 import hashlib
-import os
 import socket
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,13 +9,13 @@ from ipaddress import ip_address
 from pathlib import Path
 from typing import Literal
 
-import platformdirs
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.export import atomic_write
+from tuyere.engine.core.log import user_folder
 
 CertificateUse = Literal["client", "server", "simulator", "service"]
 
@@ -82,8 +81,7 @@ class OwnIdentity:
 
 def home() -> Path:
     """The user's own folder for certificates, which TUYERE_HOME can move."""
-    folder = Path(os.environ.get("TUYERE_HOME") or platformdirs.user_data_dir("Tuyere", False))
-    folder = folder / "opcua"
+    folder = user_folder() / "opcua"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
 
