@@ -182,14 +182,18 @@ class LiveSensor:
         typed, journal = self.results.typed(0, value, drawn), self.results.holding(drawn=drawn)
         twin = None if repeat else twin_of(journal, typed)
         events = typed_events(journal, typed, self._next_row, repeat)
-        self._lab_entry(f"Entered {self._described(typed)}{' as a repeat' * repeat}", events)
+        if twin and twin.value != value:
+            text = self._correction(twin, typed)
+        else:
+            text = f"Entered {self._described(typed)}{' as a repeat' * repeat}"
+        self._lab_entry(text, events)
         return (twin or events[-1]).id
 
     def correct_lab(self, id: int, value: float, drawn: float, repeat: bool = False) -> None:
         """Change a result's value or draw time. `repeat` is as for `enter_lab`."""
         typed, journal = self.results.typed(id, value, drawn), self.results.holding(id, drawn)
         old, events = journal.result(id), typed_events(journal, typed, self._next_row, repeat)
-        self._lab_entry(f"Corrected {self._described(old)} to {self._described(typed)}", events)
+        self._lab_entry(self._correction(old, typed), events)
 
     def withdraw_lab(self, id: int) -> None:
         """Stop using a result. It stays on record, marked as withdrawn."""
@@ -373,6 +377,9 @@ class LiveSensor:
     def _next_row(self) -> float:
         """The time from which an entry holds."""
         return just_after(self._context.freshness.newest)
+
+    def _correction(self, old: LabResult, new: LabResult) -> str:
+        return f"Corrected {self._described(old)} to {self._described(new)}"
 
     def _described(self, lab: LabResult) -> str:
         return f"lab result {lab.value:.10g} drawn {self.plant.clock.label(lab.drawn)}"

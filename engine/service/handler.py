@@ -1,6 +1,7 @@
 """The one place where messages are answered, in the window's worker or in the service."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, cast
@@ -9,12 +10,13 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.plant.snapshot import ProjectSnapshot
+from tuyere.engine.project.store.database import StoreError
 from tuyere.engine.service.lock import LockMessage, has_lock
 from tuyere.engine.service.messages import Message, Query, Reply, UserRole
 
 create_project, open_project = LiveProject.create, LiveProject.open
 
-_COMMAND = "command"
+_COMMAND, _RECEIPT = "command", "receipt"
 _KEYS_KEPT = 24 * 3600.0  # seconds; a sender that lost its answer asks again long before
 
 
@@ -84,22 +86,28 @@ class Handler:
     def _once(self, message: Message[Reply], key: str) -> Reply:
         """The key reaches the disk in the same transaction as the change, so a kill parts neither.
 
-        A command that has acted replies None. Any other reply is a question, and may be repeated.
+        A command that has acted replies None or its receipt. Any other reply is a question, and may
+        be repeated. The receipt is saved just after the change: a kill between them leaves None.
         """
         file, now = self.project.file, time.time()
         if file.item(_COMMAND, key, bool):
-            return cast(Reply, None)
+            return cast(Reply, message.receipt and file.item(_RECEIPT, key, message.receipt))
         try:
             with file.confirmed():
-                file.remove_items(_COMMAND, before=now - _KEYS_KEPT)
+                for kind in (_COMMAND, _RECEIPT):
+                    file.remove_items(kind, before=now - _KEYS_KEPT)
                 file.put_item(_COMMAND, key, True, now)
-                if (reply := message.answer(self.project)) is not None:
+                if (reply := message.answer(self.project)) is not None and not message.receipt:
                     file.remove_item(_COMMAND, key)
         except Exception:
             if file.item(_COMMAND, key, bool):  # it committed to read, and then refused
                 file.remove_item(_COMMAND, key)
                 file.commit()
             raise
+        if message.receipt:
+            file.put_item(_RECEIPT, key, reply, now)
+            with suppress(StoreError):  # the change stands, and a later step saves its receipt
+                file.commit()
         return reply
 
     def back_up(self, copy: Path, progress: Progress = silent) -> None:

@@ -24,7 +24,7 @@ from tuyere.engine.service.admission import (
     read_body,
 )
 from tuyere.engine.service.handler import check_role
-from tuyere.engine.service.json_messages import FindLab, PostLab, ReadLabs, ReadShown
+from tuyere.engine.service.json_messages import PostLab, ReadLabs, ReadShown
 from tuyere.engine.service.project_thread import ProjectThread
 
 _LARGEST_BODY = 16 * 1024  # a result is under 100 bytes
@@ -120,9 +120,9 @@ class JsonCalls:
         posted = msgspec.json.decode(body.removeprefix(codecs.BOM_UTF8), type=_PostedLab)
         value, drawn = posted.value, _time(quality, posted.drawn)
         entry = PostLab(value, drawn, posted.repeat, quality=quality.name)
-        await self._project.send(entry, sender, command_key(request, body))
-        lab = await self._project.send(FindLab(value, drawn, quality=quality.name), sender)
-        return json_response(_lab(quality, lab) if lab else {}, HTTPStatus.CREATED)
+        lab = await self._project.send(entry, sender, command_key(request, body))
+        as_posted = {"drawn": _stamp(quality, drawn), "value": value}  # if a kill lost the receipt
+        return json_response(_lab(quality, lab) if lab else as_posted, HTTPStatus.CREATED)
 
     def _quality(self, request: web.Request) -> Snapshot:
         try:

@@ -29,25 +29,18 @@ class ReadLabs(Query[list[LabStanding]], frozen=True):
         return self.sensor(project).labs()[::-1][self.skip :][: self.most]
 
 
-class FindLab(Query[LabStanding | None], frozen=True):
-    """A result of this draw time: one that stands and has this value, if there is one."""
-
-    value: float
-    drawn: float
-
-    def answer(self, project: LiveProject) -> LabStanding | None:
-        labs = (lab for lab in self.sensor(project).labs() if lab.drawn == self.drawn)
-        return max(labs, key=lambda lab: (not lab.withdrawn, lab.value == self.value), default=None)
-
-
-class PostLab(ShiftEntry[None], frozen=True):
+class PostLab(ShiftEntry[LabStanding | None], frozen=True):
     """A result from a lab system, which answers no questions and may send it many times."""
 
+    receipt = LabStanding
     value: float
     drawn: float
     repeat: bool
 
-    def answer(self, project: LiveProject) -> None:
-        known = FindLab(self.value, self.drawn, quality=self.quality).answer(project)
-        if not known or known.withdrawn or known.value != self.value:
-            self.sensor(project).enter_lab(self.value, self.drawn, self.repeat)
+    def answer(self, project: LiveProject) -> LabStanding:
+        sensor = self.sensor(project)
+        for lab in sensor.labs():
+            if (lab.drawn, lab.value) == (self.drawn, self.value) and not lab.withdrawn:
+                return lab
+        id = sensor.enter_lab(self.value, self.drawn, self.repeat)
+        return sensor.results.journal.result(id)

@@ -46,11 +46,13 @@ class Message(Struct, Generic[Reply], frozen=True, tag=True, kw_only=True):
     """A request, for people of at least its `role`. An empty `quality` means the first one.
 
     A file is given as a `Path`, whose content is sent to a service in its place. A message that
-    `needs_project` is answered between two steps, and any other beside them.
+    `needs_project` is answered between two steps, and any other beside them. A command whose reply
+    says what was done gives that reply's type as its `receipt`, and a repeat gets the same one.
     """
 
     role: ClassVar[UserRole] = UserRole.ENGINEER
     needs_project: ClassVar[bool] = True
+    receipt: ClassVar[type | None] = None
     quality: str = ""
 
     def answer(self, project: LiveProject) -> Reply:

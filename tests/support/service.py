@@ -8,8 +8,10 @@ import sys
 import time
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from unittest.mock import patch
 
 import psutil
+from aiohttp.http import StreamWriter
 
 from support.live import GrowingFile, small_record
 from tuyere.engine.service.client import attach
@@ -42,6 +44,21 @@ def wait_for(condition, seconds=60.0):
         assert time.monotonic() < deadline, "still waiting"
         time.sleep(0.01)
     return found
+
+
+def enter_when_told(url, token, pipe):
+    """A client's process. It says when it is attached, and when its entry has been sent."""
+    window, write = attach(url, token), StreamWriter.write_eof
+
+    async def write_and_tell(*given):
+        await write(*given)
+        pipe.send("sent")
+
+    pipe.send("attached")
+    entry = pipe.recv()
+    with patch.object(StreamWriter, "write_eof", write_and_tell):
+        window.send(entry)
+    pipe.send("answered")
 
 
 class ServiceProcess:

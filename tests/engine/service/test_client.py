@@ -1,5 +1,6 @@
 """A window's link to a real service process."""
 
+import multiprocessing
 import os
 import socket
 import ssl
@@ -14,7 +15,7 @@ import psutil
 import pytest
 
 from support.live import STEP, csv_lines, small_record
-from support.service import ServiceProcess, moved, served_plant, wait_for
+from support.service import ServiceProcess, enter_when_told, moved, served_plant, wait_for
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.project.config.connection import CsvOutput, FollowFile, Replay
 from tuyere.engine.project.config.limits import Spec
@@ -193,13 +194,44 @@ def test_a_window_that_reads_nothing_delays_no_other(service, plant):
             newest_row_shown(window, plant)
 
 
-def test_a_window_killed_in_mid_entry_leaves_nothing(service, plant):
+def test_an_entry_that_is_cut_short_leaves_nothing(service, plant):
     body = wire.encode_message(m.EnterLab(0.123, plant.now - 60, value_confirmed=True))
     head = f"POST /api/messages/EnterLab HTTP/1.1\r\nHost: here\r\nContent-Length: {len(body)}\r\n"
     with socket.create_connection(("127.0.0.1", service.port)) as dying:
         dying.sendall(f"{head}Authorization: Bearer {service.token()}\r\n\r\n".encode() + body[:-1])
     with service.attach() as window:
         assert 0.123 not in window.send(m.ReadData()).labs["lab"].value
+
+
+def test_a_client_killed_before_its_answer_enters_at_most_once_and_stops_no_one(service, plant):
+    """The service is held still meanwhile, so that the kill always falls within the entry."""
+    entry = m.EnterLab(0.321, plant.now - 300, value_confirmed=True)
+    spawn = multiprocessing.get_context("spawn")
+    ours, theirs = spawn.Pipe()
+    dying = spawn.Process(target=enter_when_told, args=(service.url, service.token(), theirs))
+
+    def stored_and_logged():
+        labs, log = other.send(m.ReadData()).labs["lab"], other.send(m.ReadJournal(9))[1]
+        return list(labs.value).count(0.321), sum("result 0.321 " in each.text for each in log)
+
+    with service.attach("operator") as other:
+        dying.start()
+        try:
+            assert ours.poll(60) and ours.recv() == "attached"
+            with service.hung():
+                ours.send(entry)
+                assert ours.poll(60) and ours.recv() == "sent"
+                dying.kill()
+                dying.join()
+        finally:
+            dying.kill()
+        assert dying.exitcode and not ours.poll()
+        plant.append()
+        newest_row_shown(other, plant)
+        assert stored_and_logged() in [(0, 0), (1, 1)]
+        assert other.send(entry) is None  # typed again at the next desk
+        assert stored_and_logged() == (1, 1)
+    assert service.call("/health")[0] == 200
 
 
 def test_a_hung_service_greys_the_window_and_a_repeated_entry_acts_once(service, plant):

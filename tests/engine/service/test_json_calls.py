@@ -14,7 +14,7 @@ from tuyere.engine.cli.main import run_command
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.log import log_path
 from tuyere.engine.service import admission, json_calls
-from tuyere.engine.service.messages import ReadJournal
+from tuyere.engine.service.messages import EnterLab, ReadJournal
 
 LABS = "/api/qualities/lab/labs"
 
@@ -99,8 +99,21 @@ def test_a_posted_result_is_kept_once_corrected_and_logged_by_name(service, plan
         assert service.call(LABS, marked + json.dumps(posted | {"repeat": True}).encode())[0] == 201
     assert sorted(results_at(service, drawn)) == [0.51, 0.53]
     with service.attach("viewer") as window:
-        entry = window.send(ReadJournal(1))[1][0]
-    assert (entry.author, entry.text[:23]) == ("the operator", "Entered lab result 0.51")
+        entries = window.send(ReadJournal(3))[1][::-1]
+    old, new = (f"lab result {value} drawn {drawn:%Y-%m-%d %H:%M}" for value in (0.51, 0.53))
+    texts = [f"Entered {old}", f"Corrected {old} to {new}", f"Entered {old} as a repeat"]
+    assert [(each.author, each.text) for each in entries] == [("the operator", t) for t in texts]
+
+
+def test_a_resent_key_gets_the_first_answer_after_a_correction_at_a_desk(service, plant):
+    drawn, moved = stamp(plant, 3), stamp(plant, 4)
+    posted, key = {"drawn": drawn.isoformat(), "value": 0.47}, {"Idempotency-Key": "moved"}
+    status, lab, _ = service.call(LABS, posted, headers=key)
+    assert status == 201 and lab.items() > posted.items()
+    with service.attach("operator") as window:
+        window.send(EnterLab(0.48, plant.now - 4 * 60, lab["id"], value_confirmed=True))
+    assert service.call(LABS, posted, headers=key)[:2] == (201, lab)
+    assert (results_at(service, drawn), results_at(service, moved)) == ([], [0.48])
 
 
 def test_an_offset_names_the_same_instant(service, plant):
@@ -254,10 +267,11 @@ def test_a_full_disk_refuses_a_result_and_loses_no_row(service, plant):
 def test_a_result_survives_a_kill_and_its_repeat_acts_once(service, plant):
     drawn = stamp(plant, 17)
     first, key = {"drawn": drawn.isoformat(), "value": 0.41}, {"Idempotency-Key": "7"}
-    assert service.call(LABS, first, headers=key)[0] == 201
+    status, lab, _ = service.call(LABS, first, headers=key)
+    assert (status, lab["value"]) == (201, 0.41)
     assert service.call(LABS, first | {"value": 0.42}, headers=key)[0] == 201  # another command
     service.kill()
     service.start()
     assert results_at(service, drawn) == [0.42]
-    status, lab, _ = service.call(LABS, first, headers=key)
-    assert (status, lab["value"], results_at(service, drawn)) == (201, 0.42, [0.42])
+    assert service.call(LABS, first, headers=key)[:2] == (201, lab)
+    assert results_at(service, drawn) == [0.42]
