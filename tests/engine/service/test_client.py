@@ -34,17 +34,6 @@ OPERATOR = {"EnterLab", "WithdrawLab", "JudgeLab", "Acknowledge", "Shelve", "Uns
 OPERATOR |= {"WriteNote", "FindMissingPassword", "GivePassword"}
 
 
-@pytest.fixture(scope="module")
-def plant(tmp_path_factory):
-    return served_plant(tmp_path_factory.mktemp("served"))
-
-
-@pytest.fixture(scope="module")
-def service(plant):
-    with ServiceProcess(plant.saved) as service:
-        yield service
-
-
 def newest_row_shown(window, plant):
     def shown():
         quality = window.step().quality()

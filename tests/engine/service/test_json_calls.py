@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from support.service import ServiceProcess, served_plant, wait_for
+from support.service import wait_for
 from tuyere.engine.cli.main import run_command
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.log import log_path
@@ -17,17 +17,6 @@ from tuyere.engine.service import admission, json_calls
 from tuyere.engine.service.messages import EnterLab, ReadJournal
 
 LABS = "/api/qualities/lab/labs"
-
-
-@pytest.fixture(scope="module")
-def plant(tmp_path_factory):
-    return served_plant(tmp_path_factory.mktemp("served"))
-
-
-@pytest.fixture(scope="module")
-def service(plant):
-    with ServiceProcess(plant.saved) as service:
-        yield service
 
 
 def stamp(plant, minutes_ago):
