@@ -4,16 +4,19 @@ The project is that of `bench_project.py`, on a followed file, with a week of li
 trends are full. The service and each window are processes of their own, all on this computer.
 A row's time runs from its being appended to the file until the last window has been painted with
 it. Every other window shows the Overview, and the rest one quality each.
+The timed rows take two minutes at any size. The whole run fails once it passes `TIME_LIMIT`.
 """
 
 import multiprocessing
 import os
+import queue
 import sys
 import tempfile
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).parents[1]))  # for `support`
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 if sys.platform == "linux" and not os.environ.get("DISPLAY"):
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -35,7 +38,14 @@ from tuyere.engine.settings import Settings
 
 WINDOWS = int(sys.argv[1]) if sys.argv[1:] else 20
 LIVE_DAYS, PROBED, PAUSE = 7, 120, 1.0
-PATIENCE = 600
+TIME_LIMIT = 300 + 60 * len(NAMES) + 30 * WINDOWS  # seconds: several times what a run needs
+BEGAN = time.monotonic()
+
+
+def seconds_left():
+    left = BEGAN + TIME_LIMIT - time.monotonic()
+    assert left > 0, f"not done in {TIME_LIMIT} s"
+    return left
 
 
 class PlantFile:
@@ -77,13 +87,13 @@ def make_project(path, file):
     with closing(LiveProject.create(path, report.data, setup)) as project:
         for _ in range(LIVE_DAYS * DAY // LAB_EVERY):
             last = file.append(LAB_EVERY)
-            wait_for(lambda last=last: newest(project.step()) == last, PATIENCE)
+            wait_for(lambda last=last: newest(project.step()) == last, seconds_left())
         for name in NAMES:  # at this pace it has had no time to, and would have to learn again
             project.sensor(name).models.save_checkpoint()
 
 
 def desk(number, url, token, folder, painted):
-    """One real window. For each new row it reports when that came, and when it was painted."""
+    """One real window. It reports each new row, and when it was painted."""
     from bench_window import start
     from PySide6.QtCore import QEventLoop
 
@@ -94,7 +104,7 @@ def desk(number, url, token, folder, painted):
     settle(window)
     view, shown = window.live.view, None
     view.attach(attach(url, token), lambda: None)
-    wait_until(lambda: view.console, PATIENCE)
+    wait_until(lambda: view.console, seconds_left())
     if number % 2:
         view.console.show_quality(NAMES[number % len(NAMES)])
     while True:
@@ -103,6 +113,18 @@ def desk(number, url, token, folder, painted):
             for _ in range(2):  # a plot asks to be painted in one round, and is in the next
                 start.app.processEvents()
             painted.put((shown := row, time.time()))
+
+
+def next_painted(painted, desks):
+    """The next window's row, and when it was painted."""
+    while True:
+        assert all(each.is_alive() for each in desks), "a window has ended"
+        with suppress(queue.Empty):
+            return painted.get(timeout=min(seconds_left(), 1))
+
+
+def mebibytes(process):
+    return psutil.Process(process.pid).memory_info().rss / 2**20
 
 
 def cpu(process):
@@ -114,7 +136,7 @@ def probe(file, service, desks, painted):
     for _ in range(PROBED):
         time.sleep(PAUSE)
         began, row = time.time(), file.append(1)
-        rows, times = zip(*(painted.get(timeout=PATIENCE) for _ in desks), strict=True)
+        rows, times = zip(*(next_painted(painted, desks) for _ in desks), strict=True)
         assert set(rows) == {row}
         first.append(min(times) - began)
         last.append(max(times) - began)
@@ -123,10 +145,10 @@ def probe(file, service, desks, painted):
     for what, times in (("Row to the first screen", first), ("Row to every screen", last)):
         say(what, *(f"{1000 * t:.0f} ms" for t in np.quantile(times, [0.5, 0.95, 1])))
     each = (np.array([cpu(each) for each in (service.process, *desks)]) - used) / PROBED * 1000
-    memory = psutil.Process(service.process.pid).memory_info().rss / 2**20
     print(
         f"\nCPU for a row and the {PAUSE:g} s after it: {each[0]:.0f} ms in the service, and "
-        f"{each[1:].mean():.0f} ms in a window. The service takes {memory:.0f} MiB."
+        f"{each[1:].mean():.0f} ms in a window. The service takes "
+        f"{mebibytes(service.process):.0f} MiB, and a window {max(map(mebibytes, desks)):.0f} MiB."
     )
 
 
@@ -139,11 +161,12 @@ def measure(path, file):
                 given = (number, service.url, service.token("viewer"), folder, painted)
                 desks.append(spawn.Process(target=desk, args=given, daemon=True))
                 desks[-1].start()
-                painted.get(timeout=PATIENCE)
+                next_painted(painted, desks)
             probe(file, service, desks, painted)
         finally:
             for each in desks:
                 each.kill()
+                each.join()
 
 
 if __name__ == "__main__":
@@ -151,4 +174,5 @@ if __name__ == "__main__":
         os.environ["TUYERE_HOME"] = temporary
         saved, plant_file = Path(temporary, "unit.tuyere"), PlantFile(Path(temporary, "plant.csv"))
         make_project(saved, plant_file)
+        print(f"The project was made in {time.monotonic() - BEGAN:.0f} s.\n", flush=True)
         measure(saved, plant_file)
