@@ -87,8 +87,8 @@ def _conventions(
     for target, own in leaks.items():
         longest = float(np.diff(target.series.time[target.rows[: labs.EARLY_LABS]]).max())
         for name, leak in ((s.name, own.get(s.name, Leak(""))) for s in late):
-            if leak.looks_ahead:
-                ahead[name] = max(longest, ahead.get(name, 0))
+            if intervals := leak.later or leak.looks_ahead:
+                ahead[name] = max(intervals * longest, ahead.get(name, 0))
             if target.reported and not leak.in_step and name not in backdated:
                 backdated.append(name)
     lines = [s for s in late if s.name not in ahead and looks_interpolated(s)]
@@ -126,23 +126,29 @@ def _ask_target(
 
 
 def _numeric_role(series: Series, leaks: _Leaks, options: ReadOptions) -> ColumnRole:
-    """Live or delayed, as the user says or else by the surest leak of any quality."""
+    """Live, delayed or ignored, as the user says or else by the worst leak of any quality."""
     name, found = series.name, (own[series.name] for own in leaks.values() if series.name in own)
-    leak = min(found, key=lambda leak: get_args(Belief).index(leak.belief), default=None)
+    beliefs = get_args(Belief)
+    leak = min(found, key=lambda leak: (-leak.later, beliefs.index(leak.belief)), default=None)
     if name in options.live:
         role = ColumnRole("input", "known at once, by choice")
     elif name in options.delayed:
         role = ColumnRole("delayed", "a lab result, by choice")
     elif leak is None or leak.belief == "unlikely":
         role = ColumnRole("input")
+    elif leak.later and name not in options.inputs:
+        role = ColumnRole("ignored", f"it {leak.reason}")
     elif leak.belief == "sure" and name not in options.inputs and roles.is_annotation(series):
         role = ColumnRole("ignored", "a limit or a number printed beside each result")
     else:
         role = ColumnRole("delayed", f"it {leak.reason}")
     if leak is None or leak.belief == "sure":
         return role
-    later, now = options.with_role(name, "delayed"), options.with_role(name, "input")
-    text, answers = f"'{name}' {leak.reason}. When is it known?", {"When the lab reports": later}
+    text, now = f"'{name}' {leak.reason}. When is it known?", options.with_role(name, "input")
+    if role.role == "ignored":
+        answers = {"Too late to use": options.with_role(name, "ignored")}
+    else:
+        answers = {"When the lab reports": options.with_role(name, "delayed")}
     return replace(role, questions=(ask(text, answers | {"At once": now}, role.role == "input"),))
 
 

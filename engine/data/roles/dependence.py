@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuyere.engine.core.arrays import Bools, Floats
+from tuyere.engine.core.arrays import Bools, Floats, Ints
+from tuyere.engine.data.tables.cells import NEARLY_ALL
 
 _LEAST_POINTS = 24  # fewer would fit a formula by chance
 _MOST_TESTED = 30  # columns, likeliest first; this bounds the work on a wide file
@@ -25,6 +26,11 @@ _EXPLAINED = 0.01  # a running mean leaves less than this share unexplained, and
 _HOPELESS = 0.1  # where many results leave this much of a column, fewer need not be tried
 _WINDOWS = (20, 12, 6, 2)  # numbers of earlier results that a running mean is tried with
 _SPARE_POINTS = 8  # beyond two for each of those results, so that no fit is by chance
+_ROUNDING_MARGIN = 1.5  # factor by which rounding's variance may exceed a twelfth of a step squared
+_FINE_LAB = 1e-5  # share of the results' variance that is less than the noise of any lab
+_MATCH = 0.1  # share of the results' usual step within which a value is a copy of one
+_LEAST_APART = 0.25  # a column that differs from fewer of the results is a plain copy of them
+_LEAST_STRETCHES = 6  # fewer could match the results by chance
 _EXACT = 1e-9  # anything smaller, beside values of size 1, is the error of arithmetic
 _TINY = 1e-12  # keeps 0 / 0 away
 
@@ -98,11 +104,7 @@ def are_running_means(values: Floats, results: Floats, with_newest: bool) -> Boo
     """
     found, hopeful = np.zeros(values.shape[1], bool), np.ones(values.shape[1], bool)
     for count in _WINDOWS:
-        alike: dict[bytes, list[int]] = {}  # columns with the same gaps share one fit
-        for place in np.flatnonzero(hopeful).tolist():
-            alike.setdefault(np.isfinite(values[count:, place]).tobytes(), []).append(place)
-        for places in alike.values():
-            rows = count + np.flatnonzero(np.isfinite(values[count:, places[0]]))
+        for places, rows in _with_same_gaps(values, hopeful, count, len(results)):
             if len(rows) < 2 * count + _SPARE_POINTS:
                 continue
             window = _standardised(results[rows[:, None] - np.arange(count + 1)])  # newest first
@@ -114,6 +116,71 @@ def are_running_means(values: Floats, results: Floats, with_newest: bool) -> Boo
             found[places] |= own.any(axis=0) & (by_earlier | (rest < _EXPLAINED * left))
             hopeful[places] = rest <= _HOPELESS
     return found
+
+
+def later_results_held(values: Floats, results: Floats) -> Ints:
+    """For each column, at most how many results after a row's own it is made from; else 0.
+
+    Such a column is a weighted sum of the results around it, with only rounding left over. A true
+    tag that leads the quality leaves its own noise and the lab's as well.
+    """
+    reach = np.array([_longest_filled_stretch(column, results) for column in values.T])
+    for count in (1, *reversed(_WINDOWS)):
+        for places, rows in _with_same_gaps(values, reach == 0, count, len(results) - count):
+            spare = len(rows) - 2 * (count + 1)
+            if spare < 2 * _SPARE_POINTS:
+                continue
+            window = _standardised(results[rows[:, None] + np.arange(-count, count + 1)])
+            own = _standardised(values[rows][:, places])
+            left = np.sum(_residual(own, window[:, : count + 1]) ** 2, axis=0) / (spare + count)
+            rest = np.sum(_residual(own, window) ** 2, axis=0) / spare
+            for at in np.flatnonzero((rest < _EXPLAINED * left) & (left > _EXACT)):
+                reach[places[at]] = count * _is_rounding(rest[at], own[:, at], window[:, count])
+    return reach
+
+
+def _is_rounding(variance: float, column: Floats, results: Floats) -> bool:
+    """Whether the last digits of a column and of the results account for this variance.
+
+    A set point's round figures are exact: it stands still, or leaves less than rounding would.
+    A coarse lab's rounding does not count, since it could hide the noise of a true tag.
+    """
+    own, of_results = (_least_step(values) ** 2 / 12 for values in (column, results))
+    rounded = np.median(np.abs(np.diff(column))) > 0 and variance > own / _ROUNDING_MARGIN**2
+    return bool(variance < _EXACT + _ROUNDING_MARGIN * (rounded * own + min(of_results, _FINE_LAB)))
+
+
+def _longest_filled_stretch(column: Floats, results: Floats) -> int:
+    """The longest stretch of a column that is filled from the results up to its end; else 0.
+
+    Each stretch is then a line to its last result, or stands at that result or at their mean.
+    """
+    near = _MATCH * np.median(np.abs(np.diff(results)))
+    apart = np.abs(column - results) > near
+    if apart.mean() <= _LEAST_APART:
+        return 0
+    corners = np.flatnonzero(np.abs(np.diff(column, 2)) > near) + 1
+    if len(corners) >= _LEAST_STRETCHES and np.mean(~apart[corners]) >= NEARLY_ALL:
+        return int(np.diff(corners).max())
+    edges = np.flatnonzero(np.diff(column)) + 1
+    starts, ends = edges[:-1], edges[1:]
+    if len(starts) < _LEAST_STRETCHES:
+        return 0
+    means = np.add.reduceat(results, edges)[:-1] / (ends - starts)
+    misses = np.abs(column[starts] - [results[ends - 1], means])
+    return int(np.max(ends - starts) * (np.mean(misses <= near, axis=1).max() >= NEARLY_ALL))
+
+
+def _with_same_gaps(
+    values: Floats, tried: Bools, start: int, end: int
+) -> Iterator[tuple[list[int], Ints]]:
+    """Groups of the `tried` columns that can share one fit, each with its filled rows."""
+    filled = np.isfinite(values[start : max(start, end)])
+    alike: dict[bytes, list[int]] = {}
+    for place in np.flatnonzero(tried).tolist():
+        alike.setdefault(filled[:, place].tobytes(), []).append(place)
+    for places in alike.values():
+        yield places, start + np.flatnonzero(filled[:, places[0]])
 
 
 def _standardised(values: Floats) -> Floats:

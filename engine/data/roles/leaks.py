@@ -37,6 +37,7 @@ _CALCULATED = 0.2  # where there are rows between the samples, or only rounding 
 _EXACT = 0.002  # elsewhere, since a tag that drives the quality fits closely too
 _SAME_SAMPLE = 0.25  # a second assay, which shares the sampling error
 _WORTH_ASKING = 0.5  # as likely an analyser, so it stays live with a question
+_LATE_IN_INTERVAL = 0.75  # past the middle, where a column filled with the nearest result turns
 
 Belief = Literal["sure", "likely", "unlikely"]
 _ON_LAB_ROWS = "is filled only on lab rows", "changes only on lab rows"
@@ -48,13 +49,15 @@ class Leak:
 
     `sure` needs no question, and `unlikely` is only a question. `in_step` says that the column
     shows a result at the same stamp as the target does. `looks_ahead` says that it is calculated
-    from interpolated results.
+    from interpolated results. `later` is how many results beyond the newest it may hold, where
+    it is made from results alone: it is then of no use as an input.
     """
 
     reason: str
     belief: Belief = "likely"
     in_step: bool = False
     looks_ahead: bool = False
+    later: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,10 +120,12 @@ class _LeakFinder:
             progress(1.0, "Judging the columns")
             if leak := self._by_timing(name, usual):
                 leaks[name] = leak
-        # Where every tag is logged only with the results, they are tags all the same.
-        if sum(leak.reason in _ON_LAB_ROWS for leak in leaks.values()) == len(self._early):
+        if not self._early:
             return {}
         on_rows = np.column_stack([self._on_lab_rows(s) for s in self._early.values()])
+        # Where every tag is logged only with the results, they are tags all the same.
+        if sum(leak.reason in _ON_LAB_ROWS for leak in leaks.values()) == len(self._early):
+            return self._from_later_results(on_rows, {})
         sampled = not self._sparse and dependence.is_noisy(self._results)  # every row is a sample
         for shift in dict.fromkeys((0.0, self._drawn_before)):
             free = np.array([name not in leaks for name in self._early])
@@ -138,7 +143,27 @@ class _LeakFinder:
                 leaks[name] = Leak(reason, in_step=True)
             elif _named_as_lab(name):
                 leaks[name] = Leak("is named like a lab result")
-        return leaks
+        return leaks | self._from_later_results(on_rows, leaks)
+
+    def _from_later_results(self, on_rows: Floats, leaks: dict[str, Leak]) -> dict[str, Leak]:
+        """Columns that show a result before its sample is drawn, which the lab delay cannot mend.
+
+        Lines that only join the results are left to the `leaks`, which delay them far enough.
+        """
+        values, results = on_rows, self._results
+        if self._sparse:
+            drawn, results = self._stamps - self._drawn_before, results[:-1]
+            ends = drawn[:-1] + _LATE_IN_INTERVAL * np.diff(drawn)
+            values = np.column_stack([_newest(s, drawn[:-1], ends) for s in self._early.values()])
+        if len(results) < _LEAST_UPDATES:
+            return {}
+        reason, found = f"seems to be made from later results of '{self._target.name}'", {}
+        reaches = dependence.later_results_held(values, results).tolist()
+        for name, reach in zip(self._early, reaches, strict=True):
+            joins = self._sparse and reach == 1 and name in leaks and self._interpolated(name)
+            if reach and not joins:
+                found[name] = Leak(reason, later=reach)
+        return found
 
     def _logged(self, series: Series) -> Floats:
         return series.time.compress(series.cells.numbered & (series.time >= self._stamps[0]))
@@ -262,6 +287,14 @@ def _at(series: Series, time: Floats) -> Floats:
     """The column's newest cell at each time."""
     place = np.searchsorted(series.time, time, "right")
     return np.append(np.nan, series.cells.numbers)[place]
+
+
+def _newest(series: Series, starts: Floats, ends: Floats) -> Floats:
+    """The column's newest number from each start to its end, or NaN."""
+    known = series.cells.numbered
+    time, values = series.time[known], series.cells.numbers[known]
+    place = np.searchsorted(time, ends, "right")
+    return np.where(place > np.searchsorted(time, starts), np.append(np.nan, values)[place], np.nan)
 
 
 def _updates(series: Series, interpolated: bool) -> _ValueChanges:

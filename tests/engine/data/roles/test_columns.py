@@ -190,6 +190,64 @@ def test_an_analyser_beside_a_result_on_every_row_stays_live(tmp_path, seed, lag
     assert "delayed" not in roles(opened(tmp_path, beside(frame, analyser.round(2)))).values()
 
 
+LATER = {
+    "next": lambda y: y.shift(-1),
+    "tenth next, on another scale": lambda y: (100 - 3 * y.shift(-10)).round(2),
+    "coming change": lambda y: (y.shift(-1) - y).round(3),
+    "centred mean": lambda y: y.rolling(5, center=True).mean().round(3),
+    "wide centred mean": lambda y: y.rolling(25, center=True, min_periods=1).mean().round(4),
+    "between its neighbours": lambda y: ((y.shift(1) + y.shift(-1)) / 2).round(3),
+    "lines through every fourth": lambda y: y.where(np.arange(len(y)) % 4 == 0).interpolate(),
+    "back-filled from every third": lambda y: y.where(np.arange(len(y)) % 3 == 0).bfill(),
+    "mean of the day": lambda y: y.groupby(np.arange(len(y)) // 6).transform("mean").round(3),
+}
+
+
+@pytest.mark.parametrize(("seed", "every"), [(0, 1), (1, 1), (2, 8)])
+@pytest.mark.parametrize("kind", LATER)
+def test_a_column_made_from_later_results_is_ignored(tmp_path, kind, seed, every):
+    frame = process(seed, every)[0]
+    made = LATER[kind](frame.Purity.dropna()).reindex(frame.index, method="ffill")
+    reading = opened(tmp_path, beside(frame, made))
+    np.testing.assert_array_equal(reading.record.values, frame[TAGS])
+    [question] = reading.questions
+    assert "later results of 'Purity'" in question.text and question.chosen == 0
+
+
+@pytest.mark.parametrize("held", [False, True])
+@pytest.mark.parametrize("every", [1, 2, 8, 24])
+def test_a_back_filled_result_is_ignored_or_waits_for_its_report(tmp_path, every, held):
+    frame = process(every=every)[0]
+    frame = beside(frame, frame.Purity.shift(-1).bfill())
+    results = frame.Purity.dropna()
+    options = {"lab_delay": "1h", "lab_held": held}
+    if held:
+        frame["Purity"] = frame.Purity.ffill().shift(4)
+    reading = opened(tmp_path, frame, **options)
+    assert roles(reading)["Other"] == "ignored"
+    live = opened(tmp_path, frame, **vars(reading.questions[-1].choices[1].options))
+    np.testing.assert_array_equal(tag(live.record), frame.Other)
+    shown = tag(opened(tmp_path, frame, delayed=("Other",), **options).record)
+    rows = np.flatnonzero(np.isfinite(shown))
+    first_drawn = results.index.to_series().groupby(results.to_numpy()).min()
+    assert len(rows) > 1000 and np.all(first_drawn[shown[rows]] + 4 <= rows)
+
+
+@pytest.mark.parametrize("every", [1, 4])
+@pytest.mark.parametrize("dead_time", [1, 4, 12])
+@pytest.mark.parametrize("noise", [0.01, 0.1])
+@pytest.mark.parametrize("stands", [1, 6])
+def test_a_tag_that_leads_the_quality_stays_live(tmp_path, every, dead_time, noise, stands):
+    """The tag is measured, or is a set point that `stands` for some rows."""
+    frame, _, random = process(dead_time)
+    true = pd.Series(np.repeat(random.normal(50, 2, ROWS), stands)[:ROWS])
+    true = true.round() if stands > 1 else true
+    results = (true.shift(dead_time) + random.normal(0, noise, ROWS)).round(3)
+    measured = (true + (stands == 1) * random.normal(0, noise, ROWS)).round(2)
+    reading = opened(tmp_path, beside(frame.assign(Purity=results[::every]), measured))
+    np.testing.assert_array_equal(tag(reading.record), measured)
+
+
 LIVE = {
     "analyser": lambda q, r: (q + r.normal(0, 0.01, ROWS)).round(2),
     "smooth analyser": lambda q, r: q.ewm(alpha=0.1).mean().round(4),
