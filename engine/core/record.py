@@ -34,7 +34,7 @@ class FileConventions:
     `grid` is the step of the rows where the tags share no stamps, or else 0. `clock_form` is how a
     column beside the date gives the time of day. `interpolated` gives the lab columns that are read
     by their corners, each with its rounding. `backdated` are delayed columns stamped at the draw,
-    whatever the target's stamps mark. `ahead` are those calculated from interpolated results, each
+    whatever the target's stamps mark. `ahead` are those calculated from later results, each
     with how far ahead it may see. `grades` are spelt as in the history. `month_languages` are
     those that the history's month names fit. With `bare_stamps`, as in the first file format, epoch
     numbers and a header such as `Time (UTC)` say nothing of the zone.

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support.toy import toy, with_labs
-from support.window import made_up_scene
+from support.window import made_up_trend
 from tuyere.engine.evaluation.suggestions import Suggestions, suggest_bounds
 from tuyere.engine.settings import Running, Settings
 
@@ -49,7 +49,7 @@ def test_neither_a_slip_nor_what_follows_the_history_counts():
 
 
 def test_only_what_is_unset_and_would_matter_is_hinted_at():
-    near, far = (made_up_scene(np.arange(9.0), np.full(9, y)).estimates for y in (99.9, 99.0))
+    near, far = (made_up_trend(np.arange(9.0), np.full(9, y)).estimates for y in (99.9, 99.0))
     found = Suggestions((0.0, 100.0), Running("Feed", 12.5))
     bounds, running = found.hints(Settings(), near)
     assert bounds.endswith("--bounds 0:100") and running.endswith('--running "Feed>12.5"')

@@ -4,7 +4,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from support.window import made_up_scene
+from support.window import made_up_trend
 from tuyere.engine.core.estimates import LabReview
 from tuyere.engine.core.record import Labs
 from tuyere.engine.evaluation.timeline import (
@@ -15,7 +15,7 @@ from tuyere.engine.evaluation.timeline import (
     scorable,
 )
 
-SCENE = made_up_scene(np.arange(500.0), np.random.default_rng(0).normal(size=500))
+SCENE = made_up_trend(np.arange(500.0), np.random.default_rng(0).normal(size=500))
 
 
 def test_appending_equals_joining_and_never_changes_what_was_given_out():

@@ -1,5 +1,6 @@
 import base64
 import re
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -70,7 +71,11 @@ def cells(table, heading):
 
 def jobs():
     found = psutil.Process().children(recursive=True)
-    return [job for job in found if any("LokyProcess" in word for word in job.cmdline())]
+    running = []
+    for job in found:
+        with suppress(psutil.NoSuchProcess):  # it has ended, as one of an earlier test may have
+            running += [job] * any("LokyProcess" in word for word in job.cmdline())
+    return running
 
 
 def test_the_controls_reach_the_comparison_and_the_report_shows_it(view, qtbot, tmp_path):
