@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tuyere.engine.cli.live_options import add_confirm_outputs, outputs_held_words
 from tuyere.engine.core.stopping import stop_requests
 
 if TYPE_CHECKING:
@@ -27,11 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--certificate", type=Path, metavar="PEM", help="the site's own certificate, with its key"
     )
-    parser.add_argument(
-        "--confirm-outputs",
-        action="store_true",
-        help="switch on the outputs of a project that was copied or moved",
-    )
+    add_confirm_outputs(parser)
     parser.add_argument(
         "--password-stdin",
         action="store_true",
@@ -65,7 +62,7 @@ def _ready_words(project: "LiveProject", listener: "Listener") -> str:
     if not holders(project.file):
         lines.append("Nobody can attach yet. Make a token with: tuyere token")
     if held := project.file.why_outputs_are_held(project.connection):
-        lines.append(f"{held} To switch them on, add --confirm-outputs.")
+        lines.append(outputs_held_words(held))
     return "\n".join(lines)
 
 

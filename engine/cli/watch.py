@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tuyere.engine.cli.data_options import add_data_options, read_options
+from tuyere.engine.cli.live_options import add_confirm_outputs, outputs_held_words
 from tuyere.engine.cli.model_options import (
     add_engine_options,
     add_model_choice,
@@ -43,11 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="also print a line for each lab result that is not in its own row",
     )
-    parser.add_argument(
-        "--confirm-outputs",
-        action="store_true",
-        help="switch on the outputs of a sensor file that was copied or moved",
-    )
+    add_confirm_outputs(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -136,7 +133,7 @@ def _report(snapshot: "ProjectSnapshot", said: set[str]) -> set[str]:
         own = {*quality.notices, *alarms, quality.failure} - {*snapshot.notices, ""}
         standing |= {f"{quality.name}: " * (len(snapshot.qualities) > 1) + line for line in own}
     if snapshot.outputs_held:
-        standing.add(f"{snapshot.outputs_held} To switch them on, add --confirm-outputs.")
+        standing.add(outputs_held_words(snapshot.outputs_held))
     for line in sorted(standing - said):
         _say(line)
     return standing
