@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats, Ints, Texts
+from tuyere.engine.core.forecast import Forecast
 
 
 class Status(IntEnum):
@@ -57,7 +58,8 @@ class Estimates:
     `lab` is the result drawn on that row, or NaN. `last_lab` is the newest result that had arrived
     by then, screened or not, and `last_drawn` its draw time. `tags_help` is false where the tags
     have lately added nothing to it. `traces` and `weights` are by member, such as `enlr`.
-    `reviews` are those made during these rows; `tags` is as of the last row.
+    `reviews` are those made during these rows; `tags` is as of the last row. `forecast` has the
+    same rows, if one was asked for.
     """
 
     time: Floats
@@ -76,6 +78,7 @@ class Estimates:
     weights: dict[str, Floats] = field(default_factory=dict)
     reviews: tuple[LabReview, ...] = ()
     tags: tuple[TagFit, ...] = ()
+    forecast: Forecast | None = None
 
     def __len__(self) -> int:
         return len(self.time)
@@ -85,7 +88,8 @@ class Estimates:
         cut: dict[str, Any] = {name: getattr(self, name)[rows] for name in _ARRAYS}
         for name in _BY_MEMBER:
             cut[name] = {member: values[rows] for member, values in getattr(self, name).items()}
-        return replace(self, **cut)
+        forecast = None if self.forecast is None else self.forecast[rows]
+        return replace(self, forecast=forecast, **cut)
 
     @staticmethod
     def join(parts: Sequence["Estimates"]) -> "Estimates":
@@ -104,7 +108,8 @@ class Estimates:
                 for member in getattr(parts[-1], name)
             }
         reviews = tuple(review for part in parts for review in part.reviews)
-        return replace(parts[-1], reviews=reviews, **whole)
+        forecast = Forecast.join([part.forecast for part in parts])
+        return replace(parts[-1], reviews=reviews, forecast=forecast, **whole)
 
     def rejected(self, by: float = np.inf) -> tuple[LabReview, ...]:
         """The lab results that stood rejected at time `by`."""
@@ -113,4 +118,5 @@ class Estimates:
 
 
 _BY_MEMBER = ("traces", "weights")
-_ARRAYS = [f.name for f in fields(Estimates) if f.name not in (*_BY_MEMBER, "reviews", "tags")]
+_NO_ARRAYS = (*_BY_MEMBER, "reviews", "tags", "forecast")
+_ARRAYS = [f.name for f in fields(Estimates) if f.name not in _NO_ARRAYS]

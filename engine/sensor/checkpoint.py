@@ -22,7 +22,8 @@ from sklearn.tree._tree import NODE_DTYPE, Tree
 
 from tuyere.engine.core.errors import InputError
 
-_OWN = ("sensor", "models", "settings", "core.estimates", "core.record", "core.spacing")
+_CORE = ("estimates", "forecast", "record", "spacing")
+_OWN = ("sensor", "models", "settings", *(f"core.{name}" for name in _CORE))
 """The engine's packages and modules whose classes may be saved."""
 _ALLOWED = (
     *(f"tuyere.engine.{name}." for name in _OWN),

@@ -8,6 +8,7 @@ import numpy as np
 from tuyere.engine.core.arrays import Floats, Texts
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
+from tuyere.engine.core.forecast import Forecast
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.core.record import Labs, Plant, Record
 from tuyere.engine.sensor.checkpoint import from_bytes, to_bytes
@@ -38,11 +39,17 @@ class Sensor:
         self._output = EstimateAssembler(ensemble, history.trial_start, record.time[-1], progress)
         self._shown = RecentRowBuffer(longest_delay)
         self._newest: tuple[RowSegment, Floats] | None = None
+        self._forecast: Forecast | None = None
 
     @property
     def time(self) -> float:
         """The time of the newest row."""
         return self._sequencer.time
+
+    @property
+    def forecast(self) -> Forecast | None:
+        """The newest row's forecast, if the sensor makes any."""
+        return self._forecast
 
     def checkpoint(self) -> bytes:
         """The whole state between two calls of `extend`. It does not wait for a refit."""
@@ -88,6 +95,7 @@ class Sensor:
                 shown = np.column_stack([estimates.estimate, estimates.lower, estimates.upper])
                 self._shown.append(estimates.time[made[0].kept], shown[made[0].kept])
                 self._newest = made[0], shown[-1]
+                self._forecast = estimates[np.array([-1])].forecast
                 yield estimates
         self._output.progress = silent
 
@@ -131,11 +139,13 @@ def start(
     all_traces: bool = False,
     history_end: float | None = None,
     resume: bool = False,
+    fan: bool = False,
 ) -> tuple[Sensor, Iterator[Estimates]]:
     """A sensor, and the record's estimates in parts. After the last part it is ready for `extend`.
 
     `history_end` fixes the history by time instead of by `settings.train`. With `resume`, only the
     sensor is wanted: old rows on which no sample was drawn get no estimate, which is quicker.
+    With `fan`, the estimates carry a forecast at horizons that span the plant's dead times.
     """
     history = History.of(record, settings, history_end)
     sensor = Sensor(record, settings, history, progress, all_traces)

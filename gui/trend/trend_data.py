@@ -7,6 +7,7 @@ import numpy as np
 
 from tuyere.engine.core.arrays import Bools
 from tuyere.engine.core.estimates import Estimates, LabReview, Status
+from tuyere.engine.core.forecast import Forecast
 from tuyere.engine.core.record import Labs, Plant
 from tuyere.engine.evaluation.thinning import nearest
 from tuyere.engine.settings import Verdict
@@ -30,7 +31,7 @@ class TrendData:
     """The estimates and lab results that a trend shows.
 
     `labs` are those that have arrived, `rejected` those now set aside. Figures are written with
-    `decimals` places.
+    `decimals` places. `forecast` may have fewer rows than `estimates`.
     """
 
     plant: Plant
@@ -39,6 +40,7 @@ class TrendData:
     estimates: Estimates | None = None
     rejected: tuple[LabReview, ...] = ()
     history_end: float | None = None
+    forecast: Forecast | None = None
 
     @property
     def quantity(self) -> str:
