@@ -12,6 +12,7 @@ from sklearn.linear_model import LassoCV, LinearRegression
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tuyere.engine.core.arrays import Bools, Floats
+from tuyere.engine.core.blas import one_blas_thread
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.models.qsfa import QSFA, LinearFeatures, whitening
 from tuyere.engine.models.qsfa_rvr import KAPPAS
@@ -47,6 +48,7 @@ class PCARVR(FeatureRVR):
 class _FeatureLine(FeatureRegression):
     """Least squares on the first k features."""
 
+    @one_blas_thread
     def predict(self, X: ArrayLike) -> Floats:
         features = self._features(X)
         return np.asarray(self.regressor_.predict(features))
@@ -75,6 +77,7 @@ class PLS(_FeatureLine):
 class LASSO(RegressorMixin, BaseEstimator):
     """Least squares on z-scores with a cross-validated L1 penalty, `alpha_`."""
 
+    @one_blas_thread
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         inputs, target = validate_data(
             self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2
@@ -87,6 +90,7 @@ class LASSO(RegressorMixin, BaseEstimator):
         self.alpha_ = float(self._line.alpha_)
         return self
 
+    @one_blas_thread
     def predict(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
         inputs = validate_data(self, X, dtype=np.float64, reset=False)

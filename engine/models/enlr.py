@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from tuyere.engine.core.arrays import Floats, Ints
+from tuyere.engine.core.blas import one_blas_thread
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.models.enlr_members import (
@@ -57,6 +58,7 @@ class ENLR(ZScoredRegressor):
         self.exact = exact
         self.random_state = random_state
 
+    @one_blas_thread
     def fit(self, X: ArrayLike, y: ArrayLike, progress: Progress = silent) -> Self:
         self.__dict__.pop("clusters_", None)  # a fit that is refused or cancelled leaves no model
         scores, target = self._scored_samples(X, y, reset=True)
@@ -76,6 +78,7 @@ class ENLR(ZScoredRegressor):
         self.clusters_ = {p: tuple(next(fitted) for _ in range(p)) for p in self.p_values_}
         return self
 
+    @one_blas_thread
     def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn further labs, keeping clusters, components and hyperparameters.
 
@@ -112,6 +115,7 @@ class ENLR(ZScoredRegressor):
     def predict(self, X: ArrayLike, return_std: Literal[False] = False) -> Floats: ...
     @overload
     def predict(self, X: ArrayLike, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
+    @one_blas_thread
     def predict(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """The mean, and with `return_std` the standard deviation of a lab result about it."""
         scores = self._scored_queries(X)
@@ -120,10 +124,12 @@ class ENLR(ZScoredRegressor):
         mean, std = np.concatenate(answers, axis=1)
         return (mean, std) if return_std else mean
 
+    @one_blas_thread
     def members(self, X: ArrayLike) -> EnlrPredictions:
         """Every member's answer to every query."""
         return self._members(self._scored_queries(X))
 
+    @one_blas_thread
     def similar_set(self, x: ArrayLike, p: int, d: int) -> SimilarSet:
         """The samples from which the fitted member nearest to (p, d) answers the query `x`."""
         scores = self._scored_queries(np.reshape(x, (1, -1)))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tuyere.engine.core.arrays import Floats, Ints
+from tuyere.engine.core.blas import one_blas_thread
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.models.enlr import LEAST_CLUSTER
 from tuyere.engine.models.enlr_members import KERNEL_SAMPLES, level_and_spread, recent_and_spread
@@ -31,6 +32,7 @@ class JustInTime(ZScoredRegressor):
     def __init__(self, share: float = 0.8) -> None:
         self.share = share
 
+    @one_blas_thread
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Only stores the history, whose rows are in time order."""
         if not 0 < self.share <= 1:
@@ -40,6 +42,7 @@ class JustInTime(ZScoredRegressor):
         self.scores_, self.target_ = scores[keep], target[keep]
         return self
 
+    @one_blas_thread
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
         """The mean, and on request the standard deviation of a lab result about it."""
         queries = self._scored_queries(X)

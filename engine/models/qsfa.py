@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tuyere.engine.core.arrays import Bools, Floats
+from tuyere.engine.core.blas import one_blas_thread
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.models.scaling import Scaling
 
@@ -26,12 +27,14 @@ class LinearFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     Fitted: `weights_`, a row for each input and a column for each feature.
     """
 
+    @one_blas_thread
     def fit(
         self, X: ArrayLike, y: ArrayLike | None = None, breaks: ArrayLike | None = None
     ) -> Self:
         inputs = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
         return self.learn(inputs, np.zeros(len(inputs)), checked_breaks(breaks, len(inputs)))
 
+    @one_blas_thread
     def transform(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
         return self.project(validate_data(self, X, dtype=np.float64, reset=False))
@@ -72,6 +75,7 @@ class QSFA(LinearFeatures):
     def __init__(self, kappa: float | None = None) -> None:
         self.kappa = kappa
 
+    @one_blas_thread
     def fit(
         self, X: ArrayLike, y: ArrayLike | None = None, breaks: ArrayLike | None = None
     ) -> Self:

@@ -5,6 +5,7 @@ from typing import Self, cast
 
 from numpy.typing import ArrayLike
 
+from tuyere.engine.core.blas import one_blas_thread
 from tuyere.engine.models.qsfa import QSFA, LinearFeatures
 from tuyere.engine.models.selection import FeatureRVR
 
@@ -27,6 +28,7 @@ class QSFARVR(FeatureRVR):
         """The fitted QSFA. Its `transform` gives every feature, retained or not."""
         return cast(QSFA, self.map_)
 
+    @one_blas_thread
     def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Update the RVR's weights with more samples, keeping the features and the vectors.
 

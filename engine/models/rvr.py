@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import validate_data
 
 from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.blas import one_blas_thread
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.models.rbf import covering_rows, gammas, rbf, spread_rows, trial_errors
@@ -39,6 +40,7 @@ class RVR(RegressorMixin, BaseEstimator):
         self.max_centres = max_centres
         self.eager = eager
 
+    @one_blas_thread
     def fit(self, X: ArrayLike, y: ArrayLike, progress: Progress = silent) -> Self:
         """Choose the relevance vectors, their priors and the noise by the evidence."""
         inputs, target = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
@@ -60,6 +62,7 @@ class RVR(RegressorMixin, BaseEstimator):
         self._condition(precision, np.append(moments.projection[kept], 0) / found.noise)
         return self
 
+    @one_blas_thread
     def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Update the weights with more samples, keeping the vectors, priors and noise.
 
@@ -75,6 +78,7 @@ class RVR(RegressorMixin, BaseEstimator):
         )
         return self
 
+    @one_blas_thread
     def predict(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """The mean mu'phi, and on request the root of the variance s2 + phi' S phi."""
         basis = self._basis(checked_queries(self, X))

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import validate_data
 
 from tuyere.engine.core.arrays import Bools, Floats
+from tuyere.engine.core.blas import one_blas_thread
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.models.qsfa import LinearFeatures, checked_breaks
@@ -55,6 +56,7 @@ class FeatureRegression(RegressorMixin, BaseEstimator):
     def __init__(self, n_features: int | None = None) -> None:
         self.n_features = n_features
 
+    @one_blas_thread
     def fit(
         self,
         X: ArrayLike,
@@ -125,6 +127,7 @@ class FeatureRegression(RegressorMixin, BaseEstimator):
 class FeatureRVR(FeatureRegression):
     """RVR on the first k features. Its options are a line and each kernel width."""
 
+    @one_blas_thread
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
         """The mean, and on request the standard deviation of a new result."""
         features = self._features(X)

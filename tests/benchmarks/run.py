@@ -13,8 +13,7 @@ def main():
     areas = sys.argv[1:] or list(scripts)
     if unknown := set(areas) - set(scripts):
         sys.exit(f"No benchmark {', '.join(unknown)}. There are: {', '.join(scripts)}.")
-    # Ours and the peers get the same threads: one, as in the product, unless set otherwise.
-    environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONPATH": str(HERE.parent)}
+    environment = os.environ | {"PYTHONPATH": str(HERE.parent)}
     failed = []
     for area in areas:
         print(f"\n## {area}\n", flush=True)
