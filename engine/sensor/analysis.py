@@ -121,6 +121,13 @@ class Analysis:
             np.concatenate([aligned(kept.stages) for kept, _ in self._shown]),
         )
 
+    def history_trial(self) -> tuple[MemberPool, list[RowSegment]]:
+        """The members, and the segments that lie within the history, of the latest run."""
+        if self._cache is None:
+            raise InputError("There is no estimate yet. Click Predict.")
+        kept = self._cache.kept
+        return self._cache.members, [each.segment for each in kept if not each.segment.shown]
+
     def close(self) -> None:
         """Stop any refit under way."""
         if self._cache is not None:
