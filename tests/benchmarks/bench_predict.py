@@ -1,6 +1,5 @@
 """`tuyere predict` through the command line and Python, and how fast the command starts."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -15,11 +14,11 @@ from support.toy import as_table, toy
 from tuyere.engine import predict
 
 
-def timed(*command, threads=1):
+def timed(*command):
     """Seconds, and the peak of resident memory in MiB."""
     began, peak = time.perf_counter(), 0
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    child = psutil.Popen(command, env=os.environ | {"OPENBLAS_NUM_THREADS": str(threads)}, **quiet)
+    child = psutil.Popen(command, **quiet)
     while child.poll() is None:
         try:
             peak = max(peak, child.memory_info().rss)
@@ -35,11 +34,8 @@ def main():
     bare = min(timed(sys.executable, "-c", "pass")[0] for _ in range(5))
     helped = min(timed(TUYERE, "--help")[0] for _ in range(5))
     print(f"`tuyere --help`: {helped:.2f} s, {helped / bare:.1f}x a bare Python start\n")
-    one, two = (
-        min(timed(TUYERE, "predict", "demo:furnace", threads=threads)[0] for _ in range(3))
-        for threads in (1, 2)
-    )
-    print(f"The furnace demo: {one:.1f} s on one BLAS thread, {two:.1f} s on two\n")
+    demo = min(timed(TUYERE, "predict", "demo:furnace")[0] for _ in range(3))
+    print(f"The furnace demo: {demo:.1f} s\n")
     print("| Record | Rows | Command | Peak memory | Python | Against the one above |")
     print("|---|---|---|---|---|---|")
     for name, delay in DELAYS.items() if PLANT_DATA.is_dir() else ():

@@ -5,14 +5,11 @@ offered by the source until the step has estimated it, flushed it to the disk an
 `bench_live.py` measures what the window adds. Rows are made as needed, so they take no memory.
 """
 
-import os
 import sys
 import tempfile
 import time
 from pathlib import Path
 from unittest.mock import patch
-
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
 import psutil

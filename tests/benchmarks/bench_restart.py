@@ -1,12 +1,9 @@
 """The time to reopen a project as it ages, against starting a new one on a short history."""
 
-import os
 import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
-
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from support.live import GrowingFile, alter
 from tuyere.engine.demo.plants import simulate

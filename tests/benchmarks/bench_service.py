@@ -17,7 +17,6 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1]))  # for `support`
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 if sys.platform == "linux" and not os.environ.get("DISPLAY"):
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
