@@ -8,6 +8,8 @@ from scipy import special, stats
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.models.enlr import ENLR
 from tuyere.engine.models.qsfa_rvr import QSFARVR
+from tuyere.engine.sensor.forecast.explain import EstimateDetail
+from tuyere.engine.settings import Settings
 
 _LANE = 0.9
 """The share of its lane that a slow feature's trace fills."""
@@ -118,6 +120,36 @@ def slow_features(model: QSFARVR, time: Floats, inputs: Floats) -> SlowFeatures:
         correlation=abs(model.qsfa_.correlation_),
         cv_errors=model.cv_errors_,
     )
+
+
+@dataclass(frozen=True, eq=False)
+class EngineDiagnostics:
+    """Both engines at one sample. Either is None if it was not running."""
+
+    enlr: EnlrDiagnostics | None
+    slow: SlowFeatures | None
+
+
+def enlr_at(
+    detail: EstimateDetail, settings: Settings, pair: tuple[int, int] | None = None
+) -> EnlrDiagnostics | None:
+    """ENLR at this sample, if it was running."""
+    if detail.enlr is None:
+        return None
+    ranges = settings.clusters, settings.components
+    return ensemble(detail.enlr, detail.inputs, detail.input_names, ranges, pair)
+
+
+def engine_diagnostics(
+    detail: EstimateDetail,
+    settings: Settings,
+    time: Floats,
+    inputs: Floats,
+    pair: tuple[int, int] | None = None,
+) -> EngineDiagnostics:
+    """`inputs` has a row for each time, aligned as for this sample's engines."""
+    slow = None if detail.qsfa_rvr is None else slow_features(detail.qsfa_rvr, time, inputs)
+    return EngineDiagnostics(enlr_at(detail, settings, pair), slow)
 
 
 def stacked(weights: dict[str, Floats], rows: slice) -> dict[str, tuple[Floats, Floats]]:

@@ -117,9 +117,9 @@ class NormalProbabilityPlot(Plot):
         self.samples = self.points(0, 5)
         self.getAxis("left").setTicks([list(_PERCENTS.items())])
 
-    def show_plot(self, plot: "NormalPlot", name: str) -> None:
-        """Draw the values of the quantity `name`."""
-        self.samples.setData(plot.values, plot.scores)
-        self.reference.setData(*reversed(plot.line))
+    def show_plot(self, plot: "NormalPlot | None", name: str = "") -> None:
+        """Draw the values of the quantity `name`, or with None nothing."""
+        self.samples.setData(*((plot.values, plot.scores) if plot else ([], [])))
+        self.reference.setData(*(reversed(plot.line) if plot else ([], [])))
         self.set_labels(x=name)
         self.reset_view()
