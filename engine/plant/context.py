@@ -6,14 +6,18 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.record import Labs, PlantData
 from tuyere.engine.plant.freshness import Freshness
 from tuyere.engine.project.config.limits import GradeLog
 from tuyere.engine.project.config.setup import ProjectSetup
+from tuyere.engine.project.store.documents import author_or_login
+from tuyere.engine.project.store.notes import LONGEST_NOTE, Note
 from tuyere.engine.project.store.project_file import ProjectFile
 from tuyere.engine.project.store.rows import TagRows
 
 _NEWEST_ROWS = 2000  # enough to measure the usual step, and to know a row that comes again
+_RECENT_NOTES = 500  # in a snapshot: more than a trend of a month has room for
 
 _log = logging.getLogger(__name__)
 
@@ -30,6 +34,7 @@ class ProjectContext:
         self.clock = self.tags.clock
         newest, heard = file.rows.span()[1], file.last_heard()
         self.freshness = Freshness(self.clock, newest, heard, self.connection)
+        self.notes = file.notes(most=_RECENT_NOTES)
 
     def reload(self) -> None:
         """Read again what an entry has changed in the file's tags, qualities or rows."""
@@ -78,6 +83,19 @@ class ProjectContext:
         """Add a line to the project's log, and to the program's."""
         _log.info("%s%s", quality and f"{quality}: ", text)
         self.file.add_log(self.real_time(), text, author or self.author, quality)
+
+    def pin_note(self, text: str, time: float | None, quality: str) -> None:
+        """Keep an operator's note, pinned to a time or else to the present, and log it."""
+        if not 0 < len(text := text.strip()) <= LONGEST_NOTE:
+            raise InputError(f"Write a note of up to {LONGEST_NOTE:,} characters.")
+        if time is not None and not self.first_row <= time <= self.latest_draw:
+            raise InputError("Pin the note to a time between the project's first row and now.")
+        when = "" if time is None else f" on {self.clock.label(time)}"
+        time = self.freshness.now if time is None else time
+        note = Note(time, text, author_or_login(self.author), self.real_time(), quality)
+        with self.entry(f"Note{when}: {text}", quality and self.setup.quality(quality).name):
+            self.file.add_note(note)
+        self.notes = self.file.notes(most=_RECENT_NOTES)
 
     @contextmanager
     def entry(self, text: str, quality: str = "") -> Iterator[None]:

@@ -181,7 +181,7 @@ class LiveProject:
             self.tags, self.setup, (), batch.behind, self._unsaved, wiring.held, self._notices
         )
         each = [sensors[name].snapshot(rows, labs, whole) for name, (rows, _, labs) in news.items()]
-        return replace(whole, qualities=tuple(each))
+        return replace(whole, qualities=tuple(each), notes=context.notes)
 
     def close(self) -> None:
         """Let go of the source, outputs and file, saving checkpoints while there is time."""
@@ -229,6 +229,10 @@ class LiveProject:
         """Add a line to the log."""
         with self._context.entry(text):
             pass
+
+    def pin_note(self, text: str, time: float | None = None, quality: str = "") -> None:
+        """Keep an operator's note, pinned to a time on the trend or else to the present."""
+        self._context.pin_note(text, time, quality)
 
     def add_tag(self, tag: Tag, node: str = "", past: tuple[Floats, Floats] | None = None) -> None:
         """Take another tag from the source. `past` has times and values that the source lacks."""

@@ -9,6 +9,7 @@ from tuyere.engine.plant.alarms.advice import stated_chance
 from tuyere.engine.plant.candidate import Candidate
 from tuyere.engine.project.config.alarms import Alarm, AlarmState
 from tuyere.engine.project.config.setup import ModelVersion, ProjectSetup, Setup
+from tuyere.engine.project.store.notes import Note
 from tuyere.engine.project.store.trend import Trend
 
 
@@ -90,7 +91,10 @@ class Snapshot:
 
 @dataclass(frozen=True, eq=False)
 class ProjectSnapshot:
-    """The whole project. Each quality's snapshot repeats the fields from `behind` on."""
+    """The whole project. Each quality's snapshot repeats the fields from `behind` to `notices`.
+
+    `notes` are the operators' latest, in order of time.
+    """
 
     tags: TagList
     setup: ProjectSetup
@@ -99,6 +103,7 @@ class ProjectSnapshot:
     unsaved: str
     outputs_held: str
     notices: tuple[str, ...]
+    notes: tuple[Note, ...] = ()
 
     def quality(self, name: str = "") -> Snapshot:
         """The quality of this name, or the first."""

@@ -27,7 +27,6 @@ Reply = TypeVar("Reply")
 
 # What one message from the network may read: more would hold up the estimates for seconds.
 _MOST_ROWS, _MOST_VALUES = 100_000, 50_000_000
-_LONGEST_NOTE = 2000  # characters
 
 
 class UserRole(IntEnum):
@@ -242,14 +241,13 @@ class Unshelve(ShiftEntry[None], frozen=True):
 
 
 class WriteNote(ShiftEntry[None], frozen=True):
-    """A shift note, which is kept in the log."""
+    """A shift note, pinned to a `time` on the trend or else to the present. It is logged too."""
 
     text: str
+    time: float | None = None
 
     def answer(self, project: LiveProject) -> None:
-        if not 0 < len(text := self.text.strip()) <= _LONGEST_NOTE:
-            raise InputError(f"Write a note of up to {_LONGEST_NOTE:,} characters.")
-        project.note(f"Note: {text}")
+        project.pin_note(self.text, self.time, self.quality)
 
 
 class FindMissingPassword(Query[OpcUa | None], frozen=True):

@@ -14,7 +14,7 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.service import connecting, messages
 from tuyere.engine.service.messages import Message
 
-PROTOCOL = 1
+PROTOCOL = 2
 """Raised whenever a window of one release could misread the service of another."""
 MEBIBYTE = 2**20
 LARGEST_FILE = 256 * MEBIBYTE

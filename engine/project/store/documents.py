@@ -1,4 +1,4 @@
-"""The JSON documents of a project or of one of its qualities."""
+"""The JSON documents of a project or of one of its qualities, and the project's items."""
 
 import getpass
 import json
@@ -11,6 +11,8 @@ from tuyere.engine.project.config.setup import ProjectSetup
 from tuyere.engine.project.store.database import Database
 
 T = TypeVar("T")
+
+_NEWEST = "ORDER BY time DESC, rowid DESC LIMIT ?"
 
 
 class Documents:
@@ -30,6 +32,36 @@ class Documents:
         with self.database.reading():
             found = self.database.read(query, self._quality, name)
             return default if default is not None and not found else from_json(found[0][0], kind)
+
+    def put_item(self, kind: str, key: str, document: object, time: float = 0.0) -> None:
+        """Keep one of many documents of a kind, such as a token, in place of any of that key."""
+        statement = "REPLACE INTO items (kind, key, time, json) VALUES (?, ?, ?, ?)"
+        self.database.write(statement, (kind, key, time, to_json(document)))
+
+    def item(self, kind: str, key: str, type: type[T]) -> T | None:
+        return self._items(type, "key = ?", kind, key).get(key)
+
+    def items(self, kind: str, type: type[T], most: int = -1) -> dict[str, T]:
+        """The `most` newest by key, newest first."""
+        return self._items(type, f"1 {_NEWEST}", kind, most)
+
+    def items_between(
+        self, kind: str, type: type[T], start: float, end: float, most: int = -1
+    ) -> tuple[T, ...]:
+        """Those timed within a period, or the `most` newest of them, oldest first."""
+        found = self._items(type, f"time BETWEEN ? AND ? {_NEWEST}", kind, start, end, most)
+        return tuple(reversed(found.values()))
+
+    def remove_item(self, kind: str, key: str) -> None:
+        self.database.write("DELETE FROM items WHERE kind = ? AND key = ?", (kind, key))
+
+    def remove_items(self, kind: str, before: float) -> None:
+        self.database.write("DELETE FROM items WHERE kind = ? AND time < ?", (kind, before))
+
+    def _items(self, type: type[T], which: str, *parameters: object) -> dict[str, T]:
+        query = f"SELECT key, json FROM items WHERE kind = ? AND {which}"
+        with self.database.reading():
+            return {key: from_json(t, type) for key, t in self.database.read(query, *parameters)}
 
 
 def to_plain(document: object) -> Any:

@@ -1,12 +1,13 @@
 """A project's `.tuyere` file, as the rest of the program sees it."""
 
+import math
 import os
 import platform
+import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -20,17 +21,14 @@ from tuyere.engine.project.store.database import FORMAT, Database, StoreError, c
 from tuyere.engine.project.store.documents import (
     Documents,
     author_or_login,
-    from_json,
     setup_document,
-    to_json,
 )
 from tuyere.engine.project.store.files import run_lock
 from tuyere.engine.project.store.migration import migrate
+from tuyere.engine.project.store.notes import Note
 from tuyere.engine.project.store.quality_store import QualityStore
 from tuyere.engine.project.store.rows import RowStore
 from tuyere.engine.project.store.schema import SCHEMA, TABLES, check_tables
-
-T = TypeVar("T")
 
 _CHECKED_WHOLE = 64 << 20  # bytes. Opening must not slow with age: more is checked as it is read
 
@@ -158,6 +156,20 @@ class ProjectFile(Documents):
         query = "SELECT at, author, text, quality FROM log ORDER BY rowid DESC LIMIT ?"
         return tuple(LogEntry(*row) for row in self.database.read(query, most))
 
+    def log_between(self, start: float, end: float) -> tuple[LogEntry, ...]:
+        """The entries of a period of real time, oldest first."""
+        query = "SELECT at, author, text, quality FROM log WHERE at BETWEEN ? AND ? ORDER BY rowid"
+        return tuple(LogEntry(*row) for row in self.database.read(query, start, end))
+
+    def add_note(self, note: Note) -> None:
+        self.put_item("note", uuid.uuid4().hex, note, note.time)
+
+    def notes(
+        self, start: float = -math.inf, end: float = math.inf, most: int = -1
+    ) -> tuple[Note, ...]:
+        """Those pinned within a period, or the `most` latest of them, in order of time."""
+        return self.items_between("note", Note, start, end, most)
+
     def alarm_history(self, most: int) -> tuple[tuple[str, AlarmEvent], ...]:
         """The `most` newest changes of any quality's alarms, newest first, each with its name."""
         query = "SELECT quality, time, kind, change, detail FROM alarms ORDER BY rowid DESC LIMIT ?"
@@ -175,24 +187,6 @@ class ProjectFile(Documents):
             " (SELECT at FROM log ORDER BY rowid LIMIT 1), 0)"
         )
         return float(heard)
-
-    def put_item(self, kind: str, key: str, document: object, time: float = 0.0) -> None:
-        """Keep one of many documents of a kind, such as a token, in place of any of that key."""
-        statement = "REPLACE INTO items (kind, key, time, json) VALUES (?, ?, ?, ?)"
-        self.database.write(statement, (kind, key, time, to_json(document)))
-
-    def item(self, kind: str, key: str, type: type[T]) -> T | None:
-        return self._items(type, "key = ?", kind, key).get(key)
-
-    def items(self, kind: str, type: type[T], most: int = -1) -> dict[str, T]:
-        """The `most` newest by key, newest first."""
-        return self._items(type, "1 ORDER BY time DESC, rowid DESC LIMIT ?", kind, most)
-
-    def remove_item(self, kind: str, key: str) -> None:
-        self.database.write("DELETE FROM items WHERE kind = ? AND key = ?", (kind, key))
-
-    def remove_items(self, kind: str, before: float) -> None:
-        self.database.write("DELETE FROM items WHERE kind = ? AND time < ?", (kind, before))
 
     def confirm_place(self) -> None:
         """Note that the outputs may be written while the file is where it is now."""
@@ -249,11 +243,6 @@ class ProjectFile(Documents):
             statement = "INSERT INTO documents (quality, name, json) VALUES (?, ?, ?)"
             self.database.write(statement, *documents)
             self.commit()
-
-    def _items(self, type: type[T], which: str, *parameters: object) -> dict[str, T]:
-        query = f"SELECT key, json FROM items WHERE kind = ? AND {which}"
-        with self.database.reading():
-            return {key: from_json(t, type) for key, t in self.database.read(query, *parameters)}
 
     def _place(self) -> tuple[str, str]:
         """This computer's name, and the file's full path on it."""

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from tuyere.engine.core.arrays import Ints
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.lab_results import Corrected, LabEvent, Reported
 from tuyere.engine.project.config.alarms import AlarmEvent, AlarmType
@@ -120,16 +121,23 @@ class QualityStore(Documents):
             }
             return Trend(Estimates(**shown), *columns[len(_SHOWN) :].astype(float))
 
+    def version_numbers(self, start: float, end: float) -> Ints:
+        """The model version behind each row of `trend(start, end)`."""
+        within = "AND time BETWEEN ? AND ? ORDER BY time, rowid"
+        found = self._select("coalesce(version, 1)", "estimates", within, start, end)
+        return np.array(found, dtype=np.intp).reshape(-1)
+
     def add_events(self, events: Sequence[AlarmEvent]) -> None:
         rows = [(event.time, event.kind.value, event.change, event.detail) for event in events]
         self.insert("alarms", ("time", "kind", "change", "detail"), rows)
 
     def events(self, most: int) -> tuple[AlarmEvent, ...]:
         """The `most` newest changes of alarms, newest first."""
-        newest = "ORDER BY rowid DESC LIMIT ?"
-        with self.database.reading():
-            found = self._select("time, kind, change, detail", "alarms", newest, most)
-            return tuple(AlarmEvent(time, AlarmType(kind), *rest) for time, kind, *rest in found)
+        return self._events("ORDER BY rowid DESC LIMIT ?", most)
+
+    def events_between(self, start: float, end: float) -> tuple[AlarmEvent, ...]:
+        """The changes of alarms in a period, oldest first."""
+        return self._events("AND time BETWEEN ? AND ? ORDER BY rowid", start, end)
 
     def add_version(self, version: ModelVersion) -> None:
         plain = to_plain(version)
@@ -182,6 +190,11 @@ class QualityStore(Documents):
     def _select(self, columns: str, table: str, rest: str = "", *parameters: object) -> list[Any]:
         query = f"SELECT {columns} FROM {table} WHERE quality = ? {rest}"
         return self.database.read(query, self._quality, *parameters)
+
+    def _events(self, which: str, *parameters: object) -> tuple[AlarmEvent, ...]:
+        with self.database.reading():
+            found = self._select("time, kind, change, detail", "alarms", which, *parameters)
+            return tuple(AlarmEvent(time, AlarmType(kind), *rest) for time, kind, *rest in found)
 
     def _newest_since(self, most: int | None) -> float:
         """The draw time from which there are `most` results, or minus infinity if that is all."""
