@@ -1,7 +1,6 @@
 """`tuyere serve`: run a live project without a window, for windows and programs to attach to."""
 
 import argparse
-import os
 import sys
 from contextlib import closing
 from functools import partial
@@ -70,6 +69,5 @@ if __name__ == "__main__":
     from tuyere.engine.cli.main import run_command
     from tuyere.engine.core.log import start_log
 
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the `tuyere` command does
     start_log()
     sys.exit(run_command(["serve", *sys.argv[1:]]))

@@ -139,6 +139,7 @@ class LiveSensor:
     ) -> Snapshot:
         freshness, alarms, models = self._context.freshness, self._alarms.state.alarms, self.models
         in_service = self._running and not freshness.stale
+        current = None if freshness.stale else models.running
         return Snapshot(
             plant=self.plant,
             setup=self.setup,
@@ -161,6 +162,7 @@ class LiveSensor:
             version=models.version,
             failure=models.failure,
             candidate=models.candidate(),
+            forecast=current.sensor.forecast if current else None,
         )
 
     # Entries

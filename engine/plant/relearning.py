@@ -67,13 +67,14 @@ def learn(
     later = Feed(
         record.plant, record.time[rest], record.values[rest], grades[1], record.labs[ahead]
     )
-    sensor, parts = start(past, settings, progress, history_end=end, resume=shown_until is not None)
+    resume = shown_until is not None
+    sensor, parts = start(past, settings, progress, history_end=end, resume=resume, fan=True)
     with ExitStack() as undo:
         undo.callback(sensor.close)
         learned = LearnedSensor(sensor, record.plant, history_pace(record, end))
         estimates = Estimates.join([*parts, learned.take(later)])
         undo.pop_all()
-    if shown_until is not None:  # without the rows that were added for samples
+    if resume:  # without the rows that were added for samples
         estimates = estimates[np.isin(estimates.time, record.time)]
     return learned, estimates
 

@@ -1,8 +1,9 @@
 """All that is shown of a live project and its qualities at one instant."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tuyere.engine.core.estimates import Estimates, Status
+from tuyere.engine.core.forecast import Forecast
 from tuyere.engine.core.lab_results import LabStanding
 from tuyere.engine.core.record import Plant, TagList
 from tuyere.engine.plant.alarms.advice import stated_chance
@@ -24,7 +25,8 @@ class Snapshot:
     `results` has a row, as shown at its draw, for each new lab result that is not in `fresh`,
     and with no `lab` for each that was withdrawn.
     `outputs_held` says why the outputs are off until they are confirmed. `version` is the
-    running model's, and `failure` says why it gives no estimates.
+    running model's, and `failure` says why it gives no estimates. `forecast` is the newest row's,
+    and None during an outage.
     """
 
     plant: Plant
@@ -48,6 +50,7 @@ class Snapshot:
     version: ModelVersion
     failure: str
     candidate: Candidate | None
+    forecast: Forecast | None = None
 
     @property
     def name(self) -> str:
@@ -57,6 +60,10 @@ class Snapshot:
     def outage(self) -> str:
         """Why no estimate holds just now: the model has failed, or the data is stale."""
         return self.failure or self.stale
+
+    def unheard(self, why: str, silence: float) -> "Snapshot":
+        """As it stands once the project has not been heard for `silence` seconds."""
+        return replace(self, stale=why, age=self.age + silence, advice="", forecast=None)
 
     @property
     def status(self) -> Status:

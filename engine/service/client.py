@@ -125,9 +125,7 @@ class Client:
         if self.lost or silence > _SILENCE:
             lost = f"The service at {self.url} is lost. Trying to reconnect"
             why = lost if self.lost else f"The service at {self.url} is held up"
-            qualities = tuple(
-                replace(each, stale=why, age=each.age + silence, advice="") for each in qualities
-            )
+            qualities = tuple(each.unheard(why, silence) for each in qualities)
         elif given is not snapshot:
             before = {each.name: each for each in given.qualities} if given else {}
             qualities = tuple(_with_fresh(each, before.get(each.name)) for each in qualities)

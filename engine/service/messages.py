@@ -21,7 +21,7 @@ from tuyere.engine.project.config.setup import ModelVersion
 from tuyere.engine.project.store.project_file import LogEntry
 from tuyere.engine.sensor.forecast import explain
 from tuyere.engine.sensor.tags.shutdown import suggest_running
-from tuyere.engine.settings import Running, Settings
+from tuyere.engine.settings import Running, Settings, TagRule
 
 Reply = TypeVar("Reply")
 
@@ -366,6 +366,14 @@ class SetRunning(Message[None], frozen=True):
     def answer(self, project: LiveProject) -> None:
         sensor = self.sensor(project)
         sensor.apply(replace(sensor.setup.settings, running=self.rule))
+
+
+class SetTagRules(Message[None], frozen=True):
+    rules: tuple[TagRule, ...]
+
+    def answer(self, project: LiveProject) -> None:
+        sensor = self.sensor(project)
+        sensor.apply(replace(sensor.setup.settings, rules=self.rules))
 
 
 class SetLimits(Message[None], frozen=True):

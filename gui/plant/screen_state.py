@@ -42,6 +42,8 @@ class LiveScreenState:
             period = _LABS_IN_VIEW * lab_interval(data.labs)
         if data.estimates is not snapshot.trend.estimates or data.plant != snapshot.plant:
             data = replace(data, estimates=snapshot.trend.estimates, plant=snapshot.plant)
+        if data.forecast is not snapshot.forecast:
+            data = replace(data, forecast=snapshot.forecast)
         return LiveScreenState(snapshot, data, period)
 
     @property
@@ -153,9 +155,7 @@ class ProjectScreenState:
         if lost or silence > _HUNG_SECONDS:
             why = f"The sensor has not answered for {age_text(silence)}. Check its disk or share."
             why = _LOST if lost else why
-            qualities = tuple(
-                replace(each, stale=why, age=each.age + silence, advice="") for each in qualities
-            )
+            qualities = tuple(each.unheard(why, silence) for each in qualities)
         old = before.states if before else {}
         states = {each.name: LiveScreenState.of(each, old.get(each.name)) for each in qualities}
         return ProjectScreenState(snapshot, states, why)

@@ -49,7 +49,7 @@ class Trend:
             spec = spec_of(specs, name)
             limits.T[grade == name] = np.array([spec.low, spec.target, spec.high], dtype=float)
         chance = np.where(estimates.status == Status.BAD, np.nan, off_spec(estimates, low, high))
-        bare = replace(estimates, traces={}, weights={}, reviews=(), tags=())
+        bare = replace(estimates, traces={}, weights={}, reviews=(), tags=(), forecast=None)
         return Trend(bare, low, target, high, chance)
 
 
