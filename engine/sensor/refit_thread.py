@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 from weakref import WeakValueDictionary
 
+from tuyere.engine.core.blas import one_blas_thread
 from tuyere.engine.core.progress import Cancelled, Progress
 from tuyere.engine.core.threads import JobThread, finishes_soon
 
@@ -68,7 +69,7 @@ class RefitThread:
         def run(_: Progress) -> T:
             with self._running:
                 self._check(0.0, "")
-                return job(self._check)
+                return one_blas_thread(job)(self._check)
 
         return self._thread.submit(run)
 

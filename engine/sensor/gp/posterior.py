@@ -66,6 +66,11 @@ class DynamicPosterior:
             variance[block] -= np.einsum("ij,ij->j", rows, rows)
         return mean, np.sqrt(np.maximum(variance, self.kernel.noise))
 
+    def mean(self, points: GpPoints) -> Floats:
+        """The mean alone, which is much quicker."""
+        weights, blocks = self.weights(), range(0, len(points), _BLOCK)
+        return np.concatenate([self._cross(points[at : at + _BLOCK]) @ weights for at in blocks])
+
     def weights(self) -> Floats:
         """`K^-1 z`."""
         return self._solve(self._white[: self._size], transposed=True)
