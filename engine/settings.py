@@ -10,13 +10,20 @@ from tuyere.engine.core.read_options import ReadOptions
 class TagRule:
     """The engineer's settings for one tag, in place of what is learned.
 
-    `delay` is in the clock's units. `weight` is the tag's share of the relevance, 0 to 1.
+    `delay` is in the clock's units, and 0 removes one that would be found. With `paced_by`, a flow
+    tag, it holds at that tag's usual value and is longer at a lower one. `weight` is the tag's
+    share of the relevance, 0 to 1. `sign` is that of its known effect, or 0. `gain` is the settled
+    change of the quality per unit of the tag in a step test, and `lag` that test's time constant.
     """
 
     name: str
     delay: float | None = None
     weight: float | None = None
     excluded: bool = False
+    paced_by: str | None = None
+    sign: int = 0
+    gain: float | None = None
+    lag: float | None = None
 
 
 @dataclass(frozen=True)
@@ -51,7 +58,8 @@ class Settings:
     `clusters` and `components` are ENLR's p and d ranges, ends included. `features` is the number
     of slow features retained, or None to cross-validate it. Nothing is learned from the
     `excluded` periods, each a start and an end. `bounds` are the lowest and highest value that
-    the quality can physically have; either may be None.
+    the quality can physically have; either may be None. `ahead` asks for a forecast that far ahead,
+    in the clock's units.
     """
 
     model: str = "auto"
@@ -65,6 +73,7 @@ class Settings:
     running: Running | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)
     bounds: tuple[float | None, float | None] = (None, None)
+    ahead: float | None = None
 
     @property
     def possible(self) -> tuple[float, float]:

@@ -7,9 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from tuyere.engine.cli.data_options import named_value
+from tuyere.engine.cli.tag_options import add_tag_options, tag_rules
 from tuyere.engine.conditions import parse_bounds, parse_running
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.record import PlantData
 from tuyere.engine.data.names import find
 from tuyere.engine.models.registry import MODELS
 from tuyere.engine.settings import Settings
@@ -40,7 +42,7 @@ def add_history(parser: argparse.ArgumentParser, default: float | None = _DEFAUL
 
 
 def add_engine_options(parser: argparse.ArgumentParser) -> None:
-    """`--clusters`, `--components`, `--features`, `--bounds` and `--running`."""
+    """`--clusters`, `--components`, `--features`, `--bounds`, `--running` and those for tags."""
     parser.add_argument(
         "--clusters", type=_range, default=_DEFAULT.clusters, metavar="2-6", help="ENLR's p range"
     )
@@ -70,6 +72,7 @@ def add_engine_options(parser: argparse.ArgumentParser) -> None:
         metavar='"TAG>VALUE"',
         help="the plant runs while this tag is above this value",
     )
+    add_tag_options(parser)
 
 
 def settings_from(args: argparse.Namespace, reading: ReadOptions) -> Settings:
@@ -83,10 +86,13 @@ def settings_from(args: argparse.Namespace, reading: ReadOptions) -> Settings:
 
 
 def settings_by_quality(
-    args: argparse.Namespace, reading: ReadOptions, qualities: Sequence[str]
+    args: argparse.Namespace, reading: ReadOptions, data: PlantData | Sequence[str]
 ) -> dict[str, Settings]:
     """Each quality's settings, with what was given for it alone as `NAME=VALUE`."""
+    qualities = data.names if isinstance(data, PlantData) else data
     found = dict.fromkeys(qualities, settings_from(args, reading))
+    if isinstance(data, PlantData):
+        found = {q: replace(own, rules=tag_rules(args, data.plant(q))) for q, own in found.items()}
     for option in _BY_QUALITY:
         for name, value in getattr(args, option, None) or ():
             if name:

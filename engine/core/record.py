@@ -16,12 +16,17 @@ class Tag:
     """One input. Only a `measured` tag can be judged frozen, spiking or out of range.
 
     A `flag`, named like `Grade = A`, is 0 or 1 for one value of a text column. A `lab` tag is
-    another lab result, already delayed to its arrival and held.
+    another lab result, already delayed to its arrival and held. A calculated tag has a `formula`.
+    Values outside the `valid` range are faults. A tag that is not `used` is for formulas alone.
     """
 
     name: str
     unit: str = ""
     kind: Literal["measured", "flag", "lab"] = "measured"
+    formula: str = ""
+    description: str = field(default="", compare=False)
+    valid: tuple[float | None, float | None] = (None, None)
+    used: bool = True
 
 
 @dataclass(frozen=True)
