@@ -5,7 +5,9 @@ import re
 from dataclasses import fields
 from typing import Any
 
-from tuyere.engine.core.read_options import LAB_FORMS, ReadOptions
+from tuyere.engine.conditions import parse_bounds
+from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.read_options import LAB_FORMS, ReadOptions, TagDetails
 
 
 def add_data_options(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +28,16 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     add("--live", **names, help="tags that are known at once, though they look like lab results")
     add("--delayed", **names, help="other lab results, to be delayed like the target")
     add("--grade", metavar="NAME", help="the column that names the grade")
+    add(
+        "--calc",
+        action="append",
+        metavar='"NAME = FORMULA"',
+        help='a calculated tag, such as "Ratio = average([Air], 1h) / [Fuel]"; may be repeated',
+    )
+    details: dict[str, Any] = {"action": "append", "default": []}
+    add("--describe", **details, metavar="TAG=TEXT", help="a tag's readable name")
+    add("--unit", **details, metavar="TAG=UNIT", help="a tag's unit")
+    add("--valid", **details, metavar="TAG=LOW:HIGH", help="a tag's values outside it are faults")
     add("--lab", dest="lab_file", metavar="LABFILE", help="a separate file of lab results")
     add(
         "--lab-delay",
@@ -77,9 +89,21 @@ def read_options(args: argparse.Namespace) -> ReadOptions:
     delays = dict(args.lab_delay or ())
     said = vars(args) | {"target": first, "more_targets": more, "lab_delay": delays.pop("", None)}
     said |= {"lab_delays": list(delays.items()), "lab_forms": args.lab_form}
+    said["tag_details"] = _tag_details(args)
     given: dict[str, Any] = {
         field.name: tuple(value) if isinstance(value, list) else value
         for field in fields(ReadOptions)
         if (value := said[field.name]) is not None
     }
     return ReadOptions(**given)
+
+
+def _tag_details(args: argparse.Namespace) -> list[TagDetails]:
+    said: dict[str, dict[str, Any]] = {}
+    for option, field in (("describe", "description"), ("unit", "unit"), ("valid", "valid")):
+        for text in getattr(args, option):
+            name, equals, value = (part.strip() for part in text.partition("="))
+            if not (name and equals):
+                raise InputError(f"--{option} {text} names no tag. Begin it with TAG=.")
+            said.setdefault(name, {})[field] = parse_bounds(value) if field == "valid" else value
+    return [TagDetails(name, **fields) for name, fields in said.items()]

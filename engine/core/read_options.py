@@ -16,6 +16,16 @@ def fold(name: str) -> str:
 
 
 @dataclass(frozen=True)
+class TagDetails:
+    """A tag's readable name, its unit, and the range outside which its values are faults."""
+
+    name: str
+    description: str = ""
+    unit: str = ""
+    valid: tuple[float | None, float | None] = (None, None)
+
+
+@dataclass(frozen=True)
 class ReadOptions:
     """The DATA options of the command line, and the editable guess in the window.
 
@@ -28,6 +38,8 @@ class ReadOptions:
 
     `more_targets` are further qualities. For a quality named in them, `lab_delays` overrules
     `lab_delay`, and `lab_forms` (see `LAB_FORMS`) overrules `lab_held` and `lab_interpolated`.
+
+    `calc` holds the calculated tags, each written like `Ratio = [A] / [B]`.
     """
 
     target: str | None = None
@@ -54,6 +66,8 @@ class ReadOptions:
     more_targets: tuple[str, ...] = ()
     lab_delays: tuple[tuple[str, str], ...] = ()
     lab_forms: tuple[tuple[str, str], ...] = ()
+    calc: tuple[str, ...] = ()
+    tag_details: tuple[TagDetails, ...] = ()
 
     @property
     def targets(self) -> tuple[str, ...]:
@@ -94,7 +108,7 @@ class ReadOptions:
     def without_columns(self) -> "ReadOptions":
         """Without what was said of single columns, which another sheet will not have."""
         lists = "ignore", "inputs", "live", "delayed", "more_targets", "lab_delays", "lab_forms"
-        emptied: dict[str, Any] = dict.fromkeys(lists, ())
+        emptied: dict[str, Any] = dict.fromkeys((*lists, "calc", "tag_details"), ())
         return replace(self, target=None, time=None, grade=None, header_line=None, **emptied)
 
     def _listed_as(self, name: str, role: str) -> "ReadOptions":

@@ -33,6 +33,8 @@ class Column:
     high: float = np.nan
     mean: float = np.nan
     spark: Floats = field(default_factory=lambda: np.empty((0, 2)))
+    description: str = ""
+    calculated: bool = False
 
     @property
     def numeric(self) -> bool:
@@ -40,6 +42,8 @@ class Column:
 
     def possible_roles(self) -> tuple[Role, ...]:
         """The roles that this column could be given."""
+        if self.calculated:
+            return "input", "ignored"
         if self.numeric:
             return "target", "input", "delayed", "ignored"
         if self.role == "time" or "time" in self.reason.split():

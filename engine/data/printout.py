@@ -37,7 +37,7 @@ def overview(report: ImportReport) -> str:
     """The data in one line."""
     data, clock = report.data, report.data.tags.clock
     rows = f"{len(data.time):,} rows, {clock.label(data.time[0])} to {clock.label(data.time[-1])}"
-    parts = [rows, f"{len(data.tags.tags)} inputs"]
+    parts = [rows, f"{sum(tag.used for tag in data.tags.tags)} inputs"]
     for quality in data.qualities:
         count = f"{len(data.labs[quality.name]):,} lab results"
         delay = f"lab delay {clock.span(quality.delay)}{' (assumed)' * quality.delay_assumed}"
@@ -48,6 +48,11 @@ def overview(report: ImportReport) -> str:
 def value_range(column: Column) -> str:
     """A column's least and greatest value, or nothing."""
     return "" if math.isnan(column.low) else f"{column.low:.6g} to {column.high:.6g}"
+
+
+def remark(column: Column) -> str:
+    """A column's description, and the reason for its role."""
+    return "; ".join(filter(None, (column.description, column.reason)))
 
 
 def spark_levels(column: Column, count: int) -> list[list[float]]:
@@ -74,7 +79,7 @@ def as_lines(report: ImportReport) -> list[str]:
     """What `tuyere inspect` prints."""
     about = [report.name, report.sheet and f"sheet {report.sheet}", report.encoding]
     rows = [
-        (c.name, ROLES[c.role], c.unit, c.count, c.gaps, value_range(c), _spark(c), c.reason)
+        (c.name, ROLES[c.role], c.unit, c.count, c.gaps, value_range(c), _spark(c), remark(c))
         for c in report.columns
     ]
     table = tabulate(rows, _HEADS, "plain", disable_numparse=True, preserve_whitespace=True)
@@ -104,7 +109,7 @@ def as_json(report: ImportReport) -> dict[str, Any]:
         **qualities[0],
         "lab_stamp": "reported" if report.lab_reported else "drawn",
         **({"qualities": qualities} if qualities[1:] else {}),
-        "inputs": [tag.name for tag in data.tags.tags],
+        "inputs": [tag.name for tag in data.tags.tags if tag.used],
         "columns": {
             c.name: _role(c) | {"mean": c.mean, "min": c.low, "max": c.high} for c in numeric
         },
@@ -142,6 +147,8 @@ def _flags(given: ReadOptions, wanted: ReadOptions) -> str:
     added, dropped = [], []
     for field, new in vars(wanted).items():
         old, flag = getattr(given, field), _FLAGS.get(field, field.replace("_", "-"))
+        if new == old:
+            continue
         if isinstance(new, tuple):
             old, new = ([n if isinstance(n, str) else "=".join(n) for n in o] for o in (old, new))
             added += [f"--{flag} {_quoted(n)}" for n in new if fold(n) not in map(fold, old)]
@@ -160,7 +167,8 @@ def _quoted(word: str) -> str:
 
 
 def _role(column: Column) -> dict[str, Any]:
-    return {name: getattr(column, name) for name in ("role", "reason", "unit", "count", "gaps")}
+    names = "role", "reason", "unit", "count", "gaps", *(["description"] * bool(column.description))
+    return {name: getattr(column, name) for name in names}
 
 
 def _skipped_line(skip: SkippedCells) -> str:

@@ -12,9 +12,12 @@ from tuyere.engine.core.record import FileConventions, Labs, Plant, PlantData
 from tuyere.engine.core.threads import cancellable
 from tuyere.engine.data.assembly import Assembler
 from tuyere.engine.data.errors import UnreadableFileError
+from tuyere.engine.data.formulas.calculator import calculated, without_calculated
+from tuyere.engine.data.formulas.columns import FormulaColumns
+from tuyere.engine.data.formulas.definitions import defined_tags
 from tuyere.engine.data.import_report import ImportReport
 from tuyere.engine.data.names import find, fold
-from tuyere.engine.data.roles.assignment import assign_roles, exact_names
+from tuyere.engine.data.roles.assignment import assign_roles
 from tuyere.engine.data.roles.column_roles import choose_targets
 from tuyere.engine.data.roles.grades import source_of
 from tuyere.engine.data.series.timed_table import Series, TimedTable
@@ -31,6 +34,7 @@ class TableReader:
 
     Given a `known` plant, nothing is guessed: the table, however short, is read as that plant's.
     If the file is `growing`, a row made of separately stamped tags waits for a later stamp.
+    Calculated tags are in the `report` alone: a live project works out those of later rows.
     """
 
     def __init__(
@@ -42,7 +46,7 @@ class TableReader:
         known: PlantData | None = None,
         growing: bool = False,
     ) -> None:
-        plant = known.plant() if known else None
+        plant = without_calculated(known).plant() if known else None
         table = table.named_for(_column_names(plant))
         seen, lab_sheets = list(table.names), table.sheets[:0]
         try:
@@ -53,16 +57,21 @@ class TableReader:
                 lab_sheets, seen = labs.sheets, [*seen, *labs.names]
                 tables.append(_timed_labs(labs, self.timed, options, known, progress))
                 seen += tables[1].series
+            from_lab = tables[1].series if tables[1:] else {}
             if known:
                 exact, tags, qualities = options, known.tags, known.qualities
             else:
-                exact = exact_names(options, list(dict.fromkeys(seen)))
+                names = list(dict.fromkeys(seen))
+                needed = FormulaColumns(options, names, self.timed.series, from_lab)
+                exact = needed.options
                 tags, targets, roles = assign_roles(tables, exact, progress)
                 qualities = tuple(target.quality for target in targets)
-            from_lab = tables[1].series if tables[1:] else {}
-            self._assembler = Assembler(tags, qualities, exact, [*from_lab, *exact.delayed])
+                tags = needed.mark(tags, roles)
+                tags = defined_tags(tags, [own.name for own in qualities], options, names)
+            read = replace(tags, tags=tuple(tag for tag in tags.tags if not tag.formula))
+            self._assembler = Assembler(read, qualities, exact, [*from_lab, *exact.delayed])
             series = self._renamed(self.timed.series, from_lab)
-            data = self._assembler.add(series, not growing, progress)
+            data = calculated(self._assembler.add(series, not growing, progress), tags, progress)
             self.report = ImportReport(data, path, Path(path).name, options, ())
             if not known:
                 _check_overlap(data, table.file)

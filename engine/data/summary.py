@@ -9,6 +9,7 @@ import numpy as np
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.record import PlantData, TagList
+from tuyere.engine.data.formulas.calculator import outside_valid
 from tuyere.engine.data.import_report import Column, ImportReport
 from tuyere.engine.data.names import listed
 from tuyere.engine.data.roles.column_roles import ColumnRole, content_of
@@ -44,6 +45,7 @@ def summed_up(
                 skipped += _skipped_results(series)
         places = {name: place for place, name in enumerate(timed.table.names)}
         columns += sorted(own, key=lambda column: places.get(column.name, len(places)))
+    columns = _with_defined_tags(columns, data)
     notes = [note for timed in tables for note in timed.notes]
     late = [column for column in columns if column.role == "delayed"]
     like = "the slowest quality" if data.names[1:] else "the target"
@@ -51,7 +53,7 @@ def summed_up(
         notes.append(f"'{late[0].name}' is delayed like {like}: {late[0].reason}.")
     elif late:
         notes.append(f"Delayed like {like}: {listed([column.name for column in late], 6)}.")
-    notes += _tag_notes(data.tags)
+    notes += (*_tag_notes(data.tags), *_valid_range_notes(data))
     for name, target in results.items():
         lead = f"{name}: " if targets[1:] else ""
         notes += (n if n.startswith("'") else lead + n for n in _lab_notes(data, target))
@@ -72,6 +74,30 @@ def summed_up(
         lab_sheet=tables[-1].table.sheet if len(tables) > 1 else None,
         lab_sheets=tables[-1].table.sheets,
     )
+
+
+def _with_defined_tags(columns: list[Column], data: PlantData) -> list[Column]:
+    """The columns with their tags' units and descriptions, and then the calculated tags."""
+    by_name, added = {tag.name: tag for tag in data.tags.tags}, []
+    for tag, values in zip(data.tags.tags, data.values.T, strict=True):
+        if tag.formula:
+            named = Column(tag.name, "input" if tag.used else "ignored", f"= {tag.formula}")
+            span = data.time[0], data.time[-1]
+            added.append(_with_figures(replace(named, calculated=True), data.time, values, span))
+    return [
+        replace(column, unit=tag.unit, description=tag.description)
+        if (tag := by_name.get(column.name))
+        else column
+        for column in (*columns, *added)
+    ]
+
+
+def _valid_range_notes(data: PlantData) -> Iterator[str]:
+    for tag, values in zip(data.tags.tags, data.values.T, strict=True):
+        if count := np.count_nonzero(outside_valid([tag], values[:, None])):
+            yield f"Values of '{tag.name}' outside its valid range, which are faults: {count}."
+        if tag.formula and not np.isfinite(values).any():
+            yield f"The formula of '{tag.name}' gives no value on any row."
 
 
 def _other_columns(timed: TimedTable) -> Iterator[Column]:

@@ -9,6 +9,7 @@ from threading import Event
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import PlantData, TagList
 from tuyere.engine.core.threads import BackgroundCall
+from tuyere.engine.data.formulas.calculator import without_calculated
 from tuyere.engine.plant.sources.base import Batch, DuplicateRowFilter, Source
 from tuyere.engine.plant.sources.leaps import LeapFilter
 from tuyere.engine.plant.sources.replay import open_replay
@@ -27,8 +28,9 @@ def open_source(
     """A source that goes on after the `known` rows, and gives none of the known labs again.
 
     Without a `password`, that of an OPC UA user is looked for in the keyring. A file to replay
-    that has moved is looked for in `folder`.
+    that has moved is looked for in `folder`. Its batches have no columns for calculated tags.
     """
+    known = without_calculated(known)
     described, duplicates = connection.source, DuplicateRowFilter(known)
 
     if isinstance(described, Replay):

@@ -1,0 +1,1 @@
+"""Calculated tags: formulas as typed, their functions, and the columns that they give."""
