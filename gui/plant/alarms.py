@@ -20,6 +20,7 @@ from tuyere.gui.plant.time_text import short_time
 
 _CROWD = 3  # so many alarms fit only in small type and without their details
 _SHELF_SECONDS = (900, 3600, 4 * 3600, 8 * 3600, 24 * 3600)
+_COMPACT_ROWS = 2  # that are in view above an open pane; more are scrolled to
 _LAYOUT_MS = 50  # new rows have their places by then, and one can be scrolled to
 
 
@@ -130,7 +131,7 @@ class AlarmList(QFrame):
         self.rows: dict[tuple[AlarmType, str], AlarmRow] = {}
         self.lines: dict[tuple[AlarmType, str], ListedAlarm] = {}
         self.queue = RedrawQueue(self)
-        self._style = (True, True)
+        self._style, self._compact = (True, True), False
         self._names: tuple[str, ...] = ()
         self.heading = widgets.ElidedLabel(role="heading")
         self.no_limits = label(role="muted", wrap=True)
@@ -152,7 +153,8 @@ class AlarmList(QFrame):
     def show_project(self, project: ProjectScreenState) -> None:
         before, self.lines, self._names = self.lines, listed_alarms(project), tuple(project.states)
         may_answer = self._runner.allows(Acknowledge)
-        old_style, self._style = self._style, (len(self.lines) < _CROWD, may_answer)
+        roomy = len(self.lines) < _CROWD and not self._compact
+        old_style, self._style = self._style, (roomy, may_answer)
         for key in self.lines | before:
             if self.lines.get(key) != before.get(key) or self._style != old_style:
                 self.queue.put(key, partial(self._show_row, key))
@@ -160,12 +162,24 @@ class AlarmList(QFrame):
         states = project.states.values()
         unlimited = [state.name for state in states if not state.has_limits]
         self.no_limits.setText(_no_limits_text(unlimited, len(states)))
-        self.no_limits.setVisible(bool(unlimited))
+        self.no_limits.setVisible(bool(unlimited) and not self._compact)
         self.muted.setVisible(not (may_answer and project.has_sound))
         calm = "No alarms" if any(each.snapshot.running for each in states) else "Alarms suspended"
         shelved = sum(line.alarm.state is AlarmState.SHELVED for line in self.lines.values())
         counts = ", ".join(filter(None, [self.count, f"{shelved} shelved" if shelved else ""]))
         self.heading.setText("Alarms are not known" if project.unheard else counts or calm)
+        self._fit_height()
+
+    def set_compact(self, compact: bool) -> None:
+        """From the next `show_project`, take no more height than a few small rows need."""
+        self._compact = compact
+
+    def _fit_height(self) -> None:
+        rows = [self.rows[key] for key in self.lines if key in self.rows][:_COMPACT_ROWS]
+        self.scroller.setVisible(bool(rows) or not self._compact)
+        needed = sum(each.heightForWidth(each.width()) + self._list.spacing() for each in rows)
+        self.scroller.setMinimumHeight(needed * self._compact)
+        self.scroller.setMaximumHeight(needed if self._compact else self.maximumHeight())
 
     def acknowledge_first(self) -> None:
         """Acknowledge the most urgent alarm that is waiting for it."""

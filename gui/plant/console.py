@@ -6,19 +6,22 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut
-from PySide6.QtWidgets import QPushButton, QSplitter, QWidget
+from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
 from tuyere.engine.service import ProjectSnapshot, messages
 from tuyere.engine.settings import Running, Verdict
 from tuyere.gui.common import widgets
 from tuyere.gui.common.widgets import ElidedLabel, ask_save_path, button, card, column, label, row
 from tuyere.gui.plant.alarms import AlarmList
+from tuyere.gui.plant.console_layout import ConsoleLayout
 from tuyere.gui.plant.dialogs.running import offer
 from tuyere.gui.plant.export import export
 from tuyere.gui.plant.headline import LiveHeadline
 from tuyere.gui.plant.horn import Horn
 from tuyere.gui.plant.lab_form import LabForm
+from tuyere.gui.plant.note_pins import NotePins
 from tuyere.gui.plant.overview import Overview
+from tuyere.gui.plant.panes.engines import EnginesPane
 from tuyere.gui.plant.panes.journal import JournalPane
 from tuyere.gui.plant.panes.lab_results import LabResultsPane
 from tuyere.gui.plant.panes.pane import Pane
@@ -30,11 +33,9 @@ from tuyere.gui.plant.screen_state import LiveScreenState, ProjectScreenState
 from tuyere.gui.plant.setup_menu import SetupMenu
 from tuyere.gui.plant.trend import LiveTrend
 
-_PANES = (LabResultsPane, WhyPane, WhatIfPane, JournalPane)
-_SIDE_WIDTH = 372  # room for an alarm's state and its two buttons on one line
-_LEAST_TREND = 260  # an open pane leaves the trend so many pixels
+_PANES = (LabResultsPane, WhyPane, WhatIfPane, JournalPane, EnginesPane)
 _LONGEST_NAME = 20  # letters of a person's name that the bottom row has room for
-_LOW, _NARROW = 500, 1250  # below this height or width the headline is set smaller
+_LOW, _NARROW = 500, 1250  # below this height or width the headline and the buttons are smaller
 
 
 class Console(QWidget):
@@ -52,7 +53,8 @@ class Console(QWidget):
         self.quality, self.on_overview = first.qualities[0].name, False
         self.overview, self.alarms = Overview(self.project.states), AlarmList(runner, horn)
         self.headline, self.trend = LiveHeadline(), LiveTrend()
-        self.advice, self.version = ElidedLabel(role="large"), label(role="muted")
+        self.pins = NotePins(self.trend.plot.box)
+        self.advice, self.version = label(role="large", wrap=True), label(role="muted")
         self.source = ElidedLabel(role="muted")
         self.silence = button("Silence", self._silence, "Stop the sound until the service is back")
         self._silenced, self.person = False, label(role="muted")
@@ -61,6 +63,8 @@ class Console(QWidget):
         turn_on = partial(runner.send, messages.ConfirmOutputs())
         self.release = button("Turn the outputs on", turn_on)
         self.menu = SetupMenu(runner, self, path)
+        self.more = QMenu(self)
+        self.more.aboutToShow.connect(self._list_more)
         self.pane: Pane | None = None
         self.to_overview = self._switch("Overview", "F6", self._switch_overview)
         self.switches = {
@@ -86,8 +90,7 @@ class Console(QWidget):
         """Each quality has its own, so that what was typed for one never goes to another."""
         if self.quality not in self._forms:
             form = self._forms[self.quality] = LabForm(self._runner, self.quality)
-            self._side.addWidget(form)
-            widgets.tab_after(self.alarms.test, form)
+            self._parts.add_form(form)
         return self._forms[self.quality]
 
     @property
@@ -110,17 +113,14 @@ class Console(QWidget):
     def toggle(self, kind: type[Pane]) -> None:
         """Open this pane in place of any other, or close it if it is open."""
         before, self.pane = self.pane, None
-        if before:
-            before.hide()
         self.trend.mark(None)
-        self.trend.plot.select(None)
+        if before or kind is not JournalPane:  # a time that was just selected is for a note
+            self.trend.plot.select(None)
         if not isinstance(before, kind):
             self.pane = self._panes.get(kind) or self._build(kind)
             self.pane.show_state(self.state, at_once=True)
-            self.pane.show()
-            width = min(kind.WIDTH, self._splitter.width() - _LEAST_TREND)
-            others = [width] * (self._splitter.count() - 1)
-            self._splitter.setSizes([self._splitter.width() - width, *others])
+        self._parts.show_pane(self.pane)
+        self._fit()
         (self.pane or self).setFocus()
         for each, switch in self.switches.items():
             switch.setChecked(isinstance(self.pane, each))
@@ -152,7 +152,16 @@ class Console(QWidget):
         self.deleteLater()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.headline.set_compact(self.height() < _LOW or self.width() < _NARROW)
+        self._fit()
+
+    def _fit(self) -> None:
+        narrow, stacked = self.width() < _NARROW, self._parts.stacked
+        self.headline.set_compact(self.height() < _LOW or narrow or stacked)
+        widgets.set_role(self.advice, "heading" if narrow else "large")
+        for kind, switch in self.switches.items():
+            switch.setText((narrow and kind.SHORT_NAME) or kind.NAME)
+        self.alarms.show_project(self.project)
+        self._draw_role()
 
     def _draw(self) -> None:
         project = self.project
@@ -169,14 +178,21 @@ class Console(QWidget):
         self.held.setText(project.snapshot.outputs_held)
         self._held.setVisible(bool(project.snapshot.outputs_held))
         self._draw_role()
+        if self.pane and self.switches[type(self.pane)].isHidden():  # the window was locked
+            self.toggle(type(self.pane))
         if self.pane and self.isVisible():
             self.pane.show_state(self.state)
 
     def _draw_role(self) -> None:
         runner, person = self._runner, self._runner.person
         engineer = runner.allows(messages.Message)
-        self.release.setEnabled(engineer)
-        self.stop.setEnabled(engineer or runner.attached)
+        for control in (self.release, self.set_up):
+            control.setVisible(engineer)
+        self.stop.setVisible(engineer or runner.attached)
+        self.version.setVisible(not (runner.operator or self._parts.stacked))
+        for kind, switch in self.switches.items():
+            has_place = kind is JournalPane or not self.on_overview
+            switch.setVisible(has_place and (kind.FOR_OPERATORS or not runner.operator))
         if person and (runner.attached or not engineer):
             self.person.setText(f"{person.name[:_LONGEST_NAME] or 'Locked'} ({person.role.label})")
         else:
@@ -192,6 +208,7 @@ class Console(QWidget):
     def _draw_quality(self, state: LiveScreenState) -> None:
         self.headline.show_state(state)
         self.trend.show_state(state)
+        self.pins.show_notes(self.project.snapshot.notes)
         self.form.show_snapshot(state.snapshot)
         self.form.setVisible(self._runner.allows(messages.EnterLab))
         self.advice.setText(state.advice or "No sampling advice")
@@ -206,6 +223,7 @@ class Console(QWidget):
         kind = type(self.pane) if self.pane else None
         if kind:
             self.toggle(kind)
+        self.trend.plot.select(None)
         if quality != self.quality:
             for each in self._panes.keys() - {JournalPane}:  # the journal is of all qualities
                 self._panes[each].forget_query()
@@ -215,8 +233,6 @@ class Console(QWidget):
             part.setVisible(not overview)
         for form in self._forms.values():
             form.hide()
-        for each, switch in self.switches.items():
-            switch.setVisible(not overview or each is JournalPane)
         self.overview.setVisible(overview)
         self.to_overview.setChecked(overview)
         self.setFocusProxy(self.overview.tiles[quality] if overview else self.trend.plot)
@@ -235,26 +251,27 @@ class Console(QWidget):
         self.form.begin()
 
     def _lay_out(self) -> None:
-        self._splitter = QSplitter(childrenCollapsible=False, handleWidth=8)
-        self._splitter.addWidget(card(column(self.overview, self.trend), ""))
         self._advice = card(row(4, self.advice, self.version, 4, margin=4, grow=self.advice))
         self._held = widgets.notice(self.held, self.release, role="warning")
-        self._side = column(self.alarms)
-        side = card(self._side, "")
-        side.setFixedWidth(_SIDE_WIDTH)
-        middle = row(column(self._splitter, self._advice, grow=self._splitter), side)
-        setup = widgets.named(QPushButton("Set up"), "Set up", "Limits, alarms, model and source")
-        setup.setMenu(self.menu)
+        main = card(column(self.overview, self.trend), "")
+        middle = self._parts = ConsoleLayout(main, self._advice, self.alarms)
+        self.set_up = _menu_button("Set up", "Limits, alarms, model and source", self.menu)
         self.stop = button("Stop", self.stop_wanted.emit, "Stop the sensor. Its file is kept.")
         if self._runner.attached:
             self.stop.setText("Detach")
             self.stop.setToolTip("Leave the service, which runs on")
-        save = button("Export…", self.export, "Save the estimates, as they were shown, as CSV")
+        more = _menu_button("More", "Reports, exports and trends of the tags", self.more)
         switches = (self.to_overview, *self.switches.values())
-        right = (self.person, setup, save, self.stop)
+        right = (self.person, more, self.set_up, self.stop)
         foot = row(*switches, 8, self.source, *right, spacing=6, grow=self.source)
         notices = (self._held, self.trouble, self.banner)
         self.setLayout(column(self.headline, *notices, middle, foot, grow=middle))
+
+    def _list_more(self) -> None:
+        self.more.clear()
+        self.more.addAction("&Export…", self.export)
+        if not self._runner.operator:
+            self.more.addAction("Model &versions…", partial(self.menu.show_versions, self.quality))
 
     def _switch(self, name: str, key: str, action: Callable[[], object]) -> QPushButton:
         switch = button(name, action, f"Open or close ({key})")
@@ -269,7 +286,8 @@ class Console(QWidget):
 
     def _build(self, kind: type[Pane]) -> Pane:
         pane = self._panes[kind] = kind(self._runner, self.state)
-        self._splitter.addWidget(pane)
+        pane.join(self.trend.plot)
+        self._parts.add_pane(pane)
         widgets.tab_after(self.trend.plot, pane)
         if isinstance(pane, WhyPane):
             pane.explained.connect(
@@ -287,3 +305,9 @@ class Console(QWidget):
 
     def _report(self, words: str) -> None:
         self.banner.say(words, "notice")
+
+
+def _menu_button(name: str, about: str, menu: QMenu) -> QPushButton:
+    made = widgets.named(QPushButton(name), name, about)
+    made.setMenu(menu)
+    return made

@@ -15,7 +15,7 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.service import ProjectSnapshot
 from tuyere.engine.service.handler import Handler, Person, ProjectLink
-from tuyere.engine.service.messages import Message, Reply
+from tuyere.engine.service.messages import Message, Reply, UserRole
 from tuyere.gui.common.worker import Worker
 
 Opener = Callable[[Progress], ProjectLink]
@@ -102,6 +102,11 @@ class Runner(QObject):
     def person(self) -> Person | None:
         """Who is at this window, while a project runs."""
         return link.person if (link := self.link) else None
+
+    @property
+    def operator(self) -> bool:
+        """Whether an operator is at this window, who is shown only what that job needs."""
+        return (person := self.person) is not None and person.role is UserRole.OPERATOR
 
     @property
     def attached(self) -> bool:

@@ -1,4 +1,4 @@
-"""What has happened: each change of any quality's alarms, and each entry with its author."""
+"""What has happened: the operators' notes, the changes of alarms, and the log."""
 
 import time
 from collections.abc import Sequence
@@ -7,28 +7,33 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QLineEdit, QTabWidget
 
 from tuyere.engine.core.clock import Clock
+from tuyere.engine.project.store.notes import LONGEST_NOTE, Note
 from tuyere.engine.project.store.project_file import LogEntry
 from tuyere.engine.service import AlarmEvent
 from tuyere.engine.service.messages import ReadJournal, WriteNote
 from tuyere.gui.common.table import TableWidget
-from tuyere.gui.common.widgets import button, card, column, named, row
+from tuyere.gui.common.widgets import ElidedLabel, button, card, column, named, row
 from tuyere.gui.plant.panes.pane import Pane
 from tuyere.gui.plant.prompts import Notice
 from tuyere.gui.plant.runner import Runner
 from tuyere.gui.plant.screen_state import LiveScreenState
-from tuyere.gui.plant.time_text import time_labels
+from tuyere.gui.plant.time_text import short_time, time_labels
+from tuyere.gui.trend.trend_plot import TrendPlot
 
 _LISTED = 100  # more than a shift makes, and quick to draw
 
 
 class JournalPane(Pane):
-    """The alarm history and the log, newest first, with a field for shift notes."""
+    """Each list is newest first. A new note is pinned to the time selected on the trend."""
 
-    NAME, KEY = "Alarm history and log", "F8"
-    WIDTH = 620
+    NAME, SHORT_NAME, KEY = "Notes and log", "Notes", "F8"
+    WIDTH = 520
 
     def __init__(self, runner: Runner, state: LiveScreenState) -> None:
         super().__init__(runner, state)
+        self._notes: Sequence[Note] = ()
+        self.notes = TableWidget(["Time", "By", "Note"], words=(0, 1, 2), wide=2)
+        self.notes.clicked.connect(lambda cell: self._trend.select(self._notes[cell.row()].time))
         self.alarms = TableWidget(["Time", "Change", "Alarm"], words=(0, 1, 2), wide=2)
         self.log = TableWidget(["Time", "By", "Entry"], words=(0, 1, 2), wide=2)
         self.tabs = QTabWidget()
@@ -36,7 +41,8 @@ class JournalPane(Pane):
         self._rewrap.timeout.connect(self._fit_lines)
         self.tabs.currentChanged.connect(lambda: self._rewrap.start())
         self._filled: dict[TableWidget, list[tuple[str, str, str]]] = {}
-        for table, name in ((self.alarms, "Alarm history"), (self.log, "Log")):
+        self._tables = self.notes, self.alarms, self.log
+        for table, name in zip(self._tables, ("Notes", "Alarm history", "Log"), strict=True):
             table.setAccessibleName(name)
             table.setWordWrap(True)
             lines = table.verticalHeader()
@@ -44,17 +50,32 @@ class JournalPane(Pane):
             table.horizontalHeader().sectionResized.connect(lambda: self._rewrap.start())
             self.tabs.addTab(table, name)
         self.note = named(QLineEdit(placeholderText="A note for the next shift"), "Shift note")
+        self.note.setMaxLength(LONGEST_NOTE)
         self.note.returnPressed.connect(self._write_note)
-        self.write = button("Add to the log", self._write_note, "It is kept with your name")
-        self.refusal, self._entry = Notice(), card(row(self.note, self.write), "")
-        self.setLayout(column(self.tabs, self.refusal, self._entry, margin=8))
+        self.write = button("Add the note", self._write_note, "It is kept with your name")
+        self.pinned, self.refusal = ElidedLabel(role="muted"), Notice()
+        self._entry = card(column(row(self.note, self.write), self.pinned, spacing=2), "")
+        self.setLayout(column(self._entry, self.refusal, self.tabs, spacing=4, margin=8))
         self.setFocusProxy(self.tabs)
+
+    def join(self, trend: TrendPlot) -> None:
+        self._trend = trend
+
+    def pick(self, time: float | None) -> None:
+        snapshot = self.state.snapshot
+        if time is None:
+            words = "Pinned to now. Click a trend for another time."
+        else:
+            when = short_time(time, snapshot.plant.clock, snapshot.now)
+            words = f"Pinned to {when}. End on the trend goes back to now."
+        self.pinned.setText(words)
 
     def content_key(self) -> object:
         return time.monotonic()  # no snapshot tells of a new line in the log
 
     def refresh(self) -> None:
         self._entry.setVisible(self.runner.allows(WriteNote))
+        self.pick(self._trend.selection)
         self.ask(ReadJournal(_LISTED), self._fill, lambda _: None)  # the screen tells of faults
 
     def _write_note(self) -> None:
@@ -65,12 +86,15 @@ class JournalPane(Pane):
             self.refusal.say(f"Not saved. {refusal}" if refusal else "", "error")
             if not refusal:
                 self.note.clear()
-                self.tabs.setCurrentWidget(self.log)
+                self.tabs.setCurrentWidget(self.notes)
+                self._trend.select(None)
                 self.refresh()
 
         if self.note.text().strip() and not self.note.isReadOnly():
             self.note.setReadOnly(True)
-            self.runner.send(WriteNote(self.note.text()), answered, answered)
+            time = self._trend.selection
+            quality = "" if time is None else self.state.name
+            self.runner.send(WriteNote(self.note.text(), time, quality=quality), answered, answered)
 
     def _fill(self, reply: tuple[Sequence[tuple[str, AlarmEvent]], Sequence[LogEntry]]) -> None:
         (events, entries), snapshot = reply, self.state.snapshot
@@ -86,11 +110,14 @@ class JournalPane(Pane):
         ]
         times = time_labels([e.at for e in entries], Clock(zone=snapshot.setup.connection.zone))
         log = [(at, entry.author, entry.text) for at, entry in zip(times, entries, strict=True)]
-        for table, rows in ((self.alarms, alarms), (self.log, log)):
+        self._notes = project.notes[: -_LISTED - 1 : -1] if project else ()
+        times = [short_time(note.time, snapshot.plant.clock, snapshot.now) for note in self._notes]
+        notes = [(at, note.author, note.text) for at, note in zip(times, self._notes, strict=True)]
+        for table, rows in zip(self._tables, (notes, alarms, log), strict=True):
             if rows != self._filled.get(table):
                 self._filled[table] = rows
                 table.fill(rows)
                 self._rewrap.start()
 
     def _fit_lines(self) -> None:
-        (self.log if self.tabs.currentIndex() else self.alarms).resizeRowsToContents()
+        self._tables[self.tabs.currentIndex()].resizeRowsToContents()

@@ -18,7 +18,7 @@ class LabResultsPane(Pane):
     """The list of results. The selection stays on its result as newer ones push it down."""
 
     NAME, KEY = "Lab results", "F3"
-    REFRESH_SECONDS = 0.0
+    SHORT_NAME, REFRESH_SECONDS = "Lab", 0.0
     correction_wanted = Signal(object)
 
     def __init__(self, runner: Runner, state: LiveScreenState) -> None:

@@ -4,19 +4,26 @@ import time
 from collections.abc import Callable
 from typing import ClassVar
 
-from PySide6.QtWidgets import QFrame
+from PySide6.QtWidgets import QFrame, QWidget
 
 from tuyere.engine.service.messages import Message, Reply
 from tuyere.gui.plant.runner import Failure, Runner
 from tuyere.gui.plant.screen_state import LiveScreenState
+from tuyere.gui.trend.trend_plot import TrendPlot
 
 
 class Pane(QFrame):
-    """A panel beside the trend. While open, it refreshes when its `content_key` changes."""
+    """A panel beside the trend. While open, it refreshes when its `content_key` changes.
+
+    Its button has the `SHORT_NAME`, if there is one, on a narrow screen. `under_trend` is a
+    second panel that opens and closes with it.
+    """
 
     NAME: ClassVar[str]
+    SHORT_NAME: ClassVar[str] = ""
     KEY: ClassVar[str]
-    WIDTH: ClassVar[int] = 520
+    WIDTH: ClassVar[int] = 480
+    FOR_OPERATORS: ClassVar[bool] = True
     REFRESH_SECONDS: ClassVar[float] = 1.0
     """The least time between two refreshes that the user did not ask for."""
 
@@ -26,6 +33,10 @@ class Pane(QFrame):
         self.runner, self.state = runner, state
         self._content_key: object = None
         self._refreshed = 0.0
+        self.under_trend: QWidget | None = None
+
+    def join(self, trend: TrendPlot) -> None:
+        """Called once, before it is first shown, with the trend beside which it opens."""
 
     def show_state(self, state: LiveScreenState, at_once: bool = False) -> None:
         self.state, now = state, time.monotonic()

@@ -46,7 +46,7 @@ class WhyPane(Pane):
     """The parts between two times, by default one lab interval ago and now."""
 
     NAME, KEY = "Why did it move?", "F4"
-    WIDTH = 540
+    SHORT_NAME = "Why?"
     explained = Signal(object)  # the two times, or None
 
     def __init__(self, runner: Runner, state: LiveScreenState) -> None:

@@ -27,7 +27,7 @@ from tuyere.engine.service.lock import RemoveLock
 from tuyere.engine.service.messages import UserRole
 from tuyere.engine.service.tokens import issue_token, revoke_tokens
 
-VIEWER = {"AskWhy", "AskWhatIf"} | {
+VIEWER = {"AskWhy", "AskWhatIf", "AskEngines"} | {
     f"Read{what}" for what in ("Journal", "Estimates", "Data", "Grades", "Tag", "Versions")
 }
 OPERATOR = {"EnterLab", "WithdrawLab", "JudgeLab", "Acknowledge", "Shelve", "Unshelve"}

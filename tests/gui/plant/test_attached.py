@@ -228,7 +228,7 @@ def test_a_locked_window_has_the_operators_controls(shift):
     shift.view.runner.send(LockWindow("sesame"))
     wait_until(lambda: console.person.text() == "Locked (operator)")
     assert enabled_items(console) == ["Model versions…"]
-    assert console.form.isVisible() and not console.stop.isEnabled()
+    assert console.form.isVisible() and console.stop.isHidden() and console.set_up.isHidden()
     shift.view.runner.send(UnlockWindow("sesame"))
-    wait_until(console.stop.isEnabled)
+    wait_until(console.stop.isVisible)
     assert "Limits and target…" in enabled_items(console) and not console.person.text()
