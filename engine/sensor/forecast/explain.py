@@ -1,19 +1,21 @@
 """One row in detail: why the estimate moved, and what it would be with a tag moved.
 
-Both are read off the dynamic GP. They say what went together in the history, not what causes what.
+The first is read off the dynamic GP. The second uses the gains, and says where they are not known.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.blas import one_blas_thread
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import TagFit
 from tuyere.engine.models.enlr import ENLR
 from tuyere.engine.models.qsfa_rvr import QSFARVR
+from tuyere.engine.sensor.gains.model import SCORE_95, GainModel
 from tuyere.engine.sensor.gp.kernel import GpPoints
 from tuyere.engine.sensor.gp.posterior import DynamicPosterior
 from tuyere.engine.sensor.members.fitted import EngineAnswer
@@ -94,18 +96,24 @@ class Change:
 
 @dataclass(frozen=True)
 class WhatIf:
-    """The estimate with tags moved. `outside` names those beyond the range seen."""
+    """The estimate with tags moved. `outside` names those beyond the range seen.
+
+    `unknown` gives the reason for each moved tag whose gain is not known. With any, there is no
+    answer, and the three numbers are NaN.
+    """
 
     estimate: float
     lower: float
     upper: float
     outside: tuple[str, ...]
+    unknown: dict[str, str] = field(default_factory=dict)
 
 
+@one_blas_thread
 def why(before: EstimateDetail, after: EstimateDetail) -> Change:
-    """A tag's part is what `what_if` would undo by moving it back as far as it has come.
+    """A tag's part is what the dynamic GP would undo if it were moved back as far as it has come.
 
-    So the two never disagree. What a tag's dead time and lag do not describe counts as `other`.
+    What a tag's dead time and lag do not describe counts as `other`.
     """
     responses = after.segment.dynamics.responses
     was, now = responses(np.array([before.stages, after.stages]))
@@ -120,19 +128,42 @@ def why(before: EstimateDetail, after: EstimateDetail) -> Change:
     return Change(total, by_tag, total - float(parts.sum()), acted)
 
 
-def what_if(detail: EstimateDetail, values: Mapping[str, float]) -> WhatIf:
-    """The estimate and band once these tags have been moved to these values and have settled."""
-    names = [tag.name for tag in detail.tags]
-    moved, outside = detail.stages.copy(), []
+@one_blas_thread
+def what_if(
+    detail: EstimateDetail, values: Mapping[str, float], model: GainModel | None = None
+) -> WhatIf:
+    """The estimate and band once these tags have been moved to these values and have settled.
+
+    Without a `model` of the gains it is the dynamic GP's answer, which may be no cause and effect.
+    """
+    names = [tag.name for tag in detail.tags[: len(detail.values)]]
+    moved, ends, outside = detail.stages.copy(), {}, []
     for name, value in values.items():
         if name not in names or not np.isfinite(value):
             raise InputError(f"{name!r} cannot be set to {value}: it takes a tag and a number.")
         tag = names.index(name)
-        moved[tag] += value - moved[tag, 0]
+        moved[tag] += value - detail.values[tag]
+        ends[name] = float(detail.values[tag]), value
         if not detail.seen_low[tag] <= value <= detail.seen_high[tag]:
             outside.append(name)
-    estimate, lower, upper = _moved(detail, moved[None])[0].tolist()
+    if model is None:
+        estimate, lower, upper = _moved(detail, moved[None])[0].tolist()
+    elif unknown := model.unknown([name for name, (now, to) in ends.items() if now != to]):
+        return WhatIf(np.nan, np.nan, np.nan, tuple(outside), unknown)
+    else:
+        estimate, lower, upper = _moved_by_gains(detail, model, ends).tolist()
     return WhatIf(estimate, lower, upper, tuple(outside))
+
+
+def _moved_by_gains(
+    detail: EstimateDetail, model: GainModel, ends: Mapping[str, tuple[float, float]]
+) -> Floats:
+    """The row's estimate and band after these moves. The gains' own error widens the band."""
+    change, variance = model.effect(ends)
+    now = model.scale.forward(np.array([detail.estimate, detail.lower, detail.upper]))
+    reach = np.sqrt((now - now[0]) ** 2 + SCORE_95**2 * variance) * [0, -1, 1]
+    least, greatest = detail.segment.bounds
+    return np.asarray(model.scale.back(now[0] + change + reach).clip(least[-1], greatest))
 
 
 def _moved(detail: EstimateDetail, stages: Floats) -> Floats:

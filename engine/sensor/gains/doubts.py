@@ -1,0 +1,106 @@
+"""Checks for the ways in which a plant's history misleads about a gain."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import fdtrc
+
+from tuyere.engine.core.arrays import Floats
+from tuyere.engine.sensor.gains.model import Term
+from tuyere.engine.sensor.gains.search import ResponseSearch
+
+TOGETHER = 0.95
+"""Tags moved together if others explain this share of the variance of one's changes."""
+MOST_PARTNERS, CHANGE_OVER = 4, 4
+"""Up to so many others are tried, on the changes over so many lab results."""
+ANSWERED, ANSWERED_EARLY, CHANCE = 0.25, 0.1, 1e-3
+"""A tag answered the quality if earlier results explain the first share of its moves. Moves made
+before the result was known mislead more, so there the second share suffices. Either must be less
+likely than `CHANCE` by accident."""
+NOISE_ONLY = 0.25
+"""A tag whose rows correlate less than this with the next shows noise and no moves."""
+DRIFT_ALIKE = 0.4
+"""Drift could be a tag's effect if the tag explains this share of its variance."""
+_EARLIER = 4  # results that an operator is taken to look back on
+
+
+def moved_together(smoothed: Floats, suspects: Sequence[int]) -> dict[int, list[int]]:
+    """Groups among the columns of `smoothed`, the tags at the draws: each member's partners."""
+    changes = smoothed[CHANGE_OVER:] - smoothed[:-CHANGE_OVER]
+    changes = changes - changes.mean(axis=0)
+    changes /= np.linalg.norm(changes, axis=0).clip(min=1e-300)
+    most = min(MOST_PARTNERS, len(changes) // (5 * CHANGE_OVER) + 1)
+    groups: dict[int, list[int]] = {}
+    for tag in suspects:
+        twins = np.flatnonzero((changes[:, tag] @ changes) ** 2 > TOGETHER).tolist()
+        group = twins if len(twins) > 1 else _explained_by(changes, tag, most)
+        for member in group:
+            groups.setdefault(member, [other for other in group if other != member])
+    return groups
+
+
+def _explained_by(changes: Floats, tag: int, most: int) -> list[int]:
+    """The tag and up to `most` others that explain it, chosen one by one, or else nothing."""
+    left, group = changes.copy(), [tag]
+    for _ in range(most):
+        explained = (left[:, tag] @ left) ** 2 / (left**2).sum(axis=0).clip(min=1e-9)
+        explained[group] = -1.0
+        if explained.max() <= 0:
+            break
+        group.append(int(explained.argmax()))
+        chosen = left[:, group[-1]] / max(float(np.linalg.norm(left[:, group[-1]])), 1e-9)
+        left -= np.outer(chosen, chosen @ left)
+        if (unexplained := left[:, tag] @ left[:, tag]) < 1 - TOGETHER:
+            shares = np.linalg.lstsq(changes[:, group[1:]], changes[:, tag])[0] ** 2
+            needed = shares > max(unexplained, 1e-4)  # a partner that adds next to nothing is none
+            return [tag, *np.array(group[1:])[needed].tolist()]
+    return []
+
+
+def answered_quality(search: ResponseSearch, term: Term) -> bool:
+    """Whether the lab results foretell the tag's next moves, beyond what its own past does."""
+    labs, interval, traces = search.labs, search.interval, search.traces
+    drawn, wait = labs.drawn[_EARLIER:], float(np.median(labs.arrived - labs.drawn))
+    results = np.lib.stride_tricks.sliding_window_view(search.targets, _EARLIER + 1)
+    back = interval * np.arange(_EARLIER + 1.0)
+    own = [traces.acted(term.tag, drawn, back, 0.0), search.column(term)[_EARLIER:]]
+    own += [traces.acted(term.tag, drawn, np.zeros(1), lag * interval) for lag in (0.1, 0.3, 1.0)]
+    past = np.column_stack(own)
+    soon = max(min(wait, interval) / 2, traces.step)
+    for ahead in (soon, wait + interval, wait + 3 * interval):
+        later = traces.acted(term.tag, drawn, np.array([-ahead]), 0.0)[:, 0]
+        # Moves over several lab intervals overlap, so they are fewer than they seem.
+        share, chance = _foretold(later - past[:, 0], past, results, max(ahead / interval, 1.0))
+        if chance < CHANCE and share > (ANSWERED_EARLY if ahead < wait else ANSWERED):
+            return True
+    return False
+
+
+def _foretold(moves: Floats, past: Floats, results: Floats, overlap: float) -> tuple[float, float]:
+    """The share of what `past` leaves of the moves that `results` explain, and its F-test."""
+
+    def left(columns: Floats) -> float:
+        columns, centred = columns - columns.mean(axis=0), moves - moves.mean()
+        columns = columns / columns.std(axis=0).clip(min=1e-300)
+        return float(((centred - columns @ np.linalg.lstsq(columns, centred)[0]) ** 2).sum())
+
+    before, after = left(past), left(np.c_[past, results])
+    free = (len(moves) - past.shape[1] - results.shape[1] - 1) / overlap
+    if free < 1 or before <= 1e-6 * float(moves @ moves):
+        return 0.0, 1.0
+    share = float(np.clip(1 - after / before, 0.0, 1 - 1e-12))
+    count = results.shape[1]
+    return share, float(fdtrc(count, free, share / (1 - share) * free / count))
+
+
+def noise_only(rows: Floats) -> bool:
+    """Whether a tag only scattered about one value."""
+    centred = rows - rows.mean()
+    return bool(centred[1:] @ centred[:-1] < NOISE_ONLY * (centred @ centred))
+
+
+def hidden_in_drift(column: Floats, drift: Floats) -> float:
+    """What the tag's coefficient would gain if the drift were its doing, if they look alike."""
+    column, drift = column - column.mean(), drift - drift.mean()
+    shared, own = float(column @ drift), float(column @ column)
+    return shared / own if shared**2 > DRIFT_ALIKE * own * (drift @ drift) else 0.0

@@ -1,0 +1,119 @@
+"""The joint posterior of the gains, allowing for bends, doubtful timings and look-alike tags."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.special import erfcx
+
+from tuyere.engine.core.arrays import Floats
+from tuyere.engine.sensor.gains.model import POWERS, Term
+from tuyere.engine.sensor.gains.search import PRIOR_SPREAD, ResponseSearch
+
+LOOK_ALIKE = 0.6
+"""A tag that at some timing correlates this much with an acting one may be the true cause."""
+SLIGHT_BEND, CLEAR_BEND = np.array([0.03, 0.008]), 3.5
+"""The prior deviations of the square and the cube, as shares of the gain, unless the results show
+the bend by so many deviations. The slight ones change the gain by a tenth or so over the range."""
+FREE_BEND = np.array([0.3, 0.1])
+_NO_BEND = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class JointPosterior:
+    """`POWERS` coefficients for each term. `timing` has each term's covariance of delay and lag.
+
+    `drift` is the level that is left at each result, and `columns` each term's tag as it acted.
+    """
+
+    terms: tuple[Term, ...]
+    mean: Floats
+    covariance: Floats
+    timing: Floats
+    columns: Floats
+    drift: Floats
+
+    def given_sign(self, slopes: Floats) -> "JointPosterior":
+        """The Gaussian with the mean and covariance that remain where `slopes @ mean` is > 0."""
+        along = self.covariance @ slopes
+        deviation = np.sqrt(slopes @ along)
+        score = slopes @ self.mean / deviation
+        push = np.sqrt(2 / np.pi) / erfcx(-score / np.sqrt(2))  # the inverse Mills ratio
+        lost = min(push * (push + score), 1 - 1e-9) * np.outer(along, along) / deviation**2
+        mean = self.mean + push * along / deviation
+        return replace(self, mean=mean, covariance=self.covariance - lost)
+
+    def place(self, term: Term, own: Floats) -> Floats:
+        """A vector over all coefficients that is `own` for this term's, and zero elsewhere."""
+        return np.outer([each.tag == term.tag for each in self.terms], own).ravel()
+
+
+def joint_posterior(search: ResponseSearch, others: Sequence[Term]) -> JointPosterior:
+    """The acting terms, and those of the `others` that could stand in for one of them."""
+    acting = list(search.acting)
+    terms = [*acting, *_look_alikes(search, others)]
+    count, drawn = POWERS * len(terms), search.labs.drawn
+    powers = [term.span.powers(term.acted(search.traces, drawn)) for term in terms]
+    slopes = [_timing_slopes(search, term) for term in terms]
+    columns = np.hstack([np.empty((len(drawn), 0)), *powers, *slopes])
+    solved = search.disturbance.solve(columns)
+    gram, pull = columns.T @ solved, search.targets @ solved
+    means, precisions = np.reshape([search.prior(term) for term in terms], (-1, 2)).T
+    prior_mean = np.r_[np.outer(means, np.eye(POWERS)[0]).ravel(), np.zeros(2 * len(terms))]
+    times = np.reshape([_timing_spread(search, term) for term in terms], (-1, 2))
+
+    def solve(bends: Floats, timing: Floats) -> tuple[Floats, Floats]:
+        spread = np.r_[np.c_[precisions**-0.5, bends].ravel(), timing.ravel()].clip(min=_NO_BEND)
+        inverse = np.linalg.inv(gram * np.outer(spread, spread) + np.eye(len(spread)))
+        covariance = inverse * np.outer(spread, spread)
+        return prior_mean + covariance @ (pull - gram @ prior_mean), covariance
+
+    first, _ = solve(np.zeros((len(terms), POWERS - 1)), 0 * times)
+    size = np.abs(first[:count:POWERS, None]).clip(_NO_BEND, PRIOR_SPREAD)
+    learned = np.reshape([t in acting and search.rule(t).gain is None for t in terms], (-1, 1))
+    free, covariance = solve(learned * size * FREE_BEND, size * times)
+    scores = np.abs(free / np.sqrt(covariance.diagonal()))[:count].reshape(-1, POWERS)[:, 1:]
+    bends = learned * size * np.where(scores > CLEAR_BEND, FREE_BEND, SLIGHT_BEND)
+    _, covariance = solve(bends, size * times)
+    mean, _ = solve(bends, 0 * times)  # the timings are already at their best
+    shifts = covariance[count:, count:] * block_diag(*(np.ones((2, 2)) / s**2 for s in size))
+    timing = np.array([shifts[at : at + 2, at : at + 2] for at in range(0, 2 * len(terms), 2)])
+    drift = search.disturbance.level(search.targets - columns @ mean)
+    own = columns[:, :count:POWERS]
+    return JointPosterior(
+        tuple(terms), mean[:count], covariance[:count, :count], timing, own, drift
+    )
+
+
+def _look_alikes(search: ResponseSearch, others: Sequence[Term]) -> list[Term]:
+    """Each at the timing with which it most resembles an acting term."""
+    if not search.acting:
+        return []
+    acting = np.column_stack(list(search.acting.values()))
+    sizes = np.einsum("ij,ij->j", acting, search.disturbance.solve(acting)).clip(min=1e-12)
+    found = []
+    for term in others:
+        timings, solved = search.on_grid(term)
+        own = np.einsum("ij,ij->j", timings.columns, solved).clip(min=1e-12)
+        alike = (np.abs(acting.T @ solved) / np.sqrt(np.outer(sizes, own))).max(axis=0)
+        if alike[at := alike.argmax()] > LOOK_ALIKE:
+            delay, lag = float(timings.delays[at]), float(timings.lags[at])
+            found.append(replace(term, delay=delay, lag=lag))
+    return found
+
+
+def _timing_slopes(search: ResponseSearch, term: Term) -> Floats:
+    """How the term's column changes with its dead time, and with its lag."""
+    nudge = max(search.traces.step / 2, 0.1 * term.lag)
+    later, sooner, slower, same = (
+        search.column(replace(term, delay=term.delay + delay, lag=term.lag + lag))
+        for delay, lag in ((nudge, 0), (-nudge, 0), (0, nudge), (0, 0))
+    )
+    return np.column_stack([(later - sooner) / 2, slower - same]) / nudge
+
+
+def _timing_spread(search: ResponseSearch, term: Term) -> list[float]:
+    """The prior deviations of dead time and lag about the best found: none where they are set."""
+    rule, spread = search.rule(term), term.delay + term.lag + search.interval / 2
+    return [spread * (rule.delay is None), spread * (rule.lag is None)]
