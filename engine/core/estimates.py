@@ -41,12 +41,19 @@ class LabReview:
 
 @dataclass(frozen=True)
 class TagFit:
-    """What was learned of a tag: dead time and lag in the clock's units, and share of relevance."""
+    """What was learned of a tag: dead time and lag in the clock's units, and share of relevance.
+
+    `transport` is the part of `delay` that is spent in a delay line, at the usual flow of the tag
+    `paced_by` if there is one. A `cycle`, such as the time of day, is no tag of the plant.
+    """
 
     name: str
     delay: float
     lag: float
     weight: float
+    transport: float = 0.0
+    paced_by: str = ""
+    cycle: bool = False
 
 
 @dataclass(frozen=True, eq=False)
