@@ -2,13 +2,14 @@
 
 import ast
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import lru_cache
 
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.numbers import parse_duration
+from tuyere.engine.core.record import Tag
 from tuyere.engine.data.formulas.functions import FUNCTIONS, OPERATORS, OTHER_NAMES
 
 MOST_CHARACTERS, MOST_PARTS = 4000, 200
@@ -78,6 +79,15 @@ def parse_formula(text: str, stamped: bool) -> Formula:
 def tags_in(text: str) -> tuple[str, ...]:
     """The names in square brackets, each once."""
     return tuple(dict.fromkeys(TAG.findall(text[:MOST_CHARACTERS])))
+
+
+def tags_needed(tags: Sequence[Tag], names: Collection[str]) -> tuple[str, ...]:
+    """The named tags and all that they are calculated from, in the order of `tags`."""
+    wanted = set(names)
+    for tag in reversed(tags):  # a calculated tag follows those that it uses
+        if tag.name in wanted:
+            wanted.update(tags_in(tag.formula))
+    return tuple(tag.name for tag in tags if tag.name in wanted)
 
 
 def renamed(text: str, new_name: Callable[[str], str]) -> str:

@@ -12,7 +12,7 @@ from PySide6.QtGui import QKeyEvent, QPainter
 from PySide6.QtWidgets import QMenu, QStyledItemDelegate, QStyleOptionViewItem
 
 from tuyere.engine.data.import_report import Column
-from tuyere.engine.data.printout import ROLES, spark_levels, value_range
+from tuyere.engine.data.printout import ROLES, remark, spark_levels, value_range
 from tuyere.engine.data.tables.table import SkippedCells
 from tuyere.gui.common import theme
 from tuyere.gui.common.table import Index, TextModel, TextTable
@@ -42,7 +42,8 @@ class _ColumnModel(TextModel):
     def text(self, row: int, column: int) -> str:
         own = self.columns[row]
         figures = f"{own.count:,}", f"{own.gaps:,}", value_range(own)
-        note = own.reason[:1].upper() + own.reason[1:]
+        note = remark(own)
+        note = note if own.description else note[:1].upper() + note[1:]
         return (own.name, f"{ROLES[own.role]}  ▾", own.unit, *figures, "", note)[column]
 
     def data(self, index: Index, role: int = 0) -> Any:

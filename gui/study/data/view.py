@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFrame, QStackedWidget, QTabWidget, QWidget
 
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.core.record import Record
+from tuyere.engine.core.record import PlantData, Record
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.import_report import ImportReport
 from tuyere.engine.data.printout import overview
@@ -21,6 +21,7 @@ from tuyere.gui.common.widgets import STRETCH, button, card, column, label, row
 from tuyere.gui.plots.time_plot import TimePlot
 from tuyere.gui.study.data.guess import GuessForm, QuestionList
 from tuyere.gui.study.data.tables import ColumnTable, SkippedTable
+from tuyere.gui.tags.editor import edit_tags
 from tuyere.gui.trend.trend_data import with_unit
 
 _FORM_WIDTH = 322
@@ -127,6 +128,8 @@ class DataView(QWidget):
         self.columns, self.skipped, self.tabs = ColumnTable(), SkippedTable(), QTabWidget()
         self.overview, self.notes = (label("", role, wrap=True) for role in ("heading", "muted"))
         self.reset = button("Guess &again", self._guess_again, "Forget every choice made here.")
+        self.edit = button("Calculate and &describe tags…", self._edit_tags)
+        self._data: PlantData | None = None
         self._pages = QStackedWidget()
         self._lay_out()
         self.form.changed.connect(self._read_with)
@@ -146,7 +149,7 @@ class DataView(QWidget):
 
     def show_report(self, reading: ImportReport, record: Record, settings: Settings) -> None:
         """Show a file that was read, and the `record` of one of its qualities."""
-        self._labs = len(record.labs)
+        self._labs, self._data = len(record.labs), reading.data
         self.form.show_report(reading, record.plant.target, settings.reading)
         self.overview.setText(overview(reading))
         self.notes.setText("  ".join(reading.notes))
@@ -188,6 +191,8 @@ class DataView(QWidget):
         side.setFixedWidth(_FORM_WIDTH)
         self.tabs.addTab(self.columns, "Columns")
         self.tabs.addTab(self.skipped, "Set aside")
+        self.edit.setProperty("small", True)
+        self.tabs.setCornerWidget(self.edit)
         self.tabs.setDocumentMode(True)
         self.tabs.tabBar().setDrawBase(False)
         parts = self.overview, self.notes, self.questions, self.tabs
@@ -201,6 +206,10 @@ class DataView(QWidget):
     def _answer(self, option: str, value: str) -> None:
         said: dict[str, Any] = {option: value}
         self._read_with(replace(self._settings.reading, **said))
+
+    def _edit_tags(self) -> None:
+        if self._data and (options := edit_tags(self._data, self._settings.reading, self)):
+            self._read_with(options)
 
     def _guess_again(self) -> None:
         self._read_with(ReadOptions())

@@ -1,0 +1,89 @@
+"""One tag over a record, with the faults that the sensor's checks find in it."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from tuyere.engine.core.arrays import Floats, Ints
+from tuyere.engine.core.record import Plant, Record, Tag
+from tuyere.engine.core.spacing import SamplingIntervals
+from tuyere.engine.data.formulas.formula import tags_needed
+from tuyere.engine.sensor.history import History
+from tuyere.engine.sensor.refit_thread import RefitThread
+from tuyere.engine.sensor.tags.activity import readable
+from tuyere.engine.sensor.tags.health import Fault
+from tuyere.engine.sensor.tags.preprocessor import TagPreprocessor
+from tuyere.engine.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class TagSeries:
+    """A tag's `values` on the record's rows, and the `sound` ones, with gaps in place of faults.
+
+    `fault` is each row's `Fault`, or 0, and is empty until the tag has been judged. `spells` has
+    the times of the first and last row of each run of faults. `span` is the sound values' range.
+    """
+
+    tag: Tag
+    values: Floats
+    sound: Floats
+    span: tuple[float, float]
+    fault: Ints = field(default_factory=lambda: np.empty(0, np.intp))
+    spells: Floats = field(default_factory=lambda: np.empty((0, 2)))
+
+    @staticmethod
+    def of(record: Record, name: str) -> "TagSeries":
+        """Not yet judged."""
+        at = [tag.name for tag in record.plant.tags].index(name)
+        values = readable(record.values[:, at])
+        return TagSeries(record.plant.tags[at], values, values, value_span(values))
+
+    def with_faults(self, time: Floats, fault: Ints) -> "TagSeries":
+        edges = np.flatnonzero(np.diff(fault > 0, prepend=False, append=False)).reshape(-1, 2)
+        sound = np.where(fault > 0, np.nan, self.values)
+        span = value_span(sound) if np.isfinite(sound).any() else self.span
+        return replace(self, sound=sound, span=span, fault=fault, spells=time[edges - [0, 1]])
+
+    def fault_words(self, row: int) -> str:
+        """Such as `frozen`, or nothing."""
+        fault = self.fault[row] if len(self.fault) else 0
+        return Fault(fault).name.lower().replace("_", " ") if fault else ""
+
+
+def value_span(values: Floats) -> tuple[float, float]:
+    """The least and the greatest, or NaN where there is none."""
+    low, high = (extreme.reduce(values, initial=np.nan) for extreme in (np.fmin, np.fmax))
+    return float(low), float(high)
+
+
+def judged(record: Record, series: TagSeries) -> Iterator[TagSeries | None]:
+    """The series with the faults for which a sensor would not use it, after some None meanwhile.
+
+    What is normal is taken from the whole record, and the tag is not compared with others.
+    """
+    names = tags_needed(record.plant.tags, [series.tag.name])
+    columns = [at for at, tag in enumerate(record.plant.tags) if tag.name in names]
+    plant = replace(record.plant, tags=tuple(record.plant.tags[at] for at in columns))
+    time, values, labs = record.time, record.values[:, columns], record.labs
+    intervals = SamplingIntervals.of(time, labs.drawn, plant.delay)
+    history = History(time[-1], time[-1], time, values, labs, intervals, None)
+    thread, own, parts = RefitThread(), names.index(series.tag.name), []
+    try:
+        checks = TagPreprocessor(plant, Settings(), history, thread)
+        yield from checks.learn_history()
+        for rows in checks.read(time, values, None):
+            parts.append(rows.fault[:, own])
+            yield None
+    finally:
+        thread.close()
+    fault = np.concatenate(parts)
+    yield series.with_faults(time, np.where(fault >= Fault.SPIKING, fault, 0))
+
+
+def spells_in_view(spells: Floats, start: float, end: float, pixels: float) -> Floats:
+    """The spells as pixels from the view's left edge. Those less than a pixel apart are joined."""
+    inside = spells[spells[:, 1].searchsorted(start) : spells[:, 0].searchsorted(end, "right")]
+    left, right = (np.clip(inside, start, end).T - start) * pixels / (end - start)
+    apart = left[1:] - right[:-1] > 1
+    return np.column_stack([np.r_[left[:1], left[1:][apart]], np.r_[right[:-1][apart], right[-1:]]])

@@ -1,0 +1,1 @@
+"""Trends of any tag, and the editor of calculated tags. Both serve studies and live projects."""
