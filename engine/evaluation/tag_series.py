@@ -1,12 +1,12 @@
 """One tag over a record, with the faults that the sensor's checks find in it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from tuyere.engine.core.arrays import Floats, Ints
-from tuyere.engine.core.record import Plant, Record, Tag
+from tuyere.engine.core.record import Record, Tag
 from tuyere.engine.core.spacing import SamplingIntervals
 from tuyere.engine.data.formulas.formula import tags_needed
 from tuyere.engine.sensor.history import History

@@ -36,7 +36,9 @@ def edit_tags(data: PlantData, options: ReadOptions, parent: QWidget) -> ReadOpt
 class TagEditorDialog(QDialog):
     """Once accepted, `options` has the new calculated tags and details. `data` are previewed."""
 
-    def __init__(self, data: PlantData, options: ReadOptions, parent: QWidget | None = None) -> None:
+    def __init__(
+        self, data: PlantData, options: ReadOptions, parent: QWidget | None = None
+    ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Calculate and describe tags")
         self.options, self._data, self._draft = options, data, TagDraft(data, options)
@@ -54,7 +56,10 @@ class TagEditorDialog(QDialog):
         self.message, self._help = label(wrap=True), label(_HELP, "muted", wrap=True)
         self._notice = widgets.notice(self.message)
         self.plot = named(TimePlot(), "Preview")
-        self._valid, self._invalid = self.plot.trace("accent"), self.plot.dots("bad", 5, pinned=True)
+        self._valid, self._invalid = (
+            self.plot.trace("accent"),
+            self.plot.dots("bad", 5, pinned=True),
+        )
         self._lay_out()
         self.plot.set_clock(data.tags.clock)
         self.plot.set_time(data.time)
@@ -146,7 +151,7 @@ class TagEditorDialog(QDialog):
         return draft.options()
 
     def _leave(self) -> bool:
-        """Keep the fields before another tag is shown. False if one of them must be mended first."""
+        """Keep the fields before another tag is shown. False if one must be mended first."""
         try:
             self._taken()
         except InputError:

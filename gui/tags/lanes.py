@@ -130,7 +130,9 @@ class LanePlot(TimePlot):
         result = ""
         if math.isfinite(at) and len(self._labs):
             lab = nearest(self._labs.drawn, at)
-            result = f"{self._labs.value[lab]:.6g}, drawn {self._clock.label(self._labs.drawn[lab])}"
+            result = (
+                f"{self._labs.value[lab]:.6g}, drawn {self._clock.label(self._labs.drawn[lab])}"
+            )
             result += "" if self._used[lab] else ", excluded"
         found.append(("lab", self._quality, result))
         row = nearest(self.time, at) if math.isfinite(at) and len(self.time) else None
@@ -208,7 +210,9 @@ class LanePlot(TimePlot):
             _write(painter, room.width() - width - 10, 1, "text", words)
         for at, (ink, title, words) in enumerate(readings):
             top = 1 + at * (height if self._stacked else line)
-            title = painter.fontMetrics().elidedText(title, Qt.TextElideMode.ElideMiddle, _LONGEST_TITLE)
+            title = painter.fontMetrics().elidedText(
+                title, Qt.TextElideMode.ElideMiddle, _LONGEST_TITLE
+            )
             _write(painter, _write(painter, 2, top, ink, title), top, "text", words)
 
     @property

@@ -55,7 +55,7 @@ class _SelectingBox(pg.ViewBox):
 
 
 class TagScatter(Plot):
-    """Points in coloured groups. `selected` gives the indices of those that were boxed or clicked."""
+    """Points in coloured groups. `selected` gives the indices of those boxed or clicked."""
 
     selected = Signal(object)
 
@@ -129,7 +129,7 @@ def _shade(at: int, count: int) -> QColor:
 
 
 class RelationPage(QWidget):
-    """Works only while it is in view. `results_selected` gives the `Labs` selected in the scatter."""
+    """`results_selected` gives the `Labs` selected in the scatter."""
 
     results_selected = Signal(object)
 

@@ -100,7 +100,7 @@ class TagTrendView(QWidget):
             self.tags_wanted.emit(tags_needed(self._plant.tags, self.shown))
 
     def show_record(self, record: Record) -> None:
-        """Take a record with the tags that were wanted. The period in view stays, if it has rows."""
+        """Take a record with the tags that were wanted. The period in view stays."""
         self._record, self._series, self._pairing = record, {}, None
         self._work()
 
@@ -199,7 +199,11 @@ class TagTrendView(QWidget):
             if moved:
                 self.plot.show_period(start + moved * (start > old[0]), end + moved, padding=0)
         self.plot.show_tags(list(self._series.values()))
-        if is_new or before is not self._series.get(self._current) or self._related != self._current:
+        if (
+            is_new
+            or before is not self._series.get(self._current)
+            or self._related != self._current
+        ):
             self._show_relation()
         self._show_mode()
 
@@ -230,9 +234,13 @@ class TagTrendView(QWidget):
             if count
         ]
         if marking:
-            hint = "Box or click results." if against else "Drag across a period, or click a result."
+            hint = (
+                "Box or click results." if against else "Drag across a period, or click a result."
+            )
         else:
-            hint = "Faulty values are left out." if against else "Tick tags to keep them. Red: fault."
+            hint = (
+                "Faulty values are left out." if against else "Tick tags to keep them. Red: fault."
+            )
         self.hint.setText(f"Excluded: {' and '.join(counts)}. " * bool(counts) + hint)
 
     def _show_exclusions(self) -> None:

@@ -56,7 +56,9 @@ class TagDraft:
         for at, tag in enumerate(self.tags):
             own_unit = at >= self.read or tag.unit != self._as_given[tag.name].unit
             unit = tag.unit if own_unit or said.get(tag.name, TagDetails("")).unit else ""
-            if (own := TagDetails(tag.name, tag.description, unit, tag.valid)) != TagDetails(tag.name):
+            if (own := TagDetails(tag.name, tag.description, unit, tag.valid)) != TagDetails(
+                tag.name
+            ):
                 details.append(own)
         ignore, inputs, live = (
             tuple(name for name in names if fold(name) not in former)
