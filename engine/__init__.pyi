@@ -6,5 +6,6 @@ from .models.qsfa import SFA as SFA
 from .models.qsfa_rvr import QSFARVR as QSFARVR
 from .models.rvr import RVR as RVR
 from .records import read_record as read_record
+from .reports.project import write_report as write_report
 from .sensor.sensor import predict as predict
 from .settings import Settings as Settings

@@ -79,7 +79,7 @@ def run(args: argparse.Namespace) -> None:
         with closing(Meter()) as meter:
             reading = read(args.file, options, meter)
             first, *others = reading.data.names
-            settings = settings_by_quality(args, options, reading.data.names)[first]
+            settings = settings_by_quality(args, options, reading.data)[first]
             comparison = compare(reading.record, settings, _plan(args), meter)
         if scratch:
             args.draw_report(comparison, reading.name, scratch)

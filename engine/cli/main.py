@@ -16,6 +16,7 @@ COMMANDS = {
     "inspect": "show what is understood of a file",
     "predict": "write an estimate, band and status for each row",
     "compare": "score the models against each other",
+    "report": "write a project's sign-off, monthly check or shift handover",
     "watch": "run live without a window",
     "backup": "copy a project, even while it runs",
     "serve": "run a live project as a service, for windows and programs to attach to",

@@ -6,6 +6,7 @@ from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
+from tuyere.engine.core.blas import one_blas_thread
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.core.record import Plant, Record
@@ -65,6 +66,7 @@ class Comparison:
         return len(self.outcomes[self.best].runs[0].measured)
 
 
+@one_blas_thread
 def compare(
     record: Record,
     settings: Settings,

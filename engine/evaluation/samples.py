@@ -35,7 +35,7 @@ def samples_of(record: Record, settings: Settings, plan: Plan) -> ComparisonSamp
     """The tags as they stood when each sample was drawn, thinned as the plan asks."""
     labs, tags = record.labs, record.plant.tags
     unwanted = {rule.name for rule in settings.rules if rule.excluded}
-    wanted = np.array([tag.name not in unwanted for tag in tags], dtype=bool)
+    wanted = np.array([tag.used and tag.name not in unwanted for tag in tags], dtype=bool)
     inputs, notes = _inputs_at_draws(record, wanted)
     present = np.isfinite(inputs).mean(axis=0) >= 0.5
     if absent := [tags[column].name for column in np.flatnonzero(wanted & ~present)]:

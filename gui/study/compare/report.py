@@ -1,13 +1,9 @@
 """A comparison as one self-contained web page, with the figures that the window draws."""
 
-import base64
 import sys
 from collections.abc import Iterable, Iterator
 from functools import partial
-from html import escape
-from importlib.metadata import version
 from pathlib import Path
-from string import Template
 from typing import Any
 
 from PySide6.QtCore import QBuffer, Qt
@@ -19,6 +15,16 @@ from tuyere.engine.evaluation.comparison import Comparison
 from tuyere.engine.evaluation.findings import columns, conclusion, method, particulars
 from tuyere.engine.evaluation.processes import run_apart
 from tuyere.engine.models.registry import MODELS
+from tuyere.engine.reports.page import (
+    PageFacts,
+    PageFigure,
+    PageHeading,
+    PagePart,
+    PageTable,
+    PageVerdict,
+    TableCell,
+    render,
+)
 from tuyere.gui.common import theme
 from tuyere.gui.study.compare.figures import PAGES, Figure, FigureChoice
 
@@ -43,48 +49,44 @@ def write_report_offscreen(
         # Windows needs no display to draw, and its offscreen platform finds no fonts.
         QApplication(["tuyere"] + ["-platform", "offscreen"] * (sys.platform != "win32"))
     theme.apply("light")
-    figures: list[str] = []
+    figures: list[PagePart] = []
     for done, title in enumerate(PAGES):
         progress(done / len(PAGES), "Drawing the report")
         figures += _section(title, comparison)
-    table = columns(comparison)
     terms = {MODELS[model].label: f"{MODELS[model].about}." for model in comparison.outcomes}
-    page = Template((theme.RESOURCES / "report.html").read_text(encoding="utf-8")).substitute(
-        name=escape(name),
-        target=escape(comparison.plant.target),
-        conclusion=escape(conclusion(comparison)),
-        method="".join(f"<p>{escape(line)}</p>" for line in method(comparison)),
-        table="\n".join(_table(comparison)),
-        figures="\n".join(figures),
-        particulars=_definitions(particulars(comparison)),
-        terms=_definitions(terms | {column.label: column.about for column in table}),
-        version=version("tuyere"),
-    )
-    path.write_text(page, encoding="utf-8")
+    parts: list[PagePart] = [
+        PageVerdict(conclusion(comparison)),
+        *method(comparison),
+        PageHeading("Scores"),
+        _table(comparison),
+        PageHeading("Figures"),
+        *figures,
+        PageHeading("Data and settings"),
+        PageFacts(particulars(comparison)),
+        PageHeading("Models and metrics"),
+        PageFacts(terms | {column.label: column.about for column in columns(comparison)}),
+    ]
+    title = f"Which model to trust for {comparison.plant.target}"
+    path.write_text(render(title, name, parts, wide=True), encoding="utf-8")
 
 
-def _table(comparison: Comparison) -> Iterator[str]:
+def _table(comparison: Comparison) -> PageTable:
     table = columns(comparison)
-    yield "<tr><th>Model</th>" + "".join(f"<th>{escape(c.label)}</th>" for c in table) + "</tr>"
-    for name in comparison.outcomes:
-        cells = (column.cells[name] for column in table)
-        texts = "".join(f"<td>{cell.text}<small>{cell.spread}</small></td>" for cell in cells)
-        yield f"<tr><th>{escape(MODELS[name].label)}</th>{texts}</tr>"
+    rows: list[list[TableCell]] = [
+        [MODELS[name].label, *((c.cells[name].text, c.cells[name].spread) for c in table)]
+        for name in comparison.outcomes
+    ]
+    return PageTable(["Model", *(column.label for column in table)], rows, "l" + "r" * len(table))
 
 
-def _definitions(meanings: dict[str, str]) -> str:
-    return "\n".join(f"<dt>{escape(t)}</dt><dd>{escape(m)}</dd>" for t, m in meanings.items())
-
-
-def _section(title: str, comparison: Comparison) -> Iterator[str]:
+def _section(title: str, comparison: Comparison) -> Iterator[PagePart]:
     page = PAGES[title]
     if page.of_inputs and comparison.inputs is None:
         return
-    yield f"<h3>{title}</h3><p>{escape(page.about)}</p>"
+    yield PageHeading(title, page.about, level=3)
     for shown in _selections(title, comparison):
         width = _WIDTH // len(page.figures)
-        images = (_image(figure, comparison, shown, width) for figure in page.figures)
-        yield f"<figure>{''.join(images)}</figure>"
+        yield PageFigure(images=[_image(each, comparison, shown, width) for each in page.figures])
 
 
 def _selections(title: str, comparison: Comparison) -> list[FigureChoice]:
@@ -101,7 +103,10 @@ def _selections(title: str, comparison: Comparison) -> list[FigureChoice]:
     return [FigureChoice(names[at : at + size], names[at]) for at in range(0, len(names), size)]
 
 
-def _image(figure: Figure, comparison: Comparison, shown: FigureChoice, width: int) -> str:
+def _image(
+    figure: Figure, comparison: Comparison, shown: FigureChoice, width: int
+) -> tuple[str, bytes]:
+    """The figure's title and its PNG."""
     plot = figure.kind()
     plot.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
     plot.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -113,7 +118,7 @@ def _image(figure: Figure, comparison: Comparison, shown: FigureChoice, width: i
         QApplication.processEvents()
     image: Any = plot.image(1.5)
     image.save(buffer := QBuffer(), "PNG")
-    data, title = base64.b64encode(buffer.data().data()).decode(), plot.accessibleName()
+    title, data = plot.accessibleName(), bytes(buffer.data().data())
     plot.hide()
     plot.deleteLater()
-    return f'<img alt="{escape(title)}" src="data:image/png;base64,{data}">'
+    return title, data

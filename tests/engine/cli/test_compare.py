@@ -66,7 +66,7 @@ def test_the_report_needs_no_display_and_stands_alone(file):
     assert (done.returncode, done.stderr) == (0, "")
     page = report.read_text(encoding="utf-8")
     error = next(line.split()[1] for line in done.stdout.splitlines() if line.startswith("MAE"))
-    assert f"<td>{error}<" in page
+    assert f">{error}<small>" in page
     assert page.count("src=") == page.count('src="data:image/png;base64,') == 12
     assert "href=" not in page
     assert "&lt;b&gt;x&lt;/b&gt;" in page

@@ -1,0 +1,105 @@
+"""The sections on what the estimate rests on: data, exclusions, inputs and the method."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from tuyere.engine.conditions import bounds_words, running_words
+from tuyere.engine.core.progress import Progress
+from tuyere.engine.core.record import Record
+from tuyere.engine.evaluation.scores import delay_words
+from tuyere.engine.models.registry import MODELS
+from tuyere.engine.reports import verdict
+from tuyere.engine.reports.accuracy import LEAST_RESULTS
+from tuyere.engine.reports.evidence import QualityEvidence, counted, percent, some_of
+from tuyere.engine.reports.page import PageFacts, PageHeading, PagePart
+from tuyere.engine.reports.period import period_words
+from tuyere.engine.settings import Settings, TagRule
+
+
+def data(evidence: QualityEvidence, source: Mapping[str, str]) -> Iterator[PagePart]:
+    """What was learned from, what was scored, and all that was left out. `source` comes first."""
+    plant, settings, label = evidence.plant, evidence.settings, evidence.plant.clock.label
+    periods = [period_words(period, plant.clock) for period in settings.excluded]
+    withdrawn = [f"{lab.value:.7g} drawn {label(lab.drawn)}" for lab in evidence.withdrawn]
+    overruled = [
+        f"{own.value:.7g} drawn {label(own.drawn)} {'accepted' if own.accept else 'rejected'}"
+        for own in settings.verdicts
+    ]
+    yield PageHeading(
+        "Data and exclusions",
+        "What is excluded or rejected is not learned from. Its results still count in the errors.",
+    )
+    facts = {
+        "Quality": f"{plant.target}{f' in {plant.unit}' * bool(plant.unit)}; {delay_words(plant)}",
+        "History": f"{counted(evidence.learned, 'lab result')}, to {label(evidence.history_end)}",
+        "Judged on": f"{counted(len(evidence.results), 'later lab result')} and "
+        f"{counted(len(evidence.rows), 'row')}, {period_words(evidence.period, plant.clock)}",
+        "Model": model_words(settings),
+        "Bounds": bounds_words(settings.bounds),
+        "Plant runs while": running_words(settings.running) if settings.running else "",
+        "Excluded periods": some_of(periods) or "None",
+        "Tags set by hand": "; ".join(_rule_words(rule, evidence) for rule in settings.rules),
+        "Results set by hand": some_of(overruled),
+        "Rejected results": _rejections(evidence) or "None",
+        "Withdrawn, so not counted": some_of(withdrawn),
+    }
+    yield PageFacts({**source, **facts})
+
+
+def model_words(settings: Settings) -> str:
+    """The model, with the engines' settings where they are not the defaults."""
+    usual, words = Settings(), [MODELS[settings.model].label]
+    if (settings.clusters, settings.components) != (usual.clusters, usual.components):
+        words.append("p {} to {}, d {} to {}".format(*settings.clusters, *settings.components))
+    if settings.features:
+        words.append(counted(settings.features, "slow feature"))
+    return ", ".join(words)
+
+
+def inputs(record: Record, settings: Settings, progress: Progress) -> Iterator[PagePart]:
+    """The tags from which the quality is estimated."""
+    yield PageHeading("Inputs")
+    yield some_of([tag.name for tag in record.plant.tags if tag.used])
+
+
+def method() -> Iterator[PagePart]:
+    """How the figures and the verdict come about."""
+    yield PageHeading("How this was judged")
+    yield PageFacts(
+        {
+            "Unseen results": "Each lab result is compared with the estimate at the time of its "
+            "draw, which used only what had arrived by then. Settings that were chosen by trying "
+            "them on these same results make the errors look smaller than they will be.",
+            "Baseline": "Whichever did best here of the last result as reported, the last accepted "
+            "result, and an average of the accepted results. The average is tuned at each moment "
+            "on the results before it. None of them uses a tag.",
+            "Noise": "Successive errors are alike, so intervals and tests use the means of blocks "
+            "of time. A difference is more than noise if its 95% interval leaves out zero. The "
+            "intervals by grade and month are widened for their number.",
+            verdict.NOT_GOOD: "It is not proven better than the baseline; or the band holds under "
+            f"{percent(verdict.BAND_FAILS)}, beyond noise; or the status is Good for under "
+            f"{percent(verdict.GOOD_FAILS)} of the time.",
+            verdict.TOO_FEW: f"There are fewer than {LEAST_RESULTS}; or it saves "
+            f"{percent(verdict.PROMISING_GAIN)} of the error or more, but that could be noise.",
+            verdict.CARE: f"It saves under {percent(verdict.SMALL_GAIN)} of the error; or the band "
+            f"holds under {percent(verdict.BAND_CARE)}; or the status is Good for under "
+            f"{percent(verdict.GOOD_CARE)} of the time; or another check asks for care.",
+        }
+    )
+
+
+def _rule_words(rule: TagRule, evidence: QualityEvidence) -> str:
+    words = ["excluded"] * rule.excluded
+    words += [] if rule.delay is None else [f"delay {evidence.plant.clock.span(rule.delay)}"]
+    words += [] if rule.weight is None else [f"weight {percent(rule.weight)}"]
+    words += [f"delay paced by {rule.paced_by}"] * bool(rule.paced_by)
+    words += [f"known to {'raise' if rule.sign > 0 else 'lower'} the quality"] * bool(rule.sign)
+    words += [] if rule.gain is None else [f"gain {rule.gain:g} from a step test"]
+    return f"{rule.name}: {', '.join(words)}"
+
+
+def _rejections(evidence: QualityEvidence) -> str:
+    drawn = set(zip(evidence.results.time.tolist(), evidence.results.lab.tolist(), strict=True))
+    rejected = evidence.results.rejected()
+    reasons = Counter(review.reason for review in rejected if (review.drawn, review.value) in drawn)
+    return "; ".join(f"{why or 'Rejected'} ({count:,})" for why, count in reasons.most_common())
