@@ -7,5 +7,11 @@ from .models.qsfa_rvr import QSFARVR as QSFARVR
 from .models.rvr import RVR as RVR
 from .records import read_record as read_record
 from .reports.project import write_report as write_report
+from .sensor.gains.cost import rule_cost as rule_cost
+from .sensor.gains.estimate import estimate_gains as estimate_gains
+from .sensor.gains.handles import Handle as Handle
+from .sensor.gains.results import MoveAdvice as MoveAdvice
+from .sensor.gains.results import TagGain as TagGain
+from .sensor.gains.study import advise as advise
 from .sensor.sensor import predict as predict
 from .settings import Settings as Settings

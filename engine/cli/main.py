@@ -16,6 +16,8 @@ COMMANDS = {
     "inspect": "show what is understood of a file",
     "predict": "write an estimate, band and status for each row",
     "compare": "score the models against each other",
+    "gains": "give each tag's effect on the quality, with its interval",
+    "advise": "give the least move of some tags that reaches a goal",
     "report": "write a project's sign-off, monthly check or shift handover",
     "watch": "run live without a window",
     "backup": "copy a project, even while it runs",
