@@ -44,7 +44,7 @@ class StatusTime:
         return sum(time for (own, _), time in self.causes.items() if own == status)
 
     def troubles(self, running: bool = False) -> list[tuple[str, str, float]]:
-        """Each status but Good, with a cause and its time. If `running`, only the sensor's faults."""
+        """Each status but Good, by cause. If `running`, without shutdowns and a study's gaps."""
         return [
             (status, cause, time)
             for (status, cause), time in self.causes.items()

@@ -43,7 +43,7 @@ class ReportCheck:
 
 
 def checks_of(evidence: QualityEvidence, times: StatusTime, charted: bool) -> list[ReportCheck]:
-    """With `charted`, as in the monthly check, also the control charts and the change from before."""
+    """If `charted`, also the control charts and the change from before the period."""
     scored = evidence.scored
     checks = [_enough(evidence)]
     if scored and len(scored.rows) >= LEAST_RESULTS:
