@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from tuyere.engine.core.arrays import Floats
 from tuyere.engine.evaluation.metrics import Predictions
 
 LEVEL = 0.05  # the usual significance level
@@ -30,12 +31,18 @@ class Gap:
 
 
 def gap(ours: Sequence[Predictions], theirs: Sequence[Predictions], history: int) -> Gap:
-    """A paired t-test of two models on the same splits, each of which learned from `history` labs.
+    """The gap between two models on the same splits, each of which learned from `history` labs."""
+    first, second = (np.array([abs(split.error) for split in model]) for model in (ours, theirs))
+    return gap_of_errors(first, second, history)
+
+
+def gap_of_errors(ours: Floats, theirs: Floats, history: int = 1) -> Gap:
+    """A paired t-test of absolute errors, which have a row for each split.
 
     One split is cut into blocks of time, because successive errors are alike. Repeated splits
     share their samples, so their variance is widened as Nadeau and Bengio (2003) give it.
     """
-    excess = np.array([abs(a.error) - abs(b.error) for a, b in zip(ours, theirs, strict=True)])
+    excess = ours - theirs
     repeats, tested = excess.shape
     difference = float(excess.mean())
     if repeats > 1:
@@ -45,7 +52,7 @@ def gap(ours: Sequence[Predictions], theirs: Sequence[Predictions], history: int
         means, share = np.array([block.mean() for block in blocks]), 1 / len(blocks)
     if len(means) < 2:
         return Gap(difference, math.nan, math.nan)
-    rounding = 1e-9 * float(abs(ours[0].error).mean()) + 1e-300
+    rounding = 1e-9 * float(ours[0].mean()) + 1e-300
     error = max(math.sqrt(share * means.var(ddof=1)), rounding)
     return Gap(
         difference,
