@@ -8,7 +8,6 @@ from pathlib import Path
 
 DOCS = Path(__file__).resolve().parent
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 sys.path.insert(0, str(DOCS.parent / "tests"))
 
 from PySide6.QtCore import QSettings

@@ -59,15 +59,19 @@ def error_changes(now: Estimates, before: Estimates | None) -> ErrorChanges:
     return ErrorChanges(len(now), changes)
 
 
-def estimate_on(time: Floats, earlier: Estimates) -> Floats:
-    """An earlier run's estimate at each of these times, or NaN where it had no row."""
+def curves_at(time: Floats, earlier: Estimates) -> dict[str, Floats]:
+    """An earlier run's curves at each of these times, or NaN where it had no row."""
     row = earlier.time.searchsorted(time).clip(max=len(earlier) - 1)
-    return np.where(earlier.time[row] == time, earlier.estimate[row], np.nan)
+    found = earlier.time[row] == time
+    return {name: np.where(found, curve[row], np.nan) for name, curve in _curves(earlier).items()}
+
+
+def _curves(rows: Estimates) -> dict[str, Floats]:
+    return rows.traces | {ESTIMATE: rows.estimate}
 
 
 def _errors(rows: Estimates) -> dict[str, Floats]:
-    curves = rows.traces | {ESTIMATE: rows.estimate}
-    return {name: abs(curve - rows.lab) for name, curve in curves.items()}
+    return {name: abs(curve - rows.lab) for name, curve in _curves(rows).items()}
 
 
 def _change(now: Floats, before: Floats | None) -> ErrorChange:

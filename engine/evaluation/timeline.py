@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from tuyere.engine.core.record import Labs
 
 
-class _GrowingArray:
+class GrowingArray:
     """An array that is cheap to append to. The views that it gave out never change."""
 
     def __init__(self) -> None:
@@ -34,7 +34,7 @@ class Timeline:
     """`Estimates.join`, one part at a time, at a cost that does not grow with what is held."""
 
     def __init__(self) -> None:
-        self._columns: dict[tuple[str, ...], _GrowingArray] = {}
+        self._columns: dict[tuple[str, ...], GrowingArray] = {}
         self._reviews: tuple[LabReview, ...] = ()
 
     def append(self, part: Estimates) -> Estimates:
@@ -50,7 +50,7 @@ class Timeline:
         return replace(part, reviews=self._reviews, **grown)
 
     def _grow(self, values: NDArray[Any], *key: str) -> NDArray[Any]:
-        return self._columns.setdefault(key, _GrowingArray()).append(values)
+        return self._columns.setdefault(key, GrowingArray()).append(values)
 
 
 def rows_until(estimates: Estimates, now: float) -> Estimates:

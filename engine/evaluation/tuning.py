@@ -21,6 +21,7 @@ from tuyere.engine.settings import Settings
 
 LEAST_RESULTS = 10
 """On fewer, the best of some sixty choices would be little more than a draw of lots."""
+_TELLING = 0.1  # errors that differ by less than this share get no more than a part of full merit
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,20 @@ class ErrorMap:
     features: tuple[int | None, ...]
     qsfa_rvr: Floats
     complete: bool = False
+
+    @property
+    def usable(self) -> bool:
+        return self.count >= LEAST_RESULTS
+
+    @property
+    def enlr_ratings(self) -> Floats:
+        """For each p and d: the error, its percent above the first, and a merit from 0 to 1."""
+        return _ratings(self.enlr)
+
+    @property
+    def qsfa_rvr_ratings(self) -> Floats:
+        """The same for each number of features."""
+        return _ratings(self.qsfa_rvr)
 
     def best(self, settings: Settings) -> Settings:
         """These settings with each engine's lowest error. A tie goes to a whole range, or Auto."""
@@ -103,6 +118,14 @@ def error_maps(
             tried = replace(settings, features=count)
             qsfa_rvr[place] = yield from trial.error("qsfa-rvr", tried, progress)
     yield so_far(complete=True)
+
+
+def _ratings(errors: Floats) -> Floats:
+    least, most = np.fmin.reduce(errors, axis=None), np.fmax.reduce(errors, axis=None)
+    tiny = np.finfo(float).tiny
+    percent = 100 * (errors - errors.flat[0]) / max(errors.flat[0], tiny)
+    merit = (most - errors) / max(most - least, _TELLING * least, tiny)
+    return np.stack([errors, percent, merit], axis=-1)
 
 
 def _choices(usual: Range, chosen: Range) -> tuple[Range, ...]:

@@ -106,6 +106,7 @@ _PERCENTS = {
     **{1.282: "90", 2.326: "99", 3.090: "99.9"},
 }
 """Normal scores, and the share of a Gaussian that lies below each."""
+_TICKS_HEIGHT = 6  # lines of text: on a lower plot every other figure is left out
 
 
 class NormalProbabilityPlot(Plot):
@@ -115,7 +116,13 @@ class NormalProbabilityPlot(Plot):
         super().__init__(title, y="Probability (%)")
         self.reference = self.line("muted", 1, dashed=True)
         self.samples = self.points(0, 5)
-        self.getAxis("left").setTicks([list(_PERCENTS.items())])
+        self.box.sigResized.connect(self._set_ticks)
+        self._set_ticks()
+
+    def _set_ticks(self) -> None:
+        crowded = self.box.height() < _TICKS_HEIGHT * self.fontMetrics().height()
+        ticks = list(_PERCENTS.items())
+        self.getAxis("left").setTicks([ticks[1::2] if crowded else ticks])
 
     def show_plot(self, plot: "NormalPlot | None", name: str = "") -> None:
         """Draw the values of the quantity `name`, or with None nothing."""

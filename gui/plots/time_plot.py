@@ -59,6 +59,7 @@ class TimePlot(Plot):
 
     clicked = Signal(float)
     excluded_changed = Signal(object)
+    _marks_changed = Signal()
 
     def __init__(self, title: str = "", y: str = "") -> None:
         super().__init__(title, y=y, viewBox=_TimeBox(), axisItems={"bottom": TimeAxis()})
@@ -85,6 +86,11 @@ class TimePlot(Plot):
         self._series.append(made := Trace())
         self.add(made, lambda: made.setPen(pen(ink, width)), name)
         return made
+
+    def set_ink(self, trace: Trace, ink: Ink, width: float) -> None:
+        """Give a line another colour."""
+        self._painters[trace] = lambda: trace.setPen(pen(ink, width))
+        self._painters[trace]()
 
     def band(self, ink: Ink, alpha: float = 1.0) -> BandSeries:
         """A new, empty area, behind the lines."""
@@ -160,11 +166,24 @@ class TimePlot(Plot):
         for shade in list(self._shades):
             self.remove(shade)
         self._shades = [self._shade(*period) for period in periods]
+        self._marks_changed.emit()
 
     def set_marking(self, on: bool) -> None:
         """Whether a plain drag marks a period to exclude. With Shift held it always does."""
         self.box.marking = on
         self.viewport().setCursor(Qt.CursorShape.SplitHCursor if on else Qt.CursorShape.ArrowCursor)
+        self._marks_changed.emit()
+
+    def share_exclusions(self, other: "TimePlot") -> None:
+        """Shade the periods that `other` does, and have it pass on those that are marked here."""
+
+        def follow() -> None:
+            self.set_excluded(other._excluded)
+            self.set_marking(other.box.marking)
+
+        follow()
+        other._marks_changed.connect(follow)
+        self.excluded_changed.connect(other.excluded_changed)
 
     def fill_menu(self, menu: QMenu, event: QContextMenuEvent) -> None:
         if self.box.can_mark:

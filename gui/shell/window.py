@@ -1,6 +1,5 @@
 """The main window: its menus, and what each command does."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -103,8 +102,7 @@ class Window(WindowFrame):
         if self.view == "Live":
             self.live.export()
         elif self.study.subject:
-            which = re.sub(r"\W+", "-", f"{self.study.quality}-") * (len(self.study.qualities) > 1)
-            name = widgets.name_beside(self.study.place, f"{which}estimates.csv")
+            name = widgets.name_beside(self.study.place, "estimates.csv")
             if path := widgets.ask_save_path(self, "Export estimates", name, "CSV (*.csv)"):
                 self.study.export(path, self.live.files())
 

@@ -1,31 +1,32 @@
 """What a study has its worker do, and the results."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import PlantData, Record
 from tuyere.engine.data.errors import UnreadableFileError
-from tuyere.engine.evaluation.timeline import Timeline
+from tuyere.engine.evaluation.timeline import GrowingArray, Timeline
 from tuyere.engine.settings import Settings
 from tuyere.gui.study.choices import StudyChoices
 
 if TYPE_CHECKING:
     from tuyere.engine.data.import_report import ImportReport
     from tuyere.engine.evaluation.suggestions import Suggestions
+    from tuyere.engine.evaluation.tuning import ErrorMap
     from tuyere.engine.project.config.setup import ProjectSetup
     from tuyere.engine.project.store.study_file import SavedStudy
     from tuyere.engine.sensor.analysis import Analysis
 
 Stamps = tuple[tuple[int, int] | None, ...]
 StudyToSave = Callable[[], "SavedStudy"]
-
-_ROWS_AT_ONCE = 1000  # in an export: few enough to cancel at once, and not to hold the GIL
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,13 +70,25 @@ class RefusedFile:
 
 @dataclass(frozen=True, eq=False)
 class StudyEstimates:
-    """The estimates so far for one subject and one value of the settings."""
+    """The estimates so far for one subject and one value of the settings.
+
+    `earlier` are the whole estimates of the same quality, from before the last change, and
+    `ghosts` their curves on the rows of these.
+    """
 
     subject: OpenRecord
     settings: Settings
     history_end: float
     estimates: Estimates
+    earlier: Estimates | None
+    ghosts: dict[str, Floats]
     complete: bool = False
+
+    def earlier_than(self, subject: OpenRecord, settings: Settings) -> Estimates | None:
+        """The `earlier` of a run that follows this whole one."""
+        if subject.quality != self.subject.quality:
+            return None
+        return self.earlier if settings == self.settings else self.estimates
 
 
 def stamps(path: str, options: ReadOptions) -> Stamps:
@@ -164,15 +177,19 @@ def write_study(path: Path, study: "SavedStudy", only_choices: bool, progress: P
 
 
 def estimate(
-    subject: OpenRecord, settings: Settings, progress: Progress
+    subject: OpenRecord, settings: Settings, earlier: Estimates | None, progress: Progress
 ) -> Iterator[StudyEstimates]:
+    from tuyere.engine.evaluation.changes import curves_at
     from tuyere.engine.sensor.history import history_end
 
     end, timeline, rows = history_end(subject.record, settings), Timeline(), 0
+    columns: dict[str, GrowingArray] = defaultdict(GrowingArray)
     for part in subject.analysis.run(settings, progress):
         if len(part):
             rows += len(part)
-            yield StudyEstimates(subject, settings, end, timeline.append(part))
+            then = curves_at(part.time, earlier) if earlier else {}
+            ghosts = {name: columns[name].append(curve) for name, curve in then.items()}
+            yield StudyEstimates(subject, settings, end, timeline.append(part), earlier, ghosts)
     if not rows:
         raise InputError("No rows follow the history. Choose a shorter history in the Data view.")
 
@@ -183,18 +200,7 @@ def suggestions(subject: OpenRecord, settings: Settings, progress: Progress) -> 
     return suggest(subject.record, settings)
 
 
-def export_run(
-    path: Path, run: StudyEstimates, in_use: Sequence[str | None], progress: Progress
-) -> str:
-    from tuyere.engine.core.export import atomic_write, write_estimates
+def error_maps(run: StudyEstimates, progress: Progress) -> Iterator["ErrorMap | None"]:
+    from tuyere.engine.evaluation import tuning
 
-    rows, inputs = run.estimates, (run.subject.path, run.settings.reading.lab_file, *in_use)
-    with (
-        atomic_write(path, protect=inputs) as scratch,
-        scratch.open("w", encoding="utf-8", newline="") as stream,
-    ):
-        for first in range(0, len(rows), _ROWS_AT_ONCE):
-            progress(first / len(rows), f"Writing {path.name}")
-            part = rows[first : first + _ROWS_AT_ONCE]
-            write_estimates(part, run.subject.record.plant, stream, header=not first)
-    return f"Saved {len(rows):,} estimates to {path}"
+    return tuning.error_maps(run.subject.analysis, run.settings, progress)

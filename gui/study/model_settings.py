@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QComboBox, QFrame, QLineEdit, QSizePolicy, QWidget
+from PySide6.QtWidgets import QComboBox, QFormLayout, QFrame, QLineEdit, QSizePolicy, QWidget
 
 from tuyere.engine.conditions import Bounds, bounds_from, bounds_words, running_words
 from tuyere.engine.core.errors import InputError
@@ -16,6 +16,7 @@ from tuyere.gui.common.widgets import STRETCH, button, card, column, label, name
 
 # Well above the papers' ranges, and still computed in minutes.
 _MOST_CLUSTERS, _MOST_COMPONENTS, _MOST_FEATURES = 12, 20, 99
+_SPARE_WIDTH = 30  # pixels for the scroll bar, and for longer figures
 _ABOUT = "What is physically possible, not the specification. The estimate and band stay within."
 
 
@@ -87,7 +88,8 @@ class ModelSettings(QFrame):
 
     changed = Signal(object)
 
-    def __init__(self) -> None:
+    def __init__(self, errors: QWidget, error_map: QWidget) -> None:
+        """The two widgets stand beside the engines' controls."""
         super().__init__()
         self.setProperty("role", "card")
         self._settings = Settings()
@@ -96,16 +98,17 @@ class ModelSettings(QFrame):
         )
         for name, model in MODELS.items():
             self.model.addItem(model.label, name)
-        self.about = label(role="muted", wrap=True)
         self.clusters = RangeEdit(
-            "clusters", "Into how many operating modes the history is split", _MOST_CLUSTERS
+            "clusters", "ENLR: into how many operating modes the history is split", _MOST_CLUSTERS
         )
         self.components = RangeEdit(
-            "components", "How many independent causes are sought in each mode", _MOST_COMPONENTS
+            "components",
+            "ENLR: how many independent causes are sought in each mode",
+            _MOST_COMPONENTS,
         )
         self.features = widgets.spin_box(
             "Retained features",
-            "How many slow features feed the estimate. Auto tries each number on the history.",
+            "QSFA-RVR: how many slow features it uses. Auto cross-validates the number.",
             0,
             _MOST_FEATURES,
         )
@@ -121,7 +124,7 @@ class ModelSettings(QFrame):
             "Remove the condition", lambda: self._change(running=None), "Of the plant running"
         )
         self.defaults = button("Restore defaults", self._restore_defaults, "For model and tags")
-        self._lay_out()
+        self._lay_out(errors, error_map)
         self.model.currentIndexChanged.connect(lambda: self._change(model=self.model.currentData()))
         self.clusters.changed.connect(lambda ends: self._change(clusters=ends))
         self.components.changed.connect(lambda ends: self._change(components=ends))
@@ -135,7 +138,7 @@ class ModelSettings(QFrame):
         with QSignalBlocker(self.model), QSignalBlocker(self.features):
             self.model.setCurrentIndex(self.model.findData(settings.model))
             self.features.setValue(settings.features or 0)
-        self.about.setText(f"{MODELS[settings.model].about}.")
+        self.model.setToolTip(widgets.tip(MODELS[settings.model].about))
         self.clusters.show_range(settings.clusters)
         self.components.show_range(settings.components)
         self.restore.setEnabled(bool(settings.excluded))
@@ -145,20 +148,24 @@ class ModelSettings(QFrame):
         for control in (self.running, self.always):
             control.setVisible(running is not None)
 
-    def _lay_out(self) -> None:
+    def _lay_out(self, errors: QWidget, error_map: QWidget) -> None:
+        engines = QFormLayout(verticalSpacing=3, horizontalSpacing=8)
+        engines.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        engines.addRow(label("Model", "heading"), self.model)
+        engines.addRow(label("Clusters, p"), self.clusters)
+        engines.addRow(label("Components, d"), self.components)
+        engines.addRow(label("Retained features"), self.features)
         controls = column(
-            *(label("Model", "heading"), self.model, self.about, 10),
-            *(label("Possible values", "heading"), self.bounds, 10),
-            *(label("ENLR", "heading"), label("Clusters, p", "muted"), self.clusters),
-            *(label("Independent components, d", "muted"), self.components, 10),
-            *(label("QSFA-RVR", "heading"), label("Retained features", "muted"), self.features, 10),
-            *(label("Learning", "heading"), self.running, self.always, self.exclude, self.restore),
+            *(engines, 2, errors, 2, error_map, 4),
+            *(label("Learning", "caption"), self.running, self.always),
+            *(row(self.exclude, self.restore, spacing=5), 4),
+            *(label("Possible values", "caption"), self.bounds),
             *(STRETCH, self.defaults),
-            spacing=5,
-            margin=12,
+            spacing=4,
+            margin=(10, 8, 10, 8),
         )
         self.setLayout(column(widgets.scrolled(card(controls, ""))))
-        self.setFixedWidth(controls.minimumSize().width() + 30)
+        self.setFixedWidth(controls.minimumSize().width() + _SPARE_WIDTH)
 
     def _change(self, **moved: Any) -> None:
         self.changed.emit(replace(self._settings, **moved))

@@ -3,27 +3,35 @@
 import math
 from dataclasses import replace
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QSize, QTimer
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from tuyere.engine.conditions import running_words
 from tuyere.engine.core.estimates import Status
 from tuyere.engine.evaluation.timeline import decimals, lab_interval, rows_until
 from tuyere.engine.settings import Running, Settings
+from tuyere.gui.common.theme import Ink
 from tuyere.gui.common.widgets import button, column, label, notice, row, splitter, tab_after
+from tuyere.gui.plots.series import Trace
 from tuyere.gui.plots.time_plot import Periods
+from tuyere.gui.study.diagnostics.errors import GHOST, ErrorTable
 from tuyere.gui.study.diagnostics.page import Selection
 from tuyere.gui.study.diagnostics.scores import ScoreLine
 from tuyere.gui.study.diagnostics.tabs import Diagnostics
+from tuyere.gui.study.error_map import ErrorMapPanel
 from tuyere.gui.study.model_settings import ModelSettings
 from tuyere.gui.study.player import Player
 from tuyere.gui.study.study import Study
 from tuyere.gui.trend.headline import Headline
 from tuyere.gui.trend.trend_data import TrendData
 from tuyere.gui.trend.trend_panel import TrendPanel
+from tuyere.gui.trend.trend_plot import ENGINES
 
 _FIRST_REDRAW_MS, _REDRAW_MS = 100, 250  # drawing more often would slow the run itself
 _HISTORY_IN_VIEW = 0.12  # of the predicted period: enough to see where the history ends
+_GHOST_OPACITY = 0.45  # plainly fainter than the curves that are in force
+_ROOMY = QSize(1080, 540)  # the least window with room for both headline and diagnostics
 _LABS_IN_REPLAY = 36  # few enough to see each one arrive
 
 
@@ -37,7 +45,10 @@ class SensorView(QWidget):
         self.plot = self.trend.plot
         self.diagnostics = Diagnostics(study, self.plot)
         self.scores = ScoreLine(study, self.plot)
-        self.settings = ModelSettings()
+        self.errors, self.error_map = ErrorTable(study, self.plot), ErrorMapPanel(study)
+        self.settings = ModelSettings(self.errors, self.error_map)
+        self.ghosts = {name: self._add_ghost(ink, 1) for name, (_, ink) in ENGINES.items()}
+        self.ghosts["estimate"] = self._add_ghost(GHOST, 3)
         self.offer_words = label(wrap=True)
         self.take_offer = button(
             "Use this condition", self._take_offer, "It can be removed again under Model"
@@ -47,7 +58,7 @@ class SensorView(QWidget):
         self.splitter = splitter(self.trend, self.diagnostics)
         self._decimals, self._interval = 0, 1.0
         self._framed: float | None = None
-        self._replaying = self._beside_live = False
+        self._replaying = self._beside_live = self._engineering = False
         self._redraw = QTimer(self, singleShot=True)
         self._lay_out()
         self._redraw.timeout.connect(self.refresh)
@@ -60,7 +71,10 @@ class SensorView(QWidget):
         self.plot.verdict_given.connect(study.give_verdict)
         self.plot.excluded_changed.connect(self._exclude)
         self.settings.changed.connect(self._change)
+        self.error_map.changed.connect(self._change)
         self.settings.exclude.toggled.connect(self.plot.set_marking)
+        for switch in self.trend.switches.values():
+            switch.toggled.connect(self._show_ghosts)
         self.setFocusProxy(self.plot)
 
     def set_engineering(self, on: bool) -> None:
@@ -69,6 +83,9 @@ class SensorView(QWidget):
         self.diagnostics.setVisible(on)
         self.settings.setVisible(on)
         self.settings.exclude.setChecked(False)
+        self._engineering = on
+        self._fit_headline()
+        self._show_ghosts()
 
     def set_live(self, on: bool) -> None:
         """Beside a live sensor, no row of the study may look like the present estimate."""
@@ -100,9 +117,32 @@ class SensorView(QWidget):
             self.player.set_rows(record.time[:0], growing=False)
         if now is not None:
             data = replace(data, labs=record.labs[record.labs.arrived <= now])
+        for name, ghost in self.ghosts.items():
+            ghost.values = (run.ghosts if run else {}).get(name, record.time[:0])
         self.trend.show_data(data)
         self._frame()
         self._show_selection()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_headline()
+
+    def _fit_headline(self) -> None:
+        """In a small window the Model view needs the headline's room for its plots."""
+        room = self.window().size()
+        small = room.width() < _ROOMY.width() or room.height() < _ROOMY.height()
+        self.headline.setVisible(not (self._engineering and small))
+
+    def _add_ghost(self, ink: Ink, width: float) -> Trace:
+        ghost = self.plot.trace(ink, width)
+        ghost.setZValue(-1)
+        ghost.setOpacity(_GHOST_OPACITY)
+        return ghost
+
+    def _show_ghosts(self) -> None:
+        for name, ghost in self.ghosts.items():
+            switch = self.trend.switches.get(name)
+            ghost.setVisible(self._engineering and (switch is None or switch.isChecked()))
+        self.plot.redraw()
 
     def _lay_out(self) -> None:
         self.trend.footer.insertWidget(0, self.player)
@@ -188,6 +228,7 @@ class SensorView(QWidget):
         selection = None if outdated else self._selection(data)
         self.diagnostics.follow(selection)
         self.scores.follow(selection)
+        self.errors.follow(selection)
 
     def _stopped_short(self) -> str:
         """The last row of a run that was cancelled is not the record's newest."""

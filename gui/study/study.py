@@ -15,6 +15,7 @@ from tuyere.engine.settings import Settings, Verdict
 from tuyere.gui.common.worker import Worker
 from tuyere.gui.study import jobs
 from tuyere.gui.study.choices import StudyChoices, UndoStep
+from tuyere.gui.study.export import export_study
 from tuyere.gui.study.jobs import OpenRecord, RefusedFile, StudyEstimates
 
 if TYPE_CHECKING:
@@ -56,6 +57,7 @@ class Study(QObject):
         self._saved: StudyChoices | None = self.choices
         self._origins: dict[str, str] = {}
         self._read_as = ReadOptions()
+        self._last_whole: StudyEstimates | None = None
         self._kept: dict[str, OpenRecord] = {}
         self._retired: list[OpenRecord] = []
         self._watcher = QFileSystemWatcher(self)
@@ -230,10 +232,10 @@ class Study(QObject):
             self.reload(predict=True)
 
     def export(self, path: Path, in_use: Sequence[str | None] = ()) -> None:
-        """Write the finished run as CSV, never over its own files or those `in_use`."""
+        """Write every quality's estimates as CSV, never over its own files or those `in_use`."""
         if self.run and self.finished:
             own = self.place, self.origin, self.lab_origin
-            work = partial(jobs.export_run, path, self.run, (*own, *in_use))
+            work = partial(export_study, path, self.run, self.choices, (*own, *in_use))
             self.worker.submit(f"export {path}", work, self.exported.emit)
         else:
             self.failed.emit("The estimates are not up to date. Press Predict, then export again.")
@@ -255,6 +257,7 @@ class Study(QObject):
         self.choices = self._saved = choices
         self.quality, self.file, self._origins = choices.names[0], file, dict(origins)
         self.undo_stack.clear()
+        self._last_whole = None
         self._take(source, new=True, predict=predict)
 
     def _exchange(self, choices: StudyChoices, quality: str) -> StudyChoices:
@@ -286,7 +289,8 @@ class Study(QObject):
     def _compute(self) -> None:
         if self.subject and self.ready:
             self._wanted = True
-            work = partial(jobs.estimate, self.subject, self.settings)
+            last, asked = self._last_whole, (self.subject, self.settings)
+            work = partial(jobs.estimate, *asked, last.earlier_than(*asked) if last else None)
             self.worker.stream("predict", work, self._advance, self._finish, self._fail)
             self.run_changed.emit()
 
@@ -341,7 +345,8 @@ class Study(QObject):
 
     def _finish(self) -> None:
         if self.run:
-            self._advance(replace(self.run, complete=True))
+            self._last_whole = replace(self.run, complete=True)
+            self._advance(self._last_whole)
             work = partial(jobs.suggestions, self.run.subject, self.run.settings)
             self.worker.submit("suggest", work, self._take_suggestions, quiet=True)
 

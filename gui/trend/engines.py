@@ -1,12 +1,13 @@
 """The engines' own plots, for a study or a live sensor: a similar set, and the slow features."""
 
+import math
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QComboBox, QLayout, QWidget
 
 from tuyere.engine.core.clock import Clock
-from tuyere.gui.common.widgets import STRETCH, ElidedLabel, column, label, named, row, scrolled, tip
+from tuyere.gui.common.widgets import STRETCH, ElidedLabel, column, named, row, scrolled, tip
 from tuyere.gui.plots.series import Trace
 from tuyere.gui.plots.statistical import NormalProbabilityPlot
 from tuyere.gui.trend.legend import entry
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 RETAINED, DROPPED = ENGINES["qsfa-rvr"][1], "faint"
 """The inks of the slow features."""
 
-_LANE_PIXELS = 17  # the height of a lane's number
+_LANE_PIXELS = 16  # the height of a lane's number
 _AXIS_PIXELS = 40  # the time axis and the margins
 _ABOUT_SET = "The past samples most like this one. Gaussian values lie along the dashed line."
 
@@ -37,10 +38,10 @@ class SimilarSetPanel(QWidget):
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
         self.about = ElidedLabel(role="muted")
-        title = label("Normal-probability plot", "caption")
+        title = ElidedLabel("Normal probability", "caption")
         title.setToolTip(tip(_ABOUT_SET))
-        parts = title, self.quantity, self.plot, self.about
-        self.setLayout(column(*parts, spacing=2, grow=self.plot))
+        self.header = row(title, self.quantity, grow=self.quantity)
+        self.setLayout(column(self.header, self.plot, self.about, spacing=0, grow=self.plot))
         self.quantity.currentIndexChanged.connect(self._show_quantity)
 
     def show_ensemble(self, ensemble: "EnlrDiagnostics | None") -> None:
@@ -79,16 +80,21 @@ def retained_words(features: "SlowFeatures | None") -> str:
 
 
 class SlowFeaturesPanel(QWidget):
-    """Every slow feature in a lane of its own, on the time axis of the `trend`."""
+    """The slow features, each in a lane of its own, on the time axis of the `trend`.
 
-    def __init__(self, trend: TrendPlot) -> None:
+    Those retained are always shown, and as many of the others as fit. With `scroll`, all are.
+    """
+
+    def __init__(self, trend: TrendPlot, *, scroll: bool = False) -> None:
         super().__init__()
         self.about = ElidedLabel(role="muted")
         self.plot = LinkedPlot(trend, "Slow feature")
         self.plot.key = features_key(self.about)
         self.traces: list[Trace] = []
-        self._retained = 0
-        self.setLayout(column(self.plot.key, scrolled(self.plot), spacing=0))
+        self._retained, self._scroll = 0, scroll
+        lanes = scrolled(self.plot) if scroll else self.plot
+        self.setLayout(column(self.plot.key, lanes, spacing=0, grow=lanes))
+        self.plot.box.sigResized.connect(self._fit_lanes)
 
     def show_features(self, features: "SlowFeatures | None", clock: Clock) -> None:
         self.about.setText(retained_words(features))
@@ -102,11 +108,25 @@ class SlowFeaturesPanel(QWidget):
         self.plot.show_rows(clock, features.time)
 
     def _make_lanes(self, count: int, retained: int) -> None:
-        for trace in self.traces:
+        for trace in self.traces[count:]:
             self.plot.remove(trace)
-        inks = [RETAINED if k < retained else DROPPED for k in range(count)]
-        self.traces, self._retained = [self.plot.trace(ink, 1) for ink in inks], retained
-        names = [(-k, f"✓ {k}" if k <= retained else str(k)) for k in range(1, count + 1)]
+        del self.traces[count:]
+        self.traces += [self.plot.trace(DROPPED, 1) for _ in range(count - len(self.traces))]
+        for k, trace in enumerate(self.traces):
+            self.plot.set_ink(trace, RETAINED if k < retained else DROPPED, 1)
+        self._retained = retained
+        if self._scroll:
+            self.plot.setMinimumHeight(_AXIS_PIXELS + _LANE_PIXELS * count)
+        self._fit_lanes()
+
+    def _fit_lanes(self) -> None:
+        fitting = max(int(self.plot.box.height() / _LANE_PIXELS), 1)
+        count = len(self.traces)
+        shown = count if self._scroll else min(max(fitting, self._retained), count)
+        for k, trace in enumerate(self.traces):
+            trace.setVisible(k < shown)
+        numbered = range(1, shown + 1, 1 if self._scroll else math.ceil(shown / fitting) or 1)
+        names = [(-k, f"✓ {k}" if k <= self._retained else str(k)) for k in numbered]
         self.plot.getAxis("left").setTicks([names])
-        self.plot.y_range = (-count - 0.6, -0.4)
-        self.plot.setMinimumHeight(_AXIS_PIXELS + _LANE_PIXELS * count)
+        self.plot.y_range = (-shown - 0.6, -0.4)
+        self.plot.redraw()

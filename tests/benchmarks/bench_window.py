@@ -81,7 +81,7 @@ def demo(folder, born, name):
     say("Click to first curve", name, f"{first:.2f} s", "2 s")
     settle(window)
     stalls.report("opening and predicting", name)
-    show_page(window, "ENLR")
+    show_page(window, "Engines")
     controls = sensor.settings
     moves = {
         "p": (controls.clusters.high, (5, 4, 6)),
@@ -215,9 +215,7 @@ def _frame(plot, step):
 
 def main():
     has_screen = os.environ.get("DISPLAY") or sys.platform != "linux"
-    defaults = {"OPENBLAS_NUM_THREADS": "1"} | (
-        {} if has_screen else {"QT_QPA_PLATFORM": "offscreen"}
-    )
+    defaults = {} if has_screen else {"QT_QPA_PLATFORM": "offscreen"}
     say("What", "Size", "Ours", "Target")
     say(*["---"] * 4)
     with tempfile.TemporaryDirectory() as folder:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
+from tuyere.engine.core.arrays import Floats
 from tuyere.engine.evaluation.timeline import scorable
 from tuyere.gui.study.jobs import StudyEstimates
 from tuyere.gui.study.study import Study
@@ -29,6 +30,13 @@ class Selection:
     def detail(self) -> "EstimateDetail":
         """How the estimate was made. For the worker only."""
         return self.run.subject.analysis.detail(self.time)
+
+    def inputs(self, detail: "EstimateDetail") -> tuple[Floats, Floats]:
+        """The times and the engines' inputs of the rows that are shown. For the worker only."""
+        assert self.data.estimates
+        time, inputs = self.run.subject.analysis.inputs(detail)
+        seen = time.searchsorted(self.data.estimates.time[-1], side="right")
+        return time[:seen], inputs[:seen]
 
     def summary(self) -> "Summary":
         """The scores so far. For the worker only."""

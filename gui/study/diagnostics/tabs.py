@@ -5,8 +5,10 @@ from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
 
 from tuyere.gui.common import theme
-from tuyere.gui.common.widgets import STRETCH, ElidedLabel, column, label, row, tab_bar
+from tuyere.gui.common.widgets import STRETCH, ElidedLabel, column, label, row, tab_after, tab_bar
+from tuyere.gui.plots.time_plot import TimePlot
 from tuyere.gui.study.diagnostics.blend import BlendPage
+from tuyere.gui.study.diagnostics.engines import EnginesPage
 from tuyere.gui.study.diagnostics.enlr import EnlrPage
 from tuyere.gui.study.diagnostics.labs import LabsPage
 from tuyere.gui.study.diagnostics.page import DiagnosticsPage, Selection
@@ -17,6 +19,7 @@ from tuyere.gui.study.study import Study
 from tuyere.gui.trend.trend_plot import TrendPlot
 
 PAGES: dict[str, tuple[type[DiagnosticsPage], str]] = {
+    "Engines": (EnginesPage, "QSFA-RVR's slow features and ENLR's normal-probability plot"),
     "ENLR": (EnlrPage, "The members' weights, and how Gaussian the similar samples are"),
     "Slow features": (SlowFeaturesPage, "QSFA-RVR's features on the trend's time axis"),
     "Feature choice": (FeatureChoicePage, "Why QSFA-RVR retains the features that it does"),
@@ -43,14 +46,13 @@ class Diagnostics(QFrame):
         self.setProperty("role", "card")
         self._selection: Selection | None = None
         self.tabs = tab_bar("Diagnostics", {name: about for name, (_, about) in PAGES.items()})
+        self.tabs.setProperty("role", "close")
         self.caption = ElidedLabel(role="muted")
         self._stack = QStackedWidget()
         header = row(self.tabs, STRETCH, self.caption, 8)
         self.setLayout(column(header, self._stack, spacing=4, margin=6))
-        self._pages = [kind(study, trend) for kind, _ in PAGES.values()]
-        for page in self._pages:
-            self._stack.addWidget(page)
-            page.caught_up.connect(self._show_standing)
+        self._study, self._trend = study, trend
+        self._pages: dict[int, DiagnosticsPage] = {}
         self._blank = label("The diagnostics appear with the first estimates.", "muted")
         self._blank.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._stack.addWidget(self._blank)
@@ -60,8 +62,17 @@ class Diagnostics(QFrame):
 
     @property
     def page(self) -> DiagnosticsPage:
-        """The page of the chosen tab."""
-        return self._pages[self.tabs.currentIndex()]
+        """The page of the chosen tab, which is built when first needed."""
+        index = self.tabs.currentIndex()
+        if index not in self._pages:
+            kind, _ = PAGES[self.tabs.tabText(index)]
+            page = self._pages[index] = kind(self._study, self._trend)
+            self._stack.addWidget(page)
+            tab_after(self.tabs, page)
+            page.caught_up.connect(self._show_standing)
+            for plot in page.findChildren(TimePlot):
+                plot.share_exclusions(self._trend)
+        return self._pages[index]
 
     def follow(self, selection: Selection | None) -> None:
         """Turn to another sample. With None, what is shown is marked as not current."""
@@ -75,8 +86,9 @@ class Diagnostics(QFrame):
         self.shade.resize(self.size())
 
     def _update(self) -> None:
-        for page in self._pages:
-            page.follow(self._selection if page is self.page and self.isVisible() else None)
+        shown = self.page if self.isVisible() else None
+        for page in self._pages.values():
+            page.follow(self._selection if page is shown else None)
         self._show_standing()
 
     def _show_standing(self) -> None:

@@ -15,14 +15,17 @@ from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel
 
+from support.qualities import NAMES, ThreeQualities
 from support.window import answer_file_dialog, answer_question, click, settle, show_page, wait_until
 from tuyere.engine import records
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.records import read_record
 from tuyere.engine.sensor.sensor import predict
+from tuyere.gui.app import main
 from tuyere.gui.common import theme
 from tuyere.gui.shell.preferences import Preferences
 from tuyere.gui.shell.window import Window
+from tuyere.gui.study import export
 from tuyere.gui.study.diagnostics.tabs import PAGES
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
@@ -267,9 +270,22 @@ def test_exports_hold_what_is_shown_and_never_overwrite_the_input(predicted, pla
     assert "overwritten" in predicted.banner.message.text() and plant_file.read_bytes() == before
 
 
+def test_an_export_holds_every_quality_as_the_command_writes_them(window, tmp_path, monkeypatch):
+    monkeypatch.setattr(export, "_ROWS_AT_ONCE", 7)
+    file, ours, theirs = ThreeQualities(tmp_path), tmp_path / "ours.csv", tmp_path / "theirs.csv"
+    window.study.open(str(file.path), ReadOptions().with_targets(NAMES), predict=True)
+    settle(window)
+    window.study.export(ours)
+    targets = [word for name in NAMES for word in ("--target", name)]
+    assert main(["predict", str(file.path), *targets, "--output", str(theirs)]) == 0
+    settle(window)
+    assert set(pd.read_csv(ours).quality) == set(NAMES)
+    pd.testing.assert_frame_equal(pd.read_csv(ours), pd.read_csv(theirs))
+
+
 def test_tab_reaches_every_control_and_shortcuts_every_view(predicted):
-    for name in ("Data", "Trend", "Compare", "Model"):
-        QTest.keyClick(predicted, str(list(Window.VIEWS).index(name) + 1), CONTROL)
+    for key, name in (("1", "Data"), ("2", "Trend"), ("4", "Compare"), ("3", "Model")):
+        QTest.keyClick(predicted, key, CONTROL)
         settle(predicted)
         assert predicted.view == name
     sensor, reached = predicted.sensor, []
@@ -278,8 +294,9 @@ def test_tab_reaches_every_control_and_shortcuts_every_view(predicted):
         reached.append(QApplication.focusWidget())
     page, settings = sensor.diagnostics.page, sensor.settings
     in_reading_order = [
-        *(sensor.player.play, sensor.trend.overrule, sensor.diagnostics.tabs, page.grid),
-        *(page.quantity, settings.model, settings.clusters.low, settings.features),
+        *(sensor.player.play, sensor.trend.overrule, sensor.diagnostics.tabs, page.slow.plot),
+        *(page.similar.quantity, settings.model, settings.clusters.low, settings.features),
+        *(sensor.error_map.best, sensor.error_map.enlr, settings.exclude, settings.defaults),
         *(predicted.tabs, predicted.predict_button, sensor.plot),
     ]
     places = [reached.index(control) for control in in_reading_order]

@@ -56,16 +56,18 @@ def test_the_diagnostics_follow_the_sample_that_is_clicked(predicted):
     assert predicted.sensor.headline.value.text() == f"{moment.estimate:.2f}"
     click_plot(page.grid, 0.5, 1.5)
     settle(predicted)
-    page.quantity.setCurrentText("Independent component 2")
+    page.similar.quantity.setCurrentText("Independent component 2")
     similar = moment.enlr.similar_set(moment.inputs, 3, 2)
-    assert page.normal.samples.getData()[0] == pytest.approx(np.sort(similar.components[:, 1]))
+    assert page.similar.plot.samples.getData()[0] == pytest.approx(
+        np.sort(similar.components[:, 1])
+    )
 
     model, page = moment.qsfa_rvr, show_page(predicted, "Feature choice")
     assert page.bars[0][0].opts["height"] == pytest.approx(
         model.qsfa_.slowness_[: model.n_features_]
     )
     assert page.curve.getData()[1] == pytest.approx(model.cv_errors_)
-    page = show_page(predicted, "Slow features")
+    page = show_page(predicted, "Slow features").panel
     plot.zoom(0.5)
     assert len(page.traces) == len(model.qsfa_.slowness_)
     assert page.plot.box.viewRange()[0] == pytest.approx(plot.box.viewRange()[0], abs=1)
@@ -137,7 +139,7 @@ def test_a_drag_excludes_a_period(predicted):
 
 def test_play_shows_nothing_from_the_future(predicted):
     sensor, labs = predicted.sensor, predicted.study.subject.record.labs
-    player, plot, page = sensor.player, sensor.plot, show_page(predicted, "Slow features")
+    player, plot, page = sensor.player, sensor.plot, show_page(predicted, "Engines").slow
     click(player.play)
     wait_until(lambda: len(plot.time) > 1)
     click(player.play)
