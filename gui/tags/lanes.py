@@ -10,7 +10,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QPainter
 
-from tuyere.engine.core.arrays import Bools, Floats
+from tuyere.engine.core.arrays import Bools, Floats, Ints
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.record import Labs, Record
 from tuyere.engine.evaluation.tag_series import TagSeries, spells_in_view, value_span
@@ -29,6 +29,7 @@ CLICK_REACH = 8
 """A click within so many pixels of a point selects it."""
 _MARGIN = 5  # pixels between a lane's edge and its data
 _TICKS_APART = 36  # pixels
+_OVERLAID_OPACITY = 0.65  # so that no noisy tag hides the others
 _LONGEST_TITLE = 420  # pixels
 
 
@@ -122,6 +123,8 @@ class LanePlot(TimePlot):
 
     def set_stacked(self, stacked: bool) -> None:
         self._stacked = stacked
+        for trace in self._traces:
+            trace.setOpacity(1.0 if stacked else _OVERLAID_OPACITY)
         self.redraw()
 
     def readings(self) -> list[tuple[Ink, str, str]]:
@@ -233,7 +236,7 @@ class LanePlot(TimePlot):
                 self.results_selected.emit(self._labs[hit])
 
 
-def point_at(box: pg.ViewBox, place: QPointF, x: Floats, y: Floats) -> Any:
+def point_at(box: pg.ViewBox, place: QPointF, x: Floats, y: Floats) -> Ints:
     """The index of the point that a click at this place of the scene hits, as an array, if any."""
     at, (wide, high) = box.mapSceneToView(place), box.viewPixelSize()
     pixels = np.hypot((x - at.x()) / wide, (y - at.y()) / high)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from PySide6.QtCore import QAbstractListModel, Qt, Signal
+from PySide6.QtCore import QAbstractListModel, QModelIndex, Qt, Signal
 from PySide6.QtWidgets import QLineEdit, QListView, QWidget
 
 from tuyere.engine.core.read_options import fold
@@ -70,7 +70,7 @@ class TagFinder(QWidget):
         self._model = _TagModel(self, ticks)
         self.search = named(QLineEdit(clearButtonEnabled=True), "Search the tags")
         self.search.setPlaceholderText("Search by name or description")
-        self.list = named(QListView(uniformItemSizes=True), "Tags")
+        self.list = named(QListView(uniformItemSizes=True, spacing=2), "Tags")
         self.list.setModel(self._model)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setLayout(column(self.search, self.list, spacing=6))
@@ -88,10 +88,16 @@ class TagFinder(QWidget):
         self.list.viewport().update()
 
     def _fill(self) -> None:
-        self._model.beginResetModel()
-        self._model.tags = matching(self._tags, self.search.text())
-        self._model.endResetModel()
-        names = [tag.name for tag in self._model.tags]
+        model, tags = self._model, matching(self._tags, self.search.text())
+        if len(tags) == len(model.tags):  # a reset would lose a click that is under way
+            model.tags = tags
+            self.list.setCurrentIndex(QModelIndex())
+            self.list.viewport().update()
+        else:
+            model.beginResetModel()
+            model.tags = tags
+            model.endResetModel()
+        names = [tag.name for tag in tags]
         if self._current in names:
             self.list.setCurrentIndex(self._model.index(names.index(self._current)))
 

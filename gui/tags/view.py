@@ -46,6 +46,7 @@ class TagTrendView(QWidget):
         super().__init__()
         self._worker, self._job = worker, f"tag trends {id(self)}"
         self._plant: Plant | None = None
+        self._data: PlantData | None = None
         self._record: Record | None = None
         self._pairing: TagPairing | None = None
         self._series: dict[str, TagSeries] = {}
@@ -57,7 +58,7 @@ class TagTrendView(QWidget):
         self.plot, self.relation = LanePlot(), RelationPage(worker)
         self.edit = button("Calculate and &describe tags…", self._edit)
         about = "Drag across a period, or box or click lab results. Holding Shift does the same."
-        self.exclude = button("E&xclude", self._show_mode, about)
+        self.exclude = button("Select to e&xclude", self._show_mode, about)
         self.exclude.setCheckable(True)
         self.undo = button("Undo", self._undo, "Take back the last exclusion made here.")
         self.restore = button("&Use all", self._restore, "Use every period and result again.")
@@ -76,8 +77,12 @@ class TagTrendView(QWidget):
         """The tags on the plot: the ticked ones, and then the selected one."""
         return tuple(dict.fromkeys(filter(None, (*self._ticked, self._current))))
 
-    def show_study(self, record: Record | None, settings: Settings) -> None:
-        """Show a record that holds all its tags."""
+    def show_study(
+        self, record: Record | None, settings: Settings, data: PlantData | None = None
+    ) -> None:
+        """Show a record that holds all its tags. With the `data` behind it, they can be edited."""
+        self._data = data
+        self.edit.setVisible(data is not None)
         self.setEnabled(record is not None)
         if record is not None and record is not self._record:
             self._list(record.plant)
@@ -88,8 +93,7 @@ class TagTrendView(QWidget):
         """List a live project's tags, and ask for those that are shown."""
         self._live = True
         self.edit.hide()
-        old = self._plant
-        if plant != old or [t.description for t in plant.tags] != [t.description for t in old.tags]:
+        if self._plant is None or _as_listed(plant) != _as_listed(self._plant):
             self._list(plant)
             self.refresh()
 
@@ -239,7 +243,9 @@ class TagTrendView(QWidget):
             )
         else:
             hint = (
-                "Faulty values are left out." if against else "Tick tags to keep them. Red: fault."
+                "Faulty values are left out."
+                if against
+                else "Tick tags to keep them in view. Faults are red."
             )
         self.hint.setText(f"Excluded: {' and '.join(counts)}. " * bool(counts) + hint)
 
@@ -277,10 +283,13 @@ class TagTrendView(QWidget):
         self.settings_changed.emit(settings)
 
     def _edit(self) -> None:
-        if self._record and (
-            options := edit_tags(PlantData.of(self._record), self._settings.reading, self)
-        ):
+        if self._data and (options := edit_tags(self._data, self._settings.reading, self)):
             self._use(replace(self._settings, reading=options))
+
+
+def _as_listed(plant: Plant) -> object:
+    """Descriptions make no difference to the equality of tags, but they do to the list."""
+    return plant, [tag.description for tag in plant.tags]
 
 
 def _exclusions(settings: Settings) -> tuple[Periods, tuple[object, ...]]:

@@ -183,7 +183,7 @@ class DataView(QWidget):
         self.form.show_history(settings, self._labs)
         if self._labs:
             self.trend.show_settings(settings)
-        self.reset.setEnabled(settings.reading != ReadOptions())
+        self.reset.setEnabled(settings.reading != self._unguessed())
 
     def _lay_out(self) -> None:
         footer = row(STRETCH, self.reset, margin=(12, 6, 12, 10))
@@ -212,7 +212,12 @@ class DataView(QWidget):
             self._read_with(options)
 
     def _guess_again(self) -> None:
-        self._read_with(ReadOptions())
+        self._read_with(self._unguessed())
+
+    def _unguessed(self) -> ReadOptions:
+        """No choices but the formulas and descriptions, unless the file is refused."""
+        own = self._settings.reading if self._labs else ReadOptions()
+        return ReadOptions(calc=own.calc, tag_details=own.tag_details)
 
     def _read_with(self, options: ReadOptions) -> None:
         self._change(reading=options)
