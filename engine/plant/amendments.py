@@ -1,9 +1,10 @@
-"""Changes to a live project's data: a new tag, another lab delay and a longer history.
+"""Changes to a live project's data: new or calculated tags, a lab delay, a longer history.
 
 Each function is one entry. The caller then has the sensors learn again.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,12 +13,15 @@ from msgspec import structs
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.lab_results import Corrected, LabEvent, LabResult, Listed, Reported
-from tuyere.engine.core.read_options import ReadOptions, fold
+from tuyere.engine.core.read_options import ReadOptions, TagDetails, fold
 from tuyere.engine.core.record import PlantData, Tag
+from tuyere.engine.data.formulas.definitions import defined_tags
 from tuyere.engine.data.roles.labs import stamps_are_reports
+from tuyere.engine.plant.calculation import OUTDATED, store_columns
 from tuyere.engine.plant.context import ProjectContext
 from tuyere.engine.plant.labs import LiveLabs, results_of
 from tuyere.engine.project.config.connection import OpcUa
+from tuyere.engine.project.config.setup import changes
 from tuyere.engine.records import read
 
 _ROUNDING = 1e-4  # of a time in seconds since 1970, with room to spare
@@ -62,6 +66,28 @@ def add_tag(
         _drop_checkpoints(context)
 
 
+def define_tags(
+    context: ProjectContext,
+    labs: Sequence[LiveLabs],
+    calc: tuple[str, ...],
+    details: tuple[TagDetails, ...],
+) -> None:
+    """Replace the formulas, and the tags' descriptions, units and valid ranges."""
+    setup, old = context.setup, context.setup.reading
+    reading = replace(old, calc=calc, tag_details=details)
+    # The project has no unused columns, but the study may have described some.
+    unused = {each.name for each in old.tag_details} - {tag.name for tag in context.tags.tags}
+    tags = defined_tags(context.tags, setup.names, reading, unused)
+    gone = {tag.name for tag in context.tags.tags} - {tag.name for tag in tags.tags}
+    for own in setup.qualities:
+        setup = setup.with_quality(own.without_tags(gone))
+    with context.entry(f"Changed the tags: {changes(old, reading) or 'no change'}"):
+        context.change_setup(replace(setup, reading=reading))
+        store_columns(context, tags, labs)
+        context.file.put_tags(tags)
+        _drop_checkpoints(context)
+
+
 def add_history(context: ProjectContext, path: str) -> None:
     """Put in front the rows and results of an export that come before the project's first row."""
     data, first = _read_export(context, path), context.first_row
@@ -80,6 +106,7 @@ def add_history(context: ProjectContext, path: str) -> None:
             results = enumerate(results_of(early, "history"), journal.next_id)
             events = [Reported(id, None, replace(result, id=id)) for id, result in results]
             stores[name].add_lab_events(journal, events, context.real_time(), context.author)
+        context.file.put(OUTDATED, True)
         _drop_checkpoints(context)
 
 
@@ -125,6 +152,7 @@ def set_lab_delay(context: ProjectContext, labs: LiveLabs, delay: float) -> None
         context.change_setup(replace(context.setup, reading=reading))
         context.file.put_qualities([new if each is old else each for each in context.qualities])
         context.file.quality(name).replace_journal(events, context.real_time(), context.author)
+        context.file.put(OUTDATED, True)
         _drop_checkpoints(context)
 
 

@@ -69,6 +69,18 @@ class LiveLabs:
         """The journal, with the result of this id and those of this draw time."""
         return self.whole(-math.inf if id and id not in self.journal.results else drawn)
 
+    def in_use(self, start: float, end: float) -> Labs:
+        """Those drawn in a period that have arrived, and are neither withdrawn nor rejected."""
+        now = just_after(self._context.freshness.now)
+        return Labs.of(
+            [
+                (lab.drawn, lab.arrived, lab.value)
+                for lab in self.whole(start).by_draw()
+                if start <= lab.drawn <= end and lab.arrived <= now
+                if not lab.withdrawn and lab.accepted is not False
+            ]
+        )
+
     def forget_old(self) -> None:
         """Let go of old results, unless the lab file still lists them. Call it between steps."""
         long = len(self.journal.results) > 2 * RECENT_LABS

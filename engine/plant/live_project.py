@@ -13,9 +13,11 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.lab_results import Origin
 from tuyere.engine.core.progress import Progress, silent
+from tuyere.engine.core.read_options import TagDetails
 from tuyere.engine.core.record import PlantData, Tag, TagList
 from tuyere.engine.core.threads import CLOSING_TIME
 from tuyere.engine.plant import amendments
+from tuyere.engine.plant.calculation import LiveCalculator
 from tuyere.engine.plant.context import ProjectContext
 from tuyere.engine.plant.initial_setup import first_run, first_setup, write_history
 from tuyere.engine.plant.labs import LiveLabs
@@ -46,7 +48,8 @@ class LiveProject:
     def __init__(self, file: ProjectFile, real_time: Callable[[], float]) -> None:
         self.file, self.path = file, file.path
         context = self._context = ProjectContext(file, real_time)
-        labs = [LiveLabs(context, name) for name in context.setup.names]
+        labs = self._labs = [LiveLabs(context, name) for name in context.setup.names]
+        self._calculator = LiveCalculator(context, labs)
         self._sensors = {
             own.name: LiveSensor(context, own, [other for other in labs if other is not own])
             for own in labs
@@ -245,6 +248,11 @@ class LiveProject:
             Tag(name), node, amendments.read_tag(self._context, name, path) if path else None
         )
 
+    def define_tags(self, calc: tuple[str, ...], details: tuple[TagDetails, ...] = ()) -> None:
+        """Replace the formulas, each like `Ratio = [A] / [B]`, and what is said of the tags."""
+        with self._amending():
+            amendments.define_tags(self._context, self._labs, calc, details)
+
     def add_history(self, path: str) -> None:
         """Learn also from the rows and results of an export that come before the first row."""
         with self._amending():
@@ -265,6 +273,10 @@ class LiveProject:
         """A tag's times and values in a period."""
         rows = self.file.rows.read(start, end, [name])
         return rows.time, rows.values[:, 0]
+
+    def newest_data(self) -> PlantData:
+        """The newest rows and the recent results that stand: enough to preview a formula."""
+        return self._context.newest_data({labs.name: labs.standing for labs in self._labs})
 
     def grades(self) -> set[str]:
         """All that have been made."""
@@ -311,6 +323,7 @@ class LiveProject:
         for sensor in self._sensors.values():
             sensor.results.load()
             sensor.models.outdate()
+        self._calculator = LiveCalculator(self._context, self._labs)
         self._rewire(self._wiring.held)
 
     def _estimate(self, batch: Batch, real_time: float) -> dict[str, Estimates | None]:
@@ -318,6 +331,7 @@ class LiveProject:
         for name, sensor in self._sensors.items():  # first, since the others take them as inputs
             sensor.models.finish_learning()
             sensor.results.take(batch.labs.get(name), batch.time, sensor.models.intervals.interval)
+        batch = self._calculator.complete(batch)
         self._context.grades.extend(batch.time, batch.grade)
         with PRIORITY.held() if len(batch.time) else nullcontext():
             fresh = {name: sensor.take(batch, real_time) for name, sensor in self._sensors.items()}

@@ -286,6 +286,23 @@ class LiveSensor:
         labs, censored = self.results.whole().labs, np.array(found.get(self.name, []))
         return Record(plant, rows.time, self.inputs(rows), labs, rows.grade, censored)
 
+    def period(
+        self, start: float, end: float = math.inf, names: Sequence[str] | None = None
+    ) -> Record:
+        """A period's rows of these tags, or of all, with the results that are in use."""
+        context, others = self._context, {labs.name: labs for labs in self._others}
+        by_name = {tag.name: tag for tag in context.plants[self.name].tags}
+        names = list(by_name if names is None else names)
+        context.file.commit()
+        rows = context.file.rows.read(start, end, stored := [n for n in names if n not in others])
+        columns = dict(zip(stored, rows.values.T, strict=True))
+        for name in others.keys() & names:
+            others[name].whole(start)
+            columns[name] = others[name].held(rows.time)
+        values = np.array([columns[name] for name in names]).reshape(len(names), len(rows.time)).T
+        plant = replace(context.plants[self.name], tags=tuple(by_name[name] for name in names))
+        return Record(plant, rows.time, values, self.results.in_use(start, end), rows.grade)
+
     def settings_for_record(self) -> Settings:
         """The settings with which `predict` gives the running model's estimates from `record()`."""
         journal = self.results.whole()

@@ -14,6 +14,7 @@ from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.record import Labs, Plant, Record
 from tuyere.engine.core.spacing import SamplingIntervals
 from tuyere.engine.core.threads import JobThread
+from tuyere.engine.plant.calculation import same_columns
 from tuyere.engine.project.config.setup import ModelVersion, history_pace
 from tuyere.engine.sensor.sensor import Sensor, start
 from tuyere.engine.settings import Settings, Verdict
@@ -40,10 +41,14 @@ class LearnedSensor:
     intervals: SamplingIntervals
 
     def take(self, feed: Feed) -> Estimates:
-        """Estimate the rows. A tag that was added since it learned is left out."""
+        """Estimate the rows, without the tags that were added since it learned.
+
+        A calculated tag that has been removed or redefined since then is missing.
+        """
         values = feed.values
-        if len(feed.plant.tags) != len(self.plant.tags):
-            values = values[:, [tag in self.plant.tags for tag in feed.plant.tags]]
+        if feed.plant.tags != self.plant.tags:
+            places = np.array(same_columns(self.plant.tags, feed.plant.tags))
+            values = np.where(places >= 0, values[:, places], np.nan)
         return self.sensor.extend(feed.time, values, feed.labs, feed.verdicts, feed.grade)
 
 

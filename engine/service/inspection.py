@@ -1,15 +1,40 @@
 """The queries with which a running project is looked into: its engines, tags and reports."""
 
+import math
 from contextlib import suppress
 
 import numpy as np
 
 from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.record import PlantData, Record
 from tuyere.engine.evaluation.diagnostics import EngineDiagnostics, engine_diagnostics
 from tuyere.engine.plant.live_project import LiveProject
-from tuyere.engine.service.messages import Query
+from tuyere.engine.service.messages import MOST_VALUES, Query
 
 _TRACED_ROWS = 240  # of the slow features: a point for every few pixels
+
+
+class ReadTagRecord(Query[Record], frozen=True):
+    """These tags over a period, with the quality's results. Other qualities count as tags."""
+
+    names: tuple[str, ...]
+    start: float = -math.inf
+    end: float = math.inf
+
+    def answer(self, project: LiveProject) -> Record:
+        return self.sensor(project).period(self.start, self.end, self.names)
+
+    def check_remote(self, project: LiveProject) -> None:
+        rows = len(project.file.rows.read(self.start, self.end, ()).time)
+        if rows * len(self.names) > MOST_VALUES:
+            raise InputError(f"That is over {MOST_VALUES:,} values. Choose fewer tags.")
+
+
+class ReadNewestData(Query[PlantData], frozen=True):
+    """The newest rows and recent results, on which a formula can be previewed."""
+
+    def answer(self, project: LiveProject) -> PlantData:
+        return project.newest_data()
 
 
 class AskEngines(Query[EngineDiagnostics], frozen=True):

@@ -11,6 +11,7 @@ from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.lab_results import LabResult
+from tuyere.engine.core.read_options import TagDetails
 from tuyere.engine.core.record import PlantData
 from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.plant.live_sensor import LiveSensor
@@ -26,7 +27,7 @@ from tuyere.engine.settings import Running, Settings, TagRule
 Reply = TypeVar("Reply")
 
 # What one message from the network may read: more would hold up the estimates for seconds.
-_MOST_ROWS, _MOST_VALUES = 100_000, 50_000_000
+_MOST_ROWS, MOST_VALUES = 100_000, 50_000_000
 
 
 class UserRole(IntEnum):
@@ -145,9 +146,9 @@ class ReadData(Query[PlantData], frozen=True):
         return project.data()
 
     def check_remote(self, project: LiveProject) -> None:
-        if project.file.rows.span()[2] * len(project.tags.tags) > _MOST_VALUES:
+        if project.file.rows.span()[2] * len(project.tags.tags) > MOST_VALUES:
             raise InputError(
-                f"The project has over {_MOST_VALUES:,} values, more than a service sends at "
+                f"The project has over {MOST_VALUES:,} values, more than a service sends at "
                 "once. Back it up, and study the copy."
             )
 
@@ -338,6 +339,16 @@ class AddTag(Message[None], frozen=True):
 
     def answer(self, project: LiveProject) -> None:
         project.add_tag_from_file(self.name, str(self.export) if self.export else None, self.node)
+
+
+class DefineTags(Message[None], frozen=True):
+    """The calculated tags and the tags' details, as in `ReadOptions`, in place of the former."""
+
+    calc: tuple[str, ...]
+    tag_details: tuple[TagDetails, ...] = ()
+
+    def answer(self, project: LiveProject) -> None:
+        project.define_tags(self.calc, self.tag_details)
 
 
 class AddHistory(Message[None], frozen=True):

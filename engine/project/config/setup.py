@@ -1,6 +1,6 @@
 """All that was chosen for a project, and the words in which the log tells of a change."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -92,6 +92,21 @@ class QualitySetup:
 
     def __post_init__(self) -> None:
         _check_specs(self.specs)
+
+    def without_tags(self, names: Collection[str]) -> "QualitySetup":
+        """Without the rules for these tags. InputError if one of them is needed."""
+
+        def without(settings: Settings) -> Settings:
+            rules = tuple(rule for rule in settings.rules if rule.name not in names)
+            uses = {rule.paced_by: f"paces the delay of {rule.name!r}" for rule in rules}
+            if settings.running:
+                uses[settings.running.tag] = "tells whether the plant is running"
+            for name in uses.keys() & names:
+                raise InputError(f"{name!r} {uses[name]} for {self.name}. Change that first.")
+            return replace(settings, rules=rules)
+
+        shadow = self.shadow and without(self.shadow)
+        return replace(self, settings=without(self.settings), shadow=shadow)
 
 
 @dataclass(frozen=True)

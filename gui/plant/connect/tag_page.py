@@ -197,7 +197,7 @@ def _feeds_of(plant: Plant | None, qualities: Sequence[str], saved: OpcUa) -> li
     """The inputs, then the lab results, then the grade."""
     qualities = qualities or [plant.target if plant else ""]
     nodes, labs = dict(saved.nodes), lab_nodes(saved, qualities)
-    names = dict.fromkeys(feed_of(tag)[0] for tag in plant.tags) if plant else nodes
+    names = dict.fromkeys(feed_of(t)[0] for t in plant.tags if not t.formula) if plant else nodes
     return [
         *(_MappedTag(_INPUT, name, nodes.get(name, "")) for name in names if name not in qualities),
         *(_MappedTag(_LAB, name, labs.get(name, "")) for name in qualities),

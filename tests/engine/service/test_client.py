@@ -30,6 +30,7 @@ from tuyere.engine.service.tokens import issue_token, revoke_tokens
 VIEWER = {"AskWhy", "AskWhatIf", "AskEngines"} | {
     f"Read{what}" for what in ("Journal", "Estimates", "Data", "Grades", "Tag", "Versions")
 }
+VIEWER |= {"ReadTagRecord", "ReadNewestData"}
 OPERATOR = {"EnterLab", "WithdrawLab", "JudgeLab", "Acknowledge", "Shelve", "Unshelve"}
 OPERATOR |= {"WriteNote", "FindMissingPassword", "GivePassword"}
 
