@@ -264,9 +264,10 @@ def _worded(
         for term, at in moved
     ]
     first = " and ".join(steps)
+    within = f", within about {plant.clock.span(settles)}" if settles >= model.step else ""
     words = (
         f"{first[0].upper()}{first[1:]}. {plant.target} should then settle at {outcome}, "
-        f"instead of {figure(unmoved, digits)}."
+        f"instead of {figure(unmoved, digits)}{within}."
     )
     ahead = np.linspace(0, max(1.3 * settles, model.interval), _CURVE_POINTS)
     felt = np.column_stack([step_shape(ahead, term.delay, term.lag) for term in model.terms])

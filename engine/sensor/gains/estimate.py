@@ -12,8 +12,9 @@ import numpy as np
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.blas import one_blas_thread
 from tuyere.engine.core.progress import Progress, silent
-from tuyere.engine.core.record import Labs, Record, Tag
+from tuyere.engine.core.record import Labs, Plant, Record
 from tuyere.engine.core.spacing import usual_spacing
+from tuyere.engine.data.formulas.formula import parse_formula
 from tuyere.engine.sensor.gains import doubts
 from tuyere.engine.sensor.gains.model import (
     POWERS,
@@ -66,7 +67,7 @@ def estimate_gains(
     step = row * np.ceil(interval / POINTS_PER_INTERVAL / row)
     traces = TagTraces(record, first - 2 * reach, step)
     terms, smoothed = _survey(record, traces, labs, interval, rules)
-    left_out = {t.tag: why for t in terms if (why := _left_out(tags[t.tag], t, rules, labs))}
+    left_out = {t.tag: why for t in terms if (why := _left_out(record.plant, t, rules, labs))}
     tried = [term for term in terms if term.tag not in left_out]
     scale, none = QualityScale.of(labs.value if len(labs) else np.ones(1), False), np.empty(0)
     model = GainModel(
@@ -119,12 +120,15 @@ def _survey(
     return terms, smoothed
 
 
-def _left_out(tag: Tag, term: Term, rules: Mapping[str, TagRule], labs: Labs) -> str:
+def _left_out(plant: Plant, term: Term, rules: Mapping[str, TagRule], labs: Labs) -> str:
     """Why the tag takes no part in the fit, if it does not."""
-    rule = rules.get(tag.name) or TagRule(tag.name)
+    tag, rule = plant.tags[term.tag], rules.get(term.name) or TagRule(term.name)
+    made_of = parse_formula(tag.formula, plant.clock.stamped).tags if tag.formula else ()
+    follows = any(own.used and own.name in made_of for own in plant.tags)
     causes = {
         "it is excluded from the model": rule.excluded or rule.weight == 0 or not tag.used,
         "it is a lab result, which cannot be moved": tag.kind == "lab",
+        "it is calculated, so its effect counts in the gains of its own tags": follows,
         f"there are fewer than {FEWEST_RESULTS} lab results": len(labs) < FEWEST_RESULTS,
         "the quality never changed": len(np.unique(labs.value)) < 2,
         "it never moved": term.span.low == term.span.high and rule.gain is None,

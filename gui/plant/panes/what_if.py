@@ -22,6 +22,11 @@ _STEPS, _BEYOND = 100, 25
 """The slider crosses the range seen in so many steps, and goes so many past each end."""
 
 
+def _can_try(tag: Tag) -> bool:
+    """A calculated tag follows the tags it is made of, and a flag is no amount."""
+    return tag.kind != "flag" and not tag.formula
+
+
 class WhatIfPane(Pane):
     """The tags, with a slider and a field to move the selected one. Nothing goes to the plant."""
 
@@ -69,12 +74,17 @@ class WhatIfPane(Pane):
     def _show(self, found: tuple[RowFigures, explain.WhatIf]) -> None:
         (newest, answer), state = found, self.state
         self._newest, tags = newest, state.snapshot.plant.tags[: len(newest.values)]
-        self._tags = [(at, tag) for at, tag in enumerate(tags) if tag.kind != "flag"]
-        band = f"band {state.trend_data.between(answer.lower, answer.upper)}"
-        move = state.signed(answer.estimate - newest.estimate) if self._moved else "as now"
-        self.answer.setText(f"{state.amount(answer.estimate)} ({move}), {band}")
-        names = ", ".join(answer.outside)
-        self.flag.say(names and f"Outside the range seen, so only a guess: {names}", "warning")
+        self._tags = [(at, tag) for at, tag in enumerate(tags) if _can_try(tag)]
+        if answer.unknown:
+            self.answer.setText("Not known")
+            reasons = (f"{name}: {reason}." for name, reason in answer.unknown.items())
+            self.flag.say(" ".join(reasons), "warning")
+        else:
+            band = f"band {state.trend_data.between(answer.lower, answer.upper)}"
+            move = state.signed(answer.estimate - newest.estimate) if self._moved else "as now"
+            self.answer.setText(f"{state.amount(answer.estimate)} ({move}), {band}")
+            names = ", ".join(answer.outside)
+            self.flag.say(names and f"Outside the range seen, so only a guess: {names}", "warning")
         self.table.fill(
             [
                 (

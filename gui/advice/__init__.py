@@ -1,0 +1,1 @@
+"""The gains, the advised moves and the handles, as a study and a live project both show them."""
