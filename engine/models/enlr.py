@@ -42,6 +42,9 @@ class ENLR(ZScoredRegressor):
     the data allows. By default the history is clustered once and a query goes to its nearest
     centre. With `exact`, each query joins the clustering and has its own members fitted, as in
     the paper. Rows are in time order, oldest first: a large cluster favours its recent samples.
+
+    `quick` members are sparse Gaussian processes with roughly tuned kernels. They are several
+    times faster, and as accurate unless the target is both intricate and nearly free of noise.
     """
 
     def __init__(
@@ -51,12 +54,14 @@ class ENLR(ZScoredRegressor):
         fuzzifier: float = 1.5,
         exact: bool = False,
         random_state: int | np.random.RandomState | None = 0,
+        quick: bool = False,
     ) -> None:
         self.clusters = clusters
         self.components = components
         self.fuzzifier = fuzzifier
         self.exact = exact
         self.random_state = random_state
+        self.quick = quick
 
     @one_blas_thread
     def fit(self, X: ArrayLike, y: ArrayLike, progress: Progress = silent) -> Self:
@@ -190,7 +195,10 @@ class ENLR(ZScoredRegressor):
             some = [scores[rows] for rows in sets[start : start + at_once]]
             for at, unmixing in enumerate(unmix(some, self.d_values_, padded), start):
                 progress(0.1 + 0.9 * at / len(sets), "Fitting ENLR's members")
-                yield ClusterMembers.fit(scores[sets[at]], target[sets[at]], serials[at], unmixing)
+                rows = sets[at]
+                yield ClusterMembers.fit(
+                    scores[rows], target[rows], serials[at], unmixing, self.quick
+                )
 
     def _centres(self, scores: Floats, p: int) -> Floats:
         return distinct_centres(_clustered(scores), p, self.fuzzifier, self.seed_)

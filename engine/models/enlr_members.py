@@ -6,12 +6,16 @@ from typing import Self
 import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats, Ints
-from tuyere.engine.models.gp import GpKernel, GpPosterior
+from tuyere.engine.models.gp import GpKernel, GpPosterior, WaryPosterior
 from tuyere.engine.models.gp_evidence import fit_kernel
 from tuyere.engine.models.ica import Unmixing
+from tuyere.engine.models.sparse_gp import SparsePosterior
 
 MOST_SAMPLES, _TRIMMED_SAMPLES = 256, 192  # a full cluster is cut back, to leave room for new ones
 KERNEL_SAMPLES = 100  # enough to fit a kernel on, whose cost is cubic in them
+# A quick cluster's summary, and the samples that it takes before it is made anew. These many
+# follow plant data as closely as all the samples do.
+INDUCING_POINTS, _ADDED_POINTS = 40, 32
 # A cluster whose labs happen to agree must not claim certainty: the least spread of y, in z-scores.
 _LEAST_SPREAD = 0.05
 _GOLDEN = (5**0.5 - 1) / 2
@@ -50,7 +54,8 @@ class ClusterMembers:
     `scores` and `y` are that set, oldest first, in z-scores of the whole history. `serials` number
     them among all the samples that the cluster has ever had.
     The processes model `(y - level) / spread`. Without its `posterior`, which is nearly all of
-    its memory, a cluster works that out again whenever it is asked.
+    its memory, a cluster works that out again whenever it is asked. A quick cluster's posterior
+    is sparse in its first `summarised` samples; otherwise that is None.
     """
 
     scores: Floats
@@ -60,28 +65,30 @@ class ClusterMembers:
     level: float
     spread: float
     kernel: GpKernel
-    posterior: GpPosterior | None = None
+    summarised: int | None = None
+    posterior: WaryPosterior | None = None
 
     @classmethod
-    def fit(cls, scores: Floats, y: Floats, serials: Ints, unmixing: Unmixing) -> Self:
+    def fit(cls, scores: Floats, y: Floats, serials: Ints, unmixing: Unmixing, quick: bool) -> Self:
         level, spread = map(float, level_and_spread(y))
         some = recent_and_spread(len(y), KERNEL_SAMPLES)
-        kernel = fit_kernel(*_samples(unmixing, scores[some], (y[some] - level) / spread))
-        return cls(scores, y, serials, unmixing, level, spread, kernel)._conditioned()
+        kernel = fit_kernel(*_samples(unmixing, scores[some], (y[some] - level) / spread), quick)
+        summarised = len(y) if quick else None
+        return cls(scores, y, serials, unmixing, level, spread, kernel, summarised)._conditioned()
 
     def extended(self, scores: Floats, y: Floats) -> Self:
         """The cluster that has also seen these labs, with the same components and kernel."""
         if not len(y):
             return self
-        serials = np.append(self.serials, self.serials[-1] + 1 + np.arange(len(y)))
-        keep = kept(serials)
         grown = replace(
             self,
-            scores=np.vstack([self.scores, scores])[keep],
-            y=np.append(self.y, y)[keep],
-            serials=serials[keep],
+            scores=np.concatenate([self.scores, scores]),
+            y=np.concatenate([self.y, y]),
+            serials=np.concatenate([self.serials, self.serials[-1] + 1 + np.arange(len(y))]),
         )
-        if self.posterior is None or len(keep) < len(serials):
+        if not self._has_room(len(y)):
+            return grown._trimmed()._conditioned()
+        if self.posterior is None:
             return grown._conditioned()
         return replace(grown, posterior=self.posterior.extended(*self._standardised(scores, y)))
 
@@ -94,8 +101,27 @@ class ClusterMembers:
     def _conditioned(self) -> Self:
         return replace(self, posterior=self._posterior())
 
-    def _posterior(self) -> GpPosterior:
-        return GpPosterior.given(self.kernel, *self._standardised(self.scores, self.y))
+    def _has_room(self, more: int) -> bool:
+        most = MOST_SAMPLES if self.summarised is None else self.summarised + _ADDED_POINTS
+        return len(self.y) + more <= most
+
+    def _trimmed(self) -> Self:
+        keep = kept(self.serials)
+        return replace(
+            self,
+            scores=self.scores[keep],
+            y=self.y[keep],
+            serials=self.serials[keep],
+            summarised=self.summarised and len(keep),
+        )
+
+    def _posterior(self) -> WaryPosterior:
+        inputs, y = self._standardised(self.scores, self.y)
+        if (count := self.summarised) is None:
+            return GpPosterior.given(self.kernel, inputs, y)
+        inducing = recent_and_spread(count, INDUCING_POINTS)
+        summary = SparsePosterior.given(self.kernel, inputs[:, :count], y[:, :count], inducing)
+        return summary.extended(inputs[:, count:], y[:, count:]) if count < len(self.y) else summary
 
     def _standardised(self, scores: Floats, y: Floats) -> tuple[Floats, Floats]:
         return _samples(self.unmixing, scores, (y - self.level) / self.spread)

@@ -6,6 +6,7 @@ Inputs have the shape (processes, samples, columns). A process with fewer column
 neighbours is padded with zeros, which the kernel does not see.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -95,16 +96,44 @@ def _joined(inputs: Floats, *columns: Floats | float) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class GpPosterior:
-    """A stack of Gaussian processes conditioned on samples.
-
-    `blocks` are the rows of `L^-1`, where `L L' = C`, without the zeros to their right.
-    New samples only add rows, so a later posterior shares the full blocks of an earlier one.
-    `inputs` is (processes, samples, columns) and `whitened` is `L^-1 y`.
-    """
+class WaryPosterior(ABC):
+    """A stack of Gaussian processes that have seen `inputs`: (processes, samples, columns)."""
 
     kernel: GpKernel
     inputs: Floats
+
+    @abstractmethod
+    def extended(self, inputs: Floats, y: Floats) -> Self:
+        """The posterior that has also seen these samples."""
+
+    @abstractmethod
+    def predict(self, queries: Floats) -> tuple[Floats, Floats]:
+        """The mean and the variance, noise included."""
+
+    def predict_warily(self, queries: Floats) -> tuple[Floats, Floats]:
+        """As `predict`, but far from the samples, where the linear term would run away, the mean
+        stays as it was at the margin and only the variance goes on growing.
+        """
+        near = np.clip(queries, *self._margins)
+        mean, variance = self.predict(near)
+        beyond = queries - near
+        return mean, variance + self.kernel.slope * np.vecdot(beyond, beyond)
+
+    @cached_property
+    def _margins(self) -> tuple[Floats, Floats]:
+        columns = np.ascontiguousarray(self.inputs.mT)
+        return columns.min(axis=2)[:, None] - _MARGIN, columns.max(axis=2)[:, None] + _MARGIN
+
+
+@dataclass(frozen=True, eq=False)
+class GpPosterior(WaryPosterior):
+    """A stack of Gaussian processes conditioned exactly on their samples.
+
+    `blocks` are the rows of `L^-1`, where `L L' = C`, without the zeros to their right.
+    New samples only add rows, so a later posterior shares the full blocks of an earlier one.
+    `whitened` is `L^-1 y`.
+    """
+
     whitened: Floats
     blocks: tuple[Floats, ...] = ()
 
@@ -130,20 +159,6 @@ class GpPosterior:
             mean[:, part] = (self.whitened[:, None] @ reach)[:, 0]
             variance[:, part] -= np.einsum("mnq,mnq->mq", reach, reach)
         return mean, np.maximum(variance, self.kernel.noise)
-
-    def predict_warily(self, queries: Floats) -> tuple[Floats, Floats]:
-        """As `predict`, but far from the samples, where the linear term would run away, the mean
-        stays as it was at the margin and only the variance goes on growing.
-        """
-        near = np.clip(queries, *self._margins)
-        mean, variance = self.predict(near)
-        beyond = queries - near
-        return mean, variance + self.kernel.slope * np.vecdot(beyond, beyond)
-
-    @cached_property
-    def _margins(self) -> tuple[Floats, Floats]:
-        columns = np.ascontiguousarray(self.inputs.mT)
-        return columns.min(axis=2)[:, None] - _MARGIN, columns.max(axis=2)[:, None] + _MARGIN
 
     def _whiten(self, queries: Floats) -> Floats:
         """`L^-1 k`, a column for each query."""

@@ -18,7 +18,7 @@ _HIGHEST = (1e2, 1e2, 1e2, 1e1, 1e2)
 _PRIOR_MEDIAN = (0.05, 0.01, 0.5, 0.2, 3.0)
 _PRIOR_SPREAD = (1.5, 2.0, 1.0, 1.5, 2.5)
 # Gains in log probability that are not worth another step.
-_ROUGH, _FINE = 0.02, 1e-4
+_QUICK, _ROUGH, _FINE = 1.0, 0.02, 1e-4
 _SCREENED_SAMPLES = 400  # enough to tell the likelihood's peaks apart
 _STARTS = (0.3, 1.3, 5.0)  # times the prior's median relevance
 
@@ -78,8 +78,11 @@ def _newton_step(point: Floats, slope: ValueAndDerivatives, low: Floats, high: F
     return np.where(held, to_bound, step * (_LONGEST_STEP / np.maximum(longest, _LONGEST_STEP)))
 
 
-def fit_kernel(inputs: Floats, y: Floats) -> GpKernel:
-    """The most probable kernel for each process. `y` is (processes, samples)."""
+def fit_kernel(inputs: Floats, y: Floats, quick: bool = False) -> GpKernel:
+    """The most probable kernel for each process. `y` is (processes, samples).
+
+    A `quick` search stops at a kernel that the samples can hardly tell from that one.
+    """
     centre = _prior_centre(inputs)
     precision = _per_parameter(_PRIOR_SPREAD, inputs.shape[2]) ** -2
 
@@ -92,7 +95,8 @@ def fit_kernel(inputs: Floats, y: Floats) -> GpKernel:
             fit.curvature + np.diag(precision),
         )
 
-    return GpKernel.from_logs(minimise(objective, centre, *_bounds(inputs), _ROUGH))
+    tolerance = _QUICK if quick else _ROUGH
+    return GpKernel.from_logs(minimise(objective, centre, *_bounds(inputs), tolerance))
 
 
 def likeliest_kernel(inputs: Floats, y: Floats) -> GpKernel:

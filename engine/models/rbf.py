@@ -22,15 +22,22 @@ def spread_rows(X: Floats, most: int) -> Floats:
     return X[np.linspace(0, len(X) - 1, min(most, len(X))).astype(np.intp)]
 
 
-def covering_rows(X: Floats, most: int) -> Ints:
-    """At most `most` rows, each the farthest from those before, so that rare conditions get one."""
-    if len(X) <= most:
+def covering_rows(X: Floats, most: int, near: float = 0.0, least: int = 1) -> Ints:
+    """At most `most` rows, each the farthest from those before, so that rare conditions get one.
+
+    `least` rows or more are enough once every row is within the squared distance `near` of one.
+    """
+    if len(X) <= (min(least, most) if near else most):
         return np.arange(len(X))
+    # |a - b|^2 as one product. The lengths are shortened by more than its rounding, so that a
+    # repeated row is at no distance.
+    X = X - np.median(spread_rows(X, 31), axis=0)
+    lengths, ones = np.vecdot(X, X) * (1 - 1e-13), np.ones(len(X))
+    left, right = np.column_stack([-2 * X, lengths, ones]), np.vstack([X.T, ones, lengths]).copy()
     chosen, gap = [0], np.full(len(X), np.inf)
     while len(chosen) < most:
-        np.minimum(gap, cdist(X[None, chosen[-1]], X, "sqeuclidean")[0], out=gap)
-        farthest = int(gap.argmax())
-        if gap[farthest] == 0:
+        farthest = int(np.minimum(gap, left[chosen[-1]].dot(right), out=gap).argmax())
+        if gap[farthest] <= (near if len(chosen) >= least else 0):
             break
         chosen.append(farthest)
     return np.array(chosen)

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import cho_solve, cholesky, solve_triangular
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import validate_data
 
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.blas import one_blas_thread
@@ -14,17 +13,20 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.models.rbf import covering_rows, gammas, rbf, spread_rows, trial_errors
 from tuyere.engine.models.rvr_evidence import GramMoments, maximise_evidence
-from tuyere.engine.models.scaling import Scaling, checked_queries
+from tuyere.engine.models.scaling import Scaling, checked_queries, checked_samples
 
 _CHUNK = 1000  # rows whose kernel columns are held at once
 _JITTER = 1e-8  # on the Gram matrix's unit diagonal, so that repeated rows still factorise
+# Samples whose gamma |a - b|^2 is below this give nearly the same column, so one stands for both.
+_ALIKE = 0.02
+_LEAST_CENTRES, _CENTRES_PER_INPUT = 48, 16  # however wide the kernel: bends need several vectors
 
 
 class RVR(RegressorMixin, BaseEstimator):
     """y = a constant + a few columns exp(-gamma |x - x_i|^2) + noise.
 
-    With `gamma=None` the inputs are z-scored and the width is cross-validated. Every sample is a
-    candidate, up to `max_centres` that cover the rest; all samples inform the weights. The
+    With `gamma=None` the inputs are z-scored and the width is cross-validated. The candidates are
+    at most `max_centres` samples that cover the rest; all samples inform the weights. The
     constant has a flat prior, so a target unrelated to the inputs gives its mean. Unless `eager`,
     only vectors that help one by one are taken: a gentle bend may be missed, but the fit
     extrapolates more tamely.
@@ -43,14 +45,15 @@ class RVR(RegressorMixin, BaseEstimator):
     @one_blas_thread
     def fit(self, X: ArrayLike, y: ArrayLike, progress: Progress = silent) -> Self:
         """Choose the relevance vectors, their priors and the noise by the evidence."""
-        inputs, target = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        inputs, target = checked_samples(self, X, y, reset=True)
         if not (self.gamma is None or 0 < self.gamma < np.inf) or self.max_centres < 1:
             raise InputError("RVR needs gamma above 0, or None, and max_centres from 1.")
         self._target = Scaling.of(target)
         self._unit = Scaling.of(inputs).scale if self.gamma is None else np.ones(inputs.shape[1])
         scaled, z = inputs / self._unit, self._target.apply(target)
         self.gamma_ = self.gamma or _best_gamma(scaled, z)
-        centres = inputs[covering_rows(scaled, self.max_centres)]
+        least = max(_LEAST_CENTRES, _CENTRES_PER_INPUT * inputs.shape[1])
+        centres = inputs[covering_rows(scaled, self.max_centres, _ALIKE / self.gamma_, least)]
         moments, mean, length = _moments(scaled, z, centres / self._unit, self.gamma_, progress)
         found = maximise_evidence(moments, self.eager, progress)
         kept = found.columns
@@ -70,7 +73,7 @@ class RVR(RegressorMixin, BaseEstimator):
         """
         if not hasattr(self, "gamma_"):
             return self.fit(X, y)
-        inputs, target = validate_data(self, X, y, dtype=np.float64, y_numeric=True, reset=False)
+        inputs, target = checked_samples(self, X, y, reset=False)
         basis = self._basis(inputs)
         self._condition(
             self._precision + basis.T @ basis / self._noise,

@@ -1,7 +1,7 @@
 """Z-scores, without the checks that make scikit-learn's scaler slow inside cross-validation."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -42,17 +42,7 @@ class ZScoredRegressor(RegressorMixin, BaseEstimator):
     def _scored_samples(
         self, X: ArrayLike, y: ArrayLike, reset: bool, least: int = 1
     ) -> tuple[Floats, Floats]:
-        inputs, labs = validate_data(
-            self,
-            X,
-            y,
-            reset=reset,
-            dtype=np.float64,
-            order="C",
-            y_numeric=True,
-            ensure_min_samples=least,
-        )
-        labs = np.ascontiguousarray(labs, dtype=np.float64)
+        inputs, labs = checked_samples(self, X, y, reset, least)
         if reset:
             self.x_scaling_, self.y_scaling_ = Scaling.of(inputs), Scaling.of(labs)
         return _limited(self.x_scaling_, inputs), _limited(self.y_scaling_, labs)
@@ -67,14 +57,35 @@ class ZScoredRegressor(RegressorMixin, BaseEstimator):
         return (mean, np.sqrt(variance) * self.y_scaling_.scale) if return_std else mean
 
 
+def checked_samples(
+    model: Any, X: ArrayLike, y: ArrayLike, reset: bool, least: int = 1
+) -> tuple[Floats, Floats]:
+    """`X` and `y` as scikit-learn validates them, which is skipped where they are plainly sound."""
+    if _sound(model, X, 2) and _sound(model, y, 1) and least <= len(X) == len(y):
+        if reset:
+            model.n_features_in_ = X.shape[1]
+        if X.shape[1] == model.n_features_in_:
+            return np.ascontiguousarray(X), np.ascontiguousarray(y)
+    inputs, labs = validate_data(
+        model, X, y, reset, dtype=np.float64, order="C", y_numeric=True, ensure_min_samples=least
+    )
+    return inputs, np.ascontiguousarray(labs, dtype=np.float64)
+
+
 def checked_queries(model: Any, X: ArrayLike) -> Floats:
     """`X` as scikit-learn validates it, which for one live row costs more than predicting it."""
     check_is_fitted(model)
-    if type(X) is np.ndarray and X.dtype == np.float64 and not hasattr(model, "feature_names_in_"):
-        fits = X.shape[1:] == (model.n_features_in_,) and len(X)
-        if fits and np.isfinite(X).all():
-            return X
+    if _sound(model, X, 2) and X.shape[1] == model.n_features_in_:
+        return X
     return np.asarray(validate_data(model, X, reset=False, dtype=np.float64))
+
+
+def _sound(model: Any, values: ArrayLike, dimensions: int) -> TypeGuard[Floats]:
+    """Whether this is a plain array of finite numbers, for a model that expects no column names."""
+    if type(values) is not np.ndarray or hasattr(model, "feature_names_in_"):
+        return False
+    plain = values.dtype == np.float64 and values.ndim == dimensions and values.size > 0
+    return plain and bool(np.isfinite(values).all())
 
 
 def _limited(scaling: Scaling, values: Floats) -> Floats:

@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import validate_data
 
 from tuyere.engine.core.arrays import Bools, Floats
 from tuyere.engine.core.blas import one_blas_thread
@@ -17,7 +16,7 @@ from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.models.qsfa import LinearFeatures, checked_breaks
 from tuyere.engine.models.rbf import gammas, trial_errors
 from tuyere.engine.models.rvr import RVR
-from tuyere.engine.models.scaling import checked_queries
+from tuyere.engine.models.scaling import checked_queries, checked_samples
 
 FOLDS = 5  # the usual balance of bias and time
 MOST_FEATURES = 20  # that cross-validation tries; more can be set
@@ -65,12 +64,10 @@ class FeatureRegression(RegressorMixin, BaseEstimator):
         progress: Progress = silent,
     ) -> Self:
         """Rows are in time order. `breaks` is true where the sequence starts anew."""
-        inputs, target = validate_data(
-            self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2
-        )
+        inputs, target = checked_samples(self, X, y, reset=True, least=2)
         if self.n_features is not None and self.n_features < 1:
             raise InputError("At least one feature must be retained.")
-        target, marks = target.astype(np.float64), checked_breaks(breaks, len(inputs))
+        marks = checked_breaks(breaks, len(inputs))
         maps = [candidate.learn(inputs, target, marks) for candidate in self._maps()]
         most = maps[0].weights_.shape[1]
         counts = list(range(1, min(most, MOST_FEATURES) + 1))

@@ -24,9 +24,9 @@ def clusters_of(model):
     return [cluster for clusters in model.clusters_.values() for cluster in clusters]
 
 
-@pytest.fixture(scope="module")
-def model():
-    return ENLR().fit(X[:300], y[:300])
+@pytest.fixture(scope="module", params=[False, True], ids=["full", "quick"])
+def model(request):
+    return ENLR(quick=request.param).fit(X[:300], y[:300])
 
 
 def test_it_follows_each_modes_law_with_a_band_that_holds(model):
@@ -47,8 +47,8 @@ def test_members_are_weighed_by_their_precision():
 
 
 @pytest.mark.parametrize(("p", "d"), [(2, 2), (4, 3), (6, 5)])
-def test_a_member_is_a_gp_on_its_similar_sets_components(model, p, d):
-    query = X[7]
+def test_a_member_is_a_gp_on_its_similar_sets_components(p, d):
+    model, query = ENLR((p, p)).fit(X[:300], y[:300]), X[7]
     similar = model.similar_set(query, p, d)
     rows = np.abs(similar.inputs[:, None] - X).sum(axis=2).argmin(axis=1)
     np.testing.assert_allclose(similar.inputs, X[rows], atol=1e-12)
@@ -66,7 +66,7 @@ def test_a_member_is_a_gp_on_its_similar_sets_components(model, p, d):
 
 @pytest.mark.parametrize("ranges", [((3, 4), (3, 4)), ((6, 6), (2, 2)), ((2, 5), (5, 9))])
 def test_narrowing_the_ranges_equals_a_fresh_fit(model, ranges):
-    fresh = ENLR(*ranges).fit(X[:300], y[:300]).predict(QUERIES, return_std=True)
+    fresh = ENLR(*ranges, quick=model.quick).fit(X[:300], y[:300]).predict(QUERIES, True)
     np.testing.assert_allclose(model.members(QUERIES).combine(*ranges), fresh, atol=1e-9)
 
 
@@ -78,7 +78,7 @@ def test_an_answer_does_not_depend_on_its_batch(model):
 
 
 def test_the_fit_has_the_same_bits_whatever_the_memory_layout(model):
-    again = ENLR().fit(np.asfortranarray(X[:300]), np.repeat(y[:300], 2)[::2])
+    again = ENLR(quick=model.quick).fit(np.asfortranarray(X[:300]), np.repeat(y[:300], 2)[::2])
     np.testing.assert_array_equal(again.members(QUERIES).mean, model.members(QUERIES).mean)
 
 
@@ -87,8 +87,9 @@ def test_the_band_widens_away_from_the_data(model):
     assert 2 * std[0] < std[1] < std[2]
 
 
-def test_new_labs_improve_the_model_and_leave_snapshots_alone():
-    learner = ENLR().fit(X[:60], y[:60])
+@pytest.mark.parametrize("quick", [False, True])
+def test_new_labs_improve_the_model_and_leave_snapshots_alone(quick):
+    learner = ENLR(quick=quick).fit(X[:60], y[:60])
     snapshot, before = copy.copy(learner), learner.predict(QUERIES)
     for start in range(60, 500, 20):
         learner.partial_fit(X[start : start + 20], y[start : start + 20])
@@ -128,9 +129,10 @@ def test_thinning_is_ordered_and_ends_with_the_newest():
             assert (np.diff(rows) > 0).all() and (rows[0], rows[-1]) == (0, count - 1)
 
 
-def test_wild_labs_and_inputs_can_be_learned_without_failing():
+@pytest.mark.parametrize("quick", [False, True])
+def test_wild_labs_and_inputs_can_be_learned_without_failing(quick):
     inputs, _ = smooth(200, 3)
-    learner = ENLR().fit(inputs, inputs.sum(axis=1))
+    learner = ENLR(quick=quick).fit(inputs, inputs.sum(axis=1))
     learner.partial_fit(np.repeat(inputs[:4] * 1e9, 10, axis=0), np.zeros(40))
     assert rms(learner.predict(inputs) - inputs.sum(axis=1)) < 2
 

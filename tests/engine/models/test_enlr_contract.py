@@ -10,11 +10,11 @@ from tuyere.engine.models.enlr import ENLR
 from tuyere.engine.models.gpr import GPR
 from tuyere.engine.models.local import ICAJLSSVR, JGPR, JLSSVR
 
-AWKWARD = awkward()
+AWKWARD, QUICK = awkward(), ENLR((2, 3), quick=True)
 every_model = pytest.mark.parametrize(
     "model",
-    [ENLR(), ENLR((2, 3), exact=True), GPR(), JGPR(), JLSSVR(), ICAJLSSVR()],
-    ids=["enlr", "exact", "gpr", "jgpr", "jlssvr", "ica-jlssvr"],
+    [ENLR(), QUICK, ENLR((2, 3), exact=True), GPR(), JGPR(), JLSSVR(), ICAJLSSVR()],
+    ids=["enlr", "quick", "exact", "gpr", "jgpr", "jlssvr", "ica-jlssvr"],
 )
 
 

@@ -62,14 +62,25 @@ def search_problem(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_rank_one_updates_equal_a_fresh_solve(seed):
-    search = rvr_evidence._SequentialSearch(search_problem(seed)[2], 0.05)
-    while search.step():
-        fresh = copy.copy(search)
-        fresh.refresh(search.noise)
-        for name in ("sigma", "mu", "sparsity", "quality"):
-            assert_allclose(getattr(search, name), getattr(fresh, name), atol=1e-6)
-    assert search.size > 2
+def test_additions_made_together_equal_those_made_after_a_fresh_solve(seed):
+    together, singly = (rvr_evidence._EvidenceSearch(search_problem(seed)[2], 0.01) for _ in "ab")
+    together.add(8)
+    assert all(singly.add(1) for _ in range(8))
+    assert_array_equal(together.columns, singly.columns)
+    assert_allclose(together.alpha, singly.alpha, rtol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_deletions_equal_a_fresh_solve(seed):
+    search = rvr_evidence._EvidenceSearch(search_problem(seed)[2], 1e-4)
+    search.add(20)
+    search.noise = 0.3
+    search.solve()
+    search._delete_needless()
+    fresh = copy.copy(search)
+    fresh.solve()
+    assert 0 < len(search.columns) < 19
+    assert_allclose([search.mu, search.variance], [fresh.mu, fresh.variance], rtol=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -160,6 +171,14 @@ def test_candidates_cover_rare_conditions_and_skip_repeats():
     X[123] = 30
     assert 123 in covering_rows(X, 3)
     assert_array_equal(covering_rows(np.repeat([[0.0], [1.0]], 50, axis=0), 10), [0, 50])
+
+
+def test_candidates_stop_once_every_row_is_near_one():
+    X = 1e6 + np.random.default_rng(0).normal(size=(500, 2))
+    chosen = covering_rows(X, 500, near=0.25)
+    gaps = ((X[:, None] - X[chosen]) ** 2).sum(axis=2)
+    assert gaps.min(axis=1).max() <= 0.25 < gaps[:, :-1].min(axis=1).max()
+    assert len(covering_rows(X, 500, near=1e9, least=30)) == 30
 
 
 def test_the_trial_model_ranks_widths_as_rvr_does():
