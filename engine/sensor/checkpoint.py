@@ -22,7 +22,7 @@ from sklearn.tree._tree import NODE_DTYPE, Tree
 
 from tuyere.engine.core.errors import InputError
 
-_CORE = ("estimates", "forecast", "record", "spacing")
+_CORE = ("clock", "estimates", "forecast", "record", "spacing")
 _OWN = ("sensor", "models", "settings", *(f"core.{name}" for name in _CORE))
 """The engine's packages and modules whose classes may be saved."""
 _ALLOWED = (
