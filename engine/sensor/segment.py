@@ -58,6 +58,7 @@ class RowSegment:
     `gp_targets` its data by the last row, at the first of `gp_points`.
     `results` came in during the segment, and `arrived` counts them up to each row. `seen` is each
     tag's range so far. `bounds` are the quality's least value on each row, and its greatest.
+    `present` holds the tags that have a dead time in a delay line, as they are before it.
     `answers` keeps each member's answer.
     """
 
@@ -67,6 +68,7 @@ class RowSegment:
     shown: bool
     time: Floats
     kept: Bools
+    present: Floats
     inputs: Floats
     mean: Floats
     deviation: Floats

@@ -104,6 +104,7 @@ class SegmentBuilder:
             shown=self._shown,
             time=rows.time,
             kept=rows.kept,
+            present=rows.present,
             inputs=dynamics.aligned(rows.stages),
             mean=mean,
             deviation=deviation,

@@ -8,7 +8,6 @@ import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats, Texts
 from tuyere.engine.core.record import Labs, Plant
-from tuyere.engine.sensor.gp.refit import Refitter
 from tuyere.engine.sensor.gp.updater import GpUpdater
 from tuyere.engine.sensor.history import History, too_few
 from tuyere.engine.sensor.labs.accepted import AcceptedLabs
@@ -26,6 +25,7 @@ from tuyere.engine.sensor.tags.preprocessor import (
     excluded,
 )
 from tuyere.engine.sensor.tags.shutdown import is_unfamiliar
+from tuyere.engine.sensor.tags.timing import TimedRefitter
 from tuyere.engine.settings import Settings, Verdict
 
 _LAB, _VERDICT, _TRIAL_START, _HISTORY_END = range(4)
@@ -48,9 +48,10 @@ class RowAndLabSequencer:
         self._intervals = history.intervals
         self._tags = TagPreprocessor(plant, settings, history, thread)
         self._labs = AcceptedLabs(history.labs.value, settings.possible)
-        refitter = Refitter(plant, settings.rules, history, self._tags.constants)
+        constants, timing = self._tags.constants, self._tags.timing
+        refitter = TimedRefitter(plant, settings.rules, history, constants, timing)
         self._gp = GpUpdater(self._labs, refitter, thread)
-        self._past = ThinnedRowBuffer(history, len(plant.tags) * (FILTERS + 2) + 3)
+        self._past = ThinnedRowBuffer(history, self._tags.inputs.width * (FILTERS + 2) + 3)
         self._estimates = RecentRowBuffer(history.intervals.longest_delay)
         # A heap of: time, kind, draw time, serial number, and the result or verdict.
         self._events: list[tuple[float, int, float, int, TrainingSample | Verdict | None]] = []
@@ -59,6 +60,7 @@ class RowAndLabSequencer:
         self._last_lab = TrainingSample(np.nan, np.nan, np.nan)
         self._results: list[ArrivedResult] = []
         self._builder: SegmentBuilder | None = None
+        self._segment_start = -np.inf
         self._latest: PreparedRows | None = None
         self._shown = False
         self._skip_until, self._not_skipped = history.end, history.labs.drawn
@@ -70,6 +72,15 @@ class RowAndLabSequencer:
     def time(self) -> float:
         """The time of the newest row."""
         return -np.inf if self._latest is None else float(self._latest.time[0])
+
+    @property
+    def longest_transport(self) -> float:
+        """The longest dead time in a delay line, at usual flow."""
+        return max((each.length for each in self._tags.timing.dead_times), default=0.0)
+
+    def coming(self, time: Floats, ahead: Floats) -> Floats:
+        """As `TimedInputs.coming`, for the newest row or those of the segment just yielded."""
+        return self._tags.inputs.coming(time, ahead)
 
     def stages_at(self, time: float) -> tuple[float, Floats] | None:
         """The time and filter stages of the last remembered row at or before `time`."""
@@ -114,13 +125,16 @@ class RowAndLabSequencer:
             until = time[read] if read < len(time) else np.inf
             rows = rows.with_draws(draws[(draws >= rows.time[0]) & (draws < until)])
             yield from self._take_rows(rows, self._wanted(rows, kept, long_kept))
+            self._tags.inputs.forget_before(self._segment_start if self._builder else self.time)
             yield None
         self._past.drop_old()
         yield from self._finish_segment()
+        if len(time):
+            self._tags.inputs.forget_before(self.time)
 
     def _unpack(self, packed: Floats) -> tuple[Floats, Floats, Floats]:
         """A remembered row's stages, its `unseen`, and its idle, stopped and grade changes."""
-        tags = len(self._plant.tags)
+        tags = self._tags.inputs.width
         stages, unseen, state = np.split(packed, [tags * (FILTERS + 1), -3])
         return stages.reshape(tags, FILTERS + 1), unseen, state
 
@@ -156,6 +170,7 @@ class RowAndLabSequencer:
         assert model is not None
         if self._builder is None:
             self._builder = SegmentBuilder(self._gp, self._shown, self._tags.norms)
+            self._segment_start = float(rows.time[0])
         dynamics = model.dynamics
         points = dynamics.scaling.points(
             rows.stages, rows.time, labs.shifts + rows.grade_changes, rows.unseen

@@ -88,6 +88,7 @@ def assess(
     factor = np.maximum(widened, least) / evidence.sound_deviation
     lost = rows.fault >= Fault.IMPLAUSIBLE
     used = gain > 0
+    used[len(plant.tags) :] = False  # the cycles, which are never faulty
 
     age = rows.time - evidence.newest
     no_rows = rows.time - rows.logged > intervals.gap

@@ -11,11 +11,13 @@ from tuyere.engine.core.record import Plant
 from tuyere.engine.sensor.history import History
 from tuyere.engine.sensor.refit_thread import RefitThread
 from tuyere.engine.sensor.tags.activity import Activity, TagActivity, flicker, hold
+from tuyere.engine.sensor.tags.delay_search import find_timing
 from tuyere.engine.sensor.tags.filters import FilterCascade, time_constants
 from tuyere.engine.sensor.tags.health import TagHealth
 from tuyere.engine.sensor.tags.lab_tags import LabTags
 from tuyere.engine.sensor.tags.norms import NormalRangeEstimator, TagNorms
 from tuyere.engine.sensor.tags.shutdown import Shutdown, plant_runs
+from tuyere.engine.sensor.tags.timing import TimedInputs
 from tuyere.engine.settings import Settings
 
 CHUNK_ROWS = 1024
@@ -36,7 +38,8 @@ class PreparedRows:
     `resumed` is when rows last began again after a gap. `kept` rows are remembered for labs to
     come. On `idle` rows the plant is not running, by the engineer's condition; `stopped` ones look
     like a shutdown of the history. `grade_changes` is as `GradeChanges` counts them, and the last
-    four are as in `JudgedTags`.
+    four are as in `JudgedTags`. Those and the `stages` have a column for each of the `TimedInputs`.
+    `present` holds the tags that have a dead time, as they are before it.
     """
 
     time: Floats
@@ -46,6 +49,7 @@ class PreparedRows:
     idle: Bools
     stopped: Bools
     grade_changes: Floats
+    present: Floats
     stages: Floats
     fault: Ints
     since: Floats
@@ -108,8 +112,9 @@ class TagPreprocessor:
         self._plant, self._settings, self._history_end = plant, settings, history.end
         self._history: History | None = history
         self._intervals = intervals = history.intervals
-        longest = max((rule.delay or 0 for rule in settings.rules), default=0)
-        self.constants = time_constants(intervals, longest)
+        self.constants = time_constants(intervals)
+        self.timing = find_timing(plant, settings, history)
+        self.inputs = TimedInputs(plant, self.timing)
         self.grades = GradeChanges(history)
         self._cascade = FilterCascade(self.constants)
         self._measured = np.array([tag.kind == "measured" for tag in plant.tags], dtype=bool)
@@ -155,7 +160,8 @@ class TagPreprocessor:
         wild = self._lab_tags.wild(values)
         values = np.where(wild, np.nan, values)
         activity, idle, stopped = self._follow(self._activity, time, values, self._history_end)
-        tags = self._health.judge(time, activity, wild)
+        judged = self._health.judge(time, activity, wild)
+        tags = self.inputs.run(time, judged, self.norms)
         before = np.r_[self._time, time[:-1]]
         after_gap = np.isfinite(before) & (time - before > self._intervals.gap)
         resumed = hold(time[:, None], after_gap[:, None], self._resumed)
@@ -169,6 +175,7 @@ class TagPreprocessor:
             idle=idle,
             stopped=stopped,
             grade_changes=self.grades.run(len(time), grade),
+            present=judged.value[:, self.inputs.delayed],
             stages=self._cascade.run(time, tags.value),
             fault=tags.fault,
             since=tags.since,
