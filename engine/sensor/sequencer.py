@@ -22,9 +22,8 @@ from tuyere.engine.sensor.tags.preprocessor import (
     CONFIRMING,
     PreparedRows,
     TagPreprocessor,
-    excluded,
 )
-from tuyere.engine.sensor.tags.shutdown import is_unfamiliar
+from tuyere.engine.sensor.tags.shutdown import excluded, is_unfamiliar
 from tuyere.engine.sensor.tags.timing import TimedRefitter
 from tuyere.engine.settings import Settings, Verdict
 

@@ -16,8 +16,8 @@ from tuyere.engine.sensor.tags.filters import FilterCascade, time_constants
 from tuyere.engine.sensor.tags.health import TagHealth
 from tuyere.engine.sensor.tags.lab_tags import LabTags
 from tuyere.engine.sensor.tags.norms import NormalRangeEstimator, TagNorms
-from tuyere.engine.sensor.tags.shutdown import Shutdown, plant_runs
-from tuyere.engine.sensor.tags.timing import TimedInputs
+from tuyere.engine.sensor.tags.shutdown import Shutdown, excluded, plant_runs
+from tuyere.engine.sensor.tags.timing import TimedInputs, Timing
 from tuyere.engine.settings import Settings
 
 CHUNK_ROWS = 1024
@@ -106,14 +106,20 @@ class TagPreprocessor:
     """Judges and filters rows as they come. How they are cut into calls makes no difference."""
 
     def __init__(
-        self, plant: Plant, settings: Settings, history: History, thread: RefitThread
+        self,
+        plant: Plant,
+        settings: Settings,
+        history: History,
+        thread: RefitThread,
+        timing: Timing | None = None,
     ) -> None:
+        """Without a `timing`, the dead times and cycles are the set ones and the history's."""
         self._thread = thread
         self._plant, self._settings, self._history_end = plant, settings, history.end
         self._history: History | None = history
         self._intervals = intervals = history.intervals
         self.constants = time_constants(intervals)
-        self.timing = find_timing(plant, settings, history)
+        self.timing = timing or find_timing(plant, settings, history)
         self.inputs = TimedInputs(plant, self.timing)
         self.grades = GradeChanges(history)
         self._cascade = FilterCascade(self.constants)
@@ -193,11 +199,3 @@ class TagPreprocessor:
         stopped = self._shutdown.holds(activity.value) & (self._settings.running is None)
         self._normal.add(time, activity, new & ~idle, stopped)
         return activity, idle, stopped
-
-
-def excluded(time: Floats, settings: Settings) -> Bools:
-    """Which times lie in a period that the user has excluded."""
-    inside = np.zeros(len(time), dtype=bool)
-    for start, end in settings.excluded:
-        inside |= (time >= start) & (time <= end)
-    return inside

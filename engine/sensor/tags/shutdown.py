@@ -109,6 +109,14 @@ def plant_runs(values: Floats, plant: Plant, rule: Running | None, before: bool 
     return np.asarray(np.r_[before, level[known] > rule.threshold][np.cumsum(known)])
 
 
+def excluded(time: Floats, settings: Settings) -> Bools:
+    """Which times lie in a period that the user has excluded."""
+    inside = np.zeros(len(time), dtype=bool)
+    for start, end in settings.excluded:
+        inside |= (time >= start) & (time <= end)
+    return inside
+
+
 def tag_index(plant: Plant, name: str) -> int:
     """The column of the tag that a setting names."""
     names = [tag.name for tag in plant.tags]

@@ -1,0 +1,138 @@
+"""A quick linear model with lab feedback, by which dead times and cycles are judged.
+
+It predicts each result from some features and from its own errors on the results before. Feedback
+follows any drift, so a feature that merely drifts alongside the quality gains nothing.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tuyere.engine.core.arrays import Bools, Floats, Ints
+
+SPANS = (1, 4, 16)
+"""Feedback weighs the mean error over each of so many latest results."""
+PRIOR = 0.5
+"""A feature is expected to move the quality by about this much, both in standard deviations."""
+WILD = 2.0
+"""An error counts for at most this many of its usual size, so that bad results decide nothing."""
+ROUNDS = 4  # of fitting the slopes and the feedback in turn, after which little changes
+MOST_FEATURES = 12
+LEAST_GAIN, LEAST_EVIDENCE = 0.04, 3.0
+"""A challenger wins if on unseen results its error is lower by this share, and it foresees its
+rival's errors by this many standard errors. Chance gives that about once in 700 times."""
+
+
+def _recent(series: Floats) -> list[Floats]:
+    """For each of the `SPANS`, the mean of so many entries before each; the first is repeated."""
+    most, count = SPANS[-1], len(series)
+    sums = np.concatenate([np.repeat(series[:1], most + 1, axis=0), series[:-1]]).cumsum(axis=0)
+    return [(sums[most:] - sums[most - span :][:count]) / span for span in SPANS]
+
+
+def _unforeseen(series: Floats, feedback: Floats) -> Floats:
+    return series - sum(gain * mean for gain, mean in zip(feedback, _recent(series), strict=True))
+
+
+def _weights(errors: Floats) -> Floats:
+    """Huber's weights."""
+    limit = WILD * max(1.25 * float(np.abs(errors).mean()), 1e-9)
+    return np.asarray(limit / np.maximum(np.abs(errors), limit))
+
+
+@dataclass(frozen=True, eq=False)
+class FeedbackFit:
+    """Fitted on the first `seen` results. `errors` are those on all results, one step ahead."""
+
+    features: Floats
+    seen: int
+    slopes: Floats
+    feedback: Floats
+    errors: Floats
+
+    @staticmethod
+    def of(features: Floats, results: Floats, seen: int) -> "FeedbackFit":
+        """From standardised results and features, with a row for each result."""
+        slopes, errors = np.zeros(features.shape[1]), np.diff(results, prepend=results[0])
+        for _ in range(ROUNDS):
+            root = np.sqrt(_weights(errors[:seen]))
+            left = (results - features @ slopes)[:seen]
+            earlier = np.column_stack([*_recent(left), np.ones(seen)])
+            feedback = np.linalg.lstsq(earlier * root[:, None], left * root, rcond=1e-6)[0][:-1]
+            both = _unforeseen(np.column_stack([features, results]), feedback)
+            both -= np.average(both[:seen], axis=0, weights=root**2)
+            x, y = both[:seen, :-1] * root[:, None], both[:seen, -1] * root
+            noise = max(float(((y - x @ slopes) ** 2).mean()), 1e-9)
+            slopes = np.linalg.solve(x.T @ x + noise / PRIOR**2 * np.eye(len(slopes)), x.T @ y)
+            errors = both[:, -1] - both[:, :-1] @ slopes
+        return FeedbackFit(features, seen, slopes, feedback, errors)
+
+    def without(self, dropped: Bools) -> "FeedbackFit":
+        """With these features' effect back in the errors, and all else as it is."""
+        effect = _unforeseen(self.features[:, dropped] @ self.slopes[dropped], self.feedback)
+        features, slopes = self.features[:, ~dropped], self.slopes[~dropped]
+        errors = self.errors + effect - effect[: self.seen].mean()
+        return FeedbackFit(features, self.seen, slopes, self.feedback, errors)
+
+    def unforeseen(self, features: Floats) -> Floats:
+        """What feedback does not foresee of these features, on the seen results and about zero."""
+        left = _unforeseen(features[: self.seen], self.feedback)
+        return np.asarray(left - left.mean(axis=0))
+
+    @property
+    def seen_errors(self) -> Floats:
+        """With the wild ones cut back, and about zero."""
+        errors = self.errors[: self.seen] * _weights(self.errors[: self.seen])
+        return np.asarray(errors - errors.mean())
+
+    def template(self) -> Floats:
+        """A feature's product with this is that of its `unforeseen` part with the `seen_errors`."""
+        backwards = np.r_[0.0, self.seen_errors[::-1]]
+        template = _unforeseen(backwards, self.feedback)[:0:-1]
+        return np.asarray(template - template.mean())
+
+    def evidence(self, candidates: Floats) -> Floats:
+        """For each further feature alone, twice the log likelihood that it would add."""
+        errors, candidates = self._beyond_features(candidates)
+        shared = (errors @ candidates) ** 2 / self._sizes(candidates, errors)
+        return np.asarray(-self.seen * np.log1p(-shared / max(errors @ errors, 1e-18)))
+
+    def select(self, candidates: Floats) -> Ints:
+        """The further features that explain more than the best of so many would by chance."""
+        errors, candidates = self._beyond_features(candidates)
+        chance = 2 * np.log(candidates.shape[1] + 1) / self.seen
+        chosen: list[int] = []
+        while candidates.size and len(chosen) < MOST_FEATURES:
+            sizes = self._sizes(candidates, errors)
+            gains = (errors @ candidates) ** 2 / sizes
+            best = int(gains.argmax())
+            if gains[best] <= chance * (errors @ errors):
+                break
+            direction = candidates[:, best] / np.linalg.norm(candidates[:, best])
+            errors = errors - direction * (direction @ errors)
+            candidates -= np.outer(direction, direction @ candidates)
+            chosen.append(best)
+        return np.array(chosen, dtype=np.intp)
+
+    def margin_over(self, rival: "FeedbackFit") -> float:
+        """The share by which the error on the unseen results is lower, or 0 if that is no win."""
+        own, other = self.errors[self.seen :], rival.errors[self.seen :]
+        gain = 1 - np.abs(own).sum() / max(np.abs(other).sum(), 1e-18)
+        # Clark and West's test for nested models, on errors whose wild ones are cut back.
+        missed, foreseen = other * _weights(other), (other - own) * _weights(other - own)
+        agreed = (missed - missed.mean()) * (foreseen - foreseen.mean())
+        sure = agreed.sum() > LEAST_EVIDENCE * np.sqrt((agreed**2).sum())
+        return float(gain) if sure and gain > LEAST_GAIN else 0.0
+
+    def _beyond_features(self, candidates: Floats) -> tuple[Floats, Floats]:
+        """The errors and the unforeseen candidates, less what the fitted features can explain."""
+        both = np.column_stack([self.seen_errors, self.unforeseen(candidates)])
+        basis = np.linalg.qr(self.unforeseen(self.features))[0]
+        both -= basis @ (basis.T @ both)
+        return both[:, 0], both[:, 1:]
+
+    @staticmethod
+    def _sizes(candidates: Floats, errors: Floats) -> Floats:
+        """Squared lengths, with the `PRIOR`, which keeps a nearly constant one from winning."""
+        noise = max(float((errors**2).mean()), 1e-9)
+        return np.asarray(np.einsum("nf,nf->f", candidates, candidates) + noise / PRIOR**2)
