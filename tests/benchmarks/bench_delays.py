@@ -31,7 +31,9 @@ def judge(record, truth, timing):
         length, pacer = truth.delays.get(names[each.tag], (np.nan, ""))
         right = -0.1 * length - 4 * INTERVAL < each.length - length < 0.1 * length + INTERVAL
         counts["found" if right else "false"] += 1
-        counts["right pacer"] += right and pacer == ("" if each.pacer is None else names[each.pacer])
+        counts["right pacer"] += right and pacer == (
+            "" if each.pacer is None else names[each.pacer]
+        )
     for cycle in timing.cycles:
         counts["found" if cycle.name in truth.cycles else "false"] += 1
     counts["missed"] = counts["true"] - counts["found"]

@@ -32,6 +32,7 @@ def slow_plant(kind, seed=0, labs=500, tags=12, every=4):
     walks, and a few swing with the time of day.
     """
     rng = np.random.default_rng([seed, KINDS.index(kind)])
+    labs *= 2 if kind == "weekly" else 1  # for enough weeks
     rows, step = labs * every, INTERVAL / every
     time = START + np.arange(rows) * step
     hour, day = time / HOUR % 24, (time // (24 * HOUR) + 3) % 7
@@ -59,7 +60,10 @@ def slow_plant(kind, seed=0, labs=500, tags=12, every=4):
     elif kind == "weekly":
         arrived, truth = 1.5 * delayed(1.0 * (day >= 5), 0, every), Truth({}, ("Day of week",))
     elif kind in ("none", "steps"):
-        arrived, truth = 0.6 * delayed(z[:, 0], 1, every) + wander(rng, rows, 200 * every), Truth({})
+        arrived, truth = (
+            0.6 * delayed(z[:, 0], 1, every) + wander(rng, rows, 200 * every),
+            Truth({}),
+        )
     quality = 20 + arrived + 0.5 * delayed(z[:, 2], 1, 2) + 0.4 * wander(rng, rows, 30 * every)
     drawn = slice(every - 1, None, every)
     results = quality[drawn] + rng.uniform(0.08, 0.25) * rng.standard_t(5, labs)

@@ -39,6 +39,7 @@ _FAULT_WORDS = {
     Fault.FROZEN: "frozen since",
     Fault.STRAIGHT: "a straight line since",
     Fault.MISSING: "missing since",
+    Fault.FAULTY_INPUT: "calculated from a faulty tag since",
 }
 
 

@@ -15,7 +15,7 @@ from tuyere.engine.core.record import Labs, Plant, Record
 from tuyere.engine.sensor.history import History
 from tuyere.engine.sensor.tags.cycles import PERIODS, Cycle, harmonics
 from tuyere.engine.sensor.tags.delay_line import DeadTime
-from tuyere.engine.sensor.tags.feedback_regression import FeedbackFit
+from tuyere.engine.sensor.tags.feedback_regression import FeedbackFit, WinningMargin
 from tuyere.engine.sensor.tags.search_sample import LONGEST, SearchSample, usual_values
 from tuyere.engine.sensor.tags.shutdown import excluded, plant_runs, tag_index
 from tuyere.engine.sensor.tags.timing import Timing
@@ -31,6 +31,9 @@ SHORTEST = 2.0
 """Lab intervals below which the filters describe a dead time well enough."""
 MOST_DEAD_TIMES, CHALLENGERS = 6, 3
 """The most dead times to be found, and how many tags are tried on unseen results for each."""
+DEAD_TIME_WINS, CYCLE_WINS = WinningMargin(0.04, 3.0), WinningMargin(0.0, 2.0)
+"""By chance, once in 700 tries and once in 40. A false dead time would cost a tag its real effect,
+while a false cycle is just an input of no weight."""
 MOST_PAIRS = 6000
 """At most this many pairs of a tag and a pacer are screened, which bounds the time."""
 PACERS_REFINED = 3
@@ -41,7 +44,7 @@ _AROUND = np.arange(-4.0, 1.5, 0.125)
 
 
 def find_timing(plant: Plant, settings: Settings, history: History) -> Timing:
-    """The dead times that the engineer has set, and the others and cycles that the history shows."""
+    """The dead times that the engineer has set, and the cycles and other dead times found."""
     given = [_set_dead_time(rule, plant, history) for rule in settings.rules if rule.delay]
     labs = _usable_results(plant, settings, history)
     cycles: list[Cycle] = []
@@ -106,12 +109,12 @@ class _Search:
         self._longest = min(LONGEST * sample.intervals.interval, self._span / LEAST_PERIODS)
 
         ruled = {tag_index(plant, rule.name): rule for rule in rules}
-        self._used = sample.varies.copy()
+        self._used = sample.varies & [tag.used for tag in plant.tags]
         self._used[[at for at, rule in ruled.items() if rule.excluded or rule.weight == 0]] = False
         self._open = self._used.copy()  # the tags whose dead time is yet to be found
         self._open[[at for at, rule in ruled.items() if rule.delay is not None]] = False
         self._pacers = [at for at in sample.pacers if not (at in ruled and ruled[at].excluded)]
-        self._stages, self._kept = sample.stages.copy(), np.empty((self._count, 0))
+        self._kept = np.empty((self._count, 0))  # the cycles' features
         for dead_time in given:
             self._keep(dead_time)
 
@@ -120,33 +123,43 @@ class _Search:
         for name, (period, _) in PERIODS.items():
             if self._clock.stamped and self._span >= LEAST_PERIODS * period:
                 self._try_cycle(name)
-        for _ in range(MOST_DEAD_TIMES):
-            if not (self._open.any() and self._longest > self._shortest and self._try_dead_times()):
-                break
+        for _ in range(MOST_DEAD_TIMES if self._longest > self._shortest else 0):
+            if not self._open.any():
+                return
+            if not self._try_dead_times():
+                self._reverse()
+                if not self._try_dead_times():
+                    return
+
+    def _reverse(self) -> None:
+        """Choose on the results at the other end, as an upset at this one may have hidden all."""
+        self.sample.reverse()
+        self._kept = self._kept[::-1]
 
     def _keep(self, dead_time: DeadTime) -> None:
         self.dead_times.append(dead_time)
         self._open[dead_time.tag] = False
-        self._stages[:, dead_time.tag] = self.sample.delayed(dead_time)
+        self.sample.stages[:, dead_time.tag] = self.sample.delayed(dead_time)
 
     def _fit(self, *features: Floats, seen: int) -> FeedbackFit:
         return FeedbackFit.of(np.hstack(features), self.sample.results, seen)
 
     def _rival(self, seen: int, *more: Floats) -> tuple[FeedbackFit, Ints]:
         """The model so far, and the tag of each of its features, or -1 for a cycle."""
-        candidates = self._stages[:, self._used].reshape(self._count, -1)
+        candidates = self.sample.stages[:, self._used].reshape(self._count, -1)
         kept = np.hstack([self._kept, *more])
         fit, chosen = self._fit(kept, seen=seen), np.empty(0, np.intp)
         for _ in range(2):  # the feedback changes once the strongest tags are in, and shows others
             chosen = np.r_[chosen, fit.select(candidates)]
             fit = self._fit(candidates[:, chosen], kept, seen=seen)
-        tags = np.flatnonzero(self._used)[chosen // self._stages.shape[2]]
+        tags = np.flatnonzero(self._used)[chosen // self.sample.stages.shape[2]]
         return fit, np.r_[tags, np.full(kept.shape[1], -1)]
 
     def _try_cycle(self, name: str) -> None:
         orders = np.tile(np.arange(1, PERIODS[name][1] + 1), 2)  # higher ones are expected smaller
         waves = harmonics(name, self._clock.wall(self.sample.drawn)) / orders
-        if self._rival(self._seen, waves)[0].margin_over(self._rival(self._seen)[0]):
+        rival = self._rival(self._seen)[0]
+        if self._fit(rival.features, waves, seen=self._seen).margin_over(rival, CYCLE_WINS):
             sizes = self._rival(self._count, waves)[0].slopes[-len(orders) :]
             self.cycles.append(Cycle(name, sizes / orders))
             self._kept = np.hstack([self._kept, waves])
@@ -165,8 +178,10 @@ class _Search:
             found = self._locate(without, tag, pacers, scores[:, at], lengths[:, at])
             if found.length >= self._shortest:
                 delayed = self._fit(others, self.sample.delayed(found), seen=self._seen)
-                undelayed = self._fit(others, self._stages[:, tag], seen=self._seen)
-                margins[found] = min(delayed.margin_over(undelayed), delayed.margin_over(rival))
+                undelayed = self._fit(others, self.sample.stages[:, tag], seen=self._seen)
+                margins[found] = min(
+                    delayed.margin_over(each, DEAD_TIME_WINS) for each in (undelayed, rival)
+                )
         if not any(margins.values()):
             return False
         self._keep(self._relocate(max(margins, key=margins.__getitem__)))
@@ -175,7 +190,7 @@ class _Search:
     def _relocate(self, found: DeadTime) -> DeadTime:
         """On all results and with every pacer, with the feedback that suits the delayed tag."""
         tag, pacers = found.tag, [None, *self._pacers]
-        self._stages[:, tag] = self.sample.delayed(found)
+        self.sample.stages[:, tag] = self.sample.delayed(found)
         rival, owners = self._rival(self._count)
         without = rival.without(owners == tag)
         scores, lengths = self._screen(without, np.array([tag]), pacers)
@@ -198,10 +213,11 @@ class _Search:
         for at, pacer in enumerate(pacers):
             by_row, by_draw = sample.distances(pacer)
             cells = np.rint(by_draw[: fit.seen] / cell).astype(np.intp)
-            spread = np.bincount(cells, template, cells[-1] + 1 + steps[0]).astype(np.float32)
-            spread = np.r_[np.zeros(steps[0], np.float32), spread]
-            shifted = sliding_window_view(spread, cells[-1] + 1 + steps[0])[steps]
-            grid = (np.arange(shifted.shape[1]) - steps[0]) * cell
+            first = cells.min() - steps[0]
+            size = cells.max() + 1 - first
+            spread = np.bincount(cells - first, template, size + steps[0]).astype(np.float32)
+            shifted = sliding_window_view(spread, size)[steps]
+            grid = (first + np.arange(size)) * cell
             rows = np.maximum(by_row.searchsorted(grid, "right") - 1, 0)
             matches = np.abs(shifted @ smooth[rows])
             scores[at], lengths[at] = matches.max(axis=0), steps[matches.argmax(axis=0)] * cell
@@ -220,4 +236,7 @@ class _Search:
             each = fit.evidence(delayed.reshape(fit.seen, -1)).reshape(len(tried), -1).max(axis=1)
             found = sample.dead_time(tag, float(tried[each.argmax()]), pacers[at])
             evidence[found] = each.max() - (at > 0) * (PACING_EVIDENCE + 2 * np.log(len(pacers)))
+        for known in self.dead_times:  # one belt or pipe often carries several tags
+            alike = replace(known, tag=tag)
+            evidence[alike] = fit.evidence(sample.delayed(alike)).max() + PACING_EVIDENCE
         return max(evidence, key=evidence.__getitem__)

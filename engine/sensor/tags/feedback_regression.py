@@ -5,6 +5,7 @@ follows any drift, so a feature that merely drifts alongside the quality gains n
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -18,9 +19,16 @@ WILD = 2.0
 """An error counts for at most this many of its usual size, so that bad results decide nothing."""
 ROUNDS = 4  # of fitting the slopes and the feedback in turn, after which little changes
 MOST_FEATURES = 12
-LEAST_GAIN, LEAST_EVIDENCE = 0.04, 3.0
-"""A challenger wins if on unseen results its error is lower by this share, and it foresees its
-rival's errors by this many standard errors. Chance gives that about once in 700 times."""
+REFITS = 4  # over the unseen results, about as often as the sensor would
+
+
+@dataclass(frozen=True)
+class WinningMargin:
+    """A challenger's error must be lower by the share `gain` on both seen and unseen results, and
+    on those it must foresee its rival's errors by so many standard errors of `evidence`."""
+
+    gain: float
+    evidence: float
 
 
 def _recent(series: Floats) -> list[Floats]:
@@ -34,10 +42,20 @@ def _unforeseen(series: Floats, feedback: Floats) -> Floats:
     return series - sum(gain * mean for gain, mean in zip(feedback, _recent(series), strict=True))
 
 
+def _limit(errors: Floats) -> float:
+    """The size from which an error is `WILD`. For normal errors, 1.25 means are one deviation."""
+    return WILD * max(1.25 * float(np.abs(errors).mean()), 1e-9)
+
+
 def _weights(errors: Floats) -> Floats:
     """Huber's weights."""
-    limit = WILD * max(1.25 * float(np.abs(errors).mean()), 1e-9)
-    return np.asarray(limit / np.maximum(np.abs(errors), limit))
+    return np.asarray(_limit(errors) / np.maximum(np.abs(errors), _limit(errors)))
+
+
+def _gain(own: Floats, rival: Floats) -> float:
+    """The share by which these errors are lower than a rival's, with the wild ones cut back."""
+    sums = np.minimum(np.abs([own, rival]), _limit(rival)).sum(axis=1)
+    return float(1 - sums[0] / sums[1]) if sums[1] else 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +63,7 @@ class FeedbackFit:
     """Fitted on the first `seen` results. `errors` are those on all results, one step ahead."""
 
     features: Floats
+    results: Floats
     seen: int
     slopes: Floats
     feedback: Floats
@@ -65,14 +84,14 @@ class FeedbackFit:
             noise = max(float(((y - x @ slopes) ** 2).mean()), 1e-9)
             slopes = np.linalg.solve(x.T @ x + noise / PRIOR**2 * np.eye(len(slopes)), x.T @ y)
             errors = both[:, -1] - both[:, :-1] @ slopes
-        return FeedbackFit(features, seen, slopes, feedback, errors)
+        return FeedbackFit(features, results, seen, slopes, feedback, errors)
 
     def without(self, dropped: Bools) -> "FeedbackFit":
         """With these features' effect back in the errors, and all else as it is."""
         effect = _unforeseen(self.features[:, dropped] @ self.slopes[dropped], self.feedback)
         features, slopes = self.features[:, ~dropped], self.slopes[~dropped]
         errors = self.errors + effect - effect[: self.seen].mean()
-        return FeedbackFit(features, self.seen, slopes, self.feedback, errors)
+        return FeedbackFit(features, self.results, self.seen, slopes, self.feedback, errors)
 
     def unforeseen(self, features: Floats) -> Floats:
         """What feedback does not foresee of these features, on the seen results and about zero."""
@@ -114,15 +133,26 @@ class FeedbackFit:
             chosen.append(best)
         return np.array(chosen, dtype=np.intp)
 
-    def margin_over(self, rival: "FeedbackFit") -> float:
+    @cached_property
+    def unseen_errors(self) -> Floats:
+        """On the results after the seen ones, with the fit renewed now and then as they come."""
+        edges = np.linspace(self.seen, len(self.results), REFITS + 1).astype(int).tolist()
+        fits = [self, *(FeedbackFit.of(self.features, self.results, at) for at in edges[1:-1])]
+        return np.concatenate(
+            [fit.errors[fit.seen : end] for fit, end in zip(fits, edges[1:], strict=True)]
+        )
+
+    def margin_over(self, rival: "FeedbackFit", least: WinningMargin) -> float:
         """The share by which the error on the unseen results is lower, or 0 if that is no win."""
-        own, other = self.errors[self.seen :], rival.errors[self.seen :]
-        gain = 1 - np.abs(own).sum() / max(np.abs(other).sum(), 1e-18)
+        if _gain(self.errors[: self.seen], rival.errors[: self.seen]) <= least.gain:
+            return 0.0
+        own, other = self.unseen_errors, rival.unseen_errors
         # Clark and West's test for nested models, on errors whose wild ones are cut back.
         missed, foreseen = other * _weights(other), (other - own) * _weights(other - own)
         agreed = (missed - missed.mean()) * (foreseen - foreseen.mean())
-        sure = agreed.sum() > LEAST_EVIDENCE * np.sqrt((agreed**2).sum())
-        return float(gain) if sure and gain > LEAST_GAIN else 0.0
+        sure = agreed.sum() > least.evidence * np.sqrt((agreed**2).sum())
+        gain = _gain(own, other)
+        return gain if sure and gain > least.gain else 0.0
 
     def _beyond_features(self, candidates: Floats) -> tuple[Floats, Floats]:
         """The errors and the unforeseen candidates, less what the fitted features can explain."""

@@ -9,6 +9,7 @@ from tuyere.engine.core.arrays import Bools, Floats, Ints
 from tuyere.engine.core.record import Plant
 from tuyere.engine.core.spacing import SamplingIntervals
 from tuyere.engine.sensor.tags.activity import Activity, hold
+from tuyere.engine.sensor.tags.calculated import InheritedFaults
 from tuyere.engine.sensor.tags.filters import FilterCascade
 from tuyere.engine.sensor.tags.norms import RecentMoves, TagNorms
 
@@ -30,6 +31,7 @@ class Fault(IntEnum):
     FROZEN = 6
     STRAIGHT = 7
     MISSING = 8
+    FAULTY_INPUT = 9
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +57,10 @@ class TagHealth:
     ) -> None:
         tags, kinds = len(plant.tags), np.array([tag.kind for tag in plant.tags], dtype=str)
         measured, self._has_range = kinds == "measured", kinds != "flag"
-        self._measured, self._flicker, self._intervals = measured, flicker, intervals
+        calculated = np.array([bool(tag.formula) for tag in plant.tags], dtype=bool)
+        self._instruments = int((measured & ~calculated).sum())
+        self._inherited = InheritedFaults(plant) if calculated.any() else None
+        self._flicker, self._intervals = flicker, intervals
         self._good = self._used = np.nan_to_num(norms.centre)
         self._moves, self._steps = RecentMoves(intervals), RecentMoves(intervals)
         self._settling = FilterCascade(np.array([intervals.interval / 2]))
@@ -72,12 +77,14 @@ class TagHealth:
         self._span = np.where(ranged, norms.high - norms.low, np.inf)
         self._own_part = self._used - norms.partners.explain(self._good)
 
-    def judge(self, time: Floats, activity: Activity, wild: Bools) -> JudgedTags:
-        """`wild` marks the lab tags whose result has been set aside."""
+    def judge(self, time: Floats, read: Floats, activity: Activity, wild: Bools) -> JudgedTags:
+        """`read` are the raw rows, and `wild` marks the values in them that are refused."""
         norms = self.norms
         beyond = np.maximum(norms.low - activity.value, activity.value - norms.high)
         fault = self._own_faults(activity, beyond > RANGE_MARGIN * self._span)
         fault[wild] = Fault.IMPLAUSIBLE
+        if self._inherited is not None:
+            fault[self._inherited.run(time, read, fault >= Fault.SPIKING)] = Fault.FAULTY_INPUT
         lost = fault >= Fault.SPIKING
         bounded = np.clip(activity.value, *norms.usable)
         usable = ~lost & np.isfinite(bounded)
@@ -106,7 +113,7 @@ class TagHealth:
         at_an_end = (value <= norms.low + margin) | (value >= norms.high - margin) | (value == 0)
         rested = np.minimum(activity.still, activity.still_for / self._intervals.step + 0.5)
         overdue = (rested >= norms.frozen_after) & ~at_an_end
-        together = overdue.sum(axis=1, keepdims=True) >= max(self._measured.sum() / 2, 2)
+        together = overdue.sum(axis=1, keepdims=True) >= max(self._instruments / 2, 2)
 
         fault = np.zeros(value.shape, dtype=np.intp)
         fault[outside] = Fault.OUT_OF_RANGE

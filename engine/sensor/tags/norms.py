@@ -88,8 +88,9 @@ class RecentMoves:
 class NormalRangeEstimator:
     """Keeps a sample of the rows so far, and draws `TagNorms` from it."""
 
-    def __init__(self, measured: Bools, intervals: SamplingIntervals) -> None:
-        self._measured, self._intervals = measured, intervals
+    def __init__(self, measured: Bools, intervals: SamplingIntervals, calculated: Bools) -> None:
+        """A `calculated` tag may rest by design, and would vouch for the tags it is made from."""
+        self._measured, self._intervals, self._calculated = measured, intervals, calculated
         stride = max(1, int(intervals.interval / intervals.step / ROWS_TO_A_LAB))
         thinning = min(1 + len(measured) // MANY_TAGS, MOST_THINNING, stride)
         self._stride, room = stride * thinning, SAMPLE_ROWS // thinning
@@ -137,9 +138,10 @@ class NormalRangeEstimator:
         usual = rests.length(0.99, PAST_FAULTS)
         # An analyser steps too, but at a steady beat and to ever new values. It can freeze.
         analyser = ever_new & (rests.length(0.9) <= 1.5 * rests.length(0.1))
+        can_freeze = self._measured & ~self._calculated
         return TagNorms(
             missing_after=np.nan_to_num(OVERDUE * (activity.absences.length(0.8) - 1), posinf=0),
-            frozen_after=np.where(self._measured, np.maximum(OVERDUE * usual, FROZEN_ROWS), np.inf),
+            frozen_after=np.where(can_freeze, np.maximum(OVERDUE * usual, FROZEN_ROWS), np.inf),
             stepwise=(rests.share_of_rows(4, usual) > RESTING_SHARE) & ~analyser,
             **from_sample,
         )
@@ -169,7 +171,7 @@ class NormalRangeEstimator:
         moves = RecentMoves(self._intervals).run(time[1:], held[1:]) if len(time) > 1 else 0 * held
         moves = moves * self._measured
         clipped = np.clip(moves, *quantiles(moves, CLIPPED, 1 - CLIPPED))
-        partners = Partners.fit(clipped)
+        partners = Partners.fit(clipped, self._calculated)
         apart = np.abs(moves - partners.explain(moves))
         levels = (np.diff(np.sort(value, axis=0), axis=0) > 0).sum(axis=0)
         changes = (np.abs(np.diff(value, axis=0)) > 0).sum(axis=0)

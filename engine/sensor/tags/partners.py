@@ -23,15 +23,19 @@ class Partners:
     slopes: Floats
 
     @staticmethod
-    def fit(moves: Floats) -> "Partners":
-        """By forward selection and least squares, on finite moves about zero."""
+    def fit(moves: Floats, barred: Bools | None = None) -> "Partners":
+        """By forward selection and least squares, on finite moves about zero.
+
+        A `barred` tag is nobody's partner.
+        """
         count = moves.shape[1]
         size = np.sqrt((moves**2).sum(axis=0))
         size[size == 0] = 1.0
         correlation = (moves / size).T @ (moves / size)
         tags, slopes = np.zeros((PARTNERS, count), dtype=np.intp), np.zeros((PARTNERS, count))
+        allowed = np.ones(count, dtype=bool) if barred is None else ~barred
         for tag in range(count):
-            chosen = _select(correlation, tag)
+            chosen = _select(correlation, tag, allowed)
             fitted = np.linalg.solve(correlation[np.ix_(chosen, chosen)], correlation[chosen, tag])
             tags[: len(chosen), tag] = chosen
             slopes[: len(chosen), tag] = fitted * size[tag] / size[chosen]
@@ -50,13 +54,13 @@ class Partners:
         return np.asarray((marked[:, self.tags] & (self.slopes != 0)).any(axis=1))
 
 
-def _select(correlation: Floats, tag: int) -> list[int]:
+def _select(correlation: Floats, tag: int, allowed: Bools) -> list[int]:
     """Partners one by one, each the best for what the earlier ones leave unexplained."""
     shared, own = correlation[tag].copy(), correlation.diagonal().copy()
     chosen: list[int] = []
     directions: list[Floats] = []
     while len(chosen) < PARTNERS and own[tag] > 1e-6:
-        gains = np.where(own > 0.01, shared**2 / np.maximum(own, 0.01), 0.0)
+        gains = np.where(allowed & (own > 0.01), shared**2 / np.maximum(own, 0.01), 0.0)
         gains[tag] = 0.0
         best = int(gains.argmax())
         if gains[best] < LEAST_GAIN * own[tag]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats, Ints, Texts
 from tuyere.engine.core.record import Plant
+from tuyere.engine.data.formulas.calculator import outside_valid
 from tuyere.engine.sensor.history import History
 from tuyere.engine.sensor.refit_thread import RefitThread
 from tuyere.engine.sensor.tags.activity import Activity, TagActivity, flicker, hold
@@ -124,7 +125,8 @@ class TagPreprocessor:
         self.grades = GradeChanges(history)
         self._cascade = FilterCascade(self.constants)
         self._measured = np.array([tag.kind == "measured" for tag in plant.tags], dtype=bool)
-        self._normal = NormalRangeEstimator(self._measured, intervals)
+        calculated = np.array([bool(tag.formula) for tag in plant.tags], dtype=bool)
+        self._normal = NormalRangeEstimator(self._measured, intervals, calculated)
         self._renewal = history.end + NORMS_LAST * intervals.interval
         self._time = -np.inf
         self._resumed = np.array([-np.inf])
@@ -143,7 +145,7 @@ class TagPreprocessor:
         lab_tags, self._lab_tags = LabTags(self._plant, values), LabTags(self._plant, values)
         for first in range(0, len(time), 4 * CHUNK_ROWS):
             rows = slice(first, first + 4 * CHUNK_ROWS)
-            screened = np.where(lab_tags.wild(values[rows]), np.nan, values[rows])
+            screened = np.where(self._wild(lab_tags, values[rows]), np.nan, values[rows])
             self._follow(activity, time[rows], screened, -np.inf)
             yield
         norms = self._normal.norms(activity)
@@ -163,10 +165,10 @@ class TagPreprocessor:
         self._normal.work_ahead(self.norms, self._renewal - self._time, self._thread)
 
     def _chunk(self, time: Floats, values: Floats, grade: Texts | None) -> PreparedRows:
-        wild = self._lab_tags.wild(values)
-        values = np.where(wild, np.nan, values)
-        activity, idle, stopped = self._follow(self._activity, time, values, self._history_end)
-        judged = self._health.judge(time, activity, wild)
+        wild = self._wild(self._lab_tags, values)
+        screened = np.where(wild, np.nan, values)
+        activity, idle, stopped = self._follow(self._activity, time, screened, self._history_end)
+        judged = self._health.judge(time, values, activity, wild)
         tags = self.inputs.run(time, judged, self.norms)
         before = np.r_[self._time, time[:-1]]
         after_gap = np.isfinite(before) & (time - before > self._intervals.gap)
@@ -188,6 +190,10 @@ class TagPreprocessor:
             unseen=tags.unseen,
             doubt=tags.doubt,
         )
+
+    def _wild(self, lab_tags: LabTags, values: Floats) -> Bools:
+        """The values refused outright: wild lab results, and those outside a valid range."""
+        return lab_tags.wild(values) | outside_valid(self._plant.tags, values)
 
     def _follow(
         self, tags: TagActivity, time: Floats, values: Floats, learned_until: float

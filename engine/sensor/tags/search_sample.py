@@ -24,7 +24,8 @@ SKEWED = 3.0
 LEAST_SWING = 0.02
 """A tag that varies by less than this share of its usual value would pace nothing noticeably."""
 _FLOW = re.compile(
-    r"flow|rate|feed|speed|through|charge|load|rpm|tph|gpm|bpd|/ ?(h|d|min|s)|(^|[^a-z])f[itc]", re.I
+    r"flow|rate|feed|speed|through|charge|load|rpm|tph|gpm|bpd|/ ?(h|d|min|s)|(^|[^a-z])f[itc]",
+    re.I,
 )
 """Names and units that suggest a throughput. They only settle which tags are tried first."""
 _CHUNK_VALUES = 50_000  # filtered at a time, which bounds the memory
@@ -67,6 +68,11 @@ class SearchSample:
         smoothing = FilterCascade(np.array([intervals.interval / 4]))
         self.smoothed = smoothing.run(self.time, self.values)[:, :, 1].astype(np.float32)
         self.stages = self._stages_at_draws()
+
+    def reverse(self) -> None:
+        """Turn the order of the results round. Feedback works alike in either direction."""
+        self.drawn, self.results = self.drawn[::-1], self.results[::-1]
+        self._drawn_on, self.stages = self._drawn_on[::-1], self.stages[::-1]
 
     def dead_time(self, tag: int, length: float, pacer: int | None) -> DeadTime:
         return DeadTime(tag, length, pacer, 1.0 if pacer is None else float(self._usual[pacer]))

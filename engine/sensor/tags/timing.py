@@ -86,9 +86,12 @@ class TimedRefitter(Refitter):
         constants: Floats,
         timing: Timing,
     ) -> None:
+        ruled = {rule.name: rule for rule in rules}
+        for dead_time in timing.dead_times:  # the delay line has applied it already
+            name = plant.tags[dead_time.tag].name
+            ruled[name] = replace(ruled.get(name, TagRule(name)), delay=0.0)
+        rest = tuple(ruled.values())
         cycles = tuple(Tag(cycle.name) for cycle in timing.cycles)
-        # The delay line has applied a set delay already.
-        rest = tuple(rule if rule.delay is None else replace(rule, delay=0.0) for rule in rules)
         super().__init__(replace(plant, tags=plant.tags + cycles), rest, history, constants)
         self._timing = timing
 
