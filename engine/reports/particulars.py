@@ -1,9 +1,10 @@
 """The sections on what the estimate rests on: data, exclusions, inputs and the method."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 from tuyere.engine.conditions import bounds_words, running_words
+from tuyere.engine.core.estimates import TagFit
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.record import Record
 from tuyere.engine.evaluation.scores import delay_words
@@ -11,9 +12,13 @@ from tuyere.engine.models.registry import MODELS
 from tuyere.engine.reports import verdict
 from tuyere.engine.reports.accuracy import LEAST_RESULTS
 from tuyere.engine.reports.evidence import QualityEvidence, counted, percent, some_of
-from tuyere.engine.reports.page import PageFacts, PageHeading, PagePart
+from tuyere.engine.reports.page import PageFacts, PageHeading, PagePart, PageTable, TableCell
 from tuyere.engine.reports.period import period_words
+from tuyere.engine.sensor.gains.estimate import estimate_gains
+from tuyere.engine.sensor.gains.results import GAIN_CAUTION, GAIN_COLUMNS, gain_rows
 from tuyere.engine.settings import Settings, TagRule
+
+_NOTABLE_WEIGHT = 0.05  # of the relevance: the signer should know of such a tag
 
 
 def data(evidence: QualityEvidence, source: Mapping[str, str]) -> Iterator[PagePart]:
@@ -56,10 +61,32 @@ def model_words(settings: Settings) -> str:
     return ", ".join(words)
 
 
-def inputs(record: Record, settings: Settings, progress: Progress) -> Iterator[PagePart]:
-    """The tags from which the quality is estimated."""
-    yield PageHeading("Inputs")
-    yield some_of([tag.name for tag in record.plant.tags if tag.used])
+def inputs(
+    record: Record, settings: Settings, fits: Sequence[TagFit], progress: Progress
+) -> Iterator[PagePart]:
+    """Each tag's gain and delay, and its weight in the sensor if `fits` tell it.
+
+    Tags with no known effect and little weight are only named, under their verdict.
+    """
+    gains, tags = estimate_gains(record, settings, progress).gains, record.plant.tags
+    about = {tag.name: "; ".join(filter(None, (tag.description, tag.formula))) for tag in tags}
+    weights = {fit.name: fit.weight for fit in fits}
+    rows: list[list[TableCell]] = []
+    others: dict[str, list[str]] = defaultdict(list)
+    for gain, (name, *cells) in zip(gains, gain_rows(gains, record.plant), strict=True):
+        weight = weights.get(gain.name, 0.0)
+        if gain.acts or weight >= _NOTABLE_WEIGHT or about[gain.name]:
+            rows.append([(name, about[gain.name]), *[percent(weight)] * bool(fits), *cells])
+        else:
+            others[gain.verdict].append(gain.name)
+    weight_words = " Weight is the tag's share of the relevance in the sensor." * bool(fits)
+    yield PageHeading("Inputs, gains and delays", GAIN_CAUTION + weight_words)
+    if rows:
+        header = [GAIN_COLUMNS[0], *["Weight"] * bool(fits), *GAIN_COLUMNS[1:]]
+        yield PageTable(header, rows, f"t{'r' * (len(header) - 2)}t")
+    if others:
+        named = [[some_of(names), words] for words, names in others.items()]
+        yield PageTable(["Other tags" if rows else "Tags", "Verdict"], named, "tt")
 
 
 def method() -> Iterator[PagePart]:

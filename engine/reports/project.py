@@ -69,7 +69,7 @@ def _chapter(
     more = [
         *operations.alarm_counts(shown),
         *operations.versions(shown, evidence),
-        *particulars.inputs(*shown.record(), part_of(progress, 1, 2)),
+        *particulars.inputs(*shown.record(), (), part_of(progress, 1, 2)),
     ]
     live = shown.plant.clock.label(shown.setup.live_from)
     source = {"Estimates": f"As they were stored, never recomputed. Live since {live}"}

@@ -20,10 +20,11 @@ from tuyere.engine.reports.control import REFERENCE
 from tuyere.engine.reports.evidence import QualityEvidence
 from tuyere.engine.reports.period import Period, period_of
 from tuyere.engine.reports.request import ReportRequest
+from tuyere.engine.sensor.gains.estimate import MOST_RESULTS
 from tuyere.engine.settings import Settings
 
 _ROWS_AT_ONCE = 5000  # read in one go, which holds up other threads
-_GAIN_RESULTS = 1500  # the newest results that gains are learned from, so that age costs no time
+_GAIN_RESULTS = MOST_RESULTS * 11 // 10  # read for the gains: the extra ones cover the dead times
 
 
 class ShownQuality:

@@ -98,5 +98,5 @@ def _chapter(
         decimals=decimals(record.labs),
         earlier=np.empty(0),
     )
-    inputs = list(particulars.inputs(record, own.settings, progress))
+    inputs = list(particulars.inputs(record, own.settings, estimates.tags, progress))
     return assess("sign-off", evidence, source, inputs)

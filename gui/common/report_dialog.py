@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QUrl, Signal
+from PySide6.QtCore import QEvent, QObject, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QLayout, QLineEdit, QWidget
 
@@ -51,7 +51,8 @@ class ReportDialog(QDialog):
         place: str | None,
         protect: Sequence[str | Path | None],
     ) -> None:
-        super().__init__(parent)
+        super().__init__(parent.window())  # a view may be deleted while the worker runs
+        parent.window().installEventFilter(self)
         self._make, self._place, self._protect = make, place, tuple(protect)
         self._written: Path | None = None
         self.worker, self.banner, self.about = Worker(self), Banner(), label("", "muted", wrap=True)
@@ -85,6 +86,12 @@ class ReportDialog(QDialog):
         self.banner.hide()
         work = partial(_write, self._make, self.request(), path, self._protect)
         self.worker.submit("report", work, partial(self._show_written, path))
+
+    def eventFilter(self, window: QObject, event: QEvent) -> bool:
+        """The worker must stop when the window is closed, though not when it is minimised."""
+        if event.type() == QEvent.Type.Hide and not event.spontaneous():
+            self.reject()
+        return False
 
     def _show_written(self, path: Path, report: Report) -> None:
         self._written = path
