@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.arrays import Floats, Ints
 from tuyere.engine.core.estimates import LabReview
 from tuyere.engine.core.record import Labs
 from tuyere.engine.sensor.labs.accepted import AcceptedLabs
@@ -24,6 +24,20 @@ def held_and_smoothed(reviews: Sequence[LabReview], times: Floats) -> tuple[Floa
     Only the reviews made by then count. The average has the gain that had lately foretold the
     results best, each from what was known at its draw. Both are NaN until a result is accepted.
     """
+    averages, chosen = _averages_at(reviews, times)
+    return averages[:, 0], averages[np.arange(len(times)), chosen]
+
+
+def smoothed_as_tuned(reviews: Sequence[LabReview], times: Floats) -> Floats:
+    """The average with the one gain that did best on the results known before the first time."""
+    past = [review for review in reviews if review.accepted and review.at < times[0]]
+    drawn, value = np.array([(review.drawn, review.value) for review in past]).reshape(-1, 2).T
+    then, now = np.split(_averages_at(reviews, np.r_[drawn, times])[0], [len(past)])
+    return now[:, int(np.nansum(abs(then - value[:, None]), axis=0).argmin())]
+
+
+def _averages_at(reviews: Sequence[LabReview], times: Floats) -> tuple[Floats, Ints]:
+    """At each time, the average at each of `GAINS`, and which of them had lately done best."""
     # A result that arrives the moment it is drawn must not foretell itself.
     instant = {review.at for review in reviews if review.at <= review.drawn}
     averages, losses = _Averages(), np.zeros(len(GAINS))
@@ -38,8 +52,7 @@ def held_and_smoothed(reviews: Sequence[LabReview], times: Floats) -> tuple[Floa
         forecasts.append(averages.newest)
         chosen.append(int(losses.argmin()))
     known = np.searchsorted(since, times, "right") - 1
-    table = np.array(forecasts)
-    return table[known, 0], table[known, np.array(chosen)[known]]
+    return np.array(forecasts)[known], np.array(chosen)[known]
 
 
 def screened(labs: Labs, history: int) -> list[LabReview]:

@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats, Texts
 from tuyere.engine.core.estimates import Estimates
-from tuyere.engine.evaluation.baseline import held_and_smoothed
+from tuyere.engine.evaluation.baseline import held_and_smoothed, smoothed_as_tuned
 from tuyere.engine.evaluation.gaps import LEVEL
 from tuyere.engine.evaluation.metrics import HOLDING, SMOOTHING
 from tuyere.engine.reports.noise import NoisyMean, mean_of, share_of
@@ -15,6 +16,7 @@ from tuyere.engine.reports.noise import NoisyMean, mean_of, share_of
 LEAST_RESULTS = 20
 """The fewest results that are judged: as many as ASTM D6299 asks for a first control chart."""
 _AS_REPORTED = "holding the last lab result as reported"
+_AS_TUNED = "a fixed lab filter tuned on the history"
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,13 @@ class ScoredResults:
     def of(rows: Estimates) -> "ScoredResults":
         """Where a rival has no result to go by yet, it counts as level with the estimate."""
         held, smoothed = held_and_smoothed(rows.reviews, rows.time)
-        rivals = {HOLDING: held, SMOOTHING: smoothed, _AS_REPORTED: rows.last_lab}
+        tuned = smoothed_as_tuned(rows.reviews, rows.time)
+        rivals = {HOLDING: held, _AS_REPORTED: rows.last_lab, SMOOTHING: smoothed, _AS_TUNED: tuned}
         return ScoredResults(
             rows, {name: np.where(np.isfinite(v), v, rows.estimate) for name, v in rivals.items()}
         )
 
-    @property
+    @cached_property
     def baseline(self) -> str:
         return min(self.rivals, key=lambda name: abs(self.rivals[name] - self.rows.lab).mean())
 

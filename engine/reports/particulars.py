@@ -98,12 +98,13 @@ def method() -> Iterator[PagePart]:
             "draw, which used only what had arrived by then. Settings that were chosen by trying "
             "them on these same results make the errors look smaller than they will be.",
             "Baseline": "Whichever did best here of the last result as reported, the last accepted "
-            "result, and an average of the accepted results. The average is tuned at each moment "
-            "on the results before it. None of them uses a tag.",
+            "result, and two moving averages of the accepted results: one tuned on the history, "
+            "and one tuned anew after each result. None of them uses a tag.",
             "Noise": "Successive errors are alike, so intervals and tests use the means of blocks "
             "of time. A difference is more than noise if its 95% interval leaves out zero. The "
             "intervals by grade and month are widened for their number.",
-            verdict.NOT_GOOD: "It is not proven better than the baseline; or the band holds under "
+            verdict.NOT_GOOD: "It is not proven better than the baseline, or saves under "
+            f"{verdict.LEAST_GAIN:.1%} of its error; or the band holds under "
             f"{percent(verdict.BAND_FAILS)}, beyond noise; or the status is Good for under "
             f"{percent(verdict.GOOD_FAILS)} of the time.",
             verdict.TOO_FEW: f"There are fewer than {LEAST_RESULTS}; or it saves "

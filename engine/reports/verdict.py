@@ -20,7 +20,8 @@ from tuyere.engine.reports.status_time import StatusTime
 GOOD, CARE = "Good enough to use", "Use with care"
 NOT_GOOD, TOO_FEW = "Not good enough to use", "Too few results to say"
 
-SMALL_GAIN = 0.05  # of the baseline's error: a smaller saving is hardly felt in the control room
+LEAST_GAIN = 0.025  # of the baseline's error: a luckier smoother saves that much with no tag
+SMALL_GAIN = 0.05  # a smaller saving is hardly felt in the control room
 PROMISING_GAIN = 0.10  # an unproven saving of this size is worth waiting for more results
 BAND_CARE, BAND_FAILS = 0.92, 0.85  # the band then misses 1.6 and 3 times as often as it says
 GOOD_CARE, GOOD_FAILS = 0.8, 0.5  # shares of the running time with the status Good
@@ -103,7 +104,9 @@ def _gain(evidence: QualityEvidence, scored: ScoredResults, whole: GroupAccuracy
         "Go by the lab results. Check the lab delay and the draw times, and look for tags that "
         "move before the quality does."
     )
-    if whole.standing == "better":
+    if whole.standing == "better" and saved.value < LEAST_GAIN:
+        finding += ", but too little to matter"
+    elif whole.standing == "better":
         outcome = "Pass" if saved.value >= SMALL_GAIN else "Care"
         finding += "" if outcome == "Pass" else ", but a small gain"
         remedy = "Expect little more than the lab results tell. Look for better tags."

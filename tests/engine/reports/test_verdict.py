@@ -1,9 +1,11 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from support.reports import HOUR, ReadPage, alike, evidence_of
+from tuyere.engine.evaluation.baseline import GAINS, smoothed_as_tuned
 from tuyere.engine.reports import verdict
 from tuyere.engine.reports.assessment import assess
 from tuyere.engine.reports.page import render
@@ -39,8 +41,17 @@ def test_beating_the_last_result_by_smoothing_alone_is_not_good_enough():
         evidence = evidence_of(lab, estimate, 1.0)
         evidence = replace(evidence, results=evidence.results[100:])  # after the history
         assert abs(estimate - lab).mean() < 0.8 * abs(np.diff(lab)).mean()
-        assert evidence.scored.baseline.startswith("smoothing")
-        assert judged(evidence)[0] in (verdict.NOT_GOOD, verdict.CARE)
+        assert judged(evidence)[0] == verdict.NOT_GOOD
+
+
+def test_the_fixed_filter_is_tuned_on_the_history_alone():
+    rng = np.random.default_rng(0)
+    lab = np.r_[rng.normal(size=200), 5 * rng.normal(size=200).cumsum()]  # steady, then wandering
+    results = evidence_of(lab, lab, 1.0).results[200:]
+    by_gain = [pd.Series(lab).ewm(alpha=gain, adjust=False).mean().shift() for gain in GAINS]
+    best = min(by_gain, key=lambda average: abs(average - lab)[:200].sum())
+    assert best is not by_gain[0]
+    np.testing.assert_allclose(smoothed_as_tuned(results.reviews, results.time), best[200:])
 
 
 def test_an_estimate_that_is_worse_than_the_lab_results_alone_is_told_so():
