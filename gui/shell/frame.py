@@ -28,8 +28,10 @@ class WindowFrame(QMainWindow):
 
     VIEWS: ClassVar[dict[str, str]] = {
         "Data": "What was understood of the file, to be checked and corrected",
+        "Tag trends": "Any tag beside the quality, and calculated tags",
         "Trend": "The estimate, its band and the lab results",
         "Model": "The trend with the model's settings and diagnostics",
+        "Gains": "How far and how soon each tag moves the quality",
         "Compare": "Which model to trust on this record",
         "Live": "The sensor that is running on the plant",
     }
@@ -52,6 +54,11 @@ class WindowFrame(QMainWindow):
         self.quality.textActivated.connect(self.study.show_quality)
         self.study.settings_changed.connect(self._list_qualities)
         self.views.mounted.connect(lambda name: self.show_view(name) if name == self.view else None)
+
+    @property
+    def for_operator(self) -> bool:
+        """Whether whoever is at the window may not set anything up, and sees the Live view alone."""
+        return False
 
     def show_view(self, name: str) -> None:
         """Turn to a view, which is built when first needed."""
@@ -79,7 +86,7 @@ class WindowFrame(QMainWindow):
 
     def show_state(self) -> None:
         """Show the parts of the frame that belong to the view."""
-        self._bar.setVisible(self.view != "Welcome")
+        self._bar.setVisible(self.view != "Welcome" and not self.for_operator)
         self.statusBar().setVisible(self.view != "Live" or self.study.worker.running("read"))
         self.views.setContentsMargins(0, 0, 0, 8 if self.view == "Live" else 0)
         self.sensor.scores.setVisible(self.study.in_view)

@@ -17,6 +17,7 @@ from tuyere.gui.study.study import Study
 if TYPE_CHECKING:
     from tuyere.gui.study.compare.view import CompareView
     from tuyere.gui.study.data.view import DataView
+    from tuyere.gui.tags.view import TagTrendView
 
 _STEP_PAUSE_MS = 5  # between steps of building a view, for the window to answer the user
 
@@ -33,11 +34,13 @@ class Views(QStackedWidget):
         self.pages: dict[str, QWidget] = {}
         self.data: DataView | None = None
         self.compare: CompareView | None = None
+        self.tags: TagTrendView | None = None
         self._in_data_view: object = None
         self._begun: set[str] = set()
         self._closed = False
         self.currentChanged.connect(self.updateGeometry)
         self.currentChanged.connect(self._update_data)
+        self.currentChanged.connect(self._update_tags)
         study.opened.connect(self._update_data)
         study.settings_changed.connect(self._share_settings)
 
@@ -62,16 +65,21 @@ class Views(QStackedWidget):
         self.mounted.emit(name)
 
     def prepare(self, name: str) -> None:
-        """Begin to build the Data or Compare view, unless that has been done."""
-        builders = {"Data": self._build_data, "Compare": self._build_compare}
+        """Begin to build a view of the study, unless that has been done."""
+        builders = {
+            "Data": ("study.data.view", self._build_data),
+            "Tag trends": ("tags.view", self._build_tags),
+            "Gains": ("study.gains", self._build_gains),
+            "Compare": ("study.compare.view", self._build_compare),
+        }
 
         def begin(module: ModuleType) -> None:
             if name not in self._begun:
                 self._begun.add(name)
-                self._build_soon(builders[name](module))
+                self._build_soon(builders[name][1](module))
 
         if name in builders and name not in self._begun:
-            self.load(f"tuyere.gui.study.{name.lower()}.view", begin)
+            self.load(f"tuyere.gui.{builders[name][0]}", begin)
 
     def load(self, module: str, use: Callable[[ModuleType], object]) -> None:
         """Import a view on the worker, where its libraries cannot hold up the window."""
@@ -103,6 +111,21 @@ class Views(QStackedWidget):
         yield True
         self.mount("Data", view)
 
+    def _build_tags(self, module: ModuleType) -> Iterator[bool]:
+        self.tags = view = module.TagTrendView(self._study.worker)
+        yield True
+        self.addWidget(view)
+        view.settings_changed.connect(self._study.change)
+        yield True
+        self.mount("Tag trends", view)
+
+    def _build_gains(self, module: ModuleType) -> Iterator[bool]:
+        view = module.StudyGains(self._study)
+        yield True
+        self.addWidget(view)
+        yield True
+        self.mount("Gains", view)
+
     def _build_compare(self, module: ModuleType) -> Iterator[bool]:
         self.compare = view = module.CompareView()
         yield True
@@ -115,7 +138,13 @@ class Views(QStackedWidget):
     def _share_settings(self) -> None:
         if self.data and self._in_data_view is self._study.source:
             self.data.show_settings(self._study.settings)
+        self._update_tags()
         self._update_compare()
+
+    def _update_tags(self) -> None:
+        subject = self._study.subject if self._study.ready else None
+        if self.tags and self.currentWidget() is self.tags:
+            self.tags.show_study(subject.record if subject else None, self._study.settings)
 
     def _update_data(self) -> None:
         """Only once it is in view, so that a demo's first curve does not wait for it."""

@@ -1,28 +1,29 @@
 """The main window: its menus, and what each command does."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import cast
 
 from PySide6.QtCore import QEvent, QFileInfo, QObject, QSignalBlocker, Qt
-from PySide6.QtGui import QAction, QCloseEvent, QDropEvent, QKeyEvent, QKeySequence, QUndoGroup
-from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QFileDialog, QLineEdit, QMenu, QWidget
+from PySide6.QtGui import QCloseEvent, QDropEvent, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QFileDialog, QLineEdit, QWidget
 
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.demo.plants import DEMOS
 from tuyere.gui.common import theme, widgets
-from tuyere.gui.common.widgets import button, card, label, row
+from tuyere.gui.common.widgets import button, label
 from tuyere.gui.plots.base import Plot
 from tuyere.gui.shell.access import AccessController
 from tuyere.gui.shell.frame import WindowFrame
-from tuyere.gui.shell.help import show_about, show_log_file, show_shortcuts
 from tuyere.gui.shell.live_controller import LiveViewController
+from tuyere.gui.shell.menus import Menus
 from tuyere.gui.shell.preferences import is_address
 from tuyere.gui.shell.saving import SUFFIX, StudySaver
+from tuyere.gui.shell.steps import Steps
 from tuyere.gui.study.jobs import RefusedFile, is_live_project
 
+_GUIDED_HEIGHT = 600  # pixels: a lower window has no room for the line of guidance
 _FILES = (
     "Plant data and projects (*.csv *.tsv *.txt *.dat *.xlsx *.xls *.parquet *.tuyere);;"
     "All files (*)"
@@ -38,21 +39,26 @@ class Window(WindowFrame):
         self.live = LiveViewController(self)
         self.access = AccessController(self, self.live)
         self.menus = Menus(self)
-        self.predict_button = button("Predict", self.predict, "Compute the estimates (Ctrl+P)")
-        self.live_button = button("Go live…", self.live.go_live, "Run on the plant (Ctrl+G)")
+        self.steps = Steps(self.study, self.menus.predict, self.menus.sign_off, self.menus.go_live)
+        self.predict_button, self.live_button = self.steps.predict, self.steps.go_live
         self.file_notice = widgets.notice(
             label("The file has changed on disk since it was read. What you see is out of date."),
             button("Read it again", self.reload, "F5"),
             role="warning",
         )
-        self.top_row.addWidget(buttons := card(row(self.predict_button, self.live_button), ""))
-        widgets.tab_after(self.tabs, buttons)
+        self.top_row.addWidget(self.steps)
+        widgets.tab_after(self.tabs, self.steps)
+        self.notices.insertWidget(0, self.steps.guide)
         self.notices.addWidget(self.saver.recovery.notice)
         self.notices.addWidget(self.file_notice)
         self.notices.addWidget(self.live.preview)
         self.setAcceptDrops(True)
         self._connect()
         self.show_view("Welcome")
+
+    @property
+    def for_operator(self) -> bool:
+        return self.live.person is not None and not self.live.may_set_up
 
     def open(self, path: str, lab_file: str | None = None) -> None:
         """Open a data file as it was last read, a project, a service, or a demo to predict."""
@@ -106,6 +112,21 @@ class Window(WindowFrame):
             if path := widgets.ask_save_path(self, "Export estimates", name, "CSV (*.csv)"):
                 self.study.export(path, self.live.files())
 
+    def ask_report(self) -> None:
+        """Offer the live project's reports, or the study's sign-off."""
+
+        def ask(module: ModuleType) -> None:
+            if self.study.ready:
+                signed = self.steps.study_now
+                dialog = module.open_sign_off(self.study, self)
+                dialog.saved.connect(lambda _: self.steps.note_signed(signed))
+
+        self._finish_typing()
+        if self.view == "Live":
+            self.live.ask_report()
+        else:
+            self.views.load("tuyere.gui.study.report", ask)
+
     def ask_save_plot(self) -> None:
         """Save the plot that has the focus, or else the largest in view."""
         plots = [plot for plot in self.views.findChildren(Plot) if plot.isVisible()]
@@ -123,12 +144,14 @@ class Window(WindowFrame):
         self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
 
     def show_view(self, name: str) -> None:
-        super().show_view(name)
-        if name in ("Trend", "Model", "Compare"):
+        super().show_view("Live" if self.for_operator else name)
+        if self.view not in ("Welcome", "Data", "Live"):
             self.live.fetch_preview()
 
     def show_state(self) -> None:
         """Enable what can be done now, and name what is shown."""
+        if self.for_operator and self.view != "Live":
+            self.show_view("Live")
         super().show_state()
         study, menus, source = self.study, self.menus, self.study.source
         studied = bool(study.subject or self.live.settings)
@@ -148,42 +171,20 @@ class Window(WindowFrame):
         )
         self.setWindowTitle(f"{name.replace('[*]', '[*][*]')}[*] – Tuyere" if name else "Tuyere[*]")
         self.setWindowModified(unsaved)
-        self._show_actions()
+        menus.show_state()
+        self.steps.setVisible(not live)
+        self.steps.show_next()
+        led = source is not None and self.live.settings is None and self.height() >= _GUIDED_HEIGHT
+        self.steps.guide.setVisible(led and self.view in ("Data", "Trend"))
         self.live.show_preview()
 
-    def _show_actions(self) -> None:
-        study, menus, source = self.study, self.menus, self.study.source
-        for control in (menus.predict, self.predict_button):
-            control.setEnabled(source is not None and self.view != "Live")
-        widgets.set_role(
-            self.predict_button, "" if study.finished or study.computing else "primary"
-        )
-        for control in (menus.go_live, self.live_button):
-            control.setEnabled(self.live.settings is None and (study.ready or source is None))
-        self.predict_button.setVisible(self.view != "Live")
-        self.live_button.setVisible(self.view != "Live")
-        menus.reload.setEnabled(study.origin is not None)
-        for action in (menus.save, menus.save_as):
-            action.setEnabled(study.origin is not None and self.view != "Live")
-        study.undo_stack.setActive(self.view != "Live")
-        menus.next_quality.setEnabled(len(study.qualities) > 1 and self.view != "Live")
-        menus.export.setEnabled(bool(self.live.settings) if self.view == "Live" else study.finished)
-        menus.play.setEnabled(study.run is not None and self.view in ("Trend", "Model"))
-        menus.back_up.setEnabled(self.live.may_set_up)
-        menus.lock.setEnabled(self.access.lockable)
-        menus.lock.setText("Un&lock the window…" if self.access.locked else "&Lock the window…")
-        menus.cancel.setEnabled(study.worker.busy)
-        menus.save_plot.setEnabled(self.view != "Welcome")
-        menus.recent.setEnabled(bool(self.welcome.recent))
-        menus.dark.setChecked(theme.current() == "dark")
-
     def dragEnterEvent(self, event: QDropEvent) -> None:
-        if _dropped_files(event):
+        if _dropped_files(event) and not self.for_operator:
             event.setDropAction(Qt.DropAction.CopyAction)
             event.accept()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        if paths := _dropped_files(event):
+        if (paths := _dropped_files(event)) and not self.for_operator:
             self.dragEnterEvent(event)
             self.open(*paths)
 
@@ -267,76 +268,6 @@ class Window(WindowFrame):
             self.show_view("Data")
         elif predicting and path and self.view != "Model" and (new or self.view == "Data"):
             self.show_view("Trend")
-
-
-class Menus:
-    """The menu bar. The actions that the window enables and disables are attributes."""
-
-    def __init__(self, window: Window) -> None:
-        self._window = window
-        bar, study = window.menuBar(), window.study
-
-        file = bar.addMenu("&File")
-        _add(file, "&Open…", window.browse, "Ctrl+O")
-        _add(file, "Attach to a servi&ce…", window.access.attach, "Ctrl+Shift+O")
-        self.recent = file.addMenu("Open &recent")
-        self.recent.aboutToShow.connect(self._list_recent)
-        demos = file.addMenu("Open a &demo")
-        for name, demo in DEMOS.items():
-            _add(demos, demo.title, partial(window.open, f"demo:{name}"))
-        self.reload = _add(file, "Read the file &again", window.reload, "F5")
-        file.addSeparator()
-        self.save = _add(file, "&Save", window.save, "Ctrl+S")
-        self.save_as = _add(file, "Sa&ve as…", partial(window.save, anew=True), "Ctrl+Shift+S")
-        self.back_up = _add(file, "&Back up the live project…", window.live.back_up)
-        self.export = _add(file, "&Export estimates as CSV…", window.ask_export, "Ctrl+E")
-        self.save_plot = _add(file, "Save plot as &PNG…", window.ask_save_plot, "Ctrl+Shift+E")
-        file.addSeparator()
-        _add(file, "&Quit", window.close, "Ctrl+Q")
-
-        edit, self.undo_group = bar.addMenu("&Edit"), QUndoGroup(window)
-        self.undo_group.addStack(study.undo_stack)
-        self.undo = self.undo_group.createUndoAction(window, "&Undo")
-        self.redo = self.undo_group.createRedoAction(window, "&Redo")
-        self.undo.setShortcut(QKeySequence("Ctrl+Z"))
-        self.redo.setShortcuts([QKeySequence("Ctrl+Y"), QKeySequence("Ctrl+Shift+Z")])
-        edit.addActions([self.undo, self.redo])
-
-        sensor = bar.addMenu("&Sensor")
-        self.predict = _add(sensor, "&Predict", window.predict, "Ctrl+P", "Ctrl+Return")
-        self.cancel = _add(sensor, "&Cancel", study.worker.cancel, "Esc")
-        self.play = _add(sensor, "Play or pa&use", window.sensor.player.toggle, "Ctrl+Space")
-        sensor.addSeparator()
-        self.go_live = _add(sensor, "&Go live…", window.live.go_live, "Ctrl+G")
-        self.lock = _add(sensor, "&Lock the window…", window.access.switch_lock, "Ctrl+L")
-
-        view = bar.addMenu("&View")
-        self.views = {
-            name: _add(view, f"&{name}", partial(window.show_view, name), f"Ctrl+{number}")
-            for number, name in enumerate(window.VIEWS, start=1)
-        }
-        self.next_quality = _add(view, "&Next quality", window.show_next_quality, "Ctrl+Tab")
-        view.addSeparator()
-        self.dark = _add(view, "Dar&k theme", window.switch_theme, "Ctrl+T")
-        self.dark.setCheckable(True)
-        _add(view, "&Full screen", window.switch_full_screen, "F11")
-
-        helps = bar.addMenu("&Help")
-        _add(helps, "&Keyboard and mouse", partial(show_shortcuts, window), "F1")
-        _add(helps, "&Log file…", partial(show_log_file, window))
-        _add(helps, "&About Tuyere", partial(show_about, window))
-
-    def _list_recent(self) -> None:
-        self.recent.clear()
-        for path in self._window.preferences.recent:
-            _add(self.recent, widgets.literal(path), partial(self._window.open, path))
-
-
-def _add(menu: QMenu, text: str, act: Callable[[], object], *keys: str) -> QAction:
-    action = menu.addAction(text)
-    action.setShortcuts([QKeySequence(key) for key in keys])
-    action.triggered.connect(lambda: act())
-    return action
 
 
 def _dropped_files(event: QDropEvent) -> list[str]:

@@ -1,0 +1,65 @@
+"""The way from a file to a live sensor: Predict, Sign-off, Go live, and which comes next."""
+
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QFrame, QPushButton
+
+from tuyere.gui.common.widgets import ElidedLabel, button, label, row, set_role
+from tuyere.gui.study.study import Study
+
+_GUIDE = {
+    "refused": "Step 1 of 3: mend how the file is read, below. Then click Predict.",
+    "predict": "Step 1 of 3: check the quality and its lab delay under Data. Then click Predict.",
+    "computing": "Step 1 of 3: the sensor learns from the history, then predicts the rest unseen.",
+    "sign-off": (
+        "Step 2 of 3: look over the Trend, Model and Gains. "
+        "Then Sign-off says whether the estimate is good enough to use."
+    ),
+    "live": "Step 3 of 3: if the sign-off is good, Go live runs this sensor on the plant.",
+}
+
+
+class Steps(QFrame):
+    """A button for each of the three actions, the next one lit. `guide` says so in words."""
+
+    def __init__(self, study: Study, predict: QAction, sign_off: QAction, go_live: QAction) -> None:
+        super().__init__()
+        self._study = study
+        self._signed: object = None
+        self.guide = ElidedLabel(role="muted")
+        self.guide.setContentsMargins(6, 0, 0, 0)
+        self.predict = _button(predict, "Compute the estimates (Ctrl+P)")
+        self.sign_off = _button(sign_off, "A report on whether it is good enough to use (Ctrl+R)")
+        self.go_live = _button(go_live, "Run on the plant (Ctrl+G)")
+        first, second = (
+            label("\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}", "muted") for _ in range(2)
+        )
+        self.setLayout(row(self.predict, first, self.sign_off, second, self.go_live, spacing=4))
+
+    @property
+    def study_now(self) -> object:
+        """What a sign-off that is begun now would be about."""
+        study = self._study
+        return study.source and (study.source.path, study.choices)
+
+    def note_signed(self, signed: object) -> None:
+        """A sign-off has been written for this `study_now`."""
+        self._signed = signed
+        self.show_next()
+
+    def show_next(self) -> None:
+        study = self._study
+        if study.finished:
+            step = "live" if self._signed == self.study_now else "sign-off"
+        else:
+            step = "computing" if study.computing else "predict" if study.subject else "refused"
+        self.guide.setText(_GUIDE[step])
+        leading = self.go_live.isEnabled()  # a sensor that runs already needs no leading
+        set_role(self.predict, "primary" if step in ("refused", "predict") else "")
+        set_role(self.sign_off, "primary" if leading and step == "sign-off" else "")
+        set_role(self.go_live, "primary" if leading and step == "live" else "")
+
+
+def _button(action: QAction, about: str) -> QPushButton:
+    made = button(action.text().replace("&", ""), action.trigger, about)
+    action.enabledChanged.connect(made.setEnabled)
+    return made
