@@ -3,11 +3,13 @@
 from pathlib import Path
 from string import Template
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QFont, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
+from shiboken6 import isValid
 
 from tuyere import resources
+from tuyere.gui.common.widgets import restyle
 
 RESOURCES = Path(resources.__file__).parent
 
@@ -31,15 +33,40 @@ _COLOURS = {  # by what they mean, in the order of THEMES
     "band": ("#d0dce9", "#32455a"),
     "band50": ("#adc3db", "#425f7e"),
     "lab": ("#1b2026", "#f2f4f6"),
-    "uncertain": ("#e9a213", "#f0b23a"),
+    "uncertain": ("#eca822", "#eca822"),
     "on_uncertain": ("#1b1400", "#1b1400"),
     "bad": ("#c0231d", "#f4655c"),
-    "on_bad": ("#ffffff", "#1f0402"),
 }
 _TRACES = {  # no red or amber, which are kept for what is wrong
     "light": "#12857a #8250b5 #2f7fd0 #6b7f1f #b04a92 #6d7782 #2aa3bd #7d5f45 #e0559f #7fae1b",
     "dark": "#45c2b1 #b793e6 #5fa5ee #abc052 #e087c4 #9aa4af #63d2ea #bb9d82 #ff6fb0 #c3e35a",
 }
+_Role = QPalette.ColorRole
+_IN_PALETTE = {  # the style sheet's name for the role that holds each colour, and all its roles
+    "ground": ("window", _Role.Window),
+    "panel": ("button", _Role.Button, _Role.AlternateBase),
+    "field": ("base", _Role.Base, _Role.ToolTipBase),
+    "line": ("mid", _Role.Mid),
+    "grid": ("midlight", _Role.Midlight),
+    "text": (
+        "text",
+        _Role.Text,
+        _Role.WindowText,
+        _Role.ButtonText,
+        _Role.ToolTipText,
+        _Role.HighlightedText,
+    ),
+    "muted": ("dark", _Role.Dark),
+    "faint": ("placeholder-text", _Role.PlaceholderText),
+    "accent": ("link", _Role.Link, _Role.Accent),
+    "on_accent": ("bright-text", _Role.BrightText),
+    "selection": ("highlight", _Role.Highlight),
+    "bad": ("link-visited", _Role.LinkVisited),
+}
+"""The style sheet takes its colours from the palette. Replacing the sheet itself would restyle
+every widget in one go, hidden ones too, and hold up the window."""
+_RESTYLED_AT_ONCE = 150  # hidden widgets: about 10 ms
+_PAUSE_MS = 20  # between those, for the window to be painted and to answer the user
 
 
 class _Themes(QObject):
@@ -74,32 +101,44 @@ def apply(name: str) -> None:
     if name == current() and app.styleSheet():
         return
     _themes.current = name
-    if not app.styleSheet():
+    if app.styleSheet():
+        app.setPalette(_palette())
+        styled = [
+            w for w in app.allWidgets() if w.testAttribute(Qt.WidgetAttribute.WA_WState_Polished)
+        ]
+        for widget in filter(QWidget.isVisible, styled):
+            restyle(widget)
+        _restyle_soon([widget for widget in styled if not widget.isVisible()])
+    else:
         app.setStyle("Fusion")
-        font = QFont(["Segoe UI", "Noto Sans", "Liberation Sans", app.font().family()], 10)
-        app.setFont(font)
-    app.setStyleSheet("")  # replacing a sheet polishes each widget once for every ancestor
-    app.setPalette(_palette())
-    sheet = Template((RESOURCES / "theme.qss").read_text(encoding="utf-8"))
-    colours = {ink: colour(ink).name() for ink in _COLOURS}
-    app.setStyleSheet(sheet.substitute(colours, name=name, folder=RESOURCES.as_posix()))
+        app.setFont(QFont(["Segoe UI", "Noto Sans", "Liberation Sans", app.font().family()], 10))
+        app.setPalette(_palette())
+        app.setStyleSheet(_style_sheet())
     changed.emit()
 
 
+def _restyle_soon(widgets: list[QWidget]) -> None:
+    def restyle_some() -> None:
+        for widget in filter(isValid, widgets[:_RESTYLED_AT_ONCE]):
+            restyle(widget)
+        _restyle_soon(widgets[_RESTYLED_AT_ONCE:])
+
+    if widgets:
+        QTimer.singleShot(_PAUSE_MS, _themes, restyle_some)
+
+
+def _style_sheet() -> str:
+    alike = {ink: light for ink, (light, dark) in _COLOURS.items() if light == dark}
+    by_role = {ink: f"palette({name})" for ink, (name, *_) in _IN_PALETTE.items()}
+    sheet = Template((RESOURCES / "theme.qss").read_text(encoding="utf-8"))
+    return sheet.substitute(alike | by_role, folder=RESOURCES.as_posix())
+
+
 def _palette() -> QPalette:
-    role = QPalette.ColorRole
     palette = QPalette(colour("panel"), colour("ground"))
-    texts = (role.WindowText, role.Text, role.ButtonText, role.ToolTipText)
-    for ink, roles in {
-        "text": (*texts, role.HighlightedText),
-        "field": (role.Base, role.ToolTipBase),
-        "panel": (role.AlternateBase,),
-        "selection": (role.Highlight,),
-        "accent": (role.Link, role.Accent),
-        "faint": (role.PlaceholderText,),
-    }.items():
-        for each in roles:
-            palette.setColor(each, colour(ink))
-    for each in texts:
-        palette.setColor(QPalette.ColorGroup.Disabled, each, colour("faint"))
+    for ink, (_, *roles) in _IN_PALETTE.items():
+        for role in roles:
+            palette.setColor(role, colour(ink))
+            if ink == "text" and role is not _Role.HighlightedText:
+                palette.setColor(QPalette.ColorGroup.Disabled, role, colour("faint"))
     return palette

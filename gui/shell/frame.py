@@ -57,7 +57,7 @@ class WindowFrame(QMainWindow):
 
     @property
     def for_operator(self) -> bool:
-        """Whether whoever is at the window may not set anything up, and sees the Live view alone."""
+        """Whether the user may set nothing up, and so sees the Live view alone."""
         return False
 
     def show_view(self, name: str) -> None:

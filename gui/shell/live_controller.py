@@ -110,6 +110,10 @@ class LiveViewController(QObject):
         if self.view and self.view.console:
             self.view.console.export()
 
+    def ask_report(self) -> None:
+        if self.view and self.view.console:
+            self.view.console.ask_report()
+
     def back_up(self) -> None:
         """Ask for a name, and save a whole copy of the running project."""
         if self.view and self.view.console:

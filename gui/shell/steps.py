@@ -30,9 +30,7 @@ class Steps(QFrame):
         self.predict = _button(predict, "Compute the estimates (Ctrl+P)")
         self.sign_off = _button(sign_off, "A report on whether it is good enough to use (Ctrl+R)")
         self.go_live = _button(go_live, "Run on the plant (Ctrl+G)")
-        first, second = (
-            label("\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}", "muted") for _ in range(2)
-        )
+        first, second = label("→", "muted"), label("→", "muted")
         self.setLayout(row(self.predict, first, self.sign_off, second, self.go_live, spacing=4))
 
     @property

@@ -1,17 +1,20 @@
 """Small screens, long names and long figures."""
 
+import time
+
 import numpy as np
 import pandas as pd
 import pytest
 from PySide6.QtWidgets import QApplication
 
-from support.window import settle, show_page
+from support.window import settle, show_page, wait_until
 from tuyere.gui.common import theme
 from tuyere.gui.plots.base import Axis
 from tuyere.gui.study.diagnostics.tabs import PAGES
 from tuyere.gui.trend.trend_data import with_unit
 
 LONG = "<b>Plant/Area 5/Reactor R-2001/Outlet, compensated & filtered, 炉顶 Температура " * 2
+OTHER_VIEWS = ("Data", "Tag trends", "Gains", "Compare")
 SCALED = (1092, 545)
 """What 1366x768 at 125% leaves the window."""
 
@@ -40,11 +43,11 @@ def turn_to(window, name):
 
 def test_long_names_push_nothing_out_of_the_window(crowded):
     headline = crowded.sensor.headline
-    for name in ("Data", "Compare", "Trend", *PAGES):
+    for name in (*OTHER_VIEWS, "Trend", *PAGES):
         turn_to(crowded, name)
         assert crowded.size().toTuple() == SCALED, name
         assert crowded.tabs.width() >= crowded.tabs.sizeHint().width()
-        if name not in ("Data", "Compare"):
+        if name not in OTHER_VIEWS:
             for words in (headline.time, headline.value, headline.band50, headline.age):
                 assert words.width() >= words.sizeHint().width(), (name, words.text())
 
@@ -55,7 +58,7 @@ def test_on_a_screen_too_small_for_a_view_it_is_scrolled(predicted):
     assert predicted.height() == 340
     assert predicted.scroller.verticalScrollBar().maximum() > 0
     predicted.resize(1366, 700)
-    for name in ("Data", "Compare", "Trend", "ENLR"):
+    for name in (*OTHER_VIEWS, "Trend", "Engines"):
         turn_to(predicted, name)
         assert predicted.views.size() == predicted.scroller.size(), name
 
@@ -85,14 +88,20 @@ def test_tags_are_listed_heaviest_first(predicted):
     assert weights == sorted(weights, reverse=True) and np.ptp(weights) > 0
 
 
-def test_a_change_of_theme_and_back_leaves_the_window_as_it_was(predicted):
-    for name in ("Data", "ENLR"):
-        turn_to(predicted, name)
-        before = predicted.grab().toImage()
-        for each in ("dark", "light"):
-            theme.apply(each)
-            turn_to(predicted, name)
-            assert (predicted.grab().toImage() == before) == (each == "light"), name
+def test_a_change_of_theme_leaves_the_window_as_if_it_had_started_so(predicted, qapp):
+    def pictures():
+        later = time.monotonic() + 0.5  # hidden widgets are restyled bit by bit
+        wait_until(lambda: time.monotonic() > later)
+        return [turn_to(predicted, name) or predicted.grab().toImage() for name in ("Data", "ENLR")]
+
+    light = pictures()
+    predicted.switch_theme()
+    dark, sheet = pictures(), qapp.styleSheet()
+    qapp.setStyleSheet("")
+    qapp.setStyleSheet(sheet)
+    assert theme.current() == "dark" and pictures() == dark != light
+    predicted.switch_theme()
+    assert pictures() == light and predicted.updatesEnabled()
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,54 @@
+"""The engineer's way from a file to going live, and the views on that way."""
+
+from dataclasses import replace
+
+from support.shift import cells
+from support.window import click, settle, wait_until
+from tuyere.engine.settings import TagRule
+from tuyere.gui.common.report_dialog import ReportDialog
+
+
+def lit(window):
+    buttons = window.steps.predict, window.steps.sign_off, window.steps.go_live
+    return [each.text() for each in buttons if each.property("role") == "primary"]
+
+
+def test_the_next_step_is_lit_and_a_change_calls_for_a_new_sign_off(window, plant_file, tmp_path):
+    window.open(str(plant_file))
+    settle(window)
+    assert lit(window) == ["Predict"] and window.steps.guide.isVisible()
+    click(window.predict_button)
+    settle(window)
+    assert lit(window) == ["Sign-off…"] and window.steps.guide.text().startswith("Step 2")
+    click(window.steps.sign_off)
+    wait_until(lambda: window.findChild(ReportDialog))
+    dialog = window.findChild(ReportDialog)
+    dialog.write(tmp_path / "sign-off.html")
+    wait_until(lambda: not dialog.worker.busy)
+    dialog.reject()
+    assert lit(window) == ["Go live…"] and (tmp_path / "sign-off.html").exists()
+    window.study.change(replace(window.study.settings, clusters=(2, 3)))
+    settle(window)
+    assert lit(window) == ["Sign-off…"]
+
+
+def test_gains_and_tag_trends_follow_the_study_with_no_predict(window, plant_file):
+    window.open(str(plant_file))
+    settle(window)
+    study = window.study
+    window.show_view("Gains")
+    settle(window)
+    table = window.views.pages["Gains"].view.table
+    before = cells(table)
+    assert {row[0] for row in before} == {tag.name for tag in study.subject.record.plant.tags}
+    study.change(replace(study.settings, rules=(TagRule(before[0][0], excluded=True),)))
+    window.show_view("Tag trends")  # before the new gains are there
+    settle(window)
+    period = tuple(study.subject.record.time[[10, 30]])
+    window.views.tags.plot.excluded_changed.emit((period,))
+    assert study.settings.excluded == (period,)
+    study.undo_stack.undo()
+    assert not window.views.tags.restore.isEnabled()
+    window.show_view("Gains")
+    settle(window)
+    assert len(cells(table)) == len(before) and cells(table) != before
