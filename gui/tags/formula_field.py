@@ -33,6 +33,15 @@ class FormulaField(QLineEdit):
         self.setAccessibleName("Formula")
         self.setPlaceholderText("Type [ for a tag, as in [Air] / average([Fuel], 30min)")
 
+    def focusNextPrevChild(self, next: bool) -> bool:
+        """While there are offers, Tab takes the marked one, as Enter does."""
+        popup = self.offer.popup()
+        if not (popup and popup.isVisible()):
+            return super().focusNextPrevChild(next)
+        popup.hide()
+        self._complete(popup.currentIndex())
+        return True
+
     def _show_offers(self) -> None:
         begun, offers = _BEGUN.search(self.text()[: self.cursorPosition()]), {}
         if begun and (word := (begun["word"] or "").lower()) not in _OPERATOR_WORDS:

@@ -29,7 +29,6 @@ CLICK_REACH = 8
 """A click within so many pixels of a point selects it."""
 _MARGIN = 5  # pixels between a lane's edge and its data
 _TICKS_APART = 36  # pixels
-_OVERLAID_OPACITY = 0.65  # so that no noisy tag hides the others
 _LONGEST_TITLE = 420  # pixels
 
 
@@ -123,8 +122,6 @@ class LanePlot(TimePlot):
 
     def set_stacked(self, stacked: bool) -> None:
         self._stacked = stacked
-        for trace in self._traces:
-            trace.setOpacity(1.0 if stacked else _OVERLAID_OPACITY)
         self.redraw()
 
     def readings(self) -> list[tuple[Ink, str, str]]:
@@ -177,7 +174,7 @@ class LanePlot(TimePlot):
     def _new_trace(self, ink: Ink) -> Trace:
         """One that `draw_now` feeds itself, since the values must first be scaled."""
         trace = Trace()
-        self.add(trace, lambda: trace.setPen(pen(ink, 1.2)), ignoreBounds=True).setZValue(-6)
+        self.add(trace, lambda: trace.setPen(pen(ink)), ignoreBounds=True).setZValue(-6)
         return trace
 
     def _laid_out(self) -> list[_Lane]:

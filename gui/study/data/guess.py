@@ -132,9 +132,10 @@ class GuessForm(QWidget):
         """Show what was guessed beside what was chosen, for the quality that is `shown`."""
         self._names, self._shown = reading.data.names, shown
         plant, quality = reading.data.plant(shown), reading.data.quality(shown)
-        lab_results_first = sorted(reading.columns, key=lambda column: column.role == "input")
+        in_file = [column for column in reading.columns if not column.calculated]
+        lab_results_first = sorted(in_file, key=lambda column: column.role == "input")
         targets = [column.name for column in lab_results_first if column.numeric]
-        times = [c.name for c in reading.columns if c.role in ("time", "ignored")]
+        times = [c.name for c in in_file if c.role in ("time", "ignored")]
         guessed = {
             "target": plant.target,
             "lab_sheet": reading.lab_sheet,
