@@ -157,7 +157,7 @@ class LanePlot(TimePlot):
         for at, trace in enumerate(self._traces):
             trace.setVisible(at < len(self._shown))
         for trace, series, lane in zip(self._traces, self._shown, self._lanes[1:], strict=False):
-            x, y = bins.line(series.values)
+            x, y = _thinned_line(bins, series.values)
             lane.fit(*value_span(np.clip(y, *series.span)))
             trace.setData(x, lane.heights(y), connect="finite", antialias=False)
         scaled = self._lanes if self._stacked else self._lanes[:1]
@@ -231,6 +231,16 @@ class LanePlot(TimePlot):
             heights = self._lanes[0].heights(self._labs.value)
             if len(hit := point_at(self.box, event.scenePos(), self._labs.drawn, heights)):
                 self.results_selected.emit(self._labs[hit])
+
+
+def _thinned_line(bins: Bins, values: Floats) -> tuple[Floats, Floats]:
+    """As `Bins.line`, but up one bin and down the next, which halves a noisy tag's paint."""
+    if not bins.thinned:
+        return bins.line(values)
+    x, low, high = bins.band(values, values)
+    y = np.column_stack([low, high])
+    y[1::2] = y[1::2, ::-1]
+    return x.repeat(2), y.ravel()
 
 
 def point_at(box: pg.ViewBox, place: QPointF, x: Floats, y: Floats) -> Ints:

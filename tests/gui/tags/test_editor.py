@@ -114,7 +114,7 @@ def test_cancel_and_an_untouched_editor_change_nothing(open_editor):
 def test_a_tag_calculated_in_the_data_view_becomes_an_input(window, plant_file):
     window.open(str(plant_file))
     settle(window)
-    first = window.study.record.plant.tags[0].name
+    first = window.study.data.record().plant.tags[0].name
 
     def fill_in():
         dialog = QApplication.activeModalWidget()
@@ -125,6 +125,6 @@ def test_a_tag_calculated_in_the_data_view_becomes_an_input(window, plant_file):
     QTimer.singleShot(0, fill_in)
     click(window.views.data.edit)
     settle(window)
-    record = window.study.record
+    record = window.study.data.record()
     assert record.plant.tags[-1].name == "Calculated 1"
     np.testing.assert_equal(record.values[:, -1], 2 * record.values[:, 0])
