@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tuyere.engine.core.blas import one_blas_thread
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import FileConventions, Labs, Plant, PlantData
@@ -37,6 +38,7 @@ class TableReader:
     Calculated tags are in the `report` alone: a live project works out those of later rows.
     """
 
+    @one_blas_thread
     def __init__(
         self,
         path: str,

@@ -85,8 +85,8 @@ def _with_defined_tags(columns: list[Column], data: PlantData) -> list[Column]:
             span = data.time[0], data.time[-1]
             added.append(_with_figures(replace(named, calculated=True), data.time, values, span))
     return [
-        replace(column, unit=tag.unit, description=tag.description)
-        if (tag := by_name.get(column.name))
+        replace(column, unit=own.unit, description=own.description)
+        if (own := by_name.get(column.name))
         else column
         for column in (*columns, *added)
     ]

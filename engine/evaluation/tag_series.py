@@ -14,6 +14,7 @@ from tuyere.engine.sensor.refit_thread import RefitThread
 from tuyere.engine.sensor.tags.activity import readable
 from tuyere.engine.sensor.tags.health import Fault
 from tuyere.engine.sensor.tags.preprocessor import TagPreprocessor
+from tuyere.engine.sensor.tags.timing import Timing
 from tuyere.engine.settings import Settings
 
 
@@ -43,7 +44,7 @@ class TagSeries:
         edges = np.flatnonzero(np.diff(fault > 0, prepend=False, append=False)).reshape(-1, 2)
         sound = np.where(fault > 0, np.nan, self.values)
         span = value_span(sound) if np.isfinite(sound).any() else self.span
-        return replace(self, sound=sound, span=span, fault=fault, spells=time[edges - [0, 1]])
+        return replace(self, sound=sound, span=span, fault=fault, spells=time[edges - np.arange(2)])
 
     def fault_words(self, row: int) -> str:
         """Such as `frozen`, or nothing."""
@@ -70,7 +71,7 @@ def judged(record: Record, series: TagSeries) -> Iterator[TagSeries | None]:
     history = History(time[-1], time[-1], time, values, labs, intervals, None)
     thread, own, parts = RefitThread(), names.index(series.tag.name), []
     try:
-        checks = TagPreprocessor(plant, Settings(), history, thread)
+        checks = TagPreprocessor(plant, Settings(), history, thread, Timing())
         yield from checks.learn_history()
         for rows in checks.read(time, values, None):
             parts.append(rows.fault[:, own])

@@ -2,7 +2,7 @@
 
 import ast
 import time as timer
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import reduce
 from itertools import pairwise
 
@@ -48,7 +48,9 @@ class _FormulaEvaluator(SimpleEval):  # type: ignore[misc]
         self._formula, self._time, self._memory = formula, time, memory
         self._deadline = timer.thread_time() + MOST_SECONDS
         self._plain_call = self.nodes[ast.Call]
-        self.nodes: dict[type, object] = {kind: self.nodes[kind] for kind in _KEPT_NODES} | {
+        self.nodes: dict[type, Callable[..., object]] = {
+            kind: self.nodes[kind] for kind in _KEPT_NODES
+        } | {
             ast.Constant: lambda node: signal(np.full(len(time), node.value)),
             ast.Compare: self._compare,
             ast.BoolOp: self._and_or,

@@ -181,7 +181,7 @@ def _take_span(call: ast.Call, stamped: bool) -> float | None:
         return None
     if negative:
         raise InputError(f"The time in {name} cannot be negative: that would look into the future.")
-    typed = value if isinstance(value, str) else f"{value:.12g}"
+    typed = value if isinstance(value, str) else format(value, ".12g")
     span = parse_duration(typed, stamped, f"In {name}, the time")
     if span > (LONGEST_SPAN if stamped else LONGEST_SPAN_ROWS):
         longest = f"{LONGEST_SPAN / 86400:g} days" if stamped else f"{LONGEST_SPAN_ROWS:,.0f} rows"

@@ -130,7 +130,9 @@ def _of_several(name: str, word: str, work: Callable[..., Floats], join: np.ufun
 
 
 FUNCTIONS = {
-    "average": _of_several("average", "average", lambda *each: sum(each) / len(each), np.add),
+    "average": _of_several(
+        "average", "average", lambda *each: reduce(np.add, each) / len(each), np.add
+    ),
     "min": _of_several("min", "least", lambda *each: reduce(np.minimum, each), np.fmin),
     "max": _of_several("max", "greatest", lambda *each: reduce(np.maximum, each), np.fmax),
     "delay": Function("delay([A], 30min)", "The value so long ago", over_time=_delayed, holds=True),

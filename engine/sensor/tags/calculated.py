@@ -29,7 +29,7 @@ class InheritedFaults:
             if (at := places.get(name)) is None:  # the quality itself
                 return signal(np.full(len(time), np.nan))
             faulty = lost[:, at] | inherited[:, at]
-            return signal(valid_values(tags[at], values[:, at]), faulty * 1.0)
+            return signal(valid_values(tags[at], values[:, at]), faulty.astype(float))
 
         for at, tag in enumerate(tags):
             if tag.formula:
