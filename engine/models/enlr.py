@@ -24,7 +24,7 @@ from tuyere.engine.models.enlr_members import (
     recent_and_spread,
 )
 from tuyere.engine.models.fcm import distinct_centres, nearest, squared_distances
-from tuyere.engine.models.ica import unmix
+from tuyere.engine.models.ica import MOST_STEPS, QUICK_STEPS, unmix
 from tuyere.engine.models.scaling import ZScoredRegressor
 
 __all__ = ["ENLR", "EnlrPredictions", "SimilarSet"]
@@ -191,9 +191,10 @@ class ENLR(ZScoredRegressor):
         serials = [kept(np.arange(len(rows))) for rows in sets]
         sets = [rows[keep] for rows, keep in zip(sets, serials, strict=True)]
         at_once = max(_COLUMNS_UNMIXED_AT_ONCE // scores.shape[1], 1)
+        steps = QUICK_STEPS if self.quick else MOST_STEPS
         for start in range(0, len(sets), at_once):
             some = [scores[rows] for rows in sets[start : start + at_once]]
-            for at, unmixing in enumerate(unmix(some, self.d_values_, padded), start):
+            for at, unmixing in enumerate(unmix(some, self.d_values_, padded, steps), start):
                 progress(0.1 + 0.9 * at / len(sets), "Fitting ENLR's members")
                 rows = sets[at]
                 yield ClusterMembers.fit(

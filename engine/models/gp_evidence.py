@@ -18,7 +18,7 @@ _HIGHEST = (1e2, 1e2, 1e2, 1e1, 1e2)
 _PRIOR_MEDIAN = (0.05, 0.01, 0.5, 0.2, 3.0)
 _PRIOR_SPREAD = (1.5, 2.0, 1.0, 1.5, 2.5)
 # Gains in log probability that are not worth another step.
-_QUICK, _ROUGH, _FINE = 1.0, 0.02, 1e-4
+_QUICK, _ROUGH, _FINE = 4.0, 0.02, 1e-4
 _SCREENED_SAMPLES = 400  # enough to tell the likelihood's peaks apart
 _STARTS = (0.3, 1.3, 5.0)  # times the prior's median relevance
 
@@ -36,11 +36,17 @@ Objective = Callable[[Floats, Ints], ValueAndDerivatives]
 
 
 def minimise(
-    objective: Objective, start: Floats, low: Floats, high: Floats, tolerance: float
+    objective: Objective,
+    start: Floats,
+    low: Floats,
+    high: Floats,
+    tolerance: float,
+    last_step: bool = False,
 ) -> Floats:
     """Descend from each row of `start` until a step promises to gain less than `tolerance`.
 
     Every problem takes its own steps and stops by itself, whatever others share the call.
+    With `last_step`, that small step is still taken, without trying it.
     """
     point = start.copy()
     active = np.arange(len(point))
@@ -50,7 +56,7 @@ def minimise(
         step = _newton_step(point, slope, low, high) * share[:, None]
         active = np.flatnonzero(-0.5 * np.vecdot(step, slope.gradient) > tolerance)
         if not active.size:
-            break
+            return np.clip(point + step, low, high) if last_step else point
         trial = np.clip(point[active] + step[active], low, high)
         found = objective(trial, active)
         better = found.value < slope.value[active]
@@ -81,7 +87,7 @@ def _newton_step(point: Floats, slope: ValueAndDerivatives, low: Floats, high: F
 def fit_kernel(inputs: Floats, y: Floats, quick: bool = False) -> GpKernel:
     """The most probable kernel for each process. `y` is (processes, samples).
 
-    A `quick` search stops at a kernel that the samples can hardly tell from that one.
+    A `quick` search ends with one untried step once it is near, which predicts as well.
     """
     centre = _prior_centre(inputs)
     precision = _per_parameter(_PRIOR_SPREAD, inputs.shape[2]) ** -2
@@ -96,7 +102,7 @@ def fit_kernel(inputs: Floats, y: Floats, quick: bool = False) -> GpKernel:
         )
 
     tolerance = _QUICK if quick else _ROUGH
-    return GpKernel.from_logs(minimise(objective, centre, *_bounds(inputs), tolerance))
+    return GpKernel.from_logs(minimise(objective, centre, *_bounds(inputs), tolerance, quick))
 
 
 def likeliest_kernel(inputs: Floats, y: Floats) -> GpKernel:

@@ -8,7 +8,7 @@ import numpy as np
 from tuyere.engine.core.arrays import Floats
 
 # Nearly Gaussian sources are slow to settle, and then any rotation serves as well as another.
-_MOST_STEPS = 30
+MOST_STEPS, QUICK_STEPS = 30, 8
 _DAMPING = 0.04  # see `_fixed_point`
 _NULL_SPREAD = 1e-5  # a direction with a smaller standard deviation holds only rounding
 # In standard deviations. A sample farther out would swamp a covariance matrix's precision.
@@ -27,7 +27,9 @@ class Unmixing:
         return np.clip((scores - self.centre) @ self.matrices, -FARTHEST, FARTHEST)
 
 
-def unmix(sets: Sequence[Floats], sizes: Sequence[int], rows: int) -> list[Unmixing]:
+def unmix(
+    sets: Sequence[Floats], sizes: Sequence[int], rows: int, steps: int = MOST_STEPS
+) -> list[Unmixing]:
     """For each set of z-scores, that many independent components of its leading principal ones.
 
     A set of lower rank gives fewer. Sets are padded to `rows` rows rather than to the longest,
@@ -48,19 +50,21 @@ def unmix(sets: Sequence[Floats], sizes: Sequence[int], rows: int) -> list[Unmix
         for rank in np.unique(found[found > 0]):
             which = found == rank
             leading = np.ascontiguousarray(whitening[which, :, :rank])
-            rotation = rotations(centred[which] @ leading, counts[which])
+            rotation = rotations(centred[which] @ leading, counts[which], steps=steps)
             matrices[which, at, :, :rank] = leading @ rotation.mT
     return [Unmixing(*parts) for parts in zip(centres, matrices, strict=True)]
 
 
-def rotations(white: Floats, counts: Floats, tolerance: float = 1e-4) -> Floats:
+def rotations(
+    white: Floats, counts: Floats, tolerance: float = 1e-4, steps: int = MOST_STEPS
+) -> Floats:
     """The orthogonal unmixing matrix of each whitened set, starting from its principal axes.
 
     `white` is (sets, rows, columns); rows beyond a set's count are zero.
     """
     result = np.tile(np.eye(white.shape[2]), (len(white), 1, 1))
     active, rotation = np.arange(len(white)), result.copy()
-    for _ in range(_MOST_STEPS):
+    for _ in range(steps):
         left, _, right = np.linalg.svd(_fixed_point(rotation, white, counts[active, None]))
         result[active] = turned = left @ right
         moving = np.abs(np.vecdot(turned, rotation)).min(axis=1) < 1 - tolerance

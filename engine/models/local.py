@@ -27,10 +27,12 @@ class JustInTime(ZScoredRegressor):
 
     That is the smallest set that holds `share` of the summed `exp(-distance)`.
     It has no fewer samples than ENLR's least cluster, and no more than ENLR tunes a kernel on.
+    A `quick` model is tuned more roughly, in about a third of the time.
     """
 
-    def __init__(self, share: float = 0.8) -> None:
+    def __init__(self, share: float = 0.8, quick: bool = False) -> None:
         self.share = share
+        self.quick = quick
 
     @one_blas_thread
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -86,7 +88,8 @@ class JGPR(JustInTime):
     """ENLR's Gaussian process, with the same priors, on the inputs themselves."""
 
     def _regress(self, inputs: Floats, y: Floats, queries: Floats) -> tuple[Floats, Floats]:
-        mean, variance = GpPosterior.given(fit_kernel(inputs, y), inputs, y).predict_warily(queries)
+        kernel = fit_kernel(inputs, y, self.quick)
+        mean, variance = GpPosterior.given(kernel, inputs, y).predict_warily(queries)
         return mean[:, 0], variance[:, 0]
 
 
@@ -94,16 +97,24 @@ class JLSSVR(JustInTime):
     """Least-squares SVR. Its standard deviation is its leave-one-out error on the similar set."""
 
     def _regress(self, inputs: Floats, y: Floats, queries: Floats) -> tuple[Floats, Floats]:
-        return tuned_lssvr(inputs, y, queries)
+        return tuned_lssvr(inputs, y, queries, self.quick)
 
 
 class ICAJLSSVR(JustInTime):
-    """JLSSVR on the similar set's independent components: as many as ENLR's most, or half that."""
+    """JLSSVR on the similar set's independent components: as many as ENLR's most, or half that.
+
+    They are a rotation of the whitened principal components. A radial kernel cannot see a rotation,
+    so it is not worked out.
+    """
 
     def _regress(self, inputs: Floats, y: Floats, queries: Floats) -> tuple[Floats, Floats]:
         most = min(inputs.shape[2], _MOST_COMPONENTS)
-        unmixings = unmix(list(inputs), sorted({(most + 1) // 2, most}), inputs.shape[1])
+        sizes = sorted({(most + 1) // 2, most})
+        unmixings = unmix(list(inputs), sizes, inputs.shape[1], steps=0)
         points = np.concatenate([inputs, queries], axis=1)
         found = [each.components(rows) for each, rows in zip(unmixings, points, strict=True)]
-        tried = [tuned_lssvr(part[:, :-1], y, part[:, -1:]) for part in np.stack(found, axis=1)]
+        tried = [
+            tuned_lssvr(part[:, :-1], y, part[:, -1:], self.quick)
+            for part in np.stack(found, axis=1)
+        ]
         return least_error(*np.stack(tried, axis=1))

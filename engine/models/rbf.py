@@ -11,8 +11,13 @@ _RIDGES = np.logspace(-7, 1, 17)  # as shares of the largest eigenvalue
 
 def rbf(X: Floats, centres: Floats, gamma: float) -> Floats:
     """exp(-gamma |x - c|^2), a row for each x and a column for each centre."""
-    columns = cdist(X, centres, "sqeuclidean")
-    columns *= -gamma
+    distances = cdist(X, centres, "sqeuclidean")
+    return _bell(distances, gamma, distances)
+
+
+def _bell(distances: Floats, gamma: float, columns: Floats) -> Floats:
+    """exp(-gamma distances), written into `columns`."""
+    np.multiply(distances, -gamma, out=columns)
     # Denormal numbers would slow every product that they enter a hundredfold.
     return np.exp(np.maximum(columns, -200, out=columns), out=columns)
 
@@ -60,8 +65,11 @@ def trial_errors(
     chosen = spread_rows(train, centres)
     target, count = y[~held] - mean, len(train)
     ordered = np.concatenate([train, X[held]])
-    columns = np.stack([rbf(chosen, ordered, gamma) for gamma in widths])
-    columns -= columns[:, :, :count].mean(axis=2, keepdims=True)
+    distances = cdist(chosen, ordered, "sqeuclidean")
+    columns = np.empty((len(widths), *distances.shape))
+    for gamma, each in zip(widths, columns, strict=True):
+        _bell(distances, gamma, each)
+        each -= each[:, :count].mean(axis=1, keepdims=True)
     fit, test = columns[:, :, :count], columns[:, :, count:]
     strength, axes = np.linalg.eigh(fit @ fit.mT)
     along = np.vecmat(fit @ target, axes)
