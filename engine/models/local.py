@@ -47,7 +47,7 @@ class JustInTime(ZScoredRegressor):
     @one_blas_thread
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
         """The mean, and on request the standard deviation of a lab result about it."""
-        queries = self._scored_queries(X)
+        queries, places = np.unique(self._scored_queries(X), axis=0, return_inverse=True)
         mean, variance = np.empty((2, len(queries)))
         for start in range(0, len(queries), _QUERIES_RANKED):
             ranked, sizes = self._rank(queries[start : start + _QUERIES_RANKED])
@@ -56,7 +56,7 @@ class JustInTime(ZScoredRegressor):
                 for rows in np.array_split(alike, -(-len(alike) // _QUERIES_SOLVED)):
                     at = start + rows
                     mean[at], variance[at] = self._answer(ranked[rows, :size], queries[at])
-        return self._unscored(mean, variance, return_std)
+        return self._unscored(mean[places.ravel()], variance[places.ravel()], return_std)
 
     def _rank(self, queries: Floats) -> tuple[Ints, Ints]:
         """The history from nearest to farthest, the newer first of equals, and each set's size."""

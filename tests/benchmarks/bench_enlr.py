@@ -1,7 +1,12 @@
-"""ENLR against the paper's steps on stock libraries, and its cost as records grow."""
+"""ENLR against the paper's steps on stock libraries, and its cost as records grow.
 
+An argument sets the number of splits.
+"""
+
+import sys
 import time
 import tracemalloc
+from itertools import product
 
 import numpy as np
 
@@ -11,7 +16,7 @@ from support.paths import PLANT_DATA
 from tuyere.engine.models.enlr import ENLR
 from tuyere.engine.models.local import ICAJLSSVR, JGPR, JLSSVR
 
-SPLITS = range(10, 20)
+SPLITS = range(10, 10 + int(sys.argv[1] if sys.argv[1:] else 8))
 STOCK_QUERIES = 3  # of each split's 110: the stock steps take seconds for each
 ENDS = "ENLR", "Stock libraries"
 
@@ -56,34 +61,35 @@ def against_the_paper(name, X, y):
 def as_records_grow():
     print("| 8 inputs | Fit | 15 more labs | One query | 20,000 queries | Peak memory |")
     print("|---|---|---|---|---|---|")
-    for count in (150, 1500, 15_000):
+    for count, quick in product((150, 1500, 15_000), (False, True)):
         X, y = modes(count + 20_000, 8)
         queries, truth = X[count:], y[count:]
-        fit, model = timed(ENLR().fit, X[:count], y[:count])
+        fit, model = timed(ENLR(quick=quick).fit, X[:count], y[:count])
         many, _ = timed(model.predict, queries)
         one = np.mean([timed(model.predict, queries[[at]])[0] for at in range(50)])
         batches = np.arange(300).reshape(-1, 15)
         learn = np.mean([timed(model.partial_fit, queries[at], truth[at])[0] for at in batches])
         tracemalloc.start()
-        answers(ENLR(), X[:count], y[:count], queries)
+        answers(ENLR(quick=quick), X[:count], y[:count], queries)
         peak = tracemalloc.get_traced_memory()[1] / 2**20
         tracemalloc.stop()
         print(
-            f"| {count:,} labs | {fit:.2f} s | {1e3 * learn:.0f} ms | {1e3 * one:.1f} ms "
-            f"| {many:.2f} s | {peak:.0f} MiB |"
+            f"| {count:,} labs{', quick' * quick} | {fit:.2f} s | {1e3 * learn:.0f} ms "
+            f"| {1e3 * one:.1f} ms | {many:.2f} s | {peak:.0f} MiB |"
         )
 
 
 def baselines():
     print("| 110 queries, 8 inputs | JGPR | JLSSVR | ICA-JLSSVR |")
     print("|---|---|---|---|")
-    for count in (230, 1500, 15_000):
+    for count, quick in product((230, 1500, 15_000), (False, True)):
         X, y = modes(count + 110, 8)
         samples = X[:count], y[:count], X[count:]
         cells = [
-            f"{timed(answers, kind(), *samples)[0]:.2f} s" for kind in (JGPR, JLSSVR, ICAJLSSVR)
+            f"{timed(answers, kind(quick=quick), *samples)[0]:.2f} s"
+            for kind in (JGPR, JLSSVR, ICAJLSSVR)
         ]
-        print(f"| {count:,} labs | {' | '.join(cells)} |")
+        print(f"| {count:,} labs{', quick' * quick} | {' | '.join(cells)} |")
 
 
 def main():

@@ -1,12 +1,16 @@
-"""RVR against fastrvm (C++) and sklearn-rvm, and QSFA-RVR with all its cross-validation."""
+"""RVR against fastrvm (C++) and sklearn-rvm, and QSFA-RVR with all its cross-validation.
 
+Arguments of 120, 500 or 2000 run only the comparison at those sizes.
+"""
+
+import sys
 import time
 import tracemalloc
 
 import fastrvm
 import numpy as np
 import pandas as pd
-from sklearn.datasets import make_friedman1
+from sklearn.datasets import make_friedman1, make_friedman2, make_friedman3
 from sklearn_rvm import EMRVR
 
 from support.enlr_reference import PAPER_INPUTS
@@ -15,19 +19,30 @@ from support.slow_signals import rms, slow_problem, zscores
 from tuyere.engine.models.qsfa_rvr import QSFARVR
 from tuyere.engine.models.rvr import RVR
 
-SHUFFLES = range(20, 26)
+SHUFFLES = {120: range(20, 30), 500: range(20, 26), 2000: range(20, 22)}
 TESTED = 1000
-MOST_FOR_SKLEARN_RVM = 500  # its time grows with the cube of the samples
+MOST_FOR_SKLEARN_RVM = 120  # its time grows with the cube of the samples
 
 
 def problems():
-    yield "Friedman 1", *make_friedman1(3000, 5, noise=1, random_state=1)
+    """A name, the inputs, the target and gamma."""
+    X, y = make_friedman1(3000, 5, noise=1, random_state=1)
+    yield "Friedman 1", zscores(X), y, 0.2
+    X, y = make_friedman1(3000, 15, noise=2, random_state=2)
+    yield "Friedman 1, 10 idle inputs, wide kernel", zscores(X), y, 0.01
+    X, y = make_friedman2(3000, noise=30, random_state=3)
+    yield "Friedman 2", zscores(X), y, 0.1
+    X, y = make_friedman3(3000, noise=0.3, random_state=4)
+    yield "Friedman 3, noisy, narrow kernel", zscores(X), y, 0.5
     if PLANT_DATA.is_dir():
         furnace = pd.read_excel(PLANT_DATA / "blast_furnace_silicon.xlsx", engine="calamine")
         furnace = furnace.dropna()
-        yield "Furnace", furnace[PAPER_INPUTS].to_numpy(), furnace["SI"].to_numpy()
+        yield "Furnace", zscores(furnace[PAPER_INPUTS].to_numpy()), furnace["SI"].to_numpy(), 1 / 7
         column = np.loadtxt(PLANT_DATA / "debutanizer.txt", skiprows=2)
-        yield "Debutanizer", column[:, :-1], column[:, -1]
+        yield "Debutanizer", zscores(column[:, :-1]), column[:, -1], 1 / 7
+        sulphur = np.loadtxt(PLANT_DATA / "sulphur_recovery.txt")
+        yield "Sulphur", zscores(sulphur[:, :5]), sulphur[:, 6], 0.2
+        yield "Sulphur, unscaled", sulphur[:, :5], sulphur[:, 6], 0.2
 
 
 def time_and_error(model, X, y, train, test):
@@ -44,19 +59,19 @@ def shuffled(model, X, y, size, seeds):
     )
 
 
-def against_peers():
+def against_peers(sizes):
     print("| RVR fit | Samples | Ours | Peer | Its time | Ratio | Our RMSE over its |")
     print("|---|---|---|---|---|---|---|")
-    for name, X, y in problems():
-        X, gamma = zscores(X), 1 / X.shape[1]
-        for size in (120, 500, 2000):
-            peers = {"fastrvm": (fastrvm.RVR(gamma=gamma, fit_intercept=True), SHUFFLES)}
+    RVR().fit(*make_friedman1(50))  # the first call looks up the BLAS libraries
+    for name, X, y, gamma in problems():
+        for size in sizes:
+            peers = {"fastrvm": (fastrvm.RVR(gamma=gamma, fit_intercept=True), SHUFFLES[size])}
             if size <= MOST_FOR_SKLEARN_RVM:
-                peers["sklearn-rvm"] = EMRVR(gamma=gamma), SHUFFLES[: 1000 // size]
+                peers["sklearn-rvm"] = EMRVR(gamma=gamma), SHUFFLES[size][:2]
             for peer, (model, seeds) in peers.items():
                 ours, theirs = (shuffled(each, X, y, size, seeds) for each in (RVR(gamma), model))
                 print(
-                    f"| {name} | {size:,} | {ours[0]:.3f} s | {peer} | {theirs[0]:.3f} s "
+                    f"| {name} | {size:,} | {ours[0]:.4f} s | {peer} | {theirs[0]:.4f} s "
                     f"| {theirs[0] / ours[0]:.1f}x | {ours[1] / theirs[1]:.3f} |"
                 )
 
@@ -87,9 +102,11 @@ def growth():
 
 
 def main():
-    against_peers()
-    print()
-    growth()
+    sizes = [int(size) for size in sys.argv[1:]]
+    against_peers(sizes or SHUFFLES)
+    if not sizes:
+        print()
+        growth()
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from support.enlr_reference import stock_gp
 from support.enlr_samples import modes, smooth
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.models.local import ICAJLSSVR, JGPR, JLSSVR
+from tuyere.engine.models.lssvr import QUICK_SAMPLES
 
 X, y = modes(124)
 HISTORY, LABS, QUERIES = X[4:], y[4:], X[:4]
@@ -34,7 +35,7 @@ def bordered_lssvr(gram, labs, cross, ridge):
     return np.r_[1, cross] @ np.linalg.solve(system, np.r_[0, labs])
 
 
-def brute_lssvr(inputs, labs, query):
+def brute_lssvr(inputs, labs, query, with_choice=False):
     """The least leave-one-out error over the grid, by really leaving each out, and its answer."""
     tried = []
     for gamma in np.array([1 / 32, 1 / 8, 1 / 2, 2]) / inputs.shape[1]:
@@ -45,8 +46,8 @@ def brute_lssvr(inputs, labs, query):
                 for at, rest in enumerate(~np.eye(len(labs), dtype=bool))
             ]
             error = np.sqrt(np.mean((held - labs) ** 2))
-            tried.append((error, bordered_lssvr(gram, labs, cross, ridge)))
-    return min(tried)
+            tried.append((error, bordered_lssvr(gram, labs, cross, ridge), gamma, ridge))
+    return min(tried)[: 4 if with_choice else 2]
 
 
 def test_jlssvr_matches_a_brute_force_search():
@@ -95,11 +96,26 @@ def test_a_long_history_gives_the_hundred_nearest_samples():
 
 
 @pytest.mark.parametrize("kind", [JGPR, JLSSVR, ICAJLSSVR])
-def test_an_answer_does_not_depend_on_its_batch(kind):
-    model, queries = kind().fit(HISTORY, LABS), modes(270, seed=1)[0]
+@pytest.mark.parametrize("quick", [False, True])
+def test_an_answer_does_not_depend_on_its_batch(kind, quick):
+    model, queries = kind(quick=quick).fit(HISTORY, LABS), modes(270, seed=1)[0]
     together = model.predict(queries)
     for at in (0, 100, 269):
         assert model.predict(queries[[at]])[0] == pytest.approx(together[at], abs=1e-9)
+
+
+def test_quick_jlssvr_is_tuned_on_the_nearest_samples_and_solved_on_all():
+    history, labs = smooth(1500, 3)
+    inputs, near, point = similar_set(history[0] + 0.1, history, labs)
+    *_, gamma, ridge = brute_lssvr(inputs[:QUICK_SAMPLES], near[:QUICK_SAMPLES], point, True)
+    gram, cross = rbf_kernel(inputs, gamma=gamma), rbf_kernel(point, inputs, gamma=gamma)[0]
+    answer = JLSSVR(quick=True).fit(history, labs).predict(history[:1] + 0.1)
+    assert answer[0] == pytest.approx(bordered_lssvr(gram, near, cross, ridge), abs=1e-7)
+
+
+def test_quick_jgpr_answers_nearly_as_the_full_search_does():
+    mean, std = JGPR().fit(HISTORY, LABS).predict(QUERIES, return_std=True)
+    assert (abs(JGPR(quick=True).fit(HISTORY, LABS).predict(QUERIES) - mean) < std / 2).all()
 
 
 def test_a_bad_share_is_named():
