@@ -1,5 +1,6 @@
 from .core.errors import InputError as InputError
 from .core.read_options import ReadOptions as ReadOptions
+from .core.read_options import TagDetails as TagDetails
 from .models.enlr import ENLR as ENLR
 from .models.qsfa import QSFA as QSFA
 from .models.qsfa import SFA as SFA

@@ -94,7 +94,7 @@ class ScoredResults:
             count=len(errors),
             error=float(abs(errors).mean()),
             baseline=baseline,
-            saved=NoisyMean(gap.value / scale, gap.low / scale, gap.high / scale),
+            saved=NoisyMean(gap.value / scale, gap.low / scale, min(gap.high / scale, 1.0)),
             bias=mean_of(errors),
             coverage=share_of(self.inside[which]),
         )

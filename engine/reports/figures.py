@@ -28,7 +28,9 @@ def trend(
     rows = evidence.rows[_within(evidence.rows.estimates.time, period)]
     shown, results = rows.estimates, evidence.results[_within(evidence.results.time, period)]
     time, gap = shown.time, gap_length(evidence.rows.estimates.time)
-    scale = _scale(results.lab, shown.estimate, shown.lower, shown.upper, rows.low, rows.high)
+    sound = shown.status != Status.BAD  # a Bad row's band would squash the rest
+    drawn = shown.estimate, shown.lower[sound], shown.upper[sound], rows.low, rows.high
+    scale = _scale(results.lab, *drawn)
     chart = SvgChart(_titled(title, evidence), period, scale, evidence.plant.clock, (WIDTH, 230))
     chart.band("95% band", time, shown.lower, shown.upper, gap)
     for status in (Status.UNCERTAIN, Status.BAD):

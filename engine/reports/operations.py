@@ -64,12 +64,12 @@ def alarm_counts(shown: ShownQuality) -> Iterator[PagePart]:
     for kind in AlarmType:
         if own := [spell for spell in spells if spell.kind is kind]:
             stood = sum(max(min(s.returned, end) - max(s.raised, start), 0) for s in own)
-            counts = sum(s.raised >= start for s in own), sum(not s.answer for s in own)
+            counts = len(own), sum(not s.answer for s in own)
             state = "Standing" if own[-1].returned == math.inf else "Normal"
             rows.append([kind.label, *map(str, counts), shown.plant.clock.span(stood), state])
     yield PageHeading("Alarms", "" if rows else "There were none.")
     if rows:
-        header = ["Alarm", "Raised", "Not acknowledged", "Stood for", "At the end"]
+        header = ["Alarm", "Count", "Not acknowledged", "Stood for", "At the end"]
         yield PageTable(header, rows, "trrrl")
 
 

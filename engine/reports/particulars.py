@@ -1,9 +1,11 @@
 """The sections on what the estimate rests on: data, exclusions, inputs and the method."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from tuyere.engine.conditions import bounds_words, running_words
+from tuyere.engine.core.clock import Clock
+from tuyere.engine.core.delays import delay_length
 from tuyere.engine.core.estimates import TagFit
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.record import Record
@@ -18,7 +20,8 @@ from tuyere.engine.sensor.gains.estimate import estimate_gains
 from tuyere.engine.sensor.gains.results import GAIN_CAUTION, GAIN_COLUMNS, gain_rows
 from tuyere.engine.settings import Settings, TagRule
 
-_NOTABLE_WEIGHT = 0.05  # of the relevance: the signer should know of such a tag
+_MOST_TAGS = 15  # with a line each, before those with no known effect are only named
+_NO_EFFECT, _NOT_KNOWN = "Others, with no effect found", "Others, whose gain is not known"
 
 
 def data(evidence: QualityEvidence, source: Mapping[str, str]) -> Iterator[PagePart]:
@@ -64,29 +67,30 @@ def model_words(settings: Settings) -> str:
 def inputs(
     record: Record, settings: Settings, fits: Sequence[TagFit], progress: Progress
 ) -> Iterator[PagePart]:
-    """Each tag's gain and delay, and its weight in the sensor if `fits` tell it.
-
-    Tags with no known effect and little weight are only named, under their verdict.
-    """
-    gains, tags = estimate_gains(record, settings, progress).gains, record.plant.tags
-    about = {tag.name: "; ".join(filter(None, (tag.description, tag.formula))) for tag in tags}
-    weights = {fit.name: fit.weight for fit in fits}
+    """Each tag's gain and delay, and its weight and delay in the sensor if `fits` tell them."""
+    plant, by_name = record.plant, {fit.name: fit for fit in fits}
+    about = {
+        tag.name: "; ".join(filter(None, (tag.description, tag.formula))) for tag in plant.tags
+    }
+    gains = sorted(
+        estimate_gains(record, settings, progress).gains,
+        key=lambda gain: (not gain.acts, -by_name[gain.name].weight if gain.name in by_name else 0),
+    )
     rows: list[list[TableCell]] = []
-    others: dict[str, list[str]] = defaultdict(list)
-    for gain, (name, *cells) in zip(gains, gain_rows(gains, record.plant), strict=True):
-        weight = weights.get(gain.name, 0.0)
-        if gain.acts or weight >= _NOTABLE_WEIGHT or about[gain.name]:
-            rows.append([(name, about[gain.name]), *[percent(weight)] * bool(fits), *cells])
+    others: dict[str, list[str]] = {_NO_EFFECT: [], _NOT_KNOWN: []}
+    for gain, (name, *cells) in zip(gains, gain_rows(gains, plant), strict=True):
+        if gain.acts or len(rows) < _MOST_TAGS or about[gain.name]:
+            in_sensor = [_fit_cell(by_name.get(gain.name), plant.clock)] if fits else []
+            rows.append([(name, about[gain.name]), *in_sensor, *cells])
         else:
-            others[gain.verdict].append(gain.name)
-    weight_words = " Weight is the tag's share of the relevance in the sensor." * bool(fits)
-    yield PageHeading("Inputs, gains and delays", GAIN_CAUTION + weight_words)
-    if rows:
-        header = [GAIN_COLUMNS[0], *["Weight"] * bool(fits), *GAIN_COLUMNS[1:]]
-        yield PageTable(header, rows, f"t{'r' * (len(header) - 2)}t")
-    if others:
-        named = [[some_of(names), words] for words, names in others.items()]
-        yield PageTable(["Other tags" if rows else "Tags", "Verdict"], named, "tt")
+            others[_NO_EFFECT if gain.known else _NOT_KNOWN].append(gain.name)
+    weight = (
+        " Weight is the tag's share of the relevance in the sensor; below it is the delay there."
+    )
+    yield PageHeading("Inputs, gains and delays", GAIN_CAUTION + weight * bool(fits))
+    header = [GAIN_COLUMNS[0], *["Weight"] * bool(fits), *GAIN_COLUMNS[1:]]
+    yield PageTable(header, rows, f"t{'r' * (len(header) - 2)}t")
+    yield PageFacts({kind: some_of(names) for kind, names in others.items()})
 
 
 def method() -> Iterator[PagePart]:
@@ -114,6 +118,12 @@ def method() -> Iterator[PagePart]:
             f"{percent(verdict.GOOD_CARE)} of the time; or another check asks for care.",
         }
     )
+
+
+def _fit_cell(fit: TagFit | None, clock: Clock) -> TableCell:
+    if not (fit and fit.weight):
+        return "not used"
+    return percent(fit.weight), delay_length(fit.delay, clock) + " (paced)" * bool(fit.paced_by)
 
 
 def _rule_words(rule: TagRule, evidence: QualityEvidence) -> str:

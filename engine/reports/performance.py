@@ -1,6 +1,6 @@
 """The sections on how the estimate did, which the sign-off and the monthly check share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from tuyere.engine.reports.accuracy import LEAST_RESULTS, GroupAccuracy, ScoredR
 from tuyere.engine.reports.control import WEIGHT, ControlCharts
 from tuyere.engine.reports.evidence import QualityEvidence, counted, figure, percent
 from tuyere.engine.reports.noise import NoisyMean
-from tuyere.engine.reports.page import PageFigure, PageHeading, PagePart, PageTable
+from tuyere.engine.reports.page import PageFigure, PageHeading, PagePart, PageTable, TableCell
 from tuyere.engine.reports.status_time import NO_ESTIMATE, StatusTime
 from tuyere.engine.reports.verdict import groups_of
 
@@ -38,7 +38,7 @@ def errors(evidence: QualityEvidence) -> Iterator[PagePart]:
     yield PageHeading(
         "Errors and band coverage",
         f"Errors are mean absolute differences from the lab{unit}. The baseline is "
-        f"{scored.baseline}. Small figures are 95% intervals. The verdict rests on all results.",
+        f"{scored.baseline}. Bias is estimate less lab. Small figures are 95% intervals.",
     )
     groups = {"All results": scored.accuracy()}
     parts = {f"Drawn while {status.label}": scored.rows.status == status for status in Status}
@@ -96,25 +96,28 @@ def status(evidence: QualityEvidence, times: StatusTime, level: int = 2) -> Iter
 
 
 def _accuracy_table(heading: str, groups: dict[str, GroupAccuracy]) -> PageTable:
-    def share(mean: NoisyMean) -> tuple[str, str]:
-        ends = f"{percent(mean.low)} to {percent(mean.high)}" if np.isfinite(mean.low) else ""
-        return percent(mean.value), ends
+    header = [
+        heading,
+        "Count",
+        "Error",
+        "Baseline",
+        "Error saved",
+        "Finding",
+        "Bias",
+        "In 95% band",
+    ]
+    return PageTable(header, [[name, *_cells(own)] for name, own in groups.items()], "trrrrlrr")
 
-    def bias(mean: NoisyMean) -> tuple[str, str]:
-        margin = mean.high - mean.value
-        return figure(mean.value), f"± {figure(margin)}" if np.isfinite(margin) else ""
 
-    return PageTable(
-        [heading, "Count", "Error", "Baseline", "Error saved", "Finding", "Bias", "In 95% band"],
-        [
-            [
-                *(name, f"{own.count:,}", figure(own.error), figure(own.baseline)),
-                *(share(own.saved), own.standing, bias(own.bias), share(own.coverage)),
-            ]
-            for name, own in groups.items()
-        ],
-        "trrrrlrr",
-    )
+def _cells(own: GroupAccuracy) -> list[TableCell]:
+    def cell(mean: NoisyMean, text: Callable[[float], str]) -> TableCell:
+        known = own.count >= LEAST_RESULTS and np.isfinite(mean.low)
+        return text(mean.value), f"{text(mean.low)} to {text(mean.high)}" if known else ""
+
+    return [
+        *(f"{own.count:,}", figure(own.error), figure(own.baseline), cell(own.saved, percent)),
+        *(own.standing, cell(own.bias, figure), cell(own.coverage, percent)),
+    ]
 
 
 def _rivals_table(scored: ScoredResults) -> PageTable:

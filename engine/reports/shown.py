@@ -75,8 +75,7 @@ class ShownQuality:
 
     def at_draws(self, labs: list[LabStanding]) -> Estimates:
         """A row for each of a few results, with what was shown at its draw."""
-        first = math.nextafter(self._after, math.inf)
-        rows = [self.store.trend(first, lab.drawn, 1).estimates for lab in labs]
+        rows = [self.store.trend(self._after, lab.drawn, 1).estimates for lab in labs]
         return at_draws(Estimates.join(rows), labs, self._holds_for)
 
     def limits_at(self, time: float) -> Spec:
@@ -108,7 +107,7 @@ class ShownQuality:
         first, last, count = self.file.rows.span()
         pieces = 1 + int(count * (end - start) / max(last - first, 1e-9) / _ROWS_AT_ONCE)
         edges: Floats = np.linspace(start, end, pieces + 1)
-        parts = [self.store.trend(math.nextafter(self._after, math.inf), start, 1)]
+        parts = [self.store.trend(self._after, start, 1)]
         for piece in range(pieces):
             progress(piece / pieces, "Reading the estimates")
             parts.append(self.store.trend(math.nextafter(edges[piece], math.inf), edges[piece + 1]))

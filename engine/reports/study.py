@@ -74,13 +74,14 @@ def _chapter(
     progress: Progress,
 ) -> QualityChapter:
     history = History.of(record, own.settings)
-    known = history.end, float(max(record.time[-1], record.labs.drawn[-1]))
+    times = np.r_[record.time, record.labs.drawn]
+    if not len(times := times[times > history.end]):
+        raise InputError("No row is left after the history. Make the history smaller.")
+    known = float(times.min()), float(times.max())
     period = period_of(request, record.plant.clock, known, history.intervals.interval)
     sensor, parts = start(record, own.settings, progress)
     with closing(sensor):
         estimates = Estimates.join([replace(part, traces={}, weights={}) for part in parts])
-    if not len(estimates):
-        raise InputError("No row is left after the history. Make the history smaller.")
     rows = estimates[(estimates.time >= period[0]) & (estimates.time <= period[1])]
     grade = None
     if record.grade is not None:

@@ -12,7 +12,7 @@ from tuyere.engine.core.estimates import Status
 from tuyere.engine.evaluation.metrics import BAND
 from tuyere.engine.reports.accuracy import LEAST_RESULTS, GroupAccuracy, ScoredResults
 from tuyere.engine.reports.control import ControlCharts
-from tuyere.engine.reports.evidence import QualityEvidence, counted, percent
+from tuyere.engine.reports.evidence import QualityEvidence, counted, figure, percent
 from tuyere.engine.reports.noise import mean_of, share_of
 from tuyere.engine.reports.period import months
 from tuyere.engine.reports.status_time import StatusTime
@@ -58,13 +58,14 @@ def checks_of(evidence: QualityEvidence, times: StatusTime, charted: bool) -> li
 
 
 def verdict_of(checks: list[ReportCheck]) -> tuple[str, list[ReportCheck]]:
-    """The verdict, and the checks that decide it."""
+    """The verdict, and the checks that decide it. `checks` are in the order of `checks_of`."""
     if checks[0].outcome == "Open":
         return TOO_FEW, checks[:1]
+    gain, band = checks[1:3]
     for outcome, verdict in (("Fail", NOT_GOOD), ("Open", TOO_FEW), ("Care", CARE)):
         if deciding := [check for check in checks if check.outcome == outcome]:
-            return verdict, deciding
-    return GOOD, checks[1:3]
+            return verdict, list(dict.fromkeys([gain, *deciding]))
+    return GOOD, [gain, band]
 
 
 def groups_of(evidence: QualityEvidence, scored: ScoredResults) -> dict[str, Texts]:
@@ -112,6 +113,12 @@ def _gain(evidence: QualityEvidence, scored: ScoredResults, whole: GroupAccuracy
         remedy = "Expect little more than the lab results tell. Look for better tags."
     elif saved.value >= PROMISING_GAIN:
         outcome, remedy = "Open", "Judge it again on more results: the gain is not yet proven."
+    if (rejected := scored.rejected).any() and not rejected.all():
+        kept = scored.accuracy(~rejected)
+        finding += (
+            f". Without {counted(int(rejected.sum()), 'rejected result')} the two are "
+            f"{figure(kept.error)} and {figure(kept.baseline)}"
+        )
     return ReportCheck("Is it better than the lab results alone?", outcome, f"{finding}.", remedy)
 
 
@@ -173,7 +180,7 @@ def _control(charts: ControlCharts) -> ReportCheck:
     finding += ", and still does." if charts.drifted[-1] else "."
     finding += " That is too often for chance." if many else ""
     outcome: Outcome = "Care" if many or charts.drifted[-1] else "Pass"
-    remedy = "Look for what changed at the crosses on the control charts: feed, instruments or lab."
+    remedy = "Look for what changed at the crosses on the control charts: grade, feed, tags or lab."
     return ReportCheck("Are the differences in control?", outcome, finding, remedy)
 
 

@@ -69,7 +69,7 @@ def test_a_large_gain_on_few_uneven_results_waits_for_more():
 @pytest.mark.parametrize(("spread", "expected"), [(0.1, verdict.NOT_GOOD), (0.16, verdict.CARE)])
 def test_a_band_that_is_too_narrow_counts_against_it(spread, expected):
     headline, why = judged(evidence_of(*plant(800), spread))
-    assert (headline, why.startswith("The 95% band held")) == (expected, True)
+    assert (headline, "The 95% band held" in why) == (expected, True)
 
 
 def test_a_bias_asks_for_care():
