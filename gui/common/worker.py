@@ -8,7 +8,8 @@ import gc
 import logging
 import sys
 import time
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -26,6 +27,10 @@ T = TypeVar("T")
 _PROGRESS_INTERVAL = 0.05  # seconds: more frequent reports would only keep the window busy
 
 log = logging.getLogger(__name__)
+
+
+class _OthersWait(Cancelled):
+    """Stops idle work, since another job is waiting."""
 
 
 @dataclass(eq=False)
@@ -102,6 +107,23 @@ class Worker(QObject):
         if not self._thread.isRunning():
             self._thread.start()
         self._update_busy()
+
+    def when_idle(self, kind: str, work: Callable[[Progress], object]) -> None:
+        """Do work that only saves time later. It is stopped for any other job, and called again."""
+
+        def in_the_gaps(progress: Progress) -> Iterator[None]:
+            def give_way(done: float, doing: str) -> None:
+                progress(done, doing)
+                if not self._thread.queue.empty():
+                    raise _OthersWait
+
+            while True:
+                with suppress(_OthersWait):
+                    work(give_way)
+                    return
+                yield
+
+        self.stream(kind, in_the_gaps, lambda _: None, None, lambda _: None, quiet=True)
 
     def cancel(self, kind: str | None = None) -> None:
         """Cancel the job of this kind, or all that show progress. Nothing more is heard of them."""

@@ -24,6 +24,7 @@ _IMPORTED_AHEAD = (
     "tuyere.engine.sensor.analysis",
     "tuyere.engine.evaluation.diagnostics",
     "tuyere.gui.study.compare.view",
+    "tuyere.engine.project.store.study_file",
 )
 _COLLECTION_MS = 200  # often enough that each collection of garbage is short
 # Seconds. Painting calls into Python hundreds of times, and each call may wait this long.
@@ -81,6 +82,7 @@ def open_window(file: str | None = None) -> Window:
     collector = QTimer(window, interval=_COLLECTION_MS)
     collector.timeout.connect(_collect_garbage)
     collector.start()
+    window.study.settings_changed.connect(window.study.learn_ahead)
     window.saver.recovery.offer()
     if file:
         window.open(file)

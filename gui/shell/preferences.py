@@ -1,15 +1,17 @@
 """What the window remembers from one day to the next."""
 
+from threading import Thread
 from urllib.parse import quote
 
 import msgspec
-from PySide6.QtCore import QByteArray, QSettings, Qt
+from PySide6.QtCore import QByteArray, QEvent, QSettings, Qt, QTimer
 from PySide6.QtGui import QGuiApplication
 
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.gui.common.theme import THEMES
 
 _MOST_RECENT = 8  # a short menu
+_WRITE_DELAY_MS = 300  # a read waits for a write, and most reads closely follow a change
 
 
 def is_address(name: str) -> bool:
@@ -17,13 +19,34 @@ def is_address(name: str) -> bool:
     return name.strip().lower().startswith(("http://", "https://"))
 
 
+class _SettingsFile(QSettings):
+    """The INI file, written on another thread: Qt's own write would wait for the disk on this one.
+
+    All such objects on one file share their changes at once.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "Tuyere", "Tuyere")
+        self._write_soon = QTimer(self, singleShot=True, interval=_WRITE_DELAY_MS)
+        self._write_soon.timeout.connect(self._write)
+
+    def keep(self, key: str, value: object) -> None:
+        self.setValue(key, value)
+        self._write_soon.start()
+
+    def event(self, event: QEvent) -> bool:
+        return event.type() == QEvent.Type.UpdateRequest or super().event(event)
+
+    def _write(self) -> None:
+        path = self.fileName()
+        Thread(target=lambda: QSettings(path, QSettings.Format.IniFormat).sync()).start()
+
+
 class Preferences:
     """A small INI file of the user's. An entry that makes no sense gives way to its default."""
 
     def __init__(self) -> None:
-        self._store = QSettings(
-            QSettings.Format.IniFormat, QSettings.Scope.UserScope, "Tuyere", "Tuyere"
-        )
+        self._store = _SettingsFile()
 
     @property
     def theme(self) -> str:
@@ -57,7 +80,11 @@ class Preferences:
         self.keep(f"certificates/{quote(url, safe='')}", fingerprint)
 
     def keep(self, key: str, value: object) -> None:
-        self._store.setValue(key, value)
+        self._store.keep(key, value)
+
+    def close(self) -> None:
+        """Write what is yet to be written."""
+        self._store.sync()
 
     def texts(self, key: str) -> list[str]:
         value = self._store.value(key) or []

@@ -212,6 +212,7 @@ class Window(WindowFrame):
         self.views.shutdown()
         self.study.close()
         self.saver.close(keep_unsaved=keep_unsaved)
+        self.preferences.close()
 
     def eventFilter(self, field: QObject, event: QEvent) -> bool:
         """A field takes Ctrl+Z and Ctrl+Y for itself only while something typed is pending."""

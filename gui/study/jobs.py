@@ -194,6 +194,11 @@ def estimate(
         raise InputError("No rows follow the history. Choose a shorter history in the Data view.")
 
 
+def learn(subject: OpenRecord, settings: Settings, progress: Progress) -> None:
+    """Learn from the history. The analysis keeps that for the run that follows."""
+    next(subject.analysis.run(settings, progress), None)
+
+
 def suggestions(subject: OpenRecord, settings: Settings, progress: Progress) -> "Suggestions":
     from tuyere.engine.evaluation.suggestions import suggest
 

@@ -231,6 +231,11 @@ class Study(QObject):
         else:
             self.reload(predict=True)
 
+    def learn_ahead(self) -> None:
+        """Learn from the history while the user looks over the data, so that Predict is quick."""
+        if self.subject and self.ready and not self._wanted:
+            self.worker.when_idle("learn", partial(jobs.learn, self.subject, self.settings))
+
     def export(self, path: Path, in_use: Sequence[str | None] = ()) -> None:
         """Write every quality's estimates as CSV, never over its own files or those `in_use`."""
         if self.run and self.finished:
@@ -289,14 +294,15 @@ class Study(QObject):
     def _compute(self) -> None:
         if self.subject and self.ready:
             self._wanted = True
+            self.worker.cancel("learn")
             last, asked = self._last_whole, (self.subject, self.settings)
             work = partial(jobs.estimate, *asked, last.earlier_than(*asked) if last else None)
             self.worker.stream("predict", work, self._advance, self._finish, self._fail)
             self.run_changed.emit()
 
     def _take(self, source: OpenRecord | RefusedFile, *, new: bool, predict: bool) -> None:
-        self.worker.cancel("predict")
-        self.worker.cancel("suggest")
+        for kind in ("learn", "predict", "suggest"):
+            self.worker.cancel(kind)
         if isinstance(source, OpenRecord) and source.data is self.data:
             self._kept.pop(source.quality, None)
             self._retire(keep=_KEPT_QUALITIES - 1)

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 YEAR = {"labs": 4380, "step": 60.0}
@@ -96,12 +97,53 @@ def demo(folder, born, name):
     say("p beyond what is fitted, to progress shown", name, f"{wider:.2f} s", "0.2 s")
     settle(window)
     stalls.report("changing settings", name)
-    for view in ("Data", "Compare", "Trend"):
+    controls.clusters.high.setValue(6)
+    settle(window)
+    best = timed(window, sensor.error_map.best.click, lambda: sensor.errors.current)
+    say("Take the best, to the errors redrawn", name, f"{best:.2f} s", "0.2 s")
+    for view in ("Data", "Tag trends", "Gains", "Compare", "Model"):
         timed(window, lambda: window.show_view(view), lambda: True)  # noqa: B023
         settle(window)
     window.live.with_view(lambda _: None)
     settle(window)
     stalls.report("loading the other views", name)
+    window.switch_theme()
+    pause(1)
+    stalls.report("switching the theme", name)
+    window.shutdown(keep_unsaved=False)
+
+
+def pause(seconds):
+    from support.window import wait_until
+
+    until = time.perf_counter() + seconds
+    wait_until(lambda: time.perf_counter() > until)
+
+
+def first_curve(folder, looking):
+    """The furnace case, with Predict clicked after so many seconds of `looking` at the data."""
+    from support.paths import PLANT_DATA
+    from support.window import click, settle, wait_until
+
+    if not (path := PLANT_DATA / "cases" / "furnace.csv").exists():
+        return
+    window = start(folder)
+    settle(window)
+    window.open(str(path))
+    wait_until(lambda: window.study.ready)
+    pause(float(looking))
+    sensor, size = window.sensor, f"furnace case, {looking} s after opening"
+    first = timed(window, lambda: click(window.predict_button), lambda: len(sensor.plot.time))
+    say("Predict to first curve", size, f"{first:.2f} s", "1 s")
+    window.show_view("Model")
+    settle(window)
+    for what, box, value in (
+        ("p", sensor.settings.clusters.high, 5),
+        ("features", sensor.settings.features, 3),
+    ):
+        took = timed(window, partial(box.setValue, value), lambda: window.study.finished)
+        say(f"Change of {what} to the whole redrawn", "furnace case", f"{took:.2f} s", "0.2 s")
+        settle(window)
     window.shutdown(keep_unsaved=False)
 
 
@@ -226,6 +268,8 @@ def main():
 
         for name in ("furnace", "polymer"):
             run("demo", str(time.time()), name)
+        for looking in ("0", "5"):
+            run("first_curve", looking)
         for part in ("hasty", "frames", "write_year", "year"):
             run(part)
 

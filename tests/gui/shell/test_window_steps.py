@@ -2,8 +2,11 @@
 
 from dataclasses import replace
 
+import pytest
+
 from support.shift import cells
 from support.window import click, settle, wait_until
+from tuyere.engine.sensor.sensor import predict
 from tuyere.engine.settings import TagRule
 from tuyere.gui.common.report_dialog import ReportDialog
 
@@ -30,6 +33,19 @@ def test_the_next_step_is_lit_and_a_change_calls_for_a_new_sign_off(window, plan
     window.study.change(replace(window.study.settings, clusters=(2, 3)))
     settle(window)
     assert lit(window) == ["Sign-off…"]
+
+
+def test_learning_ahead_gives_way_to_other_jobs_and_changes_no_estimate(window, plant_file):
+    study, learning = window.study, []
+    study.settings_changed.connect(study.learn_ahead)
+    window.open(str(plant_file))
+    wait_until(lambda: study.worker.running("learn"))
+    study.worker.submit("other", lambda _: study.worker.running("learn"), learning.append)
+    settle(window)
+    assert learning == [True] and study.run is None and study.subject.analysis.history_trial()[1]
+    click(window.predict_button)
+    settle(window)
+    assert study.run.estimates.estimate == pytest.approx(predict(study.subject.record).estimate)
 
 
 def test_gains_and_tag_trends_follow_the_study_with_no_predict(window, plant_file):
