@@ -45,6 +45,8 @@ class Ensemble:
             )
         self._pool, self._settings, self._scoring = pool, settings, scoring
         self._start = AUTO if settings.model == "auto" else {settings.model: 1.0}
+        if settings.model == "auto" and any(rule.gain is not None for rule in settings.rules):
+            self._start = {"dynamic-gp": 1.0}  # the only member that can be held to a gain
         self._names = list(dict.fromkeys([*self._start, *(ENGINES if traces else ())]))
         fitted = [name for name in self._names if name not in ("dynamic-gp", "last-lab")]
         self._members = {name: pool.member(name, settings) for name in fitted}

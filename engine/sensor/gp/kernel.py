@@ -48,12 +48,14 @@ class GpPoints:
     """Features of shape (n, tags x scales), times in lab intervals, and shifts of level so far.
 
     `unseen` is the standard deviation of the effect of the tags that are lost, warped.
+    `given` is the effect of the tags whose gain the engineer has given, warped: the prior mean.
     """
 
     features: Floats
     time: Floats
     shifts: Floats
     unseen: Floats
+    given: Floats
 
     def __len__(self) -> int:
         return len(self.time)

@@ -24,13 +24,14 @@ class DynamicPosterior:
             np.pad(points.time, (0, room)),
             np.pad(points.shifts, (0, room)),
             np.pad(points.unseen, (0, room)),
+            np.pad(points.given, (0, room)),
         )
         self._warped = np.pad(warped, (0, room))
         self._lengths = kernel.lengths(self.all_points.features)
         blocks = [self._cross(points[at : at + _BLOCK]) for at in range(0, size, _BLOCK)]
         self._factor = np.zeros((size + room, size + room), order="F")
         self._factor[:size, :size] = factorise(np.vstack(blocks), kernel.noise)
-        self._white = np.pad(self._solve(warped), (0, room))
+        self._white = np.pad(self._solve(warped - points.given), (0, room))
 
     @property
     def points(self) -> GpPoints:
@@ -50,7 +51,7 @@ class DynamicPosterior:
         row = self._solve(self._cross(point)[0])
         pivot = np.sqrt(max(self.kernel.variance(point)[0] - row @ row, self.kernel.noise))
         self._factor[at, :at], self._factor[at, at] = row, pivot
-        self._white[at] = (warped - row @ self._white[:at]) / pivot
+        self._white[at] = (warped - point.given[0] - row @ self._white[:at]) / pivot
         for name, array in vars(point).items():
             getattr(self.all_points, name)[at] = array[0]
         self._lengths[at], self._warped[at] = self.kernel.lengths(point.features)[0], warped
@@ -64,12 +65,13 @@ class DynamicPosterior:
             rows = self._solve(self._cross(points[block]).T)
             mean[block] = self._white[: self._size] @ rows
             variance[block] -= np.einsum("ij,ij->j", rows, rows)
-        return mean, np.sqrt(np.maximum(variance, self.kernel.noise))
+        return mean + points.given, np.sqrt(np.maximum(variance, self.kernel.noise))
 
     def mean(self, points: GpPoints) -> Floats:
         """The mean alone, which is much quicker."""
         weights, blocks = self.weights(), range(0, len(points), _BLOCK)
-        return np.concatenate([self._cross(points[at : at + _BLOCK]) @ weights for at in blocks])
+        learned = [self._cross(points[at : at + _BLOCK]) @ weights for at in blocks]
+        return np.asarray(np.concatenate(learned) + points.given)
 
     def weights(self) -> Floats:
         """`K^-1 z`."""

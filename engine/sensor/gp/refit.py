@@ -9,6 +9,7 @@ from tuyere.engine.core.arrays import Bools, Floats, Ints
 from tuyere.engine.core.estimates import TagFit
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.record import Plant
+from tuyere.engine.sensor.gp.given import GivenGains, held_to_signs
 from tuyere.engine.sensor.gp.kernel import DynamicKernel, GpPoints, HyperparameterFit, Warp
 from tuyere.engine.sensor.gp.posterior import DynamicPosterior
 from tuyere.engine.sensor.history import History
@@ -55,6 +56,7 @@ class GpInputScaling:
     origin: float
     first_shift: float
     sensitivity: Floats
+    given: GivenGains
 
     def points(
         self, stages: Floats, time: Floats, shifts: Floats, unseen: Floats | None = None
@@ -65,7 +67,8 @@ class GpInputScaling:
         if unseen is not None:
             effect = np.sqrt(((unseen * self.sensitivity) ** 2).sum(axis=1)).clip(max=1.5)
             effect[effect < NEGLIGIBLE] = 0.0
-        return GpPoints(self.features(stages), (time - self.origin) / self.interval, since, effect)
+        time, given = (time - self.origin) / self.interval, self.given(stages).sum(axis=1)
+        return GpPoints(self.features(stages), time, since, effect, given)
 
     def of(self, samples: TrainingSamples) -> GpPoints:
         return self.points(samples.stages, samples.drawn, samples.shifts, samples.unseen)
@@ -109,6 +112,7 @@ class Refitter:
         ruled = {tag_index(plant, rule.name): rule for rule in rules}
         self._used = _known_inputs(plant, history)
         self._used[[tag for tag, r in ruled.items() if r.excluded or r.weight == 0]] = False
+        self._rules, self._given = ruled, GivenGains.of(ruled, constants, intervals.step)
         self._shares = {tag: r.weight for tag, r in ruled.items() if r.weight}
         delays = {tag: r.delay for tag, r in ruled.items() if r.delay is not None}
         self._pinned = np.array(list(delays), dtype=np.intp)
@@ -126,13 +130,14 @@ class Refitter:
     ) -> FittedDynamics:
         samples = TrainingSamples.of(results)
         features = TimeScaleFeatures.of(samples.stages, self._used, self._pinned, self._pins)
+        per_unit, given = features.gain[:, 0], self._given.centred(samples.stages)
+        features = given.leave_transients(features)
         active = np.flatnonzero(features.active)
-        per_unit = features.gain[:, 0]
         even = per_unit / np.sqrt(max(len(active), 1))
         sensitivity = even if earlier is None else earlier.scaling.sensitivity * features.active
         origin, first_shift = samples.drawn[-1], samples.shifts.min()
         scaling = GpInputScaling(
-            features, self._intervals.interval, origin, first_shift, sensitivity
+            features, self._intervals.interval, origin, first_shift, sensitivity, given
         )
         latest = samples[-TUNED_ON:]
         unseen = scaling.of(latest).unseen
@@ -140,7 +145,7 @@ class Refitter:
         outage = blind.mean() > OUTAGE_SHARE
         latest = latest[np.flatnonzero(~blind)] if outage else latest
         points = scaling.of(latest)
-        evidence = HyperparameterFit(points, latest.value, max(len(active), 1))
+        evidence = HyperparameterFit(points, latest.value - points.given, max(len(active), 1))
         warm = earlier is not None and np.array_equal(
             earlier.scaling.features.active, features.active
         )
@@ -148,8 +153,12 @@ class Refitter:
         evaluations = LATER_EVALUATIONS if warm and not outage else FIRST_EVALUATIONS
         deviations = evidence.maximise(start, evaluations, progress)
         kernel, warp = evidence.decode(deviations)
+        scaling = replace(scaling, given=given.warped(warp, latest.value))
+        points = scaling.of(latest)
+        kernel = held_to_signs(kernel, points, warp.forward(latest.value), features, self._rules)
 
         effects = self._effects(kernel, points, warp.forward(latest.value), active)
+        effects[:, given.tags] += scaling.given(latest.stages[-len(effects) :])
         weight = _shares(effects.std(axis=0))
         kernel, weight = self._apply_weights(kernel, weight, active)
         scores = (latest.stages[:, :, 0] - features.centre[:, 0]) * per_unit

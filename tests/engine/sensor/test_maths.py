@@ -23,6 +23,7 @@ def problem(seed, count=30):
         time,
         np.arange(count) // 20 * 1.0,
         0.4 * (np.arange(count) % 30 > 22),
+        np.zeros(count),
     )
     values = np.exp(points.features[:, 0] / 2 + rng.normal(size=count) / 5)
     evidence = HyperparameterFit(points, values, tags=2)
@@ -78,7 +79,9 @@ def test_adding_results_one_by_one_equals_a_dense_solve(seed):
     query = points[25:]
     other = query.features.copy()
     other[:, 3:] = 0.5
-    moved = posterior.predict(GpPoints(other, query.time, query.shifts, query.unseen))[0]
+    moved = posterior.predict(GpPoints(other, query.time, query.shifts, query.unseen, query.given))[
+        0
+    ]
     effects = posterior.effects(query.features, np.full((5, 6), 0.5), tags=2)
     np.testing.assert_allclose(effects[:, 1], mean - moved, atol=1e-9)
 
