@@ -98,7 +98,7 @@ class Ensemble:
             traces=traces,
             weights=weights,
             reviews=segment.reviews,
-            tags=segment.dynamics.tags,
+            tags=tuple(fit for fit in segment.dynamics.tags if not fit.cycle),
         )
 
     def _note_failure(self, failed: list[str], status: Ints, reason: Texts) -> None:

@@ -225,11 +225,11 @@ class Refitter:
 
 
 def _known_inputs(plant: Plant, history: History) -> Bools:
-    """All tags but flags that never changed in the history, which a live sensor would not have."""
-    known = np.ones(len(plant.tags), dtype=bool)
+    """The used tags, but no flag that stood still in the history: live, it would be unknown."""
+    known = np.array([tag.used for tag in plant.tags], dtype=bool)
     for at, tag in enumerate(plant.tags):
         if tag.kind == "flag":
-            known[at] = (history.values[:, at] == 0).any() and (history.values[:, at] == 1).any()
+            known[at] &= bool(np.isin([0, 1], history.values[:, at]).all())
     return known
 
 

@@ -128,11 +128,16 @@ class Engine(FittedMember[EngineAnswer]):
             self._light = model.light() if isinstance(model, ENLR) else model
         # A live row has the same recent results as the row before, so their answers are kept.
         labs = [tuple(inputs) for inputs in segment.labs.inputs.tolist()]
-        new = [inputs for inputs in labs if inputs not in self._at_labs]
+        drawn = (segment.time.searchsorted(segment.labs.drawn, "right") - 1).clip(0)
+        on_row = (segment.inputs[drawn] == segment.labs.inputs).all(axis=1)
+        new = [
+            lab for lab, on in zip(labs, on_row, strict=True) if not (on or lab in self._at_labs)
+        ]
         queries = np.vstack([segment.inputs, *new])
         grid = model.members(queries) if isinstance(model, ENLR) else None
         answers = np.c_[grid.mean, grid.variance] if grid else np.c_[model.predict(queries)]
         known = self._at_labs | dict(zip(new, answers[rows:], strict=True))
+        known |= {labs[lab]: answers[drawn[lab]] for lab in np.flatnonzero(on_row)}
         self._at_labs = {inputs: known[inputs] for inputs in labs}
         answers = np.vstack([answers[:rows], *(known[inputs] for inputs in labs)])
         if grid:
@@ -145,6 +150,8 @@ class Engine(FittedMember[EngineAnswer]):
         build = MODELS[self._name].build
         assert build is not None
         model, samples = build(self._settings), dynamics.samples
+        if "quick" in model.get_params():
+            model.set_params(quick=True)
         breaks = np.diff(samples.drawn, prepend=-np.inf) > BREAK * dynamics.scaling.interval
         extras = {"progress": progress, "breaks": breaks}
         taken = {name: extra for name, extra in extras.items() if has_fit_parameter(model, name)}
