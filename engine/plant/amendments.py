@@ -15,7 +15,7 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.lab_results import Corrected, LabEvent, LabResult, Listed, Reported
 from tuyere.engine.core.read_options import ReadOptions, TagDetails, fold
 from tuyere.engine.core.record import PlantData, Tag
-from tuyere.engine.data.formulas.definitions import defined_tags
+from tuyere.engine.data.formulas.definitions import defined_tags, formulas_of
 from tuyere.engine.data.roles.labs import stamps_are_reports
 from tuyere.engine.plant.calculation import OUTDATED, store_columns
 from tuyere.engine.plant.context import ProjectContext
@@ -71,13 +71,17 @@ def define_tags(
     labs: Sequence[LiveLabs],
     calc: tuple[str, ...],
     details: tuple[TagDetails, ...],
+    unused: tuple[str, ...],
 ) -> None:
     """Replace the formulas, and the tags' descriptions, units and valid ranges."""
     setup, old = context.setup, context.setup.reading
     reading = replace(old, calc=calc, tag_details=details)
-    # The project has no unused columns, but the study may have described some.
-    unused = {each.name for each in old.tag_details} - {tag.name for tag in context.tags.tags}
-    tags = defined_tags(context.tags, setup.names, reading, unused)
+    calculated = {fold(name) for each in (old, reading) for name in formulas_of(each)}
+    columns = [name for name in old.ignore if fold(name) not in calculated]
+    reading = replace(reading, ignore=(*columns, *(n for n in unused if fold(n) in calculated)))
+    # The study may have described columns that the project does not have.
+    absent = {each.name for each in old.tag_details} - {tag.name for tag in context.tags.tags}
+    tags = defined_tags(context.tags, setup.names, reading, absent)
     gone = {tag.name for tag in context.tags.tags} - {tag.name for tag in tags.tags}
     for own in setup.qualities:
         setup = setup.with_quality(own.without_tags(gone))

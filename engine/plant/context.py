@@ -3,8 +3,10 @@
 import logging
 import math
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.record import Labs, PlantData
@@ -35,6 +37,7 @@ class ProjectContext:
         newest, heard = file.rows.span()[1], file.last_heard()
         self.freshness = Freshness(self.clock, newest, heard, self.connection)
         self.notes = file.notes(most=_RECENT_NOTES)
+        self.gains_fit: Future[Any] | None = None  # the latest, of any quality
 
     def reload(self) -> None:
         """Read again what an entry has changed in the file's tags, qualities or rows."""

@@ -169,6 +169,8 @@ class LiveProject:
         context.freshness.update(real_time, context.stale_after, batch)
         for sensor in sensors.values():
             sensor.check_alarms(real_time)
+        for sensor in sensors.values():  # last, since it may commit the step in order to read
+            sensor.advise_moves()
         if not self._unsaved or abs(real_time - self._tried) >= _SAVE_AGAIN_AFTER:
             self._tried = real_time
             self._commit()
@@ -192,6 +194,7 @@ class LiveProject:
             last.callback(self.file.close)
             for sensor in self._sensors.values():
                 last.callback(sensor.models.close)
+                last.callback(sensor.gains.close)
             self._context.log("Stopped")
             self._commit()
             self._wiring.close()
@@ -248,10 +251,15 @@ class LiveProject:
             Tag(name), node, amendments.read_tag(self._context, name, path) if path else None
         )
 
-    def define_tags(self, calc: tuple[str, ...], details: tuple[TagDetails, ...] = ()) -> None:
-        """Replace the formulas, each like `Ratio = [A] / [B]`, and what is said of the tags."""
+    def define_tags(
+        self,
+        calc: tuple[str, ...],
+        details: tuple[TagDetails, ...] = (),
+        unused: tuple[str, ...] = (),
+    ) -> None:
+        """Replace the formulas and the tags' details. `unused` ones serve other formulas only."""
         with self._amending():
-            amendments.define_tags(self._context, self._labs, calc, details)
+            amendments.define_tags(self._context, self._labs, calc, details, unused)
 
     def add_history(self, path: str) -> None:
         """Learn also from the rows and results of an export that come before the first row."""

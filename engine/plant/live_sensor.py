@@ -24,8 +24,10 @@ from tuyere.engine.core.record import Plant, Record
 from tuyere.engine.plant.alarms.advice import advice_given_alarms, advise
 from tuyere.engine.plant.alarms.conditions import AlarmEvaluator
 from tuyere.engine.plant.context import ProjectContext
+from tuyere.engine.plant.gains import LiveGains
 from tuyere.engine.plant.labs import LiveLabs, just_after, question
 from tuyere.engine.plant.models import QualityModels
+from tuyere.engine.plant.moves import MoveAdviser
 from tuyere.engine.plant.relearning import Feed
 from tuyere.engine.plant.snapshot import ProjectSnapshot, Snapshot
 from tuyere.engine.plant.sources.base import Batch
@@ -41,6 +43,7 @@ from tuyere.engine.project.store.journal import twin_of, typed_events
 from tuyere.engine.project.store.rows import TagRows
 from tuyere.engine.project.store.trend import Trend, at_draws, with_results
 from tuyere.engine.sensor.forecast.explain import EstimateDetail
+from tuyere.engine.sensor.gains.handles import Handle, check_handles
 from tuyere.engine.sensor.tags.shutdown import plant_runs
 from tuyere.engine.settings import Settings
 
@@ -63,6 +66,8 @@ class LiveSensor:
         self.models = QualityModels(context, self.results, self.record, self._shown_at)
         self._advice = advise(self._trend, self.models.intervals)
         self._running = self._store.get("running", bool, True)
+        self.gains = LiveGains(context, own, self.period)
+        self._adviser = MoveAdviser(context, own, self.gains, self.period)
         self._check_labs()
 
     @property
@@ -92,6 +97,7 @@ class LiveSensor:
         if not (len(batch.time) or untold or self.models.has_missed_rows):
             return None
         feed = self._feed(batch)
+        self._adviser.follow(feed)
         fresh, running = self.models.take(feed), self.follow_running(feed.values)
         if not len(fresh):
             return None
@@ -128,6 +134,18 @@ class LiveSensor:
         self._check_labs()
         self._queue_alarms()
 
+    def advise_moves(self) -> None:
+        """Renew the advised moves and their log, once this step's rows are queued for the file."""
+        outages = {
+            "the model has stopped": self.models.failure,
+            "the data has stopped": self._context.freshness.stale,
+            "the plant is stopped": not self._running,
+        }
+        outage = next((words for words, holds in outages.items() if holds), "")
+        self.gains.tend()
+        self._adviser.advise(self._trend.estimates, outage, self.models.version.number)
+        self._adviser.close_entries(self.models.intervals.interval)
+
     def results_to_publish(self, fresh: Estimates | None) -> Estimates | None:
         """A row, as shown at its draw, for each changed lab result that is not in `fresh`."""
         changed, holds_for = self.results.take_unpublished(fresh), self._context.holds_for
@@ -162,6 +180,8 @@ class LiveSensor:
             version=models.version,
             failure=models.failure,
             candidate=models.candidate(),
+            moves=self._adviser.advice,
+            gain_fits=self.gains.fits,
             forecast=current.sensor.forecast if current else None,
         )
 
@@ -244,6 +264,16 @@ class LiveSensor:
                     context.change_quality(
                         each.name, rules=rules if each.name == self.name else shared
                     )
+
+    def set_handles(self, handles: Sequence[Handle], goal: float | None = None) -> None:
+        """The tags that may be advised on. With no `goal`, advice keeps within the limits."""
+        check_handles(handles, self._context.plants[self.name])
+        if goal is not None and not math.isfinite(goal):
+            raise InputError("The goal must be a number.")
+        old = self._context.setup.quality(self.name)
+        if what := changes(old, replace(old, handles=tuple(handles), goal=goal)):
+            with self._context.entry(f"Changed the advice: {what}", self.name):
+                self._context.change_quality(self.name, handles=tuple(handles), goal=goal)
 
     def propose(self, settings: Settings) -> None:
         """Learn a candidate beside the running model. The snapshots then compare the two."""

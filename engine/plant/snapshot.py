@@ -12,6 +12,7 @@ from tuyere.engine.project.config.alarms import Alarm, AlarmState
 from tuyere.engine.project.config.setup import ModelVersion, ProjectSetup, Setup
 from tuyere.engine.project.store.notes import Note
 from tuyere.engine.project.store.trend import Trend
+from tuyere.engine.sensor.gains.results import MoveAdvice
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,8 @@ class Snapshot:
     and with no `lab` for each that was withdrawn.
     `outputs_held` says why the outputs are off until they are confirmed. `version` is the
     running model's, and `failure` says why it gives no estimates. `forecast` is the newest row's,
-    and None during an outage.
+    and None during an outage. `advice` is about sampling; `moves` is None without handles.
+    `gain_fits` rises whenever the gains have been worked out anew.
     """
 
     plant: Plant
@@ -51,6 +53,8 @@ class Snapshot:
     failure: str
     candidate: Candidate | None
     forecast: Forecast | None = None
+    moves: MoveAdvice | None = None
+    gain_fits: int = 0
 
     @property
     def name(self) -> str:
@@ -63,7 +67,9 @@ class Snapshot:
 
     def unheard(self, why: str, silence: float) -> "Snapshot":
         """As it stands once the project has not been heard for `silence` seconds."""
-        return replace(self, stale=why, age=self.age + silence, advice="", forecast=None)
+        moves = self.moves and MoveAdvice.refusal(self.now, "the sensor does not answer")
+        age = self.age + silence
+        return replace(self, stale=why, age=age, advice="", forecast=None, moves=moves)
 
     @property
     def status(self) -> Status:

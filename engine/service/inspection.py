@@ -1,6 +1,7 @@
 """The queries with which a running project is looked into: its engines, tags and reports."""
 
 import math
+import threading
 from contextlib import suppress
 
 import numpy as np
@@ -9,9 +10,30 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.record import PlantData, Record
 from tuyere.engine.evaluation.diagnostics import EngineDiagnostics, engine_diagnostics
 from tuyere.engine.plant.live_project import LiveProject
+from tuyere.engine.reports.request import Report, ReportRequest
 from tuyere.engine.service.messages import MOST_VALUES, Query
 
 _TRACED_ROWS = 240  # of the slow features: a point for every few pixels
+_REPORTING = threading.Lock()  # one report at a time leaves the estimates their turn
+
+
+class MakeReport(Query[Report], frozen=True):
+    """It is made from the project's file, beside the steps."""
+
+    needs_project = False
+    request: ReportRequest
+
+    def answer(self, project: LiveProject) -> Report:
+        from tuyere.engine.reports.project import project_report  # slow to load
+
+        if project.path is None:
+            raise InputError("A report needs a project that is kept in a file.")
+        if not _REPORTING.acquire(blocking=False):
+            raise InputError("Another report is being made. Try again in a moment.")
+        try:
+            return project_report(project.path, self.request)
+        finally:
+            _REPORTING.release()
 
 
 class ReadTagRecord(Query[Record], frozen=True):

@@ -109,8 +109,10 @@ class AskWhatIf(Query[tuple[RowFigures, explain.WhatIf]], frozen=True):
     values: dict[str, float]
 
     def answer(self, project: LiveProject) -> tuple[RowFigures, explain.WhatIf]:
-        row = self.sensor(project).moment()
-        return RowFigures.of(row), explain.what_if(row, self.values)
+        sensor = self.sensor(project)
+        model = sensor.gains.awaited() if self.values else sensor.gains.model()
+        row = sensor.moment()
+        return RowFigures.of(row), explain.what_if(row, self.values, model)
 
 
 AlarmHistory = tuple[tuple[str, AlarmEvent], ...]
@@ -346,9 +348,10 @@ class DefineTags(Message[None], frozen=True):
 
     calc: tuple[str, ...]
     tag_details: tuple[TagDetails, ...] = ()
+    ignore: tuple[str, ...] = ()
 
     def answer(self, project: LiveProject) -> None:
-        project.define_tags(self.calc, self.tag_details)
+        project.define_tags(self.calc, self.tag_details, self.ignore)
 
 
 class AddHistory(Message[None], frozen=True):

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from tuyere.engine.core.errors import InputError
-from tuyere.engine.service import connecting, inspection, messages
+from tuyere.engine.service import advising, connecting, inspection, messages
 from tuyere.engine.service.messages import Message
 
 PROTOCOL = 2
@@ -22,7 +22,7 @@ LARGEST_FILE = 256 * MEBIBYTE
 
 MESSAGES: dict[str, type[Message[Any]]] = {
     kind.__name__: kind
-    for module in (messages, connecting, inspection)
+    for module in (messages, advising, connecting, inspection)
     for kind in vars(module).values()
     if isinstance(kind, type) and issubclass(kind, Message) and not vars(kind)["__parameters__"]
 }

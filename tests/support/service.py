@@ -14,6 +14,7 @@ import psutil
 from aiohttp.http import StreamWriter
 
 from support.live import GrowingFile, small_record
+from tuyere.engine.core.errors import InputError
 from tuyere.engine.service.client import attach
 from tuyere.engine.service.messages import UserRole
 from tuyere.engine.service.tokens import issue_token
@@ -44,6 +45,18 @@ def wait_for(condition, seconds=60.0):
         assert time.monotonic() < deadline, "still waiting"
         time.sleep(0.01)
     return found
+
+
+def once_fitted(link, query):
+    """The reply to a query that is refused while the gains are being worked out."""
+
+    def reply():
+        try:
+            return link.send(query)
+        except InputError as refusal:
+            assert "being worked out" in str(refusal)
+
+    return wait_for(reply)
 
 
 def enter_when_told(url, token, pipe):

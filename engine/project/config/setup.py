@@ -22,6 +22,7 @@ from tuyere.engine.project.config.connection import (
     check_output,
 )
 from tuyere.engine.project.config.limits import Spec
+from tuyere.engine.sensor.gains.handles import Handle
 from tuyere.engine.sensor.history import history_end
 from tuyere.engine.settings import Settings, Verdict
 
@@ -39,6 +40,8 @@ class Setup:
     rules: AlarmRules
     history_end: float
     live_from: float
+    handles: tuple[Handle, ...] = ()
+    goal: float | None = None
 
     def __post_init__(self) -> None:
         _check_specs(self.specs)
@@ -80,6 +83,7 @@ class QualitySetup:
     """What was chosen for one quality. Its history's end is fixed on going live.
 
     `version` is the number of the running model, and `shadow` a candidate that runs beside it.
+    Moves are advised for the `handles`: towards the `goal`, or else to stay within the limits.
     """
 
     name: str
@@ -89,6 +93,8 @@ class QualitySetup:
     history_end: float | None = None
     version: int = 1
     shadow: Settings | None = None
+    handles: tuple[Handle, ...] = ()
+    goal: float | None = None
 
     def __post_init__(self) -> None:
         _check_specs(self.specs)
@@ -153,9 +159,8 @@ class ProjectSetup:
         own = self.quality(name)
         if self.connection is None or self.live_from is None or own.history_end is None:
             raise InputError("This is a study that has not gone live. Open it in the window.")
-        return Setup(
-            own.settings, self.connection, own.specs, own.rules, own.history_end, self.live_from
-        )
+        chosen = own.settings, self.connection, own.specs, own.rules
+        return Setup(*chosen, own.history_end, self.live_from, own.handles, own.goal)
 
     def with_setup(self, name: str, setup: Setup) -> "ProjectSetup":
         """The inverse of `of`. A change of the connection or the read options holds for all."""
@@ -165,6 +170,8 @@ class ProjectSetup:
             specs=setup.specs,
             rules=setup.rules,
             history_end=setup.history_end,
+            handles=setup.handles,
+            goal=setup.goal,
         )
         qualities = self.with_quality(own).qualities
         return ProjectSetup(setup.settings.reading, qualities, setup.connection, setup.live_from)

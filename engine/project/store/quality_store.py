@@ -15,6 +15,7 @@ from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.lab_results import Corrected, LabEvent, Reported
 from tuyere.engine.project.config.alarms import AlarmEvent, AlarmType
 from tuyere.engine.project.config.setup import ModelVersion, ProjectSetup
+from tuyere.engine.project.store.advice_log import LoggedAdvice
 from tuyere.engine.project.store.database import StoreError
 from tuyere.engine.project.store.documents import (
     Documents,
@@ -138,6 +139,16 @@ class QualityStore(Documents):
     def events_between(self, start: float, end: float) -> tuple[AlarmEvent, ...]:
         """The changes of alarms in a period, oldest first."""
         return self._events("AND time BETWEEN ? AND ? ORDER BY rowid", start, end)
+
+    def put_advice(self, entry: LoggedAdvice) -> None:
+        """Keep it in place of any advice for the same row."""
+        self.put_item(f"advice {self._quality}", repr(entry.time), entry, entry.time)
+
+    def advice_log(
+        self, start: float = -math.inf, end: float = math.inf, most: int = -1
+    ) -> tuple[LoggedAdvice, ...]:
+        """The advice given in a period, or the `most` latest of it, oldest first."""
+        return self.items_between(f"advice {self._quality}", LoggedAdvice, start, end, most)
 
     def add_version(self, version: ModelVersion) -> None:
         plain = to_plain(version)

@@ -54,7 +54,7 @@ class Pane(QFrame):
 
     def content_key(self) -> object:
         """What the pane's content depends on."""
-        return self.state.trend_data, self.state.snapshot.stale
+        return self.state.trend_data, self.state.snapshot.stale, self.state.snapshot.gain_fits
 
     def refresh(self) -> None:
         raise NotImplementedError

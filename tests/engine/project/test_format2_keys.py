@@ -14,6 +14,7 @@ from tuyere.engine.core.spacing import SamplingIntervals
 from tuyere.engine.plant.outputs.appended import Unwritten
 from tuyere.engine.project.config.alarms import MonitorState
 from tuyere.engine.project.config.setup import ModelVersion, ProjectSetup
+from tuyere.engine.project.store.advice_log import LoggedAdvice
 from tuyere.engine.project.store.notes import Note
 from tuyere.engine.project.store.study_file import StudyContents
 from tuyere.engine.service.tokens import TokenHolder
@@ -29,6 +30,7 @@ DOCUMENTS = {
     "unwritten": Unwritten,
     "token": TokenHolder,
     "note": Note,
+    "advice": LoggedAdvice,
     "versions": ModelVersion,
     "journal": LabEvent,
 }

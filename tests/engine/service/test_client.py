@@ -15,7 +15,14 @@ import psutil
 import pytest
 
 from support.live import STEP, csv_lines, small_record
-from support.service import ServiceProcess, enter_when_told, moved, served_plant, wait_for
+from support.service import (
+    ServiceProcess,
+    enter_when_told,
+    moved,
+    once_fitted,
+    served_plant,
+    wait_for,
+)
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.project.config.connection import CsvOutput, FollowFile, Replay
 from tuyere.engine.project.config.limits import Spec
@@ -30,7 +37,7 @@ from tuyere.engine.service.tokens import issue_token, revoke_tokens
 VIEWER = {"AskWhy", "AskWhatIf", "AskEngines"} | {
     f"Read{what}" for what in ("Journal", "Estimates", "Data", "Grades", "Tag", "Versions")
 }
-VIEWER |= {"ReadTagRecord", "ReadNewestData"}
+VIEWER |= {"ReadTagRecord", "ReadNewestData", "AskGains", "ReadAdviceLog", "MakeReport"}
 OPERATOR = {"EnterLab", "WithdrawLab", "JudgeLab", "Acknowledge", "Shelve", "Unshelve"}
 OPERATOR |= {"WriteNote", "FindMissingPassword", "GivePassword"}
 
@@ -87,7 +94,7 @@ def test_replies_and_snapshots_equal_those_of_the_embedded_handler(service, plan
             own = embedded.step().quality()
             assert wire.encode(shown.trend) == wire.encode(own.trend)
             assert (shown.plant, shown.labs, shown.setup) == (own.plant, own.labs, own.setup)
-            remote, local = (link.send(m.AskWhatIf({tag: 1.0})) for link in (window, embedded))
+            remote, local = (once_fitted(k, m.AskWhatIf({tag: 1.0})) for k in (window, embedded))
             assert remote[1].estimate == pytest.approx(local[1].estimate)
         before, after, change = window.send(m.AskWhy(start, end))
         assert change.total == pytest.approx(after.estimate - before.estimate)
