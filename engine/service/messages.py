@@ -221,6 +221,18 @@ class JudgeLab(ShiftEntry[None], frozen=True):
         self.sensor(project).judge_lab(self.id, self.accept)
 
 
+class RejectLabs(Message[None], frozen=True):
+    """Reject the results of these draw times and values, as they were selected in a plot."""
+
+    results: tuple[tuple[float, float], ...]
+
+    def answer(self, project: LiveProject) -> None:
+        sensor, wanted = self.sensor(project), set(self.results)
+        for lab in sensor.labs():
+            if (lab.drawn, lab.value) in wanted and not lab.withdrawn:
+                sensor.judge_lab(lab.id, accept=False)
+
+
 class Acknowledge(ShiftEntry[None], frozen=True):
     kind: AlarmType
 

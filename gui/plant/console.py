@@ -11,16 +11,17 @@ from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 from tuyere.engine.service import ProjectSnapshot, messages
 from tuyere.engine.settings import Running, Verdict
 from tuyere.gui.common import widgets
-from tuyere.gui.common.widgets import ElidedLabel, ask_save_path, button, card, column, label, row
+from tuyere.gui.common.widgets import ElidedLabel, button, card, column, label, row
 from tuyere.gui.plant.alarms import AlarmList
 from tuyere.gui.plant.console_layout import ConsoleLayout
 from tuyere.gui.plant.dialogs.running import offer
-from tuyere.gui.plant.export import export
 from tuyere.gui.plant.headline import LiveHeadline
 from tuyere.gui.plant.horn import Horn
 from tuyere.gui.plant.lab_form import LabForm
+from tuyere.gui.plant.more_menu import MoreMenu
 from tuyere.gui.plant.note_pins import NotePins
 from tuyere.gui.plant.overview import Overview
+from tuyere.gui.plant.panes.advice import AdvicePane
 from tuyere.gui.plant.panes.engines import EnginesPane
 from tuyere.gui.plant.panes.journal import JournalPane
 from tuyere.gui.plant.panes.lab_results import LabResultsPane
@@ -33,7 +34,7 @@ from tuyere.gui.plant.screen_state import LiveScreenState, ProjectScreenState
 from tuyere.gui.plant.setup_menu import SetupMenu
 from tuyere.gui.plant.trend import LiveTrend
 
-_PANES = (LabResultsPane, WhyPane, WhatIfPane, JournalPane, EnginesPane)
+_PANES = (LabResultsPane, WhyPane, WhatIfPane, AdvicePane, JournalPane, EnginesPane)
 _LONGEST_NAME = 20  # letters of a person's name that the bottom row has room for
 _LOW, _NARROW = 500, 1250  # below this height or width the headline and the buttons are smaller
 
@@ -48,13 +49,14 @@ class Console(QWidget):
 
     def __init__(self, runner: Runner, horn: Horn, path: Path, first: ProjectSnapshot) -> None:
         super().__init__()
-        self._runner, self._horn, self._path = runner, horn, path
+        self._runner, self._horn = runner, horn
         self.project = ProjectScreenState.of(first, 0.0, False, None)
         self.quality, self.on_overview = first.qualities[0].name, False
         self.overview, self.alarms = Overview(self.project.states), AlarmList(runner, horn)
         self.headline, self.trend = LiveHeadline(), LiveTrend()
         self.pins = NotePins(self.trend.plot.box)
         self.advice, self.version = label(role="large", wrap=True), label(role="muted")
+        self.moves = ElidedLabel()
         self.source = ElidedLabel(role="muted")
         self.silence = button("Silence", self._silence, "Stop the sound until the service is back")
         self._silenced, self.person = False, label(role="muted")
@@ -63,8 +65,7 @@ class Console(QWidget):
         turn_on = partial(runner.send, messages.ConfirmOutputs())
         self.release = button("Turn the outputs on", turn_on)
         self.menu = SetupMenu(runner, self, path)
-        self.more = QMenu(self)
-        self.more.aboutToShow.connect(self._list_more)
+        self.more = MoreMenu(runner, self, path, self.menu)
         self.pane: Pane | None = None
         self.to_overview = self._switch("Overview", "F6", self._switch_overview)
         self.switches = {
@@ -77,6 +78,7 @@ class Console(QWidget):
         self._key("F9", self.alarms.acknowledge_first)
         self.overview.opened.connect(self.show_quality)
         self.menu.reported.connect(self._report)
+        self.more.reported.connect(self._report)
         self.trend.plot.selected.connect(lambda time: self.pane and self.pane.pick(time))
         self.trend.plot.verdict_given.connect(self._judge)
         self._turn_to(self.quality, overview=len(first.qualities) > 1)
@@ -126,14 +128,10 @@ class Console(QWidget):
             switch.setChecked(isinstance(self.pane, each))
 
     def export(self) -> None:
-        """Ask where to save all estimates so far, of the qualities on the screen."""
-        every = self.project.snapshot.qualities
-        shown = every if self.on_overview else [self.state.snapshot]
-        name = self._path.with_name(f"{self._path.stem} estimates.csv")
-        if not any(len(each.trend) for each in shown):
-            self._report("There is no estimate to export yet.")
-        elif path := ask_save_path(self, "Export estimates", str(name), "CSV (*.csv)"):
-            self._runner.send_many(partial(export, path, shown, self._path), self._report)
+        self.more.export()
+
+    def ask_report(self) -> None:
+        self.more.ask_report()
 
     def offer_running(self) -> None:
         """Point the engineer to a plant-running condition, if the history suggests one."""
@@ -148,6 +146,7 @@ class Console(QWidget):
     def retire(self) -> None:
         """Remove the screen, since the sensor has stopped."""
         self.menu.close_dialog()
+        self.more.close_dialogs()
         self.hide()
         self.deleteLater()
 
@@ -170,7 +169,8 @@ class Console(QWidget):
         else:
             self._draw_quality(self.state)
         self.alarms.show_project(project)
-        self.menu.show_project(project, None if self.on_overview else self.quality)
+        for menu in (self.menu, self.more):
+            menu.show_project(project, None if self.on_overview else self.quality)
         self.source.setText(project.source_text)
         urgent = [words for words in (project.unheard, project.snapshot.unsaved) if words]
         troubles = filter(None, [*urgent, *project.snapshot.notices, self._horn.trouble])
@@ -192,7 +192,8 @@ class Console(QWidget):
         self.version.setVisible(not (runner.operator or self._parts.stacked))
         for kind, switch in self.switches.items():
             has_place = kind is JournalPane or not self.on_overview
-            switch.setVisible(has_place and (kind.FOR_OPERATORS or not runner.operator))
+            needed = kind.for_operators(self.state) or not runner.operator
+            switch.setVisible(has_place and needed)
         if person and (runner.attached or not engineer):
             self.person.setText(f"{person.name[:_LONGEST_NAME] or 'Locked'} ({person.role.label})")
         else:
@@ -213,7 +214,12 @@ class Console(QWidget):
         self.form.setVisible(self._runner.allows(messages.EnterLab))
         self.advice.setText(state.advice or "No sampling advice")
         self.advice.setEnabled(bool(state.advice))
-        widgets.set_role(self._advice, "notice" if state.sample_wanted else "card")
+        moves = state.snapshot.moves
+        self.moves.setText(moves.reason if moves else "")
+        self.moves.setVisible(moves is not None)
+        widgets.set_role(self.moves, "heading" if moves and moves.moves else "muted")
+        to_do = state.sample_wanted or (moves and moves.moves)
+        widgets.set_role(self._advice, "notice" if to_do else "card")
         version = state.snapshot.version
         self.version.setText(f"Model version {version.number}")
         self.version.setToolTip(widgets.tip(f"Applied by {version.author}\n{version.note}".strip()))
@@ -251,7 +257,8 @@ class Console(QWidget):
         self.form.begin()
 
     def _lay_out(self) -> None:
-        self._advice = card(row(4, self.advice, self.version, 4, margin=4, grow=self.advice))
+        words = column(self.moves, row(self.advice, self.version, grow=self.advice), spacing=0)
+        self._advice = card(row(4, words, 4, margin=4, grow=words))
         self._held = widgets.notice(self.held, self.release, role="warning")
         main = card(column(self.overview, self.trend), "")
         middle = self._parts = ConsoleLayout(main, self._advice, self.alarms)
@@ -266,12 +273,6 @@ class Console(QWidget):
         foot = row(*switches, 8, self.source, *right, spacing=6, grow=self.source)
         notices = (self._held, self.trouble, self.banner)
         self.setLayout(column(self.headline, *notices, middle, foot, grow=middle))
-
-    def _list_more(self) -> None:
-        self.more.clear()
-        self.more.addAction("&Export…", self.export)
-        if not self._runner.operator:
-            self.more.addAction("Model &versions…", partial(self.menu.show_versions, self.quality))
 
     def _switch(self, name: str, key: str, action: Callable[[], object]) -> QPushButton:
         switch = button(name, action, f"Open or close ({key})")

@@ -1,6 +1,6 @@
 """The engineer's side of a running project, kept apart from the operator's controls."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -8,17 +8,23 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDialog, QMenu, QWidget
 
+from tuyere.engine.core.record import PlantData
 from tuyere.engine.project.config.connection import OpcUa
 from tuyere.engine.project.store.database import SUFFIX
+from tuyere.engine.sensor.gains.results import TagGain
 from tuyere.engine.service import Snapshot, messages
+from tuyere.engine.service.advising import AskGains
+from tuyere.engine.service.inspection import ReadNewestData
 from tuyere.engine.settings import Running, Settings
 from tuyere.gui.common.widgets import ask_save_path, literal
 from tuyere.gui.plant.connect.dialog import ConnectDialog
+from tuyere.gui.plant.dialogs.gains import HandlesDialog
 from tuyere.gui.plant.dialogs.inputs import HistoryDialog, LabDelayDialog, NewTagDialog
 from tuyere.gui.plant.dialogs.limits import LimitsDialog
 from tuyere.gui.plant.dialogs.password import PasswordDialog
 from tuyere.gui.plant.dialogs.rules import RulesDialog
 from tuyere.gui.plant.dialogs.running import RunningDialog
+from tuyere.gui.plant.dialogs.tags import LiveTagEditor
 from tuyere.gui.plant.dialogs.versions import VersionsDialog
 from tuyere.gui.plant.prompts import confirm
 from tuyere.gui.plant.runner import Runner
@@ -62,6 +68,21 @@ class SetupMenu(QMenu):
             self._show(RunningDialog(self._runner, self._snapshot(quality), found, self._owner))
 
         self._runner.send(messages.SuggestRunning(quality=quality), show, kind="running")
+
+    def ask_handles(self, quality: str) -> None:
+        """The gains are listed beside the tags, if they have been worked out."""
+
+        def show(gains: tuple[TagGain, ...]) -> None:
+            self._show(HandlesDialog(self._runner, self._snapshot(quality), gains, self._owner))
+
+        self._runner.send(AskGains(quality=quality), show, lambda _: show(()), kind="handles")
+
+    def ask_tags(self) -> None:
+        def show(data: PlantData) -> None:
+            reading = self._project.snapshot.setup.reading
+            self._show(LiveTagEditor(self._runner, data, reading, self._owner))
+
+        self._runner.send(ReadNewestData(), show, kind="formulas")
 
     def show_versions(self, quality: str, proposed: Settings | None = None) -> None:
         """`proposed` settings become the candidate: in place of one in the shadow, if agreed."""
@@ -115,30 +136,23 @@ class SetupMenu(QMenu):
             self.dialog.reject()
 
     def _list_items(self, quality: str | None) -> None:
-        for submenu in self.findChildren(QMenu):
-            submenu.deleteLater()
-        self.clear()
-        engineer, names = self._runner.allows(messages.Message), list(self._project.states)
+        clear_menu(self)
+        if not self._runner.allows(messages.Message):
+            return
         of_a_quality: dict[str, Callable[[str], None]] = {
             "&Limits and target": self.ask_limits,
             "&Alarm rules": partial(self._ask, RulesDialog),
+            "Handles and &goal": self.ask_handles,
             "Plant &running": self.ask_running,
             "Lab &delay": partial(self._ask, LabDelayDialog),
             "Model &versions": self.show_versions,
         }
-        for title, ask in of_a_quality.items():
-            if quality or len(names) == 1:
-                item = self.addAction(f"{title}…", partial(ask, quality or names[0]))
-            else:
-                submenu = self.addMenu(title)
-                for name in names:
-                    submenu.addAction(f"{literal(name)}…", partial(ask, name))
-                item = submenu.menuAction()
-            item.setEnabled(engineer or ask == self.show_versions)
+        add_quality_items(self, of_a_quality, list(self._project.states), quality)
         self.addSeparator()
         of_the_project: dict[str, Callable[[], None]] = {
             "&Source and outputs…": self.ask_connection,
             "New &tag…": partial(self._ask, NewTagDialog, ""),
+            "&Calculate and describe tags…": self.ask_tags,
             "Longer &history…": partial(self._ask, HistoryDialog, ""),
             "&Back up…": self.ask_backup,
         }
@@ -147,7 +161,7 @@ class SetupMenu(QMenu):
         else:
             of_the_project["Hand &over to the service…"] = self.hand_over_wanted.emit
         for title, act in of_the_project.items():
-            self.addAction(title, act).setEnabled(engineer)
+            self.addAction(title, act)
 
     def _ask_stop_service(self) -> None:
         def stop() -> None:
@@ -167,3 +181,22 @@ class SetupMenu(QMenu):
         self.dialog = dialog
         dialog.finished.connect(lambda: setattr(self, "dialog", None))
         dialog.show()
+
+
+def clear_menu(menu: QMenu) -> None:
+    for submenu in menu.findChildren(QMenu):
+        submenu.deleteLater()
+    menu.clear()
+
+
+def add_quality_items(
+    menu: QMenu, items: Mapping[str, Callable[[str], None]], names: list[str], shown: str | None
+) -> None:
+    """Each item acts on the quality that is `shown`, or else lists the qualities' `names`."""
+    for title, ask in items.items():
+        if shown or len(names) == 1:
+            menu.addAction(f"{title}…", partial(ask, shown or names[0]))
+        else:
+            submenu = menu.addMenu(title)
+            for name in names:
+                submenu.addAction(f"{literal(name)}…", partial(ask, name))

@@ -91,16 +91,16 @@ class Shift:
         wait_until(lambda: not self.console.alarms.queue.isActive())
         return self.console.alarms.rows[kind, quality or self.console.quality]
 
-    def choose(self, *path):
-        """Pick an item of the Set up menu by its first words, and give the dialog that opens."""
-        menu = self.console.menu
+    def choose(self, *path, more=False):
+        """Pick an item of Set up or More by its first words, and give the dialog that opens."""
+        menu = self.console.more if more else self.console.menu
         for words in path:
             item = next(a for a in menu.actions() if a.text().replace("&", "").startswith(words))
             menu = item.menu()
         assert item.isEnabled()
         item.trigger()
         self.settle()
-        return self.console.menu.dialog
+        return [*self.console.more.dialogs.values()][-1] if more else self.console.menu.dialog
 
     def start(self, specs=(), rows=1, **settings):
         """Go live, and feed the first rows."""

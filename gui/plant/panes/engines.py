@@ -15,7 +15,6 @@ class EnginesPane(Pane):
     """They are those of the row selected on the trend, or else of the newest."""
 
     NAME, KEY, WIDTH = "Engines", "F12", 400
-    FOR_OPERATORS = False
 
     def __init__(self, runner: Runner, state: LiveScreenState) -> None:
         super().__init__(runner, state)
@@ -23,6 +22,10 @@ class EnginesPane(Pane):
         self._time: float | None = None
         self.setLayout(column(self.similar, self.refusal, margin=8))
         self.setFocusProxy(self.similar.quantity)
+
+    @staticmethod
+    def for_operators(state: LiveScreenState) -> bool:
+        return False
 
     def join(self, trend: TrendPlot) -> None:
         self.slow, self._box = SlowFeaturesPanel(trend), trend.box

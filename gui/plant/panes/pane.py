@@ -23,7 +23,6 @@ class Pane(QFrame):
     SHORT_NAME: ClassVar[str] = ""
     KEY: ClassVar[str]
     WIDTH: ClassVar[int] = 480
-    FOR_OPERATORS: ClassVar[bool] = True
     REFRESH_SECONDS: ClassVar[float] = 1.0
     """The least time between two refreshes that the user did not ask for."""
 
@@ -34,6 +33,11 @@ class Pane(QFrame):
         self._content_key: object = None
         self._refreshed = 0.0
         self.under_trend: QWidget | None = None
+
+    @staticmethod
+    def for_operators(state: LiveScreenState) -> bool:
+        """Whether an operator needs it. Everyone else is offered all panes."""
+        return True
 
     def join(self, trend: TrendPlot) -> None:
         """Called once, before it is first shown, with the trend beside which it opens."""

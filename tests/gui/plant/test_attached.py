@@ -76,7 +76,7 @@ def desk(qtbot, plant, service):
 
 
 def enabled_items(console):
-    items = [each for each in console.menu.actions() if not each.isSeparator()]
+    items = [each for each in console.menu.actions() + console.more.actions() if each.text()]
     return [each.text().replace("&", "") for each in items if each.isEnabled()]
 
 
@@ -87,7 +87,8 @@ def test_each_role_has_its_controls_and_all_see_what_one_does(desk):
     assert not (viewer.console.form.isVisible() or viewer.view.horn.isActive())
     assert operator.view.horn.isActive()
     assert operator.console.person.text() == "the operator (operator)"
-    assert enabled_items(viewer.console) == enabled_items(operator.console) == ["Model versions…"]
+    assert enabled_items(operator.console) == ["Shift handover…", "Export…"]
+    assert enabled_items(viewer.console)[2:] == ["Tag trends…", "Gains…", "Model versions…"]
     click(rows[1].acknowledge)
     wait_until(lambda: {row.state.text() for row in rows} == {"Acknowledged"})
 
@@ -227,7 +228,7 @@ def test_a_locked_window_has_the_operators_controls(shift):
     console = shift.start().console
     shift.view.runner.send(LockWindow("sesame"))
     wait_until(lambda: console.person.text() == "Locked (operator)")
-    assert enabled_items(console) == ["Model versions…"]
+    assert enabled_items(console) == ["Shift handover…", "Export…"]
     assert console.form.isVisible() and console.stop.isHidden() and console.set_up.isHidden()
     shift.view.runner.send(UnlockWindow("sesame"))
     wait_until(console.stop.isVisible)
