@@ -2,7 +2,8 @@
 
 import math
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 
 import numpy as np
 
@@ -10,30 +11,58 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.record import PlantData, Record
 from tuyere.engine.evaluation.diagnostics import EngineDiagnostics, engine_diagnostics
 from tuyere.engine.plant.live_project import LiveProject
+from tuyere.engine.project.store.project_file import ProjectFile
 from tuyere.engine.reports.request import Report, ReportRequest
-from tuyere.engine.service.messages import MOST_VALUES, Query
+from tuyere.engine.sensor.tags.delay_search import suggest_delays
+from tuyere.engine.service.messages import MOST_VALUES, Query, Reply, UserRole
+from tuyere.engine.settings import TagRule
 
 _TRACED_ROWS = 240  # of the slow features: a point for every few pixels
-_REPORTING = threading.Lock()  # one report at a time leaves the estimates their turn
+_LONG_QUERY = threading.Lock()  # several at once would crowd out the estimates
 
 
-class MakeReport(Query[Report], frozen=True):
-    """It is made from the project's file, beside the steps."""
+class FileQuery(Query[Reply], frozen=True):
+    """A long query. It reads the project's file for itself, beside the steps, one at a time."""
 
     needs_project = False
+
+    @staticmethod
+    @contextmanager
+    def own_file(project: LiveProject) -> Iterator[ProjectFile]:
+        if project.path is None:
+            raise InputError("That needs a project that is kept in a file.")
+        if not _LONG_QUERY.acquire(blocking=False):
+            raise InputError("Another report or search is under way. Try again in a moment.")
+        try:
+            with closing(ProjectFile.visit(project.path)) as file:
+                yield file
+        finally:
+            _LONG_QUERY.release()
+
+
+class MakeReport(FileQuery[Report], frozen=True):
     request: ReportRequest
 
     def answer(self, project: LiveProject) -> Report:
-        from tuyere.engine.reports.project import project_report  # slow to load
+        from tuyere.engine.reports.project import live_report  # slow to load
 
-        if project.path is None:
-            raise InputError("A report needs a project that is kept in a file.")
-        if not _REPORTING.acquire(blocking=False):
-            raise InputError("Another report is being made. Try again in a moment.")
-        try:
-            return project_report(project.path, self.request)
-        finally:
-            _REPORTING.release()
+        with self.own_file(project) as file:
+            return live_report(file, self.request)
+
+
+class SuggestDelays(FileQuery[tuple[TagRule, ...]], frozen=True):
+    """Rules for the dead times that all rows so far show."""
+
+    role = UserRole.ENGINEER
+
+    def answer(self, project: LiveProject) -> tuple[TagRule, ...]:
+        with self.own_file(project) as file:
+            setup = file.setup()
+            name = self.quality or setup.names[0]
+            own, journals = setup.of(name), {n: file.quality(n).journal() for n in setup.names}
+            record = file.data({n: journal.labs for n, journal in journals.items()}).record(name)
+            settings = own.with_verdicts(journals[name].verdicts).settings
+            return suggest_delays(record, settings, own.history_end)
 
 
 class ReadTagRecord(Query[Record], frozen=True):

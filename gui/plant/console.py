@@ -34,7 +34,14 @@ from tuyere.gui.plant.screen_state import LiveScreenState, ProjectScreenState
 from tuyere.gui.plant.setup_menu import SetupMenu
 from tuyere.gui.plant.trend import LiveTrend
 
-_PANES = (LabResultsPane, WhyPane, WhatIfPane, AdvicePane, JournalPane, EnginesPane)
+_PANES: tuple[type[Pane], ...] = (
+    LabResultsPane,
+    WhyPane,
+    WhatIfPane,
+    AdvicePane,
+    JournalPane,
+    EnginesPane,
+)
 _LONGEST_NAME = 20  # letters of a person's name that the bottom row has room for
 _LOW, _NARROW = 500, 1250  # below this height or width the headline and the buttons are smaller
 

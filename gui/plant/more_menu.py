@@ -1,12 +1,12 @@
 """The More menu: reports and exports, and for all but operators the tags, gains and versions."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDialog, QMenu, QWidget
 
-from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.reports.request import Report, ReportRequest
 from tuyere.engine.service.inspection import MakeReport
@@ -49,11 +49,9 @@ class MoreMenu(QMenu):
 
     def ask_report(self) -> None:
         def make(request: ReportRequest, progress: Progress) -> Report:
-            if link is None:
-                raise InputError("The sensor has stopped. Resume it and try again.")
-            return link.send(MakeReport(request))
+            return self._runner.wait_for(MakeReport(request), progress)
 
-        link, snapshot = self._runner.link, self._project.snapshot
+        snapshot = self._project.snapshot
         dialog = ReportDialog(
             self._owner,
             make,
@@ -90,7 +88,7 @@ class MoreMenu(QMenu):
         self.addAction("&Export…", self.export)
         if not operator:
             self.addSeparator()
-            items = {
+            items: dict[str, Callable[[str], None]] = {
                 "&Tag trends": partial(self.open_dialog, TagTrendsDialog),
                 "&Gains": partial(self.open_dialog, GainsDialog),
                 "Model &versions": self._set_up.show_versions,

@@ -13,6 +13,7 @@ from shiboken6 import isValid
 
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Progress
+from tuyere.engine.core.threads import cancellable
 from tuyere.engine.service import ProjectSnapshot
 from tuyere.engine.service.handler import Handler, Person, ProjectLink
 from tuyere.engine.service.messages import Message, Reply, UserRole
@@ -24,6 +25,7 @@ Failure = Callable[[str], object]
 
 _POLL_SECONDS = 0.006  # the most that a new row waits before it is seen
 _HEARTBEAT_SECONDS = 0.25  # ages and alarms are redrawn so often, even without a new row
+_STOPPED = "The sensor has stopped. Resume it and try again."
 
 
 class _RunState:
@@ -71,7 +73,7 @@ class Runner(QObject):
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.worker = Worker(self)
-        self._copier = Worker(self)  # a backup takes long, and the project steps on meanwhile
+        self._beside = Worker(self)  # for backups and long queries: the project steps on meanwhile
         self._run = _RunState()
         self._numbers = itertools.count()
         self._requests: set[str] = set()
@@ -162,7 +164,18 @@ class Runner(QObject):
         def refused(why: str) -> None:
             (on_failed if on_failed and listening() else self.failed.emit)(why)
 
-        self.send_many(lambda send: [send(message)], replied, refused, kind)
+        if message.needs_project:
+            self.send_many(lambda send: [send(message)], replied, refused, kind)
+        else:
+            work = partial(self.wait_for, message)
+            self._beside.submit(kind or type(message).__name__, work, replied, refused, quiet=True)
+
+    def wait_for(self, message: Message[Reply], progress: Progress) -> Reply:
+        """For other workers: the reply to a message that is answered beside the steps."""
+        assert not message.needs_project
+        if (link := self._run.link) is None:
+            raise InputError(_STOPPED)
+        return cancellable(lambda _: link.send(message), progress, "Waiting for the answer")
 
     def send_many(
         self,
@@ -176,7 +189,7 @@ class Runner(QObject):
 
         def parts(progress: Progress) -> Iterator[Reply]:
             if run.link is None:
-                raise InputError("The sensor has stopped. Resume it and try again.")
+                raise InputError(_STOPPED)
             for part in job(run.link.send):
                 run.wake.set()
                 yield part
@@ -191,11 +204,11 @@ class Runner(QObject):
         if link := self.link:
             report(f"Backing up to {copy}")
             work, done = partial(link.back_up, copy), f"Backed up to {copy}"
-            self._copier.submit(str(copy), work, lambda _: report(done), self.failed.emit)
+            self._beside.submit(str(copy), work, lambda _: report(done), self.failed.emit)
 
     def close(self) -> None:
         """Stop, and wait until the file is closed."""
-        self._copier.close()
+        self._beside.close()
         self.stop()
         self.worker.close()
 
@@ -207,8 +220,8 @@ class Runner(QObject):
         """Cancel the open requests, since the widgets that made them are about to be deleted."""
         for kind in self._requests:
             self.worker.cancel(kind)
-        copying = self._copier.busy
-        self._copier.cancel()
+        copying = self._beside.busy
+        self._beside.cancel()
         self.ended.emit(why)
         if copying and not why:
             self.failed.emit("The backup was cut short. Make it again.")

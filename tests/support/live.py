@@ -11,7 +11,7 @@ import numpy as np
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.progress import silent
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.core.record import PlantData
+from tuyere.engine.core.record import Labs, Plant, PlantData, Record, Tag
 from tuyere.engine.demo.plants import simulate
 from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.project.config.alarms import AlarmType
@@ -25,12 +25,27 @@ from tuyere.engine.settings import Settings
 READING = ReadOptions(lab_delay="1h")
 STEP = 1800.0
 ROWS_PER_LAB = 4
+HEATER_HISTORY = 400  # rows
 
 
 def small_record(name="furnace", labs=80, seed=0):
     return simulate(
         name, seed, labs=labs, step=STEP, lab_interval=ROWS_PER_LAB * STEP, faults=False
     )
+
+
+def heater(later_heat):
+    """The quality is 10 + 2 x heat, an hour later. The heat is 0 for a while after the history,
+    and then `later_heat`."""
+    rng = np.random.default_rng(0)
+    heat = np.r_[
+        np.repeat(rng.uniform(-2, 2, HEATER_HISTORY // 8), 8), np.zeros(10), [later_heat] * 50
+    ]
+    time = 1.7e9 + 1000 + 1800.0 * np.arange(len(heat))
+    tags = np.column_stack([heat, np.zeros(len(heat))]) + rng.normal(0, 0.02, (len(heat), 2))
+    quality = 10 + 2 * np.roll(heat, 2) + rng.normal(0, 0.1, len(heat))
+    labs = Labs(time[3::4], time[3::4] + 3600, quality[3::4])
+    return Record(Plant((Tag("Heat"), Tag("Other")), "lab"), time, tags, labs)
 
 
 def csv_lines(record):

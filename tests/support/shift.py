@@ -19,7 +19,7 @@ from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.project.config.setup import ProjectSetup, QualitySetup
 from tuyere.engine.records import read
 from tuyere.engine.service.handler import Handler
-from tuyere.engine.service.messages import Message
+from tuyere.engine.service.messages import Message, UserRole
 from tuyere.engine.settings import Settings
 from tuyere.gui.plant.panes.why import WhyPane
 
@@ -27,6 +27,7 @@ from tuyere.gui.plant.panes.why import WhyPane
 class Call(Message, frozen=True):
     """Runs a function on an embedded project, between two of its steps."""
 
+    role = UserRole.VIEWER
     work: object
 
     def answer(self, project):

@@ -7,28 +7,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from support.live import GrowingFile, step_until
+from support.live import HEATER_HISTORY, GrowingFile, heater, step_until
 from tuyere.engine.core.errors import InputError
-from tuyere.engine.core.record import Labs, Plant, Record, Tag
 from tuyere.engine.plant.moves import RecentRows
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.sensor.gains.advice import advise_moves
 from tuyere.engine.sensor.gains.handles import Handle
 
-HISTORY = 400
 HEAT = (Handle("Heat"),)
-
-
-def heater(later_heat):
-    """The quality is 10 + 2 x heat, an hour later. The heat is 0 for a while after the history,
-    and then `later_heat`."""
-    rng = np.random.default_rng(0)
-    heat = np.r_[np.repeat(rng.uniform(-2, 2, HISTORY // 8), 8), np.zeros(10), [later_heat] * 50]
-    time = 1.7e9 + 1000 + 1800.0 * np.arange(len(heat))
-    tags = np.column_stack([heat, np.zeros(len(heat))]) + rng.normal(0, 0.02, (len(heat), 2))
-    quality = 10 + 2 * np.roll(heat, 2) + rng.normal(0, 0.1, len(heat))
-    labs = Labs(time[3::4], time[3::4] + 3600, quality[3::4])
-    return Record(Plant((Tag("Heat"), Tag("Other")), "lab"), time, tags, labs)
 
 
 def advised(project):
@@ -41,7 +27,7 @@ def advised(project):
 def test_an_advice_is_logged_once_and_followed_up_across_a_restart(
     tmp_path, heat, followed, result
 ):
-    plant = GrowingFile(tmp_path, heater(heat), HISTORY)
+    plant = GrowingFile(tmp_path, heater(heat), HEATER_HISTORY)
     with closing(plant.go_live(model="auto")) as project:
         assert plant.feed(project, 9).moves is None
         project.author = "Process engineer"
@@ -65,7 +51,7 @@ def test_an_advice_is_logged_once_and_followed_up_across_a_restart(
 
 
 def test_there_is_no_advice_on_stale_data_a_wrong_handle_or_a_goal_off_specification(tmp_path):
-    plant = GrowingFile(tmp_path, heater(0.0), HISTORY)
+    plant = GrowingFile(tmp_path, heater(0.0), HEATER_HISTORY)
     with closing(plant.go_live([Spec(high=11.0)])) as project:
         sensor = project.sensor()
         for handles, goal in (((Handle("Nothing"),), None), (HEAT * 2, None), (HEAT, math.nan)):

@@ -26,7 +26,7 @@ from support.service import (
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.project.config.connection import CsvOutput, FollowFile, Replay
 from tuyere.engine.project.config.limits import Spec
-from tuyere.engine.service import AlarmState, AlarmType, handover, server, wire
+from tuyere.engine.service import AlarmState, AlarmType, handover, inspection, server, wire
 from tuyere.engine.service import messages as m
 from tuyere.engine.service.client import TokenError, UntrustedServiceError, attach, service_url
 from tuyere.engine.service.handler import Handler, RoleError, open_project
@@ -86,6 +86,9 @@ def test_replies_and_snapshots_equal_those_of_the_embedded_handler(service, plan
             m.ReadTag(tag, start, end),
             m.ReadVersions(),
             m.SuggestRunning(),
+            inspection.SuggestDelays(),
+            inspection.ReadTagRecord((tag,), start),
+            inspection.ReadNewestData(),
             m.FindMissingPassword(),
         ]
         with closing(Handler(open_project(copy))) as embedded:
@@ -95,7 +98,9 @@ def test_replies_and_snapshots_equal_those_of_the_embedded_handler(service, plan
             assert wire.encode(shown.trend) == wire.encode(own.trend)
             assert (shown.plant, shown.labs, shown.setup) == (own.plant, own.labs, own.setup)
             remote, local = (once_fitted(k, m.AskWhatIf({tag: 1.0})) for k in (window, embedded))
-            assert remote[1].estimate == pytest.approx(local[1].estimate)
+            assert remote[1].estimate == pytest.approx(local[1].estimate, nan_ok=True)
+            assert remote[1].unknown == local[1].unknown
+            assert bool(remote[1].unknown) == np.isnan(remote[1].estimate)
         before, after, change = window.send(m.AskWhy(start, end))
         assert change.total == pytest.approx(after.estimate - before.estimate)
         with pytest.raises(InputError, match="already exists"):

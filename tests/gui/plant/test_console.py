@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QLabel
 
-from support.live import small_record
+from support.live import HEATER_HISTORY, heater, small_record
 from support.shift import Call, Shift, cells
 from support.window import click_plot, drag, wait_until
 from tuyere.engine.core.estimates import Status
@@ -174,22 +174,25 @@ def test_why_gives_the_sessions_parts_between_the_times_chosen(shift):
     assert "no recent estimate" in pane.summary.text() and cells(pane.table) == []
 
 
-def test_what_if_answers_flags_the_unseen_and_refuses_when_stale(shift):
-    shift.start(rows=30, model="auto")
+def test_what_if_answers_flags_the_unseen_and_refuses_when_stale(view, tmp_path):
+    shift = Shift(view, tmp_path, heater(0.0), HEATER_HISTORY).start(rows=9)
     shift.press("F7")
-    pane, name = shift.console.pane, shift.snapshot.plant.tags[1].name
+    wait_until(lambda: shift.snapshot.gain_fits)
+    model = shift.ask(lambda session: session.sensor().gains.model())
+    pane, name = shift.console.pane, shift.snapshot.plant.tags[0].name
     assert pane.answer.text().startswith(shift.console.headline.value.text())
-    shift.press("Down")
     shift.press("Tab")
     for _ in range(5):
         shift.press("PageDown" if pane.slider.value() > 50 else "PageUp")
-    assert cells(pane.table)[1][2] and not pane.flag.isVisible()
+    assert cells(pane.table)[0][2] and not pane.flag.isVisible()
     shift.press("End")
     assert pane.flag.isVisible() and name in pane.flag.text()
     answer = shift.ask(
-        lambda session: what_if(session.sensor().moment(), {name: float(pane.value.text())})
+        lambda session: what_if(session.sensor().moment(), {name: float(pane.value.text())}, model)
     )
-    assert float(pane.answer.text().split()[0]) == pytest.approx(answer.estimate, abs=6e-4)
+    assert float(pane.answer.text().split()[0]) == round(
+        answer.estimate, shift.console.state.trend_data.decimals
+    )
     shift.file.now += 3 * 3600
     wait_until(lambda: pane.answer.text() == "–")
     assert shift.snapshot.status is Status.BAD and "No data since" in pane.flag.text()

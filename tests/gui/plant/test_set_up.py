@@ -14,7 +14,7 @@ from tuyere.engine.project.config.connection import Connection, CsvOutput, Repla
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.records import read_record
 from tuyere.engine.settings import Running, Settings
-from tuyere.gui.plant import console, export
+from tuyere.gui.plant import export, more_menu
 from tuyere.gui.plant.new_project import NewProject
 
 
@@ -163,7 +163,7 @@ def test_export_writes_each_row_once_as_shown_and_spares_what_is_in_use(
         (tmp_path / "out.csv", "Saved"),
     ]:
         banner.message.clear()
-        monkeypatch.setattr(console, "ask_save_path", lambda *_, path=path: path)
+        monkeypatch.setattr(more_menu, "ask_save_path", lambda *_, path=path: path)
         shift.console.export()
         wait_until(lambda words=words: words in banner.message.text())
     with path.open(encoding="utf-8", newline="") as stream:
