@@ -61,7 +61,7 @@ def checked_samples(
     model: Any, X: ArrayLike, y: ArrayLike, reset: bool, least: int = 1
 ) -> tuple[Floats, Floats]:
     """`X` and `y` as scikit-learn validates them, which is skipped where they are plainly sound."""
-    if _sound(model, X, 2) and _sound(model, y, 1) and least <= len(X) == len(y):
+    if _sound(X, 2, model) and _sound(y, 1, model) and least <= len(X) == len(y):
         if reset:
             model.n_features_in_ = X.shape[1]
         if X.shape[1] == model.n_features_in_:
@@ -75,12 +75,12 @@ def checked_samples(
 def checked_queries(model: Any, X: ArrayLike) -> Floats:
     """`X` as scikit-learn validates it, which for one live row costs more than predicting it."""
     check_is_fitted(model)
-    if _sound(model, X, 2) and X.shape[1] == model.n_features_in_:
+    if _sound(X, 2, model) and X.shape[1] == model.n_features_in_:
         return X
     return np.asarray(validate_data(model, X, reset=False, dtype=np.float64))
 
 
-def _sound(model: Any, values: ArrayLike, dimensions: int) -> TypeGuard[Floats]:
+def _sound(values: ArrayLike, dimensions: int, model: Any) -> TypeGuard[Floats]:
     """Whether this is a plain array of finite numbers, for a model that expects no column names."""
     if type(values) is not np.ndarray or hasattr(model, "feature_names_in_"):
         return False
