@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, TextIO
 
 from tuyere.engine.cli import model_options
+from tuyere.engine.cli.ahead_option import add_ahead, with_ahead
 from tuyere.engine.cli.data_options import add_data_options, read_options
 from tuyere.engine.cli.meter import Meter
 from tuyere.engine.core.errors import InputError
@@ -25,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     model_options.add_model_choice(parser)
     model_options.add_history(parser)
     model_options.add_engine_options(parser)
+    add_ahead(parser)
     parser.add_argument("--output", metavar="OUT.csv", help="write here, not to standard output")
 
 
@@ -42,12 +44,13 @@ def run(args: argparse.Namespace) -> None:
         meter = stack.enter_context(closing(Meter()))
         report = read(args.file, options, meter)
         data = report.data
-        settings = model_options.settings_by_quality(args, options, data.names)
+        settings = model_options.settings_by_quality(args, options, data)
+        settings = with_ahead(settings, args, data.tags.clock)
         if len(data.names) == 1:
             _, summary = _predict(data.record(), settings[data.names[0]], meter, stream)
         else:
             estimates, failures = _predict_each(report, settings, meter, summary)
-            write_qualities(estimates, data.tags.clock, stream)
+            write_qualities(estimates, data.tags.clock, stream, forecast=args.ahead is not None)
     print(*summary, sep="\n", file=sys.stderr)
     if failures:
         raise InputError(" ".join([*failures, "The other qualities were written."]))
@@ -79,7 +82,7 @@ def _predict(
 ) -> tuple["Estimates", list[str]]:
     """One quality's estimates and the lines on them. They go to `stream` as they come."""
     from tuyere.engine.core.estimates import Estimates
-    from tuyere.engine.core.export import write_qualities
+    from tuyere.engine.core.export import write_estimates
     from tuyere.engine.evaluation.scores import summarise
     from tuyere.engine.evaluation.suggestions import suggest
     from tuyere.engine.sensor.sensor import start
@@ -89,7 +92,7 @@ def _predict(
     with closing(sensor):
         for part in walk:
             if stream:
-                write_qualities({"": part}, record.plant.clock, stream, header=not parts)
+                write_estimates(part, record.plant, stream, header=not parts)
             parts.append(replace(part, traces={}, weights={}))
     if not parts:
         raise InputError("No row is left after the history. Give a smaller --train.")

@@ -9,6 +9,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tuyere.engine.cli.ahead_option import add_ahead, with_ahead
 from tuyere.engine.cli.data_options import add_data_options, read_options
 from tuyere.engine.cli.live_options import add_confirm_outputs, outputs_held_words
 from tuyere.engine.cli.model_options import (
@@ -36,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_data_options(parser)
     add_model_choice(parser)
     add_engine_options(parser)
+    add_ahead(parser)
     parser.add_argument(
         "--save", type=Path, metavar="S.tuyere", help="keep the sensor in this file"
     )
@@ -55,14 +57,15 @@ def run(args: argparse.Namespace) -> None:
     with stop_requests() as requests, closing(project):
         if args.confirm_outputs:
             project.confirm_outputs()
-        print(",".join(columns(len(project.setup.names) > 1)), flush=True)
+        forecast = any(each.settings.ahead is not None for each in project.setup.qualities)
+        print(",".join(columns(len(project.setup.names) > 1, forecast)), flush=True)
         _say(f"Ready: watching {project.connection.label}. Ctrl+C stops.")
         said: set[str] = set()
         while not requests:
             snapshot = project.step()
             if snapshot.unsaved:
                 raise InputError(snapshot.unsaved)
-            _print_rows(snapshot, args.lab_lines)
+            _print_rows(snapshot, args.lab_lines, forecast)
             said = _report(snapshot, said)
             if not snapshot.has_rows:
                 time.sleep(_PAUSE)
@@ -70,8 +73,13 @@ def run(args: argparse.Namespace) -> None:
         raise KeyboardInterrupt
 
 
-def _print_rows(snapshot: "ProjectSnapshot", lab_lines: bool) -> None:
-    from tuyere.engine.core.export import result_cells, with_quality, write_qualities
+def _print_rows(snapshot: "ProjectSnapshot", lab_lines: bool, forecast: bool) -> None:
+    from tuyere.engine.core.export import (
+        FORECAST_COLUMNS,
+        result_cells,
+        with_quality,
+        write_qualities,
+    )
 
     clock, several = snapshot.tags.clock, len(snapshot.qualities) > 1
     writer = csv.writer(sys.stdout, lineterminator="\n")
@@ -80,8 +88,10 @@ def _print_rows(snapshot: "ProjectSnapshot", lab_lines: bool) -> None:
             drawn, _, _, _, value, _, words = cells
             _say(f"{quality.name}: " * several + f"{words}: {value and value + ', '}drawn {drawn}")
             if lab_lines:
-                writer.writerow(with_quality(cells, quality.name, several))
-    write_qualities({q.name: q.fresh for q in snapshot.qualities}, clock, sys.stdout, header=False)
+                blank = ("",) * len(FORECAST_COLUMNS) if forecast else ()
+                writer.writerow(with_quality(cells + blank, quality.name, several))
+    fresh = {quality.name: quality.fresh for quality in snapshot.qualities}
+    write_qualities(fresh, clock, sys.stdout, header=False, forecast=forecast)
     sys.stdout.flush()
 
 
@@ -101,9 +111,10 @@ def _begin(args: argparse.Namespace) -> "LiveProject":
     settings_from(args, options)  # a wrong option is refused before a long read
     report = Follower(args.file, options).reading  # leaves out a half-written last line
     data, reading = report.data, report.options
+    chosen = with_ahead(settings_by_quality(args, reading, data), args, data.tags.clock)
     qualities = tuple(
         QualitySetup(name, replace(settings, train=len(data.labs[name])))
-        for name, settings in settings_by_quality(args, reading, data.names).items()
+        for name, settings in chosen.items()
     )
     zone = reading.zone or get_localzone_name() or "UTC"
     connection = Connection(FollowFile(args.file), reading.lab_file, zone)
@@ -116,7 +127,7 @@ def _resume(args: argparse.Namespace) -> "LiveProject":
     from tuyere.engine.plant.live_project import LiveProject
     from tuyere.engine.plant.opcua.passwords import needs_password
 
-    if args.save or settings_from(args, read_options(args)) != Settings():
+    if args.save or args.ahead or settings_from(args, read_options(args)) != Settings():
         raise InputError("A saved sensor has its own settings and file. Leave out the options.")
     project = LiveProject.open(Path(args.file))
     connection = project.connection

@@ -11,6 +11,8 @@ from operator import itemgetter
 from pathlib import Path
 from typing import TextIO
 
+import numpy as np
+
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.errors import InputError
@@ -18,6 +20,7 @@ from tuyere.engine.core.estimates import Estimates, Status
 from tuyere.engine.core.record import Plant
 
 COLUMNS = ("time", "estimate", "lower", "upper", "lab", "status", "reason")
+FORECAST_COLUMNS = ("forecast", "forecast_lower", "forecast_upper")
 _ROWS_AT_ONCE = 4000  # formatted in one go, which holds up other threads
 Line = tuple[str, ...]
 
@@ -25,19 +28,27 @@ Line = tuple[str, ...]
 def write_estimates(
     estimates: Estimates, plant: Plant, stream: TextIO, header: bool = True
 ) -> None:
-    """One CSV row for each estimate."""
-    write_qualities({plant.target: estimates}, plant.clock, stream, header)
+    """One CSV row for each estimate, with its forecast if it has one."""
+    forecast = estimates.forecast is not None
+    write_qualities({plant.target: estimates}, plant.clock, stream, header, forecast)
 
 
 def write_qualities(
-    estimates: Mapping[str, Estimates | None], clock: Clock, stream: TextIO, header: bool = True
+    estimates: Mapping[str, Estimates | None],
+    clock: Clock,
+    stream: TextIO,
+    header: bool = True,
+    forecast: bool = False,
 ) -> None:
-    """One CSV row for each estimate of each quality, in time order. Name those with none too."""
+    """One CSV row for each estimate of each quality, in time order. Name those with none too.
+
+    With `forecast`, the `FORECAST_COLUMNS` follow the others.
+    """
     writer, several = csv.writer(stream, lineterminator="\n"), len(estimates) > 1
     if header:
-        writer.writerow(columns(several))
+        writer.writerow(columns(several, forecast))
     timed = [
-        zip(rows.time.tolist(), repeat(name), estimate_cells(rows, clock))
+        zip(rows.time.tolist(), repeat(name), estimate_cells(rows, clock, forecast))
         for name, rows in estimates.items()
         if rows
     ]
@@ -45,9 +56,9 @@ def write_qualities(
         writer.writerow(with_quality(cells, name, several))
 
 
-def columns(several: bool) -> Line:
+def columns(several: bool, forecast: bool = False) -> Line:
     """The header for one quality, or for `several`."""
-    return with_quality(COLUMNS, "quality", several)
+    return with_quality(COLUMNS + FORECAST_COLUMNS * forecast, "quality", several)
 
 
 def with_quality(cells: Line, name: str, several: bool) -> Line:
@@ -55,16 +66,18 @@ def with_quality(cells: Line, name: str, several: bool) -> Line:
     return (cells[0], as_text(name), *cells[1:]) if several else cells
 
 
-def estimate_cells(estimates: Estimates, clock: Clock) -> Iterator[Line]:
-    """Each estimate's cells under `COLUMNS`."""
+def estimate_cells(estimates: Estimates, clock: Clock, forecast: bool = False) -> Iterator[Line]:
+    """Each estimate's cells under `COLUMNS`, and perhaps under `FORECAST_COLUMNS`."""
     labels = {int(status): status.label for status in Status}
     for first in range(0, len(estimates), _ROWS_AT_ONCE):
         part = estimates[first : first + _ROWS_AT_ONCE]
+        ahead = part.forecast.at() if part.forecast else (np.full(len(part), np.nan),) * 3
         yield from zip(
             clock.iso(part.time),
             *map(_figures, (part.estimate, part.lower, part.upper, part.lab)),
             [labels[status] for status in part.status.tolist()],
             map(as_text, part.reason),
+            *map(_figures, ahead if forecast else ()),
             strict=True,
         )
 

@@ -23,6 +23,7 @@ from tuyere.engine.core.lab_results import (
 from tuyere.engine.core.record import Plant, Record
 from tuyere.engine.plant.alarms.advice import advice_given_alarms, advise
 from tuyere.engine.plant.alarms.conditions import AlarmEvaluator
+from tuyere.engine.plant.alarms.early_warning import Outlook
 from tuyere.engine.plant.context import ProjectContext
 from tuyere.engine.plant.gains import LiveGains
 from tuyere.engine.plant.labs import LiveLabs, just_after, question
@@ -109,7 +110,9 @@ class LiveSensor:
         self.results.take_untold()  # only the sensor's own screenings are new
         self._trend = self._trend[-RECENT_ROWS:]
         late = len(rows) - min(len(rows), len(running))  # rows that were missed raise no alarm
-        self._alarms.scan(rows[late:], running[late - len(rows) :], errors, self.setup.rules)
+        rows, forecast = rows[late:], fresh[late:].forecast
+        outlook = Outlook(rows, forecast, self._context.clock) if forecast else None
+        self._alarms.scan(rows, running[late - len(fresh) :], errors, self.setup.rules, outlook)
         self._advice = advise(self._trend, self.models.intervals)
         return fresh
 
@@ -130,6 +133,8 @@ class LiveSensor:
         self._alarms.observe(AlarmType.STALE, freshness.now, holds, detail=freshness.stale)
         if failure := self.models.failure:
             self._alarms.observe(AlarmType.BAD, freshness.now, holds=True, detail=failure)
+        if failure or holds:
+            self._alarms.observe(AlarmType.EARLY, freshness.now, holds=False)
         self._alarms.expire(freshness.now, real_time)
         self._check_labs()
         self._queue_alarms()

@@ -6,12 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.blas import one_blas_thread
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
+from tuyere.engine.core.forecast import Forecast
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.core.record import Record
 from tuyere.engine.sensor.combine.ensemble import Ensemble
 from tuyere.engine.sensor.forecast.explain import EstimateDetail
+from tuyere.engine.sensor.forecast.forecaster import Forecaster
 from tuyere.engine.sensor.history import History
 from tuyere.engine.sensor.members.pool import MemberPool
 from tuyere.engine.sensor.output import EstimateAssembler, draws_without_rows
@@ -22,7 +25,9 @@ from tuyere.engine.settings import Settings
 
 STAGE_BYTES = 64_000_000
 """The rows whose filter stages are kept for diagnostics are thinned to fit this."""
-_NO_EFFECT = ("model", "clusters", "components", "features", "reading")
+FANS = 1000
+"""About so many evenly spaced rows get a whole forecast, beside those before a result arrives."""
+_NO_EFFECT = ("ahead", "model", "clusters", "components", "features", "reading")
 """The settings that make no difference to the segments."""
 
 
@@ -38,7 +43,7 @@ class _KeptSegment:
 class _SegmentCache:
     """A record's segments, which do not depend on the model: made once, and as far as needed."""
 
-    def __init__(self, record: Record, settings: Settings, labs_only: bool) -> None:
+    def __init__(self, record: Record, settings: Settings, labs_only: bool, fan: bool) -> None:
         self.settings = settings
         self.history = history = History.of(record, settings)
         self.thread = RefitThread()
@@ -46,6 +51,10 @@ class _SegmentCache:
         self.kept: list[_KeptSegment] = []
         sequencer = RowAndLabSequencer(record.plant, settings, history, self.thread)
         sequencer.expect(record.labs)
+        self.look_ahead = sequencer.look_ahead(history, fan) if fan else None
+        if self.look_ahead:
+            shown = record.time[len(history.time) :]
+            self.look_ahead.only(shown[:: -1 - len(shown) // FANS], record.labs.drawn)
         if labs_only:
             sequencer.skip_rows(np.inf, record.labs)
         draws = draws_without_rows(record.time, record.labs)
@@ -75,23 +84,30 @@ class _SegmentCache:
 class Analysis:
     """Runs one record under changing settings. A run may be cancelled or dropped at any point."""
 
-    def __init__(self, record: Record, *, labs_only: bool = False) -> None:
-        """With `labs_only`, most rows without a lab result are left out: enough for scoring."""
-        self._record, self._labs_only = record, labs_only
+    def __init__(self, record: Record, *, labs_only: bool = False, fan: bool = False) -> None:
+        """With `labs_only`, most rows without a lab result are left out: enough for scoring.
+
+        With `fan`, each run also prepares what `forecast` gives.
+        """
+        self._record, self._labs_only, self._fan = record, labs_only, fan
+        self._forecasts: list[Forecast] = []
         self._cache: _SegmentCache | None = None
         self._ensemble: Ensemble | None = None
         self._shown: list[tuple[_KeptSegment, Estimates]] = []
 
+    @one_blas_thread
     def run(
         self, settings: Settings, progress: Progress = silent, *, all_traces: bool = True
     ) -> Iterator[Estimates]:
         """The estimates, in parts. `all_traces` runs both engines, whatever the model."""
         cache = self._cache_for(settings)
         self._ensemble = Ensemble(cache.members, settings, all_traces, scoring=self._labs_only)
-        self._shown = []
+        self._shown, self._forecasts = [], []
         first, last = cache.history.trial_start, self._record.time[-1]
         output = EstimateAssembler(self._ensemble, first, last, progress)
         output.labs = self._record.labs
+        if cache.look_ahead:
+            output.forecaster = Forecaster(cache.look_ahead, cache.history)
         done = 0
         for segment in cache.segments():
             if segment is None:
@@ -99,9 +115,14 @@ class Analysis:
                 continue
             estimates, done = output.show(segment), done + 1
             if estimates is not None:
+                if fans := estimates.forecast:
+                    whole = fans[np.isfinite(fans.value.sum(axis=1))]
+                    self._forecasts += [whole] if whole else []
+                    estimates = replace(estimates, forecast=None)
                 self._shown.append((cache.kept[done - 1], estimates))
                 yield estimates
 
+    @one_blas_thread
     def detail(self, time: float) -> EstimateDetail:
         """The latest run's last row at or before `time`, or else its first."""
         if not self._shown or self._ensemble is None:
@@ -113,6 +134,14 @@ class Analysis:
         stages, engines = kept.stages[_last(kept.time, time)], self._ensemble.engines(kept.segment)
         return EstimateDetail(at, estimate, lower, upper, stages, kept.segment, engines)
 
+    def forecast(self, time: float) -> Forecast | None:
+        """The latest run's last forecast made at or before `time`, as one row, if there is one."""
+        if not self._forecasts or time < self._forecasts[0].time[0]:
+            return None
+        part = self._forecasts[_last([part.time[0] for part in self._forecasts], time)]
+        return part[np.array([_last(part.time, time)])]
+
+    @one_blas_thread
     def inputs(self, detail: EstimateDetail) -> tuple[Floats, Floats]:
         """Times and inputs of the rows so far, aligned as for that row's engines."""
         aligned = detail.segment.dynamics.aligned
@@ -139,7 +168,7 @@ class Analysis:
         if self._cache is None or self._cache.broken or self._cache.settings != settings:
             self.close()
             self._shown = []
-            self._cache = _SegmentCache(self._record, settings, self._labs_only)
+            self._cache = _SegmentCache(self._record, settings, self._labs_only, self._fan)
         return self._cache
 
 

@@ -9,6 +9,7 @@ from tuyere.engine.core.estimates import Estimates, LabReview
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.record import Labs
 from tuyere.engine.sensor.combine.ensemble import Ensemble
+from tuyere.engine.sensor.forecast.forecaster import Forecaster
 from tuyere.engine.sensor.refit_thread import PRIORITY
 from tuyere.engine.sensor.segment import RowSegment
 
@@ -25,6 +26,7 @@ class EstimateAssembler:
     def __init__(self, ensemble: Ensemble, first: float, last: float, progress: Progress) -> None:
         """Progress runs from time `first` to `last`."""
         self.ensemble, self.labs, self.progress = ensemble, Labs(), progress
+        self.forecaster: Forecaster | None = None
         self._first, self._length = first, max(last - first, 1e-9)
         self._done, self._doing = 0.0, "Learning from the history"
         self._unshown: tuple[LabReview, ...] = ()
@@ -38,12 +40,14 @@ class EstimateAssembler:
         """The segment's estimates, or None within the history."""
         self.report()
         estimates = self.ensemble.run(segment, self.report)
+        forecast = self.forecaster.run(segment, estimates) if self.forecaster else None
         self._done = float(np.clip((segment.time[-1] - self._first) / self._length, 0.0, 1.0))
         self._unshown += segment.reviews
         if not segment.shown:
             return None
         reviews, self._unshown, self._doing = self._unshown, (), "Predicting"
-        return replace(estimates, lab=self._place_labs(segment.time), reviews=reviews)
+        lab = self._place_labs(segment.time)
+        return replace(estimates, lab=lab, reviews=reviews, forecast=forecast)
 
     def _place_labs(self, time: Floats) -> Floats:
         labs = self.labs

@@ -24,6 +24,8 @@ class ArrivedResult:
     row: float
     value: float
     accepted: bool
+    drawn: float
+    arrived: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +61,7 @@ class RowSegment:
     `results` came in during the segment, and `arrived` counts them up to each row. `seen` is each
     tag's range so far. `bounds` are the quality's least value on each row, and its greatest.
     `present` holds the tags that have a dead time in a delay line, as they are before it.
+    `ahead` is the GP's warped mean at each horizon of a `LookAhead`, if there is one.
     `answers` keeps each member's answer.
     """
 
@@ -72,6 +75,7 @@ class RowSegment:
     inputs: Floats
     mean: Floats
     deviation: Floats
+    ahead: Floats
     condition: RowCondition
     bounds: tuple[Floats, float]
     last_lab: Floats

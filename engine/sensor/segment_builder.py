@@ -66,7 +66,7 @@ class SegmentBuilder:
         """Rows on which the same was known, after the `results` and `reviews` that led to it.
 
         `predicted` has the GP's mean, deviation and deviation with no tag lost, then whether each
-        row is taken for a shutdown and for an unfamiliar state.
+        row is taken for a shutdown and for an unfamiliar state, then any means ahead.
         """
         self._results += results
         self._reviews += reviews
@@ -85,7 +85,8 @@ class SegmentBuilder:
         parts = ([getattr(rows, f.name) for rows in self._rows] for f in fields(PreparedRows))
         rows = PreparedRows(*map(np.concatenate, parts))
         run = np.repeat(np.arange(len(self._rows)), [len(rows) for rows in self._rows])
-        mean, deviation, sound, stopped, unfamiliar = np.hstack(self._predicted)
+        predicted = np.hstack(self._predicted)
+        mean, deviation, sound, stopped, unfamiliar = predicted[:5]
         known = np.array([(k.last_lab, k.last_drawn, k.floor) for k in self._known])
         last_lab, last_drawn, floor = known[run].T
         doubt = np.array([known.doubt for known in self._known], dtype=object)[run]
@@ -108,6 +109,7 @@ class SegmentBuilder:
             inputs=dynamics.aligned(rows.stages),
             mean=mean,
             deviation=deviation,
+            ahead=predicted[5:].T,
             condition=assess(rows, evidence, dynamics, plant, intervals),
             bounds=(floor, ceiling),
             last_lab=last_lab,

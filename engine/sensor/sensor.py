@@ -6,6 +6,7 @@ from contextlib import closing
 import numpy as np
 
 from tuyere.engine.core.arrays import Floats, Texts
+from tuyere.engine.core.blas import one_blas_thread
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.forecast import Forecast
@@ -14,6 +15,7 @@ from tuyere.engine.core.record import Labs, Plant, Record
 from tuyere.engine.sensor.checkpoint import from_bytes, to_bytes
 from tuyere.engine.sensor.combine.ensemble import Ensemble
 from tuyere.engine.sensor.forecast.explain import EstimateDetail
+from tuyere.engine.sensor.forecast.forecaster import Forecaster
 from tuyere.engine.sensor.history import History
 from tuyere.engine.sensor.members.pool import MemberPool
 from tuyere.engine.sensor.output import EstimateAssembler, draws_without_rows
@@ -57,12 +59,14 @@ class Sensor:
         return to_bytes(self, _made_for(self._plant, self._settings), outside)
 
     @staticmethod
+    @one_blas_thread
     def restore(checkpoint: bytes, plant: Plant, settings: Settings) -> "Sensor":
         """A sensor that goes on exactly as the saved one would have. Raises `CheckpointError`."""
         outside = plant, settings, RefitThread(), silent
         sensor: Sensor = from_bytes(checkpoint, _made_for(plant, settings), outside)
         return sensor
 
+    @one_blas_thread
     def extend(
         self,
         time: Floats,
@@ -82,6 +86,7 @@ class Sensor:
         self._sequencer.expect(_NO_LABS, verdicts)
         return Estimates.join(list(self._run(time, values, grade, labs, np.empty(0))))
 
+    @one_blas_thread
     def _run(
         self, time: Floats, values: Floats, grade: Texts | None, labs: Labs, draws: Floats
     ) -> Iterator[Estimates]:
@@ -95,10 +100,11 @@ class Sensor:
                 shown = np.column_stack([estimates.estimate, estimates.lower, estimates.upper])
                 self._shown.append(estimates.time[made[0].kept], shown[made[0].kept])
                 self._newest = made[0], shown[-1]
-                self._forecast = estimates[np.array([-1])].forecast
+                self._forecast = estimates.forecast and estimates.forecast[np.array([-1])]
                 yield estimates
         self._output.progress = silent
 
+    @one_blas_thread
     def detail(self, time: float | None = None) -> EstimateDetail:
         """The newest row, or one up to 100 lab intervals old, with the models as they are now."""
         found = self._sequencer.stages_at(np.inf if time is None else time)
@@ -122,15 +128,20 @@ def _made_for(plant: Plant, settings: Settings) -> tuple[object, ...]:
     return plant.tags, plant.target, plant.delay, kept
 
 
+@one_blas_thread
 def predict(
     record: Record, settings: Settings = _DEFAULT, progress: Progress = silent
 ) -> Estimates:
-    """An estimate, band and status for each row after the history."""
+    """An estimate, band and status for each row after the history.
+
+    With `settings.ahead`, `forecast.at()` of the answer gives each row's forecast and its band.
+    """
     sensor, parts = start(record, settings, progress)
     with closing(sensor):
         return Estimates.join(list(parts))
 
 
+@one_blas_thread
 def start(
     record: Record,
     settings: Settings = _DEFAULT,
@@ -149,8 +160,13 @@ def start(
     """
     history = History.of(record, settings, history_end)
     sensor = Sensor(record, settings, history, progress, all_traces)
+    remembered = history.intervals.longest_delay
+    if fan or settings.ahead is not None:
+        look_ahead = sensor._sequencer.look_ahead(history, fan)
+        sensor._output.forecaster = Forecaster(look_ahead, history)
+        remembered += look_ahead.ahead[-1]
     if resume:
-        until = record.time[-1] - history.intervals.longest_delay
+        until = record.time[-1] - remembered
         sensor._sequencer.skip_rows(until, record.labs)
     draws = draws_without_rows(record.time, record.labs)
     shown = draws[draws > history.end]

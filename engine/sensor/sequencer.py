@@ -8,6 +8,7 @@ import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats, Texts
 from tuyere.engine.core.record import Labs, Plant
+from tuyere.engine.sensor.forecast.look_ahead import LookAhead
 from tuyere.engine.sensor.gp.updater import GpUpdater
 from tuyere.engine.sensor.history import History, too_few
 from tuyere.engine.sensor.labs.accepted import AcceptedLabs
@@ -59,8 +60,8 @@ class RowAndLabSequencer:
         self._last_lab = TrainingSample(np.nan, np.nan, np.nan)
         self._results: list[ArrivedResult] = []
         self._builder: SegmentBuilder | None = None
-        self._segment_start = -np.inf
         self._latest: PreparedRows | None = None
+        self._look_ahead: LookAhead | None = None
         self._shown = False
         self._skip_until, self._not_skipped = history.end, history.labs.drawn
         self._schedule(history.trial_start, _TRIAL_START)
@@ -72,14 +73,11 @@ class RowAndLabSequencer:
         """The time of the newest row."""
         return -np.inf if self._latest is None else float(self._latest.time[0])
 
-    @property
-    def longest_transport(self) -> float:
-        """The longest dead time in a delay line, at usual flow."""
-        return max((each.length for each in self._tags.timing.dead_times), default=0.0)
-
-    def coming(self, time: Floats, ahead: Floats) -> Floats:
-        """As `TimedInputs.coming`, for the newest row or those of the segment just yielded."""
-        return self._tags.inputs.coming(time, ahead)
+    def look_ahead(self, history: History, fan: bool) -> LookAhead:
+        """From the first row on, also read the GP at `settings.ahead`, and with `fan` at more."""
+        asked, clock = self._settings.ahead, self._plant.clock
+        self._look_ahead = LookAhead(asked, fan, history, self._tags, clock)
+        return self._look_ahead
 
     def stages_at(self, time: float) -> tuple[float, Floats] | None:
         """The time and filter stages of the last remembered row at or before `time`."""
@@ -113,6 +111,8 @@ class RowAndLabSequencer:
         for rows in self._tags.read(time, values, grade):
             read += len(rows)
             self._latest = rows[np.array([-1])]
+            if self._look_ahead:
+                self._look_ahead.observe(rows)
             stages = rows.stages.reshape(len(rows), -1)
             packed = np.column_stack(
                 [stages, rows.unseen, rows.idle, rows.stopped, rows.grade_changes]
@@ -124,12 +124,10 @@ class RowAndLabSequencer:
             until = time[read] if read < len(time) else np.inf
             rows = rows.with_draws(draws[(draws >= rows.time[0]) & (draws < until)])
             yield from self._take_rows(rows, self._wanted(rows, kept, long_kept))
-            self._tags.inputs.forget_before(self._segment_start if self._builder else self.time)
+            self._tags.inputs.forget_before(self.time)
             yield None
         self._past.drop_old()
         yield from self._finish_segment()
-        if len(time):
-            self._tags.inputs.forget_before(self.time)
 
     def _unpack(self, packed: Floats) -> tuple[Floats, Floats, Floats]:
         """A remembered row's stages, its `unseen`, and its idle, stopped and grade changes."""
@@ -158,6 +156,8 @@ class RowAndLabSequencer:
         """The rows not to skip: also those that a result stands on or may be compared with."""
         wanted, draws = rows.time > self._skip_until, self._not_skipped
         if not wanted.all():
+            if self._look_ahead:
+                draws = np.r_[draws, self._look_ahead.origins(draws)]
             compared = (
                 t[(t.searchsorted(draws, "right") - 1).clip(0)] for t in remembered if len(t)
             )
@@ -169,7 +169,6 @@ class RowAndLabSequencer:
         assert model is not None
         if self._builder is None:
             self._builder = SegmentBuilder(self._gp, self._shown, self._tags.norms)
-            self._segment_start = float(rows.time[0])
         dynamics = model.dynamics
         points = dynamics.scaling.points(
             rows.stages, rows.time, labs.shifts + rows.grade_changes, rows.unseen
@@ -190,6 +189,9 @@ class RowAndLabSequencer:
         doubt = labs.doubt or self._unconfirmed_grade(int(rows.grade_changes[0]), recent)
         known = KnownLabs(recent, self._last_lab.value, self._last_lab.drawn, doubt, labs.floor)
         predicted = np.array([mean, deviation, np.minimum(sound, deviation), stopped, unfamiliar])
+        if self._look_ahead:
+            ahead = self._look_ahead.run(model, rows, labs.shifts + rows.grade_changes)
+            predicted = np.vstack([predicted, ahead])
         self._builder.add(rows, predicted, known, self._results, labs.reviews)
         self._results, labs.reviews = [], []
 
@@ -258,5 +260,5 @@ class RowAndLabSequencer:
         error = None
         if then is not None and change.measured:
             error = (value - then[0]) / max(then[1] - then[0], 1e-300)
-            self._results.append(ArrivedResult(row, value, bool(change.accepted)))
+            self._results.append(ArrivedResult(row, value, bool(change.accepted), drawn, arrived))
         yield from self._gp.learn(change, error, self._shown)

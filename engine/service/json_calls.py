@@ -29,6 +29,7 @@ from tuyere.engine.service.project_thread import ProjectThread
 
 _LARGEST_BODY = 16 * 1024  # a result is under 100 bytes
 _LOST_PLUS = re.compile(r"(T\S+) (\d\d:?\d\d)$")  # in a query, an offset's + reads as a blank
+_FORECAST_FIGURES = ("value", "lower", "upper", "informed")
 _HUNG = "The service has stopped estimating"
 
 
@@ -56,6 +57,7 @@ class JsonCalls:
             web.get("/api/alarms", self._alarms),
             web.get("/api/qualities", self._qualities),
             web.get(f"{quality}/estimates", self._estimates),
+            web.get(f"{quality}/forecast", self._forecast),
             web.get(f"{quality}/labs", self._labs),
             web.post(f"{quality}/labs", self._post_lab),
         ]
@@ -91,8 +93,28 @@ class JsonCalls:
             hung = self._project.hung
             status, reason = (Status.BAD, _HUNG) if hung else (quality.status, quality.reason)
             about = {"name": quality.name, "unit": quality.plant.unit}
-            listed.append(about | row | {"status": status.label, "reason": reason})
+            ahead, fan = None, self._horizons(quality)
+            if fan and quality.forecast:
+                ahead = fan[quality.forecast.reported[-1] - 1]
+            listed.append(
+                about | row | {"status": status.label, "reason": reason, "forecast": ahead}
+            )
         return json_response(listed)
+
+    async def _forecast(self, request: web.Request) -> web.Response:
+        return json_response(self._horizons(self._quality(request)))
+
+    def _horizons(self, quality: Snapshot) -> list[dict[str, Any]]:
+        """The newest forecast at each horizon, nearest first. None is given on a Bad estimate."""
+        forecast = quality.forecast
+        if forecast is None or quality.status is Status.BAD or self._project.hung:
+            return []
+        columns: dict[str, list[Any]] = {
+            "time": quality.plant.clock.iso(forecast.time[-1] + forecast.ahead),
+            "ahead": forecast.ahead.tolist(),
+            **{name: getattr(forecast, name)[-1].tolist() for name in _FORECAST_FIGURES},
+        }
+        return _as_objects(columns)[1:]
 
     async def _estimates(self, request: web.Request) -> web.Response:
         quality = self._quality(request)
@@ -147,6 +169,10 @@ def _rows(quality: Snapshot, rows: Estimates) -> list[dict[str, Any]]:
         "status": [Status(status).label for status in rows.status.tolist()],
         "reason": rows.reason.tolist(),
     }
+    return _as_objects(columns)
+
+
+def _as_objects(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 

@@ -89,7 +89,7 @@ class AlarmRow(QFrame):
 
     def show_alarm(self, line: ListedAlarm, roomy: bool, may_answer: bool) -> None:
         alarm, self._qualities = line.alarm, line.qualities
-        state, urgent = alarm.state, alarm.kind is not AlarmType.DRIFT
+        state, urgent = alarm.state, alarm.kind.urgent
         standing = state in (AlarmState.UNACKNOWLEDGED, AlarmState.ACKNOWLEDGED)
         if state is AlarmState.UNACKNOWLEDGED:
             set_role(self.title, "bad" if urgent else "uncertain")

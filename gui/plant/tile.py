@@ -20,7 +20,7 @@ from PySide6.QtWidgets import QAbstractButton, QSizePolicy, QWidget
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.estimates import Status
 from tuyere.engine.evaluation.thinning import Bins, gap_length, without_flares
-from tuyere.engine.service import AlarmState, AlarmType
+from tuyere.engine.service import AlarmState
 from tuyere.gui.common import theme
 from tuyere.gui.common.widgets import tip
 from tuyere.gui.plant.screen_state import LiveScreenState, alarm_count
@@ -91,7 +91,7 @@ class TileText:
 def _alarm_mark(state: LiveScreenState) -> TileMark | None:
     alarms = state.snapshot.alarms
     new = [alarm for alarm in alarms if alarm.state is AlarmState.UNACKNOWLEDGED]
-    urgent = [alarm for alarm in new or alarms if alarm.kind is not AlarmType.DRIFT]
+    urgent = [alarm for alarm in new or alarms if alarm.kind.urgent]
     ink = "bad" if alarm_count(urgent) else "uncertain"
     if new:
         return TileMark(f"▲ {len(new)} new", ink, filled=True)

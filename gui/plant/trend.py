@@ -56,11 +56,11 @@ class LiveTrend(QFrame):
         if before is None:
             self._list_periods(state)
             self.follow()
-        elif self.following and abs(snapshot.now - self._framed) >= self._time_per_pixel():
-            self._frame(None)
         stale = "Not live" if snapshot.outage and self.following else ""
         if stale != self.plot.veil.text:
             self.plot.set_stale(stale)
+        if self.following and abs(self._reach(state) - self._framed) >= self._time_per_pixel():
+            self._frame(None)
 
     def follow(self) -> None:
         """Show the chosen period up to now, and keep up with it."""
@@ -118,8 +118,12 @@ class LiveTrend(QFrame):
 
     def _frame(self, span: float | None) -> None:
         if self._state:
-            self._framed = self._state.snapshot.now
-            self.plot.follow(self._framed, span)
+            self._framed = self._reach(self._state)
+            self.plot.follow(self._state.snapshot.now, span)
+
+    def _reach(self, state: LiveScreenState) -> float:
+        """The latest time that the trend is to show."""
+        return state.snapshot.now + self.plot.fan.length
 
     def _time_per_pixel(self) -> float:
         return float(self.plot.box.viewRect().width() / max(self.plot.box.width(), 1))

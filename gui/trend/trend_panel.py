@@ -21,14 +21,14 @@ class TrendPanel(QFrame):
         self.newest = button("Newest", lambda: self.plot.select(None), "Leave the selection (End)")
         self.plot.key = key = row(
             entry("estimate", "line", "Estimate"),
-            entry("band", "area", "95% and 50% bands"),
+            entry("band", "area", "Bands"),
             entry("lab", "dot", "Lab"),
             entry("bad", "cross", "Rejected"),
             entry("uncertain", "low", "Uncertain"),
             entry("bad", "high", "Bad"),
             STRETCH,
             *(entry(ENGINES[name][1], "line", box) for name, box in self.switches.items()),
-            spacing=16,
+            spacing=10,
             margin=(10, 0, 12, 0),
         )
         self.footer = row(STRETCH, self.lab, self.overrule, self.newest, margin=(4, 0, 4, 0))

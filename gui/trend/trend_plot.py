@@ -1,4 +1,4 @@
-"""The trend: the estimate in its bands, the lab results, and the engines' own traces."""
+"""The trend: the estimate in its bands, its forecast, the lab results, and the engines' traces."""
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
@@ -7,16 +7,19 @@ from PySide6.QtWidgets import QMenu
 
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.clock import Clock
+from tuyere.engine.core.forecast import Forecast
 from tuyere.engine.evaluation.thinning import Bins, nearest
 from tuyere.engine.settings import Verdict
 from tuyere.gui.plots.overlays import Crosshair, OffScaleValues, StatusRibbon, Veil
 from tuyere.gui.plots.time_plot import TimePlot
+from tuyere.gui.trend.fan import Fan, forecast_words
 from tuyere.gui.trend.trend_data import TrendData
 
 ENGINES = {"enlr": ("ENLR", 0), "qsfa-rvr": ("QSFA-RVR", 1)}
 """The label and ink of each engine's trace."""
 
 _AHEAD = 0.04  # of the period in view: left free, so that the newest point is not cut
+_MOST_AHEAD = 0.35  # of the period in view: the most that is given to the forecast
 _MOST_NOTES = 20  # figures beside rejected results: more would overlap
 _REACH = 12  # pixels: a click as near as this to a lab result selects it
 
@@ -37,6 +40,10 @@ class TrendPlot(TimePlot):
         self.band95, self.band50 = self.band("band"), self.band("band50")
         self.engines = {name: self.trace(ink, 1) for name, (_, ink) in ENGINES.items()}
         self.estimate = self.trace("estimate", 2)
+        self.fan = Fan(self)
+        self._series += self.fan.bands
+        self.forecast: Forecast | None = None
+        self._advised = np.empty(0), np.empty(0)
         self.labs = self.dots("lab")
         self.flagged = self.dots("bad", 13, "x", pinned=True)
         self.history = self.marker("muted", "History ends")
@@ -67,16 +74,36 @@ class TrendPlot(TimePlot):
         self.history.setVisible(data.history_end is not None)
         self.history.setPos(data.history_end or 0)
         self.crosshair.hide()
+        if before is None or before.plant is not data.plant or before.forecast is not data.forecast:
+            self.forecast = data.forecast
+        self._update_fan()
         self.set_time(rows.time if rows else none)
 
+    def show_forecast(self, forecast: Forecast | None) -> None:
+        """Draw the fan of this forecast's newest row, or none."""
+        self.forecast = forecast
+        self._update_fan()
+        self.redraw()
+
+    def show_advised(self, ahead: Floats, change: Floats) -> None:
+        """Draw a second future: the forecast plus this `change` at each of the times `ahead`."""
+        self._advised = ahead, change
+        self.show_forecast(self.forecast)
+
+    def extent(self) -> tuple[float, float] | None:
+        drawn, fan = super().extent(), self.fan.period
+        return (drawn[0], max(drawn[1], fan[1])) if drawn and fan else drawn
+
     def follow(self, now: float, span: float | None = None) -> None:
-        """Put `now` near the right edge. Without a `span` the zoom stays as it is."""
+        """Put `now` near the right edge, or the forecast's end. Without a `span` the zoom stays."""
         span = span or self.box.viewRect().width()
-        self.show_period(now - (1 - _AHEAD) * span, now + _AHEAD * span, padding=0)
+        end = now + min(self.fan.length + _AHEAD * span, _MOST_AHEAD * span)
+        self.show_period(end - span, end, padding=0)
 
     def set_stale(self, why: str) -> None:
         """Fade the plot behind these words, or with none show it plainly."""
         self.veil.say(why)
+        self.show_forecast(self.forecast)
 
     def select(self, time: float | None) -> None:
         """Mark a time, bring it into view, and emit `selected`."""
@@ -149,6 +176,14 @@ class TrendPlot(TimePlot):
     def leaveEvent(self, event: QEvent) -> None:
         self.crosshair.hide()
         super().leaveEvent(event)
+
+    def _update_fan(self) -> None:
+        """A faded plot shows no forecast."""
+        forecast = None if self.veil.text or self.shown is None else self.forecast
+        words = forecast_words(forecast, self.shown) if forecast and self.shown else ""
+        if words and len(self._advised[0]):
+            words += "\nSecond line: with the advised move"
+        self.fan.show(forecast, words, self._advised)
 
     def _beyond_scale(self) -> list[tuple[QPointF, str]]:
         places = self.flagged.places

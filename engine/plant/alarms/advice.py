@@ -64,11 +64,11 @@ def advise(recent: Trend, pace: SamplingIntervals) -> Advice:
 def advice_given_alarms(advice: Advice, alarms: Sequence[Alarm]) -> Advice:
     """The advice to show. An active alarm asks for a sample, acknowledged and shelved ones too.
 
-    No sample is skipped while an alarm that has returned waits to be acknowledged.
+    No sample is skipped during an early warning, or while an alarm waits to be acknowledged.
     """
-    if active := next((alarm for alarm in alarms if alarm.active), None):
+    if active := next((alarm for alarm in alarms if alarm.active and alarm.kind in _DURING), None):
         return _DURING[active.kind]
-    waiting = not all(alarm.acknowledged for alarm in alarms)
+    waiting = any(alarm.active or not alarm.acknowledged for alarm in alarms)
     return Advice.NONE if advice is Advice.SKIP and waiting else advice
 
 

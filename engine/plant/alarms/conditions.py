@@ -1,4 +1,4 @@
-"""Raises and clears alarms: an estimate or lab result off spec, Bad status and drift."""
+"""Raises and clears alarms: an estimate, forecast or lab result off spec, Bad status and drift."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -10,6 +10,7 @@ from tuyere.engine.core.arrays import Bools
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.estimates import Status
 from tuyere.engine.core.record import Labs
+from tuyere.engine.plant.alarms.early_warning import Outlook
 from tuyere.engine.project.config.alarms import (
     Alarm,
     AlarmEvent,
@@ -103,6 +104,7 @@ class AlarmEvaluator(Annunciator):
         running: Bools,
         errors: Sequence[tuple[float, float]],
         rules: AlarmRules,
+        outlook: Outlook | None = None,
     ) -> None:
         """Go through new rows. `errors` are each new lab result's arrival and normal score."""
         waiting = sorted(errors, reverse=True)
@@ -111,12 +113,13 @@ class AlarmEvaluator(Annunciator):
                 self._cusum = self._cusum.add(waiting.pop()[1], rules.drift_limit)
             if running[row]:
                 self._check_limits(rows, row, time, rules)
+                self._check_outlook(rows, row, time, rules, outlook)
                 bad = rows.estimates.status[row] == Status.BAD
                 self._delayed(AlarmType.BAD, time, bool(bad), rules, rows.estimates.reason[row])
                 self._check_drift(time, rules.drift_limit)
             else:
                 self._cusum = Cusum()
-                for kind in (AlarmType.OFF_SPEC, AlarmType.BAD, AlarmType.DRIFT):
+                for kind in (AlarmType.OFF_SPEC, AlarmType.BAD, AlarmType.EARLY, AlarmType.DRIFT):
                     self.observe(kind, time, holds=False)
 
     def check_labs(
@@ -165,6 +168,22 @@ class AlarmEvaluator(Annunciator):
             holds = bool(chance >= rules.probability - active * rules.deadband)
             detail = _excursion(rows, row) if holds and not active else ""
             self._delayed(AlarmType.OFF_SPEC, time, holds, rules, detail)
+
+    def _check_outlook(
+        self, rows: Trend, row: int, time: float, rules: AlarmRules, outlook: Outlook | None
+    ) -> None:
+        """Only a Good row that is within the limits warns. The off-spec alarm ends the warning."""
+        status, active = rows.estimates.status[row], self.alarms[AlarmType.EARLY].active
+        superseded = self.alarms[AlarmType.OFF_SPEC].active or status == Status.BAD
+        if outlook is None or superseded or not rules.early_warning:
+            self.observe(AlarmType.EARLY, time, holds=False)
+            return
+        may_warn = active or (status == Status.GOOD and rows.off_spec[row] < rules.probability)
+        holds = bool(
+            may_warn and outlook.highest[row] >= rules.probability - active * rules.deadband
+        )
+        detail = outlook.warning(row, rules.probability) if holds and not active else ""
+        self._delayed(AlarmType.EARLY, time, holds, rules, detail)
 
     def _check_drift(self, time: float, limit: float) -> None:
         above, below = self._cusum.above, self._cusum.below

@@ -34,7 +34,12 @@ _VARIABLES = {
     "StatusText": _TEXT,
     "Reason": _TEXT,
     "Heartbeat": ua.VariantType.UInt32,
+    "Forecast": _NUMBER,
+    "ForecastLower": _NUMBER,
+    "ForecastUpper": _NUMBER,
+    "ForecastAhead": _NUMBER,
 }
+_IN_UNITS = ("Estimate", "Lower", "Upper", "Forecast", "ForecastLower", "ForecastUpper")
 
 
 async def _serve(url: str, trusted: list[str], units: dict[str, str]) -> None:
@@ -56,7 +61,7 @@ async def _serve(url: str, trusted: list[str], units: dict[str, str]) -> None:
             )
             prefix = f"{quality}."
         nodes[quality] = [
-            await add_variable(folder, name, kind, unit if kind == _NUMBER else "", prefix)
+            await add_variable(folder, name, kind, unit if name in _IN_UNITS else "", prefix)
             for name, kind in _VARIABLES.items()
         ]
     await listen(server)
@@ -87,8 +92,10 @@ async def _show(nodes: list[Node], report: ServedEstimate) -> None:
     stamp = None if report.time is None else moment(report.time)
     values: list[object] = [report.estimate, report.lower, report.upper]
     values += [int(report.status), status, report.reason, report.heartbeat]
+    values += [report.forecast, report.forecast_lower, report.forecast_upper, report.forecast_ahead]
     for node, kind, value in zip(nodes, _VARIABLES.values(), values, strict=True):
-        shown = data_value(value, kind, stamp, status) if kind == _NUMBER else value
+        own = Status.BAD.label if value is None else status
+        shown = data_value(value, kind, stamp, own) if kind == _NUMBER else value
         await node.write_value(shown, kind)
 
 

@@ -20,6 +20,7 @@ from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates, Status
 from tuyere.engine.core.export import (
     COLUMNS,
+    FORECAST_COLUMNS,
     Line,
     as_text,
     columns,
@@ -32,6 +33,9 @@ from tuyere.engine.core.threads import BackgroundCall
 from tuyere.engine.project.store.project_file import ProjectFile
 
 _LAB, _STATUS = COLUMNS.index("lab"), COLUMNS.index("status")
+_REASON = COLUMNS.index("reason")
+_FORECAST = ("forecast_time", *FORECAST_COLUMNS)
+"""The columns after `heartbeat`. A file that was begun without them goes on without them."""
 _REPEAT_EVERY = 60.0  # seconds between lines while stale, so that readers see that Tuyere runs
 _TAIL_BYTES = 2**16  # for each quality, in which its last estimate is looked for
 _STOPPED, _FOUND_STOPPED = "Tuyere has stopped", "Tuyere had stopped"
@@ -65,7 +69,7 @@ class _QualityLines:
 
     def add(self, estimates: Estimates | None, stale: str, results: Estimates | None) -> None:
         labs = tuple(result_cells(results, self._clock)) if results else ()
-        rows = list(estimate_cells(estimates, self._clock)) if estimates else []
+        rows = _with_forecasts(estimates, self._clock) if estimates else []
         if stale and (rows or labs or time.monotonic() >= self._repeat_at):
             rows += _repeated(rows[-1] if rows else self._last, stale)
             self._repeat_at = time.monotonic() + _REPEAT_EVERY if rows else 0.0
@@ -93,7 +97,7 @@ class _QualityLines:
             starts = [lack.start for _, lack in self.waiting if lack.start is not None]
             rows += estimate_cells(missed[missed.time < min(starts, default=math.inf)], self._clock)
         last = rows[-1] if rows else found
-        if last and (last[-1] not in (_STOPPED, _FOUND_STOPPED) or owed.results):
+        if last and (last[_REASON] not in (_STOPPED, _FOUND_STOPPED) or owed.results):
             rows += _repeated(last, _FOUND_STOPPED)
         if not self._last:
             self._last = rows[-1] if rows else last
@@ -110,7 +114,8 @@ class _QualityLines:
 
     def _stamped(self, lines: list[Line]) -> list[Line]:
         heartbeat = self._wall_clock.iso(np.array([time.time() // 1]))
-        return [(*line, *heartbeat) for line in lines]
+        own, blank = len(COLUMNS), ("",) * len(_FORECAST)
+        return [(*line[:own], *heartbeat, *(line[own:] or blank)) for line in lines]
 
     def _time_of(self, line: Line) -> float:
         with suppress(ValueError):
@@ -123,7 +128,7 @@ class _QualityLines:
 
 
 class AppendedCsv:
-    """Appends `predict`'s columns to a file, with the time of writing as `heartbeat`.
+    """Appends `predict`'s columns, the time of writing as `heartbeat`, and the forecast.
 
     A quality's last line is always its current one. At the start, the rows after the file's last
     are filled in from those `stored`. While the file cannot be written, `store` keeps what it
@@ -194,12 +199,13 @@ class AppendedCsv:
 
     def _write(self) -> str:
         """Append what waits. Until the last run is filled in, only read the file's end."""
-        header = ",".join((*columns(self._several), "heartbeat")).encode()
+        names = (*columns(self._several), "heartbeat")
+        shorter, header = (",".join(each).encode() for each in (names, names + _FORECAST))
         try:
             with self._path.open("a+b") as file:
                 file.seek(0)
                 first = file.readline(2 * len(header))
-                if first and first.strip() != header:
+                if first and first.strip() not in (header, shorter):
                     return f"{self._path} holds something else, and is left alone"
                 wanted = 1 if self._filled_in else _TAIL_BYTES * len(self._qualities)
                 file.seek(max(0, file.seek(0, os.SEEK_END) - wanted))
@@ -210,7 +216,8 @@ class AppendedCsv:
                 torn = not tail.endswith(b"\n")  # by a power cut
                 opening = (b"\n" if torn else b"") if first else header + b"\n"
                 waiting = {name: list(lines.waiting) for name, lines in self._qualities.items()}
-                file.write(opening + self._text(waiting))
+                width = len(names) if first.strip() == shorter else None
+                file.write(opening + self._text(waiting, width))
         except OSError as error:
             return f"Cannot write {self._path}: {error.strerror}"
         for name, groups in waiting.items():
@@ -218,15 +225,20 @@ class AppendedCsv:
                 self._qualities[name].waiting.popleft()
         return ""
 
-    def _text(self, waiting: dict[str, list[tuple[list[Line], Unwritten]]]) -> bytes:
-        """The qualities' lines in turn, such that the newest of each comes at the end."""
+    def _text(
+        self, waiting: dict[str, list[tuple[list[Line], Unwritten]]], width: int | None
+    ) -> bytes:
+        """The qualities' lines in turn, such that the newest of each comes at the end.
+
+        They are cut to `width` cells.
+        """
         placed: list[tuple[int, Line]] = []
         for name, groups in waiting.items():
             own = [with_quality(line, name, self._several) for lines, _ in groups for line in lines]
             placed += enumerate(own, -len(own))
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
-        writer.writerows(line for _, line in sorted(placed, key=itemgetter(0)))
+        writer.writerows(line[:width] for _, line in sorted(placed, key=itemgetter(0)))
         return text.getvalue().encode()
 
     def _last_estimates(self, tail: bytes) -> dict[str, Line]:
@@ -235,9 +247,20 @@ class AppendedCsv:
         for line in tail.decode(errors="replace").replace("\0", "").splitlines():
             cells = next(csv.reader([line]), [])
             name = cells.pop(1) if self._several and cells[1:] else ""
-            if len(cells) == len(COLUMNS) + 1 and cells[_STATUS] in labels:
-                last[name] = tuple(cells[:-1])
+            if len(cells) - len(COLUMNS) - 1 in (0, len(_FORECAST)) and cells[_STATUS] in labels:
+                last[name] = tuple(cells[: len(COLUMNS)])
         return {n: last.get(as_text(n) if self._several else "", ()) for n in self._qualities}
+
+
+def _with_forecasts(estimates: Estimates, clock: Clock) -> list[Line]:
+    """Each row's cells under `COLUMNS`, and under `_FORECAST` unless it is Bad."""
+    if not (forecast := estimates.forecast):
+        return list(estimate_cells(estimates, clock))
+    own, times = len(COLUMNS), clock.iso(forecast.time + forecast.ahead[forecast.reported])
+    return [
+        line[:own] if line[_STATUS] == Status.BAD.label else (*line[:own], when, *line[own:])
+        for line, when in zip(estimate_cells(estimates, clock, forecast=True), times, strict=True)
+    ]
 
 
 def _repeated(line: Line, bad_because: str = "") -> list[Line]:

@@ -31,6 +31,10 @@ class ServedEstimate:
     status: int = Status.BAD
     reason: str = "No estimate yet"
     heartbeat: int = 0
+    forecast: float | None = None
+    forecast_lower: float | None = None
+    forecast_upper: float | None = None
+    forecast_ahead: float | None = None
 
 
 class ServerOutput:
@@ -72,13 +76,20 @@ class ServerOutput:
             self._thread.join()
 
     def _newest(self, estimates: Estimates) -> ServedEstimate:
-        return ServedEstimate(
+        served = ServedEstimate(
             self._utc.to_utc(float(estimates.time[-1])) if self._utc.clock.stamped else time.time(),
             float(estimates.estimate[-1]),
             float(estimates.lower[-1]),
             float(estimates.upper[-1]),
             int(estimates.status[-1]),
             estimates.reason[-1],
+        )
+        if not (forecast := estimates.forecast):
+            return served
+        value, lower, upper = (float(each[-1]) for each in forecast.at())
+        ahead = float(forecast.ahead[forecast.reported[-1]])
+        return replace(
+            served, forecast=value, forecast_lower=lower, forecast_upper=upper, forecast_ahead=ahead
         )
 
     def _supervise(self) -> None:

@@ -24,11 +24,17 @@ class AlarmType(Enum):
     LAB = "lab-off-spec"
     STALE = "stale"
     BAD = "bad"
+    EARLY = "early-warning"
     DRIFT = "drift"
 
     @property
     def label(self) -> str:
         return _WORDS[self][0]
+
+    @property
+    def urgent(self) -> bool:
+        """Whether it is about the present. The others leave time to think."""
+        return self not in (AlarmType.EARLY, AlarmType.DRIFT)
 
     @property
     def response(self) -> str:
@@ -41,6 +47,7 @@ _WORDS = {
     AlarmType.LAB: ("Lab result off spec", "Check the result and the process. Sample again."),
     AlarmType.STALE: ("Data has stopped", "Go by the lab, and have the connection checked."),
     AlarmType.BAD: ("Estimate is Bad", "Go by the lab, and have the instruments checked."),
+    AlarmType.EARLY: ("Heading off specification", "See the forecast, and correct in time."),
     AlarmType.DRIFT: ("Estimate drifts from the lab", "Have the instruments and the lab checked."),
 }
 
@@ -97,6 +104,7 @@ class AlarmRules:
     The off-specification alarm is raised at `probability` and returns `deadband` below it. It and
     the Bad alarm wait for `on_delay` and `off_delay`, in the record's time. Data is stale after
     `stale_after` seconds. `drift_limit` is CUSUM's h, in standard deviations of the lab errors.
+    With `early_warning`, the forecast raises an alarm by the same probability and delays.
     """
 
     probability: float = 0.5
@@ -106,6 +114,7 @@ class AlarmRules:
     stale_after: float = 300.0
     drift_limit: float = 8.0
     sound: bool = True
+    early_warning: bool = True
 
     def __post_init__(self) -> None:
         if not 0 <= self.deadband < self.probability < 1:

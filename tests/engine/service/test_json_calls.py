@@ -49,11 +49,18 @@ def test_the_qualities_are_what_a_window_shows(service, plant):
     plant.append()
     newest = stamp(plant, 0).isoformat()
     wait_for(lambda: service.call("/api/qualities", role="viewer")[1][0]["time"] == newest)
+    wait_for(lambda: service.call("/api/qualities", role="viewer")[1][0]["forecast"])
     [listed] = service.call("/api/qualities", role="viewer")[1]
     with service.attach("viewer") as window:
         shown = window.step().quality()
     rows = shown.trend.estimates
+    forecast, fan = shown.forecast, service.call("/api/qualities/lab/forecast", role="viewer")[1]
+    assert [each["ahead"] for each in fan] == forecast.ahead[1:].tolist()
+    for name in ("value", "lower", "upper", "informed"):
+        assert [each[name] for each in fan] == getattr(forecast, name)[0, 1:].tolist()
+    assert fan[0]["time"] == stamp(plant, -forecast.ahead[1] / 60).isoformat()
     assert listed == {
+        "forecast": fan[forecast.last[0] - 1],
         "name": "lab",
         "unit": "",
         "time": newest,
