@@ -81,17 +81,23 @@ def compare(
     if plan.protocol == "causal":
         record = _first(record, plan.first)
         runs, labs = run_causal(record, settings, plan, progress, apart), record.labs
+        history = len(labs) - len(runs[0][plan.names[0]].predictions.measured)
         with suppress(InputError):  # no fault: the sensor runs on tags too patchy for these plots
             samples = samples_of(record, settings, plan)
             inputs = study_inputs(samples, splits(samples, settings, plan)[0], settings)
     else:
         samples = samples_of(record, settings, plan)
         runs, labs = run_bare(samples, settings, plan, progress, apart), samples.labs
-        inputs = study_inputs(samples, splits(samples, settings, plan)[0], settings)
-        notes = samples.notes
+        rows = splits(samples, settings, plan)[0]
+        inputs, history, notes = study_inputs(samples, rows, settings), len(rows), samples.notes
+        if len(runs[0][plan.names[0]].predictions.measured) < len(labs) - history:
+            notes += (
+                "The local models fit a model for each prediction, so each split is scored on a "
+                f"random part of its {len(labs) - history:,} unseen results, the same for every "
+                "model. Ask for fewer repeats to score more of them.",
+            )
     outcomes = {name: _outcome([each[name] for each in runs], plan) for name in plan.names}
     outcomes = dict(sorted(outcomes.items(), key=lambda entry: entry[1].scores.mae))
-    history = len(labs) - len(runs[0][plan.names[0]].predictions.measured)
     gaps = {
         (a, b): gap(outcomes[a].runs, outcomes[b].runs, history)
         for a in outcomes

@@ -10,9 +10,11 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import psutil
+from joblib import cpu_count
 from sklearn.utils.validation import has_fit_parameter
 
-from tuyere.engine.core.arrays import Floats, Ints
+from tuyere.engine.core.arrays import Floats, Ints, Texts
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.progress import Progress
@@ -27,6 +29,13 @@ from tuyere.engine.models.registry import MODELS
 from tuyere.engine.sensor.analysis import Analysis
 from tuyere.engine.sensor.combine.ensemble import ENGINES
 from tuyere.engine.settings import Settings
+
+LOCAL_MODELS = ("jgpr", "jlssvr", "ica-jlssvr")
+"""They fit a model for each prediction, so their time grows with the results scored."""
+MOST_LOCAL_PREDICTIONS = 3600  # over all splits; the ENLR paper's protocol makes 3,300
+_LEAST_TESTED = 120  # in a split, however many there are, so that its scores stay steady
+_LONG_RECORD = 1000  # lab results: with fewer, starting processes costs about what it saves
+_PROCESS_BYTES, _COPIES = 400_000_000, 4  # a process's memory: its own, and copies of the tags
 
 
 @dataclass(frozen=True)
@@ -55,13 +64,32 @@ def splits(samples: ComparisonSamples, settings: Settings, plan: Plan) -> list[I
     return [np.sort(random.permutation(total)[:count]) for _ in range(plan.repeats)]
 
 
+def tested_rows(total: int, histories: list[Ints], plan: Plan) -> list[Ints]:
+    """The rows that each split is scored on, in time order: all but its history.
+
+    Repeated splits of a long record would have the local models predict each result many times
+    over. Each split is then scored on a random part of its rows, the same for every model.
+    """
+    rests = [np.setdiff1d(np.arange(total), history) for history in histories]
+    most = max(MOST_LOCAL_PREDICTIONS // len(rests), _LEAST_TESTED)
+    if len(rests) == 1 or len(rests[0]) <= most or not set(plan.names) & set(LOCAL_MODELS):
+        return rests
+    random = np.random.default_rng([plan.seed, 1])  # not the stream that drew the histories
+    return [np.sort(random.choice(rest, most, replace=False)) for rest in rests]
+
+
 def run_bare(
     samples: ComparisonSamples, settings: Settings, plan: Plan, progress: Progress, apart: bool
 ) -> list[Runs]:
     """Every split, on all cores if there are several."""
     histories = splits(samples, settings, plan)
     alone = held_and_smoothed(screened(samples.labs, len(histories[0])), samples.labs.drawn)
-    jobs = [partial(_split, samples, alone, rows, settings, plan.names) for rows in histories]
+    jobs = [
+        partial(_split, samples, alone, history, test, settings, plan.names)
+        for history, test in zip(
+            histories, tested_rows(len(samples.labs), histories, plan), strict=True
+        )
+    ]
     if apart or len(jobs) > 1:
         return run_apart(jobs, progress, gently=apart)
     return [jobs[0](progress)]
@@ -71,28 +99,46 @@ def run_causal(
     record: Record, settings: Settings, plan: Plan, progress: Progress, apart: bool
 ) -> list[Runs]:
     """Run the sensor through the record with each model."""
-    if not apart:
+    groups = _process_groups(record, plan.names)
+    if not apart and len(groups) == 1:
         return [_causal_runs(record, settings, plan.names, progress)]
     # Sending a long record down a pipe would hold up every thread here. Writing a file does not.
     with TemporaryDirectory(prefix="tuyere-") as folder:
         values = Path(folder) / "values.npy"
         np.save(values, record.values)
-        without_values = replace(record, values=np.empty(0), grade=None)
-        return run_apart(
-            [partial(_causal_runs_from_file, values, without_values, settings, plan.names)],
-            progress,
-        )
+        light = replace(record, values=np.empty(0), grade=None)
+        work = partial(_causal_runs_from_file, values, _grade_runs(record.grade), light, settings)
+        found = run_apart([partial(work, names) for names in groups], progress, gently=apart)
+    return [{name: run for runs in found for name, run in runs.items()}]
+
+
+def _process_groups(record: Record, names: tuple[str, ...]) -> list[tuple[str, ...]]:
+    """The models that each process runs. Each repeats the shared work, so only slow ones part."""
+    units: list[tuple[str, ...]] = [(name,) for name in names if name in LOCAL_MODELS]
+    if others := tuple(name for name in names if name not in LOCAL_MODELS):
+        units.append(others)
+    room = psutil.virtual_memory().available // (_PROCESS_BYTES + _COPIES * record.values.nbytes)
+    count = max(min(len(units), cpu_count(), room), 1) if len(record.labs) >= _LONG_RECORD else 1
+    return [sum(units[first::count], ()) for first in range(count)]
+
+
+def _grade_runs(grade: Texts | None) -> tuple[Texts, Ints] | None:
+    """Each grade in turn, and for how many rows it lasts."""
+    if grade is None:
+        return None
+    starts = np.flatnonzero(np.r_[True, grade[1:] != grade[:-1]])
+    return grade[starts], np.diff(starts, append=len(grade))
 
 
 def _split(
     samples: ComparisonSamples,
     alone: tuple[Floats, Floats],
     history: Ints,
+    test: Ints,
     settings: Settings,
     names: tuple[str, ...],
     progress: Progress,
 ) -> Runs:
-    test = np.setdiff1d(np.arange(len(samples.labs)), history)
     labs, runs = samples.labs[test], {}
     held, smoothed = (values[test] for values in alone)
     for done, name in enumerate(names):
@@ -149,6 +195,14 @@ def _causal_runs(
 
 
 def _causal_runs_from_file(
-    values: Path, record: Record, settings: Settings, names: tuple[str, ...], progress: Progress
+    values: Path,
+    grade_runs: tuple[Texts, Ints] | None,
+    record: Record,
+    settings: Settings,
+    names: tuple[str, ...],
+    progress: Progress,
 ) -> Runs:
-    return _causal_runs(replace(record, values=np.load(values)), settings, names, progress)
+    grade = np.repeat(*grade_runs) if grade_runs else None
+    return _causal_runs(
+        replace(record, values=np.load(values), grade=grade), settings, names, progress
+    )

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from support.toy import toy
 from tuyere.engine.core.errors import InputError
+from tuyere.engine.evaluation import protocols
 from tuyere.engine.evaluation.comparison import compare
 from tuyere.engine.evaluation.findings import conclusion, method
 from tuyere.engine.evaluation.plan import Plan
@@ -115,3 +116,39 @@ def test_the_conclusion_names_the_best_and_what_could_be_noise():
 def test_what_cannot_be_done_is_refused_with_its_cause(plan, train, cause):
     with pytest.raises(InputError, match=cause):
         compare(RECORD, Settings(train=train), plan)
+
+
+def test_models_dealt_to_processes_score_as_in_one_and_know_the_grades(monkeypatch):
+    record = toy(labs=60)
+    grade = np.where(np.arange(len(record.time)) // 50 % 2, "A", "B").astype(object)
+    step = 3.0 * (grade[record.time.searchsorted(record.labs.drawn)] == "A")
+    record = replace(record, grade=grade, labs=replace(record.labs, value=record.labs.value + step))
+    plan = Plan(models=("jlssvr", "last-lab"))
+    together, ungraded = (
+        compare(replace(record, grade=g), Settings(), plan) for g in (grade, None)
+    )
+    monkeypatch.setattr(protocols, "_LONG_RECORD", 0)
+    monkeypatch.setattr(protocols, "cpu_count", lambda: 2)
+    dealt = compare(record, Settings(), plan)
+    for name in plan.names:
+        assert_allclose(dealt.outcomes[name].runs[0].upper, together.outcomes[name].runs[0].upper)
+    assert ungraded.outcomes["jlssvr"].scores.mae != together.outcomes["jlssvr"].scores.mae
+
+
+def test_many_splits_of_a_long_record_score_a_part_of_the_unseen_results():
+    plan, total = Plan("random"), 4000
+    samples = samples_of(toy(labs=total, every=1), Settings(), plan)
+    histories = splits(samples, Settings(), plan)
+    tested = protocols.tested_rows(total, histories, plan)
+    assert {len(np.setdiff1d(*pair)) for pair in zip(tested, histories, strict=True)} == {120}
+    assert np.concatenate(tested).mean() == pytest.approx(total / 2, rel=0.03)
+    assert len(protocols.tested_rows(total, histories, Plan("random", ("pls",)))[0]) == 1200
+    assert len(protocols.tested_rows(total, histories[:3], plan)[0]) == 1200
+
+
+def test_a_comparison_says_when_it_scores_only_a_part(monkeypatch):
+    monkeypatch.setattr(protocols, "MOST_LOCAL_PREDICTIONS", 10)
+    monkeypatch.setattr(protocols, "_LEAST_TESTED", 1)
+    found = compare(toy(labs=60), Settings(train=40), Plan("random", ("jlssvr",), repeats=2))
+    assert (found.history, found.tested) == (40, 5)
+    assert "random part of its 20 unseen results" in method(found)[-1]
