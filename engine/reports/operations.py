@@ -1,6 +1,7 @@
 """The sections on a live project's running: alarms, model versions, advice and notes."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,7 +12,7 @@ from tuyere.engine.reports.particulars import model_words
 from tuyere.engine.reports.shown import ShownQuality
 from tuyere.engine.reports.verdict import ReportCheck
 
-_MOST_ALARMS = 30  # listed one by one
+_MOST_ALARMS, _MOST_ADVICE = 30, 10  # listed one by one
 
 
 @dataclass(frozen=True)
@@ -124,3 +125,25 @@ def versions(shown: ShownQuality, evidence: QualityEvidence) -> Iterator[PagePar
     yield PageHeading("Model versions")
     header = ["Version", "From", "Model", "By", "Results", "Error", "Baseline"]
     yield PageTable(header, rows, "llttrrr")
+
+
+def advice(shown: ShownQuality, level: int = 2) -> Iterator[PagePart]:
+    """The moves that were advised, whether they were made, and what came of them."""
+    if not (log := shown.store.advice_log(*shown.period)):
+        return
+    fates = Counter(
+        entry.outcome.followed if entry.outcome else "too early to tell" for entry in log
+    )
+    about = f"Advice was given {counted(len(log), 'time')}: "
+    about += ", ".join(f"{count:,} {fate}" for fate, count in fates.most_common()) + "."
+    about += f" These are the last {_MOST_ADVICE}." * (len(log) > _MOST_ADVICE)
+    rows = [
+        [
+            shown.plant.clock.label(entry.time),
+            "; ".join(f"{tag} {move:+.3g}" for tag, move in entry.moves.items()),
+            entry.outcome.words if entry.outcome else "Too early to tell.",
+        ]
+        for entry in log[-_MOST_ADVICE:]
+    ]
+    yield PageHeading("Advised moves", about, level)
+    yield PageTable(["Time", "Moves", "Outcome"], rows, "ltt")

@@ -68,6 +68,7 @@ def _chapter(
         return handover(shown, evidence)
     more = [
         *operations.alarm_counts(shown),
+        *operations.advice(shown),
         *operations.versions(shown, evidence),
         *particulars.inputs(*shown.record(), (), part_of(progress, 1, 2)),
     ]

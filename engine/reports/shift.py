@@ -38,6 +38,7 @@ def handover(shown: ShownQuality, evidence: QualityEvidence) -> QualityChapter:
         parts.append(PageTable(["No.", "Time", "By", "Note"], rows, "lllt"))
     parts += operations.alarm_list(shown, spells)
     parts += _results(shown, evidence)
+    parts += operations.advice(shown, level=3)
     parts += performance.status(evidence, StatusTime.of(evidence), level=3)
     return QualityChapter(name, state.headline, parts)
 

@@ -120,7 +120,7 @@ def test_what_cannot_be_done_is_refused_with_its_cause(plan, train, cause):
 
 def test_models_dealt_to_processes_score_as_in_one_and_know_the_grades(monkeypatch):
     record = toy(labs=60)
-    grade = np.where(np.arange(len(record.time)) // 50 % 2, "A", "B").astype(object)
+    grade = np.where(np.arange(len(record.time)) >= 200, "A", "B").astype(object)
     step = 3.0 * (grade[record.time.searchsorted(record.labs.drawn)] == "A")
     record = replace(record, grade=grade, labs=replace(record.labs, value=record.labs.value + step))
     plan = Plan(models=("jlssvr", "last-lab"))

@@ -1,5 +1,6 @@
 import shutil
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,9 +15,14 @@ from tuyere.engine.evaluation.scores import summarise
 from tuyere.engine.project.config.alarms import AlarmEvent, AlarmType
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.project.config.setup import ProjectSetup, QualitySetup
+from tuyere.engine.project.store.advice_log import LoggedAdvice
+from tuyere.engine.project.store.backup import back_up
+from tuyere.engine.project.store.project_file import ProjectFile
 from tuyere.engine.project.store.study_file import SavedStudy, save_study
 from tuyere.engine.reports.operations import spells_of
 from tuyere.engine.reports.request import KINDS
+from tuyere.engine.sensor.gains.followup import AdviceOutcome
+from tuyere.engine.sensor.gains.results import MoveAdvice
 
 MARKUP = "<img src=x onerror=alert(1)>{{7*7}}&amp;"
 
@@ -113,7 +119,7 @@ def test_the_monthly_check_scores_what_was_shown_while_live(running):
 
 def test_the_monthly_check_recomputes_nothing(running, tmp_path):
     copy = tmp_path / "copy.tuyere"
-    assert run_command(["backup", str(running[0]), str(copy)]) == 0
+    back_up(running[0], copy)
     alter(copy, "UPDATE estimates SET estimate = estimate + 100")
     page = page_of(copy)
     assert (page.row("All results")[2], "Not good enough to use" in page.text[:300]) == (
@@ -134,6 +140,22 @@ def test_the_handover_has_the_last_shifts_notes_results_and_standing_alarms(runn
     assert "Still standing" in page.text
     assert "Correct the process" in page.text
     assert_stands_alone(page)
+
+
+def test_advice_is_listed_with_what_came_of_it(running, tmp_path):
+    back_up(running[0], copy := tmp_path / "copy.tuyere")
+    with closing(ProjectFile.visit(copy)) as file:
+        now, outcome = (
+            file.rows.span()[1],
+            AdviceOutcome("partly", 0.4, "Partly. The lab found 0.4"),
+        )
+        for time, fate in ((now - 86400, outcome), (now - 60, None)):
+            entry = LoggedAdvice.of(MoveAdvice(time, "", {"Blast": -12.5}), version=1)
+            file.quality("lab").put_advice(replace(entry, outcome=fate))
+        file.commit()
+    assert "Advice was given 2 times: 1 partly, 1 too early to tell" in page_of(copy).text
+    advised = [row[1:] for row in page_of(copy, "shift").rows if "Blast -12.5" in row]
+    assert advised == [["Blast -12.5", "Too early to tell."]]
 
 
 def test_each_quality_has_its_part_even_before_the_first_live_row(tmp_path):
