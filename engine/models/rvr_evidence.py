@@ -52,11 +52,16 @@ def maximise_evidence(moments: GramMoments, eager: bool, progress: Progress) -> 
     search = _EvidenceSearch(moments, EAGER_NOISE if eager else 0.5)
     if eager:
         search.add(min(EAGER_STEPS, moments.rows // 4))
-        search.noise = search.best_noise()
-        search.solve()
+        search.update_noise()
     for done in range(MOST_ROUNDS):
         progress(done / (done + 20), "Choosing relevance vectors")
-        moved = search.add(max(LEAST_ADDITIONS, len(search.columns) // 2))
+        size = len(search.columns)
+        most = max(LEAST_ADDITIONS, size // 2)
+        moved = search.add(most)
+        if len(search.columns) == size + most:
+            # Revising while additions still come freely would stop at a lower peak.
+            search.update_noise()
+            continue
         for _ in range(REVISIONS):
             if not search.revise():
                 break
@@ -92,6 +97,11 @@ class _EvidenceSearch:
         residual = self.moments.energy - float(self.mu @ pull)
         determined = 1 + len(self.columns) - float(self.alpha @ self.variance)
         return max(residual / max(self.moments.rows - determined, 1), LEAST_NOISE)
+
+    def update_noise(self) -> None:
+        """Re-estimate the noise alone."""
+        self.noise = self.best_noise()
+        self.solve()
 
     def add(self, most: int) -> bool:
         """Add up to `most` columns, each the best given those before. False if none helps.

@@ -6,6 +6,8 @@ import pytest
 from threadpoolctl import ThreadpoolController
 
 from support.enlr_samples import modes
+from support.toy import toy
+from tuyere.engine import predict
 from tuyere.engine.core.blas import one_blas_thread
 from tuyere.engine.models.gpr import GPR
 from tuyere.engine.models.registry import MODELS
@@ -100,3 +102,13 @@ def test_estimators_compute_on_one_thread(model):
     fitting = len(seen)
     assert np.isfinite(model.predict(Watched(X[:2]))).all()
     assert 0 < fitting < len(seen) and seen == [{1}] * len(seen) and threads() == {3}
+
+
+def test_the_sensor_gives_the_same_bits_whatever_the_callers_setting():
+    record = toy(1, 160)
+    on_three = predict(record)
+    assert threads() == {3}
+    with BLAS.limit(limits=1):
+        on_one = predict(record)
+    np.testing.assert_array_equal(on_three.estimate, on_one.estimate)
+    np.testing.assert_array_equal(on_three.upper, on_one.upper)
