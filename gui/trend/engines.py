@@ -21,6 +21,7 @@ RETAINED, DROPPED = ENGINES["qsfa-rvr"][1], "faint"
 
 _LANE_PIXELS = 16  # the height of a lane's number
 _AXIS_PIXELS = 40  # the time axis and the margins
+_LEAST_WIDTH = 250  # of the normal-probability plot: room for its title and a short name
 _ABOUT_SET = "The past samples most like this one. Gaussian values lie along the dashed line."
 
 
@@ -40,6 +41,7 @@ class SimilarSetPanel(QWidget):
         self.about = ElidedLabel(role="muted")
         title = ElidedLabel("Normal probability", "caption")
         title.setToolTip(tip(_ABOUT_SET))
+        self.setMinimumWidth(_LEAST_WIDTH)
         self.header = row(title, self.quantity, grow=self.quantity)
         self.setLayout(column(self.header, self.plot, self.about, spacing=0, grow=self.plot))
         self.quantity.currentIndexChanged.connect(self._show_quantity)
