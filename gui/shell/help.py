@@ -23,7 +23,8 @@ _LIVE = {
     "F2": "Enter a lab result",
     "F6": "The overview of all qualities",
     "F9": "Acknowledge the alarms",
-    "F3, F4, F7, F8": "Lab results, why it moved, what if, history and log",
+    "F3, F4, F7": "Lab results, why it moved, what if",
+    "F8, F10, F12": "Notes and log, advice, engines",
 }
 
 

@@ -109,7 +109,7 @@ def open_record(name: str, data: PlantData, quality: str, _: Progress) -> OpenRe
     from tuyere.engine.sensor.analysis import Analysis
 
     record = data.record(quality if quality in data.names else "")
-    return OpenRecord(name, "", data, record, Analysis(record))
+    return OpenRecord(name, "", data, record, Analysis(record, fan=True))
 
 
 def turn_to(subject: OpenRecord, quality: str, progress: Progress) -> OpenRecord:

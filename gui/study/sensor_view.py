@@ -16,6 +16,7 @@ from tuyere.gui.common.widgets import button, column, label, notice, row, splitt
 from tuyere.gui.plots.series import Trace
 from tuyere.gui.plots.time_plot import Periods
 from tuyere.gui.study.diagnostics.errors import GHOST, ErrorTable
+from tuyere.gui.study.diagnostics.fan import StudyFan
 from tuyere.gui.study.diagnostics.page import Selection
 from tuyere.gui.study.diagnostics.scores import ScoreLine
 from tuyere.gui.study.diagnostics.tabs import Diagnostics
@@ -45,6 +46,9 @@ class SensorView(QWidget):
         self.plot = self.trend.plot
         self.diagnostics = Diagnostics(study, self.plot)
         self.scores = ScoreLine(study, self.plot)
+        self.fan = StudyFan(study, self.plot)
+        self.fan.setParent(self)
+        self.fan.hide()
         self.errors, self.error_map = ErrorTable(study, self.plot), ErrorMapPanel(study)
         self.settings = ModelSettings(self.errors, self.error_map)
         self.ghosts = {name: self._add_ghost(ink, 1) for name, (_, ink) in ENGINES.items()}
@@ -229,6 +233,9 @@ class SensorView(QWidget):
         self.diagnostics.follow(selection)
         self.scores.follow(selection)
         self.errors.follow(selection)
+        in_history = data.row_at(time) is None
+        passing = self.study.computing and time is None and self.player.now is None
+        self.fan.follow(None if in_history or passing else selection)
 
     def _stopped_short(self) -> str:
         """The last row of a run that was cancelled is not the record's newest."""

@@ -57,6 +57,17 @@ def test_a_cell_or_the_best_is_taken_in_one_step(predicted):
     assert study.settings == before
 
 
+def test_the_fan_starts_from_the_row_that_is_selected(predicted):
+    plot, rows = predicted.sensor.plot, predicted.study.run.estimates
+    assert plot.fan.period[0] == rows.time[-1] and plot.fan.period[1] <= plot.box.viewRange()[0][1]
+    plot.select(float(rows.time[40]))
+    settle(predicted)
+    assert (plot.forecast.time[0], plot.forecast.value[0, 0]) == (rows.time[40], rows.estimate[40])
+    plot.select(float(rows.time[0] - 86400))  # within the history
+    settle(predicted)
+    assert plot.fan.period is None
+
+
 def test_a_period_is_excluded_on_the_slow_features_too(predicted):
     plot = show_page(predicted, "Engines").slow.plot
     drag(plot, plot.time[10], plot.time[50], Qt.KeyboardModifier.ShiftModifier)
