@@ -13,12 +13,15 @@ import numpy as np
 from support.enlr_reference import furnace_samples, paper_split, stock_enlr
 from support.enlr_samples import modes
 from support.paths import PLANT_DATA
+from tuyere.engine.core.blas import one_blas_thread
 from tuyere.engine.models.enlr import ENLR
 from tuyere.engine.models.local import ICAJLSSVR, JGPR, JLSSVR
 
 SPLITS = range(10, 10 + int(sys.argv[1] if sys.argv[1:] else 8))
 STOCK_QUERIES = 3  # of each split's 110: the stock steps take seconds for each
 ENDS = "ENLR", "Stock libraries"
+# On several threads the stock steps only get slower, which would flatter the ratio.
+stock_steps = one_blas_thread(stock_enlr)
 
 
 def timed(job, *arguments):
@@ -42,7 +45,7 @@ def against_the_paper(name, X, y):
         forms["ENLR"].append([seconds, *mean[:STOCK_QUERIES]])
         seconds, mean = timed(answers, ENLR(exact=True), history, labs, few)
         forms["ENLR, exact"].append([seconds * scale, *mean])
-        seconds, mean = np.transpose([timed(stock_enlr, history, labs, query) for query in few])
+        seconds, mean = np.transpose([timed(stock_steps, history, labs, query) for query in few])
         forms["Stock libraries"].append([seconds.sum() * scale, *mean])
         truths.append(truth[:STOCK_QUERIES])
     stock = np.array(forms["Stock libraries"])
