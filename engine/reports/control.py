@@ -23,7 +23,10 @@ _WILD = 6  # times the median size, or 4 sigma: such a difference would blow up 
 
 @dataclass(frozen=True, eq=False)
 class ControlCharts:
-    """Each chart's values and limit. `reference` earlier results set the limits, or 0 did."""
+    """Each chart's values and limit. `reference` earlier results set the limits, or 0 did.
+
+    `usual_outside` is the share of the differences that set the limits and yet lie beyond them.
+    """
 
     differences: Floats
     limit: float
@@ -32,14 +35,15 @@ class ControlCharts:
     ranges: Floats
     range_limit: float
     reference: int
+    usual_outside: float
 
     @staticmethod
     def of(differences: Floats, earlier: Floats) -> "ControlCharts":
         """With too few `earlier` differences, the limits come from the period's own."""
         earlier = earlier[-REFERENCE:] if len(earlier) >= LEAST_RESULTS else earlier[:0]
-        usual = earlier if len(earlier) else differences
-        typical = float(np.median(abs(usual))) or float(abs(usual).mean())
-        usual = usual[abs(usual) <= _WILD * typical]
+        basis = earlier if len(earlier) else differences
+        typical = float(np.median(abs(basis))) or float(abs(basis).mean())
+        usual = basis[abs(basis) <= _WILD * typical]
         limit = _SIGMAS * float(usual.std(ddof=1))
         # An EWMA of first-order autoregressive values swings more widely (Schmid, 1997).
         carried = autocorrelation(usual) * (1 - WEIGHT)
@@ -54,6 +58,7 @@ class ControlCharts:
             ranges=abs(np.diff(differences, prepend=np.nan)),
             range_limit=_RANGE_LIMIT * float(abs(np.diff(usual)).mean()),
             reference=len(earlier),
+            usual_outside=float(np.mean(abs(basis) > limit)),
         )
 
     @property

@@ -73,7 +73,10 @@ def _chapter(
         *particulars.inputs(*shown.record(), (), part_of(progress, 1, 2)),
     ]
     live = shown.plant.clock.label(shown.setup.live_from)
-    source = {"Estimates": f"As they were stored, never recomputed. Live since {live}"}
+    source = {
+        "Estimates": f"As they were stored, never recomputed. Live since {live}",
+        "Gains": "Learned for this report, from the tags and results up to the period's end",
+    }
     return assess(request.kind, evidence, source, more, [operations.alarm_check(shown)])
 
 

@@ -3,9 +3,9 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
-import pandas as pd
 
 from tuyere.engine.core.estimates import Status
 from tuyere.engine.reports.evidence import QualityEvidence
@@ -13,6 +13,7 @@ from tuyere.engine.reports.evidence import QualityEvidence
 NO_ESTIMATE = "No estimate"
 _OUTAGE, _GAP = "No data came, or Tuyere was not running", "The record has no rows"
 _EXCUSED = ("Plant not running", "Plant seems to be shut down", _GAP)  # no fault of the sensor
+_LABELS = [status.label for status in Status]
 _WHEN = re.compile(r" (since|at|until) (\d{4}-\d\d-\d\d|\d\d:\d\d|row \d).*")
 _RESULT = re.compile(r"^Lab result [-\d]\S*")
 
@@ -27,13 +28,14 @@ class StatusTime:
     def of(evidence: QualityEvidence) -> "StatusTime":
         """A row's status lasts until the next row, or until it is stale."""
         rows, (start, end) = evidence.rows.estimates, evidence.period
+        if len(rows) and 0 < rows.time[0] - start <= evidence.holds_for:
+            start = rows.time[0]  # waiting for the first row is no outage
         edges = np.clip(np.r_[rows.time, end], start, end)
-        lasted = np.minimum(edges[1:], rows.time + evidence.holds_for) - edges[:-1]
-        table = pd.DataFrame({"status": rows.status, "reason": rows.reason, "time": lasted.clip(0)})
-        totals = table.groupby(["status", "reason"], as_index=False).sum()
+        lasted = (np.minimum(edges[1:], rows.time + evidence.holds_for) - edges[:-1]).clip(0)
         causes: dict[tuple[str, str], float] = defaultdict(float)
-        for status, reason, time in totals.itertuples(index=False):
-            causes[Status(status).label, "" if status == Status.GOOD else cause_of(reason)] += time
+        causes[Status.GOOD.label, ""] = float(lasted[rows.status == Status.GOOD].sum())
+        for row in np.flatnonzero(rows.status != Status.GOOD).tolist():
+            causes[_LABELS[rows.status[row]], cause_of(rows.reason[row])] += lasted[row]
         missing = end - start - sum(causes.values())
         if missing > 1e-9 * (end - start):
             causes[NO_ESTIMATE, _OUTAGE if evidence.live else _GAP] += missing
@@ -59,6 +61,7 @@ class StatusTime:
         return good / running if running else np.nan
 
 
+@lru_cache(maxsize=64)  # a reason lasts for many rows
 def cause_of(reason: str) -> str:
     """A reason without the time or lab value that sets it apart from others of its kind."""
     return _RESULT.sub("Lab result", _WHEN.sub("", reason))

@@ -26,7 +26,7 @@ PROMISING_GAIN = 0.10  # an unproven saving of this size is worth waiting for mo
 BAND_CARE, BAND_FAILS = 0.92, 0.85  # the band then misses 1.6 and 3 times as often as it says
 GOOD_CARE, GOOD_FAILS = 0.8, 0.5  # shares of the running time with the status Good
 BIAS_CARE = 1 / 3  # of the mean error: a smaller bias adds under 4% to it
-SIGNALS = 0.02  # the share beyond 3-sigma limits that sound lab results give, with their long tails
+SIGNALS = 0.02  # of results: more control signals than usual by this share ask for care
 MOST_UNSCORED = 0.1  # with more results unscored, the scored ones may not speak for the period
 
 Outcome = Literal["Pass", "Care", "Fail", "Open", "Note"]
@@ -176,7 +176,7 @@ def _control(charts: ControlCharts) -> ReportCheck:
         f"Of {len(charts.differences):,} differences from the lab, {charts.outside.sum():,} lay "
         f"beyond the control limits, and their moving average did so {charts.drifted.sum():,} times"
     )
-    many = share_of(charts.outside | charts.drifted).low > SIGNALS
+    many = share_of(charts.outside | charts.drifted).low > charts.usual_outside + SIGNALS
     finding += ", and still does." if charts.drifted[-1] else "."
     finding += " That is too often for chance." if many else ""
     outcome: Outcome = "Care" if many or charts.drifted[-1] else "Pass"

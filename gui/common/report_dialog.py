@@ -30,7 +30,7 @@ _WORDS = {  # what each kind holds, and where it starts unless a start is given
     ),
     "shift": ("The shift's trend, lab results, alarms and notes.", "12 hours before the end"),
 }
-_DATES = "Such as 2024-03-31 or 2024-03-31 06:00, on the plant's clock; without a clock, a row."
+_DATES = "On the plant's clock. If the record has no clock, give a row number."
 
 
 class ReportDialog(QDialog):
@@ -117,7 +117,7 @@ class ReportDialog(QDialog):
 
     def _lay_out(self, several_kinds: bool, several_qualities: bool) -> None:
         self.setWindowTitle("Report" if several_kinds else f"{self.kind.currentText()} report")
-        form = QFormLayout()
+        form = QFormLayout(verticalSpacing=6)
         fields = {
             "&Report": self.kind,
             "&Quality": self.quality,
@@ -128,10 +128,12 @@ class ReportDialog(QDialog):
             form.addRow(name, field)
         form.setRowVisible(self.kind, several_kinds)
         form.setRowVisible(self.quality, several_qualities)
-        form.addRow("", label(_DATES, "muted", wrap=True))
+        form.addRow("", label("Such as 2024-03-31, or 2024-03-31 06:00", "muted"))
         self.about.setMinimumWidth(_LEAST_WIDTH)
         foot = row(STRETCH, self.save_button, self.open_button, button("Close", self.reject))
-        layout = column(self.about, form, self.banner, JobBar(self.worker), foot, margin=14)
+        layout = column(
+            self.about, form, self.banner, STRETCH, JobBar(self.worker), foot, margin=14
+        )
         layout.setSizeConstraint(QLayout.SizeConstraint.SetMinimumSize)
         self.setLayout(layout)
 

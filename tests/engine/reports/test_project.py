@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from support.live import GrowingFile, alter, small_record
+from support.live import GrowingFile, alter, go_live, small_record, step_until
 from support.qualities import NAMES, ThreeQualities
 from support.reports import ReadPage
 from support.toy import as_table, toy
@@ -13,6 +13,7 @@ from tuyere.engine import InputError, ReadOptions, Settings, predict, read_recor
 from tuyere.engine.cli.main import run_command
 from tuyere.engine.evaluation.scores import summarise
 from tuyere.engine.project.config.alarms import AlarmEvent, AlarmType
+from tuyere.engine.project.config.connection import Connection, Replay
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.project.config.setup import ProjectSetup, QualitySetup
 from tuyere.engine.project.store.advice_log import LoggedAdvice
@@ -174,6 +175,15 @@ def test_files_of_earlier_releases_give_every_report(name, tmp_path, request):
     shutil.copy(request.config.rootpath / "tests" / "fixtures" / name, path)
     for kind, title in KINDS.items():
         assert title in page_of(path, kind).text
+
+
+def test_a_record_with_no_clock_is_reported_by_row(tmp_path):
+    as_table(toy(labs=80)).drop(columns="time").to_csv(file := tmp_path / "rows.csv", index=False)
+    connection, path = Connection(Replay(str(file), 1e9)), tmp_path / "rows.tuyere"
+    with closing(go_live(path, read_record(file), Settings("pls", 0.5), connection)) as project:
+        step_until(project, lambda shown: 319 in shown.trend.estimates.time)
+    assert page_of(path, start="200", end="299").row("All results")[1] == "25"
+    assert "Shift: row 295 to row 319" in page_of(path, "shift").text
 
 
 def test_an_acknowledgement_answers_the_raisings_before_it_and_shelving_those_after():

@@ -95,6 +95,19 @@ def test_a_drift_at_the_end_of_the_month_shows_on_the_control_charts():
     assert (headline, "still does" in why) == (verdict.CARE, True)
 
 
+def test_long_tails_as_before_are_in_control_and_a_wider_scatter_is_not():
+    lab, _ = plant(600)
+    errors = 0.05 * np.random.default_rng(3).standard_t(2, size=700)
+    errors[-10:] = 0
+
+    def control(scale):
+        evidence = evidence_of(lab, lab + scale * errors[100:], 0.3, earlier=errors[:100])
+        checks = verdict.checks_of(evidence, StatusTime.of(evidence), charted=True)
+        return [c.outcome for c in checks if "control" in c.question or "before" in c.question]
+
+    assert (control(1), control(3)) == (["Pass", "Pass"], ["Care", "Note"])
+
+
 def test_wild_rejected_and_bad_results_all_count():
     lab, estimate = plant(100)
     lab[40], status = 1000.0, 2 * (np.arange(100) == 40)
