@@ -9,7 +9,6 @@ from tuyere.engine.core.read_options import ReadOptions, TagDetails
 from tuyere.engine.core.record import Tag, TagList
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.formulas.calculator import about_formula
-from tuyere.engine.data.formulas.calculator import without_calculated as without_calculated
 from tuyere.engine.data.formulas.formula import parse_formula, renamed
 from tuyere.engine.data.names import BRACKETED, find, fold, listed
 
@@ -58,8 +57,9 @@ def defined_tags(
     ignored = set(map(fold, options.ignore))
     for name in _in_order_of_use(formulas, stamped):
         parsed = parse_formula(formulas[name], stamped)
+        # Plain arithmetic on lab results gives a lab result, which is screened like one.
         of_labs = all(used in qualities or own[used].kind == "lab" for used in parsed.tags)
-        tag = Tag(name, kind="lab" if of_labs and not parsed.spans else "measured")
+        tag = Tag(name, kind="lab" if of_labs and parsed.is_arithmetic else "measured")
         own[name] = replace(tag, formula=formulas[name], used=fold(name) not in ignored)
     own = {name: replace(tag, description="", valid=(None, None)) for name, tag in own.items()}
     for details in options.tag_details:

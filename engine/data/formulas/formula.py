@@ -47,6 +47,12 @@ class Formula:
     spans: dict[ast.Call, float]
     reach: float
 
+    @property
+    def is_arithmetic(self) -> bool:
+        """Whether it has no condition, and no function over time."""
+        conditions = ast.Compare, ast.BoolOp, ast.Not
+        return not (self.spans or any(isinstance(node, conditions) for node in ast.walk(self.tree)))
+
 
 @lru_cache(maxsize=1024)
 def parse_formula(text: str, stamped: bool) -> Formula:
