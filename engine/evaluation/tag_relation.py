@@ -72,6 +72,8 @@ class TagPairing:
         count, label = len(self.labs), self._record.plant.clock.label
         edges = np.unique(np.linspace(0, count, TIME_GROUPS + 1).astype(np.intp))
         names = [f"From {label(self.labs.drawn[first])}" for first, _ in pairwise(edges)]
+        days = [name.rpartition(" ")[0] for name in names]
+        names = days if len(set(days)) == len(days) > 1 else names
         return edges.searchsorted(np.arange(count), "right") - 1, names
 
     def by_grade(self) -> tuple[Ints, list[str]]:

@@ -28,7 +28,8 @@ MOST_TAGS = 10
 CLICK_REACH = 8
 """A click within so many pixels of a point selects it."""
 _MARGIN = 5  # pixels between a lane's edge and its data
-_TICKS_APART = 36  # pixels
+_TICKS_APART = 60  # pixels, at most
+_MOST_RESULTS = 10_000  # in view. More, as from an analyser, are thinned evenly
 _LONGEST_TITLE = 420  # pixels
 
 
@@ -43,7 +44,7 @@ class _Lane:
 
     def fit(self, low: float, high: float) -> None:
         if math.isfinite(low):
-            spare = 0.0 if high > low else abs(low) / 100 or 1.0
+            spare = 0.0 if high - low > 1e-9 * abs(low) else abs(low) / 100 or 1.0
             self.low, self.high = low - spare, high + spare
 
     def heights(self, values: Floats) -> Floats:
@@ -53,11 +54,12 @@ class _Lane:
 
     def ticks(self, pixels: float) -> list[tuple[float, str]]:
         """Round values, with their heights on a plot that is so many pixels high."""
-        least = (self.high - self.low) / max((self.head - self.foot) * pixels / _TICKS_APART, 2.5)
-        power = 10.0 ** math.floor(math.log10(least))
-        step = next(size * power for size in (1, 2, 5, 10, 20) if size * power >= least)
-        counts = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
-        values = step * np.array(counts, float)
+        wanted = max((self.head - self.foot) * pixels / _TICKS_APART, 2)
+        power = 10.0 ** math.floor(math.log10(self.high - self.low))
+        for step in power * np.array([5, 2, 1, 0.5, 0.2, 0.1, 0.05]):
+            values = step * np.arange(np.ceil(self.low / step), np.floor(self.high / step) + 1)
+            if len(values) >= int(wanted):
+                break
         return list(zip(self.heights(values), (f"{value:z.7g}" for value in values), strict=True))
 
 
@@ -148,9 +150,11 @@ class LanePlot(TimePlot):
 
     def draw_now(self) -> Bins:
         start, end = self.box.viewRange()[0]
-        self._lanes, labs, used = self._laid_out(), self._labs, self._used
-        in_view = labs.value[used & (labs.drawn >= start) & (labs.drawn <= end)]
-        self._lanes[0].fit(*value_span(in_view if len(in_view) else labs.value))
+        self._lanes = self._laid_out()
+        first, stop = self._labs.drawn.searchsorted([start, end]).tolist()
+        in_view = slice(first, stop + 1, 1 + (stop - first) // _MOST_RESULTS)
+        labs, used = self._labs[in_view], self._used[in_view]
+        self._lanes[0].fit(*value_span(labs.value[used] if used.any() else labs.value))
         for dots, which in ((self._results, used), (self._left_out, ~used)):
             dots.time, dots.values = labs.drawn[which], self._lanes[0].heights(labs.value[which])
         bins = super().draw_now()
@@ -159,7 +163,7 @@ class LanePlot(TimePlot):
         for trace, series, lane in zip(self._traces, self._shown, self._lanes[1:], strict=False):
             x, y = _thinned_line(bins, series.values)
             lane.fit(*value_span(np.clip(y, *series.span)))
-            trace.setData(x, lane.heights(y), connect="finite", antialias=False)
+            trace.setData(x, lane.heights(y), connect="finite", antialias=not bins.thinned)
         scaled = self._lanes if self._stacked else self._lanes[:1]
         ticks = [tick for lane in scaled for tick in lane.ticks(self.box.height())]
         self.getAxis("left").setTicks([ticks])

@@ -23,6 +23,7 @@ from tuyere.gui.tags.tag_list import tag_title
 from tuyere.gui.trend.trend_data import with_unit
 
 _TIME_SHADES = {"light": (0.05, 0.8), "dark": (0.3, 1.0)}  # the part of viridis that stands out
+_SIZES, _CROWD = (4, 7), 800  # pixels of a point with more than so many, and with fewer
 _DELAY_UNITS = ("d", 86400), ("h", 3600), ("min", 60), ("s", 1)
 
 
@@ -54,6 +55,18 @@ class _SelectingBox(pg.ViewBox):
             self.boxed.emit(QRectF(*corners).normalized())
 
 
+class _Points(Dots):
+    """Dots of a given size, so that the groups of one scatter look alike."""
+
+    def __init__(self, symbol: str) -> None:
+        super().__init__(_SIZES[1], symbol, pinned=False)
+
+    def place(self, x: Floats, y: Floats, view: QRectF, size: int) -> None:
+        self.prepareGeometryChange()
+        self.places, self._bounds, self._size = np.column_stack([x, y]), view, size
+        self.update()
+
+
 class TagScatter(Plot):
     """Points in coloured groups. `selected` gives the indices of those boxed or clicked."""
 
@@ -64,8 +77,7 @@ class TagScatter(Plot):
         self._x: Floats = np.empty(0)
         self._y: Floats = np.empty(0)
         self._group: Ints = np.empty(0, np.intp)
-        self._order: Ints = np.empty(0, np.intp)
-        self._groups: list[Dots] = []
+        self._groups: list[_Points] = []
         self.box.disableAutoRange()
         self.box.sigRangeChanged.connect(self._draw)
         self.box.sigResized.connect(self._draw)
@@ -75,9 +87,9 @@ class TagScatter(Plot):
     def set_groups(self, names: list[str], in_order: bool) -> None:
         """Groups that are `in_order` get shades of one scale. Group -1 is the excluded points."""
         self.clear_items()
-        self._groups = [self._add_points(Dots(7, "x", pinned=False), "faint", False, "")]
+        self._groups = [self._add_points(_Points("x"), "faint", False, "")]
         for at, name in enumerate(names):
-            dots = Dots(7, "o", pinned=False)
+            dots = _Points("o")
 
             def paint(dots: Dots = dots, at: int = at) -> None:
                 dots.setPen(pg.mkPen(None))
@@ -87,7 +99,6 @@ class TagScatter(Plot):
 
     def show_points(self, x: Floats, y: Floats, group: Ints) -> None:
         self._x, self._y, self._group = x, y, group
-        self._order = np.argsort(x)[: np.count_nonzero(np.isfinite(x))]
         self._draw()
 
     def reset_view(self) -> None:
@@ -99,11 +110,10 @@ class TagScatter(Plot):
             self.box.setRange(xRange=(left, right), yRange=value_span(self._y[used]), padding=0.05)
 
     def _draw(self) -> None:
-        y, order = self._drawn_heights(), self._order
+        x, y, view = self._x, self._drawn_heights(), self.box.viewRect()
         for number, dots in enumerate(self._groups, -1):
-            own = order[self._group[order] == number]
-            dots.time, dots.values = self._x[own], y[own]
-            dots.draw(self.box.viewRect(), self.box.rect())
+            own = (self._group == number) & np.isfinite(x)
+            dots.place(x[own], y[own], view, _SIZES[number < 0 or len(x) <= _CROWD])
 
     def _drawn_heights(self) -> Floats:
         """Excluded points beyond the scale are drawn, and so selected, at its edge."""

@@ -56,7 +56,7 @@ class TagTrendView(QWidget):
         self._settings, self._earlier = Settings(), list[Settings]()
         self.finder, self.tabs = TagFinder(ticks=True), tab_bar("Kind of plot", _TABS)
         self.plot, self.relation = LanePlot(), RelationPage(worker)
-        self.edit = button("Calculate and &describe tags…", self._edit)
+        self.edit = button("Calculate and descri&be tags…", self._edit)
         about = "Drag across a period, or box or click lab results. Holding Shift does the same."
         self.exclude = button("Select to e&xclude", self._show_mode, about)
         self.exclude.setCheckable(True)

@@ -128,7 +128,7 @@ class DataView(QWidget):
         self.columns, self.skipped, self.tabs = ColumnTable(), SkippedTable(), QTabWidget()
         self.overview, self.notes = (label("", role, wrap=True) for role in ("heading", "muted"))
         self.reset = button("Guess &again", self._guess_again, "Forget every choice made here.")
-        self.edit = button("Calculate and &describe tags…", self._edit_tags)
+        self.edit = button("Calculate and descri&be tags…", self._edit_tags)
         self._data: PlantData | None = None
         self._pages = QStackedWidget()
         self._lay_out()
