@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tuyere.engine.core.arrays import Floats, Ints
+from tuyere.engine.core.arrays import Bools, Floats, Ints
 from tuyere.engine.core.record import Record, Tag
 from tuyere.engine.core.spacing import SamplingIntervals
 from tuyere.engine.data.formulas.formula import tags_needed
@@ -16,6 +16,8 @@ from tuyere.engine.sensor.tags.health import Fault
 from tuyere.engine.sensor.tags.preprocessor import TagPreprocessor
 from tuyere.engine.sensor.tags.timing import Timing
 from tuyere.engine.settings import Settings
+
+_FEW = 0.02  # of the results, at each end
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +58,15 @@ def value_span(values: Floats) -> tuple[float, float]:
     """The least and the greatest, or NaN where there is none."""
     low, high = (extreme.reduce(values, initial=np.nan) for extreme in (np.fmin, np.fmax))
     return float(low), float(high)
+
+
+def far_out(results: Floats) -> Bools:
+    """The few results that would press all others flat on a plot, such as a slipped point."""
+    if not len(results):
+        return np.zeros(0, dtype=bool)
+    low, high = np.quantile(results, [_FEW, 1 - _FEW], method="nearest")
+    reach = high - low or np.inf
+    return np.asarray((results < low - reach) | (results > high + reach))
 
 
 def judged(record: Record, series: TagSeries) -> Iterator[TagSeries | None]:

@@ -13,7 +13,7 @@ from PySide6.QtGui import QPainter
 from tuyere.engine.core.arrays import Bools, Floats, Ints
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.record import Labs, Record
-from tuyere.engine.evaluation.tag_series import TagSeries, spells_in_view, value_span
+from tuyere.engine.evaluation.tag_series import TagSeries, far_out, spells_in_view, value_span
 from tuyere.engine.evaluation.thinning import Bins, gap_length, nearest
 from tuyere.gui.common import theme
 from tuyere.gui.common.theme import Ink
@@ -83,6 +83,7 @@ class _Painted(pg.GraphicsWidget):
 class LanePlot(TimePlot):
     """Each series has its own scale, which follows its sound values in view. Faults are red.
 
+    A result that is far out is a diamond at its lane's edge.
     `results_selected` gives the `Labs` of a result that was clicked while marking.
     """
 
@@ -90,7 +91,7 @@ class LanePlot(TimePlot):
 
     def __init__(self) -> None:
         self._shown: Sequence[TagSeries] = ()
-        self._labs, self._used = Labs(), np.empty(0, bool)
+        self._labs, self._used, self._far_out = Labs(), np.empty(0, bool), np.empty(0, bool)
         self._quality, self._clock, self._gap_length = "", Clock(), np.inf
         self._lanes: list[_Lane] = []
         self._stacked, self.cursor_time = True, math.nan
@@ -99,6 +100,7 @@ class LanePlot(TimePlot):
         self.setAccessibleName("Trends of the tags and the quality")
         self._traces = [self._new_trace(ink) for ink in range(MOST_TAGS)]
         self._results, self._left_out = self.dots("lab", 6), self.dots("faint", 7, "x")
+        self._off_scale = self.dots("lab", 9, "d", pinned=True, hollow=True)
         self._overlay = _Painted(self.box, 250, self._paint_over)
         self.scene().sigMouseMoved.connect(self._follow_mouse)
         self.scene().sigMouseClicked.connect(self._select)
@@ -107,7 +109,7 @@ class LanePlot(TimePlot):
         """Take the rows and the quality. The tags follow with `show_tags`."""
         plant, self._labs, self._used, self._shown = record.plant, record.labs, used, ()
         self._quality, self._clock = with_unit(plant.target, plant.unit), plant.clock
-        self._gap_length = gap_length(record.time)
+        self._gap_length, self._far_out = gap_length(record.time), far_out(record.labs.value)
         self.set_clock(plant.clock)
         self.set_time(record.time)
         if not keep_view:
@@ -154,8 +156,11 @@ class LanePlot(TimePlot):
         first, stop = self._labs.drawn.searchsorted([start, end]).tolist()
         in_view = slice(first, stop + 1, 1 + (stop - first) // _MOST_RESULTS)
         labs, used = self._labs[in_view], self._used[in_view]
-        self._lanes[0].fit(*value_span(labs.value[used] if used.any() else labs.value))
-        for dots, which in ((self._results, used), (self._left_out, ~used)):
+        far = self._far_out[in_view]
+        usual = used & ~far
+        self._lanes[0].fit(*value_span(labs.value[usual] if usual.any() else labs.value))
+        kinds = (self._results, usual), (self._off_scale, used & far), (self._left_out, ~used)
+        for dots, which in kinds:
             dots.time, dots.values = labs.drawn[which], self._lanes[0].heights(labs.value[which])
         bins = super().draw_now()
         for at, trace in enumerate(self._traces):

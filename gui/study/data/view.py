@@ -14,6 +14,7 @@ from tuyere.engine.core.record import PlantData, Record
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.import_report import ImportReport
 from tuyere.engine.data.printout import overview
+from tuyere.engine.evaluation.tag_series import far_out
 from tuyere.engine.sensor.history import history_end
 from tuyere.engine.settings import Settings
 from tuyere.gui.common import widgets
@@ -82,6 +83,7 @@ class TargetTrend(QFrame):
         self.plot.set_marking(True)
         self.plot.excluded_changed.connect(self.excluded_changed)
         self._labs = self.plot.dots("lab", 4)
+        self._far_out = self.plot.dots("lab", 9, "d", pinned=True, hollow=True)
         self._history = self.plot.marker("accent", "History ends")
         self._history.label.anchors = [(0, 0), (1, 0)]
         self._history.label.setPosition(1)  # at the top: one wild result presses the rest down
@@ -94,7 +96,9 @@ class TargetTrend(QFrame):
         plant = record.plant
         self._record = record
         self.title.setText(with_unit(plant.target, plant.unit))
-        self._labs.time, self._labs.values = record.labs.drawn, record.labs.value
+        far = far_out(record.labs.value)
+        for dots, labs in ((self._labs, record.labs[~far]), (self._far_out, record.labs[far])):
+            dots.time, dots.values = labs.drawn, labs.value
         self.plot.set_labels(y=plant.unit)
         self.plot.set_clock(plant.clock)
         self.plot.set_time(record.time[[0, -1]])
@@ -191,11 +195,10 @@ class DataView(QWidget):
         side.setFixedWidth(_FORM_WIDTH)
         self.tabs.addTab(self.columns, "Columns")
         self.tabs.addTab(self.skipped, "Set aside")
-        self.edit.setProperty("small", True)
-        self.tabs.setCornerWidget(self.edit)
         self.tabs.setDocumentMode(True)
         self.tabs.tabBar().setDrawBase(False)
-        parts = self.overview, self.notes, self.questions, self.tabs
+        heading = row(self.overview, self.edit, grow=self.overview)
+        parts = heading, self.notes, self.questions, self.tabs
         self._splitter = widgets.splitter(
             card(column(*parts, spacing=4, margin=10, grow=self.tabs))
         )

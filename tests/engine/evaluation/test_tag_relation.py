@@ -4,7 +4,7 @@ import pytest
 from tuyere.engine.core.record import Labs, Plant, Record, Tag
 from tuyere.engine.evaluation.exclusions import used_results, with_selected
 from tuyere.engine.evaluation.tag_relation import MOST_GRADES, TagPairing
-from tuyere.engine.evaluation.tag_series import spells_in_view
+from tuyere.engine.evaluation.tag_series import far_out, spells_in_view
 from tuyere.engine.settings import Settings, Verdict
 
 
@@ -56,3 +56,9 @@ def test_spells_that_touch_on_the_screen_are_joined():
     spells = np.array([[0, 5], [90, 120], [125, 130], [300, 300], [900, 2000], [3000, 3001.0]])
     assert spells_in_view(spells, 100, 1100, 100).tolist() == [[0, 3], [20, 20], [80, 100]]
     assert spells_in_view(spells, 10, 20, 100).shape == (0, 2)
+
+
+def test_a_slipped_point_is_far_out_and_a_second_grade_is_not():
+    results = np.r_[np.linspace(3, 4, 90), np.linspace(12, 14, 10), 60.5]
+    assert results[far_out(results)].tolist() == [60.5]
+    assert not far_out(np.r_[np.ones(99), 2]).any()
