@@ -9,9 +9,9 @@ from tuyere.engine.core.arrays import Bools, Floats, Ints
 
 MEMORY = 0.997
 """What an error still counts after one more result. Small gains show only over hundreds."""
-START, CAUTION, LEAST_CAUTION = np.array([0.5, 0.0]), 10.0, 1.0
-"""The weights before any error is known, and how many results that belief is worth: of the usual
-size of each change, and of the size of the usual error."""
+START, CAUTION, LEAST_CAUTION = 0.5, 10.0, 1.0
+"""The weight before any error is known, and how many results that belief is worth: with changes of
+the usual size, and with changes as large as the usual error."""
 NO_TRUST, FULL_TRUST = -0.5, 1.5
 """The gain over the held estimate, in standard errors, up to which no change is forecast, and from
 which all of it is."""
@@ -30,39 +30,38 @@ STEERING, MOST_STEERED = 0.06, (-0.2, 0.5)
 
 
 class ChangeWeights:
-    """Weighs two changes to the estimate: the GP's own, and the step from the estimate to the GP.
+    """How much of the change that the GP expects is added to the estimate.
 
-    The weights minimise the discounted absolute error, as reweighted least squares. `trust` then
+    The `weights` minimise the discounted absolute error, as reweighted least squares. `trust` then
     scales the weighted change by the evidence that it has beaten no change at all.
     """
 
-    def __init__(self, horizons: int) -> None:
-        self.weights = np.tile(START, (horizons, 1))
-        self._squares, self._products = np.zeros((horizons, 2, 2)), np.zeros((horizons, 2))
-        self._count, self._held, self._gain, self._gain_variance = np.zeros((4, horizons))
-        self.trust, self.informed = np.zeros(horizons), np.zeros(horizons, dtype=bool)
+    def __init__(self, overlap: Floats) -> None:
+        """`overlap` is how many results in a row share a forecast's period, and so its luck."""
+        self._overlap, self.weights = overlap, np.full(len(overlap), START)
+        self._sums = np.zeros((6, len(overlap)))
+        self.trust, self.informed = np.zeros(len(overlap)), np.zeros(len(overlap), dtype=bool)
 
-    def learn(self, at: Ints, changes: Floats, weighted: Floats, actual: Floats) -> None:
+    def learn(self, at: Ints, change: Floats, weighted: Floats, actual: Floats) -> None:
         """One result, for the horizons `at`. All three are measured from the held estimate."""
         error = np.abs(actual - weighted)
         gain = np.abs(actual) - error
-        self._count[at] = count = MEMORY * self._count[at] + 1
-        self._held[at] = held = MEMORY * self._held[at] + np.abs(actual)
-        self._gain[at] = gained = MEMORY * self._gain[at] + gain
-        self._gain_variance[at] = variance = MEMORY**2 * self._gain_variance[at] + gain**2
-        evidence = gained / np.sqrt(np.where(variance > 0, variance, np.inf))
+        count, errors, gains, variance, squares, products = sums = MEMORY * self._sums[:, at]
+        count += 1
+        errors += error
+        gains += gain
+        variance[:] = MEMORY * variance + self._overlap[at] * gain**2
+        evidence = gains / np.sqrt(np.where(variance > 0, variance, np.inf))
         self.trust[at] = ((evidence - NO_TRUST) / (FULL_TRUST - NO_TRUST)).clip(0.0, 1.0)
-        self.informed[at] = (evidence > INFORMED_FROM) & (gained > INFORMED_GAIN * held)
+        self.informed[at] = (evidence > INFORMED_FROM) & (gains > INFORMED_GAIN * errors)
 
-        usual = np.where(held > gained, (held - gained) / count, np.inf)
-        scaled = changes / (usual * (error + 0.5 * usual))[:, None]
-        self._squares[at] = MEMORY * self._squares[at] + scaled[:, :, None] * changes[:, None]
-        self._products[at] = MEMORY * self._products[at] + scaled * actual[:, None]
-        squares = self._squares[at]
-        ridge = LEAST_CAUTION + CAUTION * np.einsum("hii->hi", squares) / count[:, None]
-        squares += ridge[:, :, None] * np.eye(2)
-        found = np.linalg.solve(squares, (self._products[at] + ridge * START)[:, :, None])
-        self.weights[at] = found[:, :, 0].clip(0.0, 1.0)
+        usual = np.where(errors > 0, errors / count, np.inf)
+        scaled = change / (usual * (error + 0.5 * usual))
+        squares += scaled * change
+        products += scaled * actual
+        ridge = LEAST_CAUTION + CAUTION * squares / count
+        self.weights[at] = ((products + ridge * START) / (squares + ridge)).clip(0.0, 1.0)
+        self._sums[:, at] = sums
 
 
 class HorizonBands:

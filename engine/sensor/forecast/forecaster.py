@@ -14,10 +14,9 @@ from tuyere.engine.sensor.segment import ArrivedResult, RowSegment
 
 LEAST_WIDTH, WIDEST = 1e-9, 5.0
 """The least and greatest warped half-width: one is divided by, and the other goes into `sinh`."""
-_ROW_FIGURES = 4
-"""A remembered row holds whether it was not Bad, its estimate, the warp's knee and the step to the
-GP. Then, for each horizon, come the GP's change, the weighted change, the forecast and its scale.
-"""
+_ROW_FIGURES = 3
+"""A remembered row holds whether it was not Bad, its estimate and the warp's knee. Then, for each
+horizon, come the GP's change, the weighted change, the forecast and its scale."""
 
 
 class Forecaster:
@@ -27,21 +26,20 @@ class Forecaster:
         self._ahead, self._asked = look_ahead.ahead, look_ahead.asked
         self._history_end, self._gap = history.end, history.intervals.gap
         self._past = RecentRowBuffer(history.intervals.longest_delay + self._ahead[-1])
-        self._weights = ChangeWeights(len(self._ahead))
+        self._weights = ChangeWeights(np.maximum(self._ahead / history.intervals.interval, 1.0))
         self._bands: HorizonBands | None = None
 
     def run(self, segment: RowSegment, estimates: Estimates) -> Forecast:
         """The forecast on each row. It is NaN where the segment has none of the GP's."""
         warp, now = segment.dynamics.warp, estimates.estimate
         bands = self._bands = self._bands or HorizonBands(len(self._ahead), warp.spread)
-        step = segment.unwarp(segment.mean) - now
         moved = warp.forward(now)[:, None] + segment.ahead - segment.mean[:, None]
         change = segment.unwarp(moved) - now[:, None]
         ends = np.arcsinh(np.array([estimates.lower, estimates.upper]) / warp.knee)
         half_width = np.maximum((ends[1] - ends[0]) / 2, LEAST_WIDTH)
         table = np.empty((len(now), _ROW_FIGURES + 4 * len(self._ahead)))
         sound = estimates.status != Status.BAD
-        table[:, :_ROW_FIGURES] = np.c_[sound, now, np.full(len(now), warp.knee), step]
+        table[:, :_ROW_FIGURES] = np.c_[sound, now, np.full(len(now), warp.knee)]
         halves, informed = np.empty((*change.shape, 2)), np.empty(change.shape, dtype=bool)
 
         edges = segment.arrived.searchsorted(np.arange(len(segment.results) + 2))
@@ -49,8 +47,7 @@ class Forecaster:
             if arrived:
                 self._learn(segment.results[arrived - 1], bands)
             rows = slice(edges[arrived], edges[arrived + 1])
-            of_change, of_step = self._weights.weights.T
-            weighted = of_change * change[rows] + of_step * step[rows, None]
+            weighted = self._weights.weights * change[rows]
             value = now[rows, None] + self._weights.trust * weighted
             value = value.clip(segment.bounds[0][rows, None], segment.bounds[1])
             scale = bands.scale(half_width[rows])
@@ -74,12 +71,12 @@ class Forecaster:
                 remembered.append([*row[1:_ROW_FIGURES], *own])
         if checked:
             at = np.array(checked)
-            held, knee, step, change, weighted, value, scale = np.array(remembered).T
+            held, knee, change, weighted, value, scale = np.array(remembered).T
             bands.learn(
                 at, np.abs(np.arcsinh(result.value / knee) - np.arcsinh(value / knee)), scale
             )
             if result.accepted:
-                self._weights.learn(at, np.c_[change, step], weighted, result.value - held)
+                self._weights.learn(at, change, weighted, result.value - held)
 
     def _assemble(
         self, segment: RowSegment, now: Estimates, value: Floats, halves: Floats, informed: Bools

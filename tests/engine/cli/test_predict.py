@@ -12,7 +12,8 @@ import pytest
 
 from support.paths import TUYERE
 from support.toy import as_table, toy
-from tuyere.engine import Settings, predict
+from tuyere.engine import ReadOptions, Settings, predict, read_record
+from tuyere.engine.cli.main import run_command
 from tuyere.gui.app import main
 
 RECORD = toy(labs=40)
@@ -41,6 +42,25 @@ def test_it_writes_the_sensors_numbers_for_every_row_after_the_history(file):
     )
     assert "MAE" in done.stderr
     assert "assumed" not in done.stderr
+
+
+def test_ahead_adds_the_forecast_and_its_band_after_the_other_columns(file, capsys):
+    options = ["--lab-delay", "1h", "--model", "pls", "--ahead", "2h"]
+    assert run_command(["predict", str(file), *options], None) == 0
+    table = pd.read_csv(io.StringIO(capsys.readouterr().out))
+    assert list(table)[6:] == ["reason", "forecast", "forecast_lower", "forecast_upper"]
+    record = read_record(file, ReadOptions(lab_delay="1h"))
+    wanted = predict(record, Settings(model="pls", ahead=7200.0)).forecast.at()
+    np.testing.assert_allclose(table.iloc[:, 7:].T, wanted, rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("ahead", "words"), [("soon", "not understood"), ("3", "needs a unit"), ("0h", "above zero")]
+)
+def test_a_wrong_time_ahead_gets_a_message_and_no_rows(file, capsys, ahead, words):
+    assert run_command(["predict", str(file), "--ahead", ahead], None) == 2
+    written = capsys.readouterr()
+    assert words in written.err and not written.out
 
 
 def test_the_options_that_it_suggests_are_taken_as_written(file, capsys):

@@ -31,7 +31,7 @@ def watching(*arguments, folder):
 
 def test_watch_prints_what_predict_would_and_resumes_after_a_kill(tmp_path, capsys):
     plant = GrowingFile(tmp_path, small_record(), rows=162)
-    options = ["--lab-delay", "1h", "--model", "pls"]
+    options = ["--lab-delay", "1h", "--model", "pls", "--ahead", "90min"]
     history = str(pd.read_csv(plant.path).lab.count())
     with watching(plant.path.name, *options, "--save", plant.saved.name, folder=tmp_path) as output:
         lines = [output.readline()]
@@ -47,6 +47,7 @@ def test_watch_prints_what_predict_would_and_resumes_after_a_kill(tmp_path, caps
     expected = pd.read_csv(io.StringIO(capsys.readouterr().out)).tail(30).reset_index(drop=True)
     found = pd.read_csv(io.StringIO("".join(lines)))
     pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-7)
+    assert found.forecast.notna().all()
 
 
 @pytest.mark.parametrize(
@@ -56,6 +57,7 @@ def test_watch_prints_what_predict_would_and_resumes_after_a_kill(tmp_path, caps
         (["plant.csv", "--save", "old.tuyere"], "already exists"),
         (["plant.csv", "--save", "nowhere/new.tuyere"], "no folder"),
         (["old.tuyere", "--model", "pls"], "own settings"),
+        (["old.tuyere", "--ahead", "1h"], "own settings"),
         (["old.tuyere"], "not a Tuyere project"),
         (["absent.tuyere"], "no project file"),
     ],

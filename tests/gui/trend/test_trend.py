@@ -10,6 +10,7 @@ from PySide6.QtGui import QContextMenuEvent, QImage, QTextDocumentFragment
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMenu
 
+from support.forecasts import heading_for
 from support.window import click, click_plot, drag, made_up_trend, pixel, wait_until
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.errors import InputError
@@ -236,3 +237,36 @@ def test_the_headline_gives_status_reason_and_age_and_greys_what_is_not_to_be_be
     assert not headline.value.isEnabled() and "rejected" in headline.lab_caption.text()
     headline.show_data(scene, TIME[0] - 1)
     assert (headline.value.text(), headline.status.text()) == ("–", "History")
+
+
+def test_the_fan_goes_on_past_the_last_row_and_is_put_in_words(shown, scene):
+    forecast = heading_for(scene.estimates[-1:], 2.0)
+    plot = shown(replace(scene, forecast=forecast)).plot
+    band = scene.between(forecast.lower[0, -1], forecast.upper[0, -1])
+    assert plot.fan.caption.toPlainText() == f"Forecast: {scene.figure(2)} ({band}) in 1 h"
+    plot.follow(TIME[-1], 4 * 3600)
+    view = plot.box.viewRect()
+    assert view.right() > TIME[-1] + 3600 and view.bottom() > forecast.upper[0, -1]
+    inside = TIME[-1] + 1800, (forecast.upper50[0, 1] + forecast.upper[0, 1]) / 2
+    assert colour_at(plot, *inside) != colour_at(plot, inside[0], -0.5)
+    plot.show_advised(np.array([0, 3600.0, 7200]), np.array([0, -1, -1.5]))
+    np.testing.assert_allclose(plot.fan.advised.yData, [forecast.value[0, 0], 1, 0.5])
+
+
+def test_a_forecast_that_knows_nothing_says_so_and_has_no_line(shown, scene):
+    plot = shown(scene).plot
+    plot.show_forecast(heading_for(scene.estimates[-1:], 0.0, informed=False))
+    assert plot.fan.caption.toPlainText().startswith("No forecast: the tags do not foretell")
+    assert len(plot.fan.uninformed.time) and not len(plot.fan.line.xData)
+
+
+def test_there_is_no_fan_on_a_stale_plot_or_a_bad_row(shown, scene):
+    forecast = heading_for(scene.estimates[-1:], 2.0)
+    plot = shown(replace(scene, forecast=forecast)).plot
+    plot.set_stale("Not live")
+    assert plot.fan.period is None and not plot.fan.caption.isVisible()
+    plot.set_stale("")
+    assert plot.fan.length == 3600
+    plot.show_forecast(replace(forecast, status=np.array([Status.BAD])))
+    assert plot.fan.period is None and not len(plot.fan.line.xData)
+    assert plot.fan.caption.toPlainText() == "No forecast while the estimate is Bad"

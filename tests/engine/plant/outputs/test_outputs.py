@@ -12,6 +12,7 @@ import pytest
 from asyncua import ua
 from msgspec import structs
 
+from support.forecasts import heading_for
 from support.opcua import free_port, private_home  # noqa: F401
 from support.sources import until, without_rows
 from tuyere.engine.core.errors import InputError
@@ -77,6 +78,31 @@ def test_the_csv_gets_each_estimate_and_is_bad_when_stale_or_stopped(tmp_path):
     assert all(beat.endswith("+09:00") for (beat,) in lines(path, "heartbeat"))
 
 
+def with_forecast(rows):
+    return replace(rows, forecast=heading_for(rows, 4.0))
+
+
+def test_the_csv_has_the_forecast_unless_the_row_is_bad(tmp_path):
+    path = tmp_path / "out.csv"
+    for minute in (0, 1):
+        output = opened(csv=CsvOutput(str(path)))
+        output.publish(silicon(with_forecast(estimate(minute, 2.5, status=2 * minute))))
+        output.publish(silicon(None, "No data"))
+        output.close()
+    found = lines(path, "forecast_time", "forecast", "forecast_lower", "forecast_upper")
+    assert found == [("2024-03-01T13:00:00", "4", "3", "5")] + [("",) * 4] * 5
+
+
+def test_a_csv_that_was_begun_without_the_forecast_keeps_its_columns(tmp_path):
+    path = tmp_path / "out.csv"
+    path.write_text("time,estimate,lower,upper,lab,status,reason,heartbeat\n")
+    output = opened(csv=CsvOutput(str(path)))
+    assert not output.publish(silicon(with_forecast(estimate(0, 2.5))))
+    output.close()
+    assert lines(path, "estimate", "status") == [("2.5", "Good"), ("2.5", "Bad")]
+    assert {line.count(",") for line in path.read_text().splitlines()} == {7}
+
+
 def test_estimates_wait_while_the_csv_cannot_be_written(tmp_path):
     path = tmp_path / "share" / "out.csv"
     output = opened(csv=CsvOutput(str(path)))
@@ -123,6 +149,7 @@ def served():
 def shown(server):
     async def read():
         names = ("Estimate", "Lower", "Upper", "Status", "StatusText", "Reason", "Heartbeat")
+        names += ("Forecast", "ForecastLower", "ForecastUpper", "ForecastAhead")
         async with connected(server, None) as client:
             nodes = [client.get_node(f"ns=2;s={name}") for name in names]
             return dict(zip(names, await client.read_attributes(nodes), strict=True))
@@ -142,11 +169,16 @@ def test_the_server_shows_estimate_band_status_and_heartbeat(served):
     assert [good[name].Value.Value for name in ("Lower", "Estimate", "Upper")] == [1.5, 2.5, 3.5]
     assert good["Estimate"].StatusCode.is_good()
     assert good["Estimate"].SourceTimestamp.isoformat() == "2024-03-01T03:00:00+00:00"
-    output.publish(silicon(estimate(1, 2.6, 1, "Flow frozen")))
-    assert shown_once(server, "Reason", "Flow frozen")["Estimate"].StatusCode.is_uncertain()
+    assert good["Forecast"].StatusCode.is_bad()
+    output.publish(silicon(with_forecast(estimate(1, 2.5, 1, "Flow frozen"))))
+    shown_once(server, "ForecastAhead", 3600)
+    doubted = shown_once(server, "Reason", "Flow frozen")
+    assert [doubted[f"Forecast{end}"].Value.Value for end in ("Lower", "", "Upper")] == [3, 4, 5]
+    assert all(doubted[name].StatusCode.is_uncertain() for name in ("Estimate", "Forecast"))
     output.publish(silicon(None, "No data"))
     stale = shown_once(server, "Status", 2)
     assert stale["Estimate"].StatusCode.is_bad()
+    until(lambda: shown(server)["Forecast"].StatusCode.is_bad())
     beat = stale["Heartbeat"].Value.Value
     until(
         lambda: (
