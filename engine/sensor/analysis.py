@@ -15,6 +15,7 @@ from tuyere.engine.core.record import Record
 from tuyere.engine.sensor.combine.ensemble import Ensemble
 from tuyere.engine.sensor.forecast.explain import EstimateDetail
 from tuyere.engine.sensor.forecast.forecaster import Forecaster
+from tuyere.engine.sensor.forecast.study import DeferredForecasts
 from tuyere.engine.sensor.history import History
 from tuyere.engine.sensor.members.pool import MemberPool
 from tuyere.engine.sensor.output import EstimateAssembler, draws_without_rows
@@ -26,7 +27,7 @@ from tuyere.engine.settings import Settings
 STAGE_BYTES = 64_000_000
 """The rows whose filter stages are kept for diagnostics are thinned to fit this."""
 FANS = 1000
-"""About so many evenly spaced rows get a whole forecast, beside those before a result arrives."""
+"""About so many evenly spaced rows get a whole forecast in a study."""
 _NO_EFFECT = ("ahead", "model", "clusters", "components", "features", "reading")
 """The settings that make no difference to the segments."""
 
@@ -90,7 +91,7 @@ class Analysis:
         With `fan`, each run also prepares what `forecast` gives.
         """
         self._record, self._labs_only, self._fan = record, labs_only, fan
-        self._forecasts: list[Forecast] = []
+        self._forecasts: DeferredForecasts | None = None
         self._cache: _SegmentCache | None = None
         self._ensemble: Ensemble | None = None
         self._shown: list[tuple[_KeptSegment, Estimates]] = []
@@ -102,12 +103,13 @@ class Analysis:
         """The estimates, in parts. `all_traces` runs both engines, whatever the model."""
         cache = self._cache_for(settings)
         self._ensemble = Ensemble(cache.members, settings, all_traces, scoring=self._labs_only)
-        self._shown, self._forecasts = [], []
+        self._shown = []
         first, last = cache.history.trial_start, self._record.time[-1]
         output = EstimateAssembler(self._ensemble, first, last, progress)
         output.labs = self._record.labs
         if cache.look_ahead:
-            output.forecaster = Forecaster(cache.look_ahead, cache.history)
+            forecaster = Forecaster(cache.look_ahead, cache.history)
+            output.forecaster = self._forecasts = DeferredForecasts(forecaster)
         done = 0
         for segment in cache.segments():
             if segment is None:
@@ -115,10 +117,6 @@ class Analysis:
                 continue
             estimates, done = output.show(segment), done + 1
             if estimates is not None:
-                if fans := estimates.forecast:
-                    whole = fans[np.isfinite(fans.value.sum(axis=1))]
-                    self._forecasts += [whole] if whole else []
-                    estimates = replace(estimates, forecast=None)
                 self._shown.append((cache.kept[done - 1], estimates))
                 yield estimates
 
@@ -134,12 +132,10 @@ class Analysis:
         stages, engines = kept.stages[_last(kept.time, time)], self._ensemble.engines(kept.segment)
         return EstimateDetail(at, estimate, lower, upper, stages, kept.segment, engines)
 
-    def forecast(self, time: float) -> Forecast | None:
+    @one_blas_thread
+    def forecast(self, time: float, progress: Progress = silent) -> Forecast | None:
         """The latest run's last forecast made at or before `time`, as one row, if there is one."""
-        if not self._forecasts or time < self._forecasts[0].time[0]:
-            return None
-        part = self._forecasts[_last([part.time[0] for part in self._forecasts], time)]
-        return part[np.array([_last(part.time, time)])]
+        return self._forecasts.at(time, progress) if self._forecasts else None
 
     @one_blas_thread
     def inputs(self, detail: EstimateDetail) -> tuple[Floats, Floats]:

@@ -10,6 +10,7 @@ from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.record import Labs
 from tuyere.engine.sensor.combine.ensemble import Ensemble
 from tuyere.engine.sensor.forecast.forecaster import Forecaster
+from tuyere.engine.sensor.forecast.study import DeferredForecasts
 from tuyere.engine.sensor.refit_thread import PRIORITY
 from tuyere.engine.sensor.segment import RowSegment
 
@@ -26,7 +27,7 @@ class EstimateAssembler:
     def __init__(self, ensemble: Ensemble, first: float, last: float, progress: Progress) -> None:
         """Progress runs from time `first` to `last`."""
         self.ensemble, self.labs, self.progress = ensemble, Labs(), progress
-        self.forecaster: Forecaster | None = None
+        self.forecaster: Forecaster | DeferredForecasts | None = None
         self._first, self._length = first, max(last - first, 1e-9)
         self._done, self._doing = 0.0, "Learning from the history"
         self._unshown: tuple[LabReview, ...] = ()
