@@ -28,10 +28,12 @@ class ProjectContext:
     """`views` and `plants` give the setup and the tags as each quality sees them, by its name.
 
     `author` makes the entries just now. If it is empty, the log names this computer's log-in.
+    If `apart`, long jobs run in processes of their own.
     """
 
     def __init__(self, file: ProjectFile, real_time: Callable[[], float]) -> None:
         self.file, self.real_time, self.author = file, real_time, ""
+        self.apart = False
         self.reload()
         self.clock = self.tags.clock
         newest, heard = file.rows.span()[1], file.last_heard()

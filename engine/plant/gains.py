@@ -1,25 +1,26 @@
-"""A live quality's gains. They are fitted on a thread, and only once something needs them."""
+"""A live quality's gains. They are fitted beside the steps, and only once they are needed."""
 
 import logging
 import math
-import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from functools import partial
 
 from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.record import Record
-from tuyere.engine.core.threads import JobThread
+from tuyere.engine.core.threads import CLOSING_TIME, JobThread
+from tuyere.engine.plant.apart import on_record_apart
 from tuyere.engine.plant.context import ProjectContext
 from tuyere.engine.plant.labs import LiveLabs
 from tuyere.engine.project.store.database import StoreError
 from tuyere.engine.sensor.gains.estimate import MOST_RESULTS, estimate_gains
 from tuyere.engine.sensor.gains.model import GainModel
+from tuyere.engine.settings import Settings
 
 REFIT_EVENTS = 40
 """The gains are fitted again after so many journal events, which is about 20 lab results."""
 _LEAD = 0.1  # of the results' period: the rows before it that dead times and lags reach back to
-_BRIEF_WAIT = 1.0  # seconds: most fits take less, and a new row can wait so long
 
 _log = logging.getLogger(__name__)
 
@@ -40,7 +41,7 @@ class LiveGains:
         self._fit: Future[GainModel] | None = None
         self._made_for: tuple[object, object] = (None, None)
         self._verdict: object = None
-        self._events, self._began, self._wanted = 0, 0.0, False
+        self._events, self._wanted = 0, False
 
     @property
     def why_none(self) -> str:
@@ -53,10 +54,8 @@ class LiveGains:
         self.tend()
         return self._model
 
-    def awaited(self) -> GainModel:
-        """As `model`, but it waits a moment for a fit that has just begun, or else InputError."""
-        if self.model() is None and self._fit:
-            wait([self._fit], max(self._began + _BRIEF_WAIT - time.monotonic(), 0))
+    def required(self) -> GainModel:
+        """As `model`, but InputError if there is none yet."""
         if (model := self.model()) is None:
             raise InputError(f"No answer yet, because {self.why_none}.")
         return model
@@ -82,7 +81,7 @@ class LiveGains:
     def close(self) -> None:
         """Cancel the fit under way, which ends at its next report."""
         if self._thread:
-            self._thread.close(timeout=0)
+            self._thread.close(CLOSING_TIME)
         self._thread = self._fit = None
 
     @property
@@ -99,8 +98,9 @@ class LiveGains:
             self._fault = f"the rows cannot be read. {error}"
             self._events -= REFIT_EVENTS - 1  # so that it is tried again at the next result
             return
-        fit = partial(estimate_gains, record, self._context.views[self._labs.name].settings)
-        self._thread, self._began = JobThread("tuyere-gains"), time.monotonic()
+        job = partial(_fit_gains, self._context.views[self._labs.name].settings)
+        fit = partial(on_record_apart, job, record) if self._context.apart else partial(job, record)
+        self._thread = JobThread("tuyere-gains")
         self._fit = self._context.gains_fit = self._thread.submit(fit)
 
     def _take(self, fit: Future[GainModel]) -> None:
@@ -111,3 +111,7 @@ class LiveGains:
         except Exception as error:  # the estimates do not depend on the gains
             _log.exception("%s: the gains could not be fitted", self._labs.name)
             self._model, self._fault = None, f"the gains could not be worked out: {error}"
+
+
+def _fit_gains(settings: Settings, record: Record, progress: Progress) -> GainModel:
+    return estimate_gains(record, settings, progress)

@@ -155,6 +155,15 @@ class LiveProject:
     def author(self, name: str) -> None:
         self._context.author = name
 
+    @property
+    def apart(self) -> bool:
+        """Whether long jobs run in other processes, as they should beside a window or server."""
+        return self._context.apart
+
+    @apart.setter
+    def apart(self, apart: bool) -> None:
+        self._context.apart = apart
+
     def sensor(self, name: str = "") -> LiveSensor:
         """The quality of this name, or the first."""
         return self._sensors[self.setup.quality(name or self.qualities[0]).name]

@@ -184,7 +184,8 @@ class QualityModels:
             self._successor = Relearning(self._version_to_retry())
         if job := next((job for job in self._jobs if not job.started), None):
             try:
-                job.start(self._record(), tuple(self._labs.journal.verdicts), self._shown_until)
+                record, verdicts = self._record(), tuple(self._labs.journal.verdicts)
+                job.start(record, verdicts, self._shown_until, self._context.apart)
             except StoreError as error:
                 self._give_up(job, error)
         return job is not None

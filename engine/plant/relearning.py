@@ -1,10 +1,13 @@
-"""Learn a sensor from a stored record: at a start, or on a thread beside the running one."""
+"""Learn a sensor from a stored record: at a start, or beside the running one."""
 
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -14,8 +17,10 @@ from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.record import Labs, Plant, Record
 from tuyere.engine.core.spacing import SamplingIntervals
 from tuyere.engine.core.threads import JobThread
+from tuyere.engine.plant.apart import on_record_apart
 from tuyere.engine.plant.calculation import same_columns
 from tuyere.engine.project.config.setup import ModelVersion, history_pace
+from tuyere.engine.sensor.refit_thread import RefitThread
 from tuyere.engine.sensor.sensor import Sensor, start
 from tuyere.engine.settings import Settings, Verdict
 
@@ -84,6 +89,33 @@ def learn(
     return learned, estimates
 
 
+def learn_apart(
+    record: Record, settings: Settings, end: float, progress: Progress, shown_until: float | None
+) -> tuple[LearnedSensor, Estimates]:
+    """As `learn`, in a process of its own that hands back a checkpoint."""
+    with TemporaryDirectory(prefix="tuyere-", ignore_cleanup_errors=True) as scratch:
+        saved = Path(scratch, "checkpoint")
+        job = partial(_learn_into, saved, settings, end, shown_until)
+        intervals, estimates = on_record_apart(job, record, progress)
+        sensor = Sensor.restore(saved.read_bytes(), record.plant, settings)
+    return LearnedSensor(sensor, record.plant, intervals), estimates
+
+
+def _learn_into(
+    saved: Path,
+    settings: Settings,
+    end: float,
+    shown_until: float | None,
+    record: Record,
+    progress: Progress,
+) -> tuple[SamplingIntervals, Estimates]:
+    learned, estimates = learn(record, settings, end, progress, shown_until)
+    with closing(learned.sensor):
+        RefitThread().submit(lambda _: None).result()  # or refits under way would be made again
+        saved.write_bytes(learned.sensor.checkpoint())
+    return learned.intervals, estimates
+
+
 class Relearning:
     """Learns a `version` on a thread, and then keeps it level with the running sensor.
 
@@ -109,14 +141,17 @@ class Relearning:
     def share(self) -> float:
         return self._thread.latest[0]
 
-    def start(self, record: Record, verdicts: Sequence[Verdict], shown_until: float) -> None:
-        """Learn from `record`, with the `verdicts` given while live."""
+    def start(
+        self, record: Record, verdicts: Sequence[Verdict], shown_until: float, apart: bool
+    ) -> None:
+        """Learn from `record`, with the `verdicts` given while live, here or in another process."""
         own, end = self.version.settings, self.version.history_end
         self.history_size = int(np.sum(record.labs.drawn <= end))
         settings = replace(own, verdicts=(*own.verdicts, *verdicts))
 
         def job(progress: Progress) -> LearnedSensor:
-            learned, estimates = learn(record, settings, end, progress, shown_until)
+            way = learn_apart if apart else learn
+            learned, estimates = way(record, settings, end, progress, shown_until)
             self._estimates.append(estimates)
             return self._catch_up(learned)
 

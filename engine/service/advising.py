@@ -17,7 +17,7 @@ class AskGains(Query[tuple[TagGain, ...]], frozen=True):
     """It is refused while they are worked out. Ask again when the snapshot's `gain_fits` rises."""
 
     def answer(self, project: LiveProject) -> tuple[TagGain, ...]:
-        return self.sensor(project).gains.awaited().gains
+        return self.sensor(project).gains.required().gains
 
 
 class ReadAdviceLog(Query[tuple[LoggedAdvice, ...]], frozen=True):

@@ -50,12 +50,15 @@ class ProjectLink(Protocol):
 
 
 class Handler:
-    """The link to a project that runs in this program. With a lock password, it starts locked."""
+    """The link to a project that runs in this program. With a lock password, it starts locked.
+
+    Unless told otherwise, it has the project's long jobs run `apart`, in other processes.
+    """
 
     lost = False
 
-    def __init__(self, project: LiveProject) -> None:
-        self.project = project
+    def __init__(self, project: LiveProject, apart: bool = True) -> None:
+        self.project, project.apart = project, apart
         self.label = project.path.name if project.path else ""
         self.person = Person(role=UserRole.OPERATOR if has_lock(project) else UserRole.ENGINEER)
 

@@ -2,14 +2,17 @@
 
 import math
 import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.core.record import PlantData, Record
 from tuyere.engine.evaluation.diagnostics import EngineDiagnostics, engine_diagnostics
+from tuyere.engine.evaluation.processes import run_apart
 from tuyere.engine.plant.live_project import LiveProject
 from tuyere.engine.project.store.project_file import ProjectFile
 from tuyere.engine.reports.request import Report, ReportRequest
@@ -26,28 +29,32 @@ class FileQuery(Query[Reply], frozen=True):
 
     needs_project = False
 
-    @staticmethod
-    @contextmanager
-    def own_file(project: LiveProject) -> Iterator[ProjectFile]:
+    def run(self, file: ProjectFile, progress: Progress) -> Reply:
+        raise NotImplementedError
+
+    def answer(self, project: LiveProject) -> Reply:
         if project.path is None:
             raise InputError("That needs a project that is kept in a file.")
         if not _LONG_QUERY.acquire(blocking=False):
             raise InputError("Another report or search is under way. Try again in a moment.")
         try:
-            with closing(ProjectFile.visit(project.path)) as file:
-                yield file
+            job = partial(self._run_on, project.path)
+            return run_apart([job], silent, gently=False)[0] if project.apart else job(silent)
         finally:
             _LONG_QUERY.release()
+
+    def _run_on(self, path: Path, progress: Progress) -> Reply:
+        with closing(ProjectFile.visit(path)) as file:
+            return self.run(file, progress)
 
 
 class MakeReport(FileQuery[Report], frozen=True):
     request: ReportRequest
 
-    def answer(self, project: LiveProject) -> Report:
+    def run(self, file: ProjectFile, progress: Progress) -> Report:
         from tuyere.engine.reports.project import live_report  # slow to load
 
-        with self.own_file(project) as file:
-            return live_report(file, self.request)
+        return live_report(file, self.request, progress)
 
 
 class SuggestDelays(FileQuery[tuple[TagRule, ...]], frozen=True):
@@ -55,14 +62,13 @@ class SuggestDelays(FileQuery[tuple[TagRule, ...]], frozen=True):
 
     role = UserRole.ENGINEER
 
-    def answer(self, project: LiveProject) -> tuple[TagRule, ...]:
-        with self.own_file(project) as file:
-            setup = file.setup()
-            name = self.quality or setup.names[0]
-            own, journals = setup.of(name), {n: file.quality(n).journal() for n in setup.names}
-            record = file.data({n: journal.labs for n, journal in journals.items()}).record(name)
-            settings = own.with_verdicts(journals[name].verdicts).settings
-            return suggest_delays(record, settings, own.history_end)
+    def run(self, file: ProjectFile, progress: Progress) -> tuple[TagRule, ...]:
+        setup = file.setup()
+        name = self.quality or setup.names[0]
+        own, journals = setup.of(name), {each: file.quality(each).journal() for each in setup.names}
+        record = file.data({each: journal.labs for each, journal in journals.items()}).record(name)
+        settings = own.with_verdicts(journals[name].verdicts).settings
+        return suggest_delays(record, settings, own.history_end)
 
 
 class ReadTagRecord(Query[Record], frozen=True):

@@ -110,7 +110,7 @@ class AskWhatIf(Query[tuple[RowFigures, explain.WhatIf]], frozen=True):
 
     def answer(self, project: LiveProject) -> tuple[RowFigures, explain.WhatIf]:
         sensor = self.sensor(project)
-        model = sensor.gains.awaited() if self.values else sensor.gains.model()
+        model = sensor.gains.required() if self.values else sensor.gains.model()
         row = sensor.moment()
         return RowFigures.of(row), explain.what_if(row, self.values, model)
 

@@ -313,6 +313,7 @@ class Console(QWidget):
 
     def _report(self, words: str) -> None:
         self.banner.say(words, "notice")
+        self.banner.setVisible(bool(words))
 
 
 def _menu_button(name: str, about: str, menu: QMenu) -> QPushButton:

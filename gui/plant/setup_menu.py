@@ -44,6 +44,7 @@ class SetupMenu(QMenu):
         self.dialog: QDialog | None = None
         self._project: ProjectScreenState
         self._listed_for: object = None
+        self._handles_wait: tuple[str, int] | None = None  # a quality, and its count of fits
 
     def show_project(self, project: ProjectScreenState, quality: str | None) -> None:
         """With no `quality` on the screen, the items that concern one ask which."""
@@ -51,6 +52,9 @@ class SetupMenu(QMenu):
         if (listed_for := (quality, self._runner.person)) != self._listed_for:
             self._listed_for = listed_for
             self._list_items(quality)
+        if (waiting := self._handles_wait) and self._snapshot(waiting[0]).gain_fits > waiting[1]:
+            self._handles_wait = None
+            self.ask_handles(waiting[0], waited=True)
         if isinstance(self.dialog, VersionsDialog):
             self.dialog.show_state(project.states[self.dialog.quality])
 
@@ -69,13 +73,21 @@ class SetupMenu(QMenu):
 
         self._runner.send(messages.SuggestRunning(quality=quality), show, kind="running")
 
-    def ask_handles(self, quality: str) -> None:
-        """The gains are listed beside the tags, if they have been worked out."""
+    def ask_handles(self, quality: str, waited: bool = False) -> None:
+        """The gains are listed beside the tags, so it waits for them to be worked out."""
+
+        def refused(why: str) -> None:
+            if waited:
+                show(())
+            else:
+                self._handles_wait = quality, self._snapshot(quality).gain_fits
+                self.reported.emit("Working out the gains. The handles are listed in a moment.")
 
         def show(gains: tuple[TagGain, ...]) -> None:
+            self.reported.emit("")
             self._show(HandlesDialog(self._runner, self._snapshot(quality), gains, self._owner))
 
-        self._runner.send(AskGains(quality=quality), show, lambda _: show(()), kind="handles")
+        self._runner.send(AskGains(quality=quality), show, refused, kind="handles")
 
     def ask_tags(self) -> None:
         def show(data: PlantData) -> None:
@@ -178,7 +190,7 @@ class SetupMenu(QMenu):
 
     def _show(self, dialog: QDialog) -> None:
         self.close_dialog()
-        self.dialog = dialog
+        self.dialog, self._handles_wait = dialog, None
         dialog.finished.connect(lambda: setattr(self, "dialog", None))
         dialog.show()
 

@@ -41,7 +41,7 @@ class Bench:
         record = simulate("furnace", seed=3, labs=12 * (HISTORY_DAYS + DAYS + 1), step=60.0)
         window.live.with_view(lambda view: None)
         settle(window)
-        self.shift = Shift(window.live.view, Path(folder), record, HISTORY_DAYS * DAY)
+        self.shift = Shift(window.live.view, Path(folder), record, HISTORY_DAYS * DAY, apart=True)
         self.shift.start([Spec(0.3, 0.45, 0.7)], model="auto")
         self.steps = []
         self.shift.ask(self._time_steps)

@@ -105,7 +105,7 @@ class GrowingFile:
 
 def step_until(session, wanted, quality=""):
     """The first snapshot that is as wanted and not behind, with all the rows since as `fresh`."""
-    deadline, fresh = time.monotonic() + 40, []
+    deadline, fresh = time.monotonic() + 120, []
     while time.monotonic() < deadline:
         snapshot = session.step().quality(quality)
         fresh += [replace(snapshot.fresh, traces={}, weights={})] if snapshot.fresh else []

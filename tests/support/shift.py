@@ -34,9 +34,9 @@ class Call(Message, frozen=True):
         return self.work(project)
 
 
-def start(view, path, make, **how):
-    """Have the view run the project that `make()` gives."""
-    view.start(path, lambda _: Handler(make()), **how)
+def start(view, path, make, apart=False, **how):
+    """Have the view run the project that `make()` gives. Learning `apart` is slow to start."""
+    view.start(path, lambda _: Handler(make(), apart), **how)
 
 
 class ColumnFile(GrowingFile):
@@ -75,8 +75,9 @@ class ColumnFile(GrowingFile):
 class Shift:
     """A view on a growing file, whose clock moves only with the rows appended."""
 
-    def __init__(self, view, folder=None, record=None, rows=0, file=None):
+    def __init__(self, view, folder=None, record=None, rows=0, file=None, apart=False):
         self.view, self.file = view, file or GrowingFile(folder, record, rows)
+        self.apart = apart
 
     @property
     def console(self):
@@ -105,13 +106,13 @@ class Shift:
 
     def start(self, specs=(), rows=1, **settings):
         """Go live, and feed the first rows."""
-        start(self.view, self.file.saved, lambda: self.file.go_live(specs, **settings))
+        start(self.view, self.file.saved, lambda: self.file.go_live(specs, **settings), self.apart)
         wait_for_start(self.view)
         self.feed(rows)
         return self
 
     def resume(self):
-        start(self.view, self.file.saved, self.file.resume)
+        start(self.view, self.file.saved, self.file.resume, self.apart)
         wait_for_start(self.view)
 
     def feed(self, rows=1):

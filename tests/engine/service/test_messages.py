@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from support.live import GrowingFile, small_record, step_until
+from support.live import GrowingFile, assert_predictable, small_record, step_until
 from tuyere.engine.service import messages as m
 from tuyere.engine.service.handler import Handler, open_project
 
@@ -17,7 +17,7 @@ def plant(tmp_path):
 
 
 def test_a_candidate_becomes_a_version_and_is_rolled_back(plant):
-    with closing(Handler(plant.go_live())) as handler:
+    with closing(Handler(plant.go_live(), apart=False)) as handler:
         first = plant.feed(handler.project).setup.settings
         other = replace(first, bounds=(0.0, None))
         handler.send(m.ProposeSettings(other, quality="lab"))
@@ -32,6 +32,17 @@ def test_a_candidate_becomes_a_version_and_is_rolled_back(plant):
         handler.send(m.ProposeSettings(other))
         handler.send(m.DiscardCandidate())
         assert handler.step().quality().candidate is None
+
+
+def test_a_model_learned_in_another_process_goes_on_as_predict_does(plant):
+    with closing(Handler(plant.go_live())) as handler:
+        project = handler.project
+        handler.send(m.ApplySettings(replace(plant.feed(project).setup.settings, model="auto")))
+        plant.feed(project, 5)
+        plant.feed(project, 4)
+        since = step_until(project, lambda s: s.version.number == 2).now + 1
+        assert plant.feed(project, 12).forecast.time[-1] == plant.now
+        assert_predictable(project, since=since)
 
 
 def test_a_changed_delay_and_the_tags_are_in_a_backup(plant, tmp_path):

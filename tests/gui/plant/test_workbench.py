@@ -19,7 +19,10 @@ def heated(view, tmp_path):
 def test_an_engineer_names_a_handle_and_the_operator_sees_the_advice_and_its_outcome(heated):
     console = heated.console
     assert console.moves.isHidden()
-    dialog = heated.choose("Handles")
+    heated.choose("Handles")
+    wait_until(lambda: console.menu.dialog)
+    dialog = console.menu.dialog
+    assert dialog.editor.cell(0, 1).text().startswith(("+2", "+1.9"))
     dialog.editor.cell(0, 5).setText("1.5")
     dialog.editor.goal.setText("twelve")
     heated.click(dialog.ok)
