@@ -2,12 +2,12 @@
 
 import argparse
 import sys
-from contextlib import closing
-from functools import partial
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tuyere.engine.cli.live_options import add_confirm_outputs, outputs_held_words
+from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.stopping import stop_requests
 
 if TYPE_CHECKING:
@@ -42,13 +42,24 @@ def run(args: argparse.Namespace) -> None:
     from tuyere.engine.service.server import listen, serve
 
     password = sys.stdin.buffer.readline().decode().rstrip("\r\n") if args.password_stdin else None
-    with closing(listen(args.listen, args.tls, args.certificate)) as listener:
-        project = open_project(args.project, password=password or None)
-        with stop_requests() as requests, closing(project):
+
+    def opener(progress: Progress) -> Handler:
+        with ExitStack() as undo:
+            project = open_project(args.project, progress, password=password or None)
+            undo.callback(project.close)
             if args.confirm_outputs:
                 project.confirm_outputs()
-            ready = partial(print, _ready_words(project, listener), file=sys.stderr, flush=True)
-            asyncio.run(serve(Handler(project), listener, ready, lambda: bool(requests)))
+            undo.pop_all()
+        return Handler(project)
+
+    def ready(handler: Handler) -> None:
+        print(_ready_words(handler.project, listener), file=sys.stderr, flush=True)
+
+    with (
+        closing(listen(args.listen, args.tls, args.certificate)) as listener,
+        stop_requests() as requests,
+    ):
+        asyncio.run(serve(args.project, opener, listener, ready, lambda: bool(requests)))
 
 
 def _ready_words(project: "LiveProject", listener: "Listener") -> str:

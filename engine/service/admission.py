@@ -61,16 +61,18 @@ class Admission:
     """Tokens are read from the file for each request, so a new or revoked one counts at once."""
 
     def __init__(self, path: Path) -> None:
-        self._file = ProjectFile.visit(path)
+        self._path = path
+        self._file: ProjectFile | None = None  # until the project has been opened, and converted
         self._thread = ThreadPoolExecutor(1, "tokens")
         self._allowances: defaultdict[str, _Allowance] = defaultdict(_Allowance)
 
     async def holders(self) -> dict[str, TokenHolder]:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, holders, self._file)
+        return await asyncio.get_running_loop().run_in_executor(self._thread, self._holders)
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
-        self._file.close()
+        if self._file:
+            self._file.close()
 
     @web.middleware
     async def check(
@@ -90,6 +92,10 @@ class Admission:
             return web.Response(status=HTTPStatus.BAD_REQUEST)
         except Exception as error:
             return _refusal(error)
+
+    def _holders(self) -> dict[str, TokenHolder]:
+        self._file = self._file or ProjectFile.visit(self._path)
+        return holders(self._file)
 
     async def _admit(self, request: web.Request) -> _Allowance:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")

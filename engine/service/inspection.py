@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.estimates import TagFit
 from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.core.record import PlantData, Record
 from tuyere.engine.evaluation.diagnostics import EngineDiagnostics, engine_diagnostics
@@ -92,6 +93,13 @@ class ReadNewestData(Query[PlantData], frozen=True):
 
     def answer(self, project: LiveProject) -> PlantData:
         return project.newest_data()
+
+
+class ReadTagFits(Query[tuple[TagFit, ...]], frozen=True):
+    """What the running model has learned of each tag."""
+
+    def answer(self, project: LiveProject) -> tuple[TagFit, ...]:
+        return tuple(fit for fit in self.sensor(project).moment().tags if not fit.cycle)
 
 
 class AskEngines(Query[EngineDiagnostics], frozen=True):

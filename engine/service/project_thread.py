@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from typing import TypeVar
 
@@ -24,9 +24,10 @@ HUNG_AFTER = 10.0
 class ProjectThread:
     """Used from the event loop, which it never holds up. `newest` was published last."""
 
-    def __init__(self, handler: Handler) -> None:
-        self.handler = handler
-        self.newest = NumberedSnapshot(handler.step(), None)
+    def __init__(self) -> None:
+        self.handler: Handler
+        self.newest: NumberedSnapshot
+        self._opened = ExitStack()
         self._published = time.monotonic()
         self._thread = ThreadPoolExecutor(1, "project")
         self._turn = asyncio.Lock()  # one message between two steps, however many wait
@@ -36,6 +37,12 @@ class ProjectThread:
     @property
     def hung(self) -> bool:
         return time.monotonic() - self._published > HUNG_AFTER
+
+    async def open(self, opener: Callable[[], Handler]) -> None:
+        """Open the project and take its first step. Only `close` may be called before this."""
+        self.handler = await self._run(lambda: self._opened.enter_context(closing(opener())))
+        self.newest = NumberedSnapshot(await self._run(self.handler.step), None)
+        self._published = time.monotonic()
 
     async def keep_stepping(self) -> None:
         """Until cancelled. A fault ends the service, for whatever started it to start it again."""
@@ -77,8 +84,9 @@ class ProjectThread:
         return reply
 
     def close(self) -> None:
-        """Wait for the step or message under way."""
+        """Wait for the step or message under way, and close the project."""
         self._thread.shutdown(cancel_futures=True)
+        self._opened.close()
 
     async def _run(self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, work)

@@ -6,17 +6,22 @@ import os
 import socket
 import ssl
 from collections.abc import Callable
-from contextlib import AsyncExitStack, closing
+from contextlib import AsyncExitStack, closing, suppress
 from dataclasses import dataclass
+from functools import partial
+from http import HTTPStatus
 from ipaddress import ip_address
 from pathlib import Path
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
+from aiohttp.typedefs import Handler as RequestHandler
+from aiohttp.typedefs import Middleware
 from yarl import URL
 
 from tuyere.engine.core.errors import InputError
-from tuyere.engine.service.admission import Admission
+from tuyere.engine.core.progress import Cancelled, Progress
+from tuyere.engine.service.admission import Admission, json_response
 from tuyere.engine.service.handler import Handler
 from tuyere.engine.service.json_calls import JsonCalls
 from tuyere.engine.service.project_thread import ProjectThread
@@ -106,16 +111,28 @@ def _tls(given: Path | None) -> tuple[ssl.SSLContext, str, Path]:
 
 
 async def serve(
-    handler: Handler, listener: Listener, ready: Callable[[], object], stopped: Callable[[], bool]
+    path: Path,
+    opener: Callable[[Progress], Handler],
+    listener: Listener,
+    ready: Callable[[Handler], object],
+    stopped: Callable[[], bool],
 ) -> None:
-    """Run the project until it is `stopped`, or an engineer stops it. The caller closes it."""
-    assert handler.project.path is not None
-    stop, loop = asyncio.Event(), asyncio.get_running_loop()
+    """Open the project at `path`, and run it until it is `stopped` or an engineer stops it.
+
+    While it opens, /health says that it is starting and other requests wait.
+    """
+
+    def unless_stopped(done: float, doing: str) -> None:
+        if stopped():
+            raise Cancelled
+
+    stop, opened = asyncio.Event(), asyncio.Event()
     async with AsyncExitStack() as stack:
-        project = stack.enter_context(closing(ProjectThread(handler)))
-        admission = stack.enter_context(closing(Admission(handler.project.path)))
+        stack.enter_context(suppress(Cancelled))
+        project = stack.enter_context(closing(ProjectThread()))
+        admission = stack.enter_context(closing(Admission(path)))
         windows = WindowCalls(project, admission, stop)
-        app = web.Application(middlewares=[admission.check])
+        app = web.Application(middlewares=[_held_until(opened), admission.check])
         app.add_routes([*JsonCalls(project).routes(), *windows.routes()])
         runner = web.AppRunner(
             app,
@@ -126,18 +143,34 @@ async def serve(
             shutdown_timeout=_LAST_REQUESTS,
         )
         await runner.setup()
-        tasks = [loop.create_task(job()) for job in (project.keep_stepping, windows.watch_tokens)]
-        for task in tasks:
-            stack.callback(task.cancel)
+        tasks: list[asyncio.Task[None]] = []
+        stack.callback(lambda: [task.cancel() for task in tasks])
         stack.push_async_callback(runner.cleanup)
         stack.callback(stop.set)
         await web.SockSite(runner, listener.socket, ssl_context=listener.tls).start()
-        _log.info("Serving %s on %s", handler.project.path, listener.url)
-        ready()
+        await project.open(partial(opener, unless_stopped))
+        await admission.holders()  # its file is opened now, so that a fault stops the start
+        tasks += map(asyncio.create_task, (project.keep_stepping(), windows.watch_tokens()))
+        opened.set()
+        _log.info("Serving %s on %s", path, listener.url)
+        ready(project.handler)
         while not (stop.is_set() or stopped()):
             for failed in (await asyncio.wait(tasks, timeout=_STOP_CHECK))[0]:
                 failed.result()
     _log.info("The service has stopped")
+
+
+def _held_until(opened: asyncio.Event) -> Middleware:
+    @web.middleware
+    async def hold(request: web.Request, handler: RequestHandler) -> web.StreamResponse:
+        if request.path == "/health" and not opened.is_set():
+            response = json_response({"status": "starting"}, HTTPStatus.SERVICE_UNAVAILABLE)
+            response.headers["Retry-After"] = "1"
+            return response
+        await opened.wait()
+        return await handler(request)
+
+    return hold
 
 
 def _worth_logging(note: logging.LogRecord) -> bool:

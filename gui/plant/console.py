@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
+from tuyere.engine.sensor.gains.results import MoveAdvice
 from tuyere.engine.service import ProjectSnapshot, messages
 from tuyere.engine.settings import Running, Verdict
 from tuyere.gui.common import widgets
@@ -81,6 +82,7 @@ class Console(QWidget):
         self._panes: dict[type[Pane], Pane] = {}
         self._forms: dict[str, LabForm] = {}
         self._lay_out()
+        self._draw_moves(None)
         self._key("F2", self._begin_lab_entry)
         self._key("F9", self.alarms.acknowledge_first)
         self.overview.opened.connect(self.show_quality)
@@ -222,14 +224,20 @@ class Console(QWidget):
         self.advice.setText(state.advice or "No sampling advice")
         self.advice.setEnabled(bool(state.advice))
         moves = state.snapshot.moves
-        self.moves.setText(moves.reason if moves else "")
-        self.moves.setVisible(moves is not None)
-        widgets.set_role(self.moves, "heading" if moves and moves.moves else "muted")
+        if moves is not self._moves_shown:
+            self._draw_moves(moves)
         to_do = state.sample_wanted or (moves and moves.moves)
         widgets.set_role(self._advice, "notice" if to_do else "card")
         version = state.snapshot.version
         self.version.setText(f"Model version {version.number}")
         self.version.setToolTip(widgets.tip(f"Applied by {version.author}\n{version.note}".strip()))
+
+    def _draw_moves(self, moves: MoveAdvice | None) -> None:
+        self._moves_shown, shown = moves, moves or MoveAdvice(0.0, "")
+        self.moves.setText(shown.reason)
+        self.moves.setVisible(moves is not None)
+        widgets.set_role(self.moves, "heading" if shown.moves else "muted")
+        self.trend.plot.show_advised(shown.ahead, shown.change)
 
     def _turn_to(self, quality: str, overview: bool) -> None:
         """The open pane stays open, for the new quality, if it has a place there."""

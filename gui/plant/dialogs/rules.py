@@ -48,12 +48,15 @@ class RulesDialog(FormDialog):
             field.setMaximumWidth(80)
         self.sound = QCheckBox("&Sound until acknowledged")
         self.sound.setChecked(self._rules.sound)
+        self.early = QCheckBox("Warn &early, from the forecast")
+        self.early.setChecked(self._rules.early_warning)
         lines = [
             (kind.title, row(self.fields[name], label(kind.after, "muted"), STRETCH))
             for name, kind in self._kinds.items()
         ]
         about = f"For {snapshot.name}. The deadband and delays stop chatter. A change is logged."
-        self.lay_out("Alarm rules", about, form(*lines, ("Sound", row(self.sound, STRETCH))))
+        lines += [("Forecast", row(self.early, STRETCH)), ("Sound", row(self.sound, STRETCH))]
+        self.lay_out("Alarm rules", about, form(*lines))
 
     def request(self) -> SetAlarmRules:
         changed: dict[str, Any] = {
@@ -61,8 +64,8 @@ class RulesDialog(FormDialog):
             for name, kind in self._kinds.items()
             if self.fields[name].text() != self._shown(name)
         }
-        rules = replace(self._rules, sound=self.sound.isChecked(), **changed)
-        return SetAlarmRules(rules, quality=self._quality)
+        changed |= {"sound": self.sound.isChecked(), "early_warning": self.early.isChecked()}
+        return SetAlarmRules(replace(self._rules, **changed), quality=self._quality)
 
     def _shown(self, name: str) -> str:
         return f"{round(getattr(self._rules, name) * self._kinds[name].scale, 2):g}"

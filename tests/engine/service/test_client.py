@@ -38,6 +38,7 @@ VIEWER = {"AskWhy", "AskWhatIf", "AskEngines"} | {
     f"Read{what}" for what in ("Journal", "Estimates", "Data", "Grades", "Tag", "Versions")
 }
 VIEWER |= {"ReadTagRecord", "ReadNewestData", "AskGains", "ReadAdviceLog", "MakeReport"}
+VIEWER |= {"ReadTagFits"}
 OPERATOR = {"EnterLab", "WithdrawLab", "JudgeLab", "Acknowledge", "Shelve", "Unshelve"}
 OPERATOR |= {"WriteNote", "FindMissingPassword", "GivePassword"}
 
