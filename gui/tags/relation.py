@@ -97,6 +97,11 @@ class TagScatter(Plot):
 
             self._groups.append(self.add(dots, paint, name))
 
+    def set_marking(self, allowed: bool, on: bool) -> None:
+        """Whether points may be selected at all, and whether that is so without Shift."""
+        self.box.can_mark, self.box.marking = allowed, on
+        self.viewport().setCursor(Qt.CursorShape.CrossCursor if on else Qt.CursorShape.ArrowCursor)
+
     def show_points(self, x: Floats, y: Floats, group: Ints) -> None:
         self._x, self._y, self._group = x, y, group
         self._draw()

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
@@ -29,6 +30,7 @@ _TABS = {
     "Against the quality": "The selected tag against the lab results, at any delay.",
 }
 _LIST_WIDTH = 270
+_SOON = 100  # milliseconds: after the first painting
 
 
 class TagTrendView(QWidget):
@@ -55,7 +57,7 @@ class TagTrendView(QWidget):
         self._live, self._outdated, self._editable = False, False, True
         self._settings, self._earlier = Settings(), list[Settings]()
         self.finder, self.tabs = TagFinder(ticks=True), tab_bar("Kind of plot", _TABS)
-        self.plot, self.relation = LanePlot(), RelationPage(worker)
+        self.plot = LanePlot()
         self.edit = button("Calculate and descri&be tags…", self._edit)
         about = "Drag across a period, or box or click lab results. Holding Shift does the same."
         self.exclude = button("Select to e&xclude", self._show_mode, about)
@@ -69,8 +71,15 @@ class TagTrendView(QWidget):
         self.tabs.currentChanged.connect(self._show_page)
         self.plot.excluded_changed.connect(self._exclude_periods)
         self.plot.results_selected.connect(self._exclude_results)
-        self.relation.results_selected.connect(self._exclude_results)
         self._show_exclusions()
+
+    @cached_property
+    def relation(self) -> RelationPage:
+        """Built once the view is shown, so that no one turn of the window is long."""
+        page = RelationPage(self._worker)
+        page.results_selected.connect(self._exclude_results)
+        self._pages.addWidget(page)
+        return page
 
     @property
     def shown(self) -> tuple[str, ...]:
@@ -118,7 +127,7 @@ class TagTrendView(QWidget):
 
     def set_editable(self, editable: bool) -> None:
         """Whether the user may exclude anything."""
-        self._editable = self.plot.box.can_mark = self.relation.scatter.box.can_mark = editable
+        self._editable = self.plot.box.can_mark = editable
         self.exclude.setChecked(self.exclude.isChecked() and editable)
         for control in (self.exclude, self.undo, self.restore):
             control.setVisible(editable)
@@ -126,6 +135,7 @@ class TagTrendView(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
+        QTimer.singleShot(_SOON, self, lambda: self.relation)
         if self._outdated:
             self.refresh()
 
@@ -133,7 +143,6 @@ class TagTrendView(QWidget):
         side = card(column(self.finder, self.edit, spacing=6, margin=8, grow=self.finder))
         side.setFixedWidth(_LIST_WIDTH)
         self._pages.addWidget(self.plot)
-        self._pages.addWidget(self.relation)
         controls = self.tabs, 8, self.hint, self.exclude, self.undo, self.restore
         plots = column(row(*controls, grow=self.hint), self._pages, spacing=4, margin=6)
         self.setLayout(row(side, main := card(plots), grow=main))
@@ -212,7 +221,7 @@ class TagTrendView(QWidget):
         self._show_mode()
 
     def _show_page(self, tab: int) -> None:
-        self._pages.setCurrentIndex(int(tab == AGAINST))
+        self._pages.setCurrentWidget(self.relation if tab == AGAINST else self.plot)
         self.plot.set_stacked(tab != OVERLAID)
         self._show_relation()
         self._show_mode()
@@ -228,9 +237,8 @@ class TagTrendView(QWidget):
         """Set what a drag does, and say what can be done or what is excluded."""
         marking, against = self.exclude.isChecked(), self.tabs.currentIndex() == AGAINST
         self.plot.set_marking(marking)
-        self.relation.scatter.box.marking = marking
-        shape = Qt.CursorShape.CrossCursor if marking else Qt.CursorShape.ArrowCursor
-        self.relation.scatter.viewport().setCursor(shape)
+        if against:
+            self.relation.scatter.set_marking(self._editable, marking)
         periods, rejected = len(self._settings.excluded), len(_exclusions(self._settings)[1])
         counts = [
             f"{count:,} {word}{'s' * (count > 1)}"
