@@ -126,4 +126,5 @@ def _one_page(kind: str, project: str, chapters: Sequence[QualityChapter]) -> Re
         parts += particulars.method()
     title = KINDS[kind] if several else f"{KINDS[kind]}: {chapters[0].name}"
     summary = "\n".join(f"{chapter.name}: {chapter.headline}" for chapter in chapters)
-    return Report(render(title, project, parts), summary)
+    usable = all(chapter.headline in (verdict.GOOD, verdict.CARE) for chapter in chapters)
+    return Report(render(title, project, parts), summary, usable)

@@ -34,7 +34,11 @@ class ReportRequest:
 
 @dataclass(frozen=True)
 class Report:
-    """A finished report: the whole page, and its verdicts or news in a line for each quality."""
+    """A finished report: the whole page, and its verdicts or news in a line for each quality.
+
+    It is `usable` if every quality is judged good enough to use, or to use with care.
+    """
 
     html: str
     summary: str
+    usable: bool = False

@@ -54,6 +54,7 @@ class ReportDialog(QDialog):
         super().__init__(parent.window())  # a view may be deleted while the worker runs
         parent.window().installEventFilter(self)
         self._make, self._place, self._protect = make, place, tuple(protect)
+        self.report: Report | None = None  # the last that was written
         self._written: Path | None = None
         self.worker, self.banner, self.about = Worker(self), Banner(), label("", "muted", wrap=True)
         self.kind, self.quality = named(QComboBox(), "Report"), named(QComboBox(), "Quality")
@@ -69,7 +70,7 @@ class ReportDialog(QDialog):
         self._lay_out(several_kinds=len(kinds) > 1, several_qualities=len(qualities) > 1)
         self.kind.currentIndexChanged.connect(self._show_state)
         self.worker.busy_changed.connect(self._show_state)
-        self.worker.failed.connect(self.banner.say)
+        self.worker.failed.connect(self._say)
         self.finished.connect(self._end)
         self._show_state()
 
@@ -94,11 +95,16 @@ class ReportDialog(QDialog):
         return False
 
     def _show_written(self, path: Path, report: Report) -> None:
-        self._written = path
-        self.banner.say(f"{report.summary}\nSaved as {path}", "notice")
+        self.report, self._written = report, path
+        self._say(f"{report.summary}\nSaved as {path}", "notice")
         self._show_state()
         self.open_button.setFocus()
         self.saved.emit(str(path))
+
+    def _say(self, text: str, role: str = "error") -> None:
+        """A layout's least size does not count wrapped lines, so the dialog makes room for them."""
+        self.banner.say(text, role)
+        self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
 
     def _open(self) -> None:
         if self._written:

@@ -83,6 +83,7 @@ def test_a_studys_sign_off_has_the_scores_of_predict_and_a_place_to_sign(study, 
     assert page.row("Approved by") == ["Approved by", "Name", "Signature", "Date"]
     assert "Drawn in an excluded period (5)" in page.text
     assert_stands_alone(page)
+    assert write_report(path, output).usable
 
 
 @pytest.mark.parametrize(
@@ -122,6 +123,7 @@ def test_the_monthly_check_recomputes_nothing(running, tmp_path):
     copy = tmp_path / "copy.tuyere"
     back_up(running[0], copy)
     alter(copy, "UPDATE estimates SET estimate = estimate + 100")
+    assert not write_report(copy, tmp_path / "page.html").usable
     page = page_of(copy)
     assert (page.row("All results")[2], "Not good enough to use" in page.text[:300]) == (
         "100",

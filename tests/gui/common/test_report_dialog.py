@@ -24,7 +24,7 @@ def test_the_choices_reach_the_report_and_no_input_is_written_over(qtbot, tmp_pa
 
     def make(request, _):
         asked.append(request)
-        return Report("<p>é", "<b>: Use with care")
+        return Report("<p>é", "<b>: Use with care" + ", and more words" * 30)
 
     _parent, dialog = dialog_on(qtbot, make, [data])
     dialog.kind.setCurrentText("Shift handover")
@@ -41,6 +41,7 @@ def test_the_choices_reach_the_report_and_no_input_is_written_over(qtbot, tmp_pa
     assert asked == [ReportRequest("shift", "2024-03-01 06:00", "", "<b>")]
     assert (tmp_path / "shift.html").read_text(encoding="utf-8") == "<p>é"
     assert dialog.banner.message.text().startswith("<b>: Use with care")
+    assert dialog.height() >= dialog.heightForWidth(dialog.width())
     dialog.reject()
 
 
