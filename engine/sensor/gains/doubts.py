@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import fdtrc
 
-from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.arrays import Floats, Ints
 from tuyere.engine.sensor.gains.model import Term
 from tuyere.engine.sensor.gains.search import ResponseSearch
 
@@ -26,9 +26,7 @@ _EARLIER = 4  # results that an operator is taken to look back on
 
 def moved_together(smoothed: Floats, suspects: Sequence[int]) -> dict[int, list[int]]:
     """Groups among the columns of `smoothed`, the tags at the draws: each member's partners."""
-    changes = smoothed[CHANGE_OVER:] - smoothed[:-CHANGE_OVER]
-    changes = changes - changes.mean(axis=0)
-    changes /= np.linalg.norm(changes, axis=0).clip(min=1e-300)
+    changes = unit_changes(smoothed)
     most = min(MOST_PARTNERS, len(changes) // (5 * CHANGE_OVER) + 1)
     groups: dict[int, list[int]] = {}
     for tag in suspects:
@@ -40,21 +38,39 @@ def moved_together(smoothed: Floats, suspects: Sequence[int]) -> dict[int, list[
 
 
 def _explained_by(changes: Floats, tag: int, most: int) -> list[int]:
-    """The tag and up to `most` others that explain it, chosen one by one, or else nothing."""
-    left, group = changes.copy(), [tag]
-    for _ in range(most):
-        explained = (left[:, tag] @ left) ** 2 / (left**2).sum(axis=0).clip(min=1e-9)
-        explained[group] = -1.0
-        if explained.max() <= 0:
+    """The tag and up to `most` others that explain it, or else nothing."""
+    others = np.delete(np.arange(changes.shape[1]), tag)
+    chosen, shares = best_columns(changes[:, others], changes[:, tag], most)
+    if shares.sum() <= TOGETHER:
+        return []
+    count = int((np.cumsum(shares) > TOGETHER).argmax()) + 1
+    partners = others[chosen[:count]]
+    sizes = np.linalg.lstsq(changes[:, partners], changes[:, tag])[0] ** 2
+    return [tag, *partners[sizes > 1 - shares[:count].sum()].tolist()]  # those that add something
+
+
+def unit_changes(columns: Floats, over: int = CHANGE_OVER) -> Floats:
+    """Each column's changes over so many rows, centred and of length one."""
+    changes = columns[over:] - columns[:-over]
+    changes = changes - changes.mean(axis=0)
+    return np.asarray(changes / np.linalg.norm(changes, axis=0).clip(min=1e-300))
+
+
+def best_columns(columns: Floats, target: Floats, most: int) -> tuple[Ints, Floats]:
+    """Up to `most` unit columns, chosen one by one, and the share of the target each explains."""
+    shared, left = target @ columns, np.ones(columns.shape[1])
+    basis, chosen, shares = np.empty((0, columns.shape[1])), [], []
+    for _ in range(min(most, columns.shape[1])):
+        explained = np.where(left > 1e-9, shared**2 / left.clip(min=1e-9), 0.0)
+        if not explained[at := int(explained.argmax())]:
             break
-        group.append(int(explained.argmax()))
-        chosen = left[:, group[-1]] / max(float(np.linalg.norm(left[:, group[-1]])), 1e-9)
-        left -= np.outer(chosen, chosen @ left)
-        if (unexplained := left[:, tag] @ left[:, tag]) < 1 - TOGETHER:
-            shares = np.linalg.lstsq(changes[:, group[1:]], changes[:, tag])[0] ** 2
-            needed = shares > max(unexplained, 1e-4)  # a partner that adds next to nothing is none
-            return [tag, *np.array(group[1:])[needed].tolist()]
-    return []
+        chosen.append(at)
+        shares.append(explained[at])
+        # Every column's part along what is new in the chosen one, as in a Cholesky factorisation.
+        along = (columns[:, at] @ columns - basis[:, at] @ basis) / np.sqrt(left[at])
+        shared = shared - along * shared[at] / np.sqrt(left[at])
+        basis, left = np.vstack([basis, along]), left - along**2
+    return np.array(chosen, dtype=np.intp), np.array(shares)
 
 
 def answered_quality(search: ResponseSearch, term: Term) -> bool:

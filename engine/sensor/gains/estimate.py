@@ -16,6 +16,7 @@ from tuyere.engine.core.record import Labs, Plant, Record
 from tuyere.engine.core.spacing import usual_spacing
 from tuyere.engine.data.formulas.formula import parse_formula
 from tuyere.engine.sensor.gains import doubts
+from tuyere.engine.sensor.gains.followers import followers
 from tuyere.engine.sensor.gains.model import (
     POWERS,
     SCORE_95,
@@ -32,10 +33,14 @@ from tuyere.engine.sensor.gains.verdicts import (
     SHAPE_ERROR,
     STEP_TEST_ERROR,
     GainJudge,
+    follows,
     given_gain,
     moved_with,
     tag_gain,
 )
+from tuyere.engine.sensor.history import History
+from tuyere.engine.sensor.tags.delay_line import DeadTime
+from tuyere.engine.sensor.tags.delay_search import find_timing
 from tuyere.engine.sensor.tags.shutdown import tag_index
 from tuyere.engine.settings import Settings, TagRule
 
@@ -59,29 +64,25 @@ def estimate_gains(
     tags = record.plant.tags
     rules = {tags[tag_index(record.plant, rule.name)].name: rule for rule in settings.rules}
     labs = _within_reason(usable_results(record, settings, MOST_RESULTS))
-    row = usual_spacing(record.time, 1.0, last=10_000)
-    interval = usual_spacing(labs.drawn, row)
-    first = labs.drawn[0] if len(labs) else record.time[0]
-    reach = max(REACH_INTERVALS * interval, REACH_ROWS * row)
-    reach = max(min(reach, (record.time[-1] - first) / 8), 2 * row)
-    step = row * np.ceil(interval / POINTS_PER_INTERVAL / row)
-    traces = TagTraces(record, first - 2 * reach, step)
+    transports = _transports(record, settings, labs)
+    traces, interval, reach = _time_scales(record, labs, transports)
     terms, smoothed = _survey(record, traces, labs, interval, rules)
+    terms = [replace(term, transport=transports.get(term.tag)) for term in terms]
     left_out = {t.tag: why for t in terms if (why := _left_out(record.plant, t, rules, labs))}
-    tried = [term for term in terms if term.tag not in left_out]
     scale, none = QualityScale.of(labs.value if len(labs) else np.ones(1), False), np.empty(0)
     model = GainModel(
         (), settings, scale, 0.0, (), none, np.diag(none), none, interval, traces.step
     )
     gains: dict[int, TagGain] = {}
-    if tried:
+    if tried := [term for term in terms if term.tag not in left_out]:
         search = ResponseSearch(traces, labs, interval, reach, rules)
-        kept = _search(search, tried, progress)
-        partners = _partners(search, tried, kept, smoothed)
+        kept, following = _search(search, tried, progress)
+        partners = _partners(search, [t for t in tried if t.tag not in following], kept, smoothed)
         others = [term for term in kept if all(term.tag != own.tag for own in search.acting)]
         judge = GainJudge(search, joint_posterior(search, others), partners)
         gains = {term.tag: judge.gain(term) for term in kept}
         left_out |= {tag: moved_with(names) for tag, names in partners.items()}
+        left_out |= {tag: follows(names) for tag, names in following.items()}
         model = _fitted(model, search, judge)
     for term in terms:
         if term.tag not in gains:
@@ -89,6 +90,28 @@ def estimate_gains(
             gains[term.tag] = _unfitted(term, reason, rules, scale.spread, interval)
     order = sorted(gains.values(), key=lambda g: (not g.acts, -abs(g.gain) * g.spread))
     return replace(model, gains=tuple(order))
+
+
+def _transports(record: Record, settings: Settings, labs: Labs) -> dict[int, DeadTime]:
+    """The long dead times that the sensor's search finds on these results, and those set."""
+    if len(labs) < FEWEST_RESULTS:
+        return {}
+    history = History.of(replace(record, labs=labs), settings, float(record.time[-1]))
+    return {own.tag: own for own in find_timing(record.plant, settings, history).dead_times}
+
+
+def _time_scales(
+    record: Record, labs: Labs, transports: Mapping[int, DeadTime]
+) -> tuple[TagTraces, float, float]:
+    """The tags on a grid, the usual time between results, and the longest dead time to try."""
+    row = usual_spacing(record.time, 1.0, last=10_000)
+    interval = usual_spacing(labs.drawn, row)
+    first = labs.drawn[0] if len(labs) else record.time[0]
+    reach = max(REACH_INTERVALS * interval, REACH_ROWS * row)
+    reach = max(min(reach, (record.time[-1] - first) / 8), 2 * row)
+    longest = reach + max((own.length for own in transports.values()), default=0.0)
+    step = row * np.ceil(interval / POINTS_PER_INTERVAL / row)
+    return TagTraces(record, first - 2 * longest, step), interval, reach
 
 
 def _within_reason(labs: Labs) -> Labs:
@@ -124,11 +147,11 @@ def _left_out(plant: Plant, term: Term, rules: Mapping[str, TagRule], labs: Labs
     """Why the tag takes no part in the fit, if it does not."""
     tag, rule = plant.tags[term.tag], rules.get(term.name) or TagRule(term.name)
     made_of = parse_formula(tag.formula, plant.clock.stamped).tags if tag.formula else ()
-    follows = any(own.used and own.name in made_of for own in plant.tags)
+    derived = any(own.used and own.name in made_of for own in plant.tags)
     causes = {
         "it is excluded from the model": rule.excluded or rule.weight == 0 or not tag.used,
         "it is a lab result, which cannot be moved": tag.kind == "lab",
-        "it is calculated, so its effect counts in the gains of its own tags": follows,
+        "it is calculated, so its effect counts in the gains of its own tags": derived,
         f"there are fewer than {FEWEST_RESULTS} lab results": len(labs) < FEWEST_RESULTS,
         "the quality never changed": len(np.unique(labs.value)) < 2,
         "it never moved": term.span.low == term.span.high and rule.gain is None,
@@ -136,20 +159,27 @@ def _left_out(plant: Plant, term: Term, rules: Mapping[str, TagRule], labs: Labs
     return next((cause for cause, holds in causes.items() if holds), "")
 
 
-def _search(search: ResponseSearch, terms: list[Term], progress: Progress) -> list[Term]:
-    """Run the search, and give the terms that were tried at every timing in its last round."""
-    kept = terms
-    for done in range(ROUNDS):
-        progress(done / ROUNDS, _DOING)
-        if len(terms) > MOST_TAGS and done < ROUNDS - 1:
-            kept = _promising(search, terms, kept if done else [], progress)
+def _search(
+    search: ResponseSearch, terms: list[Term], progress: Progress
+) -> tuple[list[Term], dict[int, list[str]]]:
+    """Run the search. Gives the terms of its last round, and the followers that it left out."""
+    kept: list[Term] = []
+    following: dict[int, list[str]] = {}
+    done, last = 0, ROUNDS
+    while (done := done + 1) <= last:
+        progress(done / (ROUNDS + 2), _DOING)
+        if done < ROUNDS:
+            fresh = [term for term in terms if term.tag not in following]
+            kept = _promising(search, fresh, kept, progress) if len(terms) > MOST_TAGS else fresh
         search.sweep(kept)
         search.polish()
         search.refit()
-        if done < ROUNDS - 1:
-            search.drop_outliers()
+        search.drop_outliers()
+        if done == ROUNDS - 1 and (following := followers(search, kept)):
+            kept, last = [term for term in kept if term.tag not in following], last + 1
+            search.leave_out(following)
     search.polish()
-    return kept
+    return kept, following
 
 
 def _promising(

@@ -8,6 +8,7 @@ import numpy as np
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.sensor.gains.results import TagGain
 from tuyere.engine.sensor.gains.traces import TagTraces
+from tuyere.engine.sensor.tags.delay_line import DeadTime
 from tuyere.engine.settings import Settings
 
 SCORE_95 = 1.96
@@ -68,13 +69,17 @@ class TagSpan:
 
 @dataclass(frozen=True)
 class Term:
-    """One tag's place in the model. `tag` is its column in the record."""
+    """One tag's place in the model. `tag` is its column in the record.
+
+    `transport` is a long dead time that was found or set for it, perhaps paced by a flow.
+    """
 
     tag: int
     name: str
     span: TagSpan
     delay: float
     lag: float
+    transport: DeadTime | None = None
 
     @property
     def settles(self) -> float:
@@ -82,7 +87,7 @@ class Term:
         return self.delay + 3 * self.lag
 
     def acted(self, traces: TagTraces, times: Floats) -> Floats:
-        return traces.acted(self.tag, times, np.array([self.delay]), self.lag)[:, 0]
+        return traces.acted(self.tag, times, np.array([self.delay]), self.lag, self.transport)[:, 0]
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import block_diag
-from scipy.special import erfcx
+from scipy.special import erfcx, softmax
 
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.sensor.gains.model import POWERS, Term
@@ -13,10 +13,10 @@ from tuyere.engine.sensor.gains.search import PRIOR_SPREAD, ResponseSearch
 
 LOOK_ALIKE = 0.6
 """A tag that at some timing correlates this much with an acting one may be the true cause."""
-SLIGHT_BEND, CLEAR_BEND = np.array([0.03, 0.008]), 3.5
-"""The prior deviations of the square and the cube, as shares of the gain, unless the results show
-the bend by so many deviations. The slight ones change the gain by a tenth or so over the range."""
-FREE_BEND = np.array([0.3, 0.1])
+BENDS = np.array([[0.0, 0.0], [0.04, 0.01], [0.3, 0.1]])
+BEND_CHANCES = np.array([0.4, 0.45, 0.15])
+"""A tag's line is straight, slightly bent or strongly so, with these prior chances. Each row has
+the prior deviations of the square and the cube, as shares of the gain."""
 _NO_BEND = 1e-6
 
 
@@ -72,9 +72,9 @@ def joint_posterior(search: ResponseSearch, others: Sequence[Term]) -> JointPost
     first, _ = solve(np.zeros((len(terms), POWERS - 1)), 0 * times)
     size = np.abs(first[:count:POWERS, None]).clip(_NO_BEND, PRIOR_SPREAD)
     learned = np.reshape([t in acting and search.rule(t).gain is None for t in terms], (-1, 1))
-    free, covariance = solve(learned * size * FREE_BEND, size * times)
-    scores = np.abs(free / np.sqrt(covariance.diagonal()))[:count].reshape(-1, POWERS)[:, 1:]
-    bends = learned * size * np.where(scores > CLEAR_BEND, FREE_BEND, SLIGHT_BEND)
+    free, covariance = solve(learned * size * BENDS[-1], size * times)
+    seen, doubt = (x[:count].reshape(-1, POWERS)[:, 1:] for x in (free, covariance.diagonal()))
+    bends = learned * size * _bend_spreads(seen / size, doubt / size**2)
     _, covariance = solve(bends, size * times)
     mean, _ = solve(bends, 0 * times)  # the timings are already at their best
     shifts = covariance[count:, count:] * block_diag(*(np.ones((2, 2)) / s**2 for s in size))
@@ -84,6 +84,17 @@ def joint_posterior(search: ResponseSearch, others: Sequence[Term]) -> JointPost
     return JointPosterior(
         tuple(terms), mean[:count], covariance[:count, :count], timing, own, drift
     )
+
+
+def _bend_spreads(mean: Floats, variance: Floats) -> Floats:
+    """The prior deviation for each bend, from its posterior under the widest of `BENDS`."""
+    share = (1 - variance / BENDS[-1] ** 2).clip(min=1e-6)  # of the posterior that is data
+    seen, noise, spreads = mean / share, variance / share, BENDS[:, None] ** 2
+    fit = -(seen**2 / (spreads + noise) + np.log(spreads + noise)) / 2
+    chances = softmax(fit + np.log(BEND_CHANCES)[:, None, None], axis=0)
+    # A strong bend must show itself: a mere doubt of it would leave no gain known.
+    slight = chances[1] * spreads[1] / (1 - chances[2]).clip(min=1e-12)
+    return np.asarray(np.sqrt(np.where(chances[2] > 0.8, spreads[2], slight)))
 
 
 def _look_alikes(search: ResponseSearch, others: Sequence[Term]) -> list[Term]:

@@ -4,13 +4,13 @@ It is generalised least squares under the `Disturbance`. One tag at a time tries
 grid, given the others, and stays in the model while the evidence favours it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import logsumexp
 
-from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.arrays import Bools, Floats
 from tuyere.engine.core.record import Labs
 from tuyere.engine.sensor.gains.disturbance import Disturbance, fit_disturbance
 from tuyere.engine.sensor.gains.model import QualityScale, Term
@@ -27,6 +27,8 @@ OUTLIER = 5.0
 SKEWED, LOG_EVIDENCE = 1.3, 3.0
 """A logarithm is tried on results that span this ratio, and taken on this log Bayes factor."""
 _FINE, _COARSE = (26, 7), (6, 2)  # delays and lags on the grid, besides zero
+_AROUND_TRANSPORT = np.linspace(0.85, 1.1, 6)
+_SLOW_IS_RARE = 3.0  # the log prior of a timing falls by this over the reach
 _ZOOMS = (1.0, 0.3)  # of the local search, against the grid's spacing
 
 
@@ -136,13 +138,20 @@ class ResponseSearch:
         _, self.scale, self.disturbance = min(fits, key=lambda fit: fit[0])
         self._scored.clear()
 
-    def drop_outliers(self) -> None:
-        """Leave out results that the others contradict."""
+    def effects(self) -> Floats:
+        """Shape (results, acting terms): each one's effect."""
         columns, mean, precision = self._design(self.acting, self.scale)
         solved = self.disturbance.solve(columns)
         gram = columns.T @ solved + np.diag(precision)
-        coefficients = np.linalg.solve(gram, solved.T @ self.targets + precision * mean)
-        wild = outliers(self.disturbance, self.targets - columns @ coefficients)
+        return np.asarray(columns * np.linalg.solve(gram, self.targets @ solved + precision * mean))
+
+    def leave_out(self, tags: Collection[int]) -> None:
+        self.acting = {term: own for term, own in self.acting.items() if term.tag not in tags}
+        self.refit()
+
+    def drop_outliers(self) -> None:
+        """Leave out results that the others contradict."""
+        wild = outliers(self.disturbance, self.targets - self.effects().sum(axis=1))
         if wild.any():
             self.labs = self.labs[~wild]
             self.acting = {term: column[~wild] for term, column in self.acting.items()}
@@ -183,6 +192,8 @@ class ResponseSearch:
         step = self.traces.step
         steps = np.geomspace(1, max(self.reach / step, 1), delay_count)
         delays = step * np.unique(np.r_[0, steps.round()])
+        if term.transport:
+            delays = np.r_[delays, term.transport.length * _AROUND_TRANSPORT]
         lags = np.r_[0, np.geomspace(max(step, self.interval / 12), self.reach / 2, lag_count)]
         return self._timings(term, [(delays, lag) for lag in lags])
 
@@ -201,14 +212,17 @@ class ResponseSearch:
     def _timings(self, term: Term, tried: Sequence[tuple[Floats, float]]) -> Timings:
         """Each lag with its delays, but for what the engineer has set."""
         rule, parts = self.rule(term), []
+        long = term.transport.length if term.transport else 0.0
         for delays, lag in tried:
-            delays = delays.clip(0, self.reach) if rule.delay is None else np.array([rule.delay])
+            delays = delays.clip(0, long + self.reach)
+            delays = delays if rule.delay is None else np.array([rule.delay])
             lag = lag if rule.lag is None else rule.lag
-            acted = self.traces.acted(term.tag, self.labs.drawn, delays, lag)
+            acted = self.traces.acted(term.tag, self.labs.drawn, delays, lag, term.transport)
             parts.append((delays, np.full(len(delays), lag), acted))
         delays, lags, acted = (np.hstack(each) for each in zip(*parts, strict=True))
         columns = (acted - term.span.centre) / term.span.spread
-        return Timings(delays, lags, columns, -3 * (delays + lags) / self.reach)
+        slowness = np.minimum(delays, np.abs(delays - long)) + lags
+        return Timings(delays, lags, columns, -_SLOW_IS_RARE * slowness / self.reach)
 
     def _design(
         self, terms: Mapping[Term, Floats], scale: QualityScale
@@ -224,7 +238,7 @@ class ResponseSearch:
         return fit_disturbance(times, rest, columns, precisions, start)
 
 
-def outliers(disturbance: Disturbance, unexplained: Floats) -> Floats:
+def outliers(disturbance: Disturbance, unexplained: Floats) -> Bools:
     """Which results lie far from what the others say, and further than their neighbours do."""
     size = np.abs(disturbance.surprises(unexplained))
     around = np.pad(size, 1)

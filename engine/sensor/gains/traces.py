@@ -5,6 +5,7 @@ from scipy.signal import lfilter
 
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.record import Labs, Record
+from tuyere.engine.sensor.tags.delay_line import FASTEST, DeadTime, travelled
 from tuyere.engine.sensor.tags.shutdown import plant_runs
 from tuyere.engine.settings import Settings
 
@@ -77,12 +78,22 @@ class TagTraces:
         latest = rows[: -_STEADY_ROWS - 1 : -1]
         return float(latest[np.cumprod(np.abs(latest - latest[0]) <= 3 * noise) > 0].mean())
 
-    def acted(self, tag: int, times: Floats, delays: Floats, lag: float) -> Floats:
-        """Shape (times, delays): the tag after each dead time and a first-order lag."""
-        series = self.series(tag)
+    def acted(
+        self, tag: int, times: Floats, delays: Floats, lag: float, transport: DeadTime | None = None
+    ) -> Floats:
+        """Shape (times, delays): the tag after each dead time and a first-order lag.
+
+        If a flow paces the `transport`, the dead times are those at its usual value.
+        """
+        series, entered = self.series(tag), times - delays[:, None]
+        if transport and transport.pacer is not None:
+            pace = np.clip(self.series(transport.pacer) / transport.usual_flow, 1e-6, FASTEST)
+            distance = travelled(self.grid, pace)
+            behind = np.interp(times, self.grid, distance) - delays[:, None]
+            entered = np.interp(behind, distance, self.grid)
         kept = np.exp(-self.step / lag) if lag > 0 else 0.0
         lagged = lfilter([1 - kept], [1, -kept], series - series[0]) + series[0]
-        return np.asarray(np.interp(times - delays[:, None], self.grid, lagged).T)
+        return np.asarray(np.interp(entered, self.grid, lagged).T)
 
 
 def sane_range(values: Floats) -> tuple[float, float]:

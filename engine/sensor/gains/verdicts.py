@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri_exp, softmax
 
 from tuyere.engine.core.arrays import Floats
+from tuyere.engine.data.names import listed
 from tuyere.engine.sensor.gains import doubts
 from tuyere.engine.sensor.gains.model import SCORE_95, Term
 from tuyere.engine.sensor.gains.posterior import JointPosterior
@@ -23,6 +24,7 @@ SHAPE_ERROR, STEP_TEST_ERROR = 0.03, 0.05
 and for a gain that the engineer has measured."""
 CONTRADICTED = 3.0
 """The history contradicts a sign or gain that lies this many deviations from its own."""
+_NAMED = 3  # tags in a reason
 _TIMINGS, _POINTS = 200, 81  # drawn for a step response's band, and along its time axis
 
 
@@ -136,8 +138,11 @@ class GainJudge:
 
 
 def moved_with(names: Sequence[str]) -> str:
-    more = f" and {len(names) - 3} more" if len(names) > 3 else ""
-    return f"it moved together with {', '.join(names[:3])}{more}"
+    return f"it moved together with {listed(names, _NAMED)}"
+
+
+def follows(names: Sequence[str]) -> str:
+    return f"it follows {listed(names, _NAMED)}, and its effect counts in theirs"
 
 
 def given_gain(term: Term, gain: float, interval: float, timings: Floats | None = None) -> TagGain:
