@@ -19,6 +19,11 @@ if TYPE_CHECKING:
     from tuyere.engine.sensor.gains.cost import RuleCost
 
 _COMPACT_COLUMNS = 3  # tag, gain and interval; the verdict stands below the table
+_WIDEST_NAME = 220  # pixels, which leaves room for the verdict
+_NONE_KNOWN = (
+    "The history shows no tag's effect clearly. Enter a gain from a step test, or exclude tags "
+    "that only repeat others."
+)
 
 
 class GainsView(QWidget):
@@ -80,10 +85,12 @@ class GainsView(QWidget):
         at = names.index(self.form.tag) if self.form.tag in names else 0
         self._gains, self._plant, self._settings = gains, plant, settings
         if self._compact:
-            rows = [(name, size or "not known", ends) for name, size, ends, *_ in rows]
+            rows = [cells[:_COMPACT_COLUMNS] for cells in rows]
         self.table.fill(rows)
+        if not self._compact:
+            self.table.setColumnWidth(0, min(self.table.columnWidth(0), _WIDEST_NAME))
         self.table.selectRow(at)
-        self.note.setText(GAIN_CAUTION)
+        self.note.setText(GAIN_CAUTION if any(gain.acts for gain in gains) else _NONE_KNOWN)
         self.show_cost(cost)
         self._show_selected()
 

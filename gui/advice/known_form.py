@@ -30,9 +30,9 @@ class KnownGainForm(QWidget):
         self.lag = _field("Lag", "The time constant, such as 1h. Learned if left empty")
         self.apply = button("Apply", self._apply, "Hold the model to this")
         self.banner = Banner()
-        sign, test = (label("Known sign"), self.sign), (self.gain, self.delay, self.lag)
+        signed, test = (label("Known sign"), self.sign), (self.gain, self.delay, self.lag)
         tested = label("Step test"), *test, self.apply
-        lines = [row(*sign, None), row(*tested)] if compact else [row(*sign, 8, *tested, None)]
+        lines = [row(*signed, None), row(*tested)] if compact else [row(*signed, 8, *tested, None)]
         self.setLayout(column(*lines, self.banner, spacing=4))
         for field in test:
             field.returnPressed.connect(self._apply)

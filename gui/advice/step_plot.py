@@ -23,17 +23,18 @@ class StepPlot(Plot):
         self.lower, self.upper = pg.PlotCurveItem(), pg.PlotCurveItem()
         band = pg.FillBetweenItem(self.lower, self.upper)
         self.add(band, lambda: band.setBrush(theme.colour("band")), ignoreBounds=True)
-        self.marker("faint", angle=0).setPos(0)
+        self._zero = self.marker("faint", angle=0)
         self.curve = self.line("estimate", 2)
 
     def show_gain(self, gain: "TagGain | None", plant: Plant) -> None:
         drawn = gain is not None and gain.known
         for side in ("left", "bottom"):
-            self.getAxis(side).setStyle(showValues=drawn)
+            self.plotItem.showAxis(side, drawn)
+        self._zero.setVisible(drawn)
         if gain is None or not drawn:
             for curve in (self.curve, self.lower, self.upper):
                 curve.setData([], [])
-            self.set_labels(f"{gain.name}: not known" if gain else "Step response", "", "")
+            self.set_labels("No step response: the gain is not known" if gain else "", "", "")
             return
         response, units = gain.response, _TIME_UNITS if plant.clock.stamped else (("rows", 1.0),)
         fitting = (unit for unit in units if response.time[-1] >= _LEAST_TICKS * unit[1])

@@ -57,7 +57,8 @@ def _last_in_chain(
     for tag in suspects:
         others = np.array([at for at in left if at != tag], dtype=np.intp)
         leaders, shares = _foretell(*forwards, tag, others)
-        if shares.sum() > least and shares.sum() - _foretell(*backwards, tag, others)[1].sum() > least:
+        margin = shares.sum() - least
+        if margin > 0 and margin > _foretell(*backwards, tag, others)[1].sum():
             found[tag] = list(dict.fromkeys(leaders[shares >= 0.2 * shares.max()].tolist()))
     return found
 

@@ -59,7 +59,7 @@ class TagSpan:
         score = (np.asarray(values) - self.centre) / self.spread
         inside = (np.clip(values, self.low, self.high) - self.centre) / self.spread
         # Hermite polynomials, so that the first coefficient is about the mean slope.
-        return np.stack([score, inside**2 - 1, inside**3 - 3 * inside], axis=-1)
+        return np.asarray(np.stack([score, inside**2 - 1, inside**3 - 3 * inside], axis=-1))
 
     def slopes(self, value: float) -> Floats:
         """The slopes of those columns for one unit of the tag."""

@@ -99,7 +99,9 @@ def gain_rows(gains: Sequence[TagGain], plant: Plant) -> list[tuple[str, ...]]:
     for each in gains:
         name = f"{each.name} ({units[each.name]})" if units.get(each.name) else each.name
         ends = (figure(end, signed=True) for end in (each.lower, each.upper))
-        sizes = (figure(each.gain, signed=True), " to ".join(ends)) if each.known else ("", "")
+        sizes = (
+            (figure(each.gain, signed=True), " to ".join(ends)) if each.known else ("not known", "")
+        )
         times = map(plant.clock.span, (each.delay, each.lag)) if each.acts else ("", "")
         rows.append((name, *sizes, *times, each.verdict))
     return rows

@@ -123,7 +123,7 @@ class GainJudge:
                 timings = rng.multivariate_normal(
                     centre, posterior.timing[at], _TIMINGS, check_valid="ignore"
                 )
-                deviation = float(np.sqrt(max(slopes @ posterior.covariance @ slopes, 1e-300)))
+                deviation = max(float(slopes @ posterior.covariance @ slopes), 1e-300) ** 0.5
                 mean, column = float(slopes @ posterior.mean), posterior.columns[:, at]
                 return _Belief(own, mean, deviation, timings.clip(min=0.0), column)
         # No timing stands out, so each counts by its probability.
