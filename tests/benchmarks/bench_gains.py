@@ -66,7 +66,8 @@ def operated(plant, share, deadband, patient, relax):
     ranges = plant.moves[: plant.rows, :2].min(axis=0), plant.moves[: plant.rows, :2].max(axis=0)
     slow = plant.dead - (1 / np.log(plant.kept)).sum(axis=0)
     while plant.rows < len(plant.quality):
-        plant.run(1)
+        to_next_result = (plant.wait - plant.rows) % plant.every + 1
+        plant.run(min(to_next_result, len(plant.quality) - plant.rows))
         drawn, values = plant.results()
         if len(drawn) > seen:
             seen, now = len(drawn), plant.moves[plant.rows - 1, :2]

@@ -48,7 +48,8 @@ class KnownPlant:
             self.run(every)
             if len(results := self.results()[1]) and abs(results[-1] - TARGET) > 0.6:
                 off, at = results[-1] - TARGET, self.rows
-                self.moves[at:, 6] = np.clip(self.moves[at - 1, 6] - 0.25 * off / self.size[6], -3, 3)
+                answer = self.moves[at - 1, 6] - 0.25 * off / self.size[6]
+                self.moves[at:, 6] = np.clip(answer, -3, 3)
                 self.moves[at : at + 4 * every, 1] -= 0.04 * off / self.size[1]
 
     def run(self, count):

@@ -16,7 +16,7 @@ from tuyere.engine.core.estimates import Estimates, Status
 from tuyere.engine.core.record import Record
 from tuyere.engine.sensor.gains.disturbance import Disturbance
 from tuyere.engine.sensor.gains.handles import Handle, check_handles
-from tuyere.engine.sensor.gains.model import RECENT_RESULTS, SCORE_95, GainModel, Term
+from tuyere.engine.sensor.gains.model import RECENT_RESULTS, SCORE_95, GainModel
 from tuyere.engine.sensor.gains.results import MoveAdvice, figure
 from tuyere.engine.sensor.gains.search import outliers
 from tuyere.engine.sensor.gains.traces import TagTraces, step_shape, usable_results
@@ -45,7 +45,6 @@ class _Lever:
     """
 
     place: int
-    term: Term
     sign: float
     reach: tuple[float, float]
     step: float
@@ -156,6 +155,10 @@ def _unusable(model: GainModel, recent: Record, handle: Handle) -> str:
         return f"{name} has no effect to speak of"
     if gain.low == gain.high:
         return f"{name} has only been seen at one value"
+    if (handle.low is not None and handle.low >= gain.high) or (
+        handle.high is not None and handle.high <= gain.low
+    ):
+        return f"the range allowed for {name} lies outside the range seen"
     lately = recent.values[recent.time >= recent.time[-1] - model.interval, term.tag]
     low, high = term.span.sane
     return "" if ((low <= lately) & (lately <= high)).any() else f"{name} has no recent value"
@@ -175,12 +178,11 @@ def _lever(model: GainModel, place: int, handle: Handle, present: float) -> _Lev
     low = gain.low if handle.low is None else max(handle.low, gain.low)
     high = gain.high if handle.high is None else min(handle.high, gain.high)
     step = np.inf if handle.step is None else handle.step
-    # From outside its range a handle may only move back into it.
+    # From outside its range a handle may only move towards it.
     reach = min(low - present, 0.0), max(high - present, 0.0)
-    reach = reach if low <= present <= high else (0.0, 0.0)
     cost = 1 / gain.spread if handle.cost is None else handle.cost
     price = cost / min(abs(gain.lower), abs(gain.upper))
-    return _Lever(place, model.terms[place], np.sign(gain.gain), reach, step, price)
+    return _Lever(place, np.sign(gain.gain), reach, step, price)
 
 
 def _path(levers: Sequence[_Lever], size: int, direction: float, stepped: bool) -> Floats:

@@ -1,6 +1,7 @@
 """Checks for the ways in which a plant's history misleads about a gain."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 from scipy.special import fdtrc
@@ -8,12 +9,13 @@ from scipy.special import fdtrc
 from tuyere.engine.core.arrays import Floats, Ints
 from tuyere.engine.sensor.gains.model import Term
 from tuyere.engine.sensor.gains.search import ResponseSearch
+from tuyere.engine.sensor.gains.traces import noise_deviation
 
 TOGETHER = 0.95
 """Tags moved together if others explain this share of the variance of one's changes."""
 MOST_PARTNERS, CHANGE_OVER = 4, 4
 """Up to so many others are tried, on the changes over so many lab results."""
-ANSWERED, ANSWERED_EARLY, CHANCE = 0.25, 0.1, 1e-3
+ANSWERED, ANSWERED_EARLY, CHANCE = 0.25, 0.05, 1e-3
 """A tag answered the quality if earlier results explain the first share of its moves. Moves made
 before the result was known mislead more, so there the second share suffices. Either must be less
 likely than `CHANCE` by accident."""
@@ -73,8 +75,11 @@ def best_columns(columns: Floats, target: Floats, most: int) -> tuple[Ints, Floa
     return np.array(chosen, dtype=np.intp), np.array(shares)
 
 
-def answered_quality(search: ResponseSearch, term: Term) -> bool:
-    """Whether the lab results foretell the tag's next moves, beyond what its own past does."""
+def answered_quality(search: ResponseSearch, term: Term) -> Literal["", "early", "late"]:
+    """Whether the lab results foretell the tag's next moves, beyond what its own past does.
+
+    An `early` answer came before the result did, as from a controller with an analyser of its own.
+    """
     labs, interval, traces = search.labs, search.interval, search.traces
     drawn, wait = labs.drawn[_EARLIER:], float(np.median(labs.arrived - labs.drawn))
     results = np.lib.stride_tricks.sliding_window_view(search.targets, _EARLIER + 1)
@@ -82,17 +87,22 @@ def answered_quality(search: ResponseSearch, term: Term) -> bool:
     own = [traces.acted(term.tag, drawn, back, 0.0), search.column(term)[_EARLIER:]]
     own += [traces.acted(term.tag, drawn, np.zeros(1), lag * interval) for lag in (0.1, 0.3, 1.0)]
     past = np.column_stack(own)
+    # Results may reveal how far the instrument misread the tag, which is no move.
+    trifle = len(drawn) * noise_deviation(traces.rows(term.tag)) ** 2
     soon = max(min(wait, interval) / 2, traces.step)
     for ahead in (soon, wait + interval, wait + 3 * interval):
         later = traces.acted(term.tag, drawn, np.array([-ahead]), 0.0)[:, 0]
         # Moves over several lab intervals overlap, so they are fewer than they seem.
-        share, chance = _foretold(later - past[:, 0], past, results, max(ahead / interval, 1.0))
+        overlap = max(ahead / interval, 1.0)
+        share, chance = _foretold(later - past[:, 0], past, results, overlap, trifle)
         if chance < CHANCE and share > (ANSWERED_EARLY if ahead < wait else ANSWERED):
-            return True
-    return False
+            return "early" if ahead < wait else "late"
+    return ""
 
 
-def _foretold(moves: Floats, past: Floats, results: Floats, overlap: float) -> tuple[float, float]:
+def _foretold(
+    moves: Floats, past: Floats, results: Floats, overlap: float, trifle: float
+) -> tuple[float, float]:
     """The share of what `past` leaves of the moves that `results` explain, and its F-test."""
 
     def left(columns: Floats) -> float:
@@ -102,7 +112,7 @@ def _foretold(moves: Floats, past: Floats, results: Floats, overlap: float) -> t
 
     before, after = left(past), left(np.c_[past, results])
     free = (len(moves) - past.shape[1] - results.shape[1] - 1) / overlap
-    if free < 1 or before <= 1e-6 * float(moves @ moves):
+    if free < 1 or before - after <= max(trifle, 1e-6 * float(moves @ moves)):
         return 0.0, 1.0
     share = float(np.clip(1 - after / before, 0.0, 1 - 1e-12))
     count = results.shape[1]

@@ -75,7 +75,7 @@ def estimate_gains(
     )
     gains: dict[int, TagGain] = {}
     if tried := [term for term in terms if term.tag not in left_out]:
-        search = ResponseSearch(traces, labs, interval, reach, rules)
+        search = ResponseSearch(traces, labs, interval, reach, rules, record.plant.clock.stamped)
         kept, following = _search(search, tried, progress)
         partners = _partners(search, [t for t in tried if t.tag not in following], kept, smoothed)
         others = [term for term in kept if all(term.tag != own.tag for own in search.acting)]
@@ -218,7 +218,7 @@ def _fitted(model: GainModel, search: ResponseSearch, judge: GainJudge) -> GainM
         terms=posterior.terms,
         coefficients=posterior.mean,
         covariance=posterior.covariance + np.diag((allowed * posterior.mean) ** 2),
-        disturbance=search.disturbance.sizes,
+        disturbance=search.unexplained().sizes,
     )
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.signal import lfilter
 
 from tuyere.engine.core.arrays import Floats, Ints
-from tuyere.engine.sensor.gains.doubts import TOGETHER, best_columns, unit_changes
+from tuyere.engine.sensor.gains.doubts import TOGETHER, answered_quality, best_columns, unit_changes
 from tuyere.engine.sensor.gains.model import Term
 from tuyere.engine.sensor.gains.search import ResponseSearch
 
@@ -43,7 +43,8 @@ def followers(search: ResponseSearch, terms: Sequence[Term]) -> dict[int, list[s
     while least < 1 and (last := _last_in_chain(forwards, backwards, suspects, left, least)):
         for at, leaders in last.items():
             suspects.remove(at)
-            if not _has_twin(search, terms, terms[at]):
+            operated = answered_quality(search, terms[at]) == "late"
+            if not operated and not _has_twin(search, terms, terms[at]):
                 found[terms[at].tag] = [terms[leader].name for leader in leaders]
                 left.remove(at)
     return {tag: names for tag, names in found.items() if not _counteracts(search, tag, found)}
@@ -53,14 +54,19 @@ def _last_in_chain(
     forwards: _Courses, backwards: _Courses, suspects: list[int], left: list[int], least: float
 ) -> dict[int, list[int]]:
     """The suspects that follow some of the tags `left`, each with those."""
-    found = {}
-    for tag in suspects:
+    led, one_way = {}, np.zeros(forwards[1].shape[1])
+    for tag in left:
         others = np.array([at for at in left if at != tag], dtype=np.intp)
-        leaders, shares = _foretell(*forwards, tag, others)
-        margin = shares.sum() - least
-        if margin > 0 and margin > _foretell(*backwards, tag, others)[1].sum():
-            found[tag] = list(dict.fromkeys(leaders[shares >= 0.2 * shares.max()].tolist()))
-    return found
+        (leaders, ahead), (later, back) = (
+            _foretell(*way, tag, others) for way in (forwards, backwards)
+        )
+        if tag in suspects and ahead.sum() > least:
+            led[tag] = list(dict.fromkeys(leaders[ahead >= 0.2 * ahead.max()].tolist()))
+        # The order shows on either side: in this tag as a follower, or in those that follow it.
+        one_way[tag] = max(one_way[tag], ahead.sum() - back.sum())
+        if len(later):
+            one_way[later[0]] = max(one_way[later[0]], back.sum() - ahead.sum())
+    return {tag: leaders for tag, leaders in led.items() if one_way[tag] > least}
 
 
 def _courses(series: Floats, span: int) -> _Courses:
@@ -92,6 +98,7 @@ def _has_twin(search: ResponseSearch, terms: Sequence[Term], term: Term) -> bool
 
 def _counteracts(search: ResponseSearch, tag: int, following: dict[int, list[str]]) -> bool:
     tags, effects = np.array([term.tag for term in search.acting]), search.effects()
+    effects = effects[:, : len(tags)]
     own, leaders = effects @ (tags == tag), effects @ ~np.isin(tags, list(following))
     changes = unit_changes(np.c_[own, leaders], min(_SLOW_CHANGE, len(own) // 4))
     return bool(changes[:, 0] @ changes[:, 1] < COUNTERACTS)

@@ -9,7 +9,7 @@ from scipy.special import erfcx, softmax
 
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.sensor.gains.model import POWERS, Term
-from tuyere.engine.sensor.gains.search import PRIOR_SPREAD, ResponseSearch
+from tuyere.engine.sensor.gains.search import CYCLE_SPREAD, PRIOR_SPREAD, ResponseSearch
 
 LOOK_ALIKE = 0.6
 """A tag that at some timing correlates this much with an acting one may be the true cause."""
@@ -44,6 +44,12 @@ class JointPosterior:
         mean = self.mean + push * along / deviation
         return replace(self, mean=mean, covariance=self.covariance - lost)
 
+    def doubting(self, term: Term, share: float) -> "JointPosterior":
+        """With this term's gain in further doubt by a share of itself, and the others in step."""
+        own = self.place(term, np.eye(POWERS)[0])
+        along = self.covariance @ own / (own @ self.covariance @ own) * share * (own @ self.mean)
+        return replace(self, covariance=self.covariance + np.outer(along, along))
+
     def place(self, term: Term, own: Floats) -> Floats:
         """A vector over all coefficients that is `own` for this term's, and zero elsewhere."""
         return np.outer([each.tag == term.tag for each in self.terms], own).ravel()
@@ -57,7 +63,10 @@ def joint_posterior(search: ResponseSearch, others: Sequence[Term]) -> JointPost
     powers = [term.span.powers(term.acted(search.traces, drawn)) for term in terms]
     slopes = [_timing_slopes(search, term) for term in terms]
     columns = np.hstack([np.empty((len(drawn), 0)), *powers, *slopes])
-    solved = search.disturbance.solve(columns)
+    solved, cycle = search.disturbance.solve(columns), search.cycle
+    weighed = search.disturbance.solve(cycle)  # the cycle is integrated out, by Woodbury's identity
+    inner = cycle.T @ weighed + np.eye(cycle.shape[1]) / CYCLE_SPREAD**2
+    solved -= weighed @ np.linalg.solve(inner, cycle.T @ solved)
     gram, pull = columns.T @ solved, search.targets @ solved
     means, precisions = np.reshape([search.prior(term) for term in terms], (-1, 2)).T
     prior_mean = np.r_[np.outer(means, np.eye(POWERS)[0]).ravel(), np.zeros(2 * len(terms))]

@@ -50,7 +50,7 @@ class TagGain:
     @property
     def acts(self) -> bool:
         """Whether the tag is known to move the quality, and in which direction."""
-        return self.known and self.lower * self.upper > 0
+        return self.known and self.upper - self.lower < abs(self.gain)
 
     @property
     def verdict(self) -> str:

@@ -19,6 +19,7 @@ from tuyere.engine.settings import TagRule
 
 PRIOR_SPREAD = 2.0
 """The prior deviation of a gain, in deviations of the quality for one of the tag: weak."""
+CYCLE_SPREAD, _DAY = 0.3, 86400.0  # the prior size of a daily cycle, and its period
 GIVEN_PRECISION = 1e7  # holds a coefficient at the engineer's gain
 LEAST_EVIDENCE = 1.0
 """The log Bayes factor, over all its timings, from which a tag is in the model."""
@@ -74,10 +75,11 @@ class ResponseSearch:
         interval: float,
         reach: float,
         rules: Mapping[str, TagRule],
+        stamped: bool,
     ) -> None:
         """`reach` is the longest dead time to try."""
         self.traces, self.labs, self.interval, self.reach = traces, labs, interval, reach
-        self.rules = rules
+        self.rules, self._harmonics = rules, np.arange(1, 3) if stamped else np.empty(0)
         self.scale = QualityScale.of(labs.value, logarithmic=False)
         self.acting: dict[Term, Floats] = {}
         self._scored: dict[int, tuple[Timings, Floats]] = {}
@@ -92,6 +94,12 @@ class ResponseSearch:
     def level(self) -> float:
         """The quality lately, at which gains are given."""
         return float(np.median(self.labs.value[-3:]))
+
+    @property
+    def cycle(self) -> Floats:
+        """Columns for the time of day, so that no tag gets the credit for day and night."""
+        angles = 2 * np.pi * np.outer(self.labs.drawn / _DAY % 1, self._harmonics)
+        return np.hstack([np.sin(angles), np.cos(angles)])
 
     def rule(self, term: Term) -> TagRule:
         return self.rules.get(term.name) or TagRule(term.name)
@@ -139,7 +147,7 @@ class ResponseSearch:
         self._scored.clear()
 
     def effects(self) -> Floats:
-        """Shape (results, acting terms): each one's effect."""
+        """The effect on each result of each acting term, and then of the cycle's columns."""
         columns, mean, precision = self._design(self.acting, self.scale)
         solved = self.disturbance.solve(columns)
         gram = columns.T @ solved + np.diag(precision)
@@ -227,12 +235,22 @@ class ResponseSearch:
     def _design(
         self, terms: Mapping[Term, Floats], scale: QualityScale
     ) -> tuple[Floats, Floats, Floats]:
-        """The terms' columns, and their coefficients' prior means and precisions."""
-        means, precisions = np.reshape([self.prior(term, scale) for term in terms], (-1, 2)).T
-        return np.reshape(list(terms.values()), (-1, len(self.labs))).T, means, precisions
+        """The terms' columns, then the cycle's, and the coefficients' prior means and precisions."""
+        cycle = self.cycle
+        priors = [self.prior(term, scale) for term in terms]
+        priors += [(0.0, CYCLE_SPREAD**-2)] * cycle.shape[1]
+        means, precisions = np.reshape(priors, (-1, 2)).T
+        return np.column_stack([*terms.values(), cycle]), means, precisions
 
-    def _fit(self, scale: QualityScale, start: Floats | None) -> tuple[Disturbance, float]:
-        columns, means, precisions = self._design(self.acting, scale)
+    def unexplained(self) -> Disturbance:
+        """The disturbance with the daily cycle counted in it, for predicting from tags alone."""
+        return self._fit(self.scale, self.disturbance.sizes, len(self.acting))[0]
+
+    def _fit(
+        self, scale: QualityScale, start: Floats | None, count: int | None = None
+    ) -> tuple[Disturbance, float]:
+        """With the first `count` columns of the design, or all."""
+        columns, means, precisions = (x[..., :count] for x in self._design(self.acting, scale))
         times = (self.labs.drawn - self.labs.drawn[0]) / self.interval
         rest = scale.forward(self.labs.value) - columns @ means
         return fit_disturbance(times, rest, columns, precisions, start)

@@ -71,10 +71,7 @@ class TagTraces:
     def present(self, tag: int, sane: tuple[float, float] | None = None) -> float:
         """The tag's last value, averaged with the rows before it that differ only by noise."""
         rows = self.rows(tag, sane)
-        steps = np.diff(rows)
-        # White noise makes successive steps opposite: their mean product is minus its variance.
-        noise = np.sqrt(max(-float(steps[1:] @ steps[:-1]), 0.0) / max(len(steps), 1))
-        noise = min(noise, float(np.median(np.abs(steps)))) if len(steps) else 0.0
+        noise = noise_deviation(rows)
         latest = rows[: -_STEADY_ROWS - 1 : -1]
         return float(latest[np.cumprod(np.abs(latest - latest[0]) <= 3 * noise) > 0].mean())
 
@@ -105,6 +102,14 @@ def sane_range(values: Floats) -> tuple[float, float]:
     if low == high:
         return float(finite.min()), float(finite.max())
     return float(low - WILD * (high - low)), float(high + WILD * (high - low))
+
+
+def noise_deviation(rows: Floats) -> float:
+    """Of a tag's white noise, which makes successive steps opposite by its variance."""
+    if len(steps := np.diff(rows)) < 2:
+        return 0.0
+    opposite = max(-float(steps[1:] @ steps[:-1]), 0.0) / len(steps)
+    return min(float(np.sqrt(opposite)), float(np.median(np.abs(steps))))
 
 
 def step_shape(times: Floats, delay: Floats | float, lag: Floats | float) -> Floats:

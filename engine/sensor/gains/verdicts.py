@@ -22,8 +22,10 @@ NEGLIGIBLE = 0.1
 SHAPE_ERROR, STEP_TEST_ERROR = 0.03, 0.05
 """Deviations, as shares of a gain: for a true response that is not quite a dead time and a lag,
 and for a gain that the engineer has measured."""
+CONTROLLED_ERROR = 0.3
+"""The fit misjudges a tag that a controller moved by about this share, and others in its wake."""
 CONTRADICTED = 3.0
-"""The history contradicts a sign or gain that lies this many deviations from its own."""
+"""The history contradicts a sign that lies this many deviations from its own."""
 _NAMED = 3  # tags in a reason
 _TIMINGS, _POINTS = 200, 81  # drawn for a step response's band, and along its time axis
 
@@ -46,6 +48,9 @@ class GainJudge:
         self, search: ResponseSearch, free: JointPosterior, partners: Mapping[int, Sequence[str]]
     ) -> None:
         """`partners` names the tags that each one moved together with."""
+        for term in free.terms:
+            if search.rule(term).gain is None and doubts.answered_quality(search, term) == "early":
+                free = free.doubting(term, CONTROLLED_ERROR)
         self._search, self._free, self._partners = search, free, partners
         self._unit = float(search.scale.slope(search.level))
         self.posterior = free
@@ -61,8 +66,6 @@ class GainJudge:
         term = belief.term
         if rule.gain is not None:
             return given_gain(term, rule.gain, self._search.interval, belief.timings)
-        if rule.sign and term not in self._free.terms:
-            belief = self._belief(term, self._free)
         mean, deviation = belief.mean, float(np.hypot(belief.deviation, SHAPE_ERROR * belief.mean))
         ends = mean + SCORE_95 * deviation * np.array([-1.0, 1.0])
         free = self._belief(term, self._free) if rule.sign else belief
