@@ -59,8 +59,12 @@ class EstimateDetail:
 
     @property
     def values(self) -> Floats:
-        """Each plant tag's last good value."""
-        return self.stages[:, 0]
+        """Each plant tag's last good value, before any dead time."""
+        fits = [fit for fit in self.tags if not fit.cycle]
+        row = max(int(self.segment.time.searchsorted(self.time, "right")) - 1, 0)
+        values = self.stages[: len(fits), 0].copy()
+        values[np.array([fit.transport > 0 for fit in fits], bool)] = self.segment.present[row]
+        return values
 
     @property
     def seen_low(self) -> Floats:

@@ -19,7 +19,7 @@ from tuyere.engine.settings import TagRule
 
 PRIOR_SPREAD = 2.0
 """The prior deviation of a gain, in deviations of the quality for one of the tag: weak."""
-CYCLE_SPREAD, _DAY = 0.3, 86400.0  # the prior size of a daily cycle, and its period
+CYCLE_SPREAD, _DAY = 1.0, 86400.0  # the prior size of a daily cycle, and its period
 GIVEN_PRECISION = 1e7  # holds a coefficient at the engineer's gain
 LEAST_EVIDENCE = 1.0
 """The log Bayes factor, over all its timings, from which a tag is in the model."""
@@ -235,7 +235,7 @@ class ResponseSearch:
     def _design(
         self, terms: Mapping[Term, Floats], scale: QualityScale
     ) -> tuple[Floats, Floats, Floats]:
-        """The terms' columns, then the cycle's, and the coefficients' prior means and precisions."""
+        """The terms' columns, then the cycle's, and their prior means and precisions."""
         cycle = self.cycle
         priors = [self.prior(term, scale) for term in terms]
         priors += [(0.0, CYCLE_SPREAD**-2)] * cycle.shape[1]

@@ -6,7 +6,7 @@ import pytest
 from support.toy import delayed, toy
 from tuyere.engine.sensor.forecast.explain import what_if, why
 from tuyere.engine.sensor.sensor import start
-from tuyere.engine.settings import Settings
+from tuyere.engine.settings import Settings, TagRule
 
 RECORD = toy(labs=200, noise=0.03, drift=0.03)
 """T0 raises the quality by 0.2 a unit, after a dead time of four rows and a lag of one."""
@@ -51,3 +51,11 @@ def test_what_if_undoes_each_part(moments):
         start, end = change.acted[tag.name]
         undone = what_if(after, {tag.name: now + start - end})
         assert after.estimate - undone.estimate == pytest.approx(change.by_tag[tag.name], abs=1e-9)
+
+
+def test_values_are_the_plant_tags_as_they_are_now_even_behind_a_dead_time():
+    record = toy(labs=40)
+    sensor, parts = start(record, Settings("qsfr", rules=(TagRule("T0", delay=7200.0),)))
+    with closing(sensor):
+        list(parts)
+        assert sensor.detail().values.tolist() == record.values[-1].tolist()
