@@ -1,81 +1,153 @@
-"""Draw the manual's screenshots into docs/images from the demos: `python docs/screenshots.py`."""
+"""Draw the manual's pictures into docs/images: `python docs/screenshots.py [FOLDER]`.
+
+They follow a first study of the simulated debutaniser, from opening it to its live screens.
+"""
 
 # ruff: noqa: E402, TID251
 import os
 import sys
 import tempfile
+import time
+from contextlib import chdir
 from pathlib import Path
 
 DOCS = Path(__file__).resolve().parent
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 sys.path.insert(0, str(DOCS.parent / "tests"))
 
+import numpy as np
 from PySide6.QtCore import QSettings
-from PySide6.QtWidgets import QApplication
+from PySide6.QtGui import QImage, QPainter
+from PySide6.QtWidgets import QApplication, QDialog
+from scipy.spatial import KDTree
 
-from support.shift import ColumnFile, Shift, stage_shift
-from support.window import settle, show_page, wait_until
+from support.window import answer_file_dialog, click, settle, wait_until
+from tuyere.engine.sensor.gains.handles import Handle
+from tuyere.engine.service.advising import SetHandles
 from tuyere.gui.common import theme
+from tuyere.gui.common.report_dialog import ReportDialog
+from tuyere.gui.plant.connect.dialog import ConnectDialog
+from tuyere.gui.plant.panes.advice import AdvicePane
 from tuyere.gui.shell.window import Window
 
+QUALITY, HANDLE, GOAL = "Top pentane", "Reflux flow", 0.8
+DAYS_SHOWN = 3
+REPLAY_SPEED = 3600  # times the plant's pace
+REPLAYED_ROWS = 150  # enough to fill the live trend
+COLOURS = 256  # of a picture: its file is then a third of the size
 
-def save(window: Window, path: Path) -> None:
+
+def pause(seconds: float) -> None:
+    until = time.monotonic() + seconds
+    wait_until(lambda: time.monotonic() > until)
+
+
+def with_few_colours(image: QImage) -> QImage:
+    """Each pixel takes the nearest of the commonest colours."""
+    image = image.convertToFormat(QImage.Format.Format_RGB32)
+    pixels = np.frombuffer(image.constBits(), np.uint32)
+    found, places, counts = np.unique(pixels, return_inverse=True, return_counts=True)
+    commonest, channels = np.argsort(-counts)[:COLOURS], found.view(np.uint8).reshape(-1, 4)
+    nearest = KDTree(channels[commonest]).query(channels)[1].astype(np.uint8)[places]
+    size = image.width(), image.height()
+    small = QImage(nearest.data, *size, image.width(), QImage.Format.Format_Indexed8).copy()
+    small.setColorTable(found[commonest].tolist())
+    return small
+
+
+def save(window: Window, path: Path, dialog: QDialog | None = None) -> None:
     settle(window)
     if focused := window.focusWidget():
         focused.clearFocus()
-    for _ in range(5):  # layouts settle from the inside out
-        QApplication.processEvents()
-    window.grab().save(str(path), "PNG", 0)
+    pause(0.3)  # layouts settle from the inside out
+    image = window.grab().toImage()
+    if dialog:
+        area = dialog.rect()
+        area.moveCenter(window.rect().center())
+        with QPainter(image) as painter:
+            painter.fillRect(window.rect(), theme.colour("text", 0.25))
+            painter.drawPixmap(area, dialog.grab())
+    with_few_colours(image).save(str(path), "PNG", 0)
 
 
-def draw(window: Window, scratch: str, images: Path) -> None:
-    window.open("demo:furnace")
+def opened(window: Window, kind: type[QDialog]) -> QDialog:
+    wait_until(lambda: window.findChild(kind))
+    return window.findChild(kind)
+
+
+def draw_study(window: Window, images: Path) -> None:
+    save(window, images / "welcome.png")
+    click(window.welcome.demos["column"])
     settle(window)
-    time = window.sensor.plot.time
-    window.sensor.plot.show_period(time[-1] - 8 * 86400, time[-1])
+    plot = window.sensor.plot
+    plot.follow(plot.time[-1], DAYS_SHOWN * 86400)
     save(window, images / "window.png")
 
     window.show_view("Data")
     save(window, images / "data.png")
 
-    theme.apply("dark")
-    window.open("demo:polymer")
+    window.show_view("Model")
     settle(window)
-    time = window.sensor.plot.time
-    window.sensor.plot.select(float(time[len(time) * 2 // 3]))
-    show_page(window, "ENLR")
+    click(window.sensor.error_map.best)
     save(window, images / "model.png")
 
-    theme.apply("light")
-    window.live.with_view(lambda view: None)
-    wait_until(lambda: window.live.view)
-    stage_shift(window.live.view, scratch)
-    save(window, images / "shift.png")
+    window.show_view("Tag trends")
+    settle(window)
+    tags = window.views.tags
+    for name in ("Feed flow", "Tray temperature"):
+        tags.finder.tick_asked.emit(name)
+    settle(window)
+    tags.plot.show_period(plot.time[-1] - DAYS_SHOWN * 86400, plot.time[-1])
+    save(window, images / "tags.png")
+
+    window.show_view("Gains")
+    save(window, images / "gains.png")
+
+    window.show_view("Trend")
+    click(window.steps.sign_off)
+    dialog = opened(window, ReportDialog)
+    dialog.write(Path("demo-column-sign-off.html"))
+    wait_until(lambda: not dialog.worker.busy, 600)
+    save(window, images / "sign-off.png", dialog)
+    dialog.reject()
 
 
-def draw_overview(window: Window, scratch: str, images: Path) -> None:
-    window.live.with_view(lambda view: None)
-    wait_until(lambda: window.live.view)
-    window.live.view.horn.sound = lambda on: None
-    file = ColumnFile(Path(scratch), 3, rows=400, labs=140)
-    Shift(window.live.view, file=file).start(rows=120, model="auto")
+def draw_live(window: Window, images: Path) -> None:
+    click(window.live_button)
+    dialog, view = opened(window, ConnectDialog), window.live.view
+    view.horn.sound = lambda on: None
+    dialog.source.speed.setValue(REPLAY_SPEED)
+    answer_file_dialog(Path("column.tuyere").absolute())
+    click(dialog.ok)
+    wait_until(lambda: view.console, 600)
+    console = view.console
+    view.runner.send(SetHandles((Handle(HANDLE),), GOAL, quality=QUALITY))
+    wait_until(lambda: len(console.state.snapshot.trend) > REPLAYED_ROWS, 600)
+    console.banner.hide()
     save(window, images / "overview.png")
+
+    console.show_quality(QUALITY)
+    console.toggle(AdvicePane)
+    wait_until(lambda: (advice := console.state.snapshot.moves) and advice.moves, 600)
+    save(window, images / "shift.png")
 
 
 def main(images: Path = DOCS / "images") -> None:
     images.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory() as scratch:
+    images = images.resolve()
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        os.environ["TUYERE_HOME"] = scratch
         app = QApplication([])
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, scratch)
-        for drawing in (draw, draw_overview):
-            window = Window()
-            theme.apply("light")
-            window.resize(1366, 720)
-            window.show()
-            try:
-                drawing(window, scratch, images)
-            finally:
-                window.shutdown()
+        window = Window()
+        theme.apply("light")
+        window.resize(1366, 720)
+        window.show()
+        try:
+            draw_study(window, images)
+            draw_live(window, images)
+        finally:
+            window.shutdown(keep_unsaved=False)
         app.quit()
 
 
