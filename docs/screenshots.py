@@ -23,6 +23,7 @@ from scipy.spatial import KDTree
 
 from support.window import answer_file_dialog, click, settle, wait_until
 from tuyere.engine.sensor.gains.handles import Handle
+from tuyere.engine.sensor.gains.results import MoveAdvice
 from tuyere.engine.service.advising import SetHandles
 from tuyere.gui.common import theme
 from tuyere.gui.common.report_dialog import ReportDialog
@@ -31,9 +32,10 @@ from tuyere.gui.plant.panes.advice import AdvicePane
 from tuyere.gui.shell.window import Window
 
 QUALITY, HANDLE, GOAL = "Top pentane", "Reflux flow", 0.8
+MARKED_MOVE = 0.1  # of the quality: large enough to be seen on the trend
 DAYS_SHOWN = 3
 REPLAY_SPEED = 3600  # times the plant's pace
-REPLAYED_ROWS = 150  # enough to fill the live trend
+REPLAYED_ROWS = 200  # enough to fill the live trend
 COLOURS = 256  # of a picture: its file is then a third of the size
 
 
@@ -43,15 +45,19 @@ def pause(seconds: float) -> None:
 
 
 def with_few_colours(image: QImage) -> QImage:
-    """Each pixel takes the nearest of the commonest colours."""
+    """Colours are picked one by one: next is the one that the picture would miss the most."""
     image = image.convertToFormat(QImage.Format.Format_RGB32)
     pixels = np.frombuffer(image.constBits(), np.uint32)
     found, places, counts = np.unique(pixels, return_inverse=True, return_counts=True)
-    commonest, channels = np.argsort(-counts)[:COLOURS], found.view(np.uint8).reshape(-1, 4)
-    nearest = KDTree(channels[commonest]).query(channels)[1].astype(np.uint8)[places]
+    channels = found.view(np.uint8).reshape(-1, 4).astype(float)
+    picked, missed = [], np.ones(len(found)) * 255**2
+    for _ in range(COLOURS):
+        picked.append((counts * missed).argmax())
+        missed = np.minimum(missed, ((channels - channels[picked[-1]]) ** 2).sum(axis=1))
+    nearest = KDTree(channels[picked]).query(channels)[1].astype(np.uint8)[places]
     size = image.width(), image.height()
     small = QImage(nearest.data, *size, image.width(), QImage.Format.Format_Indexed8).copy()
-    small.setColorTable(found[commonest].tolist())
+    small.setColorTable(found[picked].tolist())
     return small
 
 
@@ -112,6 +118,10 @@ def draw_study(window: Window, images: Path) -> None:
     dialog.reject()
 
 
+def is_marked(advice: MoveAdvice) -> bool:
+    return bool(advice.moves) and abs(advice.expected - advice.unmoved) > MARKED_MOVE
+
+
 def draw_live(window: Window, images: Path) -> None:
     click(window.live_button)
     dialog, view = opened(window, ConnectDialog), window.live.view
@@ -128,7 +138,7 @@ def draw_live(window: Window, images: Path) -> None:
 
     console.show_quality(QUALITY)
     console.toggle(AdvicePane)
-    wait_until(lambda: (advice := console.state.snapshot.moves) and advice.moves, 600)
+    wait_until(lambda: (advice := console.state.snapshot.moves) and is_marked(advice), 600)
     save(window, images / "shift.png")
 
 

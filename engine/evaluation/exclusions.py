@@ -6,7 +6,7 @@ import numpy as np
 
 from tuyere.engine.core.arrays import Bools
 from tuyere.engine.core.record import Labs
-from tuyere.engine.sensor.tags.preprocessor import excluded
+from tuyere.engine.sensor.tags.shutdown import excluded
 from tuyere.engine.settings import Settings, Verdict
 
 

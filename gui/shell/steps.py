@@ -14,7 +14,11 @@ _GUIDE = {
         "Step 2 of 3: look over the Trend, Model and Gains. "
         "Then Sign-off says whether the estimate is good enough to use."
     ),
-    "live": "Step 3 of 3: if the sign-off is good, Go live runs this sensor on the plant.",
+    "unfit": (
+        "The sign-off does not support going live, and its page says why. "
+        "Check the lab delay, add tags that lead the quality, or use a longer record."
+    ),
+    "live": "Step 3 of 3: Go live runs this sensor on the plant.",
 }
 
 
@@ -25,6 +29,7 @@ class Steps(QFrame):
         super().__init__()
         self._study = study
         self._signed: object = None
+        self._usable = False
         self.guide = ElidedLabel(role="muted")
         self.guide.setContentsMargins(6, 0, 0, 0)
         self.predict = _button(predict, "Compute the estimates (Ctrl+P)")
@@ -37,17 +42,23 @@ class Steps(QFrame):
     def study_now(self) -> object:
         """What a sign-off that is begun now would be about."""
         study = self._study
-        return study.source and (study.source.path, study.choices)
+        return study.source and (
+            study.source.path,
+            study.subject and study.subject.stamps,
+            study.choices,
+        )
 
-    def note_signed(self, signed: object) -> None:
-        """A sign-off has been written for this `study_now`."""
-        self._signed = signed
+    def note_signed(self, signed: object, usable: bool) -> None:
+        """A sign-off has been written for this `study_now`, with this verdict."""
+        self._signed, self._usable = signed, usable
         self.show_next()
 
     def show_next(self) -> None:
         study = self._study
-        if study.finished:
-            step = "live" if self._signed == self.study_now else "sign-off"
+        if study.source and self._signed == self.study_now:
+            step = "live" if self._usable else "unfit"
+        elif study.finished:
+            step = "sign-off"
         else:
             step = "computing" if study.computing else "predict" if study.subject else "refused"
         self.guide.setText(_GUIDE[step])

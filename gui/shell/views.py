@@ -144,7 +144,8 @@ class Views(QStackedWidget):
     def _update_tags(self) -> None:
         subject = self._study.subject if self._study.ready else None
         if self.tags and self.currentWidget() is self.tags:
-            self.tags.show_study(subject and subject.record, self._study.settings, self._study.data)
+            record = subject.record if subject else None
+            self.tags.show_study(record, self._study.settings, self._study.data)
 
     def _update_data(self) -> None:
         """Only once it is in view, so that a demo's first curve does not wait for it."""

@@ -120,7 +120,7 @@ class Window(WindowFrame):
             if self.study.ready:
                 signed = self.steps.study_now
                 dialog = module.open_sign_off(self.study, self)
-                dialog.saved.connect(lambda _: self.steps.note_signed(signed))
+                dialog.saved.connect(lambda _: self.steps.note_signed(signed, dialog.report.usable))
 
         self._finish_typing()
         if self.view == "Live":

@@ -128,6 +128,7 @@ def _for_another_quality(settings: Settings) -> Settings:
 def _for_tags_of(plant: Plant, settings: Settings) -> Settings:
     """Without what was said of a column that is no longer a tag."""
     tags, running = {tag.name for tag in plant.tags}, settings.running
-    rules = tuple(rule for rule in settings.rules if rule.name in tags)
+    kept = (rule for rule in settings.rules if rule.name in tags)
+    rules = tuple(r if r.paced_by in tags else replace(r, paced_by=None) for r in kept)
     running = running if running and running.tag in tags else None
     return replace(settings, rules=rules, running=running)

@@ -1,7 +1,5 @@
 """An operator at the real live view, for tests, benchmarks and screenshots."""
 
-from pathlib import Path
-
 import pandas as pd
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
@@ -11,9 +9,8 @@ from support.live import ROWS_PER_LAB, STEP, GrowingFile
 from support.window import click, wait_until
 from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.demo.plants import DEMOS, simulate, simulate_data
+from tuyere.engine.demo.plants import DEMOS, simulate_data
 from tuyere.engine.plant.live_project import LiveProject
-from tuyere.engine.project.config.alarms import AlarmState, AlarmType
 from tuyere.engine.project.config.connection import Connection, FollowFile
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.project.config.setup import ProjectSetup, QualitySetup
@@ -21,7 +18,6 @@ from tuyere.engine.records import read
 from tuyere.engine.service.handler import Handler
 from tuyere.engine.service.messages import Message, UserRole
 from tuyere.engine.settings import Settings
-from tuyere.gui.plant.panes.why import WhyPane
 
 
 class Call(Message, frozen=True):
@@ -159,26 +155,6 @@ class Shift:
 
     def _focus(self):
         return QApplication.focusWidget() or self.view
-
-
-def stage_shift(view, folder):
-    """The simulated furnace as its silicon leaves the limits, with the cause on show."""
-    record, demo = simulate("furnace"), DEMOS["furnace"]
-    shift, [quality] = Shift(view, Path(folder), record, 0), demo.qualities
-    file, view.horn.sound = shift.file, lambda on: None
-    file.path, file.saved = (Path(folder) / f"{demo.title}.{end}" for end in ("csv", "tuyere"))
-    units = ",".join(["", *(tag.unit for tag in record.plant.tags), quality.unit])
-    header = file.lines[0].replace(",lab\n", f",{quality.name}\n")
-    file.path.write_text(f"{header}{units}\n", encoding="utf-8")
-    file.append(2400)
-    shift.start([Spec(**vars(quality.limits[0]))], rows=150, model="auto")
-    shift.ask(lambda session: session.sensor().acknowledge(AlarmType.OFF_SPEC))
-    shift.settle()
-    while shift.snapshot.alarms[0].state is not AlarmState.UNACKNOWLEDGED:
-        shift.feed(2)
-    shift.click(shift.console.switches[WhyPane])
-    shift.console.setFocus()
-    return shift
 
 
 def wait_for_start(view):

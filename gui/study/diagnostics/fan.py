@@ -1,6 +1,7 @@
 """The forecast that was made at the selected sample, drawn on the trend."""
 
 from tuyere.engine.core.forecast import Forecast
+from tuyere.engine.core.progress import Progress
 from tuyere.gui.study.diagnostics.page import DiagnosticsPage, Selection
 
 
@@ -12,8 +13,8 @@ class StudyFan(DiagnosticsPage):
         if not self.current and self.trend.forecast is not None:
             self.trend.show_forecast(None)
 
-    def work_out(self, selection: Selection) -> Forecast | None:
-        return selection.run.subject.analysis.forecast(selection.time)
+    def job(self, selection: Selection, progress: Progress) -> Forecast | None:
+        return selection.run.subject.analysis.forecast(selection.time, progress)
 
     def show_answer(self, selection: Selection, answer: Forecast | None) -> None:
         """A view that ends just after the newest row is widened to hold the fan."""

@@ -1,12 +1,14 @@
 """The base of the diagnostics pages, and the selected sample that they describe."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.progress import Progress
 from tuyere.engine.evaluation.timeline import scorable
 from tuyere.gui.study.jobs import StudyEstimates
 from tuyere.gui.study.study import Study
@@ -93,7 +95,11 @@ class DiagnosticsPage(QWidget):
             if self._again:
                 self.refresh()
 
-        self.study.worker.submit(self._kind, lambda _: self.work_out(selection), take, quiet=True)
+        self.study.worker.submit(self._kind, partial(self.job, selection), take, quiet=True)
+
+    def job(self, selection: Selection, progress: Progress) -> object:
+        """A page whose work is long enough to be cancelled overrides this, not `work_out`."""
+        return self.work_out(selection)
 
     def work_out(self, selection: Selection) -> object:
         raise NotImplementedError

@@ -101,12 +101,15 @@ def test_a_tag_is_overridden_and_excluded(predicted):
 def test_a_rule_goes_with_its_tag_and_a_control_needs_no_first_predict(window, plant_file):
     window.open(str(plant_file))
     settle(window)
-    rules, reading = (TagRule("T1", 3600), TagRule("T2", 0)), ReadOptions(ignore=("T1",))
+    rules, reading = (
+        (TagRule("T1", 3600), TagRule("T2", 0, paced_by="T1")),
+        ReadOptions(ignore=("T1",)),
+    )
     window.study.change(Settings(rules=rules, reading=reading))
     settle(window)
     window.show_view("Model")
     window.sensor.settings.features.setValue(2)
-    assert_shows(window, Settings(features=2, rules=rules[1:], reading=reading))
+    assert_shows(window, Settings(features=2, rules=(TagRule("T2", 0),), reading=reading))
 
 
 def test_a_slipped_decimal_is_flagged_and_the_operator_has_the_last_word(predicted):

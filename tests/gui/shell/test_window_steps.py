@@ -28,8 +28,11 @@ def test_the_next_step_is_lit_and_a_change_calls_for_a_new_sign_off(window, plan
     dialog = window.findChild(ReportDialog)
     dialog.write(tmp_path / "sign-off.html")
     wait_until(lambda: not dialog.worker.busy)
+    assert lit(window) == ["Go live…"] * dialog.report.usable
     dialog.reject()
-    assert lit(window) == ["Go live…"] and (tmp_path / "sign-off.html").exists()
+    for usable, next_step in ((False, []), (True, ["Go live…"])):
+        window.steps.note_signed(window.steps.study_now, usable)
+        assert lit(window) == next_step
     window.study.change(replace(window.study.settings, clusters=(2, 3)))
     settle(window)
     assert lit(window) == ["Sign-off…"]
