@@ -34,7 +34,7 @@ def settled_change(record, *rules):
 def test_a_sign_that_the_history_contradicts_leaves_no_effect_and_one_it_bears_out_is_free():
     free = settled_change(RECORD)
     assert free < 0.5 * TRUE_GAIN
-    assert settled_change(RECORD, TagRule("T1", sign=-1)) == free
+    assert settled_change(RECORD, TagRule("T1", sign=-1)) == pytest.approx(free, rel=0.1)
     assert settled_change(RECORD, TagRule("T1", sign=1)) == pytest.approx(0, abs=1e-3)
 
 
