@@ -16,7 +16,8 @@ class Tag:
     """One input. Only a `measured` tag can be judged frozen, spiking or out of range.
 
     A `flag`, named like `Grade = A`, is 0 or 1 for one value of a text column. A `lab` tag is
-    another lab result, already delayed to its arrival and held. A calculated tag has a `formula`.
+    another lab result, already delayed to its arrival and held. It arrives `lab_delay` after its
+    draw, or without one along with the slowest quality. A calculated tag has a `formula`.
     Values outside the `valid` range are faults. A tag that is not `used` is for formulas alone.
     """
 
@@ -27,6 +28,7 @@ class Tag:
     description: str = field(default="", compare=False)
     valid: tuple[float | None, float | None] = (None, None)
     used: bool = True
+    lab_delay: float | None = None
 
 
 @dataclass(frozen=True)

@@ -74,6 +74,8 @@ class Assembler:
         self.tags, self.qualities = tags, tuple(qualities)
         self._reported = {q.name: stamps_are_reports(options, q.held) for q in qualities}
         self._delayed = {*late, *(tag.name for tag in tags.tags if tag.kind == "lab")}
+        self._own_delays = {t.name: t.lab_delay for t in tags.tags if t.lab_delay is not None}
+        self._stamped_at_report = options.lab_stamp == "reported"
         self._holds = dict(tags.conventions.holds)
         lines = (*tags.conventions.interpolated, *((q.name, q.rounding) for q in qualities))
         self._corners = {name: CornerFinder(step) for name, step in lines if step is not None}
@@ -149,11 +151,16 @@ class Assembler:
         return held.at(rows, hold, to_come)
 
     def _known_at(self, name: str, series: Series, rows: Ints, labs: Mapping[str, Labs]) -> Floats:
-        """When these values of a delayed column may first be used: with the slowest quality."""
+        """When these values of a delayed column may first be used.
+
+        That is after the column's own lab delay, or else with the slowest quality.
+        """
         conventions, dues = self.tags.conventions, []
         for quality in self.qualities:
             reported = self._reported[quality.name] and name not in conventions.backdated
-            due, own = timed_results(series, rows, quality.delay, reported).due, labs[quality.name]
+            reported = self._stamped_at_report if name in self._own_delays else reported
+            delay = self._own_delays.get(name, quality.delay)
+            due, own = timed_results(series, rows, delay, reported).due, labs[quality.name]
             if ahead := dict(conventions.ahead).get(name):  # it holds some of the next result
                 coming = np.searchsorted(own.drawn, series.time[rows])
                 due = np.maximum(due + ahead, np.append(own.due, -np.inf)[coming])

@@ -171,9 +171,11 @@ class LiveProject:
     def step(self) -> ProjectSnapshot:
         """Take in whatever is new. Call it several times a second, and at once while `behind`."""
         context, wiring, sensors = self._context, self._wiring, self._sensors
-        for name, content in ((wiring.lab_file and wiring.lab_file.poll()) or {}).items():
+        in_lab_file = (wiring.lab_file and wiring.lab_file.poll()) or {}
+        for name, content in wiring.lab_inputs.take(in_lab_file).items():
             sensors[name].results.read_lab_file(content)
         batch, real_time = wiring.source.poll(), context.real_time()
+        batch = wiring.lab_inputs.fill(batch) if wiring.lab_file else batch
         fresh = self._estimate(batch, real_time)
         context.freshness.update(real_time, context.stale_after, batch)
         for sensor in sensors.values():

@@ -8,6 +8,7 @@ from tuyere.engine.plant.context import ProjectContext
 from tuyere.engine.plant.outputs.appended import StoredRows
 from tuyere.engine.plant.outputs.opening import Outputs
 from tuyere.engine.plant.sources.lab_file import LabFile
+from tuyere.engine.plant.sources.lab_inputs import LabFileInputs
 from tuyere.engine.plant.sources.opening import open_source
 from tuyere.engine.project.config.setup import lab_file_followed
 
@@ -37,6 +38,7 @@ class Wiring:
             opened.callback(self.source.close)
             path = lab_file_followed(connection, context.setup.qualities[0].settings)
             self.lab_file = LabFile(path, known, reading, connection.zone) if path else None
+            self.lab_inputs = LabFileInputs(known)
             if self.lab_file:
                 opened.callback(self.lab_file.close)
             wanted = replace(connection, csv=None, server=None) if held else connection

@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 import numpy as np
 
+from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import FileConventions, Tag, TagList
@@ -46,6 +47,7 @@ def assign_roles(
     everything = list(series.values())
     candidates = list(from_lab.values()) or everything
     chosen = roles.choose_targets(candidates, everything, options)
+    options, delays = _inputs_with_delays(options, series, chosen, clock)
     usual = roles.guess_target(candidates, options) or chosen[0]
     targets = read_targets(chosen, from_lab, options, clock)
 
@@ -64,7 +66,7 @@ def assign_roles(
         questions = (*asked, *own.questions)
         found[own.quality.name] = ColumnRole("target", own.fault, questions=questions)
 
-    tags = tuple(tag for s in others for tag in _tags(s, found[s.name]))
+    tags = tuple(tag for s in others for tag in _tags(s, found[s.name], delays.get(s.name)))
     if not tags:
         raise UnreadableFileError(
             f"No column is left to estimate '{chosen[0].name}' from. The data file needs process"
@@ -77,6 +79,19 @@ def assign_roles(
     if grade := next((s for s in others if roles.is_grade(s, options)), None):
         known = replace(known, grade=grade.name, grades=tuple(text_values(grade.cells)[1]))
     return TagList(tags, clock, known), targets, found
+
+
+def _inputs_with_delays(
+    options: ReadOptions, series: Mapping[str, Series], targets: Sequence[Series], clock: Clock
+) -> tuple[ReadOptions, dict[str, float]]:
+    """A column with a lab delay of its own is a lab result: if no quality, then a delayed input.
+
+    Gives the options that say so, and those inputs' delays.
+    """
+    given = {find(name, list(series), option="lab_delay"): own for name, own in options.lab_delays}
+    of_targets = tuple((s.name, given.pop(s.name)) for s in targets if s.name in given)
+    delays = {name: labs.stated_delay(text, clock) for name, text in given.items()}
+    return replace(options, lab_delays=of_targets, delayed=(*options.delayed, *delays)), delays
 
 
 def _conventions(
@@ -152,9 +167,11 @@ def _numeric_role(series: Series, leaks: _Leaks, options: ReadOptions) -> Column
     return replace(role, questions=(ask(text, answers | {"At once": now}, role.role == "input"),))
 
 
-def _tags(series: Series, role: ColumnRole) -> list[Tag]:
+def _tags(series: Series, role: ColumnRole, delay: float | None) -> list[Tag]:
     if role.role not in ("input", "delayed"):
         return []
     if role.values:
         return [Tag(f"{series.name}{FLAG}{value}", kind="flag") for value in role.values]
-    return [Tag(series.name, series.unit, "lab" if role.role == "delayed" else "measured")]
+    if role.role == "delayed":
+        return [Tag(series.name, series.unit, "lab", lab_delay=delay)]
+    return [Tag(series.name, series.unit)]

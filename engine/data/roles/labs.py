@@ -72,12 +72,17 @@ def looks_like_lab(series: Series) -> bool:
     return looks_sparse(series) or looks_held(series) or looks_interpolated(series)
 
 
-def find_delay(series: Series, rows: Ints, given: str | None, clock: Clock) -> tuple[float, bool]:
-    """The usual lab delay, and whether it is merely assumed to be one lab interval."""
+def stated_delay(given: str, clock: Clock) -> float:
+    """A lab delay as the user wrote it, in the clock's units."""
     try:
-        stated = None if given is None else parse_duration(given, clock.stamped)
+        return parse_duration(given, clock.stamped)
     except InputError as error:
         raise UnreadableFileError(str(error), "lab_delay") from None
+
+
+def find_delay(series: Series, rows: Ints, given: str | None, clock: Clock) -> tuple[float, bool]:
+    """The usual lab delay, and whether it is merely assumed to be one lab interval."""
+    stated = None if given is None else stated_delay(given, clock)
     early = rows[: FIRST_LABS + 1]
     if series.reported is not None:
         waits = series.reported[early] - series.time[early]

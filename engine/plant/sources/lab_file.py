@@ -23,6 +23,7 @@ from tuyere.engine.data.series.timed_table import Series, TimedTable
 from tuyere.engine.data.tables.files import form_of, read_table
 from tuyere.engine.data.tables.text import TextFile
 from tuyere.engine.plant.sources.base import file_trouble
+from tuyere.engine.plant.sources.lab_inputs import lab_inputs
 
 _WRITING = 10.0  # seconds after which a line without an ending is no longer taken to be on its way
 _SAMPLE_WORDS = "sample|sampleid|specimen|lims|lab|proben?|muestra|échantillon|样品|样本"
@@ -92,8 +93,8 @@ def read_results(
 ) -> dict[str, list[LabResult]]:
     """Each quality's results, with no ids, in a lab file that may be half written or hold none yet.
 
-    A quality that has no column is left out. The history's own lab file is read as it was then. In
-    any other, plain stamps are in `zone`.
+    Those of the `lab_inputs` follow. Whatever has no column is left out. The history's own lab file
+    is read as it was then. In any other, plain stamps are in `zone`.
     """
     plant, own_file = known.plant(), any(quality.apart for quality in known.qualities)
     zone = options.zone or ("" if own_file else zone)
@@ -115,7 +116,7 @@ def read_results(
     else:
         columns = _quality_columns(series, numeric, known.names)
         results = {}
-    for quality in known.qualities:
+    for quality in (*known.qualities, *lab_inputs(known)):
         if (column := columns.get(fold(quality.name))) is not None:
             column, rows, labs = _column_results(column, quality, options)
             if clock != plant.clock:
