@@ -27,10 +27,11 @@ class LabFileInputs:
     """Puts the lab file's inputs on live rows: each result from its arrival until the next."""
 
     def __init__(self, known: PlantData) -> None:
-        names = [tag.name for tag in known.tags.tags]
+        read = [not tag.formula for tag in known.tags.tags]  # a source gives no calculated tags
+        names = [tag.name for tag in known.tags.tags if not tag.formula]
         self._columns = {own.name: names.index(own.name) for own in lab_inputs(known)}
         self._results: dict[int, Labs] = {}
-        self._last: Floats = known.values[-1].copy()
+        self._last: Floats = known.values[-1][read]
 
     def take(self, content: Mapping[str, list[LabResult]]) -> dict[str, list[LabResult]]:
         """Keep the inputs' results out of all that the lab file holds, and give the qualities'."""

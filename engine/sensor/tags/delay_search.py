@@ -23,8 +23,9 @@ from tuyere.engine.settings import Settings, TagRule
 
 LEAST_RESULTS = 50
 """With fewer results nothing is searched for: too few would be left unseen."""
-SEEN = 0.6
-"""The share of the results on which a challenger is chosen and fitted."""
+SEEN, CYCLE_SEEN = 0.6, (0.4, 0.6)
+"""The share of the results on which a dead time is chosen and fitted. A cycle needs fewer, and
+gets two tries, since one upset can hide it."""
 LEAST_PERIODS = 4
 """The results must span a cycle, or a dead time, this many times."""
 SHORTEST = 2.0
@@ -41,6 +42,9 @@ PACING_EVIDENCE = 8.0
 """A pacer must add this to twice the log likelihood, beyond what the best would by chance."""
 _AROUND = np.arange(-4.0, 1.5, 0.125)
 """Lab intervals from the best match at which a dead time may lie: a lag makes the match late."""
+
+_Pacers = list[int | None]
+"""Columns of flow tags. The first is None, for a fixed dead time."""
 
 
 def find_timing(plant: Plant, settings: Settings, history: History) -> Timing:
@@ -156,13 +160,16 @@ class _Search:
         return fit, np.r_[tags, np.full(kept.shape[1], -1)]
 
     def _try_cycle(self, name: str) -> None:
-        orders = np.tile(np.arange(1, PERIODS[name][1] + 1), 2)  # higher ones are expected smaller
-        waves = harmonics(name, self._clock.wall(self.sample.drawn)) / orders
-        rival = self._rival(self._seen)[0]
-        if self._fit(rival.features, waves, seen=self._seen).margin_over(rival, CYCLE_WINS):
-            sizes = self._rival(self._count, waves)[0].slopes[-len(orders) :]
-            self.cycles.append(Cycle(name, sizes / orders))
-            self._kept = np.hstack([self._kept, waves])
+        # Higher harmonics are expected to be smaller, which keeps the shape smooth between draws.
+        expected = 1 / np.tile(np.arange(1, PERIODS[name][1] + 1), 2) ** 2
+        waves = harmonics(name, self._clock.wall(self.sample.drawn)) * expected
+        for seen in (int(share * self._count) for share in CYCLE_SEEN):
+            rival = self._rival(seen)[0]
+            if self._fit(rival.features, waves, seen=seen).margin_over(rival, CYCLE_WINS):
+                sizes = self._rival(self._count, waves)[0].slopes[-len(expected) :]
+                self.cycles.append(Cycle(name, sizes * expected))
+                self._kept = np.hstack([self._kept, waves])
+                return
 
     def _try_dead_times(self) -> bool:
         """Keep the dead time that wins by most, located afresh on all results, if any wins."""
@@ -170,22 +177,29 @@ class _Search:
         tags = np.flatnonzero(self._open)
         pacers = [None, *self._pacers[: MOST_PAIRS // len(tags)]]
         scores, lengths = self._screen(rival, tags, pacers)
+        best = np.argsort(-scores.max(axis=0), kind="stable")[:CHALLENGERS]
+        matches = {int(tags[at]): (scores[:, at], lengths[:, at]) for at in best}
+        # A tag in the model may stand there for a delayed effect, and hide its own match.
+        modelled = [tag for tag in dict.fromkeys(owners.tolist()) if tag in tags][:CHALLENGERS]
         margins = {}
-        for at in np.argsort(-scores.max(axis=0), kind="stable")[:CHALLENGERS]:
-            tag = int(tags[at])
-            others = rival.features[:, owners != tag]
-            without = self._fit(others, seen=self._seen)
-            found = self._locate(without, tag, pacers, scores[:, at], lengths[:, at])
+        for tag in dict.fromkeys([*matches, *modelled]):
+            without = rival.without(owners == tag)
+            match = self._screen_one(without, tag, pacers) if tag in modelled else matches[tag]
+            found = self._locate(without, tag, pacers, *match)
             if found.length >= self._shortest:
-                delayed = self._fit(others, self.sample.delayed(found), seen=self._seen)
-                undelayed = self._fit(others, self.sample.stages[:, tag], seen=self._seen)
-                margins[found] = min(
-                    delayed.margin_over(each, DEAD_TIME_WINS) for each in (undelayed, rival)
-                )
+                margins[found] = self._margin(found, without.features, rival)
         if not any(margins.values()):
             return False
         self._keep(self._relocate(max(margins, key=margins.__getitem__)))
         return True
+
+    def _margin(self, found: DeadTime, others: Floats, rival: FeedbackFit) -> float:
+        """By how much the delayed tag beats both the rival and all stages of the undelayed tag."""
+        delayed = self._fit(others, self.sample.delayed(found), seen=self._seen)
+        if margin := delayed.margin_over(rival, DEAD_TIME_WINS):
+            undelayed = self._fit(others, self.sample.stages[:, found.tag], seen=self._seen)
+            return min(margin, delayed.margin_over(undelayed, DEAD_TIME_WINS))
+        return 0.0
 
     def _relocate(self, found: DeadTime) -> DeadTime:
         """On all results and with every pacer, with the feedback that suits the delayed tag."""
@@ -193,13 +207,14 @@ class _Search:
         self.sample.stages[:, tag] = self.sample.delayed(found)
         rival, owners = self._rival(self._count)
         without = rival.without(owners == tag)
-        scores, lengths = self._screen(without, np.array([tag]), pacers)
-        better = self._locate(without, tag, pacers, scores[:, 0], lengths[:, 0])
+        better = self._locate(without, tag, pacers, *self._screen_one(without, tag, pacers))
         return better if better.length >= self._shortest else found
 
-    def _screen(
-        self, fit: FeedbackFit, tags: Ints, pacers: list[int | None]
-    ) -> tuple[Floats, Floats]:
+    def _screen_one(self, fit: FeedbackFit, tag: int, pacers: _Pacers) -> tuple[Floats, Floats]:
+        scores, lengths = self._screen(fit, np.array([tag]), pacers)
+        return scores[:, 0], lengths[:, 0]
+
+    def _screen(self, fit: FeedbackFit, tags: Ints, pacers: _Pacers) -> tuple[Floats, Floats]:
         """Per pacer and tag: how well the tag matches the fit's errors at best, and after how long.
 
         On an even grid of distance travelled, all lengths are one cross-correlation.
@@ -224,9 +239,9 @@ class _Search:
         return scores / sizes, lengths
 
     def _locate(
-        self, fit: FeedbackFit, tag: int, pacers: list[int | None], scores: Floats, lengths: Floats
+        self, fit: FeedbackFit, tag: int, pacers: _Pacers, scores: Floats, lengths: Floats
     ) -> DeadTime:
-        """The tag's best dead time near the screen's matches. The first of `pacers` is none."""
+        """The tag's best dead time near the screen's matches."""
         sample, stages = self.sample, self.sample.filtered(tag)
         step, interval = sample.intervals.step, sample.intervals.interval
         evidence = {}

@@ -52,6 +52,16 @@ def _weights(errors: Floats) -> Floats:
     return np.asarray(_limit(errors) / np.maximum(np.abs(errors), _limit(errors)))
 
 
+def _regress(x: Floats, y: Floats, errors: Floats) -> tuple[Floats, float]:
+    """Slopes and a constant under the `PRIOR`. The `errors` so far give the weights and noise."""
+    weights = _weights(errors)
+    x_mean, y_mean = weights @ x / weights.sum(), weights @ y / weights.sum()
+    weighted = (x - x_mean).T * weights
+    ridge = max(float((weights * errors**2).mean()), 1e-9) / PRIOR**2 * np.eye(x.shape[1])
+    slopes = np.linalg.solve(weighted @ (x - x_mean) + ridge, weighted @ (y - y_mean))
+    return slopes, float(y_mean - x_mean @ slopes)
+
+
 def _gain(own: Floats, rival: Floats) -> float:
     """The share by which these errors are lower than a rival's, with the wild ones cut back."""
     sums = np.minimum(np.abs([own, rival]), _limit(rival)).sum(axis=1)
@@ -74,16 +84,11 @@ class FeedbackFit:
         """From standardised results and features, with a row for each result."""
         slopes, errors = np.zeros(features.shape[1]), np.diff(results, prepend=results[0])
         for _ in range(ROUNDS):
-            root = np.sqrt(_weights(errors[:seen]))
             left = (results - features @ slopes)[:seen]
-            earlier = np.column_stack([*_recent(left), np.ones(seen)])
-            feedback = np.linalg.lstsq(earlier * root[:, None], left * root, rcond=1e-6)[0][:-1]
-            both = _unforeseen(np.column_stack([features, results]), feedback)
-            both -= np.average(both[:seen], axis=0, weights=root**2)
-            x, y = both[:seen, :-1] * root[:, None], both[:seen, -1] * root
-            noise = max(float(((y - x @ slopes) ** 2).mean()), 1e-9)
-            slopes = np.linalg.solve(x.T @ x + noise / PRIOR**2 * np.eye(len(slopes)), x.T @ y)
-            errors = both[:, -1] - both[:, :-1] @ slopes
+            feedback = _regress(np.column_stack(_recent(left)), left, errors[:seen])[0]
+            x, y = _unforeseen(features, feedback), _unforeseen(results, feedback)
+            slopes, constant = _regress(x[:seen], y[:seen], errors[:seen])
+            errors = y - x @ slopes - constant
         return FeedbackFit(features, results, seen, slopes, feedback, errors)
 
     def without(self, dropped: Bools) -> "FeedbackFit":
