@@ -40,6 +40,7 @@ MOST_PAIRS = 6000
 PACERS_REFINED = 3
 PACING_EVIDENCE = 8.0
 """A pacer must add this to twice the log likelihood, beyond what the best would by chance."""
+_TIE = 1e-6  # evidence that differs by rounding alone
 _AROUND = np.arange(-4.0, 1.5, 0.125)
 """Lab intervals from the best match at which a dead time may lie: a lag makes the match late."""
 
@@ -249,7 +250,9 @@ class _Search:
             tried = np.unique(np.rint((lengths[at] + _AROUND * interval).clip(0) / step)) * step
             delayed = stages[sample.source_rows(pacers[at], tried)[: fit.seen]]
             each = fit.evidence(delayed.reshape(fit.seen, -1)).reshape(len(tried), -1).max(axis=1)
-            found = sample.dead_time(tag, float(tried[each.argmax()]), pacers[at])
+            # A held value matches over a range of lengths, whose middle suits the rows between.
+            best = tried[each >= each.max() - _TIE]
+            found = sample.dead_time(tag, float(best[len(best) // 2]), pacers[at])
             evidence[found] = each.max() - (at > 0) * (PACING_EVIDENCE + 2 * np.log(len(pacers)))
         for known in self.dead_times:  # one belt or pipe often carries several tags
             alike = replace(known, tag=tag)

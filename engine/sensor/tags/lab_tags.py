@@ -1,4 +1,4 @@
-"""Screens the tags that hold other lab results, which have slips and codes like the target's."""
+"""Screens and filters the tags that hold other lab results."""
 
 import numpy as np
 
@@ -8,6 +8,12 @@ from tuyere.engine.sensor.history import LEAST_LABS
 from tuyere.engine.sensor.labs.screening import LabOutlierCheck, ResultValidity
 from tuyere.engine.sensor.labs.training_samples import TrainingSample
 from tuyere.engine.sensor.tags.activity import hold, readable
+from tuyere.engine.sensor.tags.filters import FilterCascade
+
+_LINE_ROWS = 8
+"""The line from one result to the next is filtered as so many rows."""
+_GRACE = 0.5
+"""A result may be this share of a lab interval late before the stages move on without it."""
 
 
 class LabTags:
@@ -60,3 +66,39 @@ class _HeldResults:
         validity.accept(result)
         self._accepted = result
         return True
+
+
+class LabTagFilter:
+    """The filter stages of one lab tag: those of straight lines through its results, then held.
+
+    Filtered as a step, a result would give stages that depend on the time since it arrived. Samples
+    are usually drawn on a fixed round, so the models would know them at one such time only, and be
+    far off on all rows between. With no new result, the stages move on once a lab interval.
+    """
+
+    def __init__(self, constants: Floats, interval: float) -> None:
+        self._cascade, self._interval = FilterCascade(constants), interval
+        self._value, self._changed, self._beat = np.nan, np.zeros(1), 0.0
+        self._renewed, self._stages = np.nan, np.zeros(len(constants) + 1)
+
+    def run(self, time: Floats, value: Floats) -> Floats:
+        """Shape (rows, stages). How the rows are cut into calls makes no difference."""
+        new = value != np.r_[self._value, value[:-1]]
+        changed = hold(time[:, None], new[:, None], self._changed)
+        beat = np.floor((time - changed[:, 0]) / self._interval - _GRACE).clip(0)
+        renewed = new | (beat != np.r_[self._beat, beat[:-1]])
+        stages = self._stages[None]
+        if renewed.any():
+            times = _lines(self._renewed, time[renewed])
+            filtered = self._cascade.run(times, _lines(self._value, value[renewed])[:, None])
+            stages = np.vstack([stages, filtered[_LINE_ROWS - 1 :: _LINE_ROWS, 0]])
+            self._renewed, self._stages = times[-1], stages[-1]
+        self._value, self._changed, self._beat = value[-1], changed[-1], beat[-1]
+        return stages[renewed.cumsum()]
+
+
+def _lines(before: float, ends: Floats) -> Floats:
+    """Points on straight lines from each end to the next. With NaN `before`, the first is flat."""
+    starts = np.r_[ends[0] if np.isnan(before) else before, ends[:-1]]
+    to_go = np.arange(_LINE_ROWS)[::-1] / _LINE_ROWS
+    return np.asarray(ends[:, None] - (ends - starts)[:, None] * to_go).ravel()

@@ -15,7 +15,7 @@ from tuyere.engine.sensor.tags.activity import Activity, TagActivity, flicker, h
 from tuyere.engine.sensor.tags.delay_search import find_timing
 from tuyere.engine.sensor.tags.filters import FilterCascade, time_constants
 from tuyere.engine.sensor.tags.health import TagHealth
-from tuyere.engine.sensor.tags.lab_tags import LabTags
+from tuyere.engine.sensor.tags.lab_tags import LabTagFilter, LabTags
 from tuyere.engine.sensor.tags.norms import NormalRangeEstimator, TagNorms
 from tuyere.engine.sensor.tags.shutdown import Shutdown, excluded, plant_runs
 from tuyere.engine.sensor.tags.timing import TimedInputs, Timing
@@ -124,6 +124,11 @@ class TagPreprocessor:
         self.inputs = TimedInputs(plant, self.timing)
         self.grades = GradeChanges(history)
         self._cascade = FilterCascade(self.constants)
+        self._lab_filters = {
+            at: LabTagFilter(self.constants, intervals.interval)
+            for at, tag in enumerate(plant.tags)
+            if tag.kind == "lab"
+        }
         self._measured = np.array([tag.kind == "measured" for tag in plant.tags], dtype=bool)
         calculated = np.array([bool(tag.formula) for tag in plant.tags], dtype=bool)
         self._normal = NormalRangeEstimator(self._measured, intervals, calculated)
@@ -184,12 +189,18 @@ class TagPreprocessor:
             stopped=stopped,
             grade_changes=self.grades.run(len(time), grade),
             present=judged.value[:, self.inputs.delayed],
-            stages=self._cascade.run(time, tags.value),
+            stages=self._filter(time, tags.value),
             fault=tags.fault,
             since=tags.since,
             unseen=tags.unseen,
             doubt=tags.doubt,
         )
+
+    def _filter(self, time: Floats, values: Floats) -> Floats:
+        stages = self._cascade.run(time, values)
+        for tag, own in self._lab_filters.items():
+            stages[:, tag] = own.run(time, values[:, tag])
+        return stages
 
     def _wild(self, lab_tags: LabTags, values: Floats) -> Bools:
         """The values refused outright: wild lab results, and those outside a valid range."""

@@ -10,6 +10,7 @@ from tuyere.engine.sensor.history import History
 from tuyere.engine.sensor.tags.activity import hold, quantiles, readable
 from tuyere.engine.sensor.tags.delay_line import DeadTime, travelled
 from tuyere.engine.sensor.tags.filters import FilterCascade, time_constants
+from tuyere.engine.sensor.tags.lab_tags import LabTagFilter
 
 MOST_RESULTS, MOST_INTERVALS = 800, 2000
 """Only so many of the latest results are used, and none older than so many lab intervals."""
@@ -67,7 +68,10 @@ class SearchSample:
         self._constants = time_constants(intervals)
         smoothing = FilterCascade(np.array([intervals.interval / 4]))
         self.smoothed = smoothing.run(self.time, self.values)[:, :, 1].astype(np.float32)
+        self._lab_tags = [at for at, tag in enumerate(plant.tags) if tag.kind == "lab"]
         self.stages = self._stages_at_draws()
+        for tag in self._lab_tags:
+            self.stages[:, tag] = self.filtered(tag)[self._drawn_on]
 
     def reverse(self) -> None:
         """Turn the order of the results round. Feedback works alike in either direction."""
@@ -84,6 +88,9 @@ class SearchSample:
 
     def filtered(self, tag: int) -> Floats:
         """One tag's stages on every row."""
+        if tag in self._lab_tags:
+            own = LabTagFilter(self._constants, self.intervals.interval)
+            return own.run(self.time, self.values[:, tag])
         return FilterCascade(self._constants).run(self.time, self.values[:, tag, None])[:, 0]
 
     def source_rows(self, pacer: int | None, lengths: Floats) -> Ints:
