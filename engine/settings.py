@@ -26,6 +26,12 @@ class TagRule:
     lag: float | None = None
 
 
+def with_rule(rules: tuple[TagRule, ...], rule: TagRule) -> tuple[TagRule, ...]:
+    """The rules with this one for its tag. A rule that says nothing is left out."""
+    by_name = {each.name: each for each in (*rules, rule)}
+    return tuple(each for each in by_name.values() if each != TagRule(each.name))
+
+
 @dataclass(frozen=True)
 class Verdict:
     """The operator accepts or rejects the lab result with this draw time and value.

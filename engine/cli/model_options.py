@@ -2,7 +2,7 @@
 
 import argparse
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -86,13 +86,11 @@ def settings_from(args: argparse.Namespace, reading: ReadOptions) -> Settings:
 
 
 def settings_by_quality(
-    args: argparse.Namespace, reading: ReadOptions, data: PlantData | Sequence[str]
+    args: argparse.Namespace, reading: ReadOptions, data: PlantData
 ) -> dict[str, Settings]:
     """Each quality's settings, with what was given for it alone as `NAME=VALUE`."""
-    qualities = data.names if isinstance(data, PlantData) else data
-    found = dict.fromkeys(qualities, settings_from(args, reading))
-    if isinstance(data, PlantData):
-        found = {q: replace(own, rules=tag_rules(args, data.plant(q))) for q, own in found.items()}
+    shared, qualities = settings_from(args, reading), data.names
+    found = {name: replace(shared, rules=tag_rules(args, data.plant(name))) for name in qualities}
     for option in _BY_QUALITY:
         for name, value in getattr(args, option, None) or ():
             if name:

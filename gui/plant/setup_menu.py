@@ -18,6 +18,7 @@ from tuyere.engine.service.inspection import ReadNewestData
 from tuyere.engine.settings import Running, Settings
 from tuyere.gui.common.widgets import ask_save_path, literal
 from tuyere.gui.plant.connect.dialog import ConnectDialog
+from tuyere.gui.plant.dialogs.delays import DelaysDialog
 from tuyere.gui.plant.dialogs.gains import HandlesDialog
 from tuyere.gui.plant.dialogs.inputs import HistoryDialog, LabDelayDialog, NewTagDialog
 from tuyere.gui.plant.dialogs.limits import LimitsDialog
@@ -157,6 +158,7 @@ class SetupMenu(QMenu):
             "Handles and &goal": self.ask_handles,
             "Plant &running": self.ask_running,
             "Lab &delay": partial(self._ask, LabDelayDialog),
+            "Tag d&elays": partial(self._ask, DelaysDialog),
             "Model &versions": self.show_versions,
         }
         add_quality_items(self, of_a_quality, list(self._project.states), quality)

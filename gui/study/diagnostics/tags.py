@@ -4,20 +4,19 @@ from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit
+from PySide6.QtWidgets import QCheckBox, QFormLayout
 
-from tuyere.engine.core.clock import Clock
-from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.delays import delay_words
 from tuyere.engine.core.estimates import TagFit
-from tuyere.engine.core.numbers import parse_duration
-from tuyere.engine.settings import TagRule
+from tuyere.engine.core.record import Plant
+from tuyere.engine.settings import TagRule, with_rule
+from tuyere.gui.common.delay_fields import DelayFields
 from tuyere.gui.common.table import TableWidget
-from tuyere.gui.common.widgets import STRETCH, NameLabel, card, column, label, named, row, spin_box
+from tuyere.gui.common.widgets import STRETCH, NameLabel, card, column, label, row, spin_box
 from tuyere.gui.study.diagnostics.page import DiagnosticsPage, Selection
 from tuyere.gui.study.study import Study
 from tuyere.gui.trend.trend_plot import TrendPlot
 
-_DELAY_HINT = "Such as 40min or 2h, or without a clock a number of rows. Empty, it is learned."
 _COLUMNS = {
     "Tag": "",
     "Weight": "The tag's share of the relevance of all tags",
@@ -28,7 +27,7 @@ _COLUMNS = {
 
 
 class TagsPage(DiagnosticsPage):
-    _clock: Clock
+    _plant: Plant
 
     def __init__(self, study: Study, trend: TrendPlot) -> None:
         super().__init__(study, trend)
@@ -39,20 +38,23 @@ class TagsPage(DiagnosticsPage):
         self.table.setAccessibleName("Tags")
         self.name, self.problem = NameLabel(role="heading"), label(wrap=True)
         self.used = QCheckBox("Use this tag")
-        self.delay = named(QLineEdit(placeholderText="Learned"), "Delay", _DELAY_HINT)
+        self._delay_fields = fields = DelayFields(self)
+        self.delay, self.paced_by = fields.delay, fields.paced_by
         self.weight = spin_box("Weight", f"{_COLUMNS['Weight']}. At 0 it is learned.", 0, 100)
         self.weight.setSingleStep(5)
         self.weight.setSuffix(" %")
         self.weight.setSpecialValueText("Learned")
         form = QFormLayout()
         form.addRow("Delay", self.delay)
+        form.addRow("Paced by", self.paced_by)
         form.addRow("Weight", self.weight)
         editor = card(column(self.name, self.used, form, self.problem, STRETCH, margin=6), "")
         editor.setFixedWidth(18 * self.fontMetrics().height())
         self.setLayout(row(self.table, editor))
         self.table.currentCellChanged.connect(self._show_rule)
         self.used.toggled.connect(lambda used: self._override(excluded=not used))
-        self.delay.editingFinished.connect(self._take_delay)
+        fields.changed.connect(self._take)
+        fields.refused.connect(self.problem.setText)
         self.weight.valueChanged.connect(lambda share: self._override(weight=share / 100 or None))
         study.settings_changed.connect(self._fill)
         study.settings_changed.connect(self._show_rule)
@@ -71,7 +73,7 @@ class TagsPage(DiagnosticsPage):
             weights = {fit.name: fit.weight for fit in answer}
             names = [tag.name for tag in selection.data.plant.tags]
             self._names = sorted(names, key=lambda name: -weights.get(name, 0))
-        self._clock = selection.data.plant.clock
+        self._plant = selection.data.plant
         self._fill()
         if self.table.currentRow() < 0:
             self.table.selectRow(0)
@@ -84,10 +86,13 @@ class TagsPage(DiagnosticsPage):
         self.table.fill([self._cells(self._rule(name)) for name in self._names])
 
     def _cells(self, rule: TagRule) -> list[str]:
-        fit, span = self._fits.get(rule.name), self._clock.span
+        fit, clock = self._fits.get(rule.name), self._plant.clock
         if rule.excluded:
             return [rule.name, "–", "–", "–", "excluded"]
-        learned = [f"{fit.weight:.0%}", span(fit.delay), span(fit.lag)] if fit else ["–"] * 3
+        learned = ["–"] * 3
+        if fit:
+            delay = delay_words(fit.delay, fit.paced_by, clock)
+            learned = [f"{fit.weight:.0%}", delay, clock.span(fit.lag)]
         given = [what for what in ("weight", "delay") if getattr(rule, what) is not None]
         return [rule.name, *learned, " and ".join(given)]
 
@@ -100,23 +105,13 @@ class TagsPage(DiagnosticsPage):
         with QSignalBlocker(self.used), QSignalBlocker(self.weight):
             self.used.setChecked(not rule.excluded)
             self.weight.setValue(round(100 * (rule.weight or 0)))
-        self.delay.setText("" if rule.delay is None else self._clock.span(rule.delay))
-        for control in (self.delay, self.weight):
-            control.setEnabled(not rule.excluded)
-
-    def _take_delay(self) -> None:
-        if not (self._names and self.delay.isModified()):
-            return
-        text = self.delay.text().strip()
-        try:
-            self._override(delay=parse_duration(text, self._clock.stamped) if text else None)
-        except InputError as error:
-            self.problem.setText(str(error))
+        self._delay_fields.show_rule(rule, self._plant)
+        self.weight.setEnabled(not rule.excluded)
 
     def _override(self, **words: Any) -> None:
-        rule, settings = replace(self._rule(), **words), self.study.settings
-        rules = [other for other in settings.rules if other.name != rule.name]
-        if rule != TagRule(rule.name):
-            rules.append(rule)
+        self._take(replace(self._rule(), **words))
+
+    def _take(self, rule: TagRule) -> None:
+        settings = self.study.settings
         self.problem.clear()
-        self.study.change(replace(settings, rules=tuple(rules)))
+        self.study.change(replace(settings, rules=with_rule(settings.rules, rule)))
