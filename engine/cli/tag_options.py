@@ -13,7 +13,6 @@ from tuyere.engine.settings import TagRule
 
 _DELAY = re.compile(r"(.+?):\s*([\d.,][\w., ]*)(?:@(.+))?")
 _SIGNS = {"+": 1, "-": -1}
-TAG_OPTIONS = "tag_delay", "sign", "gain"
 
 
 def add_tag_options(parser: argparse.ArgumentParser) -> None:
@@ -37,6 +36,11 @@ def add_tag_options(parser: argparse.ArgumentParser) -> None:
         help="the settled change of the quality per unit of a tag, from a step test",
         **several,
     )
+
+
+def names_a_tag(args: argparse.Namespace) -> bool:
+    """Whether any of these options was given."""
+    return bool(args.tag_delay or args.sign or args.gain)
 
 
 def tag_rules(args: argparse.Namespace, plant: Plant) -> tuple[TagRule, ...]:

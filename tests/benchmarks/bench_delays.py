@@ -11,7 +11,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from support.slow_plants import INTERVAL, KINDS, slow_plant
+from support.slow_plants import INTERVAL, KINDS, slow_plant, true_length
 from support.toy import error
 from tuyere.engine import Settings, predict
 from tuyere.engine.sensor.history import History
@@ -24,12 +24,12 @@ COUNTS = "true", "found", "right pacer", "missed", "false"
 
 
 def judge(record, truth, timing):
-    """A dead time is found if it is within a tenth, and the filters' reach, of the mean delay."""
+    """A dead time is found if it is off by less than a tenth and three lab intervals."""
     names = [tag.name for tag in record.plant.tags]
     counts = Counter(true=len(truth.delays) + len(truth.cycles))
     for each in timing.dead_times:
         length, pacer = truth.delays.get(names[each.tag], (np.nan, ""))
-        right = -0.1 * length - 4 * INTERVAL < each.length - length < 0.1 * length + INTERVAL
+        right = bool(abs(true_length(each, record) - length) < 0.1 * length + 3 * INTERVAL)
         counts["found" if right else "false"] += 1
         counts["right pacer"] += right and pacer == (
             "" if each.pacer is None else names[each.pacer]

@@ -13,7 +13,7 @@ KINDS = ("belt", "silo", "kiln", "pipeline", "two feeds", "daily", "weekly", "no
 
 @dataclass(frozen=True)
 class Truth:
-    """Each delayed tag's mean delay at usual flow and its pacer, and the cycles' names."""
+    """Each delayed tag's dead time at usual flow and its pacer, and the cycles' names."""
 
     delays: dict
     cycles: tuple = ()
@@ -23,6 +23,12 @@ def carried(values, flow, rows):
     """The values after a plug flow that takes so many rows at the median flow."""
     distance = np.cumsum(flow / np.median(flow))
     return np.interp(distance - rows, distance, values)
+
+
+def true_length(dead_time, record):
+    """A found dead time at the whole record's median flow, as in `Truth`."""
+    flow = 1.0 if dead_time.pacer is None else np.median(record.values[:, dead_time.pacer])
+    return dead_time.length * dead_time.usual_flow / flow
 
 
 def slow_plant(kind, seed=0, labs=500, tags=12, every=4):
@@ -48,7 +54,7 @@ def slow_plant(kind, seed=0, labs=500, tags=12, every=4):
     dead = int(every * rng.uniform(*{"pipeline": (20, 45), "kiln": (4, 10)}.get(kind, (8, 25))))
     lag = every * {"silo": 3.0, "kiln": 1.0}.get(kind, 0.0)
     arrived = delayed(carried(z[:, 0], flow, dead), 0, lag)
-    truth = Truth({"T0": ((dead + lag) * step, "" if kind == "belt" else "T1")})
+    truth = Truth({"T0": (dead * step, "" if kind == "belt" else "T1")})
     if kind == "kiln":
         arrived = 1.3 * np.tanh(arrived) + 0.3 * z[:, 1]
     elif kind == "two feeds":

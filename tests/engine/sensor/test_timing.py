@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from support.slow_plants import INTERVAL, slow_plant
+from support.slow_plants import INTERVAL, slow_plant, true_length
 from support.toy import HOUR, START, error
 from tuyere.engine.core.clock import Clock, to_utc
 from tuyere.engine.core.delays import delay_words
@@ -83,7 +83,7 @@ def test_a_dead_time_is_found_with_its_pacer(kind):
     found = {f"T{each.tag}": each for each in timing_of(record).dead_times}
     assert found.keys() == truth.delays.keys()
     for name, (length, pacer) in truth.delays.items():
-        assert found[name].length == pytest.approx(length, rel=0.05, abs=1.5 * INTERVAL)
+        assert true_length(found[name], record) == pytest.approx(length, rel=0.05, abs=INTERVAL)
         assert found[name].pacer == (int(pacer[1]) if pacer else None)
 
 
@@ -109,8 +109,7 @@ def test_what_a_short_history_hides_is_suggested_from_the_whole_record():
     assert not timing_of(record, train=45).dead_times
     (rule,) = suggest_delays(record, Settings(train=45))
     (set_by_rule,) = timing_of(record, rule, train=45).dead_times
-    hold_up = truth.delays["T0"][0] * np.median(record.values[:, 1])
-    assert set_by_rule.length * set_by_rule.usual_flow == pytest.approx(hold_up, rel=0.04)
+    assert true_length(set_by_rule, record) == pytest.approx(truth.delays["T0"][0], rel=0.04)
 
 
 def test_a_cycle_follows_the_wall_clock_across_summer_time():
@@ -129,7 +128,7 @@ def test_a_cycle_follows_the_wall_clock_across_summer_time():
 
 def test_a_paced_dead_time_lowers_the_error_is_put_in_words_and_delays_a_fault():
     record = short_plant("pipeline", 1)
-    lost = slice(690, 720)
+    lost = slice(630, 660)
     record.values[lost, 0] = np.nan
     shown = predict(record, QUICK)
     without = predict(record, replace(QUICK, rules=(TagRule("T0", delay=0.0),)))
