@@ -146,11 +146,12 @@ class RowAndLabSequencer:
             changes = rows.grade_changes
             last = min(last, int(changes.searchsorted(changes[first], "right")))
             chosen = first + np.flatnonzero(wanted[first:last])
+            whole = slice(first, last) if len(chosen) == last - first else None  # saves a copy
             first = last
             if len(chosen) and self._gp.model is not None:
                 if self._builder is not None and not self._builder.continues(self._gp):
                     yield from self._finish_segment()
-                self._predict(rows[chosen])
+                self._predict(rows[whole or chosen])
 
     def _wanted(self, rows: PreparedRows, *remembered: Floats) -> Bools:
         """The rows not to skip: also those that a result stands on or may be compared with."""

@@ -20,10 +20,16 @@ def hold(values: Floats, fresh: Bools, before: Floats) -> Floats:
     """Each column held at its last fresh value, and at `before` until the first."""
     if fresh.all():
         return values.copy()
+    if not fresh.any():
+        return np.tile(before, (len(values), 1))
     held, tags = values.copy(), np.flatnonzero(~fresh.all(axis=0))
-    rows = np.maximum.accumulate(fresh[:, tags] * np.arange(1, len(values) + 1)[:, None], axis=0)
-    held[:, tags] = np.vstack([before, values])[rows, tags]
+    held[:, tags] = np.vstack([before, values])[_last_rows(fresh[:, tags]), tags]
     return held
+
+
+def _last_rows(event: Bools) -> Ints:
+    """Per row and column, the last row with an event, counted from 1; 0 before the first."""
+    return np.maximum.accumulate(event * np.arange(1, len(event) + 1)[:, None], axis=0)
 
 
 def quantiles(values: Floats, *shares: float) -> Floats:
@@ -68,14 +74,15 @@ class QuietSpells:
             self.counts[:, 0] += counted.sum()
             self._began = np.full(event.shape[1], time[-1])
             return np.zeros(event.shape), np.zeros(event.shape)
-        row = np.broadcast_to(np.arange(1.0, len(time) + 1)[:, None], event.shape)
-        rows = row - hold(row, event, -self._rows)
-        began = hold(np.broadcast_to(time[:, None], event.shape), event, self._began)
+        last = _last_rows(event)
+        rows = np.arange(1.0, len(time) + 1)[:, None] - np.where(last, last, -self._rows)
+        began = np.where(last, time[last - 1], self._began)
         lasted = np.vstack([self._rows, rows[:-1]])
         ended = event & counted[:, None]
         self.counts[:, 0] += (ended & (lasted == 0)).sum(axis=0)
-        at, tags = np.nonzero(ended & (lasted > 0))
-        np.add.at(self.counts, (tags, _LENGTHS[:-1].searchsorted(lasted[at, tags] + 1)), 1)
+        at = np.flatnonzero(ended & (lasted > 0))
+        bins = _LENGTHS[:-1].searchsorted(lasted.ravel()[at] + 1)
+        np.add.at(self.counts, (at % event.shape[1], bins), 1)
         self._rows, self._began = rows[-1], began[-1]
         return rows, time[:, None] - began
 

@@ -32,7 +32,7 @@ SHORTEST = 2.0
 """Lab intervals below which the filters describe a dead time well enough."""
 MOST_DEAD_TIMES, CHALLENGERS = 6, 3
 """The most dead times to be found, and how many tags are tried on unseen results for each."""
-DEAD_TIME_WINS, CYCLE_WINS = WinningMargin(0.04, 3.0), WinningMargin(0.0, 2.0)
+DEAD_TIME_WINS, CYCLE_WINS = WinningMargin(0.04, 3.0), WinningMargin(0.01, 2.0)
 """By chance, once in 700 tries and once in 40. A false dead time would cost a tag its real effect,
 while a false cycle is just an input of no weight."""
 MOST_PAIRS = 6000

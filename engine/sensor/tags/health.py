@@ -89,20 +89,32 @@ class TagHealth:
         bounded = np.clip(activity.value, *norms.usable)
         usable = ~lost & np.isfinite(bounded)
         good = hold(bounded, usable, self._good)
-        explained = norms.partners.explain(good)
-        own_part = hold(good - explained, usable, self._own_part)
-        filled = np.clip(explained + own_part, np.fmin(norms.low, good), np.fmax(norms.high, good))
-        value = np.where(usable | ~norms.partners.slopes.any(axis=0), good, filled)
-        self._good, self._own_part, self._used = good[-1], own_part[-1], value[-1]
+        value = self._fill_in(good, usable)
 
         still = fault == Fault.FROZEN
-        fault[still & (np.abs(activity.value - good) > 3 * self._flicker)] = Fault.STRAIGHT
+        if still.any():
+            fault[still & (np.abs(activity.value - good) > 3 * self._flicker)] = Fault.STRAIGHT
         silent_for = np.where(still, activity.still_for, 0.0)
         doubt = self._doubt(time, value, activity.jump, beyond, fault)
         changed = fault != np.vstack([self._fault, fault[:-1]])
         since = hold(time[:, None] - silent_for, changed, self._since)
         self._fault, self._since = fault[-1], since[-1]
         return JudgedTags(value, fault, since, self._unseen(time, lost, silent_for), doubt)
+
+    def _fill_in(self, good: Floats, usable: Bools) -> Floats:
+        """The last good values, with each lost tag moved as its partners have moved since."""
+        norms, value = self.norms, good
+        if usable.all():
+            self._own_part = good[-1] - norms.partners.explain(good[-1])
+        else:
+            explained = norms.partners.explain(good)
+            own_part = hold(good - explained, usable, self._own_part)
+            low, high = np.fmin(norms.low, good), np.fmax(norms.high, good)
+            filled = np.clip(explained + own_part, low, high)
+            value = np.where(usable | ~norms.partners.slopes.any(axis=0), good, filled)
+            self._own_part = own_part[-1]
+        self._good, self._used = good[-1], value[-1]
+        return value
 
     def _own_faults(self, activity: Activity, outside: Bools) -> Ints:
         """The faults that show in a tag alone."""
@@ -135,7 +147,9 @@ class TagHealth:
         # A spike is a step if the tag stays there. The jump on coming back from a loss is none.
         back = np.vstack([self._fault, fault[:-1]]) > Fault.SPIKING
         steps = np.where((np.abs(jump) > norms.step) & (fault <= Fault.SPIKING) & ~back, jump, 0.0)
-        stepped = np.vstack([self._stepped, steps]).cumsum(axis=0)[1:]
+        stepped = np.broadcast_to(self._stepped, steps.shape)
+        if steps.any():
+            stepped = np.vstack([self._stepped, steps]).cumsum(axis=0)[1:]
         self._stepped = stepped[-1]
 
         move = self._moves.run(time, value)
@@ -163,5 +177,6 @@ class TagHealth:
             unknown_for = np.maximum(time - known_at[:, tag], silent_for[:, tag])
             variance = np.r_[0.0, norms.usual_change[:, tag] ** 2]
             unseen[:, tag] = np.sqrt(np.interp(unknown_for, np.r_[0.0, norms.spans], variance))
-        unseen *= np.where(norms.partners.any_of(lost), 1.0, norms.unexplained)
+        if lost.any():
+            unseen *= np.where(norms.partners.any_of(lost), 1.0, norms.unexplained)
         return np.maximum(unseen, self._settling.run(time, unseen)[:, :, 1])

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -61,7 +61,7 @@ class PreparedRows:
         return len(self.time)
 
     def __getitem__(self, which: slice | Bools | Ints) -> "PreparedRows":
-        return PreparedRows(*(getattr(self, f.name)[which] for f in fields(self)))
+        return PreparedRows(*(part[which] for part in vars(self).values()))
 
     def with_draws(self, draws: Floats) -> "PreparedRows":
         """Add a row for each of these times, none before the first row, with the tags held."""

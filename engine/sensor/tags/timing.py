@@ -38,8 +38,8 @@ class TimedInputs:
         """A tag counts as missing until its first row has got through. A cycle is never faulty."""
         if not (self._lines or self._cycles):
             return tags
-        no_fault = ((0, 0), (0, len(self._cycles)))
-        parts = [np.pad(getattr(tags, part.name), no_fault) for part in fields(tags)]
+        no_fault = np.zeros((len(time), len(self._cycles)), dtype=np.intp)
+        parts = [np.hstack([getattr(tags, part.name), no_fault]) for part in fields(tags)]
         for line in self._lines:
             tag = line.dead_time.tag
             entering = np.column_stack([part[:, tag] for part in parts])
