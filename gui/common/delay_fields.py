@@ -39,11 +39,12 @@ class DelayFields(QObject):
     def show_rule(self, rule: TagRule, plant: Plant) -> None:
         if plant != self._plant:
             self.paced_by.clear()
-            self.paced_by.addItem("No flow: it is fixed", None)
+            self.paced_by.addItem("", None)
             for name in (tag.name for tag in plant.tags if tag.kind == "measured"):
                 self.paced_by.addItem(name, name)
         self._rule, self._plant = rule, plant
         self.delay.setText("" if rule.delay is None else delay_length(rule.delay, plant.clock))
+        self.paced_by.setItemText(0, "Learned" if rule.delay is None else "No flow: it is fixed")
         self.paced_by.setCurrentIndex(max(self.paced_by.findData(rule.paced_by), 0))
         for field in (self.delay, self.paced_by):
             field.setEnabled(not rule.excluded)

@@ -18,7 +18,7 @@ _ABOUT = (
     "Long dead times are looked for in the history alone, so search again once the record has "
     "grown. After a change the sensor learns its history again, and goes on estimating meanwhile."
 )
-_LEAST_SIZE = (900, 220)  # pixels: two paced delays in words, side by side
+_LEAST_WIDTH = 800  # pixels: two paced delays in words, side by side
 
 
 class DelaysDialog(FormDialog):
@@ -29,7 +29,7 @@ class DelaysDialog(FormDialog):
         self._fits: dict[str, TagFit] = {}
         self.table = TableWidget(["Tag", "Delay in use", "Set to"], words=(0, 1, 2))
         self.table.setAccessibleName("Tags")
-        self.table.setMinimumSize(*_LEAST_SIZE)
+        self.table.setMinimumWidth(_LEAST_WIDTH)
         self.fields = fields = DelayFields(self)
         self.search = button("&Search the record", self._search)
         editor = row(

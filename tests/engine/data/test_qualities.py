@@ -74,8 +74,8 @@ def test_a_quality_without_results_is_noted_and_leaves_the_other(tmp_path):
     assert any("'Sulphur' has too few" in note for note in report.notes)
 
 
-def test_a_delay_for_no_quality_is_refused(tmp_path):
-    with pytest.raises(InputError, match=r"no quality named 'Sulfur'.*'Sulphur'"):
+def test_a_delay_for_no_column_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"no column named 'Sulfur'.*'Sulphur'"):
         opened(tmp_path, FRAME, **BOTH | {"lab_delays": (("Sulfur", "1h"),)})
 
 
