@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from tuyere.engine.core.arrays import Floats
+from tuyere.engine.core.arrays import Floats, Ints
 from tuyere.engine.sensor.gp.kernel import DynamicKernel, GpPoints, factorise
 
 _BLOCK = 128
@@ -78,8 +78,24 @@ class DynamicPosterior:
         return self._solve(self._white[: self._size], transposed=True)
 
     def level(self, points: GpPoints) -> Floats:
-        """The part of the mean that is drift and shifts."""
-        return self.kernel.slow(points, self.points) @ self.weights()
+        """The part of the mean that no tag accounts for: disturbance, drift and shifts."""
+        return self.kernel.without_tags(points, self.points) @ self.weights()
+
+    def foreseen(self, known: Ints) -> Floats:
+        """The mean at each of its own points, given only the first `known` results."""
+        size = self._size
+        given = np.arange(size) < known[:, None]
+        mean = (self._factor[:size, :size] * given) @ self._white[:size]
+        return np.asarray(mean + self.points.given)
+
+    def slopes(self, features: Floats) -> Floats:
+        """The slope of the mean by each feature, on average over these rows."""
+        kernel, weights, known = self.kernel, self.weights(), self.points.features
+        squared = kernel.lengths(features)[:, None] + self._lengths[: self._size]
+        squared -= (features * (6 * kernel.matern)) @ known.T
+        pull = kernel.sizes[0] * np.exp(-np.sqrt(np.maximum(squared, 0.0))) * weights
+        curved = (pull.sum(axis=0) @ known - pull.sum(axis=1) @ features) / len(features)
+        return np.asarray((weights @ known) * kernel.linear + 3 * kernel.matern * curved)
 
     def effects(self, features: Floats, other: Floats, tags: int) -> Floats:
         """Shape (points, tags): how much lower the mean would be with one tag as in `other`."""

@@ -1,7 +1,6 @@
 """A refit: everything that is learned from the remembered lab results at one go."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -10,15 +9,18 @@ from tuyere.engine.core.estimates import TagFit
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.record import Plant
 from tuyere.engine.sensor.gp.given import GivenGains, held_to_signs
-from tuyere.engine.sensor.gp.kernel import DynamicKernel, GpPoints, HyperparameterFit, Warp
+from tuyere.engine.sensor.gp.hyperparameters import Deviations, HyperparameterFit
+from tuyere.engine.sensor.gp.kernel import DynamicKernel, GpPoints, Warp, stretches
 from tuyere.engine.sensor.gp.posterior import DynamicPosterior
+from tuyere.engine.sensor.gp.responses import engine_inputs, tag_responses, tag_sensitivity
+from tuyere.engine.sensor.gp.tag_screening import UNSCREENED, expected_shares
 from tuyere.engine.sensor.history import History
 from tuyere.engine.sensor.labs.training_samples import (
     TrainingSample,
     TrainingSamples,
     recent_and_varied,
 )
-from tuyere.engine.sensor.tags.filters import AlignedTags, TimeScaleFeatures, best_alignment, mixes
+from tuyere.engine.sensor.tags.filters import AlignedTags, TimeScaleFeatures, best_alignment
 from tuyere.engine.sensor.tags.shutdown import SampledRange, tag_index
 from tuyere.engine.settings import TagRule
 
@@ -34,14 +36,12 @@ NEGLIGIBLE = 0.01
 BLIND, OUTAGE_SHARE = 0.3, 0.1
 """Where lost tags hid this much of the spread at over this share of the draws, the GP is tuned on
 the other results. Faults that are always there leave the better two fifths at least."""
-MOST_INPUTS = 8
-"""The engines take no more than this many tags."""
-LEAST_WEIGHT = 0.03
-"""Nor do they take a tag with less than this share of the average weight."""
 FIRST_EVALUATIONS, LATER_EVALUATIONS = 30, 10
 """The optimiser's effort from the prior, and from the last fit. It bounds a refit's time."""
-EFFECTS_ON, LEVELS_ON = 200, 800
-"""For speed, tags' effects are measured on so many results, and drift on so many at a time."""
+WARM = 0.75
+"""The last fit is a good start if it had this share of the tags."""
+LEVELS_ON = 400
+"""For speed, drift is worked out on so many results at a time."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +80,9 @@ class FittedDynamics:
 
     `remembered` and `conditioned` index the samples it was fitted on. `samples` are the remembered
     ones without their tags. The engines learn their aligned `inputs` and their `targets`: the
-    warped result less drift and shifts.
-    `responses` aligns every tag, and `aligned` those that the engines take.
+    warped result less what no tag accounts for. `foreseen` is the GP's estimate of each from the
+    results that had arrived by its draw. `responses` gives every tag its nearest dead time and lag,
+    and `aligned` gives those that the engines take their whole response.
     `weight` is each plant tag's share of the relevance; `deviations` start the next refit.
     """
 
@@ -98,7 +99,8 @@ class FittedDynamics:
     samples: TrainingSamples
     inputs: Floats
     targets: Floats
-    deviations: Floats
+    foreseen: Floats
+    deviations: Deviations
 
 
 class Refitter:
@@ -114,26 +116,18 @@ class Refitter:
         self._used[[tag for tag, r in ruled.items() if r.excluded or r.weight == 0]] = False
         self._rules, self._given = ruled, GivenGains.of(ruled, constants, intervals.step)
         self._shares = {tag: r.weight for tag, r in ruled.items() if r.weight}
-        delays = {tag: r.delay for tag, r in ruled.items() if r.delay is not None}
-        self._pinned = np.array(list(delays), dtype=np.intp)
-        self._delays = np.array(list(delays.values()), dtype=float)
-        lags = np.r_[0.0, constants]
-        self._pins = np.array(
-            [
-                mixes(constants, intervals.step, np.full(len(lags), delay), lags)
-                for delay in self._delays
-            ]
-        )
+        self._delayed = np.array([tag for tag, r in ruled.items() if r.delay is not None], np.intp)
+        self._known = np.arange(len(plant.tags)) >= history.values.shape[1]  # the cycles
+        self._known[list(ruled)] = True
 
     def fit(
         self, results: list[TrainingSample], earlier: FittedDynamics | None, progress: Progress
     ) -> FittedDynamics:
         samples = TrainingSamples.of(results)
-        features = TimeScaleFeatures.of(samples.stages, self._used, self._pinned, self._pins)
+        features = TimeScaleFeatures.of(samples.stages, self._used)
         per_unit, given = features.gain[:, 0], self._given.centred(samples.stages)
         features = given.leave_transients(features)
-        active = np.flatnonzero(features.active)
-        even = per_unit / np.sqrt(max(len(active), 1))
+        even = per_unit / np.sqrt(max(features.active.sum(), 1))
         sensitivity = even if earlier is None else earlier.scaling.sensitivity * features.active
         origin, first_shift = samples.drawn[-1], samples.shifts.min()
         scaling = GpInputScaling(
@@ -144,26 +138,32 @@ class Refitter:
         blind = unseen > max(BLIND, 1.5 * np.quantile(unseen, 0.4))
         outage = blind.mean() > OUTAGE_SHARE
         latest = latest[np.flatnonzero(~blind)] if outage else latest
-        points = scaling.of(latest)
-        evidence = HyperparameterFit(points, latest.value - points.given, max(len(active), 1))
-        warm = earlier is not None and np.array_equal(
-            earlier.scaling.features.active, features.active
-        )
-        start = earlier.deviations if earlier is not None and warm else None
-        evaluations = LATER_EVALUATIONS if warm and not outage else FIRST_EVALUATIONS
+        shares = self._screen(scaling, latest, earlier, progress)
+        features = features.only(shares > 0)
+        scaling = replace(scaling, features=features, sensitivity=sensitivity * features.active)
+        active, points = np.flatnonzero(features.active), scaling.of(latest)
+        evidence = HyperparameterFit(points, latest.value - points.given, shares[active])
+        start, evaluations = None, FIRST_EVALUATIONS
+        if earlier is not None and len(active):
+            start = earlier.deviations.of(active)
+            if not outage and earlier.scaling.features.active[active].mean() >= WARM:
+                evaluations = LATER_EVALUATIONS
         deviations = evidence.maximise(start, evaluations, progress)
         kernel, warp = evidence.decode(deviations)
         scaling = replace(scaling, given=given.warped(warp, latest.value))
         points = scaling.of(latest)
         kernel = held_to_signs(kernel, points, warp.forward(latest.value), features, self._rules)
 
-        effects = self._effects(kernel, points, warp.forward(latest.value), active)
+        posterior = DynamicPosterior(kernel, points, warp.forward(latest.value))
+        effects, whole = tag_responses(posterior, features)
+        whole[given.tags] += scaling.given.mix
         effects[:, given.tags] += scaling.given(latest.stages[-len(effects) :])
         weight = _shares(effects.std(axis=0))
         kernel, weight = self._apply_weights(kernel, weight, active)
         scores = (latest.stages[:, :, 0] - features.centre[:, 0]) * per_unit
-        scaling = replace(scaling, sensitivity=_sensitivity(effects, scores) * per_unit)
-        responses, aligned, tags = self._align(latest.stages[-len(effects) :], effects, weight)
+        scaling = replace(scaling, sensitivity=tag_sensitivity(effects, scores) * per_unit)
+        responses, tags = self._align(latest.stages[-len(effects) :], effects, weight)
+        aligned = engine_inputs(whole, weight)
         progress(0.0, "Aligning the tags")
 
         warped = warp.forward(samples.value)
@@ -172,24 +172,30 @@ class Refitter:
         remembered = recent_and_varied(places, *REMEMBERED)
         conditioned = remembered[recent_and_varied(places[remembered], *CONDITIONED_ON)]
         kept = samples[remembered]
-        targets = warped[remembered] - _levels(kernel, scaling.of(kept), warped[remembered])
+        level, foreseen = _levels(kernel, scaling.of(kept), warped[remembered], kept.known)
+        targets = warped[remembered] - level
         sampled, no_tags = SampledRange.of(kept.stages[:, :, 0]), np.empty((len(kept), 0))
         return FittedDynamics(
             scaling, kernel, warp, aligned, responses, sampled, tags, weight, remembered,
             conditioned, replace(kept, stages=no_tags, unseen=no_tags), aligned(kept.stages),
-            targets, deviations,
+            targets, foreseen, deviations.among(active, len(weight)),
         )  # fmt: skip
 
-    def _effects(
-        self, kernel: DynamicKernel, points: GpPoints, warped: Floats, active: Ints
+    def _screen(
+        self,
+        scaling: GpInputScaling,
+        samples: TrainingSamples,
+        earlier: FittedDynamics | None,
+        progress: Progress,
     ) -> Floats:
-        """Each plant tag's effect on the latest samples, against that tag standing at its mean."""
-        features = points.features[-EFFECTS_ON:]
-        effects = np.zeros((len(features), len(self._used)))
-        if len(active):
-            posterior = DynamicPosterior(kernel, points, warped)
-            effects[:, active] = posterior.effects(features, np.zeros_like(features), len(active))
-        return effects
+        """The share of the relevance that each tag is expected to have: 0 if it is left out."""
+        active = scaling.features.active
+        shares = active / max(active.sum(), 1)
+        if active.sum() > UNSCREENED:
+            points, before = scaling.of(samples), earlier and earlier.deviations
+            values, known = samples.value - points.given, self._known[active]
+            shares[active] = expected_shares(points, values, known, before, progress)
+        return shares
 
     def _apply_weights(
         self, kernel: DynamicKernel, weight: Floats, active: Ints
@@ -210,18 +216,17 @@ class Refitter:
 
     def _align(
         self, stages: Floats, effects: Floats, weight: Floats
-    ) -> tuple[AlignedTags, AlignedTags, tuple[TagFit, ...]]:
+    ) -> tuple[AlignedTags, tuple[TagFit, ...]]:
+        """Each tag's nearest dead time and lag. One from a delay line has no more dead time."""
         constants, step = self._constants, self._intervals.step
         tried = np.r_[0.0, np.geomspace(constants[0], 0.8 * constants.sum(), 24)]
         delay, lag, mix = best_alignment(stages, effects, tried, constants, step)
-        for tag, given in zip(self._pinned[:, None], self._delays[:, None], strict=True):
-            best = best_alignment(stages[:, tag], effects[:, tag], given, constants, step)
-            delay[tag], lag[tag], mix[tag] = best
-        relevant = np.count_nonzero(weight > LEAST_WEIGHT / max(self._used.sum(), 1))
-        chosen = np.sort(np.argsort(-weight, kind="stable")[: min(MOST_INPUTS, relevant)])
+        if len(tags := self._delayed):
+            best = best_alignment(stages[:, tags], effects[:, tags], tried[:1], constants, step)
+            delay[tags], lag[tags], mix[tags] = best
         fits = zip(self._plant.tags, delay.tolist(), lag.tolist(), weight.tolist(), strict=True)
-        tags = tuple(TagFit(tag.name, *fit) for tag, *fit in fits)
-        return AlignedTags(np.arange(len(weight)), mix), AlignedTags(chosen, mix[chosen]), tags
+        described = tuple(TagFit(tag.name, *fit) for tag, *fit in fits)
+        return AlignedTags(np.arange(len(weight)), mix), described
 
 
 def _known_inputs(plant: Plant, history: History) -> Bools:
@@ -233,21 +238,17 @@ def _known_inputs(plant: Plant, history: History) -> Bools:
     return known
 
 
-def _sensitivity(effects: Floats, scores: Floats) -> Floats:
-    """Each tag's effect for one standard deviation of it. `scores` are in those, about its mean."""
-    moved = np.sqrt((scores[-len(effects) :] ** 2).mean(axis=0))
-    return np.asarray(np.sqrt((effects**2).mean(axis=0)) / np.maximum(moved, 0.5))
-
-
 def _shares(sizes: Floats) -> Floats:
     return sizes / sizes.sum() if sizes.any() else sizes
 
 
-def _levels(kernel: DynamicKernel, points: GpPoints, warped: Floats) -> Floats:
-    """Drift and shifts at each point, worked out in stretches short enough to be quick."""
-    count = -(-len(points) // LEVELS_ON)
-    edges = np.linspace(0, len(points), count + 1).astype(int)
-    parts = [slice(*edge) for edge in pairwise(edges)]
-    return np.concatenate(
-        [DynamicPosterior(kernel, points[part], warped[part]).level(points[part]) for part in parts]
-    )
+def _levels(kernel: DynamicKernel, points: GpPoints, warped: Floats, known: Ints) -> Floats:
+    """At each point, what no tag accounts for, and the GP's estimate from the `known` results.
+
+    They are worked out in stretches short enough to be quick.
+    """
+    found = np.empty((2, len(points)))
+    for part in stretches(len(points), LEVELS_ON):
+        posterior = DynamicPosterior(kernel, points[part], warped[part])
+        found[:, part] = posterior.level(points[part]), posterior.foreseen(known[part] - part.start)
+    return found

@@ -55,6 +55,13 @@ class TrainingSamples:
         unseen = np.array([s.unseen for s in samples])
         return TrainingSamples(drawn, arrived, value, stages, unseen, shifts)
 
+    @property
+    def known(self) -> Ints:
+        """How many of the samples had arrived when each was drawn."""
+        first_arrival = np.minimum.accumulate(self.arrived[::-1])[::-1]
+        arrived = first_arrival.searchsorted(self.drawn, "right")
+        return np.asarray(np.minimum(arrived, self.drawn.searchsorted(self.drawn)))
+
     def __len__(self) -> int:
         return len(self.value)
 

@@ -1,4 +1,4 @@
-"""Extra-trees on the latest lab results, the tags, and how those have changed since."""
+"""Extra-trees on the latest lab results, the dynamic GP's estimate, and the tags and their moves."""
 
 import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor
@@ -8,7 +8,7 @@ from tuyere.engine.models.scaling import Scaling
 from tuyere.engine.sensor.gp.refit import FittedDynamics
 from tuyere.engine.sensor.segment import RecentLabs, RowSegment
 
-TREES = 60  # enough for a steady median, and quick enough for a live row
+TREES = 40  # enough for a steady median, and quick enough for a live row
 RESULTS = 8
 """How many of the latest results the trees are shown."""
 
@@ -24,32 +24,27 @@ class Trees:
         self._change = change
         samples, inputs = dynamics.samples, dynamics.inputs
         self._scaling = Scaling.of(inputs[-50:])  # the trees work in float32
-        # The newest result that had arrived when each sample was drawn, and those before it.
-        first_arrival = np.minimum.accumulate(samples.arrived[::-1])[::-1]
-        newest = np.minimum(
-            first_arrival.searchsorted(samples.drawn, "right"),
-            samples.drawn.searchsorted(samples.drawn),
-        )
-        recent = np.maximum(newest[:, None] - 1 - np.arange(RESULTS), 0)
+        recent = np.maximum(samples.known[:, None] - 1 - np.arange(RESULTS), 0)
         labs = RecentLabs(samples.drawn, samples.value, samples.shifts, inputs, recent)
-        features, last = self._features(dynamics, samples.drawn, inputs, labs)
+        features, last = self._features(dynamics, samples.drawn, inputs, labs, dynamics.foreseen)
         leaf = 2 if change else 1
         forest = ExtraTreesRegressor(TREES, min_samples_leaf=leaf, max_features=0.5, random_state=0)
-        forest.fit(features, dynamics.warp.forward(samples.value) - change * last)
+        forest.fit(features, dynamics.warp.forward(samples.value) - last)
         self._trees = [tree.tree_ for tree in forest.estimators_]
 
     def predict(self, segment: RowSegment) -> Floats:
         """The median over the trees, which a few great changes do not sway."""
         features, last = self._features(
-            segment.dynamics, segment.time, segment.inputs, segment.labs
+            segment.dynamics, segment.time, segment.inputs, segment.labs, segment.mean
         )
         single = np.ascontiguousarray(features, dtype=np.float32)
         moves = np.array([tree.predict(single)[:, 0] for tree in self._trees])
-        return segment.unwarp(self._change * last + np.median(moves, axis=0))
+        return segment.unwarp(last + np.median(moves, axis=0))
 
     def _features(
-        self, dynamics: FittedDynamics, time: Floats, inputs: Floats, labs: RecentLabs
+        self, dynamics: FittedDynamics, time: Floats, inputs: Floats, labs: RecentLabs, gp: Floats
     ) -> tuple[Floats, Floats]:
+        """The trees' inputs, and what their answers are added to."""
         newest = labs.recent[:, 0]
         results = dynamics.warp.forward(labs.value)[labs.recent[:, :RESULTS]]
         last = results[:, 0]
@@ -57,4 +52,6 @@ class Trees:
         age = np.minimum((time - labs.drawn[newest]) / dynamics.scaling.interval, 20.0)
         levels = [last, age, before[:, :3], before[:, :3].mean(axis=1), np.median(before, axis=1)]
         tags = [self._scaling.apply(inputs), (inputs - labs.inputs[newest]) / self._scaling.scale]
-        return np.column_stack(levels + tags).clip(-1e30, 1e30), last
+        return np.column_stack([*levels, gp, gp - last, *tags]).clip(
+            -1e30, 1e30
+        ), last * self._change

@@ -1,6 +1,6 @@
 """First-order filters in series on each tag, and the models' inputs that are made from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import lapack
@@ -13,10 +13,10 @@ FEATURE_LIMIT = 8.0
 """Standard deviations beyond which a feature is clipped, so that a wild tag does limited harm."""
 
 
-def time_constants(intervals: SamplingIntervals, reach: float = 0.0) -> Floats:
-    """From about one row to a few lab intervals, and at least far enough to delay by `reach`."""
-    first = max(intervals.step, intervals.interval / 60)
-    return np.geomspace(first, max(8 * intervals.step, 2 * intervals.interval, reach), FILTERS)
+def time_constants(intervals: SamplingIntervals) -> Floats:
+    """From half a row to a lab interval and a half."""
+    first = max(intervals.step / 2, intervals.interval / 60)
+    return np.geomspace(first, max(8 * intervals.step, 1.5 * intervals.interval), FILTERS)
 
 
 class FilterCascade:
@@ -72,25 +72,22 @@ class TimeScaleFeatures:
     """The GP's features: the first stage, each stage less the next, and the last, standardised.
 
     The stages are nearly alike; their differences are what a tag did on each time scale. The
-    first lets a tag that acts at once do so through one feature instead of all of them. A tag in
-    `pinned` has a delay set by the engineer: `pins` mixes its stages into that delay at each lag.
+    first lets a tag that acts at once do so through one feature instead of all of them.
     """
 
-    pinned: Ints
-    pins: Floats
     centre: Floats
     gain: Floats
 
     @staticmethod
-    def of(stages: Floats, used: Bools, pinned: Ints, pins: Floats) -> "TimeScaleFeatures":
+    def of(stages: Floats, used: Bools) -> "TimeScaleFeatures":
         """Standardise on these samples. Tags that are not used or never vary give zeros."""
-        features = _split(stages, pinned, pins)
+        features = _split(stages)
         spread = features.std(axis=0)
         whole = stages[:, :, 0].std(axis=0)[:, None]
         varies = used[:, None] & (whole > 1e-9 * np.abs(stages[:, :, 0]).max(axis=0)[:, None])
         # A feature that has hardly moved is not blown up to the size of the others.
         gain = varies / np.where(varies, np.maximum(spread, 0.003 * whole), 1.0)
-        return TimeScaleFeatures(pinned, pins, features.mean(axis=0), gain)
+        return TimeScaleFeatures(features.mean(axis=0), gain)
 
     @property
     def active(self) -> Bools:
@@ -98,24 +95,30 @@ class TimeScaleFeatures:
 
     def __call__(self, stages: Floats) -> Floats:
         """Shape (rows, active tags x time scales); one tag of zeros if none is active."""
-        if not self.active.any():
-            return np.zeros((len(stages), stages.shape[2]))
-        scaled = (_split(stages, self.pinned, self.pins) - self.centre) * self.gain
-        return np.clip(scaled[:, self.active], -FEATURE_LIMIT, FEATURE_LIMIT).reshape(
-            len(stages), -1
-        )
+        active = np.flatnonzero(self.active)
+        if not len(active):
+            return np.zeros((len(stages), stages.shape[2] + 1))
+        scaled = (_split(stages[:, active]) - self.centre[active]) * self.gain[active]
+        return np.clip(scaled, -FEATURE_LIMIT, FEATURE_LIMIT).reshape(len(stages), -1)
+
+    def only(self, tags: Bools) -> "TimeScaleFeatures":
+        """With no other tag active."""
+        return replace(self, gain=self.gain * tags[:, None])
+
+    def by_stage(self, slopes: Floats) -> Floats:
+        """Slopes by the features, as slopes by each tag's stages."""
+        scaled = np.zeros_like(self.gain)
+        scaled[self.active] = slopes.reshape(-1, scaled.shape[1])[: self.active.sum()]
+        return np.asarray((scaled * self.gain) @ _split(np.eye(FILTERS + 1)[:, None])[:, 0].T)
 
 
-def _split(stages: Floats, pinned: Ints, pins: Floats) -> Floats:
-    if len(pinned):
-        stages = stages.copy()
-        stages[:, pinned] = (stages[:, pinned, None] * pins).sum(axis=3)
+def _split(stages: Floats) -> Floats:
     return np.dstack([stages[:, :, :1], stages[:, :, :-1] - stages[:, :, 1:], stages[:, :, -1:]])
 
 
 @dataclass(frozen=True, eq=False)
 class AlignedTags:
-    """The relevant tags, each delayed and lagged by its own mix of stages, in its own units."""
+    """The relevant tags, each as a mix of its filter stages, in its own units."""
 
     tags: Ints
     mix: Floats

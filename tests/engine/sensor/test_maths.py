@@ -1,14 +1,17 @@
 """Each fast path of the sensor against the slow, obvious one."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.optimize import approx_fprime, minimize
-from scipy.stats import multivariate_normal
+from scipy.stats import t as student
 
-from tuyere.engine.core.progress import silent
 from tuyere.engine.sensor import recent_rows
 from tuyere.engine.sensor.combine import blend
-from tuyere.engine.sensor.gp.kernel import LOST_MEMORY, SHIFT_VARIANCE, GpPoints, HyperparameterFit
+from tuyere.engine.sensor.gp import hyperparameters
+from tuyere.engine.sensor.gp.hyperparameters import FREEDOM, Deviations, HyperparameterFit
+from tuyere.engine.sensor.gp.kernel import LOST_MEMORY, SHIFT_VARIANCE, GpPoints
 from tuyere.engine.sensor.gp.posterior import DynamicPosterior
 from tuyere.engine.sensor.recent_rows import RecentRowBuffer
 from tuyere.engine.sensor.tags.activity import QuietSpells, hold
@@ -26,8 +29,8 @@ def problem(seed, count=30):
         np.zeros(count),
     )
     values = np.exp(points.features[:, 0] / 2 + rng.normal(size=count) / 5)
-    evidence = HyperparameterFit(points, values, tags=2)
-    deviations = rng.normal(size=len(evidence.maximise(None, 1, silent))) / 2
+    evidence = HyperparameterFit(points, values, np.array([0.7, 0.3]))
+    deviations = Deviations(rng.normal(size=(2, 3, 4)) / 2, rng.normal(size=9) / 2)
     return points, values, evidence, deviations
 
 
@@ -50,15 +53,23 @@ def dense(kernel, points):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_evidence_is_the_warped_density_and_its_gradient_is_right(seed):
+@pytest.mark.parametrize("stretch", [30, 15])
+def test_the_evidence_scores_each_result_by_the_earlier_ones(seed, stretch, monkeypatch):
+    monkeypatch.setattr(hyperparameters, "STRETCH", stretch)
     points, values, evidence, deviations = problem(seed)
     kernel, warp = evidence.decode(deviations)
+    vector = np.r_[deviations.relevance.ravel(), deviations.sizes]
     slope = (warp.forward(values + 1e-6) - warp.forward(values - 1e-6)) / 2e-6
-    density = multivariate_normal(cov=dense(kernel, points)).logpdf(warp.forward(values))
-    expected = -density - np.log(slope).sum() - 15 * np.log(2 * np.pi) + deviations @ deviations / 2
-    value, gradient = evidence(deviations)
+    expected = vector @ vector / 2 - np.log(slope).sum() + 30 * student(FREEDOM).logpdf(0)
+    full, warped = dense(kernel, points), warp.forward(values)
+    for at in range(30):
+        earlier = slice(at - at % stretch, at)
+        gain = np.linalg.solve(full[earlier, earlier], full[earlier, at])
+        scale = np.sqrt(full[at, at] - gain @ full[earlier, at])
+        expected -= student(FREEDOM, gain @ warped[earlier], scale).logpdf(warped[at])
+    value, gradient = evidence(vector)
     assert value == pytest.approx(expected, abs=1e-6)
-    numeric = approx_fprime(deviations, lambda at: evidence(at)[0], 1e-7)
+    numeric = approx_fprime(vector, lambda at: evidence(at)[0], 1e-7)
     np.testing.assert_allclose(gradient, numeric, atol=1e-3)
     np.testing.assert_allclose(warp.back(warp.forward(values)), values)
 
@@ -82,6 +93,15 @@ def test_adding_results_one_by_one_equals_a_dense_solve(seed):
     moved = posterior.predict(GpPoints(other, query.time, query.shifts, query.unseen, query.given))[
         0
     ]
+    nudges = 1e-6 * np.eye(6)
+    nudged = [posterior.mean(replace(query, features=query.features + by)) for by in nudges]
+    slopes = (np.array(nudged) - mean).mean(axis=1) / 1e-6
+    np.testing.assert_allclose(posterior.slopes(query.features), slopes, atol=1e-5)
+    known = np.maximum(np.arange(25) - 2, 0)
+    foreseen = [
+        full[i, :k] @ np.linalg.solve(full[:k, :k], values[:k]) for i, k in enumerate(known)
+    ]
+    np.testing.assert_allclose(posterior.foreseen(known), foreseen, atol=1e-9)
     effects = posterior.effects(query.features, np.full((5, 6), 0.5), tags=2)
     np.testing.assert_allclose(effects[:, 1], mean - moved, atol=1e-9)
 
