@@ -30,7 +30,7 @@ class ArrivedResult:
 
 @dataclass(frozen=True, eq=False)
 class RecentLabs:
-    """Accepted lab results, with their aligned inputs.
+    """Accepted lab results, with their `inputs` and `lagged` tags as in `RowSegment`.
 
     `recent` indexes, for each row, the latest results known there, newest first. Where there are
     too few, the oldest is repeated.
@@ -40,6 +40,7 @@ class RecentLabs:
     value: Floats
     shifts: Floats
     inputs: Floats
+    lagged: Floats
     recent: Ints
 
 
@@ -61,6 +62,7 @@ class RowSegment:
     `results` came in during the segment, and `arrived` counts them up to each row. `seen` is each
     tag's range so far. `bounds` are the quality's least value on each row, and its greatest.
     `present` holds the tags that have a dead time in a delay line, as they are before it.
+    `inputs` are the engines', and `lagged` the same tags with only a dead time and a lag.
     `ahead` is the GP's warped mean at each horizon of a `LookAhead`, if there is one.
     `answers` keeps each member's answer.
     """
@@ -73,6 +75,7 @@ class RowSegment:
     kept: Bools
     present: Floats
     inputs: Floats
+    lagged: Floats
     mean: Floats
     deviation: Floats
     ahead: Floats

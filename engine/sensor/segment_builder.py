@@ -94,8 +94,8 @@ class SegmentBuilder:
         lines = [[index.setdefault(s, len(index)) for s in known.recent] for known in self._known]
         recent = np.array([line + line[-1:] * (RECENT - len(line)) for line in lines])[run]
         samples = TrainingSamples.of(list(index))
-        inputs = dynamics.aligned(samples.stages)
-        labs = RecentLabs(samples.drawn, samples.value, samples.shifts, inputs, recent)
+        inputs, lagged = dynamics.aligned(samples.stages), dynamics.lagged(samples.stages)
+        labs = RecentLabs(samples.drawn, samples.value, samples.shifts, inputs, lagged, recent)
         newest = labs.drawn[recent[:, 0]]
         evidence = StatusEvidence(deviation, sound, stopped > 0, unfamiliar > 0, newest, doubt)
         segment = RowSegment(
@@ -107,6 +107,7 @@ class SegmentBuilder:
             kept=rows.kept,
             present=rows.present,
             inputs=dynamics.aligned(rows.stages),
+            lagged=dynamics.lagged(rows.stages),
             mean=mean,
             deviation=deviation,
             ahead=predicted[5:].T,

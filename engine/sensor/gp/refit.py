@@ -82,7 +82,7 @@ class FittedDynamics:
     ones without their tags. The engines learn their aligned `inputs` and their `targets`: the
     warped result less what no tag accounts for. `foreseen` is the GP's estimate of each from the
     results that had arrived by its draw. `responses` gives every tag its nearest dead time and lag,
-    and `aligned` gives those that the engines take their whole response.
+    and `lagged` those that the engines take. `aligned` gives these their whole response.
     `weight` is each plant tag's share of the relevance; `deviations` start the next refit.
     """
 
@@ -90,6 +90,7 @@ class FittedDynamics:
     kernel: DynamicKernel
     warp: Warp
     aligned: AlignedTags
+    lagged: AlignedTags
     responses: AlignedTags
     sampled: SampledRange
     tags: tuple[TagFit, ...]
@@ -98,6 +99,7 @@ class FittedDynamics:
     conditioned: Ints
     samples: TrainingSamples
     inputs: Floats
+    lagged_inputs: Floats
     targets: Floats
     foreseen: Floats
     deviations: Deviations
@@ -164,6 +166,7 @@ class Refitter:
         scaling = replace(scaling, sensitivity=tag_sensitivity(effects, scores) * per_unit)
         responses, tags = self._align(latest.stages[-len(effects) :], effects, weight)
         aligned = engine_inputs(whole, weight)
+        lagged = AlignedTags(aligned.tags, responses.mix[aligned.tags])
         progress(0.0, "Aligning the tags")
 
         warped = warp.forward(samples.value)
@@ -176,9 +179,9 @@ class Refitter:
         targets = warped[remembered] - level
         sampled, no_tags = SampledRange.of(kept.stages[:, :, 0]), np.empty((len(kept), 0))
         return FittedDynamics(
-            scaling, kernel, warp, aligned, responses, sampled, tags, weight, remembered,
+            scaling, kernel, warp, aligned, lagged, responses, sampled, tags, weight, remembered,
             conditioned, replace(kept, stages=no_tags, unseen=no_tags), aligned(kept.stages),
-            targets, foreseen, deviations.among(active, len(weight)),
+            lagged(kept.stages), targets, foreseen, deviations.among(active, len(weight)),
         )  # fmt: skip
 
     def _screen(
