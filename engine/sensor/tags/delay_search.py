@@ -1,7 +1,8 @@
 """Finds cycles and long dead times in the history, and keeps those that win on unseen results.
 
-Everything is chosen on the history's first results and judged on its last, against a model with lab
-feedback and the tags as they are. Of the many thousand dead times tried, only a few get that far.
+The rival is a model with lab feedback and the tags as they are. A dead time is chosen on results
+at one end of the history and judged on the rest: of many thousand tried, only a few get that far.
+A cycle is judged on each of its periods in turn.
 """
 
 from dataclasses import replace
@@ -15,7 +16,7 @@ from tuyere.engine.core.record import Labs, Plant, Record
 from tuyere.engine.sensor.history import History
 from tuyere.engine.sensor.tags.cycles import PERIODS, Cycle, harmonics
 from tuyere.engine.sensor.tags.delay_line import DeadTime
-from tuyere.engine.sensor.tags.feedback_regression import FeedbackFit, WinningMargin
+from tuyere.engine.sensor.tags.feedback_regression import FeedbackFit
 from tuyere.engine.sensor.tags.search_sample import LONGEST, SearchSample, usual_values
 from tuyere.engine.sensor.tags.shutdown import excluded, plant_runs, tag_index
 from tuyere.engine.sensor.tags.timing import Timing
@@ -23,18 +24,17 @@ from tuyere.engine.settings import Settings, TagRule
 
 LEAST_RESULTS = 50
 """With fewer results nothing is searched for: too few would be left unseen."""
-SEEN, CYCLE_SEEN = 0.6, (0.4, 0.6)
-"""The share of the results on which a dead time is chosen and fitted. A cycle needs fewer, and
-gets two tries, since one upset can hide it."""
+SEEN = 0.6
+"""The share of the results on which a dead time is chosen and fitted."""
 LEAST_PERIODS = 4
 """The results must span a cycle, or a dead time, this many times."""
 SHORTEST = 2.0
 """Lab intervals below which the filters describe a dead time well enough."""
 MOST_DEAD_TIMES, CHALLENGERS = 6, 3
 """The most dead times to be found, and how many tags are tried on unseen results for each."""
-DEAD_TIME_WINS, CYCLE_WINS = WinningMargin(0.04, 3.0), WinningMargin(0.01, 2.0)
-"""By chance, once in 700 tries and once in 40. A false dead time would cost a tag its real effect,
-while a false cycle is just an input of no weight."""
+CYCLE_EVIDENCE = 2.0
+"""Standard errors by which a cycle must foresee unseen days or weeks. The bar is low: a false cycle
+is just an input of no weight, while a false dead time would cost a tag its real effect."""
 MOST_PAIRS = 6000
 """At most this many pairs of a tag and a pacer are screened, which bounds the time."""
 PACERS_REFINED = 3
@@ -164,13 +164,13 @@ class _Search:
         # Higher harmonics are expected to be smaller, which keeps the shape smooth between draws.
         expected = 1 / np.tile(np.arange(1, PERIODS[name][1] + 1), 2) ** 2
         waves = harmonics(name, self._clock.wall(self.sample.drawn)) * expected
-        for seen in (int(share * self._count) for share in CYCLE_SEEN):
-            rival = self._rival(seen)[0]
-            if self._fit(rival.features, waves, seen=seen).margin_over(rival, CYCLE_WINS):
-                sizes = self._rival(self._count, waves)[0].slopes[-len(expected) :]
-                self.cycles.append(Cycle(name, sizes * expected))
-                self._kept = np.hstack([self._kept, waves])
-                return
+        periods = (self.sample.drawn // PERIODS[name][0]).astype(np.intp)
+        # Tags may hide a cycle by swinging with it, or reveal it by explaining all else.
+        rivals = self._fit(self._kept, seen=self._count), self._rival(self._count)[0]
+        if any(rival.evidence_across(waves, periods) > CYCLE_EVIDENCE for rival in rivals):
+            sizes = self._rival(self._count, waves)[0].slopes[-len(expected) :]
+            self.cycles.append(Cycle(name, sizes * expected))
+            self._kept = np.hstack([self._kept, waves])
 
     def _try_dead_times(self) -> bool:
         """Keep the dead time that wins by most, located afresh on all results, if any wins."""
@@ -197,9 +197,9 @@ class _Search:
     def _margin(self, found: DeadTime, others: Floats, rival: FeedbackFit) -> float:
         """By how much the delayed tag beats both the rival and all stages of the undelayed tag."""
         delayed = self._fit(others, self.sample.delayed(found), seen=self._seen)
-        if margin := delayed.margin_over(rival, DEAD_TIME_WINS):
+        if margin := delayed.margin_over(rival):
             undelayed = self._fit(others, self.sample.stages[:, found.tag], seen=self._seen)
-            return min(margin, delayed.margin_over(undelayed, DEAD_TIME_WINS))
+            return min(margin, delayed.margin_over(undelayed))
         return 0.0
 
     def _relocate(self, found: DeadTime) -> DeadTime:

@@ -19,16 +19,11 @@ WILD = 2.0
 """An error counts for at most this many of its usual size, so that bad results decide nothing."""
 ROUNDS = 4  # of fitting the slopes and the feedback in turn, after which little changes
 MOST_FEATURES = 12
+NEARBY = 4  # results on either side, whose errors show how large one usually is there
 REFITS = 4  # over the unseen results, about as often as the sensor would
-
-
-@dataclass(frozen=True)
-class WinningMargin:
-    """A challenger's error must be lower by the share `gain` on both seen and unseen results, and
-    on those it must foresee its rival's errors by so many standard errors of `evidence`."""
-
-    gain: float
-    evidence: float
+LEAST_GAIN, LEAST_EVIDENCE = 0.04, 3.0
+"""A challenger wins if its error is lower by this share on both the seen and the unseen results,
+and on those it foresees its rival's errors by this many standard errors: by chance, once in 700."""
 
 
 def _recent(series: Floats) -> list[Floats]:
@@ -147,17 +142,38 @@ class FeedbackFit:
             [fit.errors[fit.seen : end] for fit, end in zip(fits, edges[1:], strict=True)]
         )
 
-    def margin_over(self, rival: "FeedbackFit", least: WinningMargin) -> float:
+    def margin_over(self, rival: "FeedbackFit") -> float:
         """The share by which the error on the unseen results is lower, or 0 if that is no win."""
-        if _gain(self.errors[: self.seen], rival.errors[: self.seen]) <= least.gain:
+        if _gain(self.errors[: self.seen], rival.errors[: self.seen]) <= LEAST_GAIN:
             return 0.0
         own, other = self.unseen_errors, rival.unseen_errors
         # Clark and West's test for nested models, on errors whose wild ones are cut back.
         missed, foreseen = other * _weights(other), (other - own) * _weights(other - own)
         agreed = (missed - missed.mean()) * (foreseen - foreseen.mean())
-        sure = agreed.sum() > least.evidence * np.sqrt((agreed**2).sum())
+        sure = agreed.sum() > LEAST_EVIDENCE * np.sqrt((agreed**2).sum())
         gain = _gain(own, other)
-        return gain if sure and gain > least.gain else 0.0
+        return gain if sure and gain > LEAST_GAIN else 0.0
+
+    def evidence_across(self, candidates: Floats, blocks: Ints) -> float:
+        """By how many standard errors these features foresee the errors of each block of results,
+        when they are fitted on all other blocks. It is 0 unless that lowers the errors.
+
+        Errors count against their usual size nearby, so that an upset does not drown quiet times.
+        """
+        errors, candidates = self._beyond_features(candidates)
+        size = np.abs(errors)
+        nearby = np.convolve(np.pad(size, NEARBY, "reflect"), np.ones(2 * NEARBY + 1), "valid")
+        scale = nearby / (2 * NEARBY + 1) + 0.1 * size.mean() + 1e-9
+        y, x = errors / scale, candidates / scale[:, None]
+        y, foreseen = y * _weights(y), np.zeros(len(y))
+        gram, moment = x.T @ x + np.eye(x.shape[1]) / PRIOR**2, x.T @ y
+        for block in np.unique(blocks):
+            own = blocks == block
+            slopes = np.linalg.solve(gram - x[own].T @ x[own], moment - y[own] @ x[own])
+            foreseen[own] = x[own] @ slopes
+        agreed = y * foreseen
+        lower = ((y - foreseen) ** 2).sum() < y @ y
+        return float(agreed.sum() / np.sqrt(agreed @ agreed)) if lower else 0.0
 
     def _beyond_features(self, candidates: Floats) -> tuple[Floats, Floats]:
         """The errors and the unforeseen candidates, less what the fitted features can explain."""
