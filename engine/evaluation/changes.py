@@ -59,11 +59,14 @@ def error_changes(now: Estimates, before: Estimates | None) -> ErrorChanges:
     return ErrorChanges(len(now), changes)
 
 
-def curves_at(time: Floats, earlier: Estimates) -> dict[str, Floats]:
-    """An earlier run's curves at each of these times, or NaN where it had no row."""
-    row = earlier.time.searchsorted(time).clip(max=len(earlier) - 1)
-    found = earlier.time[row] == time
-    return {name: np.where(found, curve[row], np.nan) for name, curve in _curves(earlier).items()}
+def earlier_curves(now: Estimates, earlier: Estimates) -> dict[str, Floats]:
+    """An earlier run's curves on the rows of `now`: NaN where it had no row, or gave the same."""
+    row = earlier.time.searchsorted(now.time).clip(max=len(earlier) - 1)
+    found, before, curves = earlier.time[row] == now.time, _curves(earlier), {}
+    for name, curve in _curves(now).items():
+        then = before[name][row] if name in before else curve
+        curves[name] = np.where(found & (then != curve), then, np.nan)
+    return curves
 
 
 def _curves(rows: Estimates) -> dict[str, Floats]:

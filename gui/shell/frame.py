@@ -3,7 +3,8 @@
 from typing import ClassVar
 
 from PySide6.QtCore import QSize
-from PySide6.QtWidgets import QComboBox, QMainWindow, QTabBar
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QComboBox, QMainWindow, QSizePolicy, QTabBar
 
 from tuyere.gui.common import theme, widgets
 from tuyere.gui.common.job_bar import JobBar
@@ -16,7 +17,8 @@ from tuyere.gui.study.study import Study
 
 _DECORATION = QSize(16, 40)  # the title bar and borders that the desktop adds
 _USUAL_SIZE = QSize(1366, 768)  # the smallest screen on which every view fits whole
-_QUALITY_WIDTH = 240  # pixels: a long name must not push Predict off the bar
+_NARROW = 1200  # pixels: below this the tabs are set closer, and only the title has the name
+_QUALITY_WIDTHS = 60, 240  # pixels: a long name must not push Predict off the bar
 _LEAST_SIZE = QSize(680, 300)  # half of that screen; the views are then scrolled
 
 
@@ -92,6 +94,11 @@ class WindowFrame(QMainWindow):
         self.sensor.scores.setVisible(self.study.in_view)
         self.quality.setVisible(self.view != "Live" and len(self.study.qualities) > 1)
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        narrow = self.width() < _NARROW
+        self.name.setVisible(not narrow)
+        widgets.set_role(self.tabs, "close views" if narrow else "views")
+
     def remember_layout(self) -> None:
         kept, switches = self.preferences, self.sensor.trend.switches
         kept.keep("geometry", self.saveGeometry())
@@ -127,8 +134,10 @@ class WindowFrame(QMainWindow):
     def _lay_out(self) -> None:
         self.tabs.setProperty("role", "views")
         self.top_row = row(self.tabs, 16, self.quality, self.name, STRETCH, margin=(0, 0, 16, 0))
+        self.tabs.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self.quality.setMinimumWidth(_QUALITY_WIDTHS[0])
         self.quality.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self.quality.setMaximumWidth(_QUALITY_WIDTH)
+        self.quality.setMaximumWidth(_QUALITY_WIDTHS[1])
         self._bar = card(self.top_row, "bar")
         self.views.mount("Welcome", self.welcome)
         for name in ("Trend", "Model"):

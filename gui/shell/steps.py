@@ -35,8 +35,10 @@ class Steps(QFrame):
         self.predict = _button(predict, "Compute the estimates (Ctrl+P)")
         self.sign_off = _button(sign_off, "A report on whether it is good enough to use (Ctrl+R)")
         self.go_live = _button(go_live, "Run on the plant (Ctrl+G)")
-        first, second = label("→", "muted"), label("→", "muted")
-        self.setLayout(row(self.predict, first, self.sign_off, second, self.go_live, spacing=4))
+        first, self._second = label("→", "muted"), label("→", "muted")
+        self.setLayout(
+            row(self.predict, first, self.sign_off, self._second, self.go_live, spacing=4)
+        )
 
     @property
     def study_now(self) -> object:
@@ -52,6 +54,11 @@ class Steps(QFrame):
         """A sign-off has been written for this `study_now`, with this verdict."""
         self._signed, self._usable = signed, usable
         self.show_next()
+
+    def set_running(self, running: bool) -> None:
+        """While a sensor runs, Go live leaves its room to the Live tab's note."""
+        self._second.setVisible(not running)
+        self.go_live.setVisible(not running)
 
     def show_next(self) -> None:
         study = self._study

@@ -177,6 +177,7 @@ class Window(WindowFrame):
         self.setWindowModified(unsaved)
         menus.show_state()
         self.steps.setVisible(not live)
+        self.steps.set_running(self.live.settings is not None)
         self.steps.show_next()
         led = source is not None and self.live.settings is None and self.height() >= _GUIDED_HEIGHT
         self.steps.guide.setVisible(led and self.view in ("Data", "Trend"))

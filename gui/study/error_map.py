@@ -143,6 +143,7 @@ def _cell(what: str, count: int, error: float, percent: float, merit: float) -> 
     if math.isnan(error):
         return GridCell("", about=what)
     text = f"{percent:+z.{0 if abs(percent) >= 9.95 else 1}f}" if percent else "0"
+    text = text if percent < 99.5 else ">99"  # a cell has room for no more
     about = f"{what}\nMean error {_figure(error)} on {count} results of the history"
     return GridCell(text, about=about, depth=merit)
 

@@ -73,7 +73,7 @@ class StudyEstimates:
     """The estimates so far for one subject and one value of the settings.
 
     `earlier` are the whole estimates of the same quality, from before the last change, and
-    `ghosts` their curves on the rows of these.
+    `ghosts` their curves on the rows of these, where they differ.
     """
 
     subject: OpenRecord
@@ -179,7 +179,7 @@ def write_study(path: Path, study: "SavedStudy", only_choices: bool, progress: P
 def estimate(
     subject: OpenRecord, settings: Settings, earlier: Estimates | None, progress: Progress
 ) -> Iterator[StudyEstimates]:
-    from tuyere.engine.evaluation.changes import curves_at
+    from tuyere.engine.evaluation.changes import earlier_curves
     from tuyere.engine.sensor.history import history_end
 
     end, timeline, rows = history_end(subject.record, settings), Timeline(), 0
@@ -187,7 +187,7 @@ def estimate(
     for part in subject.analysis.run(settings, progress):
         if len(part):
             rows += len(part)
-            then = curves_at(part.time, earlier) if earlier else {}
+            then = earlier_curves(part, earlier) if earlier else {}
             ghosts = {name: columns[name].append(curve) for name, curve in then.items()}
             yield StudyEstimates(subject, settings, end, timeline.append(part), earlier, ghosts)
     if not rows:

@@ -16,6 +16,7 @@ from tuyere.gui.common.widgets import STRETCH, button, card, column, label, name
 
 # Well above the papers' ranges, and still computed in minutes.
 _MOST_CLUSTERS, _MOST_COMPONENTS, _MOST_FEATURES = 12, 20, 99
+_BOX_WIDTH = 64  # pixels for two digits and the arrows
 _SPARE_WIDTH = 30  # pixels for the scroll bar, and for longer figures
 _ABOUT = "What is physically possible, not the specification. The estimate and band stay within."
 
@@ -32,6 +33,7 @@ class RangeEdit(QWidget):
         self.setLayout(row(self.low, label("to", "muted"), self.high))
         for box in (self.low, self.high):
             box.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+            box.setMinimumWidth(_BOX_WIDTH)
         self.low.valueChanged.connect(lambda n: self.changed.emit((n, max(n, self.high.value()))))
         self.high.valueChanged.connect(lambda n: self.changed.emit((min(n, self.low.value()), n)))
 

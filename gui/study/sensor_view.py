@@ -31,7 +31,7 @@ from tuyere.gui.trend.trend_plot import ENGINES
 
 _FIRST_REDRAW_MS, _REDRAW_MS = 100, 250  # drawing more often would slow the run itself
 _HISTORY_IN_VIEW = 0.12  # of the predicted period: enough to see where the history ends
-_GHOST_OPACITY = 0.45  # plainly fainter than the curves that are in force
+_GHOST_WIDTH, _GHOST_OPACITY = 3, 0.35  # broader and fainter than the curves that are in force
 _ROOMY = QSize(1080, 540)  # the least window with room for both headline and diagnostics
 _LABS_IN_REPLAY = 36  # few enough to see each one arrive
 
@@ -51,8 +51,8 @@ class SensorView(QWidget):
         self.fan.hide()
         self.errors, self.error_map = ErrorTable(study, self.plot), ErrorMapPanel(study)
         self.settings = ModelSettings(self.errors, self.error_map)
-        self.ghosts = {name: self._add_ghost(ink, 1) for name, (_, ink) in ENGINES.items()}
-        self.ghosts["estimate"] = self._add_ghost(GHOST, 3)
+        self.ghosts = {name: self._add_ghost(ink) for name, (_, ink) in ENGINES.items()}
+        self.ghosts["estimate"] = self._add_ghost(GHOST)
         self.offer_words = label(wrap=True)
         self.take_offer = button(
             "Use this condition", self._take_offer, "It can be removed again under Model"
@@ -136,8 +136,8 @@ class SensorView(QWidget):
         small = room.width() < _ROOMY.width() or room.height() < _ROOMY.height()
         self.headline.setVisible(not (self._engineering and small))
 
-    def _add_ghost(self, ink: Ink, width: float) -> Trace:
-        ghost = self.plot.trace(ink, width)
+    def _add_ghost(self, ink: Ink) -> Trace:
+        ghost = self.plot.trace(ink, _GHOST_WIDTH)
         ghost.setZValue(-1)
         ghost.setOpacity(_GHOST_OPACITY)
         return ghost

@@ -4,10 +4,10 @@ import math
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QComboBox, QLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QLayout, QSizePolicy, QWidget
 
 from tuyere.engine.core.clock import Clock
-from tuyere.gui.common.widgets import STRETCH, ElidedLabel, column, named, row, scrolled, tip
+from tuyere.gui.common.widgets import ElidedLabel, column, named, row, scrolled, tip
 from tuyere.gui.plots.series import Trace
 from tuyere.gui.plots.statistical import NormalProbabilityPlot
 from tuyere.gui.trend.legend import entry
@@ -70,8 +70,9 @@ class SimilarSetPanel(QWidget):
 
 def features_key(about: QWidget) -> QLayout:
     """The legend of the slow features, followed by `about`."""
+    about.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
     keys = entry(RETAINED, "area", "Retained"), entry(DROPPED, "area", "Dropped")
-    return row(10, *keys, about, STRETCH, spacing=16)
+    return row(10, *keys, about, spacing=12, grow=about)
 
 
 def retained_words(features: "SlowFeatures | None") -> str:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from support.window import made_up_trend
-from tuyere.engine.evaluation.changes import ESTIMATE, curves_at, error_changes
+from tuyere.engine.evaluation.changes import ESTIMATE, earlier_curves, error_changes
 
 
 def run(rows=400):
@@ -41,5 +41,11 @@ def test_only_the_results_that_both_runs_predicted_are_compared():
     assert changes.count == 50 and changes.by_name[ESTIMATE].verdict == "same"
     apart = error_changes(whole[:100], whole[300:])
     assert apart.count == 50 and apart.by_name[ESTIMATE].verdict == ""
-    ghost = curves_at(whole.time, whole[100:300])["enlr"]
-    assert np.flatnonzero(np.isfinite(ghost)).tolist() == list(range(100, 300))
+
+
+def test_the_earlier_curves_are_given_where_they_were_and_differ():
+    now = run()
+    earlier = replace(now, estimate=now.time + 1)[100:300]
+    ghosts = earlier_curves(now, earlier)
+    assert ghosts[ESTIMATE][np.isfinite(ghosts[ESTIMATE])].tolist() == list(range(101, 301))
+    assert np.isnan(ghosts["enlr"]).all()

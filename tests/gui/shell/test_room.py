@@ -5,7 +5,7 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QTabBar
 
 from support.window import settle, show_page, wait_until
 from tuyere.gui.common import theme
@@ -50,6 +50,14 @@ def test_long_names_push_nothing_out_of_the_window(crowded):
         if name not in OTHER_VIEWS:
             for words in (headline.time, headline.value, headline.band50, headline.age):
                 assert words.width() >= words.sizeHint().width(), (name, words.text())
+
+
+def test_the_note_of_an_alarm_is_whole_on_a_narrow_screen(crowded):
+    crowded.resize(960, 490)  # 1920x1080 at 200%
+    crowded.set_view_note("Live", "12 alarms")
+    turn_to(crowded, "Trend")
+    note = crowded.tabs.tabButton(crowded.tabs.count() - 1, QTabBar.ButtonPosition.RightSide)
+    assert note.visibleRegion().boundingRect() == note.rect()
 
 
 def test_on_a_screen_too_small_for_a_view_it_is_scrolled(predicted):

@@ -25,7 +25,9 @@ def test_a_change_shows_the_error_before_and_after_and_leaves_a_ghost(predicted,
     assert cells["enlr"][3].text() == "same" != cells["qsfa-rvr"][3].text()
     predicted.predict()  # which changes nothing
     settle(predicted)
-    assert np.array_equal(sensor.ghosts["estimate"].values, first.estimate)
+    ghost = sensor.ghosts["estimate"].values
+    assert np.array_equal(np.where(np.isnan(ghost), second.estimate, ghost), first.estimate)
+    assert np.isnan(sensor.ghosts["enlr"].values).all()
     predicted.study.mark_saved(None, predicted.study.choices)
     predicted.open(str(plant_file))
     settle(predicted)
