@@ -77,7 +77,7 @@ def compare(
 ) -> Comparison:
     """With `apart`, even a single split runs in another process, and cancels at once."""
     _check(plan)
-    inputs, notes = None, tuple[str, ...]()
+    inputs, notes, partly = None, tuple[str, ...](), False
     if plan.protocol == "causal":
         record = _first(record, plan.first)
         runs, labs = run_causal(record, settings, plan, progress, apart), record.labs
@@ -90,13 +90,14 @@ def compare(
         runs, labs = run_bare(samples, settings, plan, progress, apart), samples.labs
         rows = splits(samples, settings, plan)[0]
         inputs, history, notes = study_inputs(samples, rows, settings), len(rows), samples.notes
-        if len(runs[0][plan.names[0]].predictions.measured) < len(labs) - history:
+        if partly := len(runs[0][plan.names[0]].predictions.measured) < len(labs) - history:
             notes += (
                 "The local models fit a model for each prediction, so each split is scored on a "
                 f"random part of its {len(labs) - history:,} unseen results, the same for every "
-                "model. Ask for fewer repeats to score more of them.",
+                "model. Scores are over all these parts together, and the spread is that between "
+                "the parts. Ask for fewer repeats to score more of each.",
             )
-    outcomes = {name: _outcome([each[name] for each in runs], plan) for name in plan.names}
+    outcomes = {name: _outcome([each[name] for each in runs], plan, partly) for name in plan.names}
     outcomes = dict(sorted(outcomes.items(), key=lambda entry: entry[1].scores.mae))
     gaps = {
         (a, b): gap(outcomes[a].runs, outcomes[b].runs, history)
@@ -142,11 +143,15 @@ def _first(record: Record, count: int | None) -> Record:
     )
 
 
-def _outcome(runs: Sequence[ModelRun], plan: Plan) -> ModelOutcome:
+def _outcome(runs: Sequence[ModelRun], plan: Plan, pooled: bool) -> ModelOutcome:
+    """Small parts of splits are `pooled`: the mean of their RMSEs would hide rare large errors."""
     table = np.array([astuple(score(run.predictions, plan.tolerance)) for run in runs])
+    together = Predictions(
+        *map(np.concatenate, zip(*(astuple(r.predictions) for r in runs), strict=True))
+    )
     return ModelOutcome(
         runs=tuple(run.predictions for run in runs),
-        scores=Scores(*table.mean(axis=0).tolist()),
+        scores=score(together, plan.tolerance) if pooled else Scores(*table.mean(axis=0).tolist()),
         spread=Scores(*table.std(axis=0, ddof=1).tolist()) if len(runs) > 1 else None,
         seconds=sum(run.seconds for run in runs) / len(runs),
     )

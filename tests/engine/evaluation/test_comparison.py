@@ -151,4 +151,6 @@ def test_a_comparison_says_when_it_scores_only_a_part(monkeypatch):
     monkeypatch.setattr(protocols, "_LEAST_TESTED", 1)
     found = compare(toy(labs=60), Settings(train=40), Plan("random", ("jlssvr",), repeats=2))
     assert (found.history, found.tested) == (40, 5)
+    errors = np.concatenate([run.error for run in found.outcomes["jlssvr"].runs])
+    assert found.outcomes["jlssvr"].scores.rmse == pytest.approx(np.sqrt(np.mean(errors**2)))
     assert "random part of its 20 unseen results" in method(found)[-1]
