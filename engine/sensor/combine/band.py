@@ -3,6 +3,7 @@
 from bisect import bisect_left, insort
 from collections import deque
 from dataclasses import dataclass
+from math import asinh, ceil, exp, inf, sinh
 
 import numpy as np
 
@@ -20,6 +21,8 @@ ENOUGH = 19
 MISS = 0.05  # the share of results that the band may miss
 STEERING, MOST_STEERED = 0.12, (-0.2, 0.4)
 """Each miss on a Good row widens the band by this logarithm, and 19 hits take that back."""
+STEERED_FULLY = 150
+"""With more errors than this the quantile is better known, and the steering weaker in step."""
 HEAVY_TAILED, PRIOR_ERRORS = 2.8, 60
 """The 95% quantile of a heavy-tailed error over its mean size, and how many errors it counts for.
 The quantile of a few dozen errors rests on two or three of them."""
@@ -36,6 +39,7 @@ USELESS, UNUSUAL = 1.2, 2.2
 """A band says nothing if it is so much wider than the results' own range, and than is usual."""
 NORMAL_ERROR, NARROWEST = 0.8, 1.5
 """The mean size of a standard normal error, and the least 95% half-width in mean errors."""
+WIDEST = 5.0  # the greatest half-width, as a logarithm: it keeps `sinh` from overflowing
 _TOO_WIDE = "The band is wider than the lab results' whole range"
 
 
@@ -63,7 +67,7 @@ class Band:
         self._ranked: list[float] = []
         self._quick = self._slow = NORMAL_ERROR
         self._steered = self._misses = 0.0
-        self._usual_width = np.inf
+        self._usual_width = inf
         self._state = self._widths()
 
     def run(self, segment: RowSegment, estimate: Floats, spread: Floats) -> BandLimits:
@@ -75,30 +79,34 @@ class Band:
         reach = np.where(high > low, (high - low) / 2, np.inf)
         bottom = np.maximum(np.minimum(low, estimate) - reach, segment.bounds[0])
         top = np.minimum(np.maximum(high, estimate) + reach, segment.bounds[1])
-        results_width = np.ptp(
-            np.quantile(segment.dynamics.samples.value, [MISS / 2, 1 - MISS / 2])
-        )
+        useless = USELESS * segment.dynamics.results_width
+        sound = segment.condition.status == Status.GOOD
+        same = np.broadcast_to([warp.knee, useless], (len(centre), 2))
+        rows = np.column_stack([centre, spread, bottom, top, sound, same])
 
-        ends, doubt = np.empty((4, len(centre))), np.full(len(centre), "", dtype=object)
-        edges = segment.arrived.searchsorted(np.arange(len(segment.results) + 2))
-        for arrived in range(len(segment.results) + 1):
-            if arrived:
-                self._learn(segment.results[arrived - 1].row, segment.results[arrived - 1].value)
-            rows = slice(edges[arrived], edges[arrived + 1])
-            if rows.start == rows.stop:
-                continue
-            level, wide, narrow = self._state
-            half = np.minimum(np.outer([wide, narrow], spread[rows] * level), 5.0)
-            bounds = warp.knee * np.sinh(centre[rows] + np.vstack([-half, half]))
-            ends[:, rows] = np.minimum(np.maximum(bounds, bottom[rows]), top[rows])
-            width = ends[2, rows] - ends[0, rows]
-            useless = width > max(USELESS * results_width, UNUSUAL * self._usual_width)
-            doubt[rows] = self._doubt() or np.where(useless, _TOO_WIDE, "")
-            good = (segment.condition.status[rows] == Status.GOOD) & (doubt[rows] == "")
-            table = np.empty((len(width), 7))
-            table[:, :3] = warp.knee, level, wide
-            table[:, 3:] = np.array([centre[rows], spread[rows], width, good]).T
-            self._past.append(segment.time[rows][segment.kept[rows]], table[segment.kept[rows]])
+        # A result may have been drawn on an earlier row of this very segment.
+        states, doubts = [self._state], [self._doubt()]
+        kept = np.flatnonzero(segment.kept)
+        time = segment.time[kept]
+        for result in segment.results:
+            at = int(time.searchsorted(result.row, "right")) - 1
+            if at >= 0 and time[at] == result.row and segment.arrived[kept[at]] < len(states):
+                self._learn(
+                    result.value, *rows[kept[at]].tolist(), *states[segment.arrived[kept[at]]]
+                )
+            elif (then := self._past.exactly(result.row)) is not None:
+                self._learn(result.value, *then.tolist())
+            states.append(self._state)
+            doubts.append(self._doubt())
+        state = np.array(states)[segment.arrived]
+        self._past.append(time, np.hstack([rows, state])[kept])
+
+        level, wide, narrow, usual_width, _ = state.T
+        half = np.minimum(np.array([wide, narrow]) * spread * level, WIDEST)
+        ends = np.clip(warp.knee * np.sinh(centre + np.vstack([-half, half])), bottom, top)
+        doubt = np.array(doubts, dtype=object)[segment.arrived]
+        too_wide = ends[2] - ends[0] > np.maximum(useless, UNUSUAL * usual_width)
+        doubt[too_wide & (doubt == "")] = _TOO_WIDE
         lower, lower50 = np.minimum(ends[:2], estimate)
         upper, upper50 = np.maximum(ends[2:], estimate)
         return BandLimits(lower, upper, lower50, upper50, doubt)
@@ -108,18 +116,21 @@ class Band:
             return "Too few lab results to trust the band"
         return "Lab results keep missing the band" if self._misses > MISSES_AT else ""
 
-    def _learn(self, row: float, value: float) -> None:
-        then = self._past.exactly(row)
-        if then is None:
-            return
-        knee, level, wide, centre, spread, width, good = then.tolist()
-        error = abs(np.arcsinh(value / knee) - centre) / spread
+    def _learn(self, value: float, *then: float) -> None:
+        """`then` is the row of the result's draw, as `run` has it, and the state on that row."""
+        centre, spread, bottom, top, sound, knee, useless, level, wide, _, usual, trusted = then
+        half = min(wide * spread * level, WIDEST)
+        low, high = (min(max(knee * sinh(centre + by), bottom), top) for by in (-half, half))
+        width = high - low
+        good = sound and trusted and width <= max(useless, UNUSUAL * usual)
+        error = abs(asinh(value / knee) - centre) / spread
         missed = error > level * wide
         evidence = MISSED * (1 + GROSS * (error > 2 * level * wide)) if missed else HELD
         self._misses = min(max(self._misses + evidence, 0.0), MISSES_AT - MOST_HITS * HELD)
         if good:
             least, most = MOST_STEERED
-            self._steered = min(max(self._steered + STEERING * (missed - MISS), least), most)
+            gain = STEERING * min(STEERED_FULLY / max(len(self._errors), 1), 1.0)
+            self._steered = min(max(self._steered + gain * (missed - MISS), least), most)
         self._errors.append(error / level)
         insort(self._ranked, error / level)
         if len(self._errors) > ERRORS:
@@ -128,16 +139,16 @@ class Band:
         slowly = max(SLOW_GAIN, 1 / (len(self._errors) + 3))
         self._quick += QUICK_GAIN * (error - self._quick)
         self._slow += slowly * (error - self._slow)
-        usual = width if np.isinf(self._usual_width) else self._usual_width
+        usual = width if self._usual_width == inf else self._usual_width
         self._usual_width = usual + slowly * (width - usual)
         self._state = self._widths()
 
-    def _widths(self) -> tuple[float, float, float]:
-        """The level, and the 95% and 50% half-widths in units of it."""
+    def _widths(self) -> tuple[float, ...]:
+        """The level, the 95% and 50% half-widths in units of it, the usual width, and the trust."""
         level, count = QUICK * self._quick + (1 - QUICK) * self._slow, len(self._ranked)
+        rest = self._usual_width, not self._doubt()
         if count < ENOUGH:  # wider the less is known
-            return level, HEAVY_TAILED + 8 / (count + 3), NORMAL_ERROR
-        own = self._ranked[min(int(np.ceil((count + 1) * (1 - MISS))), count) - 1]
+            return level, HEAVY_TAILED + 8 / (count + 3), NORMAL_ERROR, *rest
+        own = self._ranked[min(ceil((count + 1) * (1 - MISS)), count) - 1]
         wide = (count * own + PRIOR_ERRORS * HEAVY_TAILED) / (count + PRIOR_ERRORS)
-        wide = max(wide * float(np.exp(self._steered)), NARROWEST)
-        return level, wide, self._ranked[count // 2]
+        return level, max(wide * exp(self._steered), NARROWEST), self._ranked[count // 2], *rest
