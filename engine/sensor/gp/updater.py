@@ -7,14 +7,15 @@ from copy import copy
 from dataclasses import dataclass
 
 from tuyere.engine.sensor.gp.posterior import DynamicPosterior
-from tuyere.engine.sensor.gp.refit import FittedDynamics, Refitter
+from tuyere.engine.sensor.gp.refit import REMEMBERED, FittedDynamics, Refitter
 from tuyere.engine.sensor.labs.accepted import AcceptedLabs, LabChange
 from tuyere.engine.sensor.labs.training_samples import TrainingSample, TrainingSamples
 from tuyere.engine.sensor.refit_thread import RefitJob, RefitThread
 from tuyere.engine.sensor.segment import TrainingBatch
 
-GROWTH, SOONEST, LATEST = 0.25, 10, 350
-"""A refit is due when the results have grown by this share, within these counts."""
+GROWTH, SOONEST, SETTLED = 0.25, 10, 600
+"""A refit is due when the results have grown by this share and count. Once the sensor's memory is
+full, less changes from one to the next, and they come after so many results."""
 
 LEAD = 3
 """A refit takes effect this many results after it was begun, however long it takes."""
@@ -82,7 +83,8 @@ class GpUpdater:
     @property
     def _scheduled(self) -> float:
         """The number of new results at which the next refit is due."""
-        return min(max(GROWTH * len(self._fitted_on), SOONEST), LATEST)
+        count = len(self._fitted_on)
+        return SETTLED if count >= sum(REMEMBERED) else max(GROWTH * count, SOONEST)
 
     def _due(self) -> bool:
         if self._withdrawn or self._since >= self._scheduled:

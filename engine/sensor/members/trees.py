@@ -9,6 +9,8 @@ from tuyere.engine.sensor.gp.refit import FittedDynamics
 from tuyere.engine.sensor.segment import RecentLabs, RowSegment
 
 TREES = 40  # enough for a steady median, and quick enough for a live row
+LEAF_GROWS = 400  # results for each one more that a leaf must hold
+TRIED = 0.35  # the share of the inputs tried at each split
 RESULTS = 8
 """How many of the latest results the trees are shown."""
 
@@ -29,8 +31,10 @@ class Trees:
         recent = np.maximum(samples.known[:, None] - 1 - np.arange(RESULTS), 0)
         labs = RecentLabs(samples.drawn, samples.value, samples.shifts, inputs, inputs, recent)
         features, last = self._features(dynamics, samples.drawn, inputs, labs, dynamics.foreseen)
-        leaf = 2 if change else 1
-        forest = ExtraTreesRegressor(TREES, min_samples_leaf=leaf, max_features=0.5, random_state=0)
+        leaf = (2 if change else 1) + len(samples) // LEAF_GROWS
+        forest = ExtraTreesRegressor(
+            TREES, min_samples_leaf=leaf, max_features=TRIED, random_state=0
+        )
         forest.fit(features, dynamics.warp.forward(samples.value) - last)
         self._trees = [tree.tree_ for tree in forest.estimators_]
 
