@@ -17,7 +17,10 @@ _STEADY_ROWS = 6  # a noisy tag's present value is the mean of at most so many r
 
 
 def usable_results(record: Record, settings: Settings, most: int) -> Labs:
-    """The latest `most` results that had arrived by the last row, less those ruled out."""
+    """The latest `most` results that had arrived by the last row, less those ruled out.
+
+    Repeats of one sample count as their mean.
+    """
     labs, (low, high) = record.labs, settings.possible
     keep = (labs.drawn >= record.time[0]) & (labs.arrived <= record.time[-1])
     keep &= (low <= labs.value) & (labs.value <= high)
@@ -29,7 +32,10 @@ def usable_results(record: Record, settings: Settings, most: int) -> Labs:
         keep &= (labs.drawn < start) | (labs.drawn > end)
     runs = plant_runs(record.values, record.plant, settings.running)
     keep &= runs[record.time.searchsorted(labs.drawn, "right") - 1]
-    return labs[keep & accepted][-most:]
+    labs = labs[keep & accepted]
+    drawn, first, sample = np.unique(labs.drawn, return_index=True, return_inverse=True)
+    mean = np.bincount(sample, labs.value) / np.bincount(sample)
+    return Labs(drawn, labs.arrived[first], mean)[-most:]
 
 
 class TagTraces:

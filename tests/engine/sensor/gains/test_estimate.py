@@ -134,10 +134,10 @@ def test_a_dead_time_paced_by_a_flow():
     assert_known(gains(record(tags, quality))["T0"], 1.0)
 
 
-def test_results_still_in_the_lab_are_not_used():
+def test_results_still_in_the_lab_and_repeats_change_nothing():
     data = record(*parts())
     late = replace(data.labs, value=np.r_[data.labs.value[:-1], 21.5])
-    assert gains(replace(data, labs=late))["T0"].gain == gains(data)["T0"].gain
+    assert gains(replace(data, labs=Labs.join(late, late)))["T0"].gain == gains(data)["T0"].gain
 
 
 @pytest.mark.parametrize("oddity", ["no results", "few", "flat", "empty tag", "one tag", "many"])
