@@ -24,6 +24,10 @@ REFITS = 4  # over the unseen results, about as often as the sensor would
 LEAST_GAIN, LEAST_EVIDENCE = 0.04, 3.0
 """A challenger wins if its error is lower by this share on both the seen and the unseen results,
 and on those it foresees its rival's errors by this many standard errors: by chance, once in 700."""
+BEYOND_CHANCE, CONFIRMING_EVIDENCE, BLEND = 60.0, 2.0, 0.3
+"""A gain on the seen results of this much in twice the log likelihood is double what the best of a
+million chance matches gives. The unseen results, which may hold an upset, then need only this much
+evidence, and a lower error with this share of the challenger blended in, as the sensor would."""
 
 
 def _recent(series: Floats) -> list[Floats]:
@@ -143,16 +147,20 @@ class FeedbackFit:
         )
 
     def margin_over(self, rival: "FeedbackFit") -> float:
-        """The share by which the error on the unseen results is lower, or 0 if that is no win."""
-        if _gain(self.errors[: self.seen], rival.errors[: self.seen]) <= LEAST_GAIN:
+        """The share by which the error on the seen results is lower, if the unseen ones bear that
+        out, and else 0."""
+        gain = _gain(self.errors[: self.seen], rival.errors[: self.seen])
+        if gain <= LEAST_GAIN:
             return 0.0
         own, other = self.unseen_errors, rival.unseen_errors
         # Clark and West's test for nested models, on errors whose wild ones are cut back.
         missed, foreseen = other * _weights(other), (other - own) * _weights(other - own)
         agreed = (missed - missed.mean()) * (foreseen - foreseen.mean())
-        sure = agreed.sum() > LEAST_EVIDENCE * np.sqrt((agreed**2).sum())
-        gain = _gain(own, other)
-        return gain if sure and gain > LEAST_GAIN else 0.0
+        evidence = agreed.sum() / max(np.sqrt(agreed @ agreed), 1e-18)
+        if -2 * self.seen * np.log(max(1 - gain, 1e-9)) > BEYOND_CHANCE:
+            blended = other - BLEND * (other - own)
+            return gain if evidence > CONFIRMING_EVIDENCE and _gain(blended, other) > 0 else 0.0
+        return gain if evidence > LEAST_EVIDENCE and _gain(own, other) > LEAST_GAIN else 0.0
 
     def evidence_across(self, candidates: Floats, blocks: Ints) -> float:
         """By how many standard errors these features foresee the errors of each block of results,

@@ -4,13 +4,14 @@ import re
 
 import numpy as np
 
-from tuyere.engine.core.arrays import Floats, Ints
+from tuyere.engine.core.arrays import Bools, Floats, Ints
 from tuyere.engine.core.record import Labs, Plant, Tag
 from tuyere.engine.sensor.history import History
 from tuyere.engine.sensor.tags.activity import hold, quantiles, readable
 from tuyere.engine.sensor.tags.delay_line import DeadTime, travelled
 from tuyere.engine.sensor.tags.filters import FilterCascade, time_constants
 from tuyere.engine.sensor.tags.lab_tags import LabTagFilter
+from tuyere.engine.sensor.tags.norms import IMPLAUSIBLE_SPREADS
 
 MOST_RESULTS, MOST_INTERVALS = 800, 2000
 """Only so many of the latest results are used, and none older than so many lab intervals."""
@@ -19,7 +20,9 @@ LONGEST = 100
 ROWS_TO_A_LAB = 8
 """Faster rows are thinned to about this many in a lab interval."""
 KEPT = (0.01, 0.99)
-"""Tags and results are clipped to these quantiles, which takes out spikes and codes."""
+"""Tags and results are clipped to these quantiles, which takes out spikes."""
+USUAL, FAR_RESULT = (0.1, 0.9), 3.0
+"""A result so many widths outside these quantiles is left out, as a code or a slip."""
 SKEWED = 3.0
 """Results whose 95% quantile is this many times their 5% one are taken as logarithms."""
 LEAST_SWING = 0.02
@@ -50,6 +53,7 @@ class SearchSample:
         self.intervals = intervals = history.intervals
         labs = labs[labs.drawn > labs.drawn[-1] - MOST_INTERVALS * intervals.interval]
         labs = labs[-MOST_RESULTS:]
+        labs = labs[~_far(labs.value[:, None], FAR_RESULT)[:, 0]]
         self.drawn, self.results = labs.drawn, _standardised(labs.value)
         drawn_on = history.time.searchsorted(labs.drawn, "right") - 1
         first = history.time.searchsorted(labs.drawn[0] - LONGEST * intervals.interval)
@@ -58,10 +62,11 @@ class SearchSample:
         self.time, self._drawn_on = history.time[rows], rows.searchsorted(drawn_on)
 
         read = readable(history.values[rows])
+        read[_far(read, IMPLAUSIBLE_SPREADS)] = np.nan
         low, centre, high = np.nan_to_num(quantiles(read, KEPT[0], 0.5, KEPT[1]))
         self._read = np.clip(hold(read, np.isfinite(read), centre), low, high)
         spread = self._read.std(axis=0)
-        self.varies = high > low
+        self.varies = (high > low) & (spread > 0)
         self.values = (self._read - centre) * self.varies / np.where(self.varies, spread, 1.0)
         self._usual = usual_values(history, np.arange(len(plant.tags)))
         self.pacers = self._pacers(plant.tags, low)
@@ -121,10 +126,16 @@ class SearchSample:
         return np.concatenate(parts)
 
 
+def _far(values: Floats, widths: float) -> Bools:
+    """Which values lie so many widths outside the `USUAL` range of their column, if it has one."""
+    low, high = quantiles(values, *USUAL)
+    reach = np.where(high > low, widths * (high - low), np.inf)
+    return (values < low - reach) | (values > high + reach)
+
+
 def _standardised(results: Floats) -> Floats:
     least, low, high, most = np.quantile(results, [KEPT[0], 0.05, 0.95, KEPT[1]], method="nearest")
-    reach = high - low  # beyond it, a result is a code or a slip even if there are several
-    results = results.clip(max(least, low - reach), min(most, high + reach))
+    results = results.clip(least, most)
     if 0 < SKEWED * low < high:
         results = np.log(results.clip(min=low / SKEWED))
     return np.asarray((results - results.mean()) / (results.std() or 1.0))
