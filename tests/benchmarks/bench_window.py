@@ -1,6 +1,7 @@
 """The window as a user meets it. Each part runs in a process of its own, from a cold start.
 
 Without a display, run it under Xvfb with QT_QPA_PLATFORM=xcb, or it draws offscreen.
+On a busy machine, set BENCH_CPU=1 to time actions by the CPU time of all threads.
 """
 
 import os
@@ -12,16 +13,21 @@ import time
 from functools import partial
 from pathlib import Path
 
+CLOCK = time.process_time if os.environ.get("BENCH_CPU") else time.perf_counter
 YEAR = {"labs": 4380, "step": 60.0}
 
 
 class Stalls:
-    """The longest time for which the window's thread did not come round to its event loop."""
+    """The longest time for which the window's thread did not come round to its event loop.
+
+    Its longest use of the processor is given too, which a busy machine does not lengthen.
+    """
 
     def __init__(self):
         from PySide6.QtCore import Qt, QTimer
 
         self._last, self._longest = time.perf_counter(), 0.0
+        self._last_cpu, self._longest_cpu = time.thread_time(), 0.0
         self._timer = QTimer(interval=1, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._beat)
         self._timer.start()
@@ -29,11 +35,14 @@ class Stalls:
     def _beat(self):
         now = time.perf_counter()
         self._last, self._longest = now, max(self._longest, now - self._last)
+        cpu = time.thread_time()
+        self._last_cpu, self._longest_cpu = cpu, max(self._longest_cpu, cpu - self._last_cpu)
 
     def report(self, what, size):
         self._beat()
-        say(f"Longest stall: {what}", size, f"{1000 * self._longest:.0f} ms", "50 ms")
-        self._longest = 0.0
+        took = f"{1000 * self._longest:.0f} ms ({1000 * self._longest_cpu:.0f} of CPU)"
+        say(f"Longest stall: {what}", size, took, "50 ms")
+        self._longest = self._longest_cpu = 0.0
 
 
 def say(*cells):
@@ -62,12 +71,12 @@ def timed(window, act, done):
     """Seconds from an action until `done()`, and the window has been painted."""
     from support.window import wait_until
 
-    began = time.perf_counter()
+    began = CLOCK()
     act()
     wait_until(lambda: done() or window.banner.property("role") == "error", 600)
     assert window.banner.property("role") != "error", window.banner.message.text()
     start.app.processEvents()
-    return time.perf_counter() - began
+    return CLOCK() - began
 
 
 def demo(folder, born, name):
