@@ -15,7 +15,7 @@ GAINS = np.array([1.0, 0.85, 0.7, 0.55, 0.4, 0.3, 0.2, 0.12, 0.07, 0.04, 0.02])
 """Of the exponential averages: from holding the last result to the mean of about a hundred."""
 
 FADING = 1 - 1 / 70
-"""A gain is judged on about the last 70 results, as the sensor judges the members of its blend."""
+"""A gain is judged on about the last 70 results."""
 
 
 def held_and_smoothed(reviews: Sequence[LabReview], times: Floats) -> tuple[Floats, Floats]:

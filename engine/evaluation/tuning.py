@@ -54,6 +54,11 @@ class ErrorMap:
         """The same for each number of features."""
         return _ratings(self.qsfa_rvr)
 
+    def covers(self, settings: Settings) -> bool:
+        """Whether it is complete, and has every p and d of these settings."""
+        ranges = (self.clusters[0], settings.clusters), (self.components[0], settings.components)
+        return self.complete and all(a[0] <= b[0] and b[1] <= a[1] for a, b in ranges)
+
     def best(self, settings: Settings) -> Settings:
         """These settings with each engine's lowest error. A tie goes to a whole range, or Auto."""
         if np.isfinite(self.enlr).any():

@@ -36,6 +36,7 @@ _COLOURS = {  # by what they mean, in the order of THEMES
     "uncertain": ("#eca822", "#eca822"),
     "on_uncertain": ("#1b1400", "#1b1400"),
     "bad": ("#c0231d", "#f4655c"),
+    "on_bad": ("#ffffff", "#1f0402"),
 }
 _TRACES = {  # no red or amber, which are kept for what is wrong
     "light": "#12857a #8250b5 #2f7fd0 #6b7f1f #b04a92 #6d7782 #2aa3bd #7d5f45 #e0559f #7fae1b",

@@ -69,7 +69,7 @@ class ErrorMapPanel(QWidget):
         run = study.run if study.finished and self.isVisible() else None
         if run is None:
             study.worker.cancel(_JOB)
-        elif run is not self._asked:
+        elif run is not self._asked and not (self.shown and self.shown.covers(run.settings)):
             study.worker.stream(_JOB, partial(jobs.error_maps, run), self._take, quiet=True)
         self._asked = run
 

@@ -29,7 +29,7 @@ from tuyere.gui.trend.trend_data import TrendData
 from tuyere.gui.trend.trend_panel import TrendPanel
 from tuyere.gui.trend.trend_plot import ENGINES
 
-_FIRST_REDRAW_MS, _REDRAW_MS = 100, 250  # drawing more often would slow the run itself
+_FIRST_REDRAW_MS, _REDRAW_MS = 150, 250  # drawing more often would slow the run itself
 _HISTORY_IN_VIEW = 0.12  # of the predicted period: enough to see where the history ends
 _GHOST_WIDTH, _GHOST_OPACITY = 3, 0.35  # broader and fainter than the curves that are in force
 _ROOMY = QSize(1080, 540)  # the least window with room for both headline and diagnostics
@@ -123,6 +123,7 @@ class SensorView(QWidget):
             data = replace(data, labs=record.labs[record.labs.arrived <= now])
         for name, ghost in self.ghosts.items():
             ghost.values = (run.ghosts if run else {}).get(name, record.time[:0])
+        self.plot.veil.say(self.study.outdated)  # now, so that the trend is drawn only once
         self.trend.show_data(data)
         self._frame()
         self._show_selection()
@@ -228,7 +229,8 @@ class SensorView(QWidget):
             self.headline.set_stale(
                 "Not live", f"This past row was {': '.join(filter(None, then))}"
             )
-        self.plot.set_stale(outdated)
+        if outdated != self.plot.veil.text:
+            self.plot.set_stale(outdated)
         selection = None if outdated else self._selection(data)
         self.diagnostics.follow(selection)
         self.scores.follow(selection)

@@ -10,7 +10,9 @@ class StudyFan(DiagnosticsPage):
 
     def follow(self, selection: Selection | None) -> None:
         super().follow(selection)
-        if not self.current and self.trend.forecast is not None:
+        if self.trend.veil.text:  # it hides the fan already
+            self.trend.forecast = None
+        elif not self.current and self.trend.forecast is not None:
             self.trend.show_forecast(None)
 
     def job(self, selection: Selection, progress: Progress) -> Forecast | None:

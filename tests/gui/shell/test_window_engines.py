@@ -57,6 +57,9 @@ def test_a_cell_or_the_best_is_taken_in_one_step(predicted):
     assert found.qsfa_rvr[found.features.index(now.features)] == found.qsfa_rvr.min()
     study.undo_stack.undo()
     assert study.settings == before
+    predicted.sensor.settings.clusters.high.setValue(7)
+    settle(predicted)
+    assert panel.shown.clusters[-1] == (7, 7) and np.isfinite(panel.shown.enlr).all()
 
 
 def test_the_fan_starts_from_the_row_that_is_selected(predicted):
