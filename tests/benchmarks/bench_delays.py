@@ -20,7 +20,7 @@ from tuyere.engine.sensor.tags.delay_search import find_timing
 from tuyere.engine.sensor.tags.timing import Timing
 
 SETTINGS = Settings(train=0.5)
-COUNTS = "true", "found", "right pacer", "missed", "false"
+COUNTS = "true", "found", "right pacer", "missed", "false delay", "false cycle"
 
 
 def judge(record, truth, timing):
@@ -30,12 +30,12 @@ def judge(record, truth, timing):
     for each in timing.dead_times:
         length, pacer = truth.delays.get(names[each.tag], (np.nan, ""))
         right = bool(abs(true_length(each, record) - length) < 0.1 * length + 3 * INTERVAL)
-        counts["found" if right else "false"] += 1
+        counts["found" if right else "false delay"] += 1
         counts["right pacer"] += right and pacer == (
             "" if each.pacer is None else names[each.pacer]
         )
     for cycle in timing.cycles:
-        counts["found" if cycle.name in truth.cycles else "false"] += 1
+        counts["found" if cycle.name in truth.cycles else "false cycle"] += 1
     counts["missed"] = counts["true"] - counts["found"]
     return counts
 

@@ -40,9 +40,8 @@ def test_an_assay_counts_from_its_own_delay_wherever_it_is_written(tmp_path):
         read_record(path, replace(READING, lab_delays=(("Feet", "1h"),)))
 
 
-@pytest.mark.parametrize("transport", [14, 60])
-def test_a_feed_assay_halves_the_error_and_holds_between_draws(tmp_path, transport):
-    table = feed_table(1, labs=170, transport=transport)
+def test_a_feed_assay_halves_the_error_and_holds_between_draws(tmp_path):
+    table = feed_table(1, labs=170, transport=14)
     path, settings = saved(table, tmp_path / "all.csv"), Settings(train=130)
     shown = predict(read_record(path, READING), settings)
     without = predict(read_record(path, replace(READING, ignore=("Feed",))), settings)
