@@ -58,7 +58,7 @@ class Fan:
         for band in self.bands:
             plot.add(band, band.update).setZValue(-9)
         self.line = plot.line("estimate", 2, dashed=True)
-        self.advised = plot.line("accent", 2.5, dashed=True)
+        self.advised = plot.line("text", 2.5)
         self.caption = pg.TextItem(anchor=(1, 0))
         plot.add(self.caption, self._paint_caption, ignoreBounds=True).setZValue(25)
         self.caption.setParentItem(plot.box)

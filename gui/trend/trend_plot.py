@@ -177,12 +177,17 @@ class TrendPlot(TimePlot):
         self.crosshair.hide()
         super().leaveEvent(event)
 
+    def _legend_room(self) -> float:
+        """The forecast's caption hides no data either."""
+        height = self.fan.caption.boundingRect().height() * self.fan.caption.isVisible()
+        return max(super()._legend_room(), float(height / max(self.box.height(), 2 * height, 1)))
+
     def _update_fan(self) -> None:
         """A faded plot shows no forecast."""
         forecast = None if self.veil.text or self.shown is None else self.forecast
         words = forecast_words(forecast, self.shown) if forecast and self.shown else ""
         if words and len(self._advised[0]):
-            words += "\nSecond line: with the advised move"
+            words += "\nThick line: with the advised move"
         self.fan.show(forecast, words, self._advised)
 
     def _beyond_scale(self) -> list[tuple[QPointF, str]]:

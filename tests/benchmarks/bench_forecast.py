@@ -1,6 +1,6 @@
 """The forecast's error against holding the estimate, its band, and the early warning.
 
-Give the names of cases to run only those.
+Give the names of cases to run only those, or `speed` for the CPU time that forecasts add.
 """
 
 import sys
@@ -13,6 +13,7 @@ from bench_accuracy import DELAYS
 from bench_alarms import borne_out, warnings
 from decisions import SETTINGS, case_with_limits, is_off
 
+from support.toy import HOUR, toy
 from tuyere.engine.core.estimates import Estimates, Status
 from tuyere.engine.plant.alarms.conditions import AlarmEvaluator
 from tuyere.engine.plant.alarms.early_warning import Outlook
@@ -82,6 +83,23 @@ def warning_row(name, record, end, spec, estimates):
     return f"| {' | '.join(cells)} |"
 
 
+def speed():
+    print("| Results, rows, tags | Asked | Whole record | One live row |\n|---|---|---|---|")
+    for labs, every, tags in ((300, 10, 8), (300, 100, 8), (300, 10, 80)):
+        record = toy(labs=labs, every=every, tags=tags)
+        for asked, ahead in (("Nothing", None), ("One horizon", 2 * HOUR), ("The fan", None)):
+            began = time.process_time()
+            sensor, parts = start(record, replace(SETTINGS, ahead=ahead), fan=asked == "The fan")
+            with closing(sensor):
+                list(parts)
+                whole, began = time.process_time() - began, time.thread_time()
+                for row in range(1, 21):
+                    sensor.extend(record.time[-1:] + 2 * HOUR / every * row, record.values[-1:])
+                step = (time.thread_time() - began) / 20
+            size = f"{labs}, {len(record.time)}, {tags}"
+            print(f"| {size} | {asked} | {whole:.1f} s | {1000 * step:.1f} ms |", flush=True)
+
+
 def main(names):
     print("| Case | Ahead | Error / held | In the band | Informed |\n|---|---|---|---|---|")
     lines = []
@@ -106,4 +124,4 @@ def main(names):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or list(DELAYS))
+    speed() if sys.argv[1:] == ["speed"] else main(sys.argv[1:] or list(DELAYS))

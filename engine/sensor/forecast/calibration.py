@@ -5,27 +5,27 @@ Every array has an entry for each horizon, and no horizon affects another.
 
 import numpy as np
 
-from tuyere.engine.core.arrays import Bools, Floats, Ints
+from tuyere.engine.core.arrays import Floats, Ints
 
 MEMORY = 0.997
 """What an error still counts after one more result. Small gains show only over hundreds."""
 START, CAUTION, LEAST_CAUTION = 0.5, 10.0, 1.0
 """The weight before any error is known, and how many results that belief is worth: with changes of
 the usual size, and with changes as large as the usual error."""
-NO_TRUST, FULL_TRUST = -0.5, 1.5
+NO_TRUST, FULL_TRUST = 0.0, 2.0
 """The gain over the held estimate, in standard errors, up to which no change is forecast, and from
 which all of it is."""
 INFORMED_FROM, INFORMED_GAIN = 1.0, 0.02
 """A forecast knows something if it gains so many standard errors, and this share of the error."""
 
 MISS = 0.05  # the share of results that the band may miss
-ERRORS, PRIOR_ERRORS = 400, 30
+ERRORS, PRIOR_ERRORS = 400, 8
 """The latest errors whose quantiles give the band, and how many `HEAVY_TAILED` counts for."""
 HEAVY_TAILED = np.array([0.8, 2.8])
 """The median and the 95% quantile of a heavy-tailed error's size, over its mean size."""
 LEVEL_GAIN, LARGEST_ERROR = 0.04, 5.0
 """The filter of the mean error, and the most that one error counts, in units of its scale."""
-STEERING, MOST_STEERED = 0.06, (-0.2, 0.5)
+STEERING, MOST_STEERED = 0.1, (-0.5, 0.5)
 """Each miss widens the band by this logarithm, and 19 hits take that back."""
 
 
@@ -70,8 +70,12 @@ class HorizonBands:
     `widths` has the 50% and the 95% quantile. Errors are measured on the warped target.
     """
 
-    def __init__(self, horizons: int, spread: float) -> None:
-        """Until errors are known, they are taken to be as large as the results' own `spread`."""
+    def __init__(self, overlap: Floats, spread: float) -> None:
+        """Until errors are known, they are taken to be as large as the results' own `spread`.
+
+        `overlap` is as for `ChangeWeights`: so many errors in a row count as one.
+        """
+        self._overlap, horizons = overlap, len(overlap)
         self._level = np.full(horizons, spread)
         self._errors = np.full((horizons, ERRORS), np.inf)
         self._count = np.zeros(horizons, dtype=np.intp)
@@ -83,16 +87,19 @@ class HorizonBands:
         own = half_width[:, None] / HEAVY_TAILED[1]
         return np.asarray(np.sqrt((own**2 + self._level**2) / 2))
 
-    def learn(self, at: Ints, error: Floats, scale: Floats) -> None:
-        """One result's error at the horizons `at`, and the `scale` that each forecast had."""
-        missed: Bools = error > scale * self.widths[at, 1]
-        self._steered[at] = (self._steered[at] + STEERING * (missed - MISS)).clip(*MOST_STEERED)
+    def learn(self, at: Ints, error: Floats, scale: Floats, half_width: Floats) -> None:
+        """One result's error at the horizons `at`, and the scale and 95% band each had."""
+        missed = error > half_width
+        self._steered[at] = (
+            self._steered[at] + STEERING / self._overlap[at] * (missed - MISS)
+        ).clip(*MOST_STEERED)
         self._errors[at, self._count[at] % ERRORS] = error / scale
         self._count[at] += 1
         count, level = np.minimum(self._count[at], ERRORS)[:, None], self._level[at]
-        gain = np.maximum(LEVEL_GAIN, 1 / (count[:, 0] + 2))
+        gain = np.maximum(LEVEL_GAIN / self._overlap[at], 1 / (count[:, 0] + 2))
         self._level[at] += gain * (np.minimum(error, LARGEST_ERROR * scale) - level)
         ranks = np.minimum(np.ceil((count + 1) * [0.5, 1 - MISS]).astype(np.intp), count) - 1
         own = np.take_along_axis(np.sort(self._errors[at]), ranks, axis=1)
-        self.widths[at] = (count * own + PRIOR_ERRORS * HEAVY_TAILED) / (count + PRIOR_ERRORS)
+        worth = count / self._overlap[at, None]
+        self.widths[at] = (worth * own + PRIOR_ERRORS * HEAVY_TAILED) / (worth + PRIOR_ERRORS)
         self.widths[at, 1] *= np.exp(self._steered[at])

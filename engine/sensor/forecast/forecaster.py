@@ -14,9 +14,9 @@ from tuyere.engine.sensor.segment import ArrivedResult, RowSegment
 
 LEAST_WIDTH, WIDEST = 1e-9, 5.0
 """The least and greatest warped half-width: one is divided by, and the other goes into `sinh`."""
-_ROW_FIGURES = 3
+_ROW_FIGURES, _HORIZON_FIGURES = 3, 5
 """A remembered row holds whether it was not Bad, its estimate and the warp's knee. Then, for each
-horizon, come the GP's change, the weighted change, the forecast and its scale."""
+horizon, come the GP's change, the weighted change, the forecast, its scale and half-width."""
 
 
 class Forecaster:
@@ -26,18 +26,19 @@ class Forecaster:
         self._ahead, self._asked = look_ahead.ahead, look_ahead.asked
         self._history_end, self._gap = history.end, history.intervals.gap
         self._past = RecentRowBuffer(history.intervals.longest_delay + self._ahead[-1])
-        self._weights = ChangeWeights(np.maximum(self._ahead / history.intervals.interval, 1.0))
+        self._overlap = np.maximum(self._ahead / history.intervals.interval, 1.0)
+        self._weights = ChangeWeights(self._overlap)
         self._bands: HorizonBands | None = None
 
     def run(self, segment: RowSegment, estimates: Estimates) -> Forecast:
         """The forecast on each row. It is NaN where the segment has none of the GP's."""
         warp, now = segment.dynamics.warp, estimates.estimate
-        bands = self._bands = self._bands or HorizonBands(len(self._ahead), warp.spread)
+        bands = self._bands = self._bands or HorizonBands(self._overlap, warp.spread)
         moved = warp.forward(now)[:, None] + segment.ahead - segment.mean[:, None]
         change = segment.unwarp(moved) - now[:, None]
         ends = np.arcsinh(np.array([estimates.lower, estimates.upper]) / warp.knee)
         half_width = np.maximum((ends[1] - ends[0]) / 2, LEAST_WIDTH)
-        table = np.empty((len(now), _ROW_FIGURES + 4 * len(self._ahead)))
+        table = np.empty((len(now), _ROW_FIGURES + _HORIZON_FIGURES * len(self._ahead)))
         sound = estimates.status != Status.BAD
         table[:, :_ROW_FIGURES] = np.c_[sound, now, np.full(len(now), warp.knee)]
         halves, informed = np.empty((*change.shape, 2)), np.empty(change.shape, dtype=bool)
@@ -52,10 +53,12 @@ class Forecaster:
             value = value.clip(segment.bounds[0][rows, None], segment.bounds[1])
             scale = bands.scale(half_width[rows])
             halves[rows], informed[rows] = scale[:, :, None] * bands.widths, self._weights.informed
-            table[rows, _ROW_FIGURES:] = np.hstack([change[rows], weighted, value, scale])
+            table[rows, _ROW_FIGURES:] = np.hstack(
+                [change[rows], weighted, value, scale, halves[rows, :, 1]]
+            )
             kept = segment.kept[rows]
             self._past.append(segment.time[rows][kept], table[rows][kept])
-        value = np.split(table[:, _ROW_FIGURES:], 4, axis=1)[2]
+        value = np.split(table[:, _ROW_FIGURES:], _HORIZON_FIGURES, axis=1)[2]
         return self._assemble(segment, estimates, value, halves, informed & sound[:, None])
 
     def _learn(self, result: ArrivedResult, bands: HorizonBands) -> None:
@@ -71,10 +74,9 @@ class Forecaster:
                 remembered.append([*row[1:_ROW_FIGURES], *own])
         if checked:
             at = np.array(checked)
-            held, knee, change, weighted, value, scale = np.array(remembered).T
-            bands.learn(
-                at, np.abs(np.arcsinh(result.value / knee) - np.arcsinh(value / knee)), scale
-            )
+            held, knee, change, weighted, value, scale, half = np.array(remembered).T
+            error = np.abs(np.arcsinh(result.value / knee) - np.arcsinh(value / knee))
+            bands.learn(at, error, scale, half)
             if result.accepted:
                 self._weights.learn(at, change, weighted, result.value - held)
 

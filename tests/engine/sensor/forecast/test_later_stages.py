@@ -41,11 +41,11 @@ def test_a_swing_goes_on_and_a_tag_at_rest_stays(cuts):
 
 def test_each_horizons_band_holds_its_share_of_heavy_tailed_errors():
     errors = np.abs(np.random.default_rng(0).standard_t(3, (1500, 2))) * [0.01, 0.3]
-    bands, inside = HorizonBands(2, spread=1.0), []
+    bands, inside = HorizonBands(np.ones(2), spread=1.0), []
     for error in errors:
         scale = bands.scale(np.array([0.03]))[0]
         inside.append(error[:, None] <= scale[:, None] * bands.widths)
-        bands.learn(np.arange(2), error, scale)
+        bands.learn(np.arange(2), error, scale, scale * bands.widths[:, 1])
     shares = np.mean(inside[200:], axis=0)
     np.testing.assert_allclose(shares[:, 0], 0.5, atol=0.05)
     np.testing.assert_allclose(shares[:, 1], 0.95, atol=0.015)
