@@ -18,6 +18,7 @@ from tuyere.engine.cli.model_options import (
     settings_by_quality,
     settings_from,
 )
+from tuyere.engine.cli.tag_options import names_a_tag
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.stopping import stop_requests
 from tuyere.engine.project.store.database import SUFFIX, check_free
@@ -127,7 +128,12 @@ def _resume(args: argparse.Namespace) -> "LiveProject":
     from tuyere.engine.plant.live_project import LiveProject
     from tuyere.engine.plant.opcua.passwords import needs_password
 
-    if args.save or args.ahead or settings_from(args, read_options(args)) != Settings():
+    if (
+        args.save
+        or args.ahead
+        or names_a_tag(args)
+        or settings_from(args, read_options(args)) != Settings()
+    ):
         raise InputError("A saved sensor has its own settings and file. Leave out the options.")
     project = LiveProject.open(Path(args.file))
     connection = project.connection
