@@ -21,7 +21,7 @@ mean little."""
 
 def fan_horizons(longest: float, step: float) -> Floats:
     """Horizons up to `longest`, in whole rows."""
-    return np.unique(np.maximum(np.round(FAN * longest / step), 1.0)) * step
+    return np.asarray(np.unique(np.maximum(np.round(FAN * longest / step), 1.0)) * step)
 
 
 def check_ahead(ahead: float, intervals: SamplingIntervals, clock: Clock) -> None:
