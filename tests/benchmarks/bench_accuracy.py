@@ -1,5 +1,6 @@
 """Error and band of the sensor beside what plants use today, on default settings."""
 
+import sys
 import warnings
 from contextlib import closing
 from dataclasses import replace
@@ -8,8 +9,8 @@ import numpy as np
 from peers import PEERS, Case, half_widths
 
 from support.paths import PLANT_DATA
-from support.toy import toy
-from tuyere.engine import ReadOptions, Settings, read_record
+from support.toy import error, toy, with_drifting
+from tuyere.engine import ReadOptions, Settings, predict, read_record
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.demo.plants import simulate
 from tuyere.engine.sensor.analysis import Analysis
@@ -48,9 +49,35 @@ def other_plants():
         yield "polymer, 1 row in 9", sparse(case("polymer"), 9, 4), 0.4
         yield "debutanizer, 2 h late", case("debutanizer", "2h"), 0.3
         yield "sulphur, 30 min late", case("sulphur", "30min"), 0.25
+        yield "hydrotreater, 24 h late", case("hydrotreater", "24h"), 0.35
+        yield "sewage, 3 h late", case("sewage", "3h"), 0.65
+        yield "pipeline, 8 h late", case("pipeline_24h", "8h"), 0.7
     yield "simulated furnace", simulate("furnace", seed=71), 0.5
     yield "simulated polypropylene", simulate("polymer", seed=72), 0.5
     yield "simulated: 250 results, 40 tags, heavy tails", toy(73, 250, 1, 40, 0.3, tails=3), 0.5
+
+
+def short_records():
+    """150 results each, from stretches and seeds on which nothing was tuned."""
+    firsts = {"furnace": 3600, "polymer": 2000, "debutanizer": 0, "sulphur": 820, "sewage": 200}
+    for name, first in firsts.items() if PLANT_DATA.is_dir() else ():
+        record = case(name)
+        labs = record.labs[first : first + 150]
+        rows = (record.time >= labs.drawn[0]) & (record.time <= labs.drawn[-1])
+        yield name, replace(record, time=record.time[rows], values=record.values[rows], labs=labs)
+    for seed in (81, 82, 83):
+        yield f"simulated, seed {seed}", toy(seed, 150, noise=0.3)
+
+
+def wide_table():
+    """What 300 irrelevant drifting tags cost."""
+    print("\n| 150 results | Error | With 300 drifting tags | Ratio |\n|---|---|---|---|")
+    ratios, settings = [], Settings(train=0.5)
+    for seed, (label, record) in enumerate(short_records(), 90):
+        plain, wide = (error(predict(r, settings)) for r in (record, with_drifting(record, seed)))
+        ratios.append(wide / plain)
+        print(f"| {label} | {plain:#.3g} | {wide:#.3g} | {wide / plain:.2f} |", flush=True)
+    print(f"| Geometric mean | | | {np.exp(np.log(ratios).mean()):.3f} |")
 
 
 def interval_score(y, lower, upper):
@@ -102,9 +129,13 @@ def table(title, plants):
 
 def main():
     warnings.simplefilter("ignore")
-    if PLANT_DATA.is_dir():
+    parts = sys.argv[1:] or ["cases", "others", "wide"]
+    if "cases" in parts and PLANT_DATA.is_dir():
         table("Case", ((name, case(name), 0.5) for name in DELAYS))
-    table("Other plant", other_plants())
+    if "others" in parts:
+        table("Other plant", other_plants())
+    if "wide" in parts:
+        wide_table()
 
 
 if __name__ == "__main__":

@@ -57,6 +57,14 @@ def with_labs(record, **arrays):
     return replace(record, labs=replace(record.labs, **arrays))
 
 
+def with_drifting(record, seed, count=300):
+    """With so many more tags, N0 and on, that are random walks and have no effect."""
+    walks = np.random.default_rng(seed).normal(size=(len(record.time), count)).cumsum(axis=0)
+    more = tuple(Tag(f"N{at}") for at in range(count))
+    plant = replace(record.plant, tags=record.plant.tags + more)
+    return replace(record, plant=plant, values=np.hstack([record.values, walks]))
+
+
 def error(estimates, where=True):
     """Mean absolute error on the rows that have a lab result."""
     scored = np.isfinite(estimates.lab) & where

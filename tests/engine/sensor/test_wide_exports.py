@@ -5,28 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from support.toy import delayed, error, toy, wander, with_labs
+from support.toy import delayed, error, toy, wander, with_drifting, with_labs
 from tuyere.engine import Settings, predict
-from tuyere.engine.core.record import Tag
 from tuyere.engine.settings import TagRule
 
 HALF = Settings(train=0.5)
 
 
-def widened(record, columns):
-    more = tuple(Tag(f"N{at}") for at in range(columns.shape[1]))
-    plant = replace(record.plant, tags=record.plant.tags + more)
-    return replace(record, plant=plant, values=np.hstack([record.values, columns]))
-
-
-def drifting(record, seed, count=300):
-    return np.random.default_rng(seed).normal(size=(len(record.time), count)).cumsum(axis=0)
-
-
 @pytest.mark.parametrize("seed", [21, 22])
 def test_three_hundred_drifting_tags_are_screened_out(seed):
     record = toy(seed, labs=150, noise=0.2)
-    wide = predict(widened(record, drifting(record, seed)), HALF)
+    wide = predict(with_drifting(record, seed), HALF)
     assert error(wide) < 1.12 * error(predict(record, HALF))
     kept = [fit.name for fit in wide.tags if fit.weight > 0]
     assert {"T0", "T1", "T2"} <= set(kept) and len(kept) < 15
@@ -35,7 +24,7 @@ def test_three_hundred_drifting_tags_are_screened_out(seed):
 def test_a_tag_with_a_rule_is_never_screened_out():
     record = toy(23, labs=80)
     settings = Settings(rules=(TagRule("N5", weight=0.2),))
-    fits = predict(widened(record, drifting(record, 23, 100)), settings).tags
+    fits = predict(with_drifting(record, 23, 100), settings).tags
     assert {fit.name: fit.weight for fit in fits}["N5"] == pytest.approx(0.2)
 
 
