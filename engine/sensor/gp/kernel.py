@@ -20,7 +20,7 @@ from tuyere.engine.core.arrays import Floats
 
 SHIFT_VARIANCE = 4.0  # a shift of level is about twice the spread of the results
 JITTER = 1e-6  # the least noise variance, which keeps the covariance factorisable
-WARP_LIMIT = 50.0  # warped values are clipped here before `sinh`, which could overflow
+WARP_LIMIT = 50.0  # of what `sinh` is given, which could overflow
 LOST_MEMORY = 4.0
 """Lab intervals for which a result says something of what lost tags are doing."""
 
@@ -63,8 +63,8 @@ class Warp:
         return (np.arcsinh(values / self.knee) - self.centre) / self.spread
 
     def back(self, warped: Floats) -> Floats:
-        limited: Floats = warped.clip(-WARP_LIMIT, WARP_LIMIT)
-        return self.knee * np.sinh(limited * self.spread + self.centre)
+        limited: Floats = (warped * self.spread + self.centre).clip(-WARP_LIMIT, WARP_LIMIT)
+        return self.knee * np.sinh(limited)
 
 
 @dataclass(frozen=True, eq=False)

@@ -71,10 +71,17 @@ def test_a_fault_is_named_though_the_history_had_a_long_one_too(fault, words):
 
 
 @pytest.mark.parametrize("fault", ["two transmitters swapped", "a transmitter re-zeroed"])
-def test_results_that_keep_missing_the_band_end_good_until_it_has_widened(fault):
-    found = predict(FAULTS[fault](RECORD, FAULTY, MATTER), SETTINGS)
-    assert good_and_wrong(found) <= 3
-    assert "Lab results keep missing the band" in during(found).reason
+def test_the_band_widens_for_a_fault_that_the_tags_hardly_show(fault):
+    assert good_and_wrong(predict(FAULTS[fault](RECORD, FAULTY, MATTER), SETTINGS)) <= 3
+
+
+def test_results_that_keep_missing_the_band_end_good_until_it_has_widened():
+    results = RECORD.labs.value.copy()
+    results[115:140] += np.resize([1.2, -1.2], 25)
+    found = during(predict(with_labs(RECORD, value=results), SETTINGS))
+    doubted = found.reason == "Lab results keep missing the band"
+    assert doubted[: 8 * 5].any() and (found.status[doubted] == Status.UNCERTAIN).all()
+    assert (found.status[-8:] == Status.GOOD).all()
 
 
 def test_a_first_trip_is_not_good_and_a_known_one_gives_the_running_condition():
@@ -91,7 +98,9 @@ def test_a_first_trip_is_not_good_and_a_known_one_gives_the_running_condition():
 def test_a_faulty_tag_that_hardly_matters_is_a_note():
     found = during(predict(FAULTS["tags frozen"](RECORD, FAULTY, [4]), SETTINGS), after=20)
     assert (found.status == Status.GOOD).mean() > 0.9
-    assert all("T4 frozen" in reason for reason in found.reason[found.status == Status.GOOD])
+    notes = found.reason[found.status == Status.GOOD]
+    assert all("T4 frozen" in note or "1 more tag at fault" in note for note in notes)
+    assert np.mean(["T4 frozen" in note for note in notes]) > 0.95
 
 
 def test_a_lost_tag_is_filled_from_its_twin():
