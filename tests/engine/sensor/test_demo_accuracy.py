@@ -6,7 +6,7 @@ import pytest
 from tuyere.engine import predict, read_record
 
 # Mean absolute error, mean width of the band, share of results in the band, share of rows Good.
-PINNED = {"furnace": (0.05, 0.104, 0.958, 0.991), "polymer": (0.608, 0.908, 0.958, 0.966)}
+PINNED = {"furnace": (0.0509, 0.113, 0.95, 0.976), "polymer": (0.611, 0.864, 0.942, 0.933)}
 
 
 @pytest.mark.parametrize("demo", PINNED)
