@@ -167,4 +167,4 @@ def test_a_tag_that_is_empty_or_constant_and_a_record_without_results_are_shown(
         empty.settle()
         empty.grab()
     assert "no correlation, 0 results" in empty.relation.reading.text()
-    assert "fault (" not in empty.hint.text()
+    assert empty.hint.text() == "Faulty values are left out." and len(empty._series["FI101"].fault)

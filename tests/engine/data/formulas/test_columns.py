@@ -7,6 +7,8 @@ import pytest
 from tuyere.engine.cli.main import run_command
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.read_options import ReadOptions, TagDetails
+from tuyere.engine.project.config.setup import ProjectSetup, QualitySetup
+from tuyere.engine.project.store.study_file import SavedStudy, open_study, save_study
 from tuyere.engine.records import read
 
 RATIO = "R = [Air] / [Fuel]"
@@ -112,3 +114,15 @@ def test_a_known_plant_s_formulas_are_worked_out_again(path):
 def test_what_cannot_be_used_is_refused(path, options, words):
     with pytest.raises(InputError, match=words):
         read(path, ReadOptions(**options))
+
+
+def test_formulas_and_details_are_saved_with_a_study(path, tmp_path):
+    details = (TagDetails("R", "Air to fuel", "kg/kg", (0.5, None)),)
+    options = ReadOptions(calc=(RATIO,), tag_details=details)
+    setup = ProjectSetup(options, (QualitySetup("Purity"),))
+    save_study(tmp_path / "study.tuyere", SavedStudy(setup, path))
+    (tmp_path / "scratch").mkdir()
+    study = open_study(tmp_path / "study.tuyere", tmp_path / "scratch")
+    tag = read(study.path, study.setup.reading).data.tags.tags[-1]
+    assert (tag.formula, tag.description, tag.unit) == ("[Air] / [Fuel]", "Air to fuel", "kg/kg")
+    assert tag.valid == (0.5, None)
