@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats, Ints
-from tuyere.engine.core.record import Record, Tag
+from tuyere.engine.core.record import Labs, Record, Tag
 from tuyere.engine.core.spacing import SamplingIntervals
 from tuyere.engine.data.formulas.formula import tags_needed
 from tuyere.engine.sensor.history import History
@@ -17,6 +17,7 @@ from tuyere.engine.sensor.tags.preprocessor import TagPreprocessor
 from tuyere.engine.sensor.tags.timing import Timing
 from tuyere.engine.settings import Settings
 
+_ROWS_TO_A_DRAW = 60  # assumed for a quality that has no result yet
 _FEW = 0.02  # of the results, at each end
 
 
@@ -78,6 +79,10 @@ def judged(record: Record, series: TagSeries) -> Iterator[TagSeries | None]:
     columns = [at for at, tag in enumerate(record.plant.tags) if tag.name in names]
     plant = replace(record.plant, tags=tuple(record.plant.tags[at] for at in columns))
     time, values, labs = record.time, record.values[:, columns], record.labs
+    labs = labs[(labs.drawn >= time[0]) & (labs.drawn <= time[-1])]
+    if not len(labs):  # the checks take their pace and the running plant from the times of draws
+        drawn = time[::_ROWS_TO_A_DRAW]
+        labs = Labs(drawn, drawn, np.zeros(len(drawn)))
     intervals = SamplingIntervals.of(time, labs.drawn, plant.delay)
     history = History(time[-1], time[-1], time, values, labs, intervals, None)
     thread, own, parts = RefitThread(), names.index(series.tag.name), []

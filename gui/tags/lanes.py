@@ -18,8 +18,8 @@ from tuyere.engine.evaluation.thinning import Bins, gap_length, nearest
 from tuyere.gui.common import theme
 from tuyere.gui.common.theme import Ink
 from tuyere.gui.plots.base import pen
-from tuyere.gui.plots.series import Trace
 from tuyere.gui.plots.time_plot import TimePlot
+from tuyere.gui.tags.curve import TagCurve
 from tuyere.gui.tags.tag_list import tag_title
 from tuyere.gui.trend.trend_data import with_unit
 
@@ -28,8 +28,9 @@ MOST_TAGS = 10
 CLICK_REACH = 8
 """A click within so many pixels of a point selects it."""
 _MARGIN = 5  # pixels between a lane's edge and its data
-_TICKS_APART = 60  # pixels, at most
+_TICKS_CLOSEST, _TICKS_APART = 12, 60  # pixels between ticks, at least and about at most
 _MOST_RESULTS = 10_000  # in view. More, as from an analyser, are thinned evenly
+_FINE_OVERLAY = 4  # tags. More are overlaid in bars of two pixels, which paint twice as fast
 _LONGEST_TITLE = 420  # pixels
 
 
@@ -60,6 +61,8 @@ class _Lane:
             values = step * np.arange(np.ceil(self.low / step), np.floor(self.high / step) + 1)
             if len(values) >= int(wanted):
                 break
+        apart = step / (self.high - self.low) * (self.head - self.foot) * pixels
+        values = values[:: math.ceil(_TICKS_CLOSEST / max(apart, 1))]
         return list(zip(self.heights(values), (f"{value:z.7g}" for value in values), strict=True))
 
 
@@ -98,7 +101,7 @@ class LanePlot(TimePlot):
         super().__init__()
         self.y_range = 0.0, 1.0
         self.setAccessibleName("Trends of the tags and the quality")
-        self._traces = [self._new_trace(ink) for ink in range(MOST_TAGS)]
+        self._curves = [self._new_curve(ink) for ink in range(MOST_TAGS)]
         self._results, self._left_out = self.dots("lab", 6), self.dots("faint", 7, "x")
         self._off_scale = self.dots("lab", 9, "d", pinned=True, hollow=True)
         self._overlay = _Painted(self.box, 250, self._paint_over)
@@ -163,12 +166,7 @@ class LanePlot(TimePlot):
         for dots, which in kinds:
             dots.time, dots.values = labs.drawn[which], self._lanes[0].heights(labs.value[which])
         bins = super().draw_now()
-        for at, trace in enumerate(self._traces):
-            trace.setVisible(at < len(self._shown))
-        for trace, series, lane in zip(self._traces, self._shown, self._lanes[1:], strict=False):
-            x, y = _thinned_line(bins, series.values)
-            lane.fit(*value_span(np.clip(y, *series.span)))
-            trace.setData(x, lane.heights(y), connect="finite", antialias=not bins.thinned)
+        self._draw_tags(start, end)
         scaled = self._lanes if self._stacked else self._lanes[:1]
         ticks = [tick for lane in scaled for tick in lane.ticks(self.box.height())]
         self.getAxis("left").setTicks([ticks])
@@ -180,11 +178,23 @@ class LanePlot(TimePlot):
         self.cursor_time = math.nan
         self._overlay.update()
 
-    def _new_trace(self, ink: Ink) -> Trace:
-        """One that `draw_now` feeds itself, since the values must first be scaled."""
-        trace = Trace()
-        self.add(trace, lambda: trace.setPen(pen(ink)), ignoreBounds=True).setZValue(-6)
-        return trace
+    def _new_curve(self, ink: Ink) -> TagCurve:
+        curve = TagCurve(ink)
+        self.add(curve, curve.update, ignoreBounds=True).setZValue(-6)
+        return curve
+
+    def _draw_tags(self, start: float, end: float) -> None:
+        width = 1 if self._stacked or len(self._shown) <= _FINE_OVERLAY else 2
+        pixels = max(int(self.box.width()) // width, 100)
+        bins = Bins.across(self.time, start, end, pixels, self._gap_length)
+        crowded = bins.thinned or len(bins.first) > self.box.width() / 2
+        view, width = self.box.viewRect(), width * crowded
+        for at, curve in enumerate(self._curves):
+            curve.setVisible(at < len(self._shown))
+        for curve, series, lane in zip(self._curves, self._shown, self._lanes[1:], strict=False):
+            x, low, high = bins.band(series.values, series.values)
+            lane.fit(*value_span(np.clip(np.r_[low, high], *series.span)))
+            curve.place(x, lane.heights(low), lane.heights(high), view, width)
 
     def _laid_out(self) -> list[_Lane]:
         """The quality's lane, at the top, and then the tags'. Each leaves room for its title."""
@@ -240,16 +250,6 @@ class LanePlot(TimePlot):
             heights = self._lanes[0].heights(self._labs.value)
             if len(hit := point_at(self.box, event.scenePos(), self._labs.drawn, heights)):
                 self.results_selected.emit(self._labs[hit])
-
-
-def _thinned_line(bins: Bins, values: Floats) -> tuple[Floats, Floats]:
-    """As `Bins.line`, but up one bin and down the next, which halves a noisy tag's paint."""
-    if not bins.thinned:
-        return bins.line(values)
-    x, low, high = bins.band(values, values)
-    y = np.column_stack([low, high])
-    y[1::2] = y[1::2, ::-1]
-    return x.repeat(2), y.ravel()
 
 
 def point_at(box: pg.ViewBox, place: QPointF, x: Floats, y: Floats) -> Ints:
