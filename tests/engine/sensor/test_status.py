@@ -81,7 +81,7 @@ def test_results_that_keep_missing_the_band_end_good_until_it_has_widened():
     found = during(predict(with_labs(RECORD, value=results), SETTINGS))
     doubted = found.reason == "Lab results keep missing the band"
     assert doubted[: 8 * 5].any() and (found.status[doubted] == Status.UNCERTAIN).all()
-    assert (found.status[8 * 5 :] == Status.GOOD).mean() > 0.4
+    assert (found.status[np.flatnonzero(doubted)[-1] + 1 :][:8] == Status.GOOD).all()
 
 
 def test_a_first_trip_is_not_good_and_a_known_one_gives_the_running_condition():
