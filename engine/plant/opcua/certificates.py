@@ -1,14 +1,16 @@
 """Our own certificates, and those of others. asyncua, which is slow, loads on first use."""
 
 import hashlib
+import os
 import socket
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from ipaddress import ip_address
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
 from typing import Literal
 
+import psutil
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 from cryptography.x509.oid import ExtendedKeyUsageOID
@@ -21,6 +23,7 @@ CertificateUse = Literal["client", "server", "simulator", "service"]
 
 _LIFE_DAYS = 5 * 365  # each renewal needs the other side's administrator
 _WARNING = timedelta(days=60)  # time enough to reach that person
+_EVERY_ADDRESS = {4: "0.0.0.0", 6: "::"}
 _MOST_REFUSED = 20  # so that strangers cannot fill the disk
 
 
@@ -78,6 +81,24 @@ class OwnIdentity:
             " renew it, and have the other side trust the new one"
         )
 
+    def address_warning(self, host: str) -> str:
+        """Words for a server that listens on `host`, if the certificate names no such address.
+
+        It is not renewed unasked, since the clients that trust it would then refuse it.
+        """
+        served = [
+            address
+            for address in _own_addresses()
+            if not address.is_loopback and host in (str(address), _EVERY_ADDRESS[address.version])
+        ]
+        named = _alternative_names(self.certificate).get_values_for_type(x509.IPAddress)
+        if not served or any(address in named for address in served):
+            return ""
+        return (
+            f"Tuyere's certificate {self.file.name} does not name this computer's address"
+            f" {served[0]}: if a client refuses it, renew it and have the clients trust the new one"
+        )
+
 
 def home() -> Path:
     """The user's own folder for certificates, which TUYERE_HOME can move."""
@@ -97,9 +118,7 @@ def own_identity(role: CertificateUse, renew: bool = False) -> OwnIdentity:
     certificate = Certificate.parse(key)
     if not public.exists() or public.read_bytes() != certificate.der:
         public.write_bytes(certificate.der)
-    extensions = x509.load_der_x509_certificate(certificate.der).extensions
-    names = extensions.get_extension_for_class(x509.SubjectAlternativeName)
-    uri = names.value.get_values_for_type(x509.UniformResourceIdentifier)[0]
+    uri = _alternative_names(certificate).get_values_for_type(x509.UniformResourceIdentifier)[0]
     return OwnIdentity(certificate, key, uri, public)
 
 
@@ -126,11 +145,32 @@ def _expired(secret: Path) -> bool:
         raise InputError(f"{secret} is damaged. Delete it to have a new one made.") from None
 
 
+def _own_addresses() -> list[IPv4Address | IPv6Address]:
+    """This computer's addresses, but for those that a network card gives itself."""
+    found = [
+        ip_address(entry.address.partition("%")[0])
+        for card in psutil.net_if_addrs().values()
+        for entry in card
+        if entry.family in (socket.AF_INET, socket.AF_INET6)
+    ]
+    return [address for address in found if not address.is_link_local]
+
+
+def _alternative_names(certificate: Certificate) -> x509.SubjectAlternativeName:
+    extensions = x509.load_der_x509_certificate(certificate.der).extensions
+    return extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+
+
 def _issue(role: CertificateUse) -> bytes:
     """A new key and its certificate as one PEM, so that the two are replaced together."""
     from asyncua.crypto import cert_gen
 
     host = socket.gethostname().encode("idna").decode()
+    names, addresses = [host, "localhost"], [ip_address("127.0.0.1")]
+    if role in ("server", "service"):  # clients check it against the address that they dialled
+        addresses += _own_addresses()
+        if domain := os.environ.get("USERDNSDOMAIN"):  # set by Windows in a domain
+            names.append(f"{host}.{domain.encode('idna').decode().lower()}")
     key = cert_gen.generate_private_key()
     certificate = cert_gen.generate_self_signed_app_certificate(
         key,
@@ -138,9 +178,8 @@ def _issue(role: CertificateUse) -> bytes:
         {"organizationName": "Tuyere"},
         [
             x509.UniformResourceIdentifier(f"urn:{host}:tuyere:{role}"),
-            x509.DNSName(host),
-            x509.DNSName("localhost"),
-            x509.IPAddress(ip_address("127.0.0.1")),
+            *map(x509.DNSName, dict.fromkeys(names)),
+            *map(x509.IPAddress, dict.fromkeys(addresses)),
         ],
         [ExtendedKeyUsageOID.CLIENT_AUTH, ExtendedKeyUsageOID.SERVER_AUTH],
         days=_LIFE_DAYS,

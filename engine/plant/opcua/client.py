@@ -63,7 +63,7 @@ async def connected(server: OpcUa, password: str | None) -> AsyncIterator[Client
     """A session on `server`. Without a `password`, its user's is taken from the keyring."""
     client = await _prepare(server, password)
     try:
-        await client.connect()
+        await _log_in(client, server)
         yield client
     finally:
         with suppress(TimeoutError):  # a lost server does not answer the goodbye
@@ -84,10 +84,7 @@ def explained(url: str) -> Iterator[None]:
                 "and that the server trusts Tuyere's certificate"
             ) from error
         if name.startswith(("BadCertificate", "BadSecurityChecks")):
-            raise InputError(
-                f"{url} refused Tuyere's certificate ({name}). "
-                f"Have its administrator trust {own_identity('client').file}"
-            ) from error
+            raise _not_trusted(f"{url} refused Tuyere's certificate ({name})") from error
         raise InputError(f"{url} answered {name}") from error
     except (OSError, UaError) as error:
         reason = f" ({error})" if isinstance(error, UaError) else ""
@@ -104,6 +101,25 @@ def check_address(url: str) -> None:
             parts.hostname.encode("idna")
             return
     raise InputError(f"{url!r} is not an OPC UA address. Write it as opc.tcp://host:4840.")
+
+
+async def _log_in(client: Client, server: OpcUa) -> None:
+    try:
+        await client.connect()
+    except (AssertionError, ConnectionError) as error:  # asyncua asserts that the channel opened
+        if not server.secure or isinstance(error, ConnectionRefusedError):
+            raise ConnectionError from error
+        # It has only just listed its endpoints, so it is running and within reach.
+        raise _not_trusted(
+            f"{server.url} closed the secure connection, "
+            "as servers do that do not trust Tuyere's certificate"
+        ) from error
+
+
+def _not_trusted(what_happened: str) -> InputError:
+    return InputError(
+        f"{what_happened}. Have its administrator trust {own_identity('client').file}"
+    )
 
 
 def _client(url: str) -> Client:

@@ -18,9 +18,10 @@ from tuyere.engine.core.progress import Progress, silent
 from tuyere.engine.core.record import Labs, PlantData, Quality, Tag, TagList
 from tuyere.engine.plant.opcua.client import connected, run_client
 from tuyere.engine.plant.opcua.collector import RowCollector
+from tuyere.engine.plant.opcua.history import HistoryQuery, HistoryReader
 from tuyere.engine.plant.opcua.lab_results import NewResultDetector
 from tuyere.engine.plant.opcua.source import lab_times
-from tuyere.engine.plant.opcua.values import history, resolve, seconds
+from tuyere.engine.plant.opcua.values import OpcValue, resolve, seconds
 from tuyere.engine.plant.sources.base import Batch, usual_step
 from tuyere.engine.project.config.connection import OpcUa
 
@@ -80,9 +81,16 @@ async def _prepare(
             raise InputError(f"Two lab results are named {name}. Choose one of them.")
         qualities.append(Quality(name, await _unit(client, lab), delay))
         detectors[name] = NewResultDetector(Labs(), start, await _changes(client, lab, start, now))
-    collector = RowCollector(server, tags, step, start, detectors)
+    collector = RowCollector(server, tags, step, start, detectors, _refuse_holes, patient=True)
     await collector.attach(client)
     return tags, qualities, collector
+
+
+def _refuse_holes(start: float, end: float, why: str, failed: bool) -> None:
+    if failed:
+        raise InputError(
+            f"The server failed to give the history of {why}. Try again, or read fewer days."
+        )
 
 
 def _as_data(tags: TagList, qualities: list[Quality], whole: Batch) -> PlantData:
@@ -109,16 +117,21 @@ async def _unit(client: Client, node: ua.NodeId) -> str:
     return ""
 
 
+async def _samples(client: Client, node: ua.NodeId, start: float, end: float) -> list[OpcValue]:
+    [found] = (await HistoryReader(client).read([HistoryQuery(node, start, end)])).values()
+    return found.samples
+
+
 async def _logging_step(client: Client, node: ua.NodeId, now: float) -> float:
     """How often `node` was lately logged, in whole minutes: closer rows gain nothing."""
-    stamps = [sample.stamp async for sample in history(client, node, now - _DAY / 4, now)]
+    stamps = [sample.stamp for sample in await _samples(client, node, now - _DAY / 4, now)]
     return _MINUTE * min(max(1, round(usual_step(np.array(stamps)) / _MINUTE)), _LONGEST_STEP)
 
 
 async def _changes(client: Client, node: ua.NodeId, start: float, end: float) -> Floats:
     """The times at which the node took another value."""
     stamps, last = [], math.nan
-    async for sample in history(client, node, start, end):
+    for sample in await _samples(client, node, start, end):
         if not math.isnan(sample.number) and sample.number != last:
             stamps.append(sample.stamp)
             last = sample.number

@@ -65,6 +65,7 @@ async def _serve(url: str, trusted: list[str], units: dict[str, str]) -> None:
             for name, kind in _VARIABLES.items()
         ]
     await listen(server)
+    unnamed = identity.address_warning(server.endpoint.hostname or "")
     shown = dict.fromkeys(units, ServedEstimate())
 
     async def turn_bad(reason: str) -> None:
@@ -72,7 +73,7 @@ async def _serve(url: str, trusted: list[str], units: dict[str, str]) -> None:
             await _show(nodes[quality], replace(estimate, status=Status.BAD, reason=reason))
 
     while True:
-        print(json.dumps(identity.warning()), flush=True)
+        print(json.dumps(identity.warning() or unnamed), flush=True)
         coming = asyncio.create_task(asyncio.to_thread(sys.stdin.readline))
         if not (await asyncio.wait([coming], timeout=_SILENCE))[0]:
             await turn_bad("Tuyere does not respond")

@@ -20,7 +20,7 @@ from tuyere.engine.plant.opcua.certificates import own_identity
 from tuyere.engine.plant.opcua.client import LogInRefusedError, connected, explained, watched
 from tuyere.engine.plant.opcua.collector import RowCollector
 from tuyere.engine.plant.opcua.lab_results import NewResultDetector
-from tuyere.engine.plant.sources.base import Batch, usual_step
+from tuyere.engine.plant.sources.base import Batch, SourceNotice, usual_step
 from tuyere.engine.plant.utc import UtcConverter
 from tuyere.engine.project.config.connection import OpcUa
 
@@ -59,7 +59,8 @@ class OpcUaSource:
         self._newest_utc = last = self._utc.to_utc(self._newest)
         detectors = {name: self._detector(name, known.labs[name], last) for name in known.names}
         step = server.step or usual_step(known.time)
-        self._collector = RowCollector(server, known.tags, step, last, detectors)
+        self._collector = RowCollector(server, known.tags, step, last, detectors, self._on_unread)
+        self._gap_notice, self._gap = SourceNotice(), (0.0, 0.0)
         grades = () if known.grade is None else filter(None, set(known.grade))
         # The known rows are only the newest, and may lack some of the history's grades.
         self._spellings = {grade_key(g): g for g in (*grades, *known.tags.conventions.grades)}
@@ -113,6 +114,13 @@ class OpcUaSource:
             self._expiry_due = time.monotonic() + _CHECK_EXPIRY_EVERY
         return await self._collector.collect(self._client)
 
+    def _on_unread(self, start: float, end: float, why: str, failed: bool) -> None:
+        self._gap = (self._gap[0] if start == self._gap[1] else start), end
+        first, last = map(self._tags.clock.label, self._utc.from_utc(np.array(self._gap)))
+        self._gap_notice.say(
+            f"The gap from {first} to {last} stays: the server gave no history of {why}"
+        )
+
     def _check(self) -> None:
         if self.closing.is_set():
             raise Cancelled
@@ -135,7 +143,7 @@ class OpcUaSource:
             drawn = self._utc.from_utc(own.drawn)
             labs[name] = Labs(drawn, np.maximum(drawn, self._utc.from_utc(own.arrived)), own.value)
         grade = None if batch.grade is None else self._spelt(batch.grade)
-        notice = batch.notice or self._expiring
+        notice = ". ".join(filter(None, (batch.notice, self._gap_notice.text))) or self._expiring
         return replace(batch, time=times, labs=labs, grade=grade, notice=notice).rows(kept)
 
     def _spelt(self, grades: Texts) -> Texts:

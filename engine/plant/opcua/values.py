@@ -1,7 +1,8 @@
-"""A server's nodes and their values, now or from its history."""
+"""A server's nodes and their values."""
 
 import math
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -15,9 +16,7 @@ from asyncua.ua.uaerrors import UaError, UaStatusCodeError
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.data.tables.cells import from_text
 
-_PAGE = 2000  # values: small enough that decoding a page stalls no other thread
-# Faults of the connection, as against a node that has no history:
-_PASSING = ("BadSession", "BadSecureChannel", "BadTimeout", "BadShutdown", "BadConnection")
+_SESSION_LOST = ("BadSession", "BadSecureChannel", "BadShutdown", "BadConnection")
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,45 +68,20 @@ def moment(time: float) -> ua.DateTime:
     return ua.DateTime.fromtimestamp(time, UTC)
 
 
-async def history(
-    client: Client, node: ua.NodeId, start: float, end: float
-) -> AsyncIterator[OpcValue]:
-    """The samples up to `end`, oldest first, from the one in force at `start` if the server tells.
+async def stated_limit(client: Client, capability: int, most: int) -> int:
+    """`most`, or the limit that the server states in the variable `capability` if that is lower."""
+    with suppress(UaStatusCodeError):  # stating it is optional, and 0 means none
+        stated = await client.get_node(capability).read_value()
+        if isinstance(stated, int) and stated > 0:
+            return min(stated, most)
+    return most
 
-    Where the server keeps no history of the node, there is one at `start`, with that fault.
-    """
-    details = ua.ReadRawModifiedDetails(
-        IsReadModified=False,
-        StartTime=moment(start),
-        EndTime=moment(end),
-        NumValuesPerNode=ua.UInt32(_PAGE),
-        ReturnBounds=True,
-    )
-    point, newest = None, -math.inf
-    while True:
-        try:
-            result = await client.get_node(node).history_read(details, point)
-            result.StatusCode.check()
-        except UaStatusCodeError as error:
-            if (fault := ua.StatusCode(error.code).name).startswith(_PASSING):
-                raise
-            if fault != "BadNoData":
-                yield OpcValue(max(start, newest), None, fault)
-            return
-        before = newest
-        page = getattr(result.HistoryData, "DataValues", None) or []
-        for data in page:
-            sample = opc_value(data, math.inf)
-            if newest < sample.stamp <= end and not sample.fault.startswith("BadBound"):
-                newest = sample.stamp
-                yield sample
-        if newest == before and (page or result.ContinuationPoint == point):
-            return  # a page that brings nothing new would come round again for ever
-        point = result.ContinuationPoint
-        if not point:
-            if len(page) < _PAGE:
-                return
-            details.StartTime, point = moment(newest), None  # some servers just stop at the limit
+
+def fault_of(error: UaStatusCodeError) -> str:
+    """The name of a request's fault. If the whole session is lost, `error` is raised again."""
+    if (fault := ua.StatusCode(error.code).name).startswith(_SESSION_LOST):
+        raise error
+    return fault
 
 
 def saved_name(node: ua.NodeId, namespaces: Sequence[str]) -> str:

@@ -32,10 +32,14 @@ class Variable:
 
 @dataclass(frozen=True)
 class Catalogue:
-    """A server's variables. It is not `complete` if the server has too many to list."""
+    """A server's variables. It is not `complete` if the server has too many to list.
+
+    `unlisted` are the folders whose contents the server failed to give, wholly or in part.
+    """
 
     variables: tuple[Variable, ...]
     complete: bool = True
+    unlisted: tuple[str, ...] = ()
 
 
 def feed_of(tag: Tag) -> tuple[str, str | None]:

@@ -91,7 +91,7 @@ class TagPage(QWidget):
             self._show(next((i for i, feed in enumerate(self._feeds) if not feed.node), 0))
             listed = f"The server has {len(variables):,} variables"
             more = "" if catalogue.complete else ", and more than can be listed: type their nodes"
-            self.summary.setText(f"{listed}{more}. {self._advice()}")
+            self.summary.setText(f"{listed}{more}. {_unlisted_words(catalogue)}{self._advice()}")
 
         self._worker.submit(
             "match",
@@ -203,3 +203,11 @@ def _feeds_of(plant: Plant | None, qualities: Sequence[str], saved: OpcUa) -> li
         *(_MappedTag(_LAB, name, labs.get(name, "")) for name in qualities),
         _MappedTag(_GRADE, "", saved.grade_node),
     ]
+
+
+def _unlisted_words(catalogue: Catalogue) -> str:
+    if not catalogue.unlisted:
+        return ""
+    first, *others = catalogue.unlisted
+    more = f" and {len(others):,} more" if others else ""
+    return f"It failed to list the folder {first}{more}: connect again, or type the nodes. "

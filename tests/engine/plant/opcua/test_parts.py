@@ -2,16 +2,21 @@
 
 import asyncio
 import os
+import socket
 from types import SimpleNamespace
+from unittest.mock import AsyncMock, Mock
 
 import keyring
 import pytest
 from asyncua import ua
+from asyncua.common.utils import Buffer
 from asyncua.server.internal_server import InternalServer
+from asyncua.ua.ua_binary import struct_to_binary
+from cryptography import x509
 
 from support.opcua import private_home  # noqa: F401
 from tuyere.engine.core.errors import InputError
-from tuyere.engine.plant.opcua import certificates, secure_server
+from tuyere.engine.plant.opcua import certificates, history, secure_server
 from tuyere.engine.plant.opcua import values as opc_values
 from tuyere.engine.plant.opcua.certificates import Certificate, home, own_identity
 from tuyere.engine.plant.opcua.passwords import store_password, stored_password
@@ -41,6 +46,33 @@ def test_our_certificate_warns_before_its_end_and_is_renewed_after_it(monkeypatc
     assert renewed.certificate != expired.certificate
     assert not renewed.warning()
     assert renewed.file.read_bytes() == renewed.certificate.der
+
+
+def test_our_servers_certificate_names_the_computers_addresses(monkeypatch):
+    def network(*addresses):
+        card = [
+            SimpleNamespace(family=socket.AF_INET6 if ":" in a else socket.AF_INET, address=a)
+            for a in ("127.0.0.1", "fe80::1%eth0", *addresses)
+        ]
+        monkeypatch.setattr(certificates.psutil, "net_if_addrs", lambda: {"eth0": card})
+
+    def named(identity, kind):
+        extensions = x509.load_der_x509_certificate(identity.certificate.der).extensions
+        names = extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+        return [str(name) for name in names.get_values_for_type(kind)]
+
+    network("192.0.2.7", "2001:db8::7")
+    monkeypatch.setenv("USERDNSDOMAIN", "PLANT.EXAMPLE")
+    ours = own_identity("server", renew=True)
+    assert named(ours, x509.IPAddress) == ["127.0.0.1", "192.0.2.7", "2001:db8::7"]
+    assert f"{socket.gethostname()}.plant.example" in named(ours, x509.DNSName)
+    assert named(own_identity("client"), x509.IPAddress) == ["127.0.0.1"]
+    network("192.0.2.7", "192.0.2.8")
+    assert not any(map(ours.address_warning, ("127.0.0.1", "0.0.0.0", "192.0.2.7")))
+    assert "192.0.2.8" in ours.address_warning("192.0.2.8")
+    network("192.0.2.9")
+    assert "192.0.2.9" in ours.address_warning("0.0.0.0")
+    assert own_identity("server") == ours
 
 
 def test_of_a_chain_the_first_certificate_counts():
@@ -85,11 +117,13 @@ def test_names_match_whatever_their_spelling_but_never_nearly_or_ambiguously():
     }
 
 
-def read_history(answer):
+def read_history(answer, stated=0):
     """The stamps that are read from a server whose pages `answer(start, point)` makes."""
 
-    async def history_read(details, point):
-        stamps, point = answer(details.StartTime.timestamp() - 1e9, point)
+    async def send_request(request, timeout):
+        asked = request.Parameters
+        start = asked.HistoryReadDetails.StartTime.timestamp() - 1e9
+        stamps, point = answer(start, asked.NodesToRead[0].ContinuationPoint)
         values = [
             ua.DataValue(1.0, SourceTimestamp=opc_values.moment(1e9 + abs(stamp)))
             for stamp in stamps
@@ -97,17 +131,23 @@ def read_history(answer):
         for stamp, value in zip(stamps, values, strict=True):
             if stamp < 0:
                 value.StatusCode = ua.StatusCode(ua.StatusCodes.BadBoundNotFound)
-        return ua.HistoryReadResult(ContinuationPoint=point, HistoryData=ua.HistoryData(values))
+        result = ua.HistoryReadResult(ContinuationPoint=point, HistoryData=ua.HistoryData(values))
+        return Buffer(struct_to_binary(ua.HistoryReadResponse(Results=[result])))
 
-    async def read():
-        client = SimpleNamespace(get_node=lambda node: SimpleNamespace(history_read=history_read))
-        return [s.stamp - 1e9 async for s in opc_values.history(client, None, 1e9 + 1, 1e9 + 8)]
+    client = Mock()
+    client.uaclient.protocol.send_request = send_request
+    client.get_node().read_value = AsyncMock(return_value=stated)
+    query = history.HistoryQuery(ua.NodeId("Flow", 2), 1e9 + 1, 1e9 + 8)
+    found = asyncio.run(history.HistoryReader(client).read([query]))[query]
+    return [sample.stamp - 1e9 for sample in found.samples]
 
-    return asyncio.run(read())
+
+def test_a_server_that_stops_at_its_stated_limit_is_asked_for_the_rest():
+    assert read_history(lambda start, point: (range(int(start), 8)[:2], None), 2) == [*range(1, 8)]
 
 
 def test_history_paging_ends_and_loses_nothing_whatever_the_servers_habit(monkeypatch):
-    monkeypatch.setattr(opc_values, "_PAGE", 3)
+    monkeypatch.setattr(history, "_PAGE", 3)
     one_point = iter([([1, 2, 3], b"p"), ([4, 5, 6], b"p"), ([7], None)])
     empty_page = iter([([1], b"p"), ([], b"q"), ([2], None)])
     assert read_history(lambda start, point: ([1, 2], b"again")) == [1, 2]

@@ -23,7 +23,7 @@ from tuyere.engine.plant.opcua.browse import browse
 from tuyere.engine.plant.opcua.certificates import own_identity
 from tuyere.engine.plant.opcua.client import connected, security_options
 from tuyere.engine.plant.opcua.first_history import server_history
-from tuyere.engine.plant.opcua.values import history
+from tuyere.engine.plant.opcua.history import HistoryQuery, HistoryReader
 from tuyere.engine.project.config.connection import Connection
 from tuyere.engine.project.config.node_mapping import match
 from tuyere.engine.records import read_record
@@ -86,8 +86,8 @@ def test_a_short_gap_is_filled_without_falling_behind(standing):
 def test_history_comes_whole_through_its_pages_and_never_from_the_future(standing):
     async def read():
         async with connected(standing.described(), None) as client:
-            node = ua.NodeId("Propylene feed", 2)
-            return [s.value async for s in history(client, node, RECORD.time[0], RECORD.time[-1])]
+            query = HistoryQuery(ua.NodeId("Propylene feed", 2), RECORD.time[0], RECORD.time[-1])
+            return [s.value for s in (await HistoryReader(client).read([query]))[query].samples]
 
     assert asyncio.run(read()) == RECORD.values[: NOW + 1, 0].tolist()
 

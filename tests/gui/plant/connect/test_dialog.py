@@ -27,6 +27,7 @@ from tuyere.engine.project.config.connection import (
     Replay,
     grouped,
 )
+from tuyere.engine.project.config.node_mapping import Catalogue
 from tuyere.engine.service import messages
 from tuyere.engine.service.connecting import PrepareConnection
 from tuyere.gui.plant.connect.dialog import ConnectDialog
@@ -95,6 +96,13 @@ def test_a_demo_is_replayed_with_no_outputs(show):
     dialog.source.zone.setEditText("Europe/Berlin")
     assert accepted(dialog)
     assert dialog.connection() == Connection(Replay("demo:polymer", 600), zone="Europe/Berlin")
+
+
+def test_folders_that_the_server_failed_to_list_are_named(show):
+    dialog = show(STOCK)
+    dialog.tags.show_catalogue(Catalogue((), unlisted=("Plant/Rack 1", "Plant/Rack 4")))
+    dialog.press()
+    assert "failed to list the folder Plant/Rack 1 and 1 more" in dialog.tags.summary.text()
 
 
 def test_a_followed_file_is_checked_with_its_zone_and_output(show, tmp_path):
