@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.windows import behind_drive_letter
 
 if TYPE_CHECKING:
     from tuyere.engine.project.config.connection import Connection
@@ -40,6 +41,8 @@ def run(args: argparse.Namespace) -> None:
         print(f"Removed the service {name}. The project is left as it is.", file=sys.stderr)
         return
     connection = _connection(service.project)
+    if windows:
+        _check_drives(connection)
     if args.print:
         print(service.text(), end="")
         return
@@ -52,6 +55,16 @@ def run(args: argparse.Namespace) -> None:
 
 def _on_windows() -> bool:
     return sys.platform == "win32"
+
+
+def _check_drives(connection: "Connection") -> None:
+    files = [getattr(part, "path", None) for part in (connection.source, connection.csv)]
+    for path in filter(None, (*files, connection.lab_file)):
+        if full := behind_drive_letter(path):
+            raise InputError(
+                f"{path} is on a mapped drive, which a task does not have. "
+                f"Under Source and outputs, give it as {full}"
+            )
 
 
 def _serve_options(args: argparse.Namespace) -> tuple[str, ...]:

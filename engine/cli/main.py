@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 
 from tuyere.engine.core.errors import InputError
+from tuyere.engine.core.windows import cause_of, is_closed_output
 
 COMMANDS = {
     "inspect": "show what is understood of a file",
@@ -39,11 +40,16 @@ def run_command(argv: Sequence[str], draw_report: Callable[..., None] | None = N
     parser.set_defaults(draw_report=draw_report)
     try:
         command.run(parser.parse_args(argv[1:]))
-    except BrokenPipeError:
-        sys.stdout = sys.stderr  # nothing more may be flushed into the closed pipe
-    except (InputError, OSError) as error:
+        print(end="", flush=True)  # or a closed pipe is met only as Python ends
+    except InputError as error:
         print(f"tuyere: {error}", file=sys.stderr)
         return 2
+    except OSError as error:
+        if not is_closed_output(error):
+            where = f"{error.filename2 or error.filename}: " if error.filename else ""
+            print(f"tuyere: {where}{cause_of(error)}", file=sys.stderr)
+            return 2
+        sys.stdout = sys.stderr  # nothing more may be flushed into the closed pipe
     except KeyboardInterrupt:
         return 130
     return 0

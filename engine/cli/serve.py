@@ -1,6 +1,7 @@
 """`tuyere serve`: run a live project without a window, for windows and programs to attach to."""
 
 import argparse
+import os
 import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -27,6 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--certificate", type=Path, metavar="PEM", help="the site's own certificate, with its key"
     )
+    parser.add_argument(
+        "--home", metavar="FOLDER", help="where the certificates are kept, in place of TUYERE_HOME"
+    )
     add_confirm_outputs(parser)
     parser.add_argument(
         "--password-stdin",
@@ -41,6 +45,8 @@ def run(args: argparse.Namespace) -> None:
     from tuyere.engine.service.handler import Handler, open_project
     from tuyere.engine.service.server import listen, serve
 
+    if args.home:
+        os.environ["TUYERE_HOME"] = args.home
     password = sys.stdin.buffer.readline().decode().rstrip("\r\n") if args.password_stdin else None
 
     def opener(progress: Progress) -> Handler:

@@ -18,6 +18,7 @@ from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates, Status
 from tuyere.engine.core.record import Plant
+from tuyere.engine.core.windows import cause_of
 
 COLUMNS = ("time", "estimate", "lower", "upper", "lab", "status", "reason")
 FORECAST_COLUMNS = ("forecast", "forecast_lower", "forecast_upper")
@@ -120,7 +121,12 @@ def atomic_write(path: str | Path, protect: Iterable[str | Path | None] = ()) ->
             os.fsync(written.fileno())
         if final.exists():
             scratch.chmod(final.stat().st_mode)
-        scratch.replace(final)
+        try:
+            scratch.replace(final)
+        except PermissionError as error:
+            raise InputError(
+                f"Cannot replace {path}: {cause_of(error)}. Close it, or choose another name."
+            ) from None
     finally:
         scratch.unlink(missing_ok=True)
 

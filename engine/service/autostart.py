@@ -184,6 +184,8 @@ class WindowsTask(Autostart):
 
     def text(self) -> str:
         program, *arguments = self.command
+        if folder := os.environ.get("TUYERE_HOME"):  # a task does not get this shell's variables
+            arguments += ["--home", str(Path(folder).resolve())]
         return _TASK.format(
             name=self.name,
             account=escape(self._user()),

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.windows import cause_of, open_shared
 from tuyere.engine.data.errors import UnreadableFileError
 from tuyere.engine.data.tables import size_limits as limits
 from tuyere.engine.data.tables.table import Table
@@ -23,7 +24,7 @@ def form_of(path: Path) -> str:
             raise UnreadableFileError(
                 f"{path} is a pipe or a device. Save the data to a file first."
             )
-        with path.open("rb") as stream:
+        with open_shared(path) as stream:
             start = stream.read(len(_DATABASE))
     except FileNotFoundError:
         raise UnreadableFileError(
@@ -31,7 +32,7 @@ def form_of(path: Path) -> str:
         ) from None
     except OSError as error:
         raise UnreadableFileError(
-            f"Cannot read {path}: {error.strerror}. Close it in other programs, or use a copy."
+            f"Cannot read {path}: {cause_of(error)}. Close it in other programs, or use a copy."
         ) from None
     if start == _DATABASE:
         raise UnreadableFileError(

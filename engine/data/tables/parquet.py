@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 
 from tuyere.engine.core.progress import Progress
+from tuyere.engine.core.windows import open_shared
 from tuyere.engine.data.errors import NoRows, UnreadableFileError
 from tuyere.engine.data.names import distinct
 from tuyere.engine.data.tables import size_limits as limits
@@ -21,7 +22,7 @@ _CELLS_AT_ONCE = 500_000  # between two reports of progress
 def read_parquet(path: Path, mark: DecimalMark | None, progress: Progress) -> Table:
     """The table, whose lines are its rows counted from 1."""
     try:
-        with pyarrow.parquet.ParquetFile(path) as file:
+        with open_shared(path) as stream, pyarrow.parquet.ParquetFile(stream) as file:
             limits.check_shape(path.name, file.metadata.num_rows, file.metadata.num_columns)
             if not file.metadata.num_rows or not file.metadata.num_columns:
                 raise NoRows(path.name)

@@ -14,6 +14,7 @@ from pyarrow import csv
 
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.windows import open_shared
 from tuyere.engine.data.errors import NoRows, UnreadableFileError
 from tuyere.engine.data.tables import size_limits as limits
 from tuyere.engine.data.tables.cells import DecimalMark, from_text
@@ -42,7 +43,7 @@ class TextFile:
 
     def __init__(self, path: Path, options: ReadOptions, usual: DecimalMark | None = None) -> None:
         self.path, self._options, self._usual = path, options, usual
-        with path.open("rb") as stream:
+        with open_shared(path) as stream:
             head = stream.read(_HEAD_BYTES)
         self.encoding = options.encoding or _detect_encoding(path.name, head)
         text = self._head_text(head, final=True)
@@ -119,7 +120,7 @@ class TextFile:
 
     def _blocks(self, progress: Progress, growing: bool) -> Iterator[Table]:
         size, ended = self.path.stat().st_size, False
-        with self.path.open("rb") as stream:
+        with open_shared(self.path) as stream:
             while not ended:
                 data = stream.read(min(BLOCK_BYTES, size - self.offset))
                 ended = not data or self.offset + len(data) >= size

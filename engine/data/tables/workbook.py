@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import BinaryIO
 
 import python_calamine as calamine
 
 from tuyere.engine.core.numbers import TWO_WAYS
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.read_options import ReadOptions
+from tuyere.engine.core.windows import open_shared
 from tuyere.engine.data.errors import NoRows, UnreadableFileError
 from tuyere.engine.data.names import find
 from tuyere.engine.data.tables import size_limits as limits
@@ -26,8 +28,9 @@ def read_workbook(path: Path, sheet: str | None, options: ReadOptions, progress:
     """The named sheet, or else the first that holds a table of numbers."""
     sheets: tuple[str, ...] = ()
     try:
-        _check_size(path)
-        with path.open("rb") as stream:
+        with open_shared(path) as stream:
+            _check_size(path.name, stream)
+            stream.seek(0)
             book = calamine.CalamineWorkbook.from_filelike(stream)
         found = [m for m in book.sheets_metadata if m.typ == calamine.SheetTypeEnum.WorkSheet]
         found.sort(key=lambda m: m.visible != calamine.SheetVisibleEnum.Visible)
@@ -58,13 +61,13 @@ def _named(sheet: str, sheets: tuple[str, ...]) -> str:
     return find(sheet, sheets, "sheet", "sheet")
 
 
-def _check_size(path: Path) -> None:
+def _check_size(name: str, file: BinaryIO) -> None:
     """Refuse a huge workbook before unpacking it, when even its empty cells take memory."""
-    if not zipfile.is_zipfile(path):
+    if not zipfile.is_zipfile(file):
         return
-    with zipfile.ZipFile(path) as archive:
+    with zipfile.ZipFile(file) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
-        limits.check(path.name, unpacked, limits.MAX_UNPACKED_BYTES, "bytes when unpacked")
+        limits.check(name, unpacked, limits.MAX_UNPACKED_BYTES, "bytes when unpacked")
         for member in archive.infolist():
             if member.filename.startswith("xl/worksheets/") and not member.flag_bits & 1:
                 with archive.open(member) as stream:
@@ -72,7 +75,7 @@ def _check_size(path: Path) -> None:
                 if corner:
                     width = sum((c - 64) * 26**n for n, c in enumerate(reversed(corner[1])))
                     cells = width * int(corner[2])
-                    limits.check(path.name, cells, limits.MAX_SHEET_CELLS, "cells in a sheet")
+                    limits.check(name, cells, limits.MAX_SHEET_CELLS, "cells in a sheet")
 
 
 def _read_sheet(

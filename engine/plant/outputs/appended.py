@@ -30,6 +30,7 @@ from tuyere.engine.core.export import (
 )
 from tuyere.engine.core.record import PlantData
 from tuyere.engine.core.threads import BackgroundCall
+from tuyere.engine.core.windows import cause_of
 from tuyere.engine.project.store.project_file import ProjectFile
 
 _LAB, _STATUS = COLUMNS.index("lab"), COLUMNS.index("status")
@@ -219,7 +220,7 @@ class AppendedCsv:
                 width = len(names) if first.strip() == shorter else None
                 file.write(opening + self._text(waiting, width))
         except OSError as error:
-            return f"Cannot write {self._path}: {error.strerror}"
+            return f"Cannot write {self._path}: {cause_of(error)}"
         for name, groups in waiting.items():
             for _ in groups:
                 self._qualities[name].waiting.popleft()

@@ -12,6 +12,7 @@ import numpy as np
 from tuyere.engine.core.arrays import Bools, Floats, Ints, Texts
 from tuyere.engine.core.record import Labs, PlantData, TagList
 from tuyere.engine.core.spacing import usual_spacing
+from tuyere.engine.core.windows import cause_of
 
 MOST_ROWS = 20_000
 """A source that is far behind catches up in batches of about this many rows."""
@@ -112,7 +113,7 @@ class Source(Protocol):
 
 def file_trouble(path: Path, error: Exception) -> str:
     """Why a followed file gives nothing."""
-    return f"Cannot read {path}: {error.strerror if isinstance(error, OSError) else error}"
+    return f"Cannot read {path}: {cause_of(error) if isinstance(error, OSError) else error}"
 
 
 class DuplicateRowFilter:

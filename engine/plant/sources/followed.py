@@ -10,6 +10,7 @@ from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import PlantData
+from tuyere.engine.core.windows import open_shared
 from tuyere.engine.data.follow import Appended, Follower
 from tuyere.engine.data.roles.labs import stamps_are_reports
 from tuyere.engine.plant.sources.base import (
@@ -117,7 +118,7 @@ class FollowedFile:
         parts = [follower.start]
         for path in (*paths[1:], self._path):
             follower.restart()
-            with path.open("rb") as file:
+            with open_shared(path) as file:
                 data = file.read(current.offset if path == self._path else -1)
             parts.append(follower.feed(data))
         return follower, parts

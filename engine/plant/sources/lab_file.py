@@ -14,6 +14,7 @@ from tuyere.engine.core.progress import silent
 from tuyere.engine.core.read_options import ReadOptions
 from tuyere.engine.core.record import Labs, PlantData, Quality
 from tuyere.engine.core.threads import BackgroundCall
+from tuyere.engine.core.windows import open_shared
 from tuyere.engine.data.errors import NoRows
 from tuyere.engine.data.names import find, fold, listed, says
 from tuyere.engine.data.reader import timed_lab_table
@@ -81,7 +82,7 @@ class LabFile:
 
     def _state(self) -> tuple[tuple[int, int, int], bytes]:
         """What changes when the file does, and its last character."""
-        with self.path.open("rb") as file:  # a share may answer a mere stat from its cache
+        with open_shared(self.path) as file:  # a share may answer a mere stat from its cache
             stat = os.fstat(file.fileno())
             file.seek(max(0, stat.st_size - 2))
             ending = file.read().strip(b"\0")[-1:]  # UTF-16 pads it

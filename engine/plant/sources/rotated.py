@@ -11,6 +11,7 @@ import numpy as np
 from tuyere.engine.core.arrays import Floats
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.record import PlantData
+from tuyere.engine.core.windows import open_shared
 
 _MOST_FILES = 400  # of the folder's newest: a year of daily files
 _ROTATION_MARKS = re.compile(r"(?i)[\W\d_]+|old|bak|backup|prev(?:ious)?|copy|archived?")
@@ -70,6 +71,6 @@ def _family(path: Path) -> str:
 
 
 def _first_line(path: Path) -> bytes | None:
-    with suppress(OSError), path.open("rb") as file:
+    with suppress(OSError), open_shared(path) as file:
         return file.readline(1000)
     return None

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from tuyere.engine.core.windows import open_shared
+
 _AT_ONCE = 2**21  # bytes, so that one poll is quick
 _COMPARED = 2**16  # bytes already taken that must still be there, or the file was rewritten
 
@@ -19,19 +21,19 @@ class NewBytes:
 
 
 class FileTail:
-    """Follows `path` from `offset`. No file is kept open: on Windows that stops a rotation."""
+    """Follows `path` from `offset`. No file is kept open: on Windows that stops a replacement."""
 
     def __init__(self, path: Path, offset: int) -> None:
         self._path, self._offset = path, offset
         self._seen: tuple[int, int, int] | None = None
-        with path.open("rb") as file:
+        with open_shared(path) as file:
             self._identity = os.fstat(file.fileno()).st_ino
             file.seek(max(0, offset - _COMPARED))
             self._taken = file.read(min(offset, _COMPARED))
 
     def read(self) -> NewBytes:
         """What has been added. OSError if the file cannot be read just now."""
-        with self._path.open("rb") as file:
+        with open_shared(self._path) as file:
             stat = os.fstat(file.fileno())
             seen = (stat.st_ino, stat.st_size, stat.st_mtime_ns)
             if seen == self._seen:
@@ -61,7 +63,7 @@ class FileTail:
             old = next((entry.path for entry in entries if entry.inode() == self._identity), None)
         if old is None or not Path(old).is_file():
             return b""
-        with Path(old).open("rb") as file:
+        with open_shared(Path(old)) as file:
             return self._take(file.read(_AT_ONCE)) if self._continues(file) else b""
 
     def _take(self, data: bytes) -> bytes:

@@ -14,6 +14,7 @@ import numpy as np
 
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Progress
+from tuyere.engine.core.windows import cause_of
 
 FORMAT = 2
 SUFFIX = ".tuyere"
@@ -249,7 +250,7 @@ def explained_os_error(what_failed: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise StoreError(f"{what_failed}: {error.strerror or error}.") from error
+        raise StoreError(f"{what_failed}: {cause_of(error)}.") from error
 
 
 def check_name(path: Path) -> None:

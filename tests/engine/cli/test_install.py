@@ -1,5 +1,6 @@
 """`tuyere install`, on scratch folders and with stand-ins for the system's tools."""
 
+import os
 import shlex
 import shutil
 import subprocess
@@ -16,7 +17,7 @@ from tuyere.engine.cli import install
 from tuyere.engine.cli.main import run_command
 from tuyere.engine.plant.opcua.certificates import home, own_identity
 from tuyere.engine.plant.opcua.passwords import credential_name, stored_password
-from tuyere.engine.project.config.connection import Connection, OpcUa
+from tuyere.engine.project.config.connection import Connection, FollowFile, OpcUa
 from tuyere.engine.service import autostart
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="units hold POSIX paths")
@@ -163,7 +164,8 @@ def test_the_windows_task_has_no_time_limit_and_comes_back(project, system, monk
     assert installed(project, "--name", "a")
     names = "ExecutionTimeLimit", "Interval", "MultipleInstancesPolicy", "Arguments"
     *settings, arguments = (system.task.findtext(f".//{{*}}{name}") for name in names)
-    assert settings == ["PT0S", "PT1M", "IgnoreNew"] and arguments.endswith(f'"{project}"')
+    assert settings == ["PT0S", "PT1M", "IgnoreNew"]
+    assert shlex.split(arguments)[-3:] == [str(project), "--home", str(home().parent)]
     assert system.calls[-1] == ["schtasks", "/Run", "/TN", "Tuyere a"]
     assert stored_password(SERVER) == "open sesame"
     assert str(own_identity("client").file) in capsys.readouterr().err
@@ -171,3 +173,29 @@ def test_the_windows_task_has_no_time_limit_and_comes_back(project, system, monk
     assert system.calls[-1][:2] == ["schtasks", "/Delete"]
     system.failing = ("schtasks",)
     assert not installed(project) and "administrator" in capsys.readouterr().err
+
+
+def test_the_service_takes_its_certificates_from_the_folder_that_the_task_names(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setenv("TUYERE_HOME", str(tmp_path / "elsewhere"))
+    words = ["serve", "none.tuyere", "--tls", "--listen", "127.0.0.1:0", "--home", str(tmp_path)]
+    assert run_command(words) == 2
+    assert (tmp_path / "opcua" / "service.der").exists()
+
+
+def test_a_windows_task_is_not_made_for_a_file_on_a_mapped_drive(
+    project, system, monkeypatch, capsys
+):
+    def with_lab_file(name):
+        connection = Connection(FollowFile(r"C:\tags.csv"), lab_file=name)
+        monkeypatch.setattr(install, "_connection", lambda path: connection)
+        return installed(project)
+
+    monkeypatch.setattr(install, "_on_windows", lambda: True)
+    monkeypatch.setattr(
+        os.path, "realpath", lambda path, **_: str(path).replace("Z:", r"\\lims\out")
+    )
+    assert not with_lab_file(r"Z:\lab.csv") and not system.calls
+    assert r"give it as \\lims\out\lab.csv" in capsys.readouterr().err
+    assert with_lab_file(r"\\lims\out\lab.csv")
