@@ -25,7 +25,6 @@ from tuyere.engine.sensor.gains.results import MoveAdvice
 
 Period = Callable[[float, float, Sequence[str] | None], Record]
 
-_AUTHOR = "Tuyere"
 _MOST_OPEN = 200  # entries that may still lack an outcome: each is closed within hours
 _CHECKS_PER_INTERVAL = 4  # looks for an outcome in each lab interval, besides one at each result
 _PACE_INTERVALS = 20  # lab intervals before an advice, from which the lab's pace is judged
@@ -141,4 +140,3 @@ class MoveAdviser:
             entry = LoggedAdvice.of(advice, version)
             self._open = [*(each for each in self._open if each.time != entry.time), entry]
             self._store.put_advice(entry)
-            self._context.log(f"Advised: {advice.reason}", self._name, _AUTHOR)

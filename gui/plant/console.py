@@ -165,7 +165,7 @@ class Console(QWidget):
     def _fit(self) -> None:
         narrow, stacked = self.width() < _NARROW, self._parts.stacked
         self.headline.set_compact(self.height() < _LOW or narrow or stacked)
-        widgets.set_role(self.advice, "heading" if narrow else "large")
+        widgets.set_role(self.advice, "" if narrow and stacked else "reason" if stacked else "large")
         for kind, switch in self.switches.items():
             switch.setText((narrow and kind.SHORT_NAME) or kind.NAME)
         self.alarms.show_project(self.project)
@@ -269,6 +269,8 @@ class Console(QWidget):
     def _begin_lab_entry(self) -> None:
         if self.on_overview:
             self._switch_overview()
+        if self.pane and not self._parts.forms.isVisible():
+            self.toggle(type(self.pane))
         self.form.begin()
 
     def _lay_out(self) -> None:

@@ -1,5 +1,6 @@
 """Going live, resuming, attaching and stopping. While a project runs, this view is its screen."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -105,6 +106,9 @@ class LiveView(QWidget):
             plant, names = study.data.plant(), study.data.names
             dialog = ConnectDialog(plant, study.origin, parent=self.window(), qualities=names)
             dialog.source.suggest_lab_file(study.lab_origin)
+            if plant.clock.stamped:
+                last = float(study.data.time[-1])
+                dialog.source.note_last_row(plant.clock.label(last), time.time() - last)
         else:
             dialog = ConnectDialog(None, None, parent=self.window())
         dialog.accepted.connect(connected)

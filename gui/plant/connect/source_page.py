@@ -20,6 +20,7 @@ from tuyere.gui.plant.connect.fields import ConnectWorker, PathField, form
 from tuyere.gui.plant.connect.server_form import ServerForm
 
 _SPEED = 600.0  # of a replay: a row a second where they are ten minutes apart
+_OLD_HISTORY = 2 * 86400.0  # seconds: more than any time zone and a daily export account for
 
 
 class SourcePage(QWidget):
@@ -57,9 +58,11 @@ class SourcePage(QWidget):
         self._own_lab_file = ""
         self.zone = _zone_box(current.zone if current else _likely_zone(plant), worker)
         pace = row(self.speed, label("The rows after the history, as if live", "muted"), STRETCH)
+        self.age_note = label(role="heading", wrap=True)
+        self.age_note.hide()
         self._forms = {
             self.replay: card(form(("File", self.replayed), ("Speed", pace)), ""),
-            self.follow: card(form(("File", self.file)), ""),
+            self.follow: card(column(form(("File", self.file)), self.age_note), ""),
             self.opcua: self.server,
         }
         kinds = row(self.replay, self.follow, self.opcua, STRETCH, spacing=24)
@@ -89,6 +92,14 @@ class SourcePage(QWidget):
         """The record's own lab file goes on being followed. A replay brings its results along."""
         self._own_lab_file = path or ""
         self._show_kind()
+
+    def note_last_row(self, when: str, age: float) -> None:
+        """Say so if the history is too old for its file to be growing. `age` is in seconds."""
+        self.age_note.setText(
+            f"The history ends at {when}. There will be no estimate until rows of the present are "
+            "added to the file. To try the sensor on past rows, choose Replay the record."
+        )
+        self.age_note.setVisible(age > _OLD_HISTORY)
 
     def _fix_files(self) -> None:
         for field in (self.replayed, self.file, self.lab_file):

@@ -49,7 +49,7 @@ class HandlesDialog(FormDialog):
         super().__init__(runner, parent)
         self._quality, setup = snapshot.name, snapshot.setup
         self.editor = HandlesEditor(gains, snapshot.plant, setup.handles, setup.goal)
-        about = "Operators are shown advice for the ticked tags. Tuyere itself moves nothing."
+        about = "Tuyere only advises: it moves nothing."
         self.lay_out(f"Handles and goal of {snapshot.name}", about, self.editor)
 
     def request(self) -> SetHandles:

@@ -38,7 +38,7 @@ def test_an_advice_is_logged_once_and_followed_up_across_a_restart(
             sensor.gains.model(), sensor.period(-math.inf), shown.trend.estimates, HEAT, 12.0
         )
         assert shown.moves.time == plant.now and shown.moves.moves == pytest.approx(whole.moves)
-        assert [entry.author for entry in project.log(2)] == ["Tuyere", "Process engineer"]
+        assert project.log(1)[0].author == "Process engineer"
         [entry] = project.file.quality("lab").advice_log()
         assert entry.outcome is None
     with closing(plant.resume()) as project:
