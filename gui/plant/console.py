@@ -13,6 +13,7 @@ from tuyere.engine.service import ProjectSnapshot, messages
 from tuyere.engine.settings import Running, Verdict
 from tuyere.gui.common import widgets
 from tuyere.gui.common.widgets import ElidedLabel, button, card, column, label, row
+from tuyere.gui.plant.advice_strip import AdviceStrip
 from tuyere.gui.plant.alarms import AlarmList
 from tuyere.gui.plant.console_layout import ConsoleLayout
 from tuyere.gui.plant.dialogs.running import offer
@@ -43,6 +44,7 @@ _PANES: tuple[type[Pane], ...] = (
     JournalPane,
     EnginesPane,
 )
+_NO_MOVES = MoveAdvice(0.0, "")
 _LONGEST_NAME = 20  # letters of a person's name that the bottom row has room for
 _LOW, _NARROW = 500, 1250  # below this height or width the headline and the buttons are smaller
 
@@ -63,8 +65,9 @@ class Console(QWidget):
         self.overview, self.alarms = Overview(self.project.states), AlarmList(runner, horn)
         self.headline, self.trend = LiveHeadline(), LiveTrend()
         self.pins = NotePins(self.trend.plot.box)
-        self.advice, self.version = label(role="large", wrap=True), label(role="muted")
-        self.moves = ElidedLabel()
+        strip = self._advice = AdviceStrip()
+        self.advice, self.moves, self.version = strip.sampling, strip.moves, strip.version
+        self._moves_drawn = _NO_MOVES
         self.source = ElidedLabel(role="muted")
         self.silence = button("Silence", self._silence, "Stop the sound until the service is back")
         self._silenced, self.person = False, label(role="muted")
@@ -82,7 +85,6 @@ class Console(QWidget):
         self._panes: dict[type[Pane], Pane] = {}
         self._forms: dict[str, LabForm] = {}
         self._lay_out()
-        self._draw_moves(None)
         self._key("F2", self._begin_lab_entry)
         self._key("F9", self.alarms.acknowledge_first)
         self.overview.opened.connect(self.show_quality)
@@ -165,7 +167,6 @@ class Console(QWidget):
     def _fit(self) -> None:
         narrow, stacked = self.width() < _NARROW, self._parts.stacked
         self.headline.set_compact(self.height() < _LOW or narrow or stacked)
-        widgets.set_role(self.advice, "" if narrow and stacked else "reason" if stacked else "large")
         for kind, switch in self.switches.items():
             switch.setText((narrow and kind.SHORT_NAME) or kind.NAME)
         self.alarms.show_project(self.project)
@@ -221,23 +222,10 @@ class Console(QWidget):
         self.pins.show_notes(self.project.snapshot.notes)
         self.form.show_snapshot(state.snapshot)
         self.form.setVisible(self._runner.allows(messages.EnterLab))
-        self.advice.setText(state.advice or "No sampling advice")
-        self.advice.setEnabled(bool(state.advice))
-        moves = state.snapshot.moves
-        if moves is not self._moves_shown:
-            self._draw_moves(moves)
-        to_do = state.sample_wanted or (moves and moves.moves)
-        widgets.set_role(self._advice, "notice" if to_do else "card")
-        version = state.snapshot.version
-        self.version.setText(f"Model version {version.number}")
-        self.version.setToolTip(widgets.tip(f"Applied by {version.author}\n{version.note}".strip()))
-
-    def _draw_moves(self, moves: MoveAdvice | None) -> None:
-        self._moves_shown, shown = moves, moves or MoveAdvice(0.0, "")
-        self.moves.setText(shown.reason)
-        self.moves.setVisible(moves is not None)
-        widgets.set_role(self.moves, "heading" if shown.moves else "muted")
-        self.trend.plot.show_advised(shown.ahead, shown.change)
+        self._advice.show_state(state)
+        if (moves := state.snapshot.moves or _NO_MOVES) is not self._moves_drawn:
+            self._moves_drawn = moves
+            self.trend.plot.show_advised(moves.ahead, moves.change)
 
     def _turn_to(self, quality: str, overview: bool) -> None:
         """The open pane stays open, for the new quality, if it has a place there."""
@@ -274,8 +262,6 @@ class Console(QWidget):
         self.form.begin()
 
     def _lay_out(self) -> None:
-        words = column(self.moves, row(self.advice, self.version, grow=self.advice), spacing=0)
-        self._advice = card(row(4, words, 4, margin=4, grow=words))
         self._held = widgets.notice(self.held, self.release, role="warning")
         main = card(column(self.overview, self.trend), "")
         middle = self._parts = ConsoleLayout(main, self._advice, self.alarms)

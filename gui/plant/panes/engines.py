@@ -2,7 +2,7 @@
 
 from tuyere.engine.evaluation.diagnostics import EngineDiagnostics
 from tuyere.engine.service.inspection import AskEngines
-from tuyere.gui.common.widgets import card, column
+from tuyere.gui.common.widgets import ElidedLabel, card, column
 from tuyere.gui.plant.panes.pane import Pane
 from tuyere.gui.plant.prompts import Notice
 from tuyere.gui.plant.runner import Runner
@@ -20,7 +20,8 @@ class EnginesPane(Pane):
         super().__init__(runner, state)
         self.similar, self.refusal = SimilarSetPanel(), Notice()
         self._time: float | None = None
-        self.setLayout(column(self.similar, self.refusal, margin=8))
+        hint = ElidedLabel("To try other p, d or features, open the Model view.", "muted")
+        self.setLayout(column(self.similar, self.refusal, hint, spacing=2, margin=8))
         self.setFocusProxy(self.similar.quantity)
 
     @staticmethod

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from support.live import GrowingFile, assert_predictable, small_record, step_until
+from support.service import once_fitted
+from tuyere.engine.service import advising, inspection, wire
 from tuyere.engine.service import messages as m
 from tuyere.engine.service.handler import Handler, open_project
 
@@ -43,6 +45,11 @@ def test_a_model_learned_in_another_process_goes_on_as_predict_does(plant):
         since = step_until(project, lambda s: s.version.number == 2).now + 1
         assert plant.feed(project, 12).forecast.time[-1] == plant.now
         assert_predictable(project, since=since)
+        engines = inspection.AskEngines(since, plant.now)
+        for query in (engines, inspection.ReadTagFits(), advising.AskGains()):
+            sent = wire.encode(once_fitted(handler, query))
+            assert wire.encode(wire.decode(sent, wire.reply_type(type(query)))) == sent
+        assert len(handler.send(engines).slow.time) >= 12
 
 
 def test_a_changed_delay_and_the_tags_are_in_a_backup(plant, tmp_path):
