@@ -17,7 +17,7 @@ from support.live import assert_same, step_until
 from support.paths import ROOT
 from support.project_files import assert_holds, stored
 from tuyere.engine.plant.live_project import LiveProject
-from tuyere.engine.project.config.alarms import AlarmRules, AlarmState, MonitorState
+from tuyere.engine.project.config.alarms import AlarmRules, AlarmState, AlarmType, MonitorState
 from tuyere.engine.project.config.connection import Connection, Replay
 from tuyere.engine.project.config.limits import Spec
 from tuyere.engine.project.store.documents import to_plain
@@ -77,8 +77,9 @@ def test_format_1_opens_whole_and_runs_on(session):
         if lab.origin == "form"
     ]
     assert typed == [(3.3, 33.0, False)]
-    states = [alarm.state for alarm in snapshot.alarms]
-    assert states == [
+    states = {alarm.kind: alarm.state for alarm in snapshot.alarms}
+    assert states.pop(AlarmType.EARLY) is AlarmState.NORMAL
+    assert list(states.values()) == [
         AlarmState.ACKNOWLEDGED,
         AlarmState.UNACKNOWLEDGED,
         AlarmState.NORMAL,
