@@ -156,7 +156,7 @@ class FeedbackFit:
         # Clark and West's test for nested models, on errors whose wild ones are cut back.
         missed, foreseen = other * _weights(other), (other - own) * _weights(other - own)
         agreed = (missed - missed.mean()) * (foreseen - foreseen.mean())
-        evidence = agreed.sum() / max(np.sqrt(agreed @ agreed), 1e-18)
+        evidence = agreed.sum() / max(float(np.linalg.norm(agreed)), 1e-18)
         if -2 * self.seen * np.log(max(1 - gain, 1e-9)) > BEYOND_CHANCE:
             blended = other - BLEND * (other - own)
             return gain if evidence > CONFIRMING_EVIDENCE and _gain(blended, other) > 0 else 0.0

@@ -94,7 +94,7 @@ class LabTagFilter:
             stages = np.vstack([stages, filtered[_LINE_ROWS - 1 :: _LINE_ROWS, 0]])
             self._renewed, self._stages = times[-1], stages[-1]
         self._value, self._changed, self._beat = value[-1], changed[-1], beat[-1]
-        return stages[renewed.cumsum()]
+        return np.asarray(stages[renewed.cumsum()])
 
 
 def _lines(before: float, ends: Floats) -> Floats:

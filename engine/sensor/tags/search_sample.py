@@ -130,7 +130,7 @@ def _far(values: Floats, widths: float) -> Bools:
     """Which values lie so many widths outside the `USUAL` range of their column, if it has one."""
     low, high = quantiles(values, *USUAL)
     reach = np.where(high > low, widths * (high - low), np.inf)
-    return (values < low - reach) | (values > high + reach)
+    return np.asarray((values < low - reach) | (values > high + reach))
 
 
 def _standardised(results: Floats) -> Floats:
