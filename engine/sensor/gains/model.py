@@ -64,7 +64,7 @@ class TagSpan:
     def slopes(self, value: float) -> Floats:
         """The slopes of those columns for one unit of the tag."""
         inside = (min(max(value, self.low), self.high) - self.centre) / self.spread
-        return np.array([1.0, 2 * inside, 3 * inside**2 - 3]) / self.spread
+        return np.asarray(np.array([1.0, 2 * inside, 3 * inside**2 - 3]) / self.spread)
 
 
 @dataclass(frozen=True)

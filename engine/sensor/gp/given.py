@@ -65,7 +65,7 @@ def held_to_signs(
     No effect is the nearest that such a fit can come. The other models follow the GP's weights.
     """
     active = np.flatnonzero(features.active)
-    signs = np.array([rules[tag].sign if tag in rules else 0 for tag in active])
+    signs = np.array([rules[tag].sign if tag in rules else 0 for tag in active.tolist()])
     step = np.zeros_like(features.gain[active])
     step[:, _SETTLED] = features.gain[active][:, _SETTLED]
     step = (step / step[:, :1].clip(min=1e-300)).ravel()  # one standard deviation of each tag

@@ -11,7 +11,7 @@ from tuyere.engine.sensor.gains.cost import rule_cost
 from tuyere.engine.sensor.sensor import Sensor, start
 from tuyere.engine.settings import Settings, TagRule
 
-RECORD = toy(labs=70)
+RECORD = toy(labs=130)
 TRUE_GAIN = -0.6 / 5  # of T1
 
 
@@ -49,7 +49,7 @@ def test_the_estimate_settles_by_the_given_gain(moved):
 
 def test_a_wrong_gain_costs_more_error_than_the_right_one():
     right, wrong = (
-        rule_cost(RECORD, Settings(rules=(TagRule("T1", gain=gain),)))
+        rule_cost(RECORD, Settings(train=0.5, rules=(TagRule("T1", gain=gain),)))
         for gain in (TRUE_GAIN, -TRUE_GAIN)
     )
     assert right.free == wrong.free
