@@ -1,15 +1,12 @@
 """One quality while live: its estimates, lab results and alarms, and the entries made on them."""
 
-import logging
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from tuyere.engine.core.arrays import Bools, Floats
-from tuyere.engine.core.clock import Clock
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.estimates import Estimates, LabReview
 from tuyere.engine.core.lab_results import (
@@ -22,8 +19,8 @@ from tuyere.engine.core.lab_results import (
 )
 from tuyere.engine.core.record import Plant, Record
 from tuyere.engine.plant.alarms.advice import advice_given_alarms, advise
-from tuyere.engine.plant.alarms.conditions import AlarmEvaluator
 from tuyere.engine.plant.alarms.early_warning import Outlook
+from tuyere.engine.plant.alarms.live import LiveAlarms
 from tuyere.engine.plant.context import ProjectContext
 from tuyere.engine.plant.gains import LiveGains
 from tuyere.engine.plant.labs import LiveLabs, just_after, question
@@ -32,7 +29,7 @@ from tuyere.engine.plant.moves import MoveAdviser
 from tuyere.engine.plant.relearning import Feed
 from tuyere.engine.plant.snapshot import ProjectSnapshot, Snapshot
 from tuyere.engine.plant.sources.base import Batch
-from tuyere.engine.project.config.alarms import AlarmEvent, AlarmRules, AlarmType, MonitorState
+from tuyere.engine.project.config.alarms import AlarmEvent, AlarmRules
 from tuyere.engine.project.config.limits import Spec, normal_score
 from tuyere.engine.project.config.setup import (
     ModelVersion,
@@ -50,9 +47,6 @@ from tuyere.engine.settings import Settings
 
 RECENT_ROWS = 10_080
 """The rows of a snapshot's trend: a week of minutes. Older ones are read from the file."""
-LONGEST_SHELF = 24 * 3600.0  # seconds: a shelved alarm comes back within a day's shifts
-
-_log = logging.getLogger(__name__)
 
 
 class LiveSensor:
@@ -61,15 +55,14 @@ class LiveSensor:
     def __init__(self, context: ProjectContext, own: LiveLabs, others: Sequence[LiveLabs]) -> None:
         self.name, self.results, self._others = own.name, own, others
         self._context, self._store = context, context.file.quality(own.name)
-        self._saved_alarms = self._store.get("monitor", MonitorState, MonitorState())
-        self._alarms = AlarmEvaluator(self._saved_alarms)
+        self.alarms = LiveAlarms(context, own)
         self._trend = self._store.trend(-math.inf, math.inf, RECENT_ROWS)
         self.models = QualityModels(context, self.results, self.record, self._shown_at)
         self._advice = advise(self._trend, self.models.intervals)
         self._running = self._store.get("running", bool, True)
         self.gains = LiveGains(context, own, self.period)
         self._adviser = MoveAdviser(context, own, self.gains, self.period)
-        self._check_labs()
+        self.alarms.check_labs(self._running)
 
     @property
     def plant(self) -> Plant:
@@ -112,7 +105,8 @@ class LiveSensor:
         late = len(rows) - min(len(rows), len(running))  # rows that were missed raise no alarm
         rows, forecast = rows[late:], fresh[late:].forecast
         outlook = Outlook(rows, forecast, self._context.clock) if forecast else None
-        self._alarms.scan(rows, running[late - len(fresh) :], errors, self.setup.rules, outlook)
+        running = running[late - len(fresh) :]
+        self.alarms.evaluator.scan(rows, running, errors, self.setup.rules, outlook)
         self._advice = advise(self._trend, self.models.intervals)
         return fresh
 
@@ -127,17 +121,7 @@ class LiveSensor:
 
     def check_alarms(self, real_time: float) -> None:
         """Follow the alarms that need no new row, and queue all changes for the file."""
-        freshness = self._context.freshness
-        standing = self._alarms.alarms[AlarmType.STALE].active and bool(freshness.stale)
-        holds = freshness.lasting or standing  # in a shutdown too: its end would go unseen
-        self._alarms.observe(AlarmType.STALE, freshness.now, holds, detail=freshness.stale)
-        if failure := self.models.failure:
-            self._alarms.observe(AlarmType.BAD, freshness.now, holds=True, detail=failure)
-        if failure or holds:
-            self._alarms.observe(AlarmType.EARLY, freshness.now, holds=False)
-        self._alarms.expire(freshness.now, real_time)
-        self._check_labs()
-        self._queue_alarms()
+        self.alarms.check(real_time, self.models.failure, self._running)
 
     def advise_moves(self) -> None:
         """Renew the advised moves and their log, once this step's rows are queued for the file."""
@@ -160,7 +144,8 @@ class LiveSensor:
     def snapshot(
         self, fresh: Estimates | None, results: Estimates | None, project: ProjectSnapshot
     ) -> Snapshot:
-        freshness, alarms, models = self._context.freshness, self._alarms.state.alarms, self.models
+        freshness, models = self._context.freshness, self.models
+        alarms = self.alarms.evaluator.state.alarms
         in_service = self._running and not freshness.stale
         current = None if freshness.stale else models.running
         return Snapshot(
@@ -232,23 +217,6 @@ class LiveSensor:
         lab, at = self.results.holding(id).result(id), self._next_row
         event = Reinstated(id, at) if accept and lab.withdrawn else Overruled(id, at, accept)
         self._lab_entry(f"{'Accepted' if accept else 'Rejected'} {self._described(lab)}", [event])
-
-    def acknowledge(self, kind: AlarmType) -> None:
-        if not self._alarms.alarms[kind].acknowledged:
-            with self._alarm_entry(f"Acknowledged: {kind.label}") as now:
-                self._alarms.acknowledge(kind, now)
-
-    def shelve(self, kind: AlarmType, seconds: float) -> None:
-        """Keep an alarm quiet for so much real time."""
-        if not 0 < seconds <= LONGEST_SHELF:
-            raise InputError("An alarm can be shelved for up to 24 hours.")
-        span = f"for {Clock().span(seconds)}"
-        with self._alarm_entry(f"Shelved {span}: {kind.label}") as now:
-            self._alarms.shelve(kind, now, self._context.real_time() + seconds, span)
-
-    def unshelve(self, kind: AlarmType) -> None:
-        with self._alarm_entry(f"Unshelved: {kind.label}") as now:
-            self._alarms.unshelve(kind, now)
 
     def set_specs(self, specs: Sequence[Spec]) -> None:
         """New limits, from the next row on."""
@@ -389,39 +357,6 @@ class LiveSensor:
         row = int(np.searchsorted(self._trend.estimates.time, time, side="right"))
         trend = self._trend[row - 1 : row] if row else self._store.trend(-math.inf, time, 1)
         return trend.estimates
-
-    def _check_labs(self) -> None:
-        self.results.update_listing()
-        context, standing = self._context, self.results.standing
-        self._alarms.check_labs(
-            context.freshness.now,
-            standing,
-            self.setup.specs,
-            context.grades,
-            context.clock,
-            self._running,
-        )
-
-    def _queue_alarms(self) -> None:
-        events = self._alarms.take_events()
-        for event in events:
-            _log.info("%s: %s %s. %s", self.name, event.kind.label, event.change, event.detail)
-        self._store.add_events(events)
-        if self._alarms.state != self._saved_alarms:
-            self._saved_alarms = self._alarms.state
-            self._store.put("monitor", self._saved_alarms)
-
-    @contextmanager
-    def _alarm_entry(self, text: str) -> Iterator[float]:
-        """An entry that changes an alarm, at the time given to the block."""
-        state = self._alarms.state
-        try:
-            with self._context.entry(text, self.name):
-                yield self._context.freshness.now
-                self._queue_alarms()
-        except BaseException:
-            self._alarms, self._saved_alarms = AlarmEvaluator(state), state
-            raise
 
     def _lab_entry(self, text: str, events: Sequence[LabEvent]) -> None:
         if events:

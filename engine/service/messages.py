@@ -237,7 +237,7 @@ class Acknowledge(ShiftEntry[None], frozen=True):
     kind: AlarmType
 
     def answer(self, project: LiveProject) -> None:
-        self.sensor(project).acknowledge(self.kind)
+        self.sensor(project).alarms.acknowledge(self.kind)
 
 
 class Shelve(ShiftEntry[None], frozen=True):
@@ -245,14 +245,14 @@ class Shelve(ShiftEntry[None], frozen=True):
     seconds: float
 
     def answer(self, project: LiveProject) -> None:
-        self.sensor(project).shelve(self.kind, self.seconds)
+        self.sensor(project).alarms.shelve(self.kind, self.seconds)
 
 
 class Unshelve(ShiftEntry[None], frozen=True):
     kind: AlarmType
 
     def answer(self, project: LiveProject) -> None:
-        self.sensor(project).unshelve(self.kind)
+        self.sensor(project).alarms.unshelve(self.kind)
 
 
 class WriteNote(ShiftEntry[None], frozen=True):

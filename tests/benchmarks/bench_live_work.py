@@ -68,7 +68,7 @@ def stall(folder):
     from support.shift import Shift
     from support.window import settle, wait_until
 
-    window = start(folder)
+    window = start(str(folder))
     window.live.with_view(lambda view: None)
     settle(window)
     shift = Shift(window.live.view, folder, furnace(20, 7), 20 * DAY)

@@ -167,6 +167,6 @@ def operate_until_killed(path, confirmations, first_value):
         confirmations.send(("lab", drawn, value))
         alarm = snapshot.alarms[0]
         if not alarm.acknowledged:
-            session.sensor().acknowledge(AlarmType.OFF_SPEC)
+            session.sensor().alarms.acknowledge(AlarmType.OFF_SPEC)
             confirmations.send(("acknowledged", snapshot.now))
         session.sensor().set_specs(() if alarm.active else [Spec(high=-1.0)])

@@ -249,8 +249,8 @@ def test_a_history_in_wall_time_joins_a_server_in_utc():
 def test_alarms_and_shelving_outlast_a_restart(plant):
     with closing(plant.go_live([Spec(high=-1.0)])) as session:
         assert state(plant.feed(session, 12), AlarmType.OFF_SPEC) is AlarmState.UNACKNOWLEDGED
-        session.sensor().acknowledge(AlarmType.OFF_SPEC)
-        session.sensor().shelve(AlarmType.DRIFT, 2 * STEP)
+        session.sensor().alarms.acknowledge(AlarmType.OFF_SPEC)
+        session.sensor().alarms.shelve(AlarmType.DRIFT, 2 * STEP)
     with closing(plant.resume()) as session:
         snapshot = plant.feed(session)
         assert state(snapshot, AlarmType.OFF_SPEC) is AlarmState.ACKNOWLEDGED

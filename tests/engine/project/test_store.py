@@ -137,7 +137,7 @@ def test_a_full_disk_refuses_entries_and_loses_no_row(plant):
         with pytest.raises(StoreError, match="disk is full"):
             session.sensor().enter_lab(0.5, plant.now - 1)
         with pytest.raises(StoreError, match="disk is full"):
-            session.sensor().acknowledge(AlarmType.OFF_SPEC)
+            session.sensor().alarms.acknowledge(AlarmType.OFF_SPEC)
         assert plant.saved.read_bytes() == before
         database.read("PRAGMA max_page_count = 100000")
         plant.now += 5
