@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QApplication, QWidget
 from shiboken6 import isValid
 
 from tuyere import resources
-from tuyere.gui.common.widgets import restyle
 
 RESOURCES = Path(resources.__file__).parent
 
@@ -108,7 +107,7 @@ def apply(name: str) -> None:
             w for w in app.allWidgets() if w.testAttribute(Qt.WidgetAttribute.WA_WState_Polished)
         ]
         for widget in filter(QWidget.isVisible, styled):
-            restyle(widget)
+            _recolour(widget)
         _restyle_soon([widget for widget in styled if not widget.isVisible()])
     else:
         app.setStyle("Fusion")
@@ -118,10 +117,15 @@ def apply(name: str) -> None:
     changed.emit()
 
 
+def _recolour(widget: QWidget) -> None:
+    widget.style().unpolish(widget)
+    widget.style().polish(widget)
+
+
 def _restyle_soon(widgets: list[QWidget]) -> None:
     def restyle_some() -> None:
         for widget in filter(isValid, widgets[:_RESTYLED_AT_ONCE]):
-            restyle(widget)
+            _recolour(widget)
         _restyle_soon(widgets[_RESTYLED_AT_ONCE:])
 
     if widgets:

@@ -9,7 +9,15 @@ from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import QIODevice, QPoint, QRect, QRectF, QSaveFile, QSize, Qt
-from PySide6.QtGui import QContextMenuEvent, QGuiApplication, QImage, QKeyEvent, QPainter, QPen
+from PySide6.QtGui import (
+    QContextMenuEvent,
+    QGuiApplication,
+    QImage,
+    QKeyEvent,
+    QPainter,
+    QPen,
+    QShowEvent,
+)
 from PySide6.QtWidgets import QLayout, QMenu, QMessageBox, QWidget
 
 from tuyere.engine.core.errors import InputError
@@ -87,8 +95,12 @@ class Plot(pg.PlotWidget):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAccessibleName(title or y)
         self._restyle()
-        theme.changed.connect(self._restyle)
+        theme.changed.connect(self._follow_theme)
         self.box.sigResized.connect(self._write_labels)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._follow_theme()
 
     def sizeHint(self) -> QSize:
         """Qt's follows the scene, so plots side by side would share their room by chance."""
@@ -249,7 +261,13 @@ class Plot(pg.PlotWidget):
             self._restyle()
         return self.plotItem.legend
 
+    def _follow_theme(self) -> None:
+        """A hidden plot waits until it is shown."""
+        if self.isVisible() and self._theme != theme.current():
+            self._restyle()
+
     def _restyle(self) -> None:
+        self._theme = theme.current()
         self.setBackground(theme.colour("panel"))
         for side in ("left", "bottom"):
             axis = self.getAxis(side)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QBrush, QContextMenuEvent, QImage, QShowEvent
 from PySide6.QtWidgets import QMenu
 
@@ -77,7 +77,9 @@ class TimePlot(Plot):
         self.box.setMouseEnabled(y=False)
         self.box.disableAutoRange()
         self.box.sigXRangeChanged.connect(self.redraw)
-        self.box.sigResized.connect(self.redraw)
+        self._redraw_timer = QTimer(self, singleShot=True, interval=0)
+        self._redraw_timer.timeout.connect(self.redraw)
+        self.box.sigResized.connect(self.redraw_soon)
         self.box.marked.connect(self._mark)
         self.scene().sigMouseClicked.connect(self._click)
 
@@ -155,9 +157,14 @@ class TimePlot(Plot):
 
     def redraw(self) -> None:
         """Draw the series anew, after their arrays or their visibility changed."""
+        self._redraw_timer.stop()
         self._outdated = not self.isVisible()
         if not self._outdated:
             self.draw_now()
+
+    def redraw_soon(self) -> None:
+        """Redraw once the events at hand are done: one layout may resize a plot many times."""
+        self._redraw_timer.start()
 
     def set_excluded(self, periods: Periods) -> None:
         """Shade these periods, and from now on let the user add and remove them."""

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from PySide6.QtCore import QSize
+from PySide6.QtCore import QSize, QTimer
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QComboBox, QMainWindow, QSizePolicy, QTabBar
 
@@ -64,6 +64,7 @@ class WindowFrame(QMainWindow):
 
     def show_view(self, name: str) -> None:
         """Turn to a view, which is built when first needed."""
+        self.paint_later()
         self.view, self.study.in_view = name, name in ("Trend", "Model")
         self.show_state()
         if name in ("Trend", "Model"):
@@ -74,6 +75,11 @@ class WindowFrame(QMainWindow):
                 page.setFocus()
         else:
             self.views.prepare(name)
+
+    def paint_later(self) -> None:
+        """Paint once, in a turn of its own, after a change that is laid out in several passes."""
+        self.setUpdatesEnabled(False)
+        QTimer.singleShot(0, self, lambda: self.setUpdatesEnabled(True))
 
     def set_view_note(self, name: str, note: str) -> None:
         """Put words on a view's tab that call for attention, or take them off."""

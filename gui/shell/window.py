@@ -6,7 +6,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import cast
 
-from PySide6.QtCore import QEvent, QFileInfo, QObject, QSignalBlocker, Qt, QTimer
+from PySide6.QtCore import QEvent, QFileInfo, QObject, QSignalBlocker, Qt
 from PySide6.QtGui import QCloseEvent, QDropEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QFileDialog, QLineEdit, QWidget
 
@@ -24,7 +24,6 @@ from tuyere.gui.shell.steps import Steps
 from tuyere.gui.study.jobs import RefusedFile, is_live_project
 
 _GUIDED_HEIGHT = 600  # pixels: a lower window has no room for the line of guidance
-_PAINT_PAUSE_MS = 5  # after restyling, for the window to answer the user
 _FILES = (
     "Plant data and projects (*.csv *.tsv *.txt *.dat *.xlsx *.xls *.parquet *.tuyere);;"
     "All files (*)"
@@ -137,12 +136,10 @@ class Window(WindowFrame):
             self.banner.say("This view has no plot to save.", "notice")
 
     def switch_theme(self) -> None:
-        """Restyling and painting each get a turn of their own, so that neither is a long wait."""
-        self.setUpdatesEnabled(False)
+        self.paint_later()
         theme.apply("light" if theme.current() == "dark" else "dark")
         self.preferences.keep("theme", theme.current())
         self.show_state()
-        QTimer.singleShot(_PAINT_PAUSE_MS, self, lambda: self.setUpdatesEnabled(True))
 
     def switch_full_screen(self) -> None:
         self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)

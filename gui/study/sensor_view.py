@@ -147,7 +147,7 @@ class SensorView(QWidget):
         for name, ghost in self.ghosts.items():
             switch = self.trend.switches.get(name)
             ghost.setVisible(self._engineering and (switch is None or switch.isChecked()))
-        self.plot.redraw()
+        self.plot.redraw_soon()
 
     def _lay_out(self) -> None:
         self.trend.footer.insertWidget(0, self.player)

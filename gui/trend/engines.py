@@ -132,4 +132,3 @@ class SlowFeaturesPanel(QWidget):
         names = [(-k, f"✓ {k}" if k <= self._retained else str(k)) for k in numbered]
         self.plot.getAxis("left").setTicks([names])
         self.plot.y_range = (-shown - 0.6, -0.4)
-        self.plot.redraw()
