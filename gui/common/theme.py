@@ -65,7 +65,7 @@ _IN_PALETTE = {  # the style sheet's name for the role that holds each colour, a
 }
 """The style sheet takes its colours from the palette. Replacing the sheet itself would restyle
 every widget in one go, hidden ones too, and hold up the window."""
-_RESTYLED_AT_ONCE = 150  # hidden widgets: about 10 ms
+_RESTYLED_AT_ONCE = 100  # hidden widgets: about 10 ms
 _PAUSE_MS = 20  # between those, for the window to be painted and to answer the user
 
 

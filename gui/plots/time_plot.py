@@ -22,6 +22,7 @@ Periods = tuple[tuple[float, float], ...]
 
 _AXIS_WIDTH = 68
 """Wider only for long figures, so that the plot does not shift as its scale changes."""
+_REDRAW_PAUSE_MS = 3  # after a resize, for the window to answer the user
 _AXIS_LABEL = 26  # pixels beside the figures
 
 
@@ -77,7 +78,7 @@ class TimePlot(Plot):
         self.box.setMouseEnabled(y=False)
         self.box.disableAutoRange()
         self.box.sigXRangeChanged.connect(self.redraw)
-        self._redraw_timer = QTimer(self, singleShot=True, interval=0)
+        self._redraw_timer = QTimer(self, singleShot=True, interval=_REDRAW_PAUSE_MS)
         self._redraw_timer.timeout.connect(self.redraw)
         self.box.sigResized.connect(self.redraw_soon)
         self.box.marked.connect(self._mark)
@@ -164,7 +165,8 @@ class TimePlot(Plot):
 
     def redraw_soon(self) -> None:
         """Redraw once the events at hand are done: one layout may resize a plot many times."""
-        self._redraw_timer.start()
+        if not self._redraw_timer.isActive():
+            self._redraw_timer.start()
 
     def set_excluded(self, periods: Periods) -> None:
         """Shade these periods, and from now on let the user add and remove them."""

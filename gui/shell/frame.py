@@ -17,6 +17,7 @@ from tuyere.gui.study.study import Study
 
 _DECORATION = QSize(16, 40)  # the title bar and borders that the desktop adds
 _USUAL_SIZE = QSize(1366, 768)  # the smallest screen on which every view fits whole
+_PAINT_PAUSE_MS = 15  # for the plots to be redrawn, and the window to answer the user
 _NARROW = 1200  # pixels: below this the tabs are set closer, and only the title has the name
 _QUALITY_WIDTHS = 60, 240  # pixels: a long name must not push Predict off the bar
 _LEAST_SIZE = QSize(680, 300)  # half of that screen; the views are then scrolled
@@ -50,6 +51,8 @@ class WindowFrame(QMainWindow):
         self.name = widgets.NameLabel(role="muted")
         self.quality = widgets.named(QComboBox(), "Quality", "The quality that is shown (Ctrl+Tab)")
         self.job_bar = JobBar(self.study.worker, keep_place=False)
+        self._paint = QTimer(self, singleShot=True, interval=_PAINT_PAUSE_MS)
+        self._paint.timeout.connect(lambda: self.setUpdatesEnabled(True))
         self._lay_out()
         self._restore_layout()
         self.tabs.currentChanged.connect(lambda index: self.show_view(list(self.VIEWS)[index]))
@@ -79,7 +82,7 @@ class WindowFrame(QMainWindow):
     def paint_later(self) -> None:
         """Paint once, in a turn of its own, after a change that is laid out in several passes."""
         self.setUpdatesEnabled(False)
-        QTimer.singleShot(0, self, lambda: self.setUpdatesEnabled(True))
+        QTimer.singleShot(0, self, self._paint.start)  # the pause begins once that is done
 
     def set_view_note(self, name: str, note: str) -> None:
         """Put words on a view's tab that call for attention, or take them off."""

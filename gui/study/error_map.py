@@ -22,7 +22,7 @@ _JOB = "error map"
 _FEATURES_IN_A_ROW = 9  # as many as the panel is wide enough for
 _ABOUT = (
     "Each choice is tried on the last results of the history, predicted unseen. The results after "
-    "the history play no part, so the errors above stay a fair test. Darker is better, bold is "
+    "the history play no part, so the errors above stay a fair test. Bluer is better, bold is "
     "best, and the frame is what is set. Click a cell to take it."
 )
 

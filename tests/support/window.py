@@ -19,9 +19,13 @@ def wait_until(done, seconds=120):
 
 
 def settle(window):
-    """Wait until nothing is being computed."""
+    """Wait until nothing is being computed, or waits to be painted."""
     workers = window.study.worker, window.saver.worker
-    wait_until(lambda: not (any(each.running() for each in workers) or window.views.building))
+
+    def busy():
+        return any(each.running() for each in workers) or window.views.building
+
+    wait_until(lambda: window.updatesEnabled() and not busy())
 
 
 def answer_file_dialog(path):
