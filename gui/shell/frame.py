@@ -52,7 +52,7 @@ class WindowFrame(QMainWindow):
         self.quality = widgets.named(QComboBox(), "Quality", "The quality that is shown (Ctrl+Tab)")
         self.job_bar = JobBar(self.study.worker, keep_place=False)
         self._paint = QTimer(self, singleShot=True, interval=_PAINT_PAUSE_MS)
-        self._paint.timeout.connect(lambda: self.setUpdatesEnabled(True))
+        self._paint.timeout.connect(self._paint_now)
         self._lay_out()
         self._restore_layout()
         self.tabs.currentChanged.connect(lambda index: self.show_view(list(self.VIEWS)[index]))
@@ -119,6 +119,11 @@ class WindowFrame(QMainWindow):
     def show_next_quality(self) -> None:
         if (names := self.study.qualities) and self.study.quality in names:
             self.study.show_quality(names[(names.index(self.study.quality) + 1) % len(names)])
+
+    def _paint_now(self) -> None:
+        """Qt drops an update that falls due while updates are off, and asks for no other."""
+        self.setUpdatesEnabled(True)
+        self.repaint()
 
     def _list_qualities(self) -> None:
         if self.study.qualities != tuple(map(self.quality.itemText, range(self.quality.count()))):

@@ -5,6 +5,7 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
+from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QApplication, QTabBar
 
 from support.window import settle, show_page, wait_until
@@ -58,6 +59,23 @@ def test_the_note_of_an_alarm_is_whole_on_a_narrow_screen(crowded):
     turn_to(crowded, "Trend")
     note = crowded.tabs.tabButton(crowded.tabs.count() - 1, QTabBar.ButtonPosition.RightSide)
     assert note.visibleRegion().boundingRect() == note.rect()
+
+
+def test_a_new_view_is_painted_even_if_an_update_was_pending(predicted):
+    class Watcher(QObject):
+        def eventFilter(self, _, event):
+            painted.append(event.type() == QEvent.Type.Paint)
+            return False
+
+    painted, watcher = [], Watcher()
+    predicted.tabs.installEventFilter(watcher)
+    for name in ("Model", "Trend"):
+        predicted.tabs.update()
+        predicted.show_view(name)
+        painted.clear()
+        wait_until(predicted.updatesEnabled)
+        QApplication.processEvents()
+        assert any(painted)
 
 
 def test_on_a_screen_too_small_for_a_view_it_is_scrolled(predicted):
