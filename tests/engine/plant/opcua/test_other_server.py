@@ -72,7 +72,11 @@ class ServedPlant:
         drawn = self.time[rows := LAB_ROWS[np.less(LAB_ROWS, known)]]
         plant = Plant(tuple(map(Tag, TAGS)), "Lab")
         record = Record(plant, self.time[:known], VALUES[:known], Labs(drawn, drawn, rows / 10))
-        return Listener(source_after(Connection(self.server), record, ReadOptions()))
+        # A row after a gap is used at once only if it agrees with the computer's clock.
+        now = self.time[NOW]
+        return Listener(
+            source_after(Connection(self.server), record, ReadOptions(), real_time=lambda: now)
+        )
 
     def assert_gave(self, listener, rows):
         assert_array_equal(listener.time, self.time[rows])
