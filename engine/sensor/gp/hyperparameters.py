@@ -46,6 +46,9 @@ _SIZE_PRIORS = np.array(
     ]
 )
 _ALL_TAGS = 0.015  # the prior median of all relevances together: a tag must show its worth
+_FIRST_RELEVANCE = (30.0, 10.0)
+"""A search begins this far above the prior, in the linear and the Matern part. From lower down it
+may settle on a fit in which drift explains everything."""
 _ALL_SPREAD, _TAG_SPREAD, _SCALE_SPREAD, _OWN_SPREAD = 2.0, 1.7, 2.0, 1.0
 """A log relevance is a sum of four terms: for all features, its tag, its time scale, and itself."""
 
@@ -101,13 +104,15 @@ class HyperparameterFit:
     def maximise(
         self, start: Deviations | None, evaluations: int, progress: Progress
     ) -> Deviations:
-        """Improve on `start`, or on the prior, with about this many evaluations."""
+        """Improve on `start`, or begin afresh, with about this many evaluations."""
 
         def objective(vector: Floats) -> tuple[float, Floats]:
             progress(0.0, "Learning the tags' dynamics")
             return self(vector)
 
-        start = start or Deviations(np.zeros_like(self._spread), np.zeros(len(_SIZE_PRIORS)))
+        if start is None:
+            start = Deviations(np.zeros_like(self._spread), np.zeros(len(_SIZE_PRIORS)))
+            start.relevance[:, 0, 0] = np.log(_FIRST_RELEVANCE) / _ALL_SPREAD
         vector = np.r_[start.relevance.ravel(), start.sizes]
         options = {"maxfun": evaluations, "maxcor": 30, "ftol": 1e-6}
         bounds = [(-4.0, 4.0)] * len(vector)

@@ -38,8 +38,8 @@ BLIND, OUTAGE_SHARE = 0.3, 0.1
 the other results. Faults that are always there leave the better two fifths at least."""
 FIRST_EVALUATIONS, LATER_EVALUATIONS = 30, 10
 """The optimiser's effort from the prior, and from the last fit. It bounds a refit's time."""
-WARM = 0.75
-"""The last fit is a good start if it had this share of the tags."""
+WARM_FROM, WARM = 60, 0.75
+"""The last fit is a good start beyond so many results, and if it had this share of the tags."""
 LEVELS_ON = 400
 """For speed, drift is worked out on so many results at a time."""
 
@@ -153,7 +153,7 @@ class Refitter:
         active, points = np.flatnonzero(features.active), scaling.of(latest)
         evidence = HyperparameterFit(points, latest.value - points.given, shares[active])
         start, evaluations = None, FIRST_EVALUATIONS
-        if earlier is not None and len(active):
+        if earlier is not None and len(active) and len(latest) > WARM_FROM:
             start = earlier.deviations.of(active)
             if not outage and earlier.scaling.features.active[active].mean() >= WARM:
                 evaluations = LATER_EVALUATIONS

@@ -20,6 +20,8 @@ UNSCREENED = 12
 MOST_KEPT = 60
 """Of more tags than this, only those likely to matter are kept. Fewer all stay, since many slight
 effects can add up, and chance matches mislead the GP more once their peers are gone."""
+TOGETHER = 4.0
+"""All stay, too, at these log odds that the others have an effect together, as in a spectrum."""
 CLEAR_TAGS = 2
 """About so many tags are expected to show a clear effect, however many there are."""
 _EVALUATIONS, _UPSET = 10, 4.0  # for the results' course in time; deviations that an error counts
@@ -45,14 +47,16 @@ def expected_shares(
         kernel, warp = fit.decode(replace(earlier, relevance=np.zeros((2, 2, 2))))
     in_time = factorise(kernel.without_tags(no_tags, no_tags), kernel.noise)
     by_tag = points.features.reshape(len(points), len(known), -1)
-    odds = _log_odds(by_tag, warp.forward(values), in_time, known)
+    odds, together = _log_odds(by_tag, warp.forward(values), in_time, known)
     chance, rank = np.where(known, 1.0, expit(odds)), np.argsort(np.argsort(-odds, kind="stable"))
-    kept = known | (len(known) <= MOST_KEPT) | (rank == 0) | ((odds > 0) & (rank < MOST_KEPT))
+    kept = known | (together > TOGETHER) | (rank == 0) | ((odds > 0) & (rank < MOST_KEPT))
     return np.asarray(kept * (1 / len(known) + chance / max(chance.sum(), 1 + CLEAR_TAGS)) / 2)
 
 
-def _log_odds(features: Floats, warped: Floats, in_time: Floats, known: Bools) -> Floats:
-    """That each tag matters, alone or beside the best others. `features` has a row for each result.
+def _log_odds(
+    features: Floats, warped: Floats, in_time: Floats, known: Bools
+) -> tuple[Floats, float]:
+    """That each tag matters, alone or beside the best others, and that the rest do together.
 
     `in_time` is the Cholesky factor of the results' covariance without any tag.
     """
@@ -78,7 +82,10 @@ def _log_odds(features: Floats, warped: Floats, in_time: Floats, known: Bools) -
         removed = directions * (1 - 1 / np.sqrt(1 + variance[tag] * sizes**2))
         left = left - removed @ (directions.T @ left)
         inputs -= removed @ (directions.T @ inputs)
-    return np.asarray(best - needed)
+    if tags <= MOST_KEPT:
+        return best - needed, np.inf
+    by_scale = inputs[~taken].transpose(2, 1, 0) * np.sqrt(_EXPLAINED / tags)  # as much as ten tags
+    return best - needed, float(_evidence(by_scale, left)[0].max())
 
 
 def _evidence(inputs: Floats, left: Floats) -> tuple[Floats, Floats]:
@@ -86,6 +93,8 @@ def _evidence(inputs: Floats, left: Floats) -> tuple[Floats, Floats]:
 
     `inputs` and what is `left` of the results are whitened, up to a scale that is left open.
     """
+    if inputs.shape[2] > inputs.shape[1]:  # more inputs than results: a square root will do as well
+        inputs = np.linalg.qr(inputs.transpose(0, 2, 1), mode="r").transpose(0, 2, 1)
     sizes, axes = np.linalg.eigh(inputs.transpose(0, 2, 1) @ inputs)
     along = ((left @ inputs)[:, None] @ axes)[:, 0]
     variances = _EFFECTS[:, None, None]

@@ -21,6 +21,19 @@ def test_three_hundred_drifting_tags_are_screened_out(seed):
     assert {"T0", "T1", "T2"} <= set(kept) and len(kept) < 15
 
 
+def test_a_hundred_tags_that_each_matter_a_little_are_all_kept():
+    record = toy(25, labs=160, tags=100, effect=0.0)
+    effect = (record.values[3::4] - 100) / 5 @ np.random.default_rng(25).normal(size=100) / 8
+    found = predict(with_labs(record, value=record.labs.value + effect), HALF)
+    assert all(fit.weight > 0 for fit in found.tags)
+    assert error(found) < 0.7 * np.abs(np.diff(effect)).mean()
+
+
+def test_twenty_results_are_enough_to_learn_strong_effects():
+    errors = [error(predict(toy(seed, labs=40), HALF)) for seed in range(26, 31)]
+    assert np.mean(errors) < 0.45  # holding the last result gives about 0.9
+
+
 def test_a_tag_with_a_rule_is_never_screened_out():
     record = toy(23, labs=80)
     settings = Settings(rules=(TagRule("N5", weight=0.2),))
