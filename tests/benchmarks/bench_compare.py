@@ -1,6 +1,6 @@
 """Both papers' protocols and the causal one, each as one command from start to exit.
 
-With `--tables`, what each command printed follows: the figures of docs/compare.md.
+With `--tables`, what each command printed follows: the figures of docs/results.md.
 Other arguments choose the commands whose names hold one of them, such as `year`.
 """
 

@@ -114,10 +114,13 @@ class HyperparameterFit:
             start = Deviations(np.zeros_like(self._spread), np.zeros(len(_SIZE_PRIORS)))
             start.relevance[:, 0, 0] = np.log(_FIRST_RELEVANCE) / _ALL_SPREAD
         vector = np.r_[start.relevance.ravel(), start.sizes]
-        options = {"maxfun": evaluations, "maxcor": 30, "ftol": 1e-6}
-        bounds = [(-4.0, 4.0)] * len(vector)
         found = minimize(
-            objective, vector, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+            objective,
+            vector,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=[(-4.0, 4.0)] * len(vector),
+            options={"maxfun": evaluations, "maxcor": 30, "ftol": 1e-6},
         )
         return self._unpack(found.x)
 
@@ -142,7 +145,7 @@ class HyperparameterFit:
         table[:, :, 0] = table.sum(axis=2)
         sizes = np.r_[np.sum(by_size, axis=0), by_knee] * _SIZE_PRIORS[:, 1]
         gradient = np.r_[(table * self._spread).ravel(), sizes]
-        return sum(values) + stretch + vector @ vector / 2, gradient + vector
+        return float(sum(values) + stretch + vector @ vector / 2), gradient + vector
 
     def _unpack(self, vector: Floats) -> Deviations:
         relevance, sizes = np.split(vector, [self._spread.size])

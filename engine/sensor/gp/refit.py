@@ -202,7 +202,7 @@ class Refitter:
         active = scaling.features.active
         shares = active / max(active.sum(), 1)
         if active.sum() > UNSCREENED:
-            points, before = scaling.of(samples), earlier and earlier.deviations
+            points, before = scaling.of(samples), earlier.deviations if earlier else None
             values, known = samples.value - points.given, self._known[active]
             shares[active] = expected_shares(points, values, known, before, progress)
         return shares

@@ -94,7 +94,7 @@ def _evidence(inputs: Floats, left: Floats) -> tuple[Floats, Floats]:
     `inputs` and what is `left` of the results are whitened, up to a scale that is left open.
     """
     if inputs.shape[2] > inputs.shape[1]:  # more inputs than results: a square root will do as well
-        inputs = np.linalg.qr(inputs.transpose(0, 2, 1), mode="r").transpose(0, 2, 1)
+        inputs = np.swapaxes(np.linalg.qr(inputs.transpose(0, 2, 1), mode="r"), 1, 2)
     sizes, axes = np.linalg.eigh(inputs.transpose(0, 2, 1) @ inputs)
     along = ((left @ inputs)[:, None] @ axes)[:, 0]
     variances = _EFFECTS[:, None, None]
