@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from tuyere.engine.conditions import bounds_words, running_words
+from tuyere.engine.core import delays
 from tuyere.engine.core.clock import Clock
-from tuyere.engine.core.delays import delay_words
 from tuyere.engine.core.estimates import TagFit
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.record import Record
@@ -123,7 +123,7 @@ def method() -> Iterator[PagePart]:
 def _fit_cell(fit: TagFit | None, clock: Clock) -> TableCell:
     if not (fit and fit.weight):
         return "not used"
-    return percent(fit.weight), delay_words(fit.delay, fit.paced_by, clock)
+    return percent(fit.weight), delays.delay_words(fit.delay, fit.paced_by, clock)
 
 
 def _rule_words(rule: TagRule, evidence: QualityEvidence) -> str:

@@ -20,8 +20,8 @@ full, less changes from one to the next, and they come after so many results."""
 LEAD = 3
 """A refit takes effect this many results after it was begun, however long it takes."""
 
-BATCH = 20
-"""The engines are given new results this many at a time."""
+BATCH, BATCH_SHARE = 20, 0.04
+"""The engines are given new results this many at a time, or this share of all if that is more."""
 
 DRIFT_OVER, DRIFT_AT = 20, 2.0
 """Drift: the mean error over so many results is so many times that of the hundred before."""
@@ -77,7 +77,7 @@ class GpUpdater:
                 yield from self._take_over()
         elif may_refit and self._due():
             self._begin()
-        if len(self._unbatched) >= BATCH:
+        if len(self._unbatched) >= max(BATCH, BATCH_SHARE * len(self._fitted_on)):
             self._make_batch(self.model)
 
     @property

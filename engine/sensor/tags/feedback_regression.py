@@ -118,7 +118,7 @@ class FeedbackFit:
         """For each further feature alone, twice the log likelihood that it would add."""
         errors, candidates = self._beyond_features(candidates)
         shared = (errors @ candidates) ** 2 / self._sizes(candidates, errors)
-        return np.asarray(-self.seen * np.log1p(-shared / max(errors @ errors, 1e-18)))
+        return np.asarray(-self.seen * np.log1p(-shared / max(float(errors @ errors), 1e-18)))
 
     def select(self, candidates: Floats) -> Ints:
         """The further features that explain more than the best of so many would by chance."""
