@@ -1,7 +1,6 @@
 import copy
 import tracemalloc
 
-import fastrvm
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -28,6 +27,7 @@ def noisy_sinc(seed, rows=100):
 
 
 def test_sinc_is_as_accurate_and_sparse_as_by_fastrvm():
+    fastrvm = pytest.importorskip("fastrvm")  # it has no wheel for Windows
     ours = [RVR(1 / 9).fit(*noisy_sinc(seed)) for seed in range(20)]
     theirs = [fastrvm.RVR(gamma=1 / 9, fit_intercept=True).fit(*noisy_sinc(s)) for s in range(20)]
 
