@@ -69,6 +69,7 @@ class TileText:
             TileMark(state.off_spec_text.replace("\n", " "), "bad", True),
             TileMark("Lab OFF SPEC" * state.lab_is_off, "bad", True),
             TileMark("Not live" * bool(snapshot.outage), "text"),
+            TileMark("Move advised" * bool(snapshot.moves and snapshot.moves.moves), "accent"),
             TileMark("Sample now" * (state.sample_wanted and not off_spec), "accent"),
         ]
         return TileText(
