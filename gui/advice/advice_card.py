@@ -7,6 +7,8 @@ from tuyere.engine.sensor.gains.results import MoveAdvice, figure
 from tuyere.gui.common.table import TableWidget
 from tuyere.gui.common.widgets import STRETCH, ElidedLabel, column, label
 
+_REFUSAL = "Cannot advise, because"  # which the headline has said
+
 
 class AdviceCard(QWidget):
     def __init__(self) -> None:
@@ -32,7 +34,9 @@ class AdviceCard(QWidget):
         self.table.setMaximumHeight(header.sizeHint().height() + line.length() + 4)
         without = "Cannot advise" if advice.refused else "No move needed"
         self.headline.setText("Advised move" + "s" * (len(rows) > 1) if rows else without)
-        self.words.setText(advice.reason.removeprefix("No move needed. "))
+        self.words.setText(
+            advice.reason.removeprefix("No move needed. ").replace(_REFUSAL, "Because", 1)
+        )
 
 
 def _digits(value: float, move: float) -> int:

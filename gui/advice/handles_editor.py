@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtWidgets import QAbstractItemView, QLineEdit, QTableWidgetItem, QWidget
 
 from tuyere.engine.core.errors import InputError
@@ -20,6 +20,9 @@ _FIELDS = {
     "cost": ("Cost", "Of moving it by one unit. Empty: one standard deviation costs 1"),
 }
 _FIRST_FIELD = 3  # after the tag, its gain and its range
+_ROWS_AT_ONCE, _PAUSE_MS = 40, 5  # hundreds of rows at one go would hold up the window
+_SPARE = 16  # pixels in each column, for wider figures further down
+_FIGURES = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _NOTE = (
     "Tick the tags that operators may move, and type in their rows. Advice stays within the range "
     "seen, uses the cheapest handle first, and leaves out any whose gain is not known."
@@ -39,20 +42,18 @@ class HandlesEditor(QWidget):
         titles, tips = zip(*_FIELDS.values(), strict=True)
         self.table = named(TableWidget([]), "Handles")
         self.table.set_headers(["Tag", "Gain", "Range seen", *titles], ["", "", "", *tips])
-        self.table.fill(
-            [_cells(name, units[name], known.get(name), chosen.get(name)) for name in self._names]
-        )
-        for at, name in enumerate(self._names):
-            ticked = Qt.CheckState.Checked if name in chosen else Qt.CheckState.Unchecked
-            self.cell(at, 0).setCheckState(ticked)
-            self.cell(at, 1).setToolTip(tip(known[name].verdict if name in known else ""))
-            for place in range(_FIRST_FIELD):
-                cell = self.cell(at, place)
-                cell.setFlags(cell.flags() & ~Qt.ItemFlag.ItemIsEditable)
+        self._tags = [(n, units[n], known.get(n), chosen.get(n)) for n in self._names]
+        self._filler = QTimer(self, interval=_PAUSE_MS)
+        self._filler.timeout.connect(self._add_rows)
+        self._add_rows()
+        for place in range(1, self.table.columnCount()):
+            self.table.resizeColumnToContents(place)
+            self.table.setColumnWidth(place, self.table.columnWidth(place) + _SPARE)
+        self._filler.start()
         self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectItems)
         self.table.setEditTriggers(QAbstractItemView.EditTrigger.AllEditTriggers)
         self.table.setShowGrid(True)
-        self.table.setMinimumSize(720, 220)
+        self.table.setMinimumSize(800, 220)
         self.table.itemChanged.connect(self._tick_row)
         self.goal = named(
             QLineEdit(written(goal)), "Goal", f"The value of {plant.target} to aim at"
@@ -71,7 +72,7 @@ class HandlesEditor(QWidget):
         """The handles and the goal. Raises `InputError`."""
         self.table.setCurrentCell(-1, -1)  # which ends any typing
         handles = []
-        for at, name in enumerate(self._names):
+        for at, name in enumerate(self._names[: self.table.rowCount()]):
             if self.cell(at, 0).checkState() is Qt.CheckState.Checked:
                 texts = (self.cell(at, _FIRST_FIELD + n).text() for n in range(len(_FIELDS)))
                 try:
@@ -80,6 +81,26 @@ class HandlesEditor(QWidget):
                     raise InputError(f"{name}: {error}") from None
                 handles.append(Handle(name, *numbers))
         return tuple(handles), optional_number(self.goal.text(), "The goal")
+
+    def _add_rows(self) -> None:
+        """The next few. The handles come first, and are always there."""
+        table, done = self.table, self.table.rowCount()
+        count = max(done + _ROWS_AT_ONCE, sum(handle is not None for *_, handle in self._tags))
+        with QSignalBlocker(table):
+            table.setRowCount(min(count, len(self._tags)))
+            for at, (name, unit, gain, handle) in enumerate(self._tags[done:count], done):
+                for place, text in enumerate(_cells(name, unit, gain, handle)):
+                    table.setItem(at, place, item := QTableWidgetItem(text))
+                    if place < _FIRST_FIELD:
+                        item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsEditable)
+                    if place:
+                        item.setTextAlignment(_FIGURES)
+                ticked = Qt.CheckState.Checked if handle else Qt.CheckState.Unchecked
+                self.cell(at, 0).setCheckState(ticked)
+                self.cell(at, 0).setToolTip(tip(name))
+                self.cell(at, 1).setToolTip(tip(gain.verdict if gain else ""))
+        if count >= len(self._tags):
+            self._filler.stop()
 
     def _tick_row(self, item: QTableWidgetItem) -> None:
         if item.column() >= _FIRST_FIELD and item.text().strip():

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QDialog, QMenu, QWidget
 
 from tuyere.engine.core.progress import Progress
@@ -19,6 +19,8 @@ from tuyere.gui.plant.export import export
 from tuyere.gui.plant.runner import Runner
 from tuyere.gui.plant.screen_state import ProjectScreenState
 from tuyere.gui.plant.setup_menu import SetupMenu, add_quality_items, clear_menu
+
+_PAUSE_MS = 5  # between making a dialog and showing it, which together would hold up the window
 
 
 class MoreMenu(QMenu):
@@ -100,4 +102,7 @@ class MoreMenu(QMenu):
             before.reject()
         self.dialogs[kind] = dialog
         dialog.finished.connect(lambda: self.dialogs.pop(kind, None))
-        dialog.show()
+        pause = QTimer(dialog, singleShot=True, interval=_PAUSE_MS)
+        pause.timeout.connect(dialog.show)
+        dialog.finished.connect(pause.stop)
+        pause.start()

@@ -12,19 +12,19 @@ from tuyere.gui.common import theme
 from tuyere.gui.plots.base import pen
 
 _WIDEST, _NARROWEST = 260, 30  # pixels of a note's text: the list has all of it
-_PADDING = 4
-_LEFT_FREE = 70  # pixels, for the name of the high limit
+_PADDING, _STEM = 4, 10
+_ABOVE_FOOT = 13  # pixels, for the marks of Uncertain and Bad
+_LEFT_FREE = 70  # pixels, for the name of the low limit
 
 
 class NotePins(pg.GraphicsWidget):
-    """A layer along the top of a view box. The text is left of its pin, since new notes are at
-    the right edge."""
+    """A layer along the foot of a view box. The text is left of its pin, away from the forecast."""
 
     def __init__(self, box: pg.ViewBox) -> None:
         super().__init__(box)
         self._box = box
         self._notes: Sequence[Note] = ()
-        self.setZValue(90)
+        self.setZValue(-1)  # a note never hides an estimate or a result
         self.setAcceptedMouseButtons(Qt.MouseButton.NoButton)
         box.sigResized.connect(self._fit)
         box.sigXRangeChanged.connect(self._fit)
@@ -44,6 +44,7 @@ class NotePins(pg.GraphicsWidget):
     def paint(self, painter: QPainter, *_: Any) -> None:
         letters, taken = painter.fontMetrics(), float(_LEFT_FREE)
         height = letters.height() + 2
+        top = self.rect().height() - _ABOVE_FOOT - height
         for x, note in self.pins():
             room, taken = int(min(x - taken - 3 * _PADDING, _WIDEST)), x
             painter.setPen(pen("accent"))
@@ -52,13 +53,13 @@ class NotePins(pg.GraphicsWidget):
                     " ".join(note.text.split()), Qt.TextElideMode.ElideRight, room
                 )
                 width = letters.horizontalAdvance(text) + 2 * _PADDING
-                plate = QRectF(x - width, 1, width, height)
+                plate = QRectF(x - width, top, width, height)
                 painter.setBrush(theme.colour("field", 0.9))
                 painter.drawRect(plate)
                 painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
             painter.setBrush(theme.colour("accent"))
-            painter.drawLine(QLineF(x, 1, x, 2 * height))
-            painter.drawEllipse(QPointF(x, 2 * height), 3, 3)
+            painter.drawLine(QLineF(x, top + height, x, top - _STEM))
+            painter.drawEllipse(QPointF(x, top - _STEM), 3, 3)
 
     def _fit(self, *_: object) -> None:
         self.setGeometry(self._box.rect())

@@ -1,6 +1,6 @@
 """Sampling advice and the stated chance of being off specification. Alarms count in both.
 
-docs/live.md gives the measurements that they rest on.
+docs/results.md gives the measurements that they rest on.
 """
 
 from collections.abc import Sequence

@@ -11,7 +11,7 @@ from support.shift import ColumnFile, Shift, cells
 from support.window import wait_until
 from tuyere.engine.project.config.alarms import AlarmState, AlarmType
 from tuyere.engine.project.config.limits import Spec
-from tuyere.gui.plant import console as console_module
+from tuyere.gui.plant import more_menu
 from tuyere.gui.plant.screen_state import LiveScreenState
 
 TOP, BOTTOM, VAPOUR = "Top pentane", "Bottom butane", "Vapour pressure"
@@ -158,7 +158,7 @@ def test_on_the_overview_set_up_asks_which_quality(three):
 
 
 def test_the_overview_exports_every_quality(three, tmp_path, monkeypatch):
-    monkeypatch.setattr(console_module, "ask_save_path", lambda *_: tmp_path / "out.csv")
+    monkeypatch.setattr(more_menu, "ask_save_path", lambda *_: tmp_path / "out.csv")
     three.console.export()
     wait_until(lambda: "Saved" in three.console.banner.message.text())
     with (tmp_path / "out.csv").open(encoding="utf-8", newline="") as stream:

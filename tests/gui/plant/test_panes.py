@@ -57,7 +57,7 @@ def test_the_engines_follow_the_rows_and_are_not_shown_to_an_operator(shift):
     console.toggle(EnginesPane)
     pane = console.pane
     shift.feed(2)
-    wait_until(lambda: shift.file.now in pane.slow.plot.time[-1:])
+    wait_until(lambda: pane.slow and shift.file.now in pane.slow.plot.time[-1:])
     row = shift.ask(lambda project: project.sensor().moment())
     assert pane.similar.shown.names[: len(row.input_names)] == row.input_names
     assert len(pane.slow.traces) == len(row.qsfa_rvr.qsfa_.slowness_)
