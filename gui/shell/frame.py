@@ -2,9 +2,9 @@
 
 from typing import ClassVar
 
-from PySide6.QtCore import QSize, QTimer
+from PySide6.QtCore import QEvent, QSize, QTimer
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QComboBox, QMainWindow, QSizePolicy, QTabBar
+from PySide6.QtWidgets import QApplication, QComboBox, QMainWindow, QSizePolicy, QTabBar
 
 from tuyere.gui.common import theme, widgets
 from tuyere.gui.common.job_bar import JobBar
@@ -38,6 +38,7 @@ class WindowFrame(QMainWindow):
         "Compare": "Which model to trust on this record",
         "Live": "The sensor that is running on the plant",
     }
+    painting_held = False
 
     def __init__(self) -> None:
         super().__init__()
@@ -81,7 +82,7 @@ class WindowFrame(QMainWindow):
 
     def paint_later(self) -> None:
         """Paint once, in a turn of its own, after a change that is laid out in several passes."""
-        self.setUpdatesEnabled(False)
+        self.painting_held = True
         QTimer.singleShot(0, self, self._paint.start)  # the pause begins once that is done
 
     def set_view_note(self, name: str, note: str) -> None:
@@ -103,6 +104,11 @@ class WindowFrame(QMainWindow):
         self.sensor.scores.setVisible(self.study.in_view)
         self.quality.setVisible(self.view != "Live" and len(self.study.qualities) > 1)
 
+    def event(self, event: QEvent) -> bool:
+        """`setUpdatesEnabled` would do for holding back, but has every widget painted twice."""
+        held = self.painting_held and event.type() == QEvent.Type.UpdateRequest
+        return held or super().event(event)
+
     def resizeEvent(self, event: QResizeEvent) -> None:
         narrow = self.width() < _NARROW
         self.name.setVisible(not narrow)
@@ -121,9 +127,8 @@ class WindowFrame(QMainWindow):
             self.study.show_quality(names[(names.index(self.study.quality) + 1) % len(names)])
 
     def _paint_now(self) -> None:
-        """Qt drops an update that falls due while updates are off, and asks for no other."""
-        self.setUpdatesEnabled(True)
-        self.repaint()
+        self.painting_held = False
+        QApplication.postEvent(self, QEvent(QEvent.Type.UpdateRequest))
 
     def _list_qualities(self) -> None:
         if self.study.qualities != tuple(map(self.quality.itemText, range(self.quality.count()))):

@@ -25,7 +25,7 @@ def settle(window):
     def busy():
         return any(each.running() for each in workers) or window.views.building
 
-    wait_until(lambda: window.updatesEnabled() and not busy())
+    wait_until(lambda: not (window.painting_held or busy()))
 
 
 def answer_file_dialog(path):

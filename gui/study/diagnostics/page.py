@@ -80,7 +80,8 @@ class DiagnosticsPage(QWidget):
         self.selection = selection
         if selection is None:
             self.study.worker.cancel(self._kind)
-        self.refresh()
+        if selection is not self.answered:
+            self.refresh()
 
     def refresh(self) -> None:
         """Work the page out again, as soon as its last job has ended."""

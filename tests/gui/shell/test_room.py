@@ -73,7 +73,7 @@ def test_a_new_view_is_painted_even_if_an_update_was_pending(predicted):
         predicted.tabs.update()
         predicted.show_view(name)
         painted.clear()
-        wait_until(predicted.updatesEnabled)
+        wait_until(lambda: not predicted.painting_held)
         QApplication.processEvents()
         assert any(painted)
 
@@ -127,7 +127,7 @@ def test_a_change_of_theme_leaves_the_window_as_if_it_had_started_so(predicted, 
     qapp.setStyleSheet(sheet)
     assert theme.current() == "dark" and pictures() == dark != light
     predicted.switch_theme()
-    assert pictures() == light and predicted.updatesEnabled()
+    assert pictures() == light
 
 
 @pytest.mark.parametrize(
