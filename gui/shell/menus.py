@@ -82,7 +82,7 @@ class Menus:
         self.save = _add(file, "&Save", window.save, "Ctrl+S")
         self.save_as = _add(file, "Sa&ve as…", partial(window.save, anew=True), "Ctrl+Shift+S")
         self.back_up = _add(file, "&Back up the live project…", window.live.back_up)
-        self.report = _add(file, "Repor&t…", window.ask_report, "Ctrl+R")
+        self.report = _add(file, "Repor&t…", window.ask_report, "Ctrl+Shift+P")
         self.export = _add(file, "&Export estimates as CSV…", window.ask_export, "Ctrl+E")
         self.save_plot = _add(file, "Save plot as &PNG…", window.ask_save_plot, "Ctrl+Shift+E")
         file.addSeparator()
@@ -102,7 +102,7 @@ class Menus:
 
     def _fill_sensor(self, sensor: QMenu) -> None:
         window, self._sensor = self._window, sensor
-        self.predict = _add(sensor, "&Predict", window.predict, "Ctrl+P", "Ctrl+Return")
+        self.predict = _add(sensor, "&Predict", window.predict, "Ctrl+P", "Ctrl+Shift+Peturn")
         self.cancel = _add(sensor, "&Cancel", window.study.worker.cancel, "Esc")
         self.play = _add(sensor, "Play or pa&use", window.sensor.player.toggle, "Ctrl+Space")
         sensor.addSeparator()

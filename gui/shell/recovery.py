@@ -56,7 +56,7 @@ class Recovery(QObject):
         self._recovered: list[RecoveryFolder] = []
         self._copied_data: object = None
         self._copied_choices: object = None
-        self._warned = False
+        self._warned, self._allowed = False, True
         self._timer = QTimer(self, singleShot=True, interval=_DELAY_MS)
         self._timer.timeout.connect(self.update_copy)
         self.words = label(wrap=True)
@@ -73,6 +73,11 @@ class Recovery(QObject):
                 self._offered.append(folder) if folder.copies else folder.remove()
         self._offered.sort(key=lambda folder: folder.copies[0].stat().st_mtime)
         self._show_offer()
+
+    def set_allowed(self, allowed: bool) -> None:
+        """The offer is kept from an operator, who must not discard an engineer's work."""
+        self._allowed = allowed
+        self.notice.setVisible(allowed and bool(self._offered))
 
     def update_copy(self) -> None:
         """Write the copy, or remove it once nothing is unsaved."""
@@ -147,7 +152,7 @@ class Recovery(QObject):
             self._study.failed.emit(f"Unsaved changes would not survive a crash. {why}")
 
     def _show_offer(self) -> None:
-        self.notice.setVisible(bool(self._offered))
+        self.set_allowed(self._allowed)
         if self._offered and (copies := self._offered[-1].copies):
             when = datetime.fromtimestamp(copies[0].stat().st_mtime)
             words = f"Tuyere ended with unsaved changes to {copies[0].stem}"

@@ -33,7 +33,9 @@ class Steps(QFrame):
         self.guide = ElidedLabel(role="muted")
         self.guide.setContentsMargins(6, 0, 0, 0)
         self.predict = _button(predict, "Compute the estimates (Ctrl+P)")
-        self.sign_off = _button(sign_off, "A report on whether it is good enough to use (Ctrl+R)")
+        self.sign_off = _button(
+            sign_off, "A report on whether it is good enough to use (Ctrl+Shift+P)"
+        )
         self.go_live = _button(go_live, "Run on the plant (Ctrl+G)")
         first, self._second = label("→", "muted"), label("→", "muted")
         self.setLayout(

@@ -11,6 +11,7 @@ from PySide6.QtCore import QSize, QTimer, Signal
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from tuyere.gui.common.worker import import_and_freeze
+from tuyere.gui.plots.time_plot import Periods
 from tuyere.gui.study.jobs import RefusedFile
 from tuyere.gui.study.study import Study
 
@@ -131,6 +132,7 @@ class Views(QStackedWidget):
         yield True
         self.addWidget(view)
         view.model_chosen.connect(self._choose_model)
+        view.figures.excluded_changed.connect(self._exclude)
         self._update_compare()
         yield True
         self.mount("Compare", view)
@@ -165,6 +167,9 @@ class Views(QStackedWidget):
             self.compare.set_record(subject.record, settings, self._study.name, self._study.place)
         elif self.compare:
             self.compare.set_record(None, settings, "")
+
+    def _exclude(self, periods: Periods) -> None:
+        self._study.change(replace(self._study.settings, excluded=periods))
 
     def _choose_model(self, name: str) -> None:
         self._study.change(replace(self._study.settings, model=name))

@@ -178,6 +178,7 @@ class Window(WindowFrame):
         self.steps.show_next()
         led = source is not None and self.live.settings is None and self.height() >= _GUIDED_HEIGHT
         self.steps.guide.setVisible(led and self.view in ("Data", "Trend"))
+        self.saver.recovery.set_allowed(not self.for_operator)
         self.live.show_preview()
 
     def dragEnterEvent(self, event: QDropEvent) -> None:

@@ -1,11 +1,14 @@
 """The trend with its legend, and the selected lab result with Accept or Reject."""
 
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QCheckBox, QFrame
 
-from tuyere.gui.common.widgets import STRETCH, ElidedLabel, button, column, named, row
+from tuyere.gui.common.widgets import STRETCH, ElidedLabel, button, card, column, named, row
 from tuyere.gui.trend.legend import entry
 from tuyere.gui.trend.trend_data import TrendData
 from tuyere.gui.trend.trend_plot import ENGINES, TrendPlot
+
+_WHOLE_LEGEND = 720  # pixels: a narrower panel leaves out the statuses, and cuts no word
 
 
 class TrendPanel(QFrame):
@@ -19,13 +22,14 @@ class TrendPanel(QFrame):
         self.lab = ElidedLabel()
         self.overrule = button("Reject", self._overrule, "Overrule the sensor on this lab result")
         self.newest = button("Newest", lambda: self.plot.select(None), "Leave the selection (End)")
+        statuses = entry("uncertain", "low", "Uncertain"), entry("bad", "high", "Bad")
+        self._statuses = card(row(*statuses, spacing=10), "")
         self.plot.key = key = row(
             entry("estimate", "line", "Estimate"),
             entry("band", "area", "Bands"),
             entry("lab", "dot", "Lab"),
             entry("bad", "cross", "Rejected"),
-            entry("uncertain", "low", "Uncertain"),
-            entry("bad", "high", "Bad"),
+            self._statuses,
             STRETCH,
             *(entry(ENGINES[name][1], "line", box) for name, box in self.switches.items()),
             spacing=10,
@@ -42,6 +46,9 @@ class TrendPanel(QFrame):
         for name, box in self.switches.items():
             box.setEnabled(not data.estimates or name in data.estimates.traces)
         self._show_lab()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._statuses.setVisible(self.width() >= _WHOLE_LEGEND)
 
     def _switch(self, name: str) -> QCheckBox:
         def toggle(on: bool) -> None:

@@ -2,22 +2,28 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import QSignalBlocker, QTimer
+from PySide6.QtCore import QSignalBlocker, QTimer, Signal
 from PySide6.QtWidgets import QComboBox, QFrame, QStackedWidget, QWidget
 
 from tuyere.engine.evaluation.comparison import Comparison
 from tuyere.gui.common.widgets import STRETCH, card, column, label, row, tab_bar
 from tuyere.gui.plots.base import Plot
+from tuyere.gui.plots.time_plot import Periods, TimePlot
 from tuyere.gui.study.compare.figures import PAGES, Figure, FigureChoice
 
 
 class FigureTabs(QFrame):
+    """`excluded_changed` is that of the plots against time."""
+
+    excluded_changed = Signal(object)
+
     def __init__(self) -> None:
         super().__init__()
         self.setProperty("role", "card")
         self.plots: dict[Figure, Plot] = {}
         self._subject: tuple[Comparison, FigureChoice] | None = None
         self._drawn: set[Figure] = set()
+        self._excluded: Periods = ()
         self._turn = QTimer(self, singleShot=True)
         self._turn.timeout.connect(self._draw_next)
         self.tabs = tab_bar("Figures", {name: page.about for name, page in PAGES.items()})
@@ -47,6 +53,12 @@ class FigureTabs(QFrame):
             self._offer(comparison)
         self._subject = comparison, shown
         self._outdate()
+
+    def set_excluded(self, periods: Periods) -> None:
+        self._excluded = periods
+        for plot in self.plots.values():
+            if isinstance(plot, TimePlot):
+                plot.set_excluded(periods)
 
     def _offer(self, comparison: Comparison) -> None:
         inputs = comparison.inputs
@@ -79,8 +91,10 @@ class FigureTabs(QFrame):
         if figure in self.plots:
             self._draw(figure, *self._subject)
         else:
-            self.plots[figure] = figure.kind()
-            self._rows[name].addWidget(self.plots[figure], 1)
+            plot = self.plots[figure] = figure.kind()
+            self._rows[name].addWidget(plot, 1)
+            if isinstance(plot, TimePlot):
+                plot.excluded_changed.connect(self.excluded_changed)
         self._turn.start()
 
     def _draw(self, figure: Figure, comparison: Comparison, shown: FigureChoice) -> None:
@@ -89,4 +103,5 @@ class FigureTabs(QFrame):
             across, up = self.across.currentIndex(), self.up.currentIndex()
             shown = replace(shown, across=across, up=up, clusters=p)
         figure.draw(self.plots[figure], comparison, shown)
+        self.set_excluded(self._excluded)
         self._drawn.add(figure)

@@ -79,6 +79,7 @@ class CompareView(QWidget):
             self.banner.hide()
         self._subject = None if record is None else _ComparedRecord(record, settings, name, path)
         self.table.show_in_use(settings.model)
+        self.figures.set_excluded(settings.excluded)
         self._show_state()
 
     def run(self) -> None:

@@ -3,9 +3,12 @@
 from dataclasses import replace
 
 import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 
 from support.shift import cells
-from support.window import click, settle, wait_until
+from support.window import click, drag, settle, wait_until
+from tuyere.engine.evaluation.comparison import compare
 from tuyere.engine.sensor.sensor import predict
 from tuyere.engine.settings import TagRule
 from tuyere.gui.common.report_dialog import ReportDialog
@@ -49,6 +52,23 @@ def test_learning_ahead_gives_way_to_other_jobs_and_changes_no_estimate(window, 
     click(window.predict_button)
     settle(window)
     assert study.run.estimates.estimate == pytest.approx(predict(study.subject.record).estimate)
+
+
+def test_a_period_is_excluded_on_a_figure_of_compare(predicted, monkeypatch):
+    here = "tuyere.gui.study.compare.view.compare"
+    monkeypatch.setattr(here, lambda *given, apart: compare(*given))
+    predicted.show_view("Compare")
+    settle(predicted)
+    view = predicted.views.compare
+    view.controls.protocol.setCurrentText("Split")
+    QTest.keyClick(predicted, Qt.Key.Key_R, Qt.KeyboardModifier.ControlModifier)
+    assert view.worker.busy
+    wait_until(lambda: not (view.worker.busy or view.figures.drawing))
+    settle(predicted)
+    [plot] = view.figures.plots.values()
+    drag(plot, plot.time[3], plot.time[9], Qt.KeyboardModifier.ShiftModifier)
+    [period] = predicted.study.settings.excluded
+    assert period == pytest.approx(plot.time[[3, 9]], abs=1800, rel=0) and view.outdated.isVisible()
 
 
 def test_gains_and_tag_trends_follow_the_study_with_no_predict(window, plant_file):
