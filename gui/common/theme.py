@@ -42,7 +42,7 @@ _TRACES = {  # no red or amber, which are kept for what is wrong
     "dark": "#45c2b1 #b793e6 #5fa5ee #abc052 #e087c4 #9aa4af #63d2ea #bb9d82 #ff6fb0 #c3e35a",
 }
 _Role = QPalette.ColorRole
-_IN_PALETTE = {  # the style sheet's name for the role that holds each colour, and all its roles
+_IN_PALETTE: dict[str, tuple[str, *tuple[_Role, ...]]] = {
     "ground": ("window", _Role.Window),
     "panel": ("button", _Role.Button, _Role.AlternateBase),
     "field": ("base", _Role.Base, _Role.ToolTipBase),
@@ -63,8 +63,10 @@ _IN_PALETTE = {  # the style sheet's name for the role that holds each colour, a
     "selection": ("highlight", _Role.Highlight),
     "bad": ("link-visited", _Role.LinkVisited),
 }
-"""The style sheet takes its colours from the palette. Replacing the sheet itself would restyle
-every widget in one go, hidden ones too, and hold up the window."""
+"""For each colour: the style sheet's name for the palette role that holds it, then all its roles.
+
+A sheet with the colours written in would have to be replaced, which restyles every widget at once.
+"""
 _RESTYLED_AT_ONCE = 100  # hidden widgets: about 10 ms
 _PAUSE_MS = 20  # between those, for the window to be painted and to answer the user
 

@@ -21,6 +21,7 @@ from PySide6.QtCore import QObject, Qt, QThread, Signal
 
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Cancelled, Progress
+from tuyere.engine.core.windows import cause_of
 
 T = TypeVar("T")
 
@@ -233,7 +234,7 @@ def explain(error: BaseException) -> str:
     if isinstance(error, OSError):
         where = f"{error.filename}: " if error.filename else ""
         return (
-            f"{where}{error.strerror or error}. Check that the place exists, has room and is open "
+            f"{where}{cause_of(error)}. Check that the place exists, has room and is open "
             "to you, and that no other program holds the file. Then try again."
         )
     if isinstance(error, MemoryError):

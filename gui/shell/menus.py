@@ -2,17 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QAction, QKeySequence, QUndoGroup
 from PySide6.QtWidgets import QMenu
 
 from tuyere.engine.demo.plants import DEMOS
 from tuyere.gui.common import theme, widgets
+from tuyere.gui.shell.commands import WindowCommands
 from tuyere.gui.shell.help import show_about, show_log_file, show_shortcuts
-
-if TYPE_CHECKING:
-    from tuyere.gui.shell.window import Window
 
 _VIEW_KEYS = {  # the menu's text, and the number that goes with Ctrl
     "Data": ("&Data", 1),
@@ -28,7 +25,7 @@ _VIEW_KEYS = {  # the menu's text, and the number that goes with Ctrl
 class Menus:
     """The menu bar. The actions that are enabled and disabled are attributes."""
 
-    def __init__(self, window: "Window") -> None:
+    def __init__(self, window: WindowCommands) -> None:
         self._window = window
         bar = window.menuBar()
         self._for_engineers: list[QAction] = []

@@ -22,6 +22,12 @@ _GUIDE = {
 }
 
 
+def signed_state(study: Study) -> object:
+    """What a sign-off that is begun now is about: the files as they were read, and the choices."""
+    subject = study.subject
+    return subject and (subject.path, subject.stamps, study.choices)
+
+
 class Steps(QFrame):
     """A button for each of the three actions, the next one lit. `guide` says so in words."""
 
@@ -42,18 +48,8 @@ class Steps(QFrame):
             row(self.predict, first, self.sign_off, self._second, self.go_live, spacing=4)
         )
 
-    @property
-    def study_now(self) -> object:
-        """What a sign-off that is begun now would be about."""
-        study = self._study
-        return study.source and (
-            study.source.path,
-            study.subject and study.subject.stamps,
-            study.choices,
-        )
-
     def note_signed(self, signed: object, usable: bool) -> None:
-        """A sign-off has been written for this `study_now`, with this verdict."""
+        """A sign-off has been written for this `signed_state`, with this verdict."""
         self._signed, self._usable = signed, usable
         self.show_next()
 
@@ -64,7 +60,7 @@ class Steps(QFrame):
 
     def show_next(self) -> None:
         study = self._study
-        if study.source and self._signed == self.study_now:
+        if study.subject and self._signed == signed_state(study):
             step = "live" if self._usable else "unfit"
         elif study.finished:
             step = "sign-off"

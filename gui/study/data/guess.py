@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QFileDialog,
     QFormLayout,
     QFrame,
+    QInputDialog,
     QLineEdit,
     QMenu,
     QPushButton,
@@ -182,6 +183,21 @@ class GuessForm(QWidget):
                 self._change(target=name)
         else:
             self._change(**vars(self._options.with_role(name, role)))
+
+    def ask_own_delay(self, name: str) -> None:
+        """Make a column a lab result that is an input, and ask how late it arrives."""
+
+        def take(typed: str) -> None:
+            delayed = self._options.with_role(name, "delayed")
+            self._change(**vars(delayed.with_lab_delay(name, typed.strip() or None)))
+
+        dialog = QInputDialog(self)
+        dialog.setWindowTitle("Lab delay of an input")
+        dialog.setLabelText(tip(f"{name} arrives so long after its draw, such as 48min or 2h:"))
+        dialog.setTextValue(dict(self._options.lab_delays).get(name, ""))
+        dialog.textValueSelected.connect(take)
+        dialog.finished.connect(dialog.deleteLater)
+        dialog.open()
 
     def _lay_out(self) -> None:
         order: list[QWidget] = []

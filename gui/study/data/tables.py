@@ -86,17 +86,18 @@ class _Sparkline(QStyledItemDelegate):
 class ColumnTable(TextTable):
     """The file's columns. A click on a role, or Space, Enter or F2 on a row, offers the others.
 
-    `role_chosen` gives the column's name and its new role.
+    `role_chosen` gives the column's name and its new role. `delay_wanted` gives the name of a
+    column that is to have a lab delay of its own.
     """
 
     role_chosen = Signal(str, str)
+    delay_wanted = Signal(str)
 
     def __init__(self) -> None:
         self._model = _ColumnModel()
         super().__init__(self._model, "Columns")
         self.setItemDelegateForColumn(TREND, _Sparkline(self._model))
         self.menu = QMenu(self)
-        self.menu.triggered.connect(lambda action: self.role_chosen.emit(*action.data()))
         self.clicked.connect(self._click)
 
     def show_columns(self, columns: Sequence[Column]) -> None:
@@ -136,11 +137,15 @@ class ColumnTable(TextTable):
         self.menu.clear()
         for role in column.possible_roles():
             action = self.menu.addAction(f"{ROLES[role]}: {_MEANINGS[role]}")
-            action.setData((column.name, role))
+            action.triggered.connect(lambda _, own=role: self.role_chosen.emit(column.name, own))
             action.setCheckable(True)
             action.setChecked(role == column.role)
             if role == column.role:
                 self.menu.setActiveAction(action)
+        if column.role != "target" and "delayed" in column.possible_roles():
+            self.menu.addSeparator()
+            words = "Delayed, by a lab delay of its own…"
+            self.menu.addAction(words, lambda: self.delay_wanted.emit(column.name))
         cell = self.visualRect(self._model.index(row, ROLE))
         self.menu.popup(self.viewport().mapToGlobal(cell.bottomLeft()))
 

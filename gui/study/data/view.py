@@ -139,6 +139,7 @@ class DataView(QWidget):
         self.form.changed.connect(self._read_with)
         self.form.share_changed.connect(lambda share: self._change(train=share))
         self.columns.role_chosen.connect(self.form.give_role)
+        self.columns.delay_wanted.connect(self.form.ask_own_delay)
         self.questions.answered.connect(self._read_with)
         self.refusal.answered.connect(self._answer)
 

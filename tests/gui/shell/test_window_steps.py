@@ -12,6 +12,7 @@ from tuyere.engine.evaluation.comparison import compare
 from tuyere.engine.sensor.sensor import predict
 from tuyere.engine.settings import TagRule
 from tuyere.gui.common.report_dialog import ReportDialog
+from tuyere.gui.shell.steps import signed_state
 
 
 def lit(window):
@@ -34,7 +35,7 @@ def test_the_next_step_is_lit_and_a_change_calls_for_a_new_sign_off(window, plan
     assert lit(window) == ["Go live…"] * dialog.report.usable
     dialog.reject()
     for usable, next_step in ((False, []), (True, ["Go live…"])):
-        window.steps.note_signed(window.steps.study_now, usable)
+        window.steps.note_signed(signed_state(window.study), usable)
         assert lit(window) == next_step
     window.study.change(replace(window.study.settings, clusters=(2, 3)))
     settle(window)

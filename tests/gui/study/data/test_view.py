@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtWidgets import QFileDialog, QInputDialog
 
 from support.plant_files import TAGS, assert_is, cells, plant, save
 from support.window import answer_question, click, drag, settle, wait_until
@@ -139,6 +139,19 @@ def test_every_one_of_many_questions_can_be_reached(show):
     click(view.questions.more)
     choose(view.questions.answers[0], "At once")
     assert [tag.kind for tag in record(window).plant.tags[3:]] == [*["lab"] * 3, "measured"]
+
+
+def test_an_input_is_given_a_lab_delay_of_its_own(show):
+    window, view = show(FRAME)
+    view.columns.setCurrentIndex(view.columns.model().index(2, 0))
+    QTest.keyClick(view.columns, Key.Key_Space)
+    view.columns.menu.close()
+    view.columns.menu.actions()[-1].trigger()
+    dialog = view.findChild(QInputDialog)
+    dialog.setTextValue("90min")
+    dialog.accept()
+    tag = record(window).plant.tags[0]
+    assert (tag.kind, tag.lab_delay) == ("lab", 5400)
 
 
 def test_a_former_target_is_delayed(show):
