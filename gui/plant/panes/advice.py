@@ -10,7 +10,7 @@ from tuyere.engine.sensor.gains.results import MoveAdvice, figure
 from tuyere.engine.service.advising import ReadAdviceLog
 from tuyere.gui.advice.advice_card import AdviceCard
 from tuyere.gui.common.table import TableWidget
-from tuyere.gui.common.widgets import card, column
+from tuyere.gui.common.widgets import card, column, label
 from tuyere.gui.plant.panes.pane import Pane
 from tuyere.gui.plant.runner import Runner
 from tuyere.gui.plant.screen_state import LiveScreenState
@@ -18,6 +18,10 @@ from tuyere.gui.plant.time_text import short_time
 
 _LISTED = 100  # more than a week gives, and quick to draw
 _LOG_SECONDS = 2.0  # between readings of the log
+_ABOUT_LINE = (
+    "The trend's second line is the forecast plus this move. The figures above come from the "
+    "gains and assume that no other tag moves, so the two can differ."
+)
 _NO_HANDLES = "no handles are named. An engineer names them under Set up, Handles and goal"
 
 
@@ -28,6 +32,7 @@ class AdvicePane(Pane):
     def __init__(self, runner: Runner, state: LiveScreenState) -> None:
         super().__init__(runner, state)
         self.card, self.tabs = AdviceCard(), QTabWidget()
+        self.about_line = label(_ABOUT_LINE, "muted", wrap=True)
         self.log = TableWidget(["Time", "Advice, and what came of it"], words=(0, 1), wide=1)
         self.log.setAccessibleName("Advice log")
         self.log.setWordWrap(True)
@@ -35,7 +40,9 @@ class AdvicePane(Pane):
         self._rewrap.timeout.connect(self.log.resizeRowsToContents)
         self.log.horizontalHeader().sectionResized.connect(lambda: self._rewrap.start())
         self._filled: list[tuple[str, str]] = []
-        self.tabs.addTab(card(column(self.card, margin=6), ""), "Advice now")
+        self.tabs.addTab(
+            card(column(self.card, self.about_line, margin=6, grow=self.card), ""), "Advice now"
+        )
         self.tabs.addTab(self.log, "Earlier advice")
         self.setLayout(column(self.tabs, margin=8))
         self.setFocusProxy(self.tabs)
@@ -51,6 +58,7 @@ class AdvicePane(Pane):
         snapshot = self.state.snapshot
         advice = snapshot.moves or MoveAdvice.refusal(snapshot.now, _NO_HANDLES)
         self.card.show_advice(advice, snapshot.plant)
+        self.about_line.setVisible(bool(advice.moves))
         query = ReadAdviceLog(_LISTED, quality=snapshot.name)
         self.ask(query, self._fill, lambda _: None)  # the screen tells of faults
 

@@ -56,7 +56,6 @@ class JournalPane(Pane):
         self.pinned, self.refusal = ElidedLabel(role="muted"), Notice()
         self._entry = card(column(row(self.note, self.write), self.pinned, spacing=2), "")
         self.setLayout(column(self._entry, self.refusal, self.tabs, spacing=4, margin=8))
-        self.setFocusProxy(self.tabs)
 
     def join(self, trend: TrendPlot) -> None:
         self._trend = trend
@@ -74,7 +73,9 @@ class JournalPane(Pane):
         return time.monotonic()  # no snapshot tells of a new line in the log
 
     def refresh(self) -> None:
-        self._entry.setVisible(self.runner.allows(WriteNote))
+        may_write = self.runner.allows(WriteNote)
+        self._entry.setVisible(may_write)
+        self.setFocusProxy(self.note if may_write else self.tabs)
         self.pick(self._trend.selection)
         self.ask(ReadJournal(_LISTED), self._fill, lambda _: None)  # the screen tells of faults
 

@@ -41,7 +41,6 @@ def test_a_note_is_pinned_to_the_time_clicked_and_is_there_after_a_restart(shift
     shift.press("F8")
     assert console.pane.pinned.text().startswith(f"Pinned to {shift.time_of_day(3)}")
     for text in ("Coke was wet", "<b>Tuyere 7</b> is blocked"):
-        console.pane.note.setFocus()
         shift.type(f"{text}\n")
     shift.view.runner.stop()
     wait_until(lambda: shift.console is None)
