@@ -67,7 +67,7 @@ class Band:
         self._ranked: list[float] = []
         self._quick = self._slow = NORMAL_ERROR
         self._steered = self._misses = 0.0
-        self._usual_width = inf
+        self._usual_width, self._newest_row = inf, -inf
         self._state = self._widths()
 
     def run(self, segment: RowSegment, estimate: Floats, spread: Floats) -> BandLimits:
@@ -89,6 +89,7 @@ class Band:
         kept = np.flatnonzero(segment.kept)
         time = segment.time[kept]
         for result in segment.results:
+            misses = self._misses
             at = int(time.searchsorted(result.row, "right")) - 1
             if at >= 0 and time[at] == result.row and segment.arrived[kept[at]] < len(states):
                 self._learn(
@@ -96,6 +97,10 @@ class Band:
                 )
             elif (then := self._past.exactly(result.row)) is not None:
                 self._learn(result.value, *then.tolist())
+            if result.row < self._newest_row:  # newer results have shown how the band holds now
+                self._misses = misses
+                self._state = self._widths()
+            self._newest_row = max(self._newest_row, result.row)
             states.append(self._state)
             doubts.append(self._doubt())
         state = np.array(states)[segment.arrived]

@@ -84,6 +84,14 @@ def test_results_that_keep_missing_the_band_end_good_until_it_has_widened():
     assert (found.status[np.flatnonzero(doubted)[-1] + 1 :][:8] == Status.GOOD).all()
 
 
+def test_wild_results_that_arrive_after_newer_good_ones_leave_the_status_good():
+    results, arrived = RECORD.labs.value.copy(), RECORD.labs.arrived.copy()
+    results[120:123] += 3
+    arrived[120:123] = arrived[128] + 60
+    found = predict(with_labs(RECORD, value=results, arrived=arrived), SETTINGS)
+    assert "Lab results keep missing the band" not in during(found).reason
+
+
 def test_a_first_trip_is_not_good_and_a_known_one_gives_the_running_condition():
     first = tripped(RECORD, FAULTY, MATTER)
     assert (during(predict(first, SETTINGS), after=8).status != Status.GOOD).all()
