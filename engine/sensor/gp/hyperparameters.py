@@ -26,9 +26,6 @@ from tuyere.engine.sensor.gp.kernel import (
 
 FREEDOM = 4.0
 """The degrees of freedom of a prediction's error."""
-STRETCH = 300
-"""Results are scored in stretches of at most so many, as if those were independent. That is several
-times quicker than all at once."""
 
 # Median and spread of each log-normal prior, in the order of `DynamicKernel.sizes`. Variances are
 # shares of the warped target's, times are in lab intervals, and the knee is in median results.
@@ -89,12 +86,15 @@ class _Stretch:
 class HyperparameterFit:
     """The negative log posterior of the hyperparameters, as one vector of `Deviations`."""
 
-    def __init__(self, points: GpPoints, values: Floats, shares: Floats) -> None:
-        """`shares` says how much of the relevance each tag, if any, is expected to have."""
+    def __init__(self, points: GpPoints, values: Floats, shares: Floats, stretch: int) -> None:
+        """`shares` says how much of the relevance each tag, if any, is expected to have.
+
+        Results are scored at most `stretch` at a time, as if the stretches were independent.
+        """
         shares = shares if len(shares) else np.ones(1)
         tags = len(shares)
         self._values, self._typical = values, typical_size(values)
-        self._stretches = [_Stretch(points, rows) for rows in stretches(len(points), STRETCH)]
+        self._stretches = [_Stretch(points, rows) for rows in stretches(len(points), stretch)]
         scales = points.features.shape[1] // tags
         self._centre = np.log(_ALL_TAGS * shares[:, None] / scales)
         self._spread = np.full((2, 1 + tags, 1 + scales), _OWN_SPREAD)

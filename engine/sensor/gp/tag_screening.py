@@ -12,7 +12,7 @@ from scipy.special import expit
 
 from tuyere.engine.core.arrays import Bools, Floats
 from tuyere.engine.core.progress import Progress
-from tuyere.engine.sensor.gp.hyperparameters import STRETCH, Deviations, HyperparameterFit
+from tuyere.engine.sensor.gp.hyperparameters import Deviations, HyperparameterFit
 from tuyere.engine.sensor.gp.kernel import GpPoints, factorise
 
 UNSCREENED = 12
@@ -24,7 +24,8 @@ TOGETHER = 4.0
 """All stay, too, at these log odds that the others have an effect together, as in a spectrum."""
 CLEAR_TAGS = 2
 """About so many tags are expected to show a clear effect, however many there are."""
-_EVALUATIONS, _UPSET = 10, 4.0  # for the results' course in time; deviations that an error counts
+_LATEST, _EVALUATIONS = 300, 10  # results and effort for fitting their course in time
+_UPSET = 4.0  # the most deviations that one result counts for
 _EFFECTS = np.array([0.001, 0.01, 0.1])
 """The prior variances of one feature's effect, all equally likely: slight, clear and dominant."""
 _EXPLAINED = 10
@@ -40,7 +41,7 @@ def expected_shares(
     """
     nothing = np.zeros((len(points), 1))
     no_tags = replace(points, features=nothing, unseen=nothing[:, 0])
-    fit = HyperparameterFit(no_tags[-STRETCH:], values[-STRETCH:], np.ones(1))
+    fit = HyperparameterFit(no_tags[-_LATEST:], values[-_LATEST:], np.ones(1), _LATEST)
     if earlier is None:
         kernel, warp = fit.decode(fit.maximise(None, _EVALUATIONS, progress))
     else:

@@ -6,7 +6,7 @@ import pytest
 from tuyere.engine import predict, read_record
 
 # Mean absolute error, mean width of the band, share of results in the band, share of rows Good.
-PINNED = {"furnace": (0.0524, 0.114, 0.958, 0.971), "polymer": (0.612, 0.874, 0.967, 0.966)}
+PINNED = {"furnace": (0.0521, 0.114, 0.958, 0.971), "polymer": (0.611, 0.859, 0.967, 0.966)}
 
 
 @pytest.mark.parametrize("demo", PINNED)

@@ -9,7 +9,6 @@ from scipy.stats import t as student
 
 from tuyere.engine.sensor import recent_rows
 from tuyere.engine.sensor.combine import blend
-from tuyere.engine.sensor.gp import hyperparameters
 from tuyere.engine.sensor.gp.hyperparameters import FREEDOM, Deviations, HyperparameterFit
 from tuyere.engine.sensor.gp.kernel import LOST_MEMORY, SHIFT_VARIANCE, GpPoints
 from tuyere.engine.sensor.gp.posterior import DynamicPosterior
@@ -18,7 +17,7 @@ from tuyere.engine.sensor.tags.activity import QuietSpells, hold
 from tuyere.engine.sensor.tags.filters import FilterCascade
 
 
-def problem(seed, count=30):
+def problem(seed, count=30, stretch=30):
     rng = np.random.default_rng(seed)
     time = np.cumsum(rng.exponential(size=count))
     points = GpPoints(
@@ -29,7 +28,7 @@ def problem(seed, count=30):
         np.zeros(count),
     )
     values = np.exp(points.features[:, 0] / 2 + rng.normal(size=count) / 5)
-    evidence = HyperparameterFit(points, values, np.array([0.7, 0.3]))
+    evidence = HyperparameterFit(points, values, np.array([0.7, 0.3]), stretch)
     deviations = Deviations(rng.normal(size=(2, 3, 4)) / 2, rng.normal(size=9) / 2)
     return points, values, evidence, deviations
 
@@ -54,9 +53,8 @@ def dense(kernel, points):
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("stretch", [30, 15])
-def test_the_evidence_scores_each_result_by_the_earlier_ones(seed, stretch, monkeypatch):
-    monkeypatch.setattr(hyperparameters, "STRETCH", stretch)
-    points, values, evidence, deviations = problem(seed)
+def test_the_evidence_scores_each_result_by_the_earlier_ones(seed, stretch):
+    points, values, evidence, deviations = problem(seed, stretch=stretch)
     kernel, warp = evidence.decode(deviations)
     vector = np.r_[deviations.relevance.ravel(), deviations.sizes]
     slope = (warp.forward(values + 1e-6) - warp.forward(values - 1e-6)) / 2e-6
