@@ -1,5 +1,6 @@
 """Open the window."""
 
+import ctypes
 import gc
 import sys
 from collections.abc import Iterator
@@ -33,6 +34,8 @@ _SWITCH_INTERVAL = 0.0002
 
 def launch(file: str | None) -> int:
     """Run the window until it is closed, and give the exit status."""
+    if sys.platform == "win32":  # or the taskbar takes the window for Python's, and shows its icon
+        ctypes.windll.shell32.SetCurrentProcessExplicitAppUserModelID("Tuyere.Window")
     app = QApplication(sys.argv[:1])
     window = open_window(file)
     sys.excepthook = lambda _, error, __: window.banner.say(explain(error))
