@@ -61,6 +61,8 @@ def run_apart(
 def _join(reporter: Any, gently: bool) -> None:
     global _reporter
     _reporter = reporter
+    if sys.stderr is None:  # under a Windows program with no console; loky would die of it next
+        os.environ["PYTHONFAULTHANDLER"] = "0"
     if sys.platform != "win32" and gently:
         os.nice(5)
 

@@ -1,5 +1,8 @@
 import os
+import subprocess
+import sys
 from functools import partial
+from pathlib import Path
 
 import psutil
 import pytest
@@ -45,3 +48,10 @@ def test_cancel_among_many_quick_jobs_leaves_no_traceback():
 def test_a_refusal_comes_back_as_it_was_raised():
     with pytest.raises(InputError, match="Too few"):
         run_apart([refusing_job, endless_job], silent)
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="Only Windows has programs with no console")
+def test_jobs_run_for_a_program_with_no_console():
+    code = f"from {run_apart.__module__} import *; assert run_apart([callable], slice) == [True]"
+    windowed = Path(sys.executable).with_name("pythonw.exe")
+    subprocess.run([windowed, "-c", code], check=True, timeout=120)
