@@ -39,11 +39,12 @@ class FileTail:
             if seen == self._seen:
                 return NewBytes()
             anew = not self._continues(file)
-            if (anew or not self._offset) and (rest := self._rest_of_rotated(stat.st_ino)):
-                return NewBytes(rest, more=len(rest) == _AT_ONCE)
             if anew:
                 file.seek(0)
             data = file.read(_AT_ONCE)
+        # Searching the folder can be slow, so the file is closed first.
+        if (anew or not self._offset) and (rest := self._rest_of_rotated(stat.st_ino)):
+            return NewBytes(rest, more=len(rest) == _AT_ONCE)
         if anew:
             self._offset, self._taken = 0, b""
         more = len(data) == _AT_ONCE
