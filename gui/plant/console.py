@@ -225,7 +225,7 @@ class Console(QWidget):
         self._advice.show_state(state)
         if (moves := state.snapshot.moves or _NO_MOVES) is not self._moves_drawn:
             self._moves_drawn = moves
-            self.trend.plot.show_advised(moves.ahead, moves.change)
+            self.trend.plot.show_advised(moves.ahead, moves.course, moves.change)
 
     def _turn_to(self, quality: str, overview: bool) -> None:
         """The open pane stays open, for the new quality, if it has a place there."""

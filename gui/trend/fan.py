@@ -58,7 +58,7 @@ class Fan:
         for band in self.bands:
             plot.add(band, band.update).setZValue(-9)
         self.line = plot.line("estimate", 2, dashed=True)
-        self.advised = plot.line("text", 2.5)
+        self.unmoved, self.advised = plot.line("text", 1), plot.line("text", 2.5)
         self.caption = pg.TextItem(anchor=(1, 0))
         plot.add(self.caption, self._paint_caption, ignoreBounds=True).setZValue(25)
         self.caption.setParentItem(plot.box)
@@ -70,9 +70,9 @@ class Fan:
     def length(self) -> float:
         return self.period[1] - self.period[0] if self.period else 0.0
 
-    def show(self, forecast: Forecast | None, words: str, advised: tuple[Floats, Floats]) -> None:
-        """Draw the newest row's forecast. `advised` are times ahead, and what a move adds."""
-        time = value = moved_time = moved = _NONE
+    def show(self, forecast: Forecast | None, words: str, advised: Floats) -> None:
+        """Draw the newest row's forecast, and `advised`: times ahead, without a move, with it."""
+        time = value = moved_time = unmoved = moved = _NONE
         for band in self.bands:
             band.time = band.lower = band.upper = _NONE
         self.period = None
@@ -90,10 +90,10 @@ class Fan:
                 )
             if knows:
                 time, value = forecast.time[-1] + ahead, forecast.value[fan]
-            moved_time = forecast.time[-1] + advised[0]
-            moved = np.interp(advised[0], ahead, forecast.value[fan]) + advised[1]
+            moved_time, unmoved, moved = forecast.time[-1] + advised[0], advised[1], advised[2]
             self.period = forecast.time[-1], moved_time.max(initial=forecast.time[-1] + ahead[-1])
         self.line.setData(time, value)
+        self.unmoved.setData(moved_time, unmoved)
         self.advised.setData(moved_time, moved)
         self.caption.setText(words)
         self.caption.setVisible(bool(words))

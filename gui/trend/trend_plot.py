@@ -43,7 +43,7 @@ class TrendPlot(TimePlot):
         self.fan = Fan(self)
         self._series += self.fan.bands
         self.forecast: Forecast | None = None
-        self._advised = np.empty(0), np.empty(0)
+        self._advised = np.empty((3, 0))
         self.labs = self.dots("lab")
         self.flagged = self.dots("bad", 13, "x", pinned=True)
         self.history = self.marker("muted", "History ends")
@@ -85,9 +85,9 @@ class TrendPlot(TimePlot):
         self._update_fan()
         self.redraw()
 
-    def show_advised(self, ahead: Floats, change: Floats) -> None:
-        """Draw a second future: the forecast plus this `change` at each of the times `ahead`."""
-        self._advised = ahead, change
+    def show_advised(self, ahead: Floats, course: Floats, change: Floats) -> None:
+        """Draw an advice's two futures: the `course` without the move, and with its `change`."""
+        self._advised = np.array([ahead, course, course + change])
         self.show_forecast(self.forecast)
 
     def extent(self) -> tuple[float, float] | None:
@@ -187,7 +187,7 @@ class TrendPlot(TimePlot):
         forecast = None if self.veil.text or self.shown is None else self.forecast
         words = forecast_words(forecast, self.shown) if forecast and self.shown else ""
         if words and len(self._advised[0]):
-            words += "\nThick line: with the advised move"
+            words += "\nIf other tags stay: thick line with the advised move, thin without"
         self.fan.show(forecast, words, self._advised)
 
     def _beyond_scale(self) -> list[tuple[QPointF, str]]:

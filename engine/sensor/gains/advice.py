@@ -77,6 +77,20 @@ class _Outlook:
         self._level = float(weights @ unexplained[sound])
         self._lately = weights @ acted[:-1][sound]
 
+    def course(self, recent: Record, ahead: Floats) -> Floats:
+        """The quality at these times ahead, as earlier moves take effect and the tags stay."""
+        model, time = self._model, float(recent.time[-1])
+        first = max(int(recent.time.searchsorted(time - model.memory)) - 1, 0)
+        later = time + np.linspace(model.step, ahead[-1] + model.step, _CURVE_POINTS)
+        held = np.repeat(recent.values[-1:], len(later), axis=0)
+        held[:, [term.tag for term in model.terms]] = self.present
+        rows = np.r_[recent.time[first:], later], np.vstack([recent.values[first:], held])
+        traces = TagTraces(replace(recent, time=rows[0], values=rows[1]), rows[0][0], model.step)
+        for term in model.terms:
+            traces.series(term.tag, term.span.sane)
+        acted = model.columns([term.acted(traces, time + ahead) for term in model.terms])
+        return model.scale.back(self._level + acted @ model.coefficients)
+
     def settled(self, moves: Floats) -> tuple[Floats, Floats]:
         """The mean and deviation of a lab result, in standard units, after each row of `moves`."""
         columns = self._model.columns(list((self.present + moves).T))
@@ -142,7 +156,7 @@ def _advise(
     else:
         moves, remark = _reach(model, outlook, levers, goal)
     remarks = [remark, *(f"Left out: {why}." for why in unusable.values())]
-    return _worded(model, recent, outlook, moves, [each for each in remarks if each])
+    return _worded(model, recent, outlook, now, moves, [each for each in remarks if each])
 
 
 def _unusable(model: GainModel, recent: Record, handle: Handle) -> str:
@@ -244,7 +258,12 @@ def _keep_within(
 
 
 def _worded(
-    model: GainModel, recent: Record, outlook: _Outlook, moves: Floats, remarks: list[str]
+    model: GainModel,
+    recent: Record,
+    outlook: _Outlook,
+    now: Estimates,
+    moves: Floats,
+    remarks: list[str],
 ) -> MoveAdvice:
     plant, least, greatest = recent.plant, *model.settings.possible
     mean, deviation = outlook.settled(np.array([moves, 0 * moves]))
@@ -274,11 +293,14 @@ def _worded(
     ahead = np.linspace(0, max(1.3 * settles, model.interval), _CURVE_POINTS)
     felt = np.column_stack([step_shape(ahead, term.delay, term.lag) for term in model.terms])
     curve = model.scale.back(outlook.settled(felt * moves)[0]).clip(least, greatest)
+    course = outlook.course(recent, ahead)
+    course += np.linspace(now.estimate[-1] - course[0], unmoved - course[-1], len(ahead))
     return replace(
         advice,
         reason=" ".join([words, *remarks]),
         moves={term.name: float(moves[at]) for term, at in moved},
         start={term.name: float(outlook.present[at]) for term, at in moved},
         ahead=ahead,
+        course=course.clip(least, greatest),
         change=curve - unmoved,
     )

@@ -64,7 +64,8 @@ class MoveAdvice:
 
     `expected`, `lower` and `upper` are the quality and its 95% band for a lab result once all has
     settled, `settles` from now, if no other tag moves. `unmoved` is that value without the moves.
-    The moves add `change` to the quality at each of the times `ahead`.
+    At each of the times `ahead`, `course` is the quality on its way from the present estimate to
+    `unmoved`, and the moves add `change` to it.
     `refused` is true where no advice can be given, and false where no move is needed.
     """
 
@@ -79,6 +80,7 @@ class MoveAdvice:
     settles: float = 0.0
     refused: bool = False
     ahead: Floats = field(default_factory=lambda: np.empty(0))
+    course: Floats = field(default_factory=lambda: np.empty(0))
     change: Floats = field(default_factory=lambda: np.empty(0))
 
     @staticmethod

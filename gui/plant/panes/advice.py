@@ -19,8 +19,8 @@ from tuyere.gui.plant.time_text import short_time
 _LISTED = 100  # more than a week gives, and quick to draw
 _LOG_SECONDS = 2.0  # between readings of the log
 _ABOUT_LINE = (
-    "The trend's thick line is the forecast plus this move. The figures above come from the "
-    "gains and assume that no other tag moves, so the two can differ."
+    "These figures, and the trend's thick and thin lines, assume that no other tag moves. "
+    "The forecast's fan allows for their usual moves."
 )
 _NO_HANDLES = "no handles are named. An engineer names them under Set up, Handles and goal"
 

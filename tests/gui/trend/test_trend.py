@@ -249,8 +249,9 @@ def test_the_fan_goes_on_past_the_last_row_and_is_put_in_words(shown, scene):
     assert view.right() > TIME[-1] + 3600 and view.bottom() > forecast.upper[0, -1]
     inside = TIME[-1] + 1800, (forecast.upper50[0, 1] + forecast.upper[0, 1]) / 2
     assert colour_at(plot, *inside) != colour_at(plot, inside[0], -0.5)
-    plot.show_advised(np.array([0, 3600.0, 7200]), np.array([0, -1, -1.5]))
-    np.testing.assert_allclose(plot.fan.advised.yData, [forecast.value[0, 0], 1, 0.5])
+    plot.show_advised(np.array([0, 3600.0, 7200]), np.array([1, 2, 2]), np.array([0, -1, -1.5]))
+    np.testing.assert_allclose(plot.fan.unmoved.yData, [1, 2, 2])
+    np.testing.assert_allclose(plot.fan.advised.yData, [1, 1, 0.5])
 
 
 def test_a_forecast_that_knows_nothing_says_so_and_has_no_line(shown, scene):

@@ -51,6 +51,8 @@ def test_the_move_reaches_the_goal_within_the_range_seen(scene, by):
     made = scene.plant.settled(advice.moves) - scene.settled
     assert made == pytest.approx(advice.expected - advice.unmoved, rel=0.15)
     assert advice.change[[0, -1]] == pytest.approx([0, made], rel=0.2, abs=1e-9)
+    assert advice.course[-1] == pytest.approx(advice.unmoved)
+    assert (advice.course + advice.change)[-1] == pytest.approx(advice.expected, abs=0.05 * abs(by))
     for name, move in advice.moves.items():
         gain = scene.model.gain(name)
         assert gain.low - 1e-9 <= advice.start[name] + move <= gain.high + 1e-9
