@@ -14,6 +14,7 @@ from support.live import alter, banded
 from support.paths import ROOT, TUYERE
 from support.project_files import CONNECTION, SETUP, files_limited_to, names_in, new_project, stored
 from tuyere.engine.core.lab_results import Corrected, LabResult, Overruled, Reported, Withdrawn
+from tuyere.engine.core.windows import ON_WINDOWS
 from tuyere.engine.project.config.alarms import AlarmEvent, AlarmType
 from tuyere.engine.project.config.setup import ModelVersion, QualitySetup
 from tuyere.engine.project.store import database
@@ -140,9 +141,8 @@ def test_no_backup_is_put_beside_the_log_of_an_earlier_file(file, tmp_path, endi
     assert not (tmp_path / "copy.tuyere").exists()
 
 
-def test_one_runs_it_under_any_name_while_others_make_small_writes(
-    file, tmp_path, tmp_path_factory
-):
+@pytest.mark.skipif(ON_WINDOWS, reason="Symbolic links need a privilege on Windows")
+def test_one_runs_it_under_any_name(file, tmp_path, tmp_path_factory):
     add_row(file)
     (link := tmp_path / "link.tuyere").symlink_to(file.path)
     (alias := tmp_path_factory.mktemp("other") / "alias.tuyere").hardlink_to(file.path)
@@ -151,6 +151,19 @@ def test_one_runs_it_under_any_name_while_others_make_small_writes(
             ProjectFile.open(name)
     alias.unlink()
     with closing(ProjectFile.visit(link)) as visitor:
+        visitor.put_item("token", "a", {}, 0)
+        visitor.commit()
+    assert list(file.items("token", dict)) == ["a"]
+    file.close()
+    assert names_in(tmp_path) == ["link.tuyere", "p.tuyere"]
+    ProjectFile.open(link).close()
+
+
+def test_one_runs_it_while_others_make_small_writes(file, tmp_path):
+    add_row(file)
+    with pytest.raises(StoreError, match="open in another Tuyere"):
+        ProjectFile.open(file.path)
+    with closing(ProjectFile.visit(file.path)) as visitor:
         for time, key in enumerate("abc"):
             visitor.put_item("token", key, {"role": key}, time)
         visitor.remove_item("token", "b")
@@ -161,10 +174,10 @@ def test_one_runs_it_under_any_name_while_others_make_small_writes(
         assert [visitor.item("token", key, dict) for key in "ac"] == [None, {"role": "c"}]
         assert visitor.rows.span()[2] == 3002
     file.close()
-    assert names_in(tmp_path) == ["link.tuyere", "p.tuyere"]
-    ProjectFile.open(link).close()
+    assert names_in(tmp_path) == ["p.tuyere"]
 
 
+@pytest.mark.skipif(ON_WINDOWS, reason="Windows lets nobody move an open project")
 def test_nothing_is_confirmed_while_the_file_is_away(file, tmp_path):
     add_row(file)
     away = file.path.rename(tmp_path / "away.tuyere")
