@@ -4,17 +4,19 @@ import argparse
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tuyere.engine.cli.data_options import named_value
 from tuyere.engine.cli.tag_options import add_tag_options, tag_rules
 from tuyere.engine.conditions import parse_bounds, parse_running
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.read_options import ReadOptions
-from tuyere.engine.core.record import PlantData
 from tuyere.engine.data.names import find
 from tuyere.engine.models.registry import MODELS
 from tuyere.engine.settings import Settings
+
+if TYPE_CHECKING:
+    from tuyere.engine.core.record import PlantData
 
 _DEFAULT = Settings()
 _BY_QUALITY = "model", "bounds"
@@ -86,7 +88,7 @@ def settings_from(args: argparse.Namespace, reading: ReadOptions) -> Settings:
 
 
 def settings_by_quality(
-    args: argparse.Namespace, reading: ReadOptions, data: PlantData
+    args: argparse.Namespace, reading: ReadOptions, data: "PlantData"
 ) -> dict[str, Settings]:
     """Each quality's settings, with what was given for it alone as `NAME=VALUE`."""
     shared, qualities = settings_from(args, reading), data.names

@@ -3,13 +3,15 @@
 import argparse
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.numbers import parse_duration, parse_number
-from tuyere.engine.core.record import Plant
 from tuyere.engine.data.names import find
 from tuyere.engine.settings import TagRule
+
+if TYPE_CHECKING:
+    from tuyere.engine.core.record import Plant
 
 _DELAY = re.compile(r"(.+?):\s*([\d.,][\w., ]*)(?:@(.+))?")
 _SIGNS = {"+": 1, "-": -1}
@@ -43,7 +45,7 @@ def names_a_tag(args: argparse.Namespace) -> bool:
     return bool(args.tag_delay or args.sign or args.gain)
 
 
-def tag_rules(args: argparse.Namespace, plant: Plant) -> tuple[TagRule, ...]:
+def tag_rules(args: argparse.Namespace, plant: "Plant") -> tuple[TagRule, ...]:
     """One rule for each tag that these options name."""
     said: dict[str, dict[str, Any]] = {}
     for name, what, value in _statements(args, plant):
@@ -52,7 +54,7 @@ def tag_rules(args: argparse.Namespace, plant: Plant) -> tuple[TagRule, ...]:
     return tuple(TagRule(name, **rule) for name, rule in said.items())
 
 
-def _statements(args: argparse.Namespace, plant: Plant) -> Iterator[tuple[str, str, Any]]:
+def _statements(args: argparse.Namespace, plant: "Plant") -> Iterator[tuple[str, str, Any]]:
     """Each tag, field of its rule and value. The target is named too, as other qualities' input."""
     names = [*(tag.name for tag in plant.tags), plant.target]
     for name, length, flow in getattr(args, "tag_delay", None) or ():

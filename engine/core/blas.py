@@ -8,6 +8,7 @@ limit while it holds, and it ends when the last of our calls returns.
 """
 
 import inspect
+import sys
 import threading
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
@@ -71,7 +72,7 @@ _THIS_THREAD, _PROCESS_LIMIT, _ENDED = _ThreadState(), _SharedLimit(), object()
 
 @contextmanager
 def _limit() -> Iterator[None]:
-    (of_process, of_thread), own_limit = _libraries(), _SharedLimit()
+    (of_process, of_thread), own_limit = _libraries("scipy.linalg" in sys.modules), _SharedLimit()
     try:
         _THIS_THREAD.limited = True
         _PROCESS_LIMIT.take(of_process)
@@ -89,9 +90,10 @@ def _next_step(steps: Iterator[Any]) -> Any:
 
 
 @cache
-def _libraries() -> tuple[list[Any], list[Any]]:
+def _libraries(with_scipy: bool) -> tuple[list[Any], list[Any]]:
     """The BLAS libraries with a setting for the process, and those with one for each thread."""
-    import_module("scipy.linalg")  # only libraries that are loaded can be found
+    if with_scipy:  # only loaded libraries can be found, and another thread may be loading it
+        import_module("scipy.linalg")
     controller = import_module("threadpoolctl").ThreadpoolController()
     found = controller.select(user_api="blas").lib_controllers
     of_thread = [

@@ -37,7 +37,7 @@ def test_the_advice_follows_the_band_the_limits_and_the_last_lab(row, expected):
     assert advice(**row) is expected
 
 
-@pytest.mark.parametrize("kind", AlarmType)
+@pytest.mark.parametrize("kind", [kind for kind in AlarmType if kind is not AlarmType.EARLY])
 def test_no_advice_contradicts_an_alarm(kind):
     for standing in ({"acknowledged": False}, {}, {"shelved_until": 1.0}):
         for plain in Advice:
@@ -46,6 +46,12 @@ def test_no_advice_contradicts_an_alarm(kind):
             )
     assert advice_given_alarms(Advice.SKIP, [Alarm(kind, acknowledged=False)]) is Advice.NONE
     assert advice_given_alarms(Advice.SKIP, [Alarm(kind)]) is Advice.SKIP
+
+
+def test_an_early_warning_asks_for_no_sample_but_lets_none_be_skipped():
+    warning = [Alarm(AlarmType.EARLY, True)]
+    assert advice_given_alarms(Advice.SKIP, warning) is Advice.NONE
+    assert advice_given_alarms(Advice.WIDE, warning) is Advice.WIDE
 
 
 @pytest.mark.parametrize(

@@ -241,7 +241,9 @@ def test_a_history_of_equal_results_is_left_behind():
     )
     assert np.isfinite([estimates.estimate, estimates.lower, estimates.upper]).all()
     assert error(estimates) < 1.5
-    assert coverage(estimates) > 0.7
+    catching_up = estimates.time < record.labs.drawn[34]
+    assert (estimates.status[catching_up] != Status.GOOD).all()
+    assert coverage(estimates, ~catching_up) > 0.9
 
 
 @pytest.mark.parametrize("scale", [1e-9, 1e9])
