@@ -25,9 +25,9 @@ stock_steps = one_blas_thread(stock_enlr)
 
 
 def timed(job, *arguments):
-    start = time.process_time()
+    start = time.perf_counter()
     result = job(*arguments)
-    return time.process_time() - start, result
+    return time.perf_counter() - start, result
 
 
 def answers(model, X, y, queries):

@@ -17,11 +17,11 @@ WIDTH = 4
 
 def compare(X, y):
     """Seconds for ours and the peer, and our gain in log likelihood, as the peer works it out."""
-    start = time.process_time()
+    start = time.perf_counter()
     kernel = GPR().fit(X, y).posterior_.kernel
-    ours = time.process_time() - start
+    ours = time.perf_counter() - start
     peer = GaussianProcessRegressor(stock_kernel(WIDTH)).fit(X, y)
-    theirs = time.process_time() - start - ours
+    theirs = time.perf_counter() - start - ours
     likelihood = stock_gp(kernel_logs(kernel)[0], X, y).log_marginal_likelihood_value_
     return ours, theirs, likelihood - peer.log_marginal_likelihood_value_
 

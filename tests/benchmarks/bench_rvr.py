@@ -46,9 +46,13 @@ def problems():
 
 
 def time_and_error(model, X, y, train, test):
-    start = time.process_time()
+    start = time.perf_counter()
     model.fit(X[train], y[train])
-    return time.process_time() - start, rms(model.predict(X[test]) - y[test])
+    seconds = time.perf_counter() - start
+    try:
+        return seconds, rms(model.predict(X[test]) - y[test])
+    except ValueError:  # fastrvm cannot predict once it has pruned every vector
+        return seconds, np.nan
 
 
 def shuffled(model, X, y, size, seeds):
@@ -89,9 +93,9 @@ def growth():
         ("RVR, width cross-validated", RVR(), 9000, 1000, 50),
     ):
         X, y = slow_problem(history + tested, inputs, seed=20)
-        X, start = zscores(X), time.process_time()
+        X, start = zscores(X), time.perf_counter()
         model.fit(X[:history], y[:history]).predict(X[history:], return_std=True)
-        seconds = time.process_time() - start
+        seconds = time.perf_counter() - start
         tracemalloc.start()
         model.fit(X[:history], y[:history])
         peak = tracemalloc.get_traced_memory()[1] / 2**20
