@@ -99,7 +99,7 @@ class Menus:
 
     def _fill_sensor(self, sensor: QMenu) -> None:
         window, self._sensor = self._window, sensor
-        self.predict = _add(sensor, "&Predict", window.predict, "Ctrl+P", "Ctrl+Shift+Peturn")
+        self.predict = _add(sensor, "&Predict", window.predict, "Ctrl+P", "Ctrl+Return")
         self.cancel = _add(sensor, "&Cancel", window.study.worker.cancel, "Esc")
         self.play = _add(sensor, "Play or pa&use", window.sensor.player.toggle, "Ctrl+Space")
         sensor.addSeparator()

@@ -339,3 +339,12 @@ def test_help_shows_where_the_log_file_is(window):
     next(a for a in window.findChildren(QAction) if a.text() == "&Log file…").trigger()
     texts = [line.text() for line in QApplication.activeModalWidget().findChildren(QLabel)]
     assert str(Path(os.environ["TUYERE_HOME"], "logs", "tuyere.log")) in texts
+
+
+def test_every_shortcut_names_a_real_key(window):
+    shortcuts = [keys for action in window.findChildren(QAction) for keys in action.shortcuts()]
+    assert all(keys.toString() for keys in shortcuts)
+    assert [keys.toString() for keys in window.menus.predict.shortcuts()] == [
+        "Ctrl+P",
+        "Ctrl+Return",
+    ]
