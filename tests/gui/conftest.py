@@ -1,5 +1,6 @@
 """Fixtures for every test of the window: the theme, a worker, and a check for leaked threads."""
 
+import gc
 import threading
 import time
 
@@ -16,7 +17,16 @@ from tuyere.gui.shell.window import Window
 
 
 @pytest.fixture(autouse=True)
-def _fresh_desktop(qapp, tmp_path):
+def _garbage_collected_on_this_thread():
+    """As in the real window: a Qt object that is collected on a worker's thread can crash Qt."""
+    gc.disable()
+    yield
+    gc.collect(1)  # with collection off, all that the test made is still young
+    gc.enable()
+
+
+@pytest.fixture(autouse=True)
+def _fresh_desktop(qapp, tmp_path, _garbage_collected_on_this_thread):
     """The light theme, and preferences that are not the user's own."""
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path / "ini"))
     theme.apply("light")
