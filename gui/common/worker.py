@@ -8,6 +8,7 @@ import gc
 import logging
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from queue import SimpleQueue
 from types import ModuleType
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, Qt, QThread, Signal
+from PySide6.QtCore import QObject, Qt, QThread, QTimer, Signal
 
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.core.progress import Cancelled, Progress
@@ -26,6 +27,7 @@ from tuyere.engine.core.windows import cause_of
 T = TypeVar("T")
 
 _PROGRESS_INTERVAL = 0.05  # seconds: more frequent reports would only keep the window busy
+_DELIVERY_TURN = 0.005  # seconds of taking results, after which the window answers the user
 
 log = logging.getLogger(__name__)
 
@@ -51,12 +53,14 @@ class Worker(QObject):
 
     A new job supersedes the one of its `kind`. A `quiet` job shows no progress and is spared by a
     plain `cancel()`. A failure goes to the job's `on_failed`, or without one to `failed`.
+    `delivering` comes just before a job's callback is called.
     """
 
     busy_changed = Signal(bool)
     progressed = Signal(float, str)
     failed = Signal(str)
     cancelled = Signal(str)
+    delivering = Signal()
     _posted = Signal(object, object)
 
     def __init__(self, parent: QObject | None = None) -> None:
@@ -65,7 +69,10 @@ class Worker(QObject):
         self.busy = False  # whether a job that shows progress is under way
         self._closed = False
         self._thread = _Thread(self._posted.emit, self)
-        self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        self._posted.connect(self._receive, Qt.ConnectionType.QueuedConnection)
+        self._received: deque[tuple[_Job, Callable[[], object]]] = deque()
+        self._delivery = QTimer(self, singleShot=True, interval=1)
+        self._delivery.timeout.connect(self._deliver)
 
     def running(self, kind: str | None = None) -> bool:
         """Whether a job of this kind, or of any kind, has yet to finish."""
@@ -166,9 +173,22 @@ class Worker(QObject):
             job.reported = now
             self._posted.emit(job, lambda: self.progressed.emit(done, doing))
 
-    def _deliver(self, job: _Job, action: Callable[[], object]) -> None:
-        if not job.cancelled:
-            action()
+    def _receive(self, job: _Job, action: Callable[[], object]) -> None:
+        """Qt hands over all waiting signals in one turn, however long their results take."""
+        self._received.append((job, action))
+        if not self._delivery.isActive():
+            self._delivery.start()
+
+    def _deliver(self) -> None:
+        until = time.perf_counter() + _DELIVERY_TURN
+        while self._received and time.perf_counter() < until:
+            job, action = self._received.popleft()
+            self._delivery.start()  # for the rest, should the action fail or open a dialog
+            if not job.cancelled:
+                self.delivering.emit()
+                action()
+        if self._received:
+            self._delivery.start()
 
     def _finish(self, job: _Job) -> None:
         del self._jobs[job.kind]

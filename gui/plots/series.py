@@ -35,6 +35,7 @@ class Trace(pg.PlotCurveItem):
     """A line with one of `values` for each of the plot's times. NaN breaks it."""
 
     values = _NONE
+    may_smooth = True
 
     def __init__(self) -> None:
         super().__init__(connect="finite")
@@ -47,7 +48,7 @@ class Trace(pg.PlotCurveItem):
         x, y = bins.line(self.values) if len(self.values) >= len(bins.time) else (_NONE, _NONE)
         travel = np.nansum(abs(np.diff(y)))
         span = np.fmax.reduce(y, initial=-np.inf) - np.fmin.reduce(y, initial=np.inf)
-        smooth = not bins.thinned and travel <= _SMOOTH_SWEEPS * span
+        smooth = self.may_smooth and not bins.thinned and travel <= _SMOOTH_SWEEPS * span
         self.setData(x, y, connect="finite", antialias=bool(smooth))
         return y
 

@@ -162,6 +162,7 @@ class TimePlot(Plot):
         self._outdated = not self.isVisible()
         if not self._outdated:
             self.draw_now()
+            self.box.prepareForPaint()  # left until the painting, it asks for a second one
 
     def redraw_soon(self) -> None:
         """Redraw once the events at hand are done: one layout may resize a plot many times."""

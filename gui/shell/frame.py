@@ -54,6 +54,9 @@ class WindowFrame(QMainWindow):
         self.job_bar = JobBar(self.study.worker, keep_place=False)
         self._paint = QTimer(self, singleShot=True, interval=_PAINT_PAUSE_MS)
         self._paint.timeout.connect(self._paint_now)
+        self.study.worker.delivering.connect(self._paint_apart)
+        self.study.run_changed.connect(self._paint_apart)
+        self.sensor.part_drawn.connect(self._paint_apart)
         self._lay_out()
         self._restore_layout()
         self.tabs.currentChanged.connect(lambda index: self.show_view(list(self.VIEWS)[index]))
@@ -126,9 +129,14 @@ class WindowFrame(QMainWindow):
         if (names := self.study.qualities) and self.study.quality in names:
             self.study.show_quality(names[(names.index(self.study.quality) + 1) % len(names)])
 
+    def _paint_apart(self) -> None:
+        """As `paint_later`, but a run of changes cannot put the painting off for ever."""
+        if not self.painting_held:
+            self.paint_later()
+
     def _paint_now(self) -> None:
         self.painting_held = False
-        QApplication.postEvent(self, QEvent(QEvent.Type.UpdateRequest))
+        QApplication.sendEvent(self, QEvent(QEvent.Type.UpdateRequest))
 
     def _list_qualities(self) -> None:
         if self.study.qualities != tuple(map(self.quality.itemText, range(self.quality.count()))):

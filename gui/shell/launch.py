@@ -8,7 +8,7 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QApplication, QDialog
+from PySide6.QtWidgets import QApplication, QDialog, QLineEdit
 
 from tuyere.engine.core.progress import Progress
 from tuyere.engine.core.stopping import stop_requests
@@ -79,6 +79,7 @@ def open_window(file: str | None = None) -> Window:
     QApplication.setWindowIcon(QIcon(str(theme.RESOURCES / "icon.svg")))
     window = Window()
     window.sensor.warm_up()
+    QLineEdit(clearButtonEnabled=True)  # the first one is slow, as Qt loads its icons
     window.show()
     gc.freeze()
     gc.disable()

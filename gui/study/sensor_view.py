@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from PySide6.QtCore import QSize, QTimer
+from PySide6.QtCore import QSize, QTimer, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
@@ -39,6 +39,8 @@ _LABS_IN_REPLAY = 36  # few enough to see each one arrive
 class SensorView(QWidget):
     """Draws a `Study`, as of the player's time and the trend's selection."""
 
+    part_drawn = Signal()  # of a run that is under way
+
     def __init__(self, study: Study) -> None:
         super().__init__()
         self.study = study
@@ -66,6 +68,7 @@ class SensorView(QWidget):
         self._redraw = QTimer(self, singleShot=True)
         self._lay_out()
         self._redraw.timeout.connect(self.refresh)
+        self._redraw.timeout.connect(self.part_drawn)
         study.opened.connect(self._begin)
         study.settings_changed.connect(self._show_settings)
         study.suggested.connect(self._show_settings)
@@ -103,6 +106,7 @@ class SensorView(QWidget):
         for engineering in (True, False):
             self.set_engineering(engineering)
             self.grab()
+        self.diagnostics.page.grab()
         self._show_nothing()
 
     def refresh(self) -> None:
@@ -139,6 +143,7 @@ class SensorView(QWidget):
 
     def _add_ghost(self, ink: Ink) -> Trace:
         ghost = self.plot.trace(ink, _GHOST_WIDTH)
+        ghost.may_smooth = False  # a broad line is the slowest to smooth, and this one is faint
         ghost.setZValue(-1)
         ghost.setOpacity(_GHOST_OPACITY)
         return ghost

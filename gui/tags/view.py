@@ -135,7 +135,7 @@ class TagTrendView(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
-        QTimer.singleShot(_SOON, self, lambda: self.relation)
+        QTimer.singleShot(_SOON, self, lambda: self.isVisible() and self.relation)
         if self._outdated:
             self.refresh()
 

@@ -75,6 +75,8 @@ def timed(window, act, done):
     act()
     wait_until(lambda: done() or window.banner.property("role") == "error", 600)
     assert window.banner.property("role") != "error", window.banner.message.text()
+    if window.painting_held:
+        wait_until(lambda: not window.painting_held)
     start.app.processEvents()
     return CLOCK() - began
 

@@ -89,7 +89,8 @@ class Diagnostics(QFrame):
         shown = self.page if self.isVisible() else None
         for page in self._pages.values():
             page.follow(self._selection if page is shown else None)
-        self._show_standing()
+        if shown:
+            self._show_standing()
 
     def _show_standing(self) -> None:
         page, answered = self.page, self.page.answered

@@ -2,6 +2,7 @@ import threading
 import time
 
 import pytest
+from PySide6.QtCore import QTimer
 
 from support.window import wait_until
 from tuyere.engine.core.errors import InputError
@@ -106,3 +107,21 @@ def test_a_jobs_fault_is_logged_with_its_traceback(worker, qtbot, caplog):
     with qtbot.waitSignal(worker.failed):
         worker.submit("sum", lambda _: 1 / 0, print)
     assert "Traceback" in caplog.text and "ZeroDivisionError" in caplog.text
+
+
+def test_waiting_results_are_taken_in_order_with_the_event_loop_running_between(worker):
+    seen, all_sent = [], threading.Event()
+
+    def work(_):
+        yield from range(3)
+        all_sent.set()
+
+    def take_slowly(part):
+        seen.append(part)
+        QTimer.singleShot(0, lambda: seen.append("turn"))
+        time.sleep(0.01)
+
+    worker.stream("a", work, take_slowly)
+    assert all_sent.wait(120)
+    wait_until(lambda: len(seen) == 6)
+    assert seen == [0, "turn", 1, "turn", 2, "turn"]
