@@ -16,13 +16,25 @@ from tuyere.gui.common import worker as worker_module
 from tuyere.gui.shell.window import Window
 
 
-@pytest.fixture(autouse=True)
-def _garbage_collected_on_this_thread():
+@pytest.fixture(scope="session", autouse=True)
+def _no_automatic_collection():
     """As in the real window: a Qt object that is collected on a worker's thread can crash Qt."""
     gc.disable()
     yield
-    gc.collect(1)  # with collection off, all that the test made is still young
+    gc.collect()
     gc.enable()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _old_garbage_collected():
+    yield
+    gc.collect()
+
+
+@pytest.fixture(autouse=True)
+def _garbage_collected_on_this_thread():
+    yield
+    gc.collect(1)  # with collection off, all that the test made is still young
 
 
 @pytest.fixture(autouse=True)

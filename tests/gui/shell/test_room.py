@@ -114,10 +114,18 @@ def test_tags_are_listed_heaviest_first(predicted):
     assert weights == sorted(weights, reverse=True) and np.ptp(weights) > 0
 
 
-def test_a_change_of_theme_leaves_the_window_as_if_it_had_started_so(predicted, qapp):
+def test_a_change_of_theme_leaves_the_window_as_if_it_had_started_so(predicted, qapp, monkeypatch):
+    left, restyle = [0], theme._restyle_soon  # hidden widgets are restyled bit by bit
+
+    def counted(widgets):
+        left[0] = len(widgets)
+        restyle(widgets)
+
+    monkeypatch.setattr(theme, "_restyle_soon", counted)
+
     def pictures():
-        later = time.monotonic() + 0.5  # hidden widgets are restyled bit by bit
-        wait_until(lambda: time.monotonic() > later)
+        later = time.monotonic() + 0.5
+        wait_until(lambda: time.monotonic() > later and not left[0])
         return [turn_to(predicted, name) or predicted.grab().toImage() for name in ("Data", "ENLR")]
 
     light = pictures()
