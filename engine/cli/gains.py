@@ -7,7 +7,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from tuyere.engine.cli import model_options
-from tuyere.engine.cli.data_options import add_data_options, read_options
+from tuyere.engine.cli.data_options import read_options
 from tuyere.engine.cli.meter import Meter
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.settings import Settings
@@ -19,11 +19,7 @@ _JSON_FIELDS = "gain", "lower", "upper", "delay", "lag", "known", "reason"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="a data file, or a demo such as demo:furnace")
-    add_data_options(parser)
-    model_options.add_model_choice(parser)
-    model_options.add_history(parser)
-    model_options.add_engine_options(parser)
+    model_options.add_file_and_model(parser)
     parser.add_argument("--json", action="store_true", help="write JSON, for programs")
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from tuyere.engine.cli.data_options import named_value
+from tuyere.engine.cli.data_options import add_data_options, named_value
 from tuyere.engine.cli.tag_options import add_tag_options, tag_rules
 from tuyere.engine.conditions import parse_bounds, parse_running
 from tuyere.engine.core.errors import InputError
@@ -20,6 +20,15 @@ if TYPE_CHECKING:
 
 _DEFAULT = Settings()
 _BY_QUALITY = "model", "bounds"
+
+
+def add_file_and_model(parser: argparse.ArgumentParser) -> None:
+    """The arguments of a command that runs one model on a file."""
+    parser.add_argument("file", metavar="FILE", help="a data file, or a demo such as demo:furnace")
+    add_data_options(parser)
+    add_model_choice(parser)
+    add_history(parser)
+    add_engine_options(parser)
 
 
 def add_model_choice(parser: argparse.ArgumentParser) -> None:

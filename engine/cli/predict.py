@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from tuyere.engine.cli import model_options
 from tuyere.engine.cli.ahead_option import add_ahead, with_ahead
-from tuyere.engine.cli.data_options import add_data_options, read_options
+from tuyere.engine.cli.data_options import read_options
 from tuyere.engine.cli.meter import Meter
 from tuyere.engine.core.errors import InputError
 from tuyere.engine.settings import Settings
@@ -21,11 +21,7 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="a data file, or a demo such as demo:furnace")
-    add_data_options(parser)
-    model_options.add_model_choice(parser)
-    model_options.add_history(parser)
-    model_options.add_engine_options(parser)
+    model_options.add_file_and_model(parser)
     add_ahead(parser)
     parser.add_argument("--output", metavar="OUT.csv", help="write here, not to standard output")
 
