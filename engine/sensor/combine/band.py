@@ -10,7 +10,7 @@ import numpy as np
 from tuyere.engine.core.arrays import Floats, Texts
 from tuyere.engine.core.estimates import Status
 from tuyere.engine.sensor.recent_rows import RecentRowBuffer
-from tuyere.engine.sensor.segment import RowSegment
+from tuyere.engine.sensor.segment import ArrivedResult, RowSegment
 
 ERRORS = 400
 """How many of the latest errors the band is calibrated on."""
@@ -79,7 +79,9 @@ class Band:
         reach = np.where(high > low, (high - low) / 2, np.inf)
         bottom = np.maximum(np.minimum(low, estimate) - reach, segment.bounds[0])
         top = np.minimum(np.maximum(high, estimate) + reach, segment.bounds[1])
-        useless = USELESS * segment.dynamics.results_width
+        useless = USELESS * np.ptp(
+            np.quantile(segment.dynamics.samples.value, [MISS / 2, 1 - MISS / 2])
+        )
         sound = segment.condition.status == Status.GOOD
         same = np.broadcast_to([warp.knee, useless], (len(centre), 2))
         rows = np.column_stack([centre, spread, bottom, top, sound, same])
@@ -89,17 +91,11 @@ class Band:
         kept = np.flatnonzero(segment.kept)
         time = segment.time[kept]
         for result in segment.results:
-            misses = self._misses
             at = int(time.searchsorted(result.row, "right")) - 1
             if at >= 0 and time[at] == result.row and segment.arrived[kept[at]] < len(states):
-                self._learn(
-                    result.value, *rows[kept[at]].tolist(), *states[segment.arrived[kept[at]]]
-                )
+                self._learn(result, *rows[kept[at]].tolist(), *states[segment.arrived[kept[at]]])
             elif (then := self._past.exactly(result.row)) is not None:
-                self._learn(result.value, *then.tolist())
-            if result.row < self._newest_row:  # newer results have shown how the band holds now
-                self._misses = misses
-                self._state = self._widths()
+                self._learn(result, *then.tolist())
             self._newest_row = max(self._newest_row, result.row)
             states.append(self._state)
             doubts.append(self._doubt())
@@ -121,17 +117,18 @@ class Band:
             return "Too few lab results to trust the band"
         return "Lab results keep missing the band" if self._misses > MISSES_AT else ""
 
-    def _learn(self, value: float, *then: float) -> None:
+    def _learn(self, result: ArrivedResult, *then: float) -> None:
         """`then` is the row of the result's draw, as `run` has it, and the state on that row."""
         centre, spread, bottom, top, sound, knee, useless, level, wide, _, usual, trusted = then
         half = min(wide * spread * level, WIDEST)
         low, high = (min(max(knee * sinh(centre + by), bottom), top) for by in (-half, half))
         width = high - low
         good = sound and trusted and width <= max(useless, UNUSUAL * usual)
-        error = abs(asinh(value / knee) - centre) / spread
+        error = abs(asinh(result.value / knee) - centre) / spread
         missed = error > level * wide
         evidence = MISSED * (1 + GROSS * (error > 2 * level * wide)) if missed else HELD
-        self._misses = min(max(self._misses + evidence, 0.0), MISSES_AT - MOST_HITS * HELD)
+        if result.row >= self._newest_row:  # or newer results have shown how the band holds now
+            self._misses = min(max(self._misses + evidence, 0.0), MISSES_AT - MOST_HITS * HELD)
         if good:
             least, most = MOST_STEERED
             gain = STEERING * min(STEERED_FULLY / max(len(self._errors), 1), 1.0)

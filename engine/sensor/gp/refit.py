@@ -105,13 +105,6 @@ class FittedDynamics:
     foreseen: Floats
     deviations: Deviations
 
-    @property
-    def results_width(self) -> float:
-        """The span of 95% of the remembered results."""
-        ranked = np.sort(self.samples.value)
-        places = np.array([0.025, 0.975]) * (len(ranked) - 1)
-        return float(np.ptp(np.interp(places, np.arange(len(ranked)), ranked)))
-
 
 class Refitter:
     """Makes a `FittedDynamics`, under the engineer's rules."""
