@@ -10,7 +10,6 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from tuyere.engine.core.arrays import Ints
 from tuyere.engine.core.estimates import Estimates
 from tuyere.engine.core.lab_results import Corrected, LabEvent, Reported
 from tuyere.engine.project.config.alarms import AlarmEvent, AlarmType
@@ -121,12 +120,6 @@ class QualityStore(Documents):
                 for (name, kind), column in zip(_SHOWN.items(), columns, strict=False)
             }
             return Trend(Estimates(**shown), *columns[len(_SHOWN) :].astype(float))
-
-    def version_numbers(self, start: float, end: float) -> Ints:
-        """The model version behind each row of `trend(start, end)`."""
-        within = "AND time BETWEEN ? AND ? ORDER BY time, rowid"
-        found = self._select("coalesce(version, 1)", "estimates", within, start, end)
-        return np.array(found, dtype=np.intp).reshape(-1)
 
     def add_events(self, events: Sequence[AlarmEvent]) -> None:
         rows = [(event.time, event.kind.value, event.change, event.detail) for event in events]
